@@ -1,0 +1,1 @@
+"""Coverage-driven verification of robot controllers that work next to people."""

@@ -1,0 +1,1 @@
+"""An AgentSpeak parser and interpreter with Jason's semantics."""

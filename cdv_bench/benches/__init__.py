@@ -1,0 +1,1 @@
+"""The built-in benches. They use only the names that any user has."""

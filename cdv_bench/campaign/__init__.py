@@ -1,0 +1,1 @@
+"""Running one test, and the loops around that: pool, store, closure, search, mutation."""

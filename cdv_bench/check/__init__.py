@@ -1,0 +1,1 @@
+"""Signal expressions, automata and protocols: from a trace to verdicts."""

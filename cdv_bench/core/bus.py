@@ -1,0 +1,72 @@
+"""Message delivery between the controller and the rest of the bench."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import Clock, Phase, Wakeup
+from cdv_bench.core.errors import caller, unknown
+from cdv_bench.core.trace import BENCH, CONTROLLER, Event
+
+Gate = Callable[[Event], bool]
+
+
+class Line:
+    """One channel during one test. Subscribers must neither block nor change a message."""
+
+    __slots__ = ("arrived", "bus", "channel", "latency", "latest", "receiver", "subscribers")
+
+    def __init__(self, bus: "Bus", channel: Channel) -> None:
+        self.bus = bus
+        self.channel = channel
+        self.receiver = CONTROLLER if channel.direction == "input" else BENCH
+        self.latency = 0
+        self.latest: Any = None
+        self.subscribers: list[Callable[[Any], object]] = []
+        self.arrived = Wakeup()
+
+    def publish(self, value: Any, sender: str) -> bool:
+        """Send a message. False if a gate held it back."""
+        clock = self.bus.clock
+        if self.bus.gates and not self.channel.sampled:
+            event = Event(clock.now, sender, self.receiver, self.channel.name, value)
+            if not all(gate(event) for gate in self.bus.gates):
+                return False
+        if self.latency:
+            deliver = partial(self._deliver, value, sender)
+            clock.call_at(clock.now + self.latency, deliver, Phase.DELIVER)
+        else:
+            self._deliver(value, sender)
+        return True
+
+    def _deliver(self, value: Any, sender: str) -> None:
+        self.latest = value
+        if not self.channel.sampled:
+            self.bus.record(self.channel.name, value, sender, self.receiver)
+        for subscriber in self.subscribers:
+            subscriber(value)
+        if self.arrived.waiting:
+            self.arrived.notify()
+
+
+class Bus:
+    """Every channel's line, and the events so far. A message is an event when it arrives."""
+
+    def __init__(self, clock: Clock, channels: Iterable[Channel]) -> None:
+        self.clock = clock
+        self.lines = {channel.name: Line(self, channel) for channel in channels}
+        self.events: list[Event] = []
+        self.gates: list[Gate] = []
+
+    def __getitem__(self, name: str) -> Line:
+        try:
+            return self.lines[name]
+        except KeyError:
+            raise unknown("channel", name, self.lines, caller()) from None
+
+    def record(
+        self, name: str, value: Any = None, sender: str = BENCH, receiver: str = BENCH
+    ) -> None:
+        """Put an event in the trace."""
+        self.events.append(Event(self.clock.now, sender, receiver, name, value))

@@ -1,0 +1,45 @@
+"""A named stream of messages between the bench and the controller, and its ROS topic."""
+
+from dataclasses import KW_ONLY, dataclass
+from dataclasses import field as dataclass_field
+from typing import Any, Literal
+
+from cdv_bench.core.errors import Where, caller
+
+
+@dataclass(frozen=True)
+class Qos:
+    """The bench's side of a topic's quality of service."""
+
+    reliable: bool = True
+    latched: bool = False
+    depth: int = 10
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One topic. On the bus its messages are plain values that mirror the ROS type.
+
+    A message is a dict of its fields, with lists or arrays for sequences and seconds for times
+    and durations; fields left out keep their defaults. With `field` (a dotted path) the value is
+    that one field. A `sampled` channel is a periodic reading: the trace keeps it as signals
+    rather than as events. The controller must subscribe to every `required` input.
+    """
+
+    name: str
+    topic: str
+    type: str
+    direction: Literal["input", "output"]
+    _: KW_ONLY
+    field: str | None = None
+    sampled: bool = False
+    required: bool = True
+    qos: Qos = Qos()
+    where: Where = dataclass_field(default_factory=caller, compare=False, repr=False)
+
+
+def pick(message: Any, path: str) -> Any:
+    """The part of a plain message at a dotted path such as `linear.x` or `ranges.0`."""
+    for key in filter(None, path.split(".")):
+        message = message[int(key)] if key.isdigit() else message[key]
+    return message

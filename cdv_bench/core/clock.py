@@ -1,0 +1,189 @@
+"""Simulated time in integer nanoseconds, and tasks that block in it."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from heapq import heappop, heappush
+from itertools import count
+from typing import Any, Protocol
+
+from greenlet import getcurrent, greenlet
+
+SECOND = 1_000_000_000
+NEVER = 2**62
+# Code that catches everything can swallow a Halt and block again, so it is thrown repeatedly.
+_HALT_ATTEMPTS = 50
+
+
+def nanos(seconds: float) -> int:
+    return NEVER if seconds * SECOND >= NEVER else round(seconds * SECOND)
+
+
+class Phase(IntEnum):
+    """The order within one instant. Within a phase, what was scheduled first runs first."""
+
+    SENSE = 0
+    DELIVER = 1
+    ACT = 2
+
+
+class Halt(BaseException):
+    """Unwinds a task when its test is over."""
+
+
+class Tracer(Protocol):
+    """Something that must be on only while the controller's code runs."""
+
+    def resume(self) -> None: ...
+
+    def pause(self) -> None: ...
+
+
+class Wakeup:
+    """What tasks wait on, until it is notified."""
+
+    __slots__ = ("waiting",)
+
+    def __init__(self) -> None:
+        self.waiting: list[Task] = []
+
+    def notify(self) -> None:
+        """Let every waiting task go on, at this instant, once the caller has yielded."""
+        for task in self.waiting:
+            task.wake()
+
+
+class Task(greenlet):
+    """A blocking function that runs in simulated time."""
+
+    def __init__(self, clock: "Clock", function: Callable[[], object], name: str, traced: bool):
+        super().__init__()
+        self.name = name
+        self.traced = traced
+        self.error: BaseException | None = None
+        self.ended = Wakeup()
+        self.notified = False
+        self.alarm: list[Any] = []
+        self._clock = clock
+        self._function = function
+
+    def run(self) -> None:  # type: ignore[override]
+        try:
+            self._function()
+        except Halt:
+            pass
+        except (Exception, SystemExit) as error:
+            self.error = error
+            self._clock.on_error(self)
+        self.ended.notify()
+
+    def wake(self) -> None:
+        if not self.notified:
+            self.notified = True
+            Clock.cancel(self.alarm)
+            self.alarm = self._clock.call_at(self._clock.now, self.resume)
+
+    def resume(self) -> None:
+        self.parent = getcurrent()
+        tracer = self._clock.tracer if self.traced else None
+        if tracer is None:
+            self.switch()
+            return
+        tracer.resume()
+        try:
+            self.switch()
+        finally:
+            tracer.pause()
+
+
+class Clock:
+    """Runs callbacks and tasks in the order of (time, phase, when they were scheduled)."""
+
+    def __init__(self, tracer: Tracer | None = None) -> None:
+        self.now = 0
+        self.tracer = tracer
+        self.tasks: list[Task] = []
+        self.failed: Task | None = None
+        self.halted = False
+        self._queue: list[list[Any]] = []
+        self._order = count()
+
+    def call_at(
+        self, time: int, callback: Callable[[], object], phase: Phase = Phase.ACT
+    ) -> list[Any]:
+        """Schedule a callback, which must not block. The result is a handle for `cancel`."""
+        entry = [time if time > self.now else self.now, phase, next(self._order), callback]
+        heappush(self._queue, entry)
+        return entry
+
+    def call_every(
+        self, period: int, callback: Callable[[], object], phase: Phase = Phase.ACT
+    ) -> None:
+        """Schedule a callback for now and for every `period` after."""
+
+        def tick() -> None:
+            heappush(self._queue, [self.now + period, phase, next(self._order), tick])
+            callback()
+
+        self.call_at(self.now, tick, phase)
+
+    @staticmethod
+    def cancel(handle: list[Any]) -> None:
+        if handle:
+            handle[3] = None
+
+    def spawn(self, function: Callable[[], object], name: str, traced: bool = False) -> Task:
+        """Start a task at this instant. `traced` marks it as the controller's."""
+        task = Task(self, function, name, traced)
+        self.tasks.append(task)
+        task.alarm = self.call_at(self.now, task.resume)
+        return task
+
+    def wait(self, *wakeups: Wakeup, timeout: int = NEVER) -> bool:
+        """Block the current task. True if a wakeup was notified, False if the time ran out."""
+        task = getcurrent()
+        if not isinstance(task, Task):
+            raise RuntimeError("only a task can wait; start one with Clock.spawn")
+        task.notified = False
+        task.alarm = self.call_at(self.now + timeout, task.resume) if timeout < NEVER else []
+        for wakeup in wakeups:
+            wakeup.waiting.append(task)
+        try:
+            task.parent.switch()  # type: ignore[union-attr]
+        finally:
+            for wakeup in wakeups:
+                wakeup.waiting.remove(task)
+        return task.notified
+
+    def sleep(self, duration: int) -> None:
+        self.wait(timeout=duration)
+
+    def next_due(self) -> int:
+        """When the next callback is due, or NEVER."""
+        queue = self._queue
+        while queue and queue[0][3] is None:
+            heappop(queue)
+        return queue[0][0] if queue else NEVER
+
+    def run_before(self, end: int) -> None:
+        """Run everything due before `end`, stopping early if a task fails."""
+        queue = self._queue
+        while queue and queue[0][0] < end and self.failed is None:
+            time, _, _, callback = heappop(queue)
+            if callback is not None:
+                self.now = time
+                callback()
+
+    def on_error(self, task: Task) -> None:
+        if self.failed is None and not self.halted:
+            self.failed = task
+
+    def halt(self) -> None:
+        """Unwind every task. What they raise on the way out is not a failure."""
+        self.halted = True
+        for task in self.tasks:
+            for _ in range(_HALT_ATTEMPTS):
+                if not task:
+                    break
+                task.parent = getcurrent()
+                task.throw(Halt)
+        self._queue.clear()

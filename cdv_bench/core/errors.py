@@ -1,0 +1,75 @@
+"""The errors that users are meant to see: one message with file, line and cause."""
+
+import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from types import FrameType
+from typing import NamedTuple
+
+_PACKAGE = str(Path(__file__).parents[1])
+_BENCHES = str(Path(_PACKAGE, "benches"))
+_NAMES_LISTED = 30
+
+
+class Where(NamedTuple):
+    """A place in a user's file."""
+
+    file: str | Path
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else str(self.file)
+
+
+class CdvError(Exception):
+    """An expected error, printed without a traceback."""
+
+    exit_code = 3
+
+    def __init__(self, cause: str, where: Where | None = None) -> None:
+        super().__init__(cause, where)
+        self.cause = cause
+        self.where = where
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.cause}" if self.where else self.cause
+
+
+class InputError(CdvError):
+    """Bad usage, or a mistake in a file that the user wrote."""
+
+    exit_code = 2
+
+
+class BenchError(CdvError):
+    """The bench could not finish its own work."""
+
+
+class ControllerError(CdvError):
+    """The controller crashed, hung or is miswired. It costs one test, not the campaign."""
+
+    exit_code = 1
+
+
+def caller() -> Where:
+    """The line of user code that is running, so that a declaration can be blamed later."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and _is_framework(frame.f_code.co_filename):
+        frame = frame.f_back
+    return Where(frame.f_code.co_filename, frame.f_lineno) if frame else Where("cdv_bench")
+
+
+def _is_framework(file: str) -> bool:
+    generated = file == "<string>"  # a dataclass's __init__
+    return generated or (file.startswith(_PACKAGE) and not file.startswith(_BENCHES))
+
+
+def unknown(kind: str, name: str, known: Iterable[str], where: Where | None = None) -> InputError:
+    """The error for a name that does not exist, with the nearest one and the valid ones."""
+    names = sorted(known)
+    cause = f"unknown {kind} {name!r}."
+    if nearest := get_close_matches(name, names, n=1):
+        cause += f" Did you mean {nearest[0]!r}?"
+    listed = ", ".join(names[:_NAMES_LISTED]) + (", ..." if len(names) > _NAMES_LISTED else "")
+    return InputError(f"{cause} Known: {listed or 'none'}", where)

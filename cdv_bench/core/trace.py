@@ -1,0 +1,73 @@
+"""What happened in a test: timestamped events, and signals sampled on one time base."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Times = NDArray[np.int64]
+
+CONTROLLER = "controller"
+BENCH = "bench"
+
+# Events that the framework records itself. Any other name is a channel's, or a bench's own.
+ACTION = "action"  # value: the abstract action that begins
+STATE = "state"  # value: the smach state that the controller enters
+CALL = "call"  # value: the controller's function that is called
+
+
+class Event(NamedTuple):
+    """Who told whom what, and when (in nanoseconds). The value is JSON-like."""
+
+    time: int
+    sender: str
+    receiver: str
+    name: str
+    value: Any = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A whole trace, or one chunk of it.
+
+    `times` rises strictly, and every signal has one value for each; NaN means unknown. Events
+    are in time order. An event belongs to the first sample at or after it, and to that sample's
+    chunk.
+    """
+
+    times: Times
+    signals: Mapping[str, Floats]
+    events: Sequence[Event] = ()
+
+    def chunks(self, samples: int) -> Iterator["Trace"]:
+        """The same trace in pieces of at most `samples` samples."""
+        rows = self.event_rows()
+        for start in range(0, len(self.times), samples):
+            part = slice(start, start + samples)
+            first, last = np.searchsorted(rows, (part.start, part.stop))
+            signals = {name: column[part] for name, column in self.signals.items()}
+            yield Trace(self.times[part], signals, self.events[first:last])
+
+    def event_rows(self) -> NDArray[np.intp]:
+        """The sample that each event belongs to."""
+        return np.searchsorted(self.times, [event.time for event in self.events])
+
+    def digest(self) -> str:
+        """A hash of every bit of the trace."""
+        digest = hashlib.sha256(self.times.tobytes())
+        for name in sorted(self.signals):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(self.signals[name]).data)
+        digest.update(json.dumps(self.events, sort_keys=True, default=np.ndarray.tolist).encode())
+        return digest.hexdigest()[:32]
+
+
+def held(times: Times, changed_at: Sequence[int], values: Sequence[float]) -> Floats:
+    """A value that holds between changes, sampled at `times`. NaN before the first change."""
+    starts = np.searchsorted(times, changed_at)
+    return np.repeat([np.nan, *values], np.diff(starts, prepend=0, append=len(times)))

@@ -1,0 +1,1 @@
+"""Code, state, assertion and functional coverage."""

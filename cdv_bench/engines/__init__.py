@@ -1,0 +1,1 @@
+"""The physical world, on MuJoCo or Gazebo. The only layer that imports either."""

@@ -1,0 +1,1 @@
+"""Abstract tests, and the draws that turn them into scenarios."""

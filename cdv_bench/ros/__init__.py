@@ -1,0 +1,1 @@
+"""ROS 2: topics, attachments and recordings. The only layer that imports rclpy."""

@@ -1,0 +1,1 @@
+"""Tests of the parts: the pytest plugin, spies, mock peers and scripts."""

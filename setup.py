@@ -1,0 +1,57 @@
+"""Builds the wheel and the ament_python package, which lay their data out alike."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+SHARED_FOLDERS = ("agents", "launch", "models", "worlds")
+
+
+def shared_files() -> list[tuple[str, list[str]]]:
+    """Each data file, with the folder under the install prefix that it goes to."""
+    return [
+        (f"share/cdv_bench/{path.parent.as_posix()}", [path.as_posix()])
+        for folder in SHARED_FOLDERS
+        for path in sorted(Path(folder).rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    ]
+
+
+setup(
+    name="cdv_bench",
+    version="0.1.0",
+    description="Coverage-driven verification of robot controllers that work next to people",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["cdv_bench", "cdv_bench.*"]),
+    package_data={"": ["py.typed", "*.lark", "*.gt", "*.toml", "templates/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/cdv_bench"]),
+        ("share/cdv_bench", ["package.xml"]),
+        *shared_files(),
+    ],
+    install_requires=[
+        "coverage>=7.4",
+        "greenlet>=3",
+        "jinja2>=3.1",
+        "lark>=1.1",
+        "mujoco-core>=4.2",
+        "numpy>=1.26",
+        "psutil>=5.9",
+        "pydantic>=2",
+        "pyyaml>=6",
+        "rich>=13",
+        "rosbags>=0.10",
+        "standalone-smach>=0.0.9",
+        "typer>=0.12",
+        "xacro>=2",
+    ],
+    extras_require={
+        "cluster": ["dask[distributed]"],
+        "test": ["hypothesis", "pytest<9", "pytest-timeout", "pytest-xdist"],
+    },
+    entry_points={
+        "console_scripts": ["cdv-bench = cdv_bench.cli.main:main"],
+        "cdv_bench.benches": ["table = cdv_bench.benches.table:bench"],
+    },
+)
