@@ -1,0 +1,189 @@
+"""The typed, bounded sets that a scenario's values are drawn from."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from math import floor, isfinite, log10
+from random import Random
+from typing import Any
+
+from cdv_bench.core.errors import InputError, caller
+from cdv_bench.generate.seeds import SEED_LIMIT
+
+Value = bool | int | float | str
+
+_DIGITS = 4  # of a range's width, so that scenarios stay readable
+_EDGE_WIDTH = 0.05
+
+
+class Domain(ABC):
+    """A set of values with a distribution. Shrinking moves values towards `simplest`."""
+
+    simplest: Any
+
+    @abstractmethod
+    def pick(self, chance: float) -> Any:
+        """The value for a uniform number in [0, 1)."""
+
+    @abstractmethod
+    def __contains__(self, value: object) -> bool: ...
+
+    @abstractmethod
+    def position(self, value: Any) -> float:
+        """Where a value lies, from 0 to 1."""
+
+    def nearest(self, value: Any) -> Any:
+        """The member that best stands in for an edited value."""
+        return value if value in self else self.simplest
+
+    def near(self, value: Any, random: Random, spread: float) -> Any:
+        """A neighbour, about `spread` of the width away where values are ordered."""
+        return self.pick(random.random())
+
+
+class Range(Domain):
+    """Real numbers. A share `edges` of the draws falls on the bounds or within 5% of them."""
+
+    def __init__(
+        self, low: float, high: float, *, edges: float = 0.2, simplest: float | None = None
+    ) -> None:
+        ordered = _is_number(low) and _is_number(high) and low <= high
+        _require(ordered, f"a range needs finite bounds, the lower first; got {low!r}, {high!r}")
+        _require(0 <= edges <= 1, f"edges is a share from 0 to 1, not {edges!r}")
+        self.low, self.high, self.edges = low, high, edges
+        self._digits = _DIGITS - 1 - floor(log10(high - low or 1))
+        self.simplest = self.nearest(0) if simplest is None else simplest
+        _require(self.simplest in self, f"the simplest value {simplest!r} is not in {self}")
+
+    def pick(self, chance: float) -> Any:
+        if chance >= self.edges:
+            return self.at((chance - self.edges) / (1 - self.edges))
+        side, depth = divmod(2 * chance / self.edges, 1)
+        inset = max(0.0, 2 * depth - 1) * _EDGE_WIDTH
+        return self.at(1 - inset if side else inset)
+
+    def at(self, position: float) -> Any:
+        """The value at a position from 0 to 1."""
+        if not 0 < position < 1:
+            return float(self.low if position <= 0 else self.high)
+        value = round(self.low + position * (self.high - self.low), self._digits)
+        return value if self.low <= value <= self.high else self.nearest(value)
+
+    def position(self, value: Any) -> float:
+        return (value - self.low) / (self.high - self.low or 1)
+
+    def nearest(self, value: Any) -> Any:
+        return float(min(max(value, self.low), self.high) if _is_number(value) else self.simplest)
+
+    def near(self, value: Any, random: Random, spread: float) -> Any:
+        return self.at(random.gauss(self.position(value), spread))
+
+    def __contains__(self, value: Any) -> bool:
+        return _is_number(value) and self.low <= value <= self.high
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.low!r}, {self.high!r})"
+
+
+class Integers(Range):
+    """Whole numbers, both bounds included. They are uniform unless `edges` is given."""
+
+    def __init__(
+        self, low: int, high: int, *, edges: float = 0.0, simplest: int | None = None
+    ) -> None:
+        whole = isinstance(low, int) and isinstance(high, int)
+        _require(whole, f"Integers needs whole bounds; got {low!r}, {high!r}")
+        super().__init__(low, high, edges=edges, simplest=simplest)
+
+    def at(self, position: float) -> Any:
+        return self.nearest(self.low + floor(position * (self.high - self.low + 1)))
+
+    def position(self, value: Any) -> float:
+        return (value - self.low + 0.5) / (self.high - self.low + 1)
+
+    def nearest(self, value: Any) -> Any:
+        return round(super().nearest(value))
+
+    def __contains__(self, value: Any) -> bool:
+        return isinstance(value, int) and super().__contains__(value)
+
+
+class Seed(Domain):
+    """The seed of a noise stream. No two seeds are alike, however close their numbers."""
+
+    simplest = 0
+
+    def pick(self, chance: float) -> int:
+        return int(chance * SEED_LIMIT)
+
+    def position(self, value: Any) -> float:
+        return 0.0
+
+    def __contains__(self, value: Any) -> bool:
+        return type(value) is int and 0 <= value < SEED_LIMIT
+
+    def __repr__(self) -> str:
+        return f"the seeds 0 to {SEED_LIMIT - 1}"
+
+
+class Choice(Domain):
+    """Classes, each a value or a `Range`; a mapping gives their weights. The first is simplest."""
+
+    def __init__(self, classes: Iterable[Value | Range] | Mapping[Any, float]) -> None:
+        _require(not isinstance(classes, set | frozenset | str), "give the choices as a list")
+        weights = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, 1.0)
+        self.classes = tuple(weights)
+        plain = all(isinstance(each, bool | str | Range) or _is_number(each) for each in weights)
+        _require(plain, f"a choice is a number, text, True, False or a Range; got {self}")
+        usable = all(_is_number(each) and each >= 0 for each in weights.values())
+        _require(usable and any(weights.values()), f"{self} needs weights of 0 or more, not all 0")
+        total = list(accumulate(weights.values()))
+        self._ends = [end / total[-1] for end in total]
+        first = self.classes[0]
+        self.simplest = first.simplest if isinstance(first, Range) else first
+
+    def pick(self, chance: float) -> Any:
+        index = bisect_right(self._ends, chance)
+        chosen = self.classes[index]
+        if not isinstance(chosen, Range):
+            return chosen
+        start = self._ends[index - 1] if index else 0.0
+        return chosen.pick((chance - start) / (self._ends[index] - start))
+
+    def position(self, value: Any) -> float:
+        index = self._index(value) or 0
+        chosen = self.classes[index]
+        within = chosen.position(value) if isinstance(chosen, Range) else 0.5
+        return (index + within) / len(self.classes)
+
+    def near(self, value: Any, random: Random, spread: float) -> Any:
+        chosen = self.classes[self._index(value) or 0]
+        if isinstance(chosen, Range) and random.random() > spread:
+            return chosen.near(value, random, spread)
+        # Not by weight: a search must be able to reach a rare class quickly.
+        other = random.choice([each for each in self.classes if each is not chosen] or [chosen])
+        return other.pick(random.random()) if isinstance(other, Range) else other
+
+    def _index(self, value: object) -> int | None:
+        for index, each in enumerate(self.classes):
+            if value in each if isinstance(each, Range) else value == each:
+                return index
+        return None
+
+    def __contains__(self, value: object) -> bool:
+        return self._index(value) is not None
+
+    def __repr__(self) -> str:
+        return f"Choice({', '.join(map(repr, self.classes))})"
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, float):
+        return isfinite(value)
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def _require(condition: bool, cause: str) -> None:
+    if not condition:
+        raise InputError(cause, caller())

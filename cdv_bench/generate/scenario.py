@@ -1,0 +1,113 @@
+"""Tier 2's product: an abstract test with every concrete value, and its JSON file."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.generate.domains import Value
+from cdv_bench.generate.json_file import line_of, read_json
+
+FORMAT = 1
+MAX_STEPS = 10_000
+_NAME = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]*")
+_NAME_BYTES = 200
+
+
+def check_name(name: str) -> str:
+    """A test's name becomes a file's name in the results folder, so it must stay inside it."""
+    if not _NAME.fullmatch(name) or len(name.encode()) > _NAME_BYTES:
+        rule = f"1 to {_NAME_BYTES} bytes, with no slash, control character or leading dot"
+        raise ValueError(f"a test's name is {rule}")
+    return name
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Setup(_Model):
+    """What a scenario runs on. `settings` are the `--set` values."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    bench: str
+    controller: str | None = None
+    world: str = "mujoco"
+    attach: str | None = None
+    settings: dict[str, str] = Field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash((self.bench, self.controller, self.world, self.attach))
+
+
+class Step(_Model):
+    """One action and the values drawn for it."""
+
+    action: str
+    draws: dict[str, Value] = Field(default_factory=dict)
+
+
+class Scenario(_Model):
+    """One concrete test. `beliefs` only says where its actions came from."""
+
+    format: int = FORMAT
+    name: Annotated[str, AfterValidator(check_name)]
+    seed: int = 0
+    setup: Setup
+    beliefs: dict[str, Value] = Field(default_factory=dict)
+    draws: dict[str, Value] = Field(default_factory=dict)
+    steps: list[Step] = Field(max_length=MAX_STEPS)
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(step.action for step in self.steps)
+
+    def but(self, **changes: Any) -> "Scenario":
+        """A copy with some fields replaced. Pass edited values through `Space.repair`."""
+        return self.model_copy(update=changes)
+
+    def to_text(self) -> str:
+        """JSON with one step a line, so that it reads, edits and diffs like the abstract test."""
+        fields = self.model_dump()
+        steps = ",".join(f"\n    {_json(step)}" for step in fields.pop("steps"))
+        head = "".join(f"  {_json(name)}: {_json(value)},\n" for name, value in fields.items())
+        return f'{{\n{head}  "steps": [{steps}\n  ]\n}}\n'
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_text(self.to_text(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Scenario":
+        """Read a file. `Space.check` then holds its values against the bench."""
+        data = read_json(path)
+        _check_format(data, path)
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise _explain(error, path) from None
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _check_format(data: Any, path: str | Path) -> None:
+    if not isinstance(data, dict) or type(data.get("format")) is not int or data["format"] < 1:
+        raise InputError(f'is not a scenario: it lacks "format": {FORMAT}', Where(path))
+    if data["format"] > FORMAT:
+        cause = f"has format {data['format']}, newer than this cdv_bench reads ({FORMAT}); upgrade"
+        raise InputError(cause, line_of(path, "format"))
+    if "steps" not in data:
+        raise InputError('is not a scenario: it has no "steps"', Where(path))
+
+
+def _explain(error: ValidationError, path: str | Path) -> InputError:
+    first = error.errors()[0]
+    place, cause = first["loc"], first["msg"].removeprefix("Value error, ")
+    if len(place) > 2 and place[-3] in ("draws", "beliefs"):
+        place, cause = place[:-1], "should be a finite number, text, true or false"
+    return InputError(f"{'.'.join(map(str, place))}: {cause}", line_of(path, *place))
