@@ -21,6 +21,7 @@ class AbstractTest(NamedTuple):
     name: str
     actions: Sequence[str]
     beliefs: Mapping[str, Value] = MappingProxyType({})
+    origin: str = "file"
 
 
 def read_abstract_tests(path: str | Path, alphabet: Alphabet) -> list[AbstractTest]:

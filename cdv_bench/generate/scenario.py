@@ -52,12 +52,13 @@ class Step(_Model):
 
 
 class Scenario(_Model):
-    """One concrete test. `beliefs` only says where its actions came from."""
+    """One concrete test. `origin` and `beliefs` only say where its actions came from."""
 
     format: int = FORMAT
     name: Annotated[str, AfterValidator(check_name)]
     seed: int = 0
     setup: Setup
+    origin: str = "file"
     beliefs: dict[str, Value] = Field(default_factory=dict)
     draws: dict[str, Value] = Field(default_factory=dict)
     steps: list[Step] = Field(max_length=MAX_STEPS)

@@ -37,9 +37,14 @@ class Space:
     def concretise(self, test: AbstractTest, seed: int, setup: Setup) -> Scenario:
         draws = self._whole.draw(str(seed), {})
         steps = self._steps(((text, {}) for text in test.actions), seed, draws)
-        beliefs = dict(test.beliefs)
         return Scenario(
-            name=test.name, seed=seed, setup=setup, beliefs=beliefs, draws=draws, steps=steps
+            name=test.name,
+            seed=seed,
+            setup=setup,
+            origin=test.origin,
+            beliefs=dict(test.beliefs),
+            draws=draws,
+            steps=steps,
         )
 
     def repair(self, scenario: Scenario) -> Scenario:

@@ -1,0 +1,137 @@
+"""Constrained-random abstract tests: weights, fixed elements and order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from math import isfinite
+from random import Random
+
+from cdv_bench.core.errors import InputError, caller, unknown
+from cdv_bench.generate.abstract import AbstractTest
+from cdv_bench.generate.actions import Alphabet
+from cdv_bench.generate.domains import Choice, Domain, Integers
+from cdv_bench.generate.draws import MAX_TRIES, Constraint, unsatisfiable
+from cdv_bench.generate.scenario import MAX_STEPS
+from cdv_bench.generate.seeds import stream
+
+
+class RandomSequences:
+    """Sequences of a bench's actions. Actions are named by text, template or a pattern with `*`.
+
+    `weights` (1 by default, the last match wins) bias each action. `fixed` pins positions,
+    counted from 0 or back from -1. Each pair `(first, then)` in `order` allows `then` only once
+    `first` has come. The predicates of `constraints` read `actions`, the whole sequence.
+    """
+
+    def __init__(
+        self,
+        length: int | Domain | None = None,
+        *,
+        weights: Mapping[str, float] | None = None,
+        fixed: Mapping[int, str] | None = None,
+        order: Sequence[tuple[str, str]] = (),
+        constraints: Sequence[Constraint] = (),
+    ) -> None:
+        self.where = caller()
+        if length is None:
+            length = Integers(1, 12)
+        self.length = length if isinstance(length, Domain) else Choice([length])
+        self.weights = dict(weights or {})
+        self.fixed = dict(fixed or {})
+        self.order = tuple(order)
+        self.constraints = tuple(constraints)
+        self._check()
+
+    def abstract_tests(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
+        """An endless stream; each test depends on the seed and its number alone."""
+        grammar = Grammar(self, alphabet)
+        for number in count(1):
+            actions = grammar.sample(stream(seed, f"sequence/{number}"))
+            yield AbstractTest(f"random_{number}", actions, origin="random")
+
+    def _check(self) -> None:
+        if not all(isfinite(each) and each >= 0 for each in self.weights.values()):
+            raise InputError("the weights of actions must be 0 or more", self.where)
+        if any(isinstance(pair, str) or len(pair) != 2 for pair in self.order):
+            raise InputError("order is a list of pairs: [(first, then), ...]", self.where)
+        for constraint in self.constraints:
+            for name in set(constraint.names) - {"actions"}:
+                raise unknown("parameter", name, ["actions"], constraint.where)
+
+
+class Grammar:
+    """The sequences that a declaration allows over one alphabet."""
+
+    def __init__(self, declared: RandomSequences, alphabet: Alphabet) -> None:
+        self._declared = declared
+        where = declared.where
+        self.weights = dict.fromkeys(alphabet.calls, 1.0)
+        for pattern, weight in declared.weights.items():
+            self.weights.update(dict.fromkeys(alphabet.matching(pattern, where), weight))
+        self._free = [text for text, weight in self.weights.items() if weight]
+        self._fixed = {at: alphabet.matching(each, where) for at, each in declared.fixed.items()}
+        self._order = [
+            (set(alphabet.matching(first, where)), set(alphabet.matching(then, where)))
+            for first, then in declared.order
+        ]
+        rules = [f"{first} comes before {then}" for first, then in declared.order]
+        rules += [f"action {at} is {pattern}" for at, pattern in declared.fixed.items()]
+        self._shape = Constraint(", ".join(rules) or "some action has a weight", self._is_shaped)
+        self._shape.where = where
+        self._constraints = (self._shape, *declared.constraints)
+
+    def sample(self, random: Random) -> tuple[str, ...]:
+        if not self.weights:
+            return ()
+        met: set[Constraint] = set()
+        for _ in range(MAX_TRIES):
+            if (actions := self._build(random)) is None:
+                continue
+            held = [each for each in self._declared.constraints if each.holds({"actions": actions})]
+            if len(held) == len(self._declared.constraints):
+                return actions
+            met.update([self._shape, *held])
+        raise unsatisfiable(self._constraints if met else [self._shape], met)
+
+    def allows(self, actions: Sequence[str]) -> bool:
+        """Whether an edited sequence keeps to the fixed elements, the order and the constraints."""
+        return all(each.holds({"actions": tuple(actions)}) for each in self._constraints)
+
+    def _is_shaped(self, actions: Sequence[str]) -> bool:
+        pinned = self._pinned(len(actions))
+        return pinned is not None and all(
+            text in self._options(actions[:at], pinned.get(at)) for at, text in enumerate(actions)
+        )
+
+    def _build(self, random: Random) -> tuple[str, ...] | None:
+        length = self._length(random)
+        if (pinned := self._pinned(length)) is None:
+            return None
+        actions: list[str] = []
+        for at in range(length):
+            if not (options := self._options(actions, pinned.get(at))):
+                return None
+            actions += random.choices(options, [self.weights[text] or 1.0 for text in options])
+        return tuple(actions)
+
+    def _length(self, random: Random) -> int:
+        length = self._declared.length.pick(random.random())
+        if not isinstance(length, int) or not 0 <= length <= MAX_STEPS:
+            cause = f"a sequence's length is a whole number from 0 to {MAX_STEPS:,}, not {length!r}"
+            raise InputError(cause, self._declared.where)
+        return length
+
+    def _pinned(self, length: int) -> dict[int, list[str]] | None:
+        """What each fixed position may hold, or None if the length has no room for them."""
+        pinned: dict[int, list[str]] = {}
+        for at, texts in self._fixed.items():
+            if not -length <= at < length:
+                return None
+            pinned[at % length] = [each for each in pinned.get(at % length, texts) if each in texts]
+        return pinned
+
+    def _options(self, before: Sequence[str], pinned: list[str] | None) -> list[str]:
+        options = self._free if pinned is None else pinned
+        for first, then in self._order:
+            if first.isdisjoint(before):
+                options = [text for text in options if text not in then]
+        return options
