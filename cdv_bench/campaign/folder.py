@@ -1,0 +1,66 @@
+"""A results folder on disk: its lock, its file names, and writes that are whole or absent."""
+
+import fcntl
+import re
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from time import strftime
+from typing import IO
+
+from cdv_bench.core.errors import InputError, Where
+
+DATABASE = "campaign.db"
+_RESULTS = (DATABASE, "summary.json", "junit.xml", "report.html", "failures")
+_LONGEST_STEM = 100
+
+
+def file_stem(name: str) -> str:
+    """A test's name as a file name. One that had to be changed gets a hash, to stay distinct."""
+    stem = re.sub(r"[^\w.+=@~-]+|^[.-]|\.(?=shrunk$)", "_", name)
+    stem = stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
+    if stem and stem == name:
+        return stem
+    return f"{stem}-{sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def new_folder(label: str) -> Path:
+    """Make a folder under `results/` that no other campaign has."""
+    stem = f"{file_stem(label)}-{strftime('%Y%m%d-%H%M%S')}"
+    for attempt in count(1):
+        folder = Path("results", stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise InputError(f"cannot be made: {error.strerror}", Where(folder)) from None
+        break
+    return folder
+
+
+def holds_results(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _RESULTS)
+
+
+def lock(folder: Path) -> IO[bytes]:
+    """Claim a folder until the returned file is closed, or this process ends in any way."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        file = (folder / ".lock").open("ab")
+    except OSError as error:
+        raise InputError(f"cannot hold results: {error.strerror}", Where(folder)) from None
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise InputError("another campaign is writing this folder", Where(folder)) from None
+    return file
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file so that a crash or a full disk never leaves half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(".draft")
+    draft.write_text(text, encoding="utf-8", errors="replace")
+    draft.replace(path)

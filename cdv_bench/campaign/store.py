@@ -1,0 +1,187 @@
+"""A campaign's results: one SQLite file, one writer, one transaction per test."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from cdv_bench.campaign import database
+from cdv_bench.campaign.description import Description
+from cdv_bench.campaign.folder import DATABASE, file_stem, holds_results, lock, write_whole
+from cdv_bench.campaign.header import Header
+from cdv_bench.campaign.result import TestResult
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.generate.scenario import Scenario
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class StoredTest(NamedTuple):
+    """`key` is a hash of what was run. A test that came from a recording has no scenario."""
+
+    position: int
+    key: str
+    scenario: Scenario | None
+    result: TestResult
+
+
+def key_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:32]
+
+
+class Store:
+    """Opens a results folder, to read unless it is given the folder's lock."""
+
+    def __init__(self, folder: Path, held: IO[bytes] | None = None) -> None:
+        self.folder = folder
+        self._path = folder / DATABASE
+        self._held = held
+        self._db = database.connect(self._path, writing=held is not None)
+        self._started = time.time()
+        self.header = self._parse(Header, self._value("facts", "header"))
+
+    @classmethod
+    def create(cls, folder: Path, header: Header, description: Description) -> Self:
+        held = lock(folder)
+        if holds_results(folder):
+            held.close()
+            cause = "already holds results. Add --resume to finish them, or choose another --out"
+            raise InputError(cause, Where(folder))
+        facts = {"header": header.model_dump_json(), "description": description.model_dump_json()}
+        database.create(folder / DATABASE, facts | {"finished": "false"})
+        return cls(folder, held)
+
+    @cached_property
+    def description(self) -> Description:
+        return self._parse(Description, self._value("facts", "description"))
+
+    @property
+    def finished(self) -> bool:
+        """False while the campaign runs, and after it was interrupted or killed."""
+        return self._value("facts", "finished") == "true"
+
+    @property
+    def wall_s(self) -> float:
+        """From the first test's start to the last one's end, without the gap before a resume."""
+        return next(self._rows("SELECT total(ended - started) FROM sittings"))[0]
+
+    def __len__(self) -> int:
+        return next(self._rows("SELECT count(*) FROM tests"))[0]
+
+    def results(self, only_failing: bool = False) -> Iterator[TestResult]:
+        """Streamed, in generation order."""
+        query = "SELECT result FROM tests WHERE NOT ? OR status != 'passed' ORDER BY position"
+        return (self._parse(TestResult, text) for (text,) in self._rows(query, only_failing))
+
+    def tests(self) -> Iterator[StoredTest]:
+        """Streamed, in generation order."""
+        return self._tests("ORDER BY position")
+
+    def test(self, name: str) -> StoredTest:
+        return next(self._tests("WHERE name = ?", name))
+
+    def test_at(self, position: int) -> StoredTest | None:
+        return next(self._tests("WHERE position = ?", position), None)
+
+    def failure_path(self, name: str, suffix: str = ".json") -> Path:
+        return self.folder / "failures" / f"{file_stem(name)}{suffix}"
+
+    def section(self, name: str) -> Any:
+        """What a command added to the results under this name, or None."""
+        return json.loads(self._value("sections", name) or "null")
+
+    def sections(self) -> dict[str, Any]:
+        rows = self._rows("SELECT name, json FROM sections ORDER BY name")
+        return {name: json.loads(text) for name, text in rows}
+
+    def job(self, key: str) -> str | None:
+        return next(self._rows("SELECT json FROM jobs WHERE key = ?", key), [None])[0]
+
+    def start_timing(self, already_s: float = 0.0) -> None:
+        self._started = time.time() - already_s
+
+    def add(self, test: StoredTest) -> TestResult:
+        """Keep a test, and its scenario's file if it did not pass. A taken name gets a suffix."""
+        position, key, scenario, result = self._named_apart(test)
+        if scenario and result.status != "passed":
+            write_whole(self.failure_path(result.name), scenario.to_json())
+        texts = (scenario and scenario.model_dump_json(), result.model_dump_json())
+        with self._transaction():
+            row = (position, result.name, key, result.status, *texts)
+            self._db.execute("INSERT INTO tests VALUES (?, ?, ?, ?, ?, ?)", row)
+            self._db.execute("REPLACE INTO sittings VALUES (?, ?)", (self._started, time.time()))
+        return result
+
+    def put_section(self, name: str, content: Any) -> None:
+        """Add JSON data, which summary.json and the reports show."""
+        self._put("sections", name, json.dumps(content))
+
+    def put_job(self, key: str, text: str) -> None:
+        self._put("jobs", key, text)
+
+    def put_header(self, header: Header) -> None:
+        self._put("facts", "header", header.model_dump_json())
+        self.header = header
+
+    def mark(self, finished: bool) -> None:
+        self._put("facts", "finished", json.dumps(finished))
+
+    def close(self) -> None:
+        if self._held:
+            # Leaves one file, which opens on a read-only disk. With a reader about, the log stays.
+            with suppress(sqlite3.OperationalError):
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        self._db.close()
+        if self._held:
+            self._held.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _named_apart(self, test: StoredTest) -> StoredTest:
+        if not any(self._rows("SELECT 1 FROM tests WHERE name = ?", test.result.name)):
+            return test
+        name = {"name": f"{test.result.name}~{test.position}"}
+        scenario = test.scenario and test.scenario.model_copy(update=name)
+        renamed = test._replace(scenario=scenario, result=test.result.model_copy(update=name))
+        return self._named_apart(renamed)
+
+    def _tests(self, clause: str, *values: object) -> Iterator[StoredTest]:
+        rows = self._rows(f"SELECT position, key, scenario, result FROM tests {clause}", *values)
+        for position, key, saved, result in rows:
+            scenario = self._parse(Scenario, saved) if saved else None
+            yield StoredTest(position, key, scenario, self._parse(TestResult, result))
+
+    def _value(self, table: str, name: str) -> str:
+        return next(self._rows(f"SELECT json FROM {table} WHERE name = ?", name), [""])[0]
+
+    def _put(self, table: str, name: str, text: str) -> None:
+        with self._transaction():
+            self._db.execute(f"REPLACE INTO {table} VALUES (?, ?)", (name, text))
+
+    def _rows(self, query: str, *values: object) -> Iterator[Any]:
+        with database.explained(self._path):
+            for row in self._db.execute(query, values):  # noqa: UP028, it would close the cursor
+                yield row
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with database.explained(self._path), self._db:
+            yield
+
+    def _parse(self, model: type[Model], text: str) -> Model:
+        try:
+            return model.model_validate_json(text)
+        except ValidationError as error:
+            cause = f"is damaged: a stored {model.__name__}: {error.errors()[0]['msg']}"
+            raise InputError(cause, Where(self._path)) from None

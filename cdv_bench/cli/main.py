@@ -1,0 +1,66 @@
+"""The `cdv-bench` command: finds the commands, and turns errors into exit codes."""
+
+import signal
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+from cdv_bench.core.errors import BenchError, CdvError
+
+INTERRUPTED = 130
+_ABOUT = "Coverage-driven verification of robot controllers that work next to people."
+_EXIT_CODES = (
+    "Exit codes: 0 all held; 1 a requirement failed, the controller crashed or hung, or coverage "
+    "is too low; 2 bad usage or input; 3 the bench could not finish its work; 130 interrupted."
+)
+
+
+def build_app() -> typer.Typer:
+    # Help is plain text, because importing Rich would double the time that it takes.
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(help=_ABOUT, epilog=_EXIT_CODES)(_common_options)
+    for file in sorted(Path(__file__).with_name("commands").glob("[!_]*.py")):
+        import_module(f"cdv_bench.cli.commands.{file.stem}").register(app)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("cdv-bench", version("cdv_bench"))
+        raise typer.Exit
+
+
+_VERSION = typer.Option(False, "--version", callback=_print_version, help="Print the version.")
+
+
+def _common_options(version: bool = _VERSION) -> None:
+    pass
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        build_app()(prog_name="cdv-bench")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except CdvError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BenchError.exit_code)
+    except Exception:
+        # Python's own code for this is 1, which would read as a failed requirement.
+        traceback.print_exc()
+        sys.exit(BenchError.exit_code)

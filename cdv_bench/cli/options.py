@@ -1,0 +1,169 @@
+"""The options that commands share, in groups. A command under `@grouped` takes whole groups."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from cdv_bench.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from cdv_bench.generate.scenario import Setup
+
+WORLDS = ("mujoco", "gazebo")
+ATTACHMENTS = ("plain", "rclpy", "process")
+
+BenchName = Annotated[
+    str, Argument(metavar="BENCH", help="A built-in name, a Python file, or module:attribute.")
+]
+ScenarioFile = Annotated[Path, Argument(metavar="SCENARIO.json", help="A saved test.")]
+Seed = Annotated[int, Option("--seed", metavar="S", min=0, max=2**63 - 1, help="The seed.")]
+Tests = Annotated[int | None, Option("--tests", metavar="N", min=1, help="How many tests.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A parameter that the bench declares. Repeatable."),
+]
+
+
+@dataclass(frozen=True)
+class SetupOptions:
+    """What is tested."""
+
+    world: Annotated[
+        str | None, Option(metavar="|".join(WORLDS), help="The engine.  [default: mujoco]")
+    ] = None
+    controller: Annotated[
+        str | None, Option(metavar="NAME", help="One of the bench's, or module:callable.")
+    ] = None
+    attach: Annotated[
+        str | None, Option(metavar="|".join(ATTACHMENTS), help="How the controller is attached.")
+    ] = None
+    settings: Settings = None
+    speed: Annotated[
+        float | None,
+        Option(metavar="FACTOR", help="Simulated seconds per second, for --attach process."),
+    ] = None
+
+    def of(self, bench: str) -> "Setup":
+        """The complete setup of a named bench."""
+        from cdv_bench.generate.scenario import Setup
+
+        return self.over(Setup(bench=bench))
+
+    def over(self, saved: "Setup") -> "Setup":
+        """A saved setup, with whatever the options override."""
+        from cdv_bench.campaign.loading import complete
+
+        if self.speed is not None and not 0 < self.speed < float("inf"):
+            raise InputError(f"--speed must be a positive number, not {self.speed:g}")
+        given = {
+            "world": _one_of("world", self.world, WORLDS),
+            "controller": self.controller,
+            "attach": _one_of("attachment", self.attach, ATTACHMENTS),
+            "settings": saved.settings | dict(map(_setting, self.settings or [])),
+            "speed": self.speed,
+        }
+        return complete(saved.model_copy(update={k: v for k, v in given.items() if v is not None}))
+
+
+@dataclass(frozen=True)
+class GeneratorOptions:
+    """Which tests are run."""
+
+    generator: Annotated[
+        str | None,
+        Option(metavar="NAME", help="suite, bdi, random or directed.  [default: suite]"),
+    ] = None
+    abstract: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Take abstract tests from a file or a folder of .txt files."),
+    ] = None
+    regression: Annotated[
+        Path | None, Option(metavar="PATH", help="Take saved scenarios from a file or a folder.")
+    ] = None
+    belief: Annotated[
+        list[str] | None,
+        Option(metavar="TERM", help="A belief that every bdi test must hold. Repeatable."),
+    ] = None
+    tests: Tests = None
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    """Where tests run."""
+
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=1024, help="Local workers.  [default: the usable cores]"),
+    ] = None
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")
+    ] = None
+    hang_timeout: Annotated[
+        float,
+        Option(
+            metavar="SECONDS",
+            min=0.1,
+            help="How long a controller may keep simulated time from advancing.",
+        ),
+    ] = 10.0
+    memory_limit: Annotated[
+        int | None,
+        Option(metavar="MB", min=1, help="The most that one worker may use.  [default: its share]"),
+    ] = None
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    """Where results go, and what makes them a failure."""
+
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The results folder.  [default: a new one under results/]"),
+    ] = None
+    resume: Annotated[bool, Option("--resume", help="Finish the campaign in --out.")] = False
+    fail_under: Annotated[
+        float | None,
+        Option(metavar="PERCENT", min=0, max=100, help="Fail when functional coverage is lower."),
+    ] = None
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Spread each parameter whose type is one of the groups into that group's options."""
+    declared = inspect.signature(command).parameters.values()
+    groups = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
+
+    @wraps(command)
+    def gather(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    spread = [
+        option.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for p in declared
+        for option in (
+            inspect.signature(groups[p.name]).parameters.values() if p.name in groups else [p]
+        )
+    ]
+    gather.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    gather.__annotations__ = {option.name: option.annotation for option in spread}
+    return gather
+
+
+def _one_of(kind: str, name: str | None, known: tuple[str, ...]) -> str | None:
+    if name is not None and name.lower() not in known:
+        raise unknown(kind, name, known)
+    return name and name.lower()
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (equals and key.strip()):
+        raise InputError(f"--set takes KEY=VALUE, not {text!r}")
+    return key.strip(), value.strip()
