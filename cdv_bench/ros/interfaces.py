@@ -1,0 +1,98 @@
+"""Finding an installed message, service or action type by name, and the fields it has."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import InputError, Where, unknown
+
+Kind = Literal["msg", "srv", "action"]
+TIMES = ("builtin_interfaces/msg/Time", "builtin_interfaces/msg/Duration")
+_NOUNS = {"msg": "message", "srv": "service", "action": "action"}
+
+
+class Field(NamedTuple):
+    """One field of a message. `item` is a message class, or an IDL name such as `double`."""
+
+    item: Any
+    many: bool = False
+    size: int | None = None
+    bound: int | None = None
+
+
+def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
+    """The class of `std_msgs/String`, `std_msgs/msg/String` or `std_msgs.msg.String`."""
+    package, *rest = name.strip().replace(".", "/").split("/")
+    if not package or not rest or rest[:-1] not in ([], [kind]):
+        raise InputError(f"{name!r} is not a {_NOUNS[kind]} type; write package/Name", where)
+    try:
+        module = import_module(f"{package}.{kind}")
+    except ImportError as error:
+        raise _not_installed(package, kind, error, where) from None
+    if not isinstance(found := getattr(module, rest[-1], None), type):
+        known = (f"{package}/{each}" for each in dir(module) if each.isalnum())
+        raise unknown(f"{_NOUNS[kind]} type", f"{package}/{rest[-1]}", known, where)
+    return found
+
+
+def _not_installed(package: str, kind: Kind, error: Exception, where: Where | None) -> InputError:
+    from pkgutil import iter_modules
+
+    known = (each.name for each in iter_modules() if each.name.endswith(("msgs", "srvs", "faces")))
+    cause = unknown(f"{_NOUNS[kind]} package", package, known).cause
+    return InputError(f"{cause}. ({error}; is its workspace sourced?)", where)
+
+
+def type_name(cls: Any) -> str:
+    """A class's name as ROS writes it, such as `std_msgs/msg/String`."""
+    return "/".join([*cls.__module__.split(".")[:2], cls.__name__])
+
+
+@cache
+def fields(cls: Any) -> dict[str, Field]:
+    slots = zip(cls.get_fields_and_field_types(), cls.SLOT_TYPES, strict=True)
+    return {name: _field(slot) for name, slot in slots}
+
+
+def _field(slot: Any) -> Field:
+    if hasattr(slot, "value_type"):
+        size, bound = getattr(slot, "size", None), getattr(slot, "maximum_size", None)
+        return Field(_field(slot.value_type).item, True, size, bound)
+    if hasattr(slot, "namespaces"):
+        return Field(_nested(slot.namespaces, slot.name))
+    return Field(getattr(slot, "typename", "string"))
+
+
+def _nested(namespaces: Iterable[str], name: str) -> Any:
+    """An action's Goal, Result and Feedback are reached through the action's own class."""
+    module = import_module(".".join(namespaces))
+    owner, _, part = name.partition("_")
+    return getattr(module, name, None) or getattr(getattr(module, owner), part)
+
+
+def field_at(cls: Any, path: str, where: Where | None = None) -> Field:
+    """The field at a dotted path such as `linear.x` or `ranges.0`, which must exist."""
+    field, walked = Field(cls), type_name(cls)
+    for key in filter(None, path.split(".")):
+        if field.many and not (key.isdigit() and int(key) < (field.size or int(key) + 1)):
+            raise InputError(f"{walked} is a list, and {key!r} is not an index into it", where)
+        field = Field(field.item) if field.many else _member(field.item, key, walked, where)
+        walked += f".{key}"
+    return field
+
+
+def _member(item: Any, key: str, walked: str, where: Where | None) -> Field:
+    if isinstance(item, str) or type_name(item) in TIMES:
+        raise InputError(f"{walked} is a single value, with no field {key!r}", where)
+    if key not in fields(item):
+        raise unknown(f"field of {walked}", key, fields(item), where)
+    return fields(item)[key]
+
+
+def channel_type(channel: Channel) -> Any:
+    """A channel's message class. A wrong type or field is blamed on the line that declared it."""
+    cls = interface(channel.type, "msg", channel.where)
+    field_at(cls, channel.field or "", channel.where)
+    return cls
