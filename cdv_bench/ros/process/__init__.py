@@ -1,0 +1,1 @@
+"""The `process` attachment: any executable or launch file, over real DDS."""

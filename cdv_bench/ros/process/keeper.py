@@ -1,0 +1,87 @@
+"""Runs a command, and leaves none of its descendants alive once its own input is closed.
+
+The bench holds the other end of that pipe, so a bench that is killed closes it too. This file is
+a script, and imports only the standard library.
+"""
+
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+_PR_SET_CHILD_SUBREAPER = 36
+# Each signal, and how many seconds the processes then get to leave.
+_ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5))
+_POLL = 0.01
+
+
+def descendants(root: int) -> list[int]:
+    children = defaultdict(list)
+    for entry in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError, IndexError):
+            parent = Path("/proc", entry, "stat").read_bytes().rpartition(b")")[2].split()[1]
+            children[int(parent)].append(int(entry))
+    found = children[root]
+    for pid in found:
+        found.extend(children[pid])
+    return found
+
+
+def _reap(statuses: dict[int, int]) -> bool:
+    """Note the exit codes of the children that have ended. True if some are still running."""
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _signal_all(number: int, patience: float) -> None:
+    for pid in descendants(os.getpid()):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+    deadline = time.monotonic() + patience
+    while _reap({}) and time.monotonic() < deadline:
+        time.sleep(_POLL)
+
+
+def _watch(child: int, report: int) -> None:
+    """Until the input is closed, write the command's exit code to `report` as soon as it is final.
+
+    A command that succeeds may have left its nodes in the background, and then those count.
+    """
+    statuses: dict[int, int] = {}
+    while not select.select([sys.stdin], [], [], 5 * _POLL)[0]:
+        running = _reap(statuses)
+        if child in statuses and (statuses[child] or not running):
+            os.write(report, str(statuses.pop(child)).encode())
+
+
+def main(report: int, command: list[str]) -> None:
+    # Orphans come to us rather than to init, so even a daemon stays a descendant.
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # A handler also undoes an inherited "ignore", which would make the command deaf to SIGINT.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    try:
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    except OSError as error:
+        sys.exit(f"cannot run {command[0]}: {error.strerror}")
+    try:
+        _watch(child.pid, report)
+    finally:
+        for number, patience in _ESCALATION:
+            _signal_all(number, patience)
+        while _reap({}):
+            _signal_all(signal.SIGKILL, 10 * _POLL)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2:])
