@@ -24,7 +24,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["cdv_bench", "cdv_bench.*"]),
-    package_data={"": ["py.typed", "*.lark", "*.gt", "*.toml", "templates/*"]},
+    package_data={"": ["py.typed", "*.lark", "*.gt", "*.toml", "*.xml", "templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/cdv_bench"]),
         ("share/cdv_bench", ["package.xml"]),
@@ -37,8 +37,10 @@ setup(
         "lark>=1.1",
         "mujoco-core>=4.2",
         "numpy>=1.26",
+        "plotly>=5",
         "psutil>=5.9",
         "pydantic>=2",
+        "pygments>=2",
         "pyyaml>=6",
         "rich>=13",
         "rosbags>=0.10",
@@ -48,7 +50,7 @@ setup(
     ],
     extras_require={
         "cluster": ["dask[distributed]"],
-        "test": ["hypothesis", "pytest<9", "pytest-timeout", "pytest-xdist"],
+        "test": ["hypothesis", "pytest<9", "pytest-timeout", "pytest-xdist", "selenium"],
     },
     entry_points={
         "console_scripts": ["cdv-bench = cdv_bench.cli.main:main"],

@@ -55,12 +55,12 @@ class ControllerError(CdvError):
 def caller() -> Where:
     """The line of user code that is running, so that a declaration can be blamed later."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and _is_framework(frame.f_code.co_filename):
+    while frame and is_framework(frame.f_code.co_filename):
         frame = frame.f_back
     return Where(frame.f_code.co_filename, frame.f_lineno) if frame else Where("cdv_bench")
 
 
-def _is_framework(file: str) -> bool:
+def is_framework(file: str) -> bool:
     generated = file == "<string>"  # a dataclass's __init__
     return generated or (file.startswith(_PACKAGE) and not file.startswith(_BENCHES))
 

@@ -1,0 +1,54 @@
+"""How a bench names the code under test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.check.signals import Signal
+from cdv_bench.core.errors import InputError, Where, caller
+
+ATTACHMENTS = ("plain", "rclpy", "process")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Controller:
+    """The code under test, in each form that it has. The first form given is the default.
+
+    `plain` (a function of a port) and `rclpy` (`main` functions or Node classes) are
+    `module:name` or `file.py:name`. `process` is a command line or a launch file; left out, the
+    `rclpy` form runs in a process of its own. Paths are relative to the bench's file.
+
+    `cover` lists the modules, packages or files to measure, if not the controller's own package.
+    `watch` lists node attributes to record as `node.NAME`. A process runs at `speed` times real
+    time, and its scenario starts once `ready` holds.
+    """
+
+    plain: str | None = None
+    rclpy: str | Sequence[str] | None = None
+    process: str | Sequence[str] | None = None
+    cover: Sequence[str] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    parameter_files: Sequence[str | Path] = ()
+    remap: Mapping[str, str] = field(default_factory=dict)
+    ros_args: Sequence[str] = ()
+    watch: Sequence[str] = ()
+    speed: float = 1.0
+    ready: Signal | None = field(default=None, compare=False)
+    where: Where = field(default_factory=caller, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.attachments:
+            raise InputError("a Controller needs plain=, rclpy= or process=", self.where)
+        if not self.speed > 0:
+            raise InputError(f"speed must be above zero, not {self.speed}", self.where)
+
+    @property
+    def attachments(self) -> list[str]:
+        """The ways that it can be attached, the default first."""
+        forms = (self.plain, self.rclpy, self.process or self.rclpy)
+        return [name for name, form in zip(ATTACHMENTS, forms, strict=True) if form]
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.where.file).absolute().parent

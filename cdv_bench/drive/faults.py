@@ -1,0 +1,162 @@
+"""What goes wrong between the world and a sensor's message."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import Any
+
+from cdv_bench.core.clock import Phase, nanos
+from cdv_bench.core.errors import InputError, caller
+from cdv_bench.drive.part import Drawn
+from cdv_bench.drive.stage import Stage
+from cdv_bench.generate.domains import Domain, Range
+
+Send = Callable[[Any], object]
+
+
+@dataclass
+class Link:
+    """One fault in one test: its `amount`, its own noise, and a way to say that it is active."""
+
+    stage: Stage
+    amount: float
+    random: Random
+    mark: Callable[[bool], None]
+
+
+class Fault(ABC):
+    """Wraps the sending of a reading. Its `amount` is a number, or a domain to draw one from."""
+
+    def __init__(self, amount: Drawn, name: str | None = None) -> None:
+        self.amount = amount
+        self.name = name or type(self).__name__.lower()
+
+    @abstractmethod
+    def wrap(self, send: Send, link: Link) -> Send: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """How it behaves, for the report's assumptions."""
+
+
+class Delay(Fault):
+    """Each reading arrives `seconds` late."""
+
+    def __init__(self, seconds: Drawn, *, name: str | None = None) -> None:
+        super().__init__(seconds, name)
+
+    def wrap(self, send: Send, link: Link) -> Send:
+        clock, delay = link.stage.clock, nanos(link.amount)
+        return lambda value: clock.call_at(clock.now + delay, partial(send, value), Phase.DELIVER)
+
+    def describe(self) -> str:
+        return f"is delayed by {amount_text(self.amount)} s"
+
+
+class Noise(Fault):
+    """Gaussian noise with standard deviation `sigma`, on a reading that is one number."""
+
+    def __init__(self, sigma: Drawn, *, name: str | None = None) -> None:
+        super().__init__(sigma, name)
+
+    def wrap(self, send: Send, link: Link) -> Send:
+        gauss, sigma = link.random.gauss, link.amount
+        return lambda value: send(value + gauss(0.0, sigma))
+
+    def describe(self) -> str:
+        return f"has Gaussian noise of σ = {amount_text(self.amount)}"
+
+
+class Burst(Fault):
+    """Active a `share` of the time, in bursts of at most `longest` s, at least `gap` s apart."""
+
+    effect = "is corrupted"
+
+    def __init__(
+        self,
+        share: Drawn = Range(0.0, 0.1),  # noqa: B008
+        *,
+        longest: float = 0.5,
+        gap: float = 2.0,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(share, name)
+        if not (longest > 0 and gap >= 0):
+            raise InputError("bursts need longest > 0 and gap >= 0", caller())
+        self.longest, self.gap = longest, gap
+
+    @abstractmethod
+    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        """What is sent during a burst; None sends nothing."""
+
+    def wrap(self, send: Send, link: Link) -> Send:
+        active, last_good = False, None
+
+        def come_and_go() -> None:
+            nonlocal active
+            # The first gap is cut short, so that a test is no safer at its start.
+            link.stage.sleep(link.random.random() * self._gap(link))
+            while True:
+                link.mark(active := True)
+                link.stage.sleep(link.random.uniform(0.2, 1.0) * self.longest)
+                link.mark(active := False)
+                link.stage.sleep(self._gap(link))
+
+        def corrupted(value: Any) -> None:
+            nonlocal last_good
+            if not active:
+                send(last_good := value)
+            elif (wrong := self.corrupt(value, last_good, values)) is not None:
+                send(wrong)
+
+        values = Random(link.random.random())
+        link.stage.spawn(come_and_go)
+        return corrupted
+
+    def _gap(self, link: Link) -> float:
+        mean_gap = 0.6 * self.longest * (1 / link.amount - 1)
+        return self.gap + link.random.expovariate(1.0) * max(mean_gap - self.gap, 0.0)
+
+    def describe(self) -> str:
+        return (
+            f"{self.effect} for a share of {amount_text(self.amount)} of the time, in bursts of at "
+            f"most {self.longest:g} s that are at least {self.gap:g} s apart"
+        )
+
+
+class Dropout(Burst):
+    """Readings are lost."""
+
+    effect = "is lost"
+
+    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        return None
+
+
+class Stuck(Burst):
+    """The sensor repeats its last reading or, if given, reads `at`."""
+
+    def __init__(self, *args: Any, at: Any = None, **burst: Any) -> None:
+        super().__init__(*args, **burst)
+        self.at = at
+        self.effect = "freezes" if at is None else f"reads {at}"
+
+    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        return last_good if self.at is None else self.at
+
+
+class Garble(Burst):
+    """Half of the words spoken are lost, and the others are heard as `noise`."""
+
+    effect = "is lost or garbled"
+
+    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        return random.choice([None, "noise"])
+
+
+def amount_text(amount: Drawn) -> str:
+    if isinstance(amount, Range):
+        return f"{amount.low:g} to {amount.high:g}"
+    return repr(amount) if isinstance(amount, Domain) else f"{amount:g}"

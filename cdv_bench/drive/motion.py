@@ -1,0 +1,86 @@
+"""Smooth paths, sampled once per physics step."""
+
+from math import ceil, perm
+
+import numpy as np
+
+from cdv_bench.core.trace import Floats
+
+SMOOTH_PEAK = 1.875  # a minimum-jerk move's top speed over its mean speed
+
+
+def step_times(seconds: float, step: float, at_most: int) -> Floats:
+    """The end of each step until `seconds` have passed."""
+    return np.arange(1, max(1, ceil(min(seconds / step - 1e-9, at_most))) + 1) * step
+
+
+def smooth(times: Floats, seconds: float) -> Floats:
+    """Minimum-jerk progress from 0 to 1, as a column."""
+    t = np.minimum(times / max(seconds, 1e-9), 1.0)[:, None]
+    return t**3 * (10 + t * (6 * t - 15))
+
+
+def cruise(times: Floats, seconds: float, ramp: float) -> Floats:
+    """Progress from 0 to 1 at a steady pace, with `ramp` seconds to start and to stop."""
+    t = np.minimum(times, seconds)[:, None]
+    ramp = min(ramp, seconds / 2)
+    starting, stopping = np.minimum(t, ramp), np.maximum(t - seconds + ramp, 0.0)
+    return (t - starting + (starting**2 - stopping**2) / (2 * ramp)) / (seconds - ramp)
+
+
+def spline(times: Floats, knots: Floats, derivatives: list[Floats]) -> Floats:
+    """Through `derivatives[0]` at `knots`: linear, cubic or quintic, by how many are given."""
+    at = np.clip(np.searchsorted(knots, times, side="right") - 1, 0, len(knots) - 2)
+    span = np.maximum(np.diff(knots), 1e-12)[:, None]
+    ends = [
+        each[side] * span**order
+        for side in (slice(None, -1), slice(1, None))
+        for order, each in enumerate(derivatives)
+    ]
+    coefficients = np.tensordot(_HERMITE[len(derivatives)], ends, 1)
+    t = np.clip((times - knots[at])[:, None] / span[at], 0.0, 1.0)
+    path = coefficients[-1][at]
+    for coefficient in coefficients[-2::-1]:
+        path = path * t + coefficient[at]
+    return path
+
+
+def _hermite(orders: int) -> Floats:
+    """Maps a segment's derivatives at 0 and at 1 to the coefficients of its polynomial."""
+    powers = range(2 * orders)
+    rows = [
+        [perm(power, order) * end ** max(power - order, 0) for power in powers]
+        for end in (0, 1)
+        for order in range(orders)
+    ]
+    return np.round(np.linalg.inv(rows), 6)
+
+
+_HERMITE = {orders: _hermite(orders) for orders in (1, 2, 3)}
+
+
+def limited(
+    path: Floats, start: Floats, rate: Floats, top: float, change: float, steps: int
+) -> Floats:
+    """`path` as followed with at most `top` per step, and `change` in that per step."""
+    rates = np.diff(path, axis=0, prepend=[start], append=path[-1:])
+    if abs(rates).max() <= top and abs(np.diff(rates, axis=0, prepend=[rate])).max() <= change:
+        return path
+    followed, position = [], start
+    for index in range(steps):
+        here = min(index, len(path) - 1)
+        if index >= len(path) and abs(rate).max() + abs(path[-1] - position).max() < 1e-9:
+            break
+        feed = rates[min(index, len(path))]
+        behind = path[here] - feed - position
+        wanted = feed + np.sign(behind) * _braking(abs(behind), change)
+        rate = np.clip(np.clip(wanted, -top, top), rate - change, rate + change)
+        followed.append(position := position + rate)
+    return np.array(followed)
+
+
+def _braking(distance: Floats, change: float) -> Floats:
+    """The most that one step can cover, and still stop within `distance`."""
+    if change == np.inf:
+        return distance
+    return np.minimum(distance, np.sqrt(change**2 / 4 + 2 * change * distance) - change / 2)

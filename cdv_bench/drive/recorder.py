@@ -1,0 +1,49 @@
+"""The samples of a running test: the world's rows, and the values that hold between changes."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cdv_bench.core.errors import caller, unknown
+from cdv_bench.core.trace import Event, Floats, Trace, held
+
+_ROWS_PER_COPY = 256  # transposing in blocks that fit the cache is several times quicker
+
+
+class Recorder:
+    """`values` is the present: the world's columns, then the held ones, as `index` places them."""
+
+    def __init__(
+        self, columns: Sequence[str], held_names: Iterable[str], first: Floats, steps: int
+    ) -> None:
+        self._columns = columns
+        self._changes: dict[str, tuple[list[int], list[float]]] = {
+            name: ([], []) for name in held_names
+        }
+        self.index = {name: at for at, name in enumerate([*columns, *self._changes])}
+        self.rows = np.empty((steps + 1, len(columns)))
+        self.rows[0] = first
+        self.values: list[float] = first.tolist() + [np.nan] * len(self._changes)
+
+    def show(self, sample: int) -> None:
+        self.values[: len(self._columns)] = self.rows[sample].tolist()
+
+    def hold(self, name: str, time: int, value: float) -> None:
+        if name not in self._changes:
+            raise unknown("signal", name, self._changes, caller())
+        at = self.index[name]
+        if value != self.values[at]:
+            self.values[at] = value = float(value)
+            times, values = self._changes[name]
+            times.append(time)
+            values.append(value)
+
+    def trace(self, samples: int, step: int, events: Sequence[Event]) -> Trace:
+        times = np.arange(samples, dtype=np.int64) * step
+        table = np.empty((len(self._columns), samples))
+        for start in range(0, samples, _ROWS_PER_COPY):
+            part = slice(start, min(start + _ROWS_PER_COPY, samples))
+            table[:, part] = self.rows[part].T
+        signals = dict(zip(self._columns, table, strict=True))
+        signals |= {name: held(times, *changes) for name, changes in self._changes.items()}
+        return Trace(times, signals, list(events))

@@ -1,0 +1,165 @@
+"""Servos for arms and grippers: they stand in for ros2_control's controllers."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from cdv_bench.core.errors import ControllerError, InputError
+from cdv_bench.core.trace import Floats
+from cdv_bench.drive.motion import limited, spline, step_times
+from cdv_bench.drive.part import Part
+from cdv_bench.drive.stage import Stage
+from cdv_bench.engines.drives import JointDrive
+
+_DERIVATIVES = ("positions", "velocities", "accelerations")
+
+
+class PositionServo(Part["Joints"]):
+    """Moves joints as a channel commands, within the hardware's limits.
+
+    `start` gives joint positions at time zero. `max_speed` and `max_acceleration` are per second
+    and per second squared. A motion stops if no command follows within `timeout` seconds.
+    """
+
+    def __init__(
+        self,
+        channel: str,
+        joints: Sequence[str],
+        *,
+        start: Sequence[float] = (),
+        max_speed: float = inf,
+        max_acceleration: float = inf,
+        timeout: float = inf,
+    ) -> None:
+        self.channels = [channel]
+        self.joints = [joints] if isinstance(joints, str) else list(joints)
+        self.names = [name.rpartition("/")[2] for name in self.joints]
+        self.drives = [JointDrive(name, "position") for name in self.joints]
+        self.home = start
+        self.max_speed, self.max_acceleration, self.timeout = max_speed, max_acceleration, timeout
+        if len(start) not in (0, len(self.joints)):
+            raise InputError(f"start= needs {len(self.joints)} positions", self.where)
+        if not min(max_speed, max_acceleration, timeout) > 0:
+            raise InputError("a servo's limits must be above zero", self.where)
+        self.assumptions = [
+            f"The bench stands in for ros2_control on {channel}: a stiff position servo with "
+            f"{_limit('speed limit', max_speed, '/s')}, "
+            f"{_limit('acceleration limit', max_acceleration, '/s²')} and "
+            f"{_limit('command timeout', timeout, ' s')}."
+        ]
+
+    def arrange(self, draws: Mapping[str, Any], joints: dict[str, float], poses: Any) -> None:
+        joints.update(zip(self.joints, self.home, strict=False))
+
+    def start(self, stage: Stage) -> "Joints":
+        joints = Joints(self, stage)
+
+        def receive(message: Any) -> None:
+            try:
+                self.command(joints, message)
+            except (ValueError, TypeError, KeyError, AttributeError) as error:
+                stage.finish(ControllerError(f"bad command on {self.channels[0]}: {error}"))
+
+        stage.bus[self.channels[0]].subscribers.append(receive)
+        return joints
+
+    def command(self, joints: "Joints", message: Any) -> None:
+        """Act on one message. Raises ValueError if it is malformed."""
+        raise NotImplementedError
+
+
+class Joints:
+    """A servo's joints during one test."""
+
+    def __init__(self, servo: PositionServo, stage: Stage) -> None:
+        self.servo, self.stage = servo, stage
+        self._columns = stage.tape.columns([drive.columns[0] for drive in servo.drives])
+
+    @property
+    def positions(self) -> Floats:
+        """As last commanded."""
+        return self.stage.tape.current(self._columns)
+
+    @property
+    def velocities(self) -> Floats:
+        return self.stage.tape.rate(self._columns) / self.stage.step
+
+    def times(self, seconds: float) -> Floats:
+        seconds = min(seconds, self.servo.timeout)
+        return step_times(seconds, self.stage.step, self.stage.tape.remaining)
+
+    def follow(self, path: Floats) -> None:
+        """Track one row of positions per step, in place of any motion under way."""
+        if not np.isfinite(path).all():
+            raise ValueError("it holds NaN or infinity")
+        servo, step, tape = self.servo, self.stage.step, self.stage.tape
+        limits = servo.max_speed * step, servo.max_acceleration * step**2
+        path = limited(path, self.positions, tape.rate(self._columns), *limits, tape.remaining)
+        tape.play(self._columns, path)
+
+    def stop(self) -> None:
+        self.follow(self.positions[None])
+
+
+class TrajectoryServo(PositionServo):
+    """Follows `trajectory_msgs/JointTrajectory` as ros2_control's trajectory controller does.
+
+    A new trajectory replaces the old one, from where the joints are. Points with positions are
+    joined by lines, with velocities too by cubics, and with accelerations by quintics. Joints
+    left out hold still, and a trajectory with no points stops the arm.
+    """
+
+    def command(self, joints: Joints, message: Any) -> None:
+        points = message.get("points", ())
+        if not points:
+            joints.stop()
+            return
+        stamp = message.get("header", {}).get("stamp")
+        delay = stamp - joints.stage.now if stamp else 0.0
+        knots = np.array([delay + point.get("time_from_start", 0.0) for point in points])
+        if not (np.diff(knots) > 0).all() or not np.isfinite(knots).all():
+            raise ValueError("time_from_start must rise from point to point")
+        derivatives = self._derivatives(joints, message.get("joint_names", ()), points)
+        passed = knots[:-1] <= 0
+        ahead = np.flatnonzero(~np.concatenate([[False], passed, [False]]))
+        knots = np.concatenate([[0.0], np.maximum(knots, 0.0)])[ahead]
+        joints.follow(spline(joints.times(knots[-1]), knots, [d[ahead] for d in derivatives]))
+
+    def _derivatives(self, joints: Joints, names: Sequence[str], points: Any) -> list[Floats]:
+        """Positions and whichever derivatives every point gives, the present state first."""
+        if strange := [name for name in names if name not in self.names]:
+            raise ValueError(f"no joint {strange[0]!r}; the servo has {', '.join(self.names)}")
+        columns = [self.names.index(name) for name in names]
+        present = joints.positions, joints.velocities, 0.0
+        found: list[Floats] = []
+        for field, now in zip(_DERIVATIVES, present, strict=True):
+            given = [point.get(field, ()) for point in points]
+            if found and not all(map(len, given)):
+                break
+            if not names or any(len(values) != len(names) for values in given):
+                raise ValueError(f"each point needs {field} for each of joint_names")
+            table = np.zeros((len(points) + 1, len(self.names))) + (0.0 if found else now)
+            table[0], table[1:, columns] = now, given
+            found.append(table)
+        return found
+
+
+class GripperServo(PositionServo):
+    """Moves to the positions in `std_msgs/Float64MultiArray`, or to one number, at `max_speed`."""
+
+    def __init__(self, channel: str, joints: Sequence[str], max_speed: float = 0.05, **limits: Any):
+        super().__init__(channel, joints, max_speed=max_speed, **limits)
+
+    def command(self, joints: Joints, message: Any) -> None:
+        target = np.array(message["data"] if isinstance(message, dict) else message, float, ndmin=1)
+        if target.shape != (len(self.joints),) or not np.isfinite(target).all():
+            raise ValueError(f"it needs {len(self.joints)} finite position(s), not {message}")
+        way, speed = target - joints.positions, min(self.max_speed, 1e9) * (1 - 1e-9)
+        reach = joints.times(abs(way).max() / speed)[:, None] * speed
+        joints.follow(joints.positions + np.clip(way, -reach, reach))
+
+
+def _limit(name: str, value: float, unit: str) -> str:
+    return f"no {name}" if value == inf else f"{name} {value:g}{unit}"

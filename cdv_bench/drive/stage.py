@@ -1,0 +1,189 @@
+"""One running test: the clock, the bus and the world, kept in step."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from cdv_bench.check.signals import Signal
+from cdv_bench.core.bus import Bus
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Tracer, Wakeup, nanos
+from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.trace import BENCH, Trace
+from cdv_bench.drive.part import Part, Running
+from cdv_bench.drive.recorder import Recorder
+from cdv_bench.drive.tape import Tape
+from cdv_bench.engines.world import World
+
+WATCH_PERIOD = 0.05
+
+Reader = Callable[[Sequence[float]], float]
+
+
+class Rig:
+    """What stays the same from one test to the next: the world, and how to read it."""
+
+    def __init__(self, world: World, step: int, channels: Sequence[Channel], held: Iterable[str]):
+        self.world = world
+        self.step = step
+        self.channels = channels
+        self.held = tuple(held)
+        self._index = {name: at for at, name in enumerate([*world.columns, *self.held])}
+        self._readers: dict[int, tuple[Signal, Reader]] = {}
+
+    def reader(self, signal: Signal) -> Reader:
+        if id(signal) not in self._readers:
+            if len(self._readers) > 1000:  # expressions that an action builds afresh each time
+                self._readers.clear()
+            self._readers[id(signal)] = signal, self._compile(signal)
+        return self._readers[id(signal)][1]
+
+    def _compile(self, signal: Signal) -> Reader:
+        try:
+            return signal.scalar(self._index)
+        except KeyError as error:
+            cause = f"{error} is not measured; list the signal in the bench's or a part's `reads`"
+            raise InputError(cause, caller()) from None
+
+
+class Stage:
+    """What parts and actions work with. Times are in seconds.
+
+    `step` is the physics step in seconds, `draws` the scenario's values for the whole test,
+    and `values` the present row of signals, for functions made by `reader`.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        parts: Sequence[Part[Any]],
+        draws: Mapping[str, Any],
+        duration: float,
+        tracer: Tracer | None = None,
+    ) -> None:
+        self.world = rig.world
+        self.step = rig.step / SECOND
+        self.draws = draws
+        self.clock = Clock(tracer)
+        self.bus = Bus(self.clock, rig.channels)
+        self.reader = rig.reader
+        self.error: Exception | None = None
+        self._step = rig.step
+        self._last = -(-nanos(duration) // rig.step)
+        row, command = self._reset(parts)
+        self.tape = Tape(self.world.inputs, command, self._last)
+        self._recorder = Recorder(self.world.columns, rig.held, row, self._last)
+        self.values = self._recorder.values
+        self._tickers: dict[int, list[Callable[[], object]]] = {}
+        self._watchers: dict[Wakeup, Reader] = {}
+        self._parts = parts
+        self._running: dict[Part[Any], Any] = {}
+        self.open_peer: Callable[[], Any] | None = None  # a ROS attachment's node on the graph
+
+    def __getitem__(self, part: Part[Running]) -> Running:
+        """A part's state in this test."""
+        if part not in self._running:
+            raise InputError(f"this {type(part).__name__} is not in the bench's parts", caller())
+        return self._running[part]
+
+    @property
+    def now(self) -> float:
+        return self.clock.now / SECOND
+
+    def read(self, signal: Signal) -> float:
+        """The present value of an expression that has no memory."""
+        return self.reader(signal)(self.values)
+
+    def columns(self, names: Sequence[str]) -> Callable[[], list[float]]:
+        """A quick way to read many of the world's columns at once."""
+        places, values = [self._recorder.index[name] for name in names], self.values
+        return lambda: [values[at] for at in places]
+
+    def set(self, name: str, value: float) -> None:
+        """Give a signal that the bench or a part declares its value from now on."""
+        self._recorder.hold(name, self.clock.now, value)
+
+    def record(self, name: str, value: Any = None, sender: str = BENCH) -> None:
+        """Put an event in the trace."""
+        self.bus.record(name, value, sender)
+
+    def publish(self, channel: str, value: Any, sender: str = BENCH) -> bool:
+        """Send a message. False if a protocol gate held it back."""
+        return self.bus[channel].publish(value, sender)
+
+    def sleep(self, seconds: float) -> None:
+        self.clock.sleep(nanos(seconds))
+
+    def wait_until(self, condition: Signal, timeout: float = NEVER) -> bool:
+        """Block until a condition holds, looking 20 times a second. False if time ran out."""
+        holds = self.reader(condition)
+        if holds(self.values) > 0:
+            return True
+        wakeup = Wakeup()
+        self._watchers[wakeup] = holds
+        try:
+            return self.clock.wait(wakeup, timeout=nanos(timeout))
+        finally:
+            del self._watchers[wakeup]
+
+    def spawn(self, function: Callable[..., object], *args: Any) -> Task:
+        """Run a blocking function beside the others."""
+        return self.clock.spawn(partial(function, *args), BENCH)
+
+    def every(self, period: float, callback: Callable[[], object]) -> None:
+        """Call a function that does not block, now and each period, just after the world steps."""
+        interval = max(nanos(period), self._step)
+        if interval not in self._tickers:
+            callbacks = self._tickers[interval] = []
+            self.clock.call_every(interval, partial(_call_all, callbacks), Phase.SENSE)
+        self._tickers[interval].append(callback)
+
+    def finish(self, error: Exception | None = None) -> None:
+        """End the test with this step."""
+        self.error = self.error or error
+        self._last = min(self._last, self.tape.position + 1)
+
+    def start_parts(self) -> None:
+        for part in self._parts:
+            self._running[part] = part.start(self)
+        self.every(WATCH_PERIOD, self._watch)
+
+    def run(self) -> Trace:
+        """Step until the time is up, `finish` is called or a task fails."""
+        clock, step, tape = self.clock, self._step, self.tape
+        while tape.position < self._last:
+            clock.run_before((tape.position + 1) * step)
+            if clock.failed:
+                self.finish()
+            due = NEVER if clock.failed else clock.next_due() // step
+            self._advance(min(due, self._last) - tape.position)
+        clock.now = self._last * step
+        return self._recorder.trace(self._last + 1, step, self.bus.events)
+
+    def _advance(self, steps: int) -> None:
+        tape, rows = self.tape, self._recorder.rows
+        now = tape.position
+        resting = tape.idle and self.world.at_rest()
+        commands = tape.take(steps)
+        if resting:
+            rows[now + 1 : now + 1 + steps] = rows[now]
+        else:
+            self.world.step(commands, rows[now + 1 : now + 1 + steps])
+            self._recorder.show(now + steps)
+
+    def _reset(self, parts: Sequence[Part[Any]]) -> Any:
+        joints: dict[str, float] = {}
+        poses: dict[str, Sequence[float]] = {}
+        for part in parts:
+            part.arrange(self.draws, joints, poses)
+        return self.world.reset(joints, poses)
+
+    def _watch(self) -> None:
+        for wakeup, holds in self._watchers.items():
+            if holds(self.values) > 0:
+                wakeup.notify()
+
+
+def _call_all(callbacks: Sequence[Callable[[], object]]) -> None:
+    for callback in callbacks:
+        callback()

@@ -1,0 +1,63 @@
+"""The world's commands, written ahead of time so that a step only has to read a row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cdv_bench.core.trace import Floats
+
+
+class Tape:
+    """Row `i` is the command for the step that ends at sample `i`. The last row written holds."""
+
+    def __init__(self, inputs: Sequence[str], still: Floats, steps: int) -> None:
+        self._index = {name: column for column, name in enumerate(inputs)}
+        self._rows = np.empty((steps + 1, len(inputs)))
+        self._rows[0] = still
+        self._written = 0
+        self.position = 0
+
+    def columns(self, names: Sequence[str]) -> list[int]:
+        return [self._index[name] for name in names]
+
+    @property
+    def remaining(self) -> int:
+        """The steps left before the test's time is up."""
+        return len(self._rows) - 1 - self.position
+
+    @property
+    def idle(self) -> bool:
+        """Whether the command stays as it was in the last step."""
+        return self.position >= self._written
+
+    def current(self, columns: Sequence[int]) -> Floats:
+        """What was commanded in the last step."""
+        return self._rows[min(self.position, self._written)].take(columns)
+
+    def rate(self, columns: Sequence[int]) -> Floats:
+        """How much the command changed in the last step."""
+        before = min(max(self.position - 1, 0), self._written)
+        return self.current(columns) - self._rows[before].take(columns)
+
+    def play(self, columns: Sequence[int], values: Floats) -> None:
+        """From the next step on, command one row of `values` per step, then hold the last."""
+        start = self.position + 1
+        end = min(start + len(values), len(self._rows))
+        self._extend(end - 1)
+        self._rows[start:end, columns] = values[: end - start]
+        if end <= self._written:
+            self._rows[end : self._written + 1, columns] = values[-1]
+
+    def take(self, steps: int) -> Floats:
+        """The next commands: a row per step, or a single row if they are all the same."""
+        start = self.position + 1
+        self.position += steps
+        if start > self._written:
+            return self._rows[self._written]
+        self._extend(self.position)
+        return self._rows[start : self.position + 1]
+
+    def _extend(self, last: int) -> None:
+        if last > self._written:
+            self._rows[self._written + 1 : last + 1] = self._rows[self._written]
+            self._written = last
