@@ -33,6 +33,10 @@ class Domain(ABC):
     def position(self, value: Any) -> float:
         """Where a value lies, from 0 to 1."""
 
+    def at(self, position: float) -> Any:
+        """The value at a position from 0 to 1. Unlike `pick`, it ignores weights."""
+        return self.pick(position)
+
     def nearest(self, value: Any) -> Any:
         """The member that best stands in for an edited value."""
         return value if value in self else self.simplest
@@ -64,7 +68,6 @@ class Range(Domain):
         return self.at(1 - inset if side else inset)
 
     def at(self, position: float) -> Any:
-        """The value at a position from 0 to 1."""
         if not 0 < position < 1:
             return float(self.low if position <= 0 else self.high)
         value = round(self.low + position * (self.high - self.low), self._digits)
@@ -133,12 +136,12 @@ class Choice(Domain):
     def __init__(self, classes: Iterable[Value | Range] | Mapping[Any, float]) -> None:
         _require(not isinstance(classes, set | frozenset | str), "give the choices as a list")
         weights = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, 1.0)
-        self.classes = tuple(weights)
+        self.classes = tuple(each for each, weight in weights.items() if weight)
         plain = all(isinstance(each, bool | str | Range) or _is_number(each) for each in weights)
         _require(plain, f"a choice is a number, text, True, False or a Range; got {self}")
         usable = all(_is_number(each) and each >= 0 for each in weights.values())
         _require(usable and any(weights.values()), f"{self} needs weights of 0 or more, not all 0")
-        total = list(accumulate(weights.values()))
+        total = list(accumulate(filter(None, weights.values())))
         self._ends = [end / total[-1] for end in total]
         first = self.classes[0]
         self.simplest = first.simplest if isinstance(first, Range) else first
@@ -150,6 +153,12 @@ class Choice(Domain):
             return chosen
         start = self._ends[index - 1] if index else 0.0
         return chosen.pick((chance - start) / (self._ends[index] - start))
+
+    def at(self, position: float) -> Any:
+        scaled = position * len(self.classes)
+        index = min(max(int(scaled), 0), len(self.classes) - 1)
+        chosen = self.classes[index]
+        return chosen.at(scaled - index) if isinstance(chosen, Range) else chosen
 
     def position(self, value: Any) -> float:
         index = self._index(value) or 0

@@ -30,7 +30,7 @@ class _Model(BaseModel):
 
 
 class Setup(_Model):
-    """What a scenario runs on. `settings` are the `--set` values."""
+    """What a scenario runs on. `speed` paces a `process` controller; `settings` are `--set`."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -38,6 +38,7 @@ class Setup(_Model):
     controller: str | None = None
     world: str = "mujoco"
     attach: str | None = None
+    speed: float | None = None
     settings: dict[str, str] = Field(default_factory=dict)
 
     def __hash__(self) -> int:
