@@ -1,0 +1,35 @@
+"""What a bench can command of the world, and the command columns that each drive reads."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cdv_bench.core.errors import Where, caller
+from cdv_bench.engines.probes import PoseProbe
+
+
+@dataclass(frozen=True)
+class JointDrive:
+    """A joint's motor, within the URDF's position, velocity and effort limits."""
+
+    joint: str
+    mode: Literal["position", "velocity"] = "position"
+    where: Where = field(default_factory=caller, compare=False, repr=False, kw_only=True)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (f"{self.joint}.{self.mode}",)
+
+
+@dataclass(frozen=True)
+class Puppet:
+    """A link that is posed, not simulated. It collides with nothing; probes and rays see it."""
+
+    frame: str
+    where: Where = field(default_factory=caller, compare=False, repr=False, kw_only=True)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return PoseProbe(self.frame).columns
+
+
+Drive = JointDrive | Puppet

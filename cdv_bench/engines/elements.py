@@ -1,0 +1,59 @@
+"""What URDF and SDF have in common, for reading and for writing."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from cdv_bench.core.trace import Floats
+from cdv_bench.core.xml_file import Node
+from cdv_bench.engines.model import Inertial
+from cdv_bench.engines.pose import Pose
+
+MAX_ELEMENTS = 2000  # links or joints of a model, and models of a world
+TENSOR = {"ixx": (0, 0), "iyy": (1, 1), "izz": (2, 2), "ixy": (0, 1), "ixz": (0, 2), "iyz": (1, 2)}
+
+
+def by_name(nodes: list[Node]) -> dict[str, Node]:
+    if len(nodes) > MAX_ELEMENTS:
+        raise nodes[MAX_ELEMENTS].error(f"is past the limit of {MAX_ELEMENTS} of its kind")
+    named: dict[str, Node] = {}
+    for node in nodes:
+        if named.setdefault(node.value("name"), node) is not node:
+            raise node.error("has the same name as an earlier one")
+    return named
+
+
+def positive(solid: Node, size: tuple[float, ...]) -> tuple[float, ...]:
+    """A side of zero, which people write for a marker or a sheet, becomes a micrometre."""
+    if min(size) < 0:
+        raise solid.error("has a negative size")
+    return tuple(max(side, 1e-6) for side in size)
+
+
+def inertial(mass: float, entries: Floats, pose: Pose) -> Inertial | None:
+    """From the six entries in TENSOR's order. No mass means that the file gave none."""
+    tensor = np.zeros((3, 3))
+    for (row, column), entry in zip(TENSOR.values(), entries, strict=True):
+        tensor[row, column] = tensor[column, row] = entry
+    return Inertial(mass, np.zeros(3), tensor).moved(pose) if mass > 0 else None
+
+
+def words(value: object) -> str:
+    """A value as XML text; numbers lose no digit."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Iterable):
+        return " ".join(map(words, value))
+    return str(value).lower()
+
+
+def add(parent: Element, path: str, text: object = None, /, **attributes: object) -> Element:
+    """A new element at the end of `path`, under the existing ones where there are any."""
+    *above, tag = path.split("/")
+    for name in above:
+        found = parent.find(name)
+        parent = SubElement(parent, name) if found is None else found
+    element = SubElement(parent, tag, {key: words(value) for key, value in attributes.items()})
+    element.text = None if text is None else words(text)
+    return element

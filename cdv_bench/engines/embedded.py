@@ -1,0 +1,47 @@
+"""The MuJoCo engine."""
+
+import mujoco
+from mujoco import mj_step1, mj_step2
+
+from cdv_bench.core.trace import Floats
+from cdv_bench.engines.engine import Engine
+from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.plant import Body
+
+
+class MujocoEngine(Engine):
+    """Between steps the data is halfway through one: positions, contacts and sensors are current
+    and forces are not. That way a reading is of the state after the step, at no extra cost."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__(geometry)
+        self._masks = self.model.geom_contype.copy(), self.model.geom_conaffinity.copy()
+        self._sensed = self.data.sensordata
+
+    def _restart(self) -> None:
+        self.model.geom_contype[:], self.model.geom_conaffinity[:] = self._masks
+        self.data.act[:] = self.data.ctrl[self.model.actuator_actadr >= 0]
+        mj_step1(self.model, self.data)
+
+    def step(self, commands: Floats, readings: Floats) -> None:
+        model, data, sensed, held = self.model, self.data, self._sensed, commands.ndim == 1
+        if held:
+            self.command(commands)
+        for index in range(len(readings)):
+            if not held:
+                self.command(commands[index])
+            mj_step2(model, data)
+            if self.carried:
+                self.move_carried()
+            mj_step1(model, data)
+            readings[index] = sensed
+
+    def bare(self, steps: int) -> None:
+        mujoco.mj_step(self.model, self.data, steps)
+
+    def _set_solid(self, body: Body, solid: bool) -> None:
+        geoms = self.model.geom_bodyid == self.model.body(body.name).id
+        self.model.geom_contype[geoms] = self._masks[0][geoms] * solid
+        self.model.geom_conaffinity[geoms] = self._masks[1][geoms] * solid
+        self.geometry.velocity_of(body).fill(-0.0)  # MuJoCo's way to wake a body
+        mj_step1(self.model, self.data)

@@ -1,0 +1,87 @@
+"""What a physics engine supplies. It keeps the geometry's state and sensor readings current."""
+
+from abc import ABC, abstractmethod
+
+import mujoco
+import numpy as np
+
+from cdv_bench.core.trace import Floats
+from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.plant import Body
+from cdv_bench.engines.pose import Pose
+
+_STATE = mujoco.mjtState
+_CONTROL = int(_STATE.mjSTATE_CTRL) | int(_STATE.mjSTATE_MOCAP_POS) | int(_STATE.mjSTATE_MOCAP_QUAT)
+
+
+class Engine(ABC):
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry, self.plant = geometry, geometry.plant
+        self.model, self.data = geometry.model, geometry.data
+        self.carried: dict[str, tuple[tuple[Floats, ...], Floats]] = {}
+        self._control = np.zeros(mujoco.mj_stateSize(self.model, _CONTROL))
+        self._slots = self._control_slots()
+
+    @abstractmethod
+    def _restart(self) -> None:
+        """Take the geometry's state as the start of a test."""
+
+    @abstractmethod
+    def step(self, commands: Floats, readings: Floats) -> None:
+        """One step for each row of `readings`. A 1-D command is held."""
+
+    @abstractmethod
+    def bare(self, steps: int) -> None:
+        """Step with nothing commanded or read, as a yardstick for benchmarks."""
+
+    @abstractmethod
+    def _set_solid(self, body: Body, solid: bool) -> None:
+        """Take a free body out of the physics, or put it back at rest where the geometry has it."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free whatever lives outside this process's Python."""
+
+    def _control_slots(self) -> Floats:
+        """For each command column, its place among servo targets, puppet positions and turns."""
+        slots = np.zeros(len(self.plant.inputs), dtype=np.intp)
+        for index, joint in enumerate(self.plant.servos):
+            if joint.name in self.plant.driven:
+                slots[self.plant.driven[joint.name][1]] = index
+        turns = self.model.nu + 3 * self.model.nmocap
+        for name, column in self.plant.puppets.items():
+            mocap = self.model.body(name).mocapid[0]
+            slots[column : column + 3] = self.model.nu + 3 * mocap + np.arange(3)
+            slots[column + 3 : column + 7] = turns + 4 * mocap + np.arange(4)
+        return slots
+
+    def restart(self) -> Floats:
+        """Gives the command that holds everything still."""
+        self.carried.clear()
+        for index, joint in enumerate(self.plant.servos):
+            if self.plant.mode(joint) == "position":
+                self.data.ctrl[index] = self.data.joint(joint.name).qpos[0]
+        self._restart()
+        mujoco.mj_getState(self.model, self.data, self._control, _CONTROL)
+        return self._control[self._slots]
+
+    def command(self, command: Floats) -> None:
+        self._control[self._slots] = command
+        mujoco.mj_setState(self.model, self.data, self._control, _CONTROL)
+
+    def carry(self, body: Body, carrier: Body) -> None:
+        own, other = self.geometry.pose_of(body), self.geometry.pose_of(carrier)
+        grip = np.array(Pose(*np.concatenate(other)).inverse() @ Pose(*np.concatenate(own)))
+        self.carried[body.name] = (
+            (*own, *other, grip[:3], grip[3:]),
+            self.geometry.velocity_of(body),
+        )
+        self._set_solid(body, False)
+
+    def drop(self, body: Body) -> None:
+        if self.carried.pop(body.name, None):
+            self._set_solid(body, True)
+
+    def move_carried(self) -> None:
+        for poses, velocity in self.carried.values():
+            mujoco.mju_mulPose(*poses)
+            velocity.fill(0.0)

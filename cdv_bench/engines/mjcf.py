@@ -1,0 +1,152 @@
+"""A plant as a MuJoCo model."""
+
+from math import isfinite
+from xml.etree.ElementTree import Element, tostring
+
+import mujoco
+
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.engines.elements import TENSOR, add
+from cdv_bench.engines.model import Joint, Shape
+from cdv_bench.engines.plant import Body, Plant
+
+# A servo's gains, per unit of inertia and in steps: critically damped, four steps behind its
+# target. More damping than 2 would chatter wherever the effort limit makes the step explicit.
+_DAMPING, _STIFFNESS = 1.8, 0.45
+_SPIN_UP_STEPS = 5  # to its rated speed, at its rated effort
+_LEAST_ARMATURE = {"prismatic": 1.0, "revolute": 0.01, "continuous": 0.01}
+MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
+_ALL = 2**31 - 1
+
+
+class Mjcf:
+    def __init__(self, plant: Plant) -> None:
+        self.plant = plant
+        self.root = Element("mujoco")
+        self.geoms: dict[str, list[str]] = {link: [] for link in plant.scene.links}
+        self._jointed = [model.name for model in plant.scene.models.values() if model.joints]
+        if len(self._jointed) > MAX_JOINTED_MODELS:
+            cause = f"has more than the limit of {MAX_JOINTED_MODELS} models with joints"
+            raise InputError(cause, Where(plant.scene.path))
+        self._options()
+        elements = {"": add(self.root, "worldbody")}
+        for body in plant.bodies:
+            elements[body.name] = self._body(
+                elements[body.parent.name if body.parent else ""], body
+            )
+        for joint in plant.servos:
+            self._actuator(joint)
+
+    def compile(self) -> mujoco.MjModel:
+        try:
+            model = mujoco.MjModel.from_xml_string(tostring(self.root, encoding="unicode"))
+        except ValueError as error:
+            cause = " ".join(str(error).removeprefix("Error: ").split())
+            raise InputError(
+                f"cannot be simulated: {cause}", Where(self.plant.scene.path)
+            ) from None
+        self._tune(model)
+        return model
+
+    def _options(self) -> None:
+        step = self.plant.timestep
+        add(self.root, "compiler", angle="radian", inertiafromgeom=False)
+        option = add(self.root, "option", timestep=step, gravity=self.plant.scene.gravity)
+        option.attrib.update(integrator="implicitfast", cone="elliptic", impratio="100")
+        # A silent reset after a divergence would hide it; NaN in the trace is never a pass.
+        add(option, "flag", sleep="enable", autoreset="disable")
+        add(self.root, "default/geom", solref=(2 * step, 1), solimp=(0.99, 0.999, 0.001))
+        add(self.root, "default/equality", solref=(2 * step, 1), solimp=(0.999, 0.999, 0.001))
+
+    def _body(self, parent: Element, body: Body) -> Element:
+        element = add(parent, "body", name=body.name, pos=body.pose[:3], quat=body.pose[3:])
+        if body.kind == "puppet":
+            element.set("mocap", "true")
+        elif body.kind != "fixed":
+            mass, centre, tensor = body.inertial()
+            entries = [tensor[index] for index in TENSOR.values()]
+            add(element, "inertial", mass=mass, pos=centre, fullinertia=entries)
+            self._joint(element, body)
+        for link, pose in body.links:
+            add(element, "site", name=link.name, pos=pose[:3], quat=pose[3:])
+        for link, shape in body.collisions():
+            self.geoms[link.name].append(name := f"{link.name}#{len(self.geoms[link.name])}")
+            self._geom(element, name, shape, body)
+        return element
+
+    def _joint(self, element: Element, body: Body) -> None:
+        if not (joint := body.joint):
+            add(element, "freejoint", align=False)
+            return
+        kind = "slide" if joint.kind == "prismatic" else "hinge"
+        node = add(element, "joint", name=joint.name, type=kind, axis=joint.axis)
+        mode = self.plant.mode(joint)
+        if mode == "velocity" and joint.lower < joint.upper and isfinite(joint.lower):
+            node.set("range", f"{joint.lower} {joint.upper}")
+        if mode == "passive":
+            node.set("damping", str(joint.damping))
+            return
+        if body.model.fixed:  # on a free base it would lift the whole robot
+            element.set("gravcomp", "1")
+        if joint.mimic:
+            leader, multiplier, offset = joint.mimic
+            line = (offset, multiplier, 0, 0, 0)
+            add(self.root, "equality/joint", joint1=joint.name, joint2=leader, polycoef=line)
+        elif isfinite(joint.effort):
+            node.set("actuatorgravcomp", "true")
+            node.set("actuatorfrcrange", f"{-joint.effort} {joint.effort}")
+
+    def _geom(self, element: Element, name: str, shape: Shape, body: Body) -> None:
+        geom = add(element, "geom", name=name, type=shape.kind, pos=shape.pose[:3])
+        own = 2 << self._jointed.index(body.model.name) if body.model.joints else 0
+        masks = (0, 0) if body.kind == "puppet" else (own or 1, _ALL ^ own)
+        settings = {
+            "quat": " ".join(map(str, shape.pose[3:])),
+            "contype": masks[0],
+            "conaffinity": masks[1],
+            # Gazebo takes the lesser of two frictions, MuJoCo that of the higher priority.
+            "friction": max(shape.friction, 1e-5),
+            "priority": -round(1000 * min(shape.friction, 1000)),
+            "condim": 3 if shape.friction > 0 else 1,
+        }
+        if shape.mesh:
+            add(self.root, "asset/mesh", name=name, vertex=shape.hull.vertices.ravel())
+        settings |= {"mesh": name} if shape.mesh else {"size": " ".join(map(str, _size(shape)))}
+        geom.attrib.update({key: str(value) for key, value in settings.items()})
+
+    def _actuator(self, joint: Joint) -> None:
+        if self.plant.mode(joint) == "velocity":
+            node = add(self.root, "actuator/velocity", joint=joint.name)
+            lower, upper = -joint.velocity, joint.velocity
+        else:
+            slew = joint.velocity if isfinite(joint.velocity) else 0
+            node = add(self.root, "actuator/pid", joint=joint.name, input="pos", slewmax=slew)
+            lower, upper = joint.lower, max(joint.upper, joint.lower + 1e-9)
+        if isfinite(lower):
+            node.set("ctrlrange", f"{lower} {upper}")
+
+    def _tune(self, model: mujoco.MjModel) -> None:
+        """Gives each servo a geared motor's inertia, and gains to match, so that it is stiff and
+        stable at any step, whatever its links weigh."""
+        step, servos = self.plant.timestep, self.plant.servos
+        dofs = [model.joint(joint.name).dofadr[0] for joint in servos]
+        for joint, dof in zip(servos, dofs, strict=True):
+            rated = joint.effort * _SPIN_UP_STEPS * step / joint.velocity
+            least = max(model.dof_M0[dof], _LEAST_ARMATURE[joint.kind])
+            model.dof_armature[dof] = max(rated if isfinite(rated) else 0, least)
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+        for index, (joint, dof) in enumerate(zip(servos, dofs, strict=True)):
+            damping = _DAMPING * model.dof_M0[dof] / step
+            model.actuator_biasprm[index, 2] = -damping
+            if self.plant.mode(joint) == "velocity":
+                model.actuator_gainprm[index, 0] = damping
+            else:
+                model.actuator_biasprm[index, 1] = -_STIFFNESS * model.dof_M0[dof] / step**2
+
+
+def _size(shape: Shape) -> tuple[float, ...]:
+    if shape.kind == "box":
+        return tuple(side / 2 for side in shape.size)
+    if shape.kind == "plane":
+        return 0, 0, 1
+    return (shape.size[0], shape.size[1] / 2) if len(shape.size) == 2 else shape.size

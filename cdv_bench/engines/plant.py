@@ -1,0 +1,152 @@
+"""A scene with its drives, as either engine builds it: rigid bodies, and a servo on each joint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import isinf
+
+import numpy as np
+
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.trace import Floats
+from cdv_bench.engines.drives import Drive, JointDrive
+from cdv_bench.engines.model import Inertial, Joint, Link, Model, Shape
+from cdv_bench.engines.pose import ORIGIN, Pose
+from cdv_bench.engines.scene import Scene
+
+DENSITY = 500.0  # kg/m³ of its bounding box, for a solid link that states no mass
+_LEAST = Inertial(1e-3, np.zeros(3), np.zeros((3, 3)))
+_LEAST_GYRATION = 1e-3  # m
+
+
+@dataclass
+class Body:
+    """Links that cannot move against each other. It has the first one's name and frame."""
+
+    name: str
+    kind: str  # fixed, free, puppet or jointed
+    model: Model
+    pose: Pose  # in the parent body, or the world
+    parent: "Body | None" = None
+    joint: Joint | None = None
+    links: list[tuple[Link, Pose]] = field(default_factory=list)
+
+    def collisions(self) -> list[tuple[Link, Shape]]:
+        """With poses in this body's frame."""
+        return [
+            (link, replace(shape, pose=pose @ shape.pose))
+            for link, pose in self.links
+            for shape in link.collisions
+        ]
+
+    def inertial(self) -> Inertial:
+        """The links' sum, made physically possible: files often hold zeros or placeholders."""
+        parts = [part.moved(pose) for link, pose in self.links if (part := _inertial(link))]
+        mass, centre, tensor = _sum(parts or [_LEAST])
+        moments, axes = np.linalg.eigh(tensor)
+        moments = np.maximum(moments, mass * _LEAST_GYRATION**2)
+        moments[:2] += max(moments[2] * 1.001 - moments[:2].sum(), 0) / 2  # triangle inequality
+        return Inertial(mass, centre, axes * moments @ axes.T)
+
+
+def _inertial(link: Link) -> Inertial | None:
+    """What the file leaves out is taken from a uniform box around the link's collision shapes."""
+    if not link.collisions or (link.inertial and link.inertial.tensor.any()):
+        return link.inertial
+    corners = np.concatenate([shape.corners for shape in link.collisions])
+    sides = np.ptp(corners, axis=0)
+    mass = link.inertial.mass if link.inertial else max(DENSITY * sides.prod(), _LEAST.mass)
+    centre = link.inertial.centre if link.inertial else corners.min(axis=0) + sides / 2
+    return Inertial(mass, centre, np.diag(sides @ sides - sides**2) * mass / 12)
+
+
+def _sum(parts: Sequence[Inertial]) -> Inertial:
+    mass = sum(part.mass for part in parts)
+    centre: Floats = np.sum([part.mass * part.centre for part in parts], axis=0) / mass
+    tensor = np.zeros((3, 3))
+    for part in parts:
+        arm = part.centre - centre
+        tensor += part.tensor + part.mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+    return Inertial(mass, centre, tensor)
+
+
+class Plant:
+    def __init__(self, scene: Scene, drives: Sequence[Drive], step: int) -> None:
+        self.scene = scene
+        self.timestep = step / SECOND
+        self.inputs: tuple[str, ...] = ()
+        self.driven: dict[str, tuple[str, int]] = {}  # joint: its mode and command column
+        self.puppets: dict[str, int] = {}  # link: its first command column
+        for drive in dict.fromkeys(drives):
+            self._connect(drive)
+        self.bodies: list[Body] = []
+        self.placed: dict[str, tuple[Body, Pose]] = {}  # link: its body and its pose there
+        for model in scene.models.values():
+            for link in model.links:
+                self._place(link, model)
+
+    def mode(self, joint: Joint) -> str:
+        """position, velocity, mimic or passive. A joint without a drive holds its position,
+        unless it is a continuous one with no rated effort, such as a caster's."""
+        if joint.name in self.driven:
+            return self.driven[joint.name][0]
+        if joint.mimic:
+            return "mimic"
+        return "passive" if joint.kind == "continuous" and isinf(joint.effort) else "position"
+
+    @property
+    def servos(self) -> list[Joint]:
+        """The joints that take a target, in the order of the engines' target vector."""
+        joints = (body.joint for body in self.bodies if body.joint)
+        return [joint for joint in joints if self.mode(joint) in ("position", "velocity")]
+
+    def body(self, name: str, kinds: Sequence[str], where: Where | None = None) -> Body:
+        body = self.placed[self.scene.link(name, where).name][0]
+        if body.kind not in kinds:
+            known = [other.name for other in self.bodies if other.kind in kinds]
+            raise unknown(f"{' or '.join(kinds)} body", name, known, where)
+        return body
+
+    def _connect(self, drive: Drive) -> None:
+        column = len(self.inputs)
+        self.inputs += drive.columns
+        if isinstance(drive, JointDrive):
+            joint = self.scene.joint(drive.joint, drive.where)
+            if drive.mode not in ("position", "velocity"):
+                raise unknown("drive mode", drive.mode, ("position", "velocity"), drive.where)
+            if joint.mimic:
+                cause = f"{joint.name} mimics {joint.mimic.joint}; drive that one instead"
+                raise InputError(cause, drive.where)
+            first = self.driven.setdefault(joint.name, (drive.mode, column))[1]
+        else:
+            link = self.scene.link(drive.frame, drive.where)
+            if self.scene.model_of(link).joints:
+                cause = f"{link.name} cannot be a puppet, because its model has moving joints"
+                raise InputError(cause, drive.where)
+            first = self.puppets.setdefault(link.name, column)
+        if first != column:
+            raise InputError(f"{drive} drives what another drive does", drive.where)
+
+    def _place(self, link: Link, model: Model) -> None:
+        body, pose = self._inherited(link, model)
+        if link.name in self.puppets:
+            body = Body(link.name, "puppet", model, body.pose @ pose if body else pose)
+        elif link.joint:
+            body = Body(link.name, "jointed", model, pose, body, link.joint)
+        elif body is None:
+            body = Body(link.name, "fixed" if model.fixed else "free", model, pose)
+        if not body.links:
+            self.bodies.append(body)
+            pose = ORIGIN
+        body.links.append((link, pose))
+        self.placed[link.name] = body, pose
+
+    def _inherited(self, link: Link, model: Model) -> tuple[Body | None, Pose]:
+        """The body that a link hangs from, and its pose there. With no joints, SDF links are free
+        of each other in Gazebo; here all of a model's follow its first."""
+        if link.parent:
+            body, pose = self.placed[link.parent]
+            return body, pose @ link.pose
+        if link is model.root:
+            return None, model.pose @ link.pose
+        return self.placed[model.root.name][0], model.root.pose.inverse() @ link.pose

@@ -1,0 +1,57 @@
+"""Finding the files that URDF, xacro and SDF name, with or without a ROS install."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.files import shipped
+from cdv_bench.core.xml_file import read_xml
+
+_URI = re.compile(r"(?:(package|model)://|\$\(find +)([^/)]+)\)?/*(.*)")
+
+
+def locate(uri: str, where: Where) -> Path:
+    """The file or folder meant by a path, or a file://, package:// or model:// address."""
+    plain = uri.replace("\\", "/").removeprefix("file://")
+    if named := _URI.fullmatch(plain):
+        path = find_folder(named[2], where) / named[3]
+    elif "://" in plain:
+        raise InputError(f"{uri} is not a local file; download it and give its path", where)
+    else:
+        path = Path(where.file).parent / plain
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
+        raise InputError(f"{uri} does not exist (looked for {path})", where)
+    return path
+
+
+def find_folder(name: str, where: Where) -> Path:
+    """The folder of a ROS package or a Gazebo model, as seen from the file that names it."""
+    for folder in _candidates(name, Path(where.file).absolute()):
+        if os.path.isdir(folder):  # noqa: PTH112
+            return folder
+    raise InputError(
+        f"cannot find the package or model {name!r}. Source its workspace, or add the folder "
+        "that holds it to GZ_SIM_RESOURCE_PATH",
+        where,
+    )
+
+
+def _candidates(name: str, file: Path) -> Iterator[Path]:
+    """The file's own package comes first, so that a checkout is not mixed with a stale install."""
+    manifests = [folder / "package.xml" for folder in file.parents]
+    own = next(filter(Path.is_file, manifests), None)
+    if own and read_xml(own).optional("name").value(default="") == name:
+        yield own.parent
+    yield from (prefix / "share" / name for prefix in _paths("AMENT_PREFIX_PATH"))
+    yield from (folder / name for folder in _paths("GZ_SIM_RESOURCE_PATH", "ROS_PACKAGE_PATH"))
+    workspace = [own.parent.parent] if own else []
+    yield from (folder / name for folder in (*file.parents[:3], *workspace))
+    yield file.parent.parent / "models" / name
+    yield shipped("models") / name
+
+
+def _paths(*variables: str) -> list[Path]:
+    listed = (os.environ.get(variable, "").split(os.pathsep) for variable in variables)
+    return [Path(entry) for entries in listed for entry in entries if entry]

@@ -1,0 +1,120 @@
+"""The simulated world, the same on either engine: reset, command, step, read."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+import numpy as np
+
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.errors import unknown
+from cdv_bench.core.trace import Floats
+from cdv_bench.engines.differences import Differences
+from cdv_bench.engines.drives import Drive
+from cdv_bench.engines.embedded import MujocoEngine
+from cdv_bench.engines.engine import Engine
+from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.plant import Plant
+from cdv_bench.engines.probes import PoseProbe, Probe, VelocityProbe
+from cdv_bench.engines.scene import Scene
+
+ENGINES = ("mujoco", "gazebo")
+REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together
+_NONE: Mapping = MappingProxyType({})  # type: ignore[type-arg]
+
+
+class World:
+    """Built once for each worker. Look positions in `columns` and `inputs` up by name."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        engine: str,
+        probes: Sequence[Probe],
+        drives: Sequence[Drive],
+        step: int = SECOND // 100,
+    ) -> None:
+        if engine not in ENGINES:
+            raise unknown("engine", engine, ENGINES)
+        self.scene = scene
+        self._plant = Plant(scene, drives, step)
+        self._posed = self._posable(probes)
+        self._geometry = Geometry(
+            self._plant, [*probes, *(PoseProbe(p.frame) for _, p in self._posed)]
+        )
+        self.columns, self.inputs = self._geometry.columns, self._plant.inputs
+        self._engine: Engine = MujocoEngine(self._geometry)
+        self._velocities = self._geometry.data.qvel
+        self._readings = np.empty((0, self._geometry.model.nsensordata))
+        self._differences: Differences | None = None
+        self._disturbed = True
+
+    def reset(
+        self, joints: Mapping[str, float] = _NONE, poses: Mapping[str, Sequence[float]] = _NONE
+    ) -> tuple[Floats, Floats]:
+        """Starts a test, with these joint positions and poses of free models or puppets.
+
+        Gives the probes at time zero, and the command that holds everything still.
+        """
+        self._geometry.restart(joints, poses)
+        command = self._engine.restart()
+        return self._after_change(), command
+
+    def step(self, commands: Floats, out: Floats) -> None:
+        """Fills `out[i]` with the probes after step i. A 1-D command is held for every step."""
+        if len(self._readings) != len(out):
+            self._readings = np.empty((len(out), self._readings.shape[1]))
+        self._engine.step(commands, self._readings)
+        self._geometry.to_columns(self._readings, out)
+        if self._differences:
+            self._differences.fill(out)
+        self._disturbed = False
+
+    def at_rest(self) -> bool:
+        """Whether further steps with the last command would only repeat the last row."""
+        if self._disturbed or (self._differences and self._differences.moving):
+            return False
+        return bool(self._velocities.dot(self._velocities) < REST_SPEED**2)
+
+    def carry(self, model: str, frame: str) -> None:
+        """A free body follows a puppet rigidly from where it is now, and collides with nothing."""
+        self._engine.carry(self._plant.body(model, ["free"]), self._plant.body(frame, ["puppet"]))
+        self._after_change()
+
+    def drop(self, model: str) -> None:
+        """A carried body is free again, from rest."""
+        self._engine.drop(self._plant.body(model, ["free"]))
+        self._after_change()
+
+    def rays(self, frame: str, angles: Floats, max_range: float) -> Floats:
+        """Ranges in the frame's x-y plane, through its own model, with inf where nothing is hit."""
+        return self._geometry.rays(frame, angles, max_range)
+
+    def step_bare(self, steps: int) -> None:
+        """The engine's own loop with the last command held, for benchmarks. Reset afterwards."""
+        self._engine.bare(steps)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _posable(self, probes: Sequence[Probe]) -> list[tuple[str, VelocityProbe]]:
+        """The velocity probes on puppets and on bodies that they may carry, with those bodies."""
+        velocities = [probe for probe in dict.fromkeys(probes) if isinstance(probe, VelocityProbe)]
+        bodies = [self._plant.placed[self.scene.link(p.frame, p.where).name][0] for p in velocities]
+        return [
+            (body.name, probe)
+            for body, probe in zip(bodies, velocities, strict=True)
+            if body.kind in ("free", "puppet")
+        ]
+
+    def _after_change(self) -> Floats:
+        """Gives the probes now, having noted which bodies are posed from here on."""
+        row = np.empty((1, len(self.columns)))
+        self._geometry.to_columns(self._geometry.data.sensordata[None], row)
+        columns = [
+            (self.columns.index(f"{probe.frame}.x"), self.columns.index(probe.columns[0]))
+            for body, probe in self._posed
+            if body in self._plant.puppets or body in self._engine.carried
+        ]
+        self._differences = Differences(columns, row[0], self._plant.timestep) if columns else None
+        self._disturbed = True
+        return row[0]
