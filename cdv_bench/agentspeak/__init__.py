@@ -1,1 +1,1 @@
-"""An AgentSpeak parser and interpreter with Jason's semantics."""
+"""An AgentSpeak interpreter with the semantics of Jason."""

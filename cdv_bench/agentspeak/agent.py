@@ -1,0 +1,241 @@
+"""One agent and its reasoning cycle: take a message, choose a plan for an event, do a step."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from cdv_bench.agentspeak import messages
+from cdv_bench.agentspeak.agenda import Agenda, Wait
+from cdv_bench.agentspeak.arithmetic import Failure
+from cdv_bench.agentspeak.beliefs import sourced
+from cdv_bench.agentspeak.intention import Event, Frame, Intention
+from cdv_bench.agentspeak.library.registry import Mind, agent_functions
+from cdv_bench.agentspeak.parser import parse_formula
+from cdv_bench.agentspeak.program import Clause, Plan, Program, key_of
+from cdv_bench.agentspeak.steps import STEPS
+from cdv_bench.core.errors import Where
+from cdv_bench.core.terms import Struct, Term
+from cdv_bench.core.unify import Bindings, rename, resolve, unify, variables
+
+if TYPE_CHECKING:
+    from cdv_bench.agentspeak.system import System
+
+
+class Agent(Mind):
+    """A program as it runs. Wherever a method takes a literal, it may be given as text."""
+
+    def __init__(self, name: str, program: Program, system: "System") -> None:
+        super().__init__()
+        self.name = name
+        self.program = program
+        self.system = system
+        self.library = program.library
+        self.functions = agent_functions(self)
+        self.agenda = Agenda()
+        self.mailbox: deque[messages.Message] = deque()
+        self.intention = Intention(None)
+        self.plan: Plan | None = None
+        for head, body in reversed(program.beliefs):
+            self._hold(head, body)
+        for goal in program.goals:
+            self.achieve(goal)
+
+    def _hold(self, head: Struct, body: "Term | None") -> None:
+        if body is None:
+            self.believe(head)
+        else:
+            self.beliefs.add_rule(Clause(sourced(head), body))
+
+    def _literal(self, literal: str | Struct) -> Struct:
+        term = parse_formula(literal) if isinstance(literal, str) else literal
+        return sourced(rename(self.evaluate(term, {})) if term.args else term)
+
+    def believe(self, literal: str | Struct) -> None:
+        """Add a belief, from `self` unless it names a source."""
+        if added := self.beliefs.add(self._literal(literal)):
+            self.announce("+", added)
+
+    def forget(self, literal: str | Struct) -> None:
+        """Remove every belief that unifies with the literal, whatever its source."""
+        pattern = parse_formula(literal) if isinstance(literal, str) else literal
+        for clause in self.matching(pattern, {}):
+            self.beliefs.remove(clause, clause.head.annotations)
+            self.announce("-", clause.head)
+
+    def achieve(self, goal: str | Struct) -> None:
+        """Adopt a goal, as a new intention."""
+        self.announce("+!", self._literal(goal))
+
+    def answers(self, formula: str) -> Iterator[dict[str, Any]]:
+        """The values of a formula's variables, for each way in which it holds."""
+        term, bindings = parse_formula(formula), {}  # type: ignore[var-annotated]
+        named = [variable for variable in variables(term) if variable.name != "_"]
+        for _ in self.solve(term, bindings):
+            yield {variable.name: resolve(variable, bindings) for variable in named}
+
+    def believes(self, formula: str) -> bool:
+        return self.holds(parse_formula(formula), {})
+
+    def announce(self, operator: str, literal: Struct) -> None:
+        """Raise an event that starts an intention of its own."""
+        if self.notice(operator, literal) or operator == "+!":
+            self.agenda.start(Event(operator, literal))
+
+    def notice(self, operator: str, literal: Struct) -> bool:
+        """Wake what waits for this event. True if some plan may handle it."""
+        if self.agenda.spinning and len(operator) == 1:
+            self.agenda.stop_spinning()
+        if self.agenda.waits:
+            self.wake(Event(operator, literal))
+        return bool(self.library.candidates(operator, key_of(literal)))
+
+    def wake(self, cause: object) -> None:
+        self._end_waits(lambda wait: wait.wakes(cause), True)
+
+    def expire(self) -> None:
+        self._end_waits(lambda wait: wait.deadline <= self.system.now, False)
+
+    def _end_waits(self, is_over: Callable[[Wait], bool], in_time: bool) -> None:
+        for wait in list(self.agenda.waits):
+            if wait in self.agenda.waits and is_over(wait):
+                self.agenda.waits.remove(wait)
+                try:
+                    wait.resume(in_time)
+                    self.proceed(wait.intention)
+                except Failure as failure:
+                    self.fail(wait.intention, failure)
+
+    def cycle(self) -> bool:
+        """One reasoning cycle. False if there was nothing to do."""
+        agenda, busy = self.agenda, False
+        if self.mailbox:
+            busy = True
+            messages.receive(self, self.mailbox.popleft())
+        if agenda.events and (intention := agenda.take(agenda.events)):
+            busy = True
+            self._deliberate(intention)
+        if agenda.ready and (intention := agenda.take(agenda.ready)):
+            busy = True
+            self._act(intention)
+        return busy
+
+    def options(self, event: Event) -> Iterator[tuple[Plan, Bindings]]:
+        """The applicable plans, in source order. A context that cannot be evaluated is false."""
+        for plan in self.library.candidates(event.operator, key_of(event.literal)):
+            bindings: Bindings = {}
+            self.plan = plan
+            try:
+                if unify(plan.literal, event.literal, bindings) and self.holds(
+                    plan.context, bindings
+                ):
+                    yield plan, bindings
+            except Failure as failure:
+                self.system.warn(self, f"in the context of {plan}: {failure}", plan.where)
+
+    def _deliberate(self, intention: Intention) -> None:
+        event, system = intention.event, self.system
+        assert event is not None
+        self.intention, self.volatile = intention, False
+        option = system.choose(self.options(event))
+        if option is None:
+            self._do_without_plan(intention, event)
+            return
+        plan, bindings = option
+        system.covered[plan] = system.covered.get(plan, 0) + 1
+        if len(plan.steps) == 1 and self._spins(plan, event, bindings):
+            self.agenda.spinning.append(intention)
+        else:
+            intention.push(plan, event, bindings)
+            self.proceed(intention)
+
+    def _spins(self, plan: Plan, event: Event, bindings: Bindings) -> bool:
+        step = plan.steps[0]
+        if step.operator != "!" or event.operator != "+!" or self.volatile:
+            return False
+        goal = resolve(step.term, bindings)
+        same = type(goal) is Struct and sourced(goal) == event.literal
+        return same and not self.system.random_plans
+
+    def _do_without_plan(self, intention: Intention, event: Event) -> None:
+        if event.operator in ("+", "-"):
+            intention.event = None
+            self.proceed(intention)
+        elif event.operator[0] == "+":
+            relevant = self.library.candidates(event.operator, key_of(event.literal))
+            kind = "applicable" if relevant else "relevant"
+            self.fail(intention, Failure(f"no_{kind}", f"there is no {kind} plan for {event}"))
+        else:
+            self._abandon(intention, Failure("no_applicable", f"no plan applies to {event}"))
+
+    def _act(self, intention: Intention) -> None:
+        frame = intention.frames[-1]
+        step = frame.steps[frame.next]
+        while step.operator == "jump":
+            frame.next = step.target
+            step = frame.steps[frame.next]
+        frame.next += 1
+        self.intention, self.plan = intention, frame.plan
+        try:
+            if STEPS[step.operator](self, frame, step):
+                self.proceed(intention)
+        except Failure as failure:
+            self.fail(intention, failure)
+
+    def proceed(self, intention: Intention, result: Any = ()) -> None:
+        """Queue an intention for its next step, or end it if it has none."""
+        agenda = self.agenda
+        result = intention.unwind() or result
+        if not intention.frames:
+            agenda.forget(intention)
+            if intention.on_end:
+                intention.on_end(result)
+            return
+        agenda.ready.append(intention)
+        if intention.frames[-1].atomic:
+            agenda.atomic = agenda.atomic or intention
+        elif agenda.atomic is intention:
+            agenda.atomic = None
+
+    def fail(self, intention: Intention, failure: Failure) -> None:
+        """Raise the failure event of the nearest goal that has a failure plan."""
+        frames = intention.frames
+        events = [frame.event for frame in frames] + [intention.event] * bool(intention.event)
+        for depth, event in reversed(list(enumerate(events))):
+            assert event is not None
+            operator = "-" + event.operator[1:]
+            is_goal = event.operator in ("+!", "+?")
+            if is_goal and self.library.candidates(operator, key_of(event.literal)):
+                literal = _blamed(event.literal, failure, frames[-1] if frames else None)
+                intention.cut(depth)
+                intention.event = Event(operator, literal, event.result)
+                self.agenda.events.append(intention)
+                return
+        self._abandon(intention, failure)
+
+    def _abandon(self, intention: Intention, failure: Failure) -> None:
+        self.agenda.forget(intention)
+        if intention.on_end:
+            intention.on_end(failure)
+            return
+        frames = intention.frames
+        where = frames[-1].where if frames else Where(self.program.file)
+        self.system.warn(
+            self, f"{frames[0].event if frames else intention.event} failed: {failure}", where
+        )
+
+    @property
+    def where(self) -> Where:
+        """The step, or the plan, that the agent is working on."""
+        frames = self.intention.frames
+        if frames and not self.intention.event:
+            return frames[-1].where
+        return self.plan.where if self.plan else Where(self.program.file)
+
+
+def _blamed(goal: Struct, failure: Failure, frame: Frame | None) -> Struct:
+    """The goal with the annotations that tell a failure plan what went wrong."""
+    facts: dict[str, Any] = {"error": Struct(failure.error), "error_msg": failure.message}
+    if frame and frame.next:
+        code = rename(resolve(frame.steps[frame.next - 1].term, frame.bindings))
+        facts |= {"code": code, "code_src": str(frame.where.file), "code_line": frame.where.line}
+    return goal.annotated([*goal.annotations, *(Struct(k, (v,)) for k, v in facts.items())])

@@ -1,0 +1,84 @@
+"""Arithmetic on terms, and the order in which terms compare."""
+
+import math
+import operator
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+from cdv_bench.core.terms import Struct, Var
+
+NUMBERS = (int, float)
+_EXACT = 2**53
+
+
+class Failure(Exception):
+    """A step of a plan failed. `error` is the atom that a failure plan sees in `error(...)`."""
+
+    def __init__(self, error: str, message: str) -> None:
+        super().__init__(message)
+        self.error = error
+        self.message = message
+
+
+def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args: choose(args[0] if len(args) == 1 else args, key=rank)
+
+
+# Jason's numbers are doubles: `div` and `mod` truncate towards zero, and halves round up.
+FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
+    ("+", 2): operator.add,
+    ("-", 2): operator.sub,
+    ("-", 1): operator.neg,
+    ("*", 2): operator.mul,
+    ("/", 2): operator.truediv,
+    ("**", 2): math.pow,
+    ("div", 2): lambda x, y: int(int(x) / int(y)),
+    ("mod", 2): math.fmod,
+    ("math.abs", 1): abs,
+    ("math.round", 1): lambda x: math.floor(x + 0.5),
+    ("math.max", 2): max,
+    ("math.min", 2): min,
+    ("math.pi", 0): lambda: math.pi,
+    ("math.e", 0): lambda: math.e,
+}
+for _name in ("sqrt", "log", "floor", "ceil", "sin", "cos", "tan", "asin", "acos", "atan"):
+    FUNCTIONS["math." + _name, 1] = getattr(math, _name)
+
+LIST_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    ".length": len,
+    "math.sum": sum,
+    "math.average": statistics.fmean,
+    "math.mean": statistics.fmean,
+    "math.median": statistics.median,
+    "math.std_dev": statistics.stdev,
+    **dict.fromkeys((".max", "math.max"), _extreme(max)),
+    **dict.fromkeys((".min", "math.min"), _extreme(min)),
+}
+CALCULATED = frozenset({name for name, _ in FUNCTIONS} | set(LIST_FUNCTIONS))
+
+
+def calculate(term: Struct) -> Any:
+    """The value of a function of evaluated arguments, or the term while they are not numbers."""
+    args = term.args
+    if len(args) == 1 and type(args[0]) in (tuple, str):
+        function = LIST_FUNCTIONS.get(term.functor)
+    elif not args or (type(args[0]) in NUMBERS and type(args[-1]) in NUMBERS):
+        function = FUNCTIONS.get((term.functor, len(args)))
+    else:
+        function = None
+    try:
+        value = function(*args) if function else term
+        return float(value) if type(value) is int and not -_EXACT < value < _EXACT else value
+    except (ArithmeticError, ValueError, TypeError) as error:
+        raise Failure("arithmetic", f"cannot evaluate {term}: {error}") from None
+
+
+def rank(term: Any) -> tuple[Any, ...]:
+    """A sort key: numbers, then strings, lists, literals and variables."""
+    if type(term) is Struct:
+        negated = term.functor.startswith("~")
+        return 3, negated, len(term.args), term.functor, [*map(rank, term.args)]
+    if type(term) is tuple:
+        return 2, len(term), [*map(rank, term)]
+    return (4, term.name) if type(term) is Var else (int(type(term) is str), term)

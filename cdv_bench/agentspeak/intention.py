@@ -1,0 +1,123 @@
+"""An intention: a stack of plans in progress, and the event that it is waiting to handle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from cdv_bench.agentspeak.program import Plan, Step, key_of, skip_jumps
+from cdv_bench.core.errors import Where
+from cdv_bench.core.terms import Struct, Var
+from cdv_bench.core.unify import Bindings, rename, resolve, unify, variables
+
+
+@dataclass(slots=True)
+class Event:
+    """A change of goal or belief. `result` is what its plan's bindings must be read into."""
+
+    operator: str
+    literal: Struct
+    result: Any = ()
+
+    def __str__(self) -> str:
+        return f"{self.operator}{self.literal.annotated(())}"
+
+
+@dataclass(slots=True)
+class Frame:
+    """One plan in progress. `next` is the index of the step after the one under way."""
+
+    plan: Plan
+    event: Event
+    bindings: Bindings
+    atomic: bool
+    steps: list[Step]
+    next: int = 0
+    awaited: tuple[Var, ...] = ()
+    loops: list[Any] = field(default_factory=list)
+
+    @property
+    def where(self) -> Where:
+        step = self.steps[self.next - 1] if self.next else self.plan.where
+        return Where(self.plan.where.file, step.line)
+
+    @property
+    def in_last_step(self) -> bool:
+        return self.steps[self.next - 1].last
+
+
+class Intention:
+    """`on_end` gets the result of the first event when it is achieved, or its Failure."""
+
+    __slots__ = ("branches", "event", "frames", "on_end", "suspended")
+
+    def __init__(self, event: Event | None, on_end: Callable[[Any], object] | None = None) -> None:
+        self.event = event
+        self.on_end = on_end
+        self.frames: list[Frame] = []
+        self.branches: list[Intention] = []
+        self.suspended = False
+
+    def call(self, operator: str, literal: Struct) -> None:
+        """Make an event of the top plan's current step; what its plan binds will come back.
+
+        A plan in its last step has no use for those bindings, so the event inherits its result.
+        """
+        frame = self.frames[-1]
+        free = tuple(variables(literal.args)) if literal.args else ()
+        frame.awaited = result = free
+        if frame.in_last_step:
+            result = frame.event.result and resolve(frame.event.result, frame.bindings)
+        if free or result:
+            literal, result = rename((literal, result))
+        self.event = Event(operator, literal, result)
+
+    def push(self, plan: Plan, event: Event, bindings: Bindings) -> Frame:
+        """Start a plan, dropping an earlier one for the same goal that only waits to return."""
+        frames = self.frames
+        atomic = plan.atomic or (bool(frames) and frames[-1].atomic)
+        key, index = key_of(event.literal), len(frames) - 1
+        while index >= 0 and frames[index].in_last_step:
+            earlier = frames[index].event
+            if earlier.operator == event.operator and key_of(earlier.literal) == key:
+                del frames[index]
+                break
+            index -= 1
+        self.event = None
+        frames.append(Frame(plan, event, bindings, atomic, plan.steps))
+        return frames[-1]
+
+    def unwind(self) -> Any:
+        """Pop the plans that are finished. If none is left, the result is the intention's."""
+        frames, result = self.frames, ()
+        while frames and skip_jumps(frames[-1].steps, frames[-1].next) == len(frames[-1].steps):
+            result = self.finish(frames[-1].event, frames.pop().bindings)
+        return result
+
+    def finish(self, event: Event, bindings: Bindings) -> Any:
+        """Hand an event's result to the plan that is waiting for it."""
+        frames = self.frames
+        result = event.result and rename(resolve(event.result, bindings))
+        while frames and frames[-1].in_last_step:
+            frames.pop()
+        if frames and result:
+            unify(frames[-1].awaited, result, frames[-1].bindings)
+        return result
+
+    def goals(self) -> list[tuple[int, Struct]]:
+        """Each goal being pursued, from the bottom, with the number of plans under it."""
+        found = [
+            (depth, resolve(frame.event.literal, frame.bindings))
+            for depth, frame in enumerate(self.frames)
+            if frame.event.operator == "+!"
+        ]
+        if self.event and self.event.operator == "+!":
+            found.append((len(self.frames), self.event.literal))
+        return found
+
+    def cut(self, depth: int) -> Event:
+        """Abandon the plans from `depth` up, and return the event that was handled there."""
+        event = self.frames[depth].event if depth < len(self.frames) else self.event
+        del self.frames[depth:]
+        self.event = None
+        assert event is not None
+        return event

@@ -1,0 +1,1 @@
+"""The internal actions, one module for each subject."""

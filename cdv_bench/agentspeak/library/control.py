@@ -1,0 +1,209 @@
+"""Internal actions on goals and intentions, time and chance."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from math import inf
+from typing import Any
+
+from cdv_bench.agentspeak.agenda import Wait
+from cdv_bench.agentspeak.agent import Agent
+from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
+from cdv_bench.agentspeak.intention import Event, Intention
+from cdv_bench.agentspeak.library.mental import as_plan
+from cdv_bench.agentspeak.library.registry import BLOCKED, action, each
+from cdv_bench.agentspeak.program import PLAN
+from cdv_bench.core.terms import Struct, has_functor
+from cdv_bench.core.unify import Bindings, match, unify
+
+_EPOCH = datetime(2000, 1, 1)
+
+
+@action(".fail")
+def _fail(_agent: Agent, _: Bindings, *annotations: Any) -> bool:
+    return False
+
+
+@action(".stopMAS")
+def _stop(agent: Agent, _: Bindings, *_delay: Any) -> None:
+    agent.system.stopped = True
+
+
+def _pursuing(agent: Agent, goal: Any, started: bool = False) -> list[tuple[Intention, int]]:
+    """Each intention with a goal that unifies, and the depth of its lowest such goal."""
+    found = []
+    for intention in agent.agenda.intentions:
+        depths = [depth for depth, held in intention.goals() if match(goal, held) is not None]
+        if depths and (intention.frames or not started or intention in agent.agenda.spinning):
+            found.append((intention, depths[0]))
+    return found
+
+
+@action(".desire")
+def _desire(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
+    goals = [held for intention in agent.agenda.intentions for _, held in intention.goals()]
+    return each(goal, goals, bindings)
+
+
+@action(".intend")
+def _intend(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
+    started = _pursuing(agent, goal, started=True)
+    return each(goal, [held for one, _ in started for _, held in one.goals()], bindings)
+
+
+def _drop(agent: Agent, intentions: list[Intention]) -> object:
+    for intention in intentions:
+        agent.agenda.drop(intention)
+    return True if agent.intention in agent.agenda.intentions else BLOCKED
+
+
+@action(".drop_desire")
+def _drop_desire(agent: Agent, _: Bindings, goal: Any) -> object:
+    return _drop(agent, [intention for intention, _ in _pursuing(agent, goal)])
+
+
+@action(".drop_intention", body_only=True)
+def _drop_intention(agent: Agent, _: Bindings, *goal: Any) -> object:
+    found = [one for one, _ in _pursuing(agent, goal[0], True)] if goal else [agent.intention]
+    return _drop(agent, found)
+
+
+@action(".drop_event")
+def _drop_event(agent: Agent, _: Bindings, goal: Any) -> object:
+    return _drop(agent, [one for one, _ in _pursuing(agent, goal) if not one.frames])
+
+
+@action(".drop_all_desires", body_only=True)
+def _drop_all_desires(agent: Agent, _: Bindings) -> object:
+    return _drop(agent, list(agent.agenda.intentions))
+
+
+@action(".drop_all_intentions", body_only=True)
+def _drop_all_intentions(agent: Agent, _: Bindings) -> object:
+    started = [one for one in agent.agenda.intentions if one.frames]
+    return _drop(agent, started + agent.agenda.spinning)
+
+
+@action(".drop_all_events", body_only=True)
+def _drop_all_events(agent: Agent, _: Bindings) -> object:
+    return _drop(agent, list(agent.agenda.events))
+
+
+def _end_goal(agent: Agent, goal: Any, end: Callable[[Intention, Event], object]) -> object:
+    found = _pursuing(agent, goal)
+    for intention, depth in found:
+        if intention in agent.agenda.intentions:
+            agent.agenda.withdraw(intention)
+            end(intention, intention.cut(depth))
+    own = any(intention is agent.intention for intention, _ in found)
+    return BLOCKED if own or agent.intention not in agent.agenda.intentions else True
+
+
+@action(".succeed_goal", body_only=True)
+def _succeed_goal(agent: Agent, _: Bindings, goal: Any) -> object:
+    return _end_goal(agent, goal, lambda one, event: agent.proceed(one, one.finish(event, {})))
+
+
+@action(".fail_goal", body_only=True)
+def _fail_goal(agent: Agent, _: Bindings, goal: Any) -> object:
+    def fail(intention: Intention, event: Event) -> None:
+        intention.event = event
+        agent.fail(intention, Failure("fail_goal", f".fail_goal({goal})"))
+
+    return _end_goal(agent, goal, fail)
+
+
+@action(".suspend", body_only=True)
+def _suspend(agent: Agent, _: Bindings, *goal: Any) -> None:
+    for intention in [one for one, _ in _pursuing(agent, *goal)] if goal else [agent.intention]:
+        intention.suspended = True
+
+
+@action(".resume")
+def _resume(agent: Agent, _: Bindings, goal: Any) -> None:
+    for intention, _depth in _pursuing(agent, goal):
+        agent.agenda.resume(intention)
+
+
+@action(".suspended")
+def _suspended(agent: Agent, bindings: Bindings, goal: Any, reason: Any) -> Iterator[None]:
+    waiting = [wait.intention for wait in agent.agenda.waits]
+    blocked = [one for one, _ in _pursuing(agent, goal) if one.suspended or one in waiting]
+    return each(reason, [Struct("suspended" if i.suspended else "wait") for i in blocked], bindings)
+
+
+@action(".wait", lazy=True, body_only=True)
+def _wait(agent: Agent, bindings: Bindings, what: Any, limit: Any = inf, *elapsed: Any) -> object:
+    """For some milliseconds, for an event or for a formula. A timeout fails, unless it is timed."""
+    start, value = agent.system.now, agent.evaluate(what, bindings)
+    is_delay = type(value) in NUMBERS
+    deadline = start + (value if is_delay else agent.evaluate(limit, bindings))
+
+    def resume(in_time: bool) -> None:
+        if elapsed:
+            unify(elapsed[0], round(agent.system.now - start), bindings)
+        elif not in_time and not is_delay:
+            raise Failure("wait_timeout", "timeout in .wait")
+
+    if is_delay:
+        wakes: Callable[[Any], bool] = lambda _: False  # noqa: E731
+    elif type(value) is str or has_functor(value, PLAN):
+        wakes = _is_event(as_plan(agent, value), bindings)
+    elif agent.holds(what, bindings):
+        return resume(True)
+    else:
+        wakes = lambda _: agent.holds(what, bindings)  # noqa: E731
+    agent.agenda.waits.append(Wait(agent.intention, wakes, resume, deadline))
+    return BLOCKED
+
+
+def _is_event(trigger: Struct, bindings: Bindings) -> Callable[[Any], bool]:
+    operator, literal = trigger.args[1:3]
+    return lambda cause: (
+        type(cause) is Event
+        and cause.operator == operator
+        and unify(literal, cause.literal, bindings)
+    )
+
+
+@action(".at")
+def _at(agent: Agent, _: Bindings, when: str, code: Any) -> None:
+    """`.at("now +3 seconds", {+!goal})`."""
+    amount, _space, unit = when.removeprefix("now").strip(" +").partition(" ")
+    scale = {"": 1, "s": 1e3, "m": 6e4, "h": 3.6e6, "d": 8.64e7}.get(unit[:1], 1)
+    deadline = agent.system.now + float(amount or 0) * scale
+    operator, literal = as_plan(agent, code).args[1:3]
+    alarm = Wait(
+        Intention(None), lambda _: False, lambda _: agent.announce(operator, literal), deadline
+    )
+    agent.agenda.waits.append(alarm)
+
+
+@action(".time")
+def _time(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
+    now = _EPOCH + timedelta(milliseconds=agent.system.now)
+    clock = now.hour, now.minute, now.second, now.microsecond // 1000
+    return unify(parts, clock[: len(parts)], bindings)
+
+
+@action(".date")
+def _date(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
+    now = _EPOCH + timedelta(milliseconds=agent.system.now)
+    return unify(parts, (now.year, now.month, now.day), bindings)
+
+
+@action(".random")
+def _random(agent: Agent, bindings: Bindings, first: Any, *chosen: Any) -> bool:
+    """`.random(X)` draws from [0, 1), and `.random(List, X)` one of the list."""
+    if type(first) is tuple:
+        return bool(first) and unify(chosen[0], agent.system.random.choice(first), bindings)
+    return unify(first, agent.system.random.random(), bindings)
+
+
+@action(".shuffle")
+def _shuffle(agent: Agent, bindings: Bindings, items: Any, shuffled: Any) -> bool:
+    return unify(shuffled, tuple(agent.system.random.sample(items, len(items))), bindings)
+
+
+@action(".set_random_seed")
+def _set_random_seed(agent: Agent, _: Bindings, seed: Any) -> None:
+    agent.system.random.seed(seed)

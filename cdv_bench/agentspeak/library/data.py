@@ -1,0 +1,134 @@
+"""Internal actions on lists, strings and the kinds of term."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import Any
+
+from cdv_bench.agentspeak.arithmetic import NUMBERS, rank
+from cdv_bench.agentspeak.library.registry import action, each, function
+from cdv_bench.agentspeak.parser import parse_formula
+from cdv_bench.core.errors import InputError
+from cdv_bench.core.terms import OPEN_LIST, Struct, Var, has_functor, is_atom, show, text_of
+from cdv_bench.core.unify import Bindings, match, rename, unify, variables
+
+
+def _kind(name: str, test: Callable[[Any], bool]) -> None:
+    action(name, pure=True)(lambda _agent, _bindings, term: test(term))
+
+
+_kind(".atom", lambda term: is_atom(term) and not term.annotations)
+_kind(".number", lambda term: type(term) in NUMBERS)
+_kind(".string", lambda term: type(term) is str)
+_kind(".list", lambda term: type(term) is tuple or has_functor(term, OPEN_LIST))
+_kind(".literal", lambda term: type(term) is Struct and term.functor != OPEN_LIST)
+_kind(".structure", lambda term: type(term) in (Struct, tuple))
+_kind(".ground", lambda term: not variables(term))
+_kind(".empty", lambda term: term in ((), ""))
+
+
+def _as_set(items: Any) -> tuple[Any, ...]:
+    return tuple(sorted(dict.fromkeys(items), key=rank))
+
+
+function(".length")(len)
+function(".reverse")(lambda items: items[::-1])
+function(".sort")(lambda items: tuple(sorted(items, key=rank)))
+function(".max")(lambda items: max(items, key=rank))
+function(".min")(lambda items: min(items, key=rank))
+function(".union")(lambda a, b: _as_set(a + b))
+function(".intersection")(lambda a, b: _as_set(set(a) & set(b)))
+function(".difference")(lambda a, b: _as_set(set(a) - set(b)))
+function(".upper_case")(lambda term: text_of(term).upper())
+function(".lower_case")(lambda term: text_of(term).lower())
+function(".copy_term", ".rename_apart")(rename)
+
+
+@function(".concat")
+def _concat(*parts: Any) -> Any:
+    return sum(parts, ()) if type(parts[0]) is tuple else "".join(map(text_of, parts))
+
+
+@function(".replace")
+def _replace(text: Any, old: Any, new: Any) -> str:
+    try:
+        return re.sub(text_of(old), lambda _: text_of(new), text_of(text))
+    except re.error as error:
+        raise ValueError from error
+
+
+@function(".delete")
+def _delete(*args: Any) -> Any:
+    """By index, by a range of indices, by substring or by unification."""
+    *which, items = args
+    if type(which[0]) in NUMBERS:
+        return items[: int(which[0])] + items[int(which[1] if which[1:] else which[0] + 1) :]
+    if type(items) is str:
+        return items.replace(text_of(which[0]), "")
+    return tuple(item for item in items if match(which[0], item) is None)
+
+
+@function(".add_annot")
+def _add_annot(term: Any, annotation: Any) -> Any:
+    if type(term) is tuple:
+        return tuple(_add_annot(item, annotation) for item in term)
+    return term.annotated((*term.annotations, annotation)) if type(term) is Struct else term
+
+
+@action(".member", pure=True)
+def _member(_: object, bindings: Bindings, item: Any, items: Any) -> Iterator[None]:
+    return each(item, items if type(items) is tuple else (), bindings)
+
+
+@action(".nth", pure=True)
+def _nth(_: object, bindings: Bindings, index: Any, items: Any, item: Any) -> Iterator[None]:
+    if type(index) is Var:
+        return each((index, item), enumerate(items), bindings)
+    return each(item, items[int(index) : int(index) + 1] if index >= 0 else (), bindings)
+
+
+@action(".range", pure=True)
+def _range(_: object, bindings: Bindings, n: Any, low: Any, high: Any, by: Any = 1) -> Any:
+    values = range(int(low), int(high) + (1 if by > 0 else -1), int(by))
+    return each(n, values, bindings) if type(n) is Var else low <= n <= high
+
+
+@action(".prefix", pure=True)
+def _prefix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
+    return each(part, (items[:n] for n in range(len(items), -1, -1)), bindings)
+
+
+@action(".suffix", pure=True)
+def _suffix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
+    return each(part, (items[n:] for n in range(len(items) + 1)), bindings)
+
+
+@action(".sublist", pure=True)
+def _sublist(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
+    spans = sorted(combinations(range(len(items) + 1), 2), key=lambda span: (span[0], -span[1]))
+    return each(part, [*(items[start:end] for start, end in spans), ()], bindings)
+
+
+@action(".substring", pure=True)
+def _substring(_: object, bindings: Bindings, part: Any, whole: Any, *at: Any) -> Any:
+    """`(Sub, S)`, `(Sub, S, Start)` or `(Sub, S, Start, End)`."""
+    text = text_of(whole)
+    if type(part) is Var:
+        return unify(part, text[int(at[0]) : int(at[1]) if at[1:] else None], bindings)
+    wanted = text_of(part)
+    starts = (n for n in range(len(text) + 1) if text.startswith(wanted, n))
+    return (
+        each(at, ((n, n + len(wanted))[: len(at)] for n in starts), bindings)
+        if at
+        else wanted in text
+    )
+
+
+@action(".term2string", pure=True)
+def _term2string(_: object, bindings: Bindings, term: Any, text: Any) -> bool:
+    if type(term) is not Var or type(text) is not str:
+        return unify(text, show(term), bindings)
+    try:
+        return unify(term, rename(parse_formula(text)), bindings)
+    except InputError:
+        return False

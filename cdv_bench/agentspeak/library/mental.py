@@ -1,0 +1,107 @@
+"""Internal actions on the agent's beliefs and plans."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cdv_bench.agentspeak.agent import Agent
+from cdv_bench.agentspeak.arithmetic import Failure, rank
+from cdv_bench.agentspeak.beliefs import sourced
+from cdv_bench.agentspeak.library.registry import action, each
+from cdv_bench.agentspeak.parser import PlanParser
+from cdv_bench.agentspeak.program import PLAN, Plan, PlanLibrary, key_of
+from cdv_bench.core.errors import InputError
+from cdv_bench.core.terms import FALSE, TRUE, Struct, has_functor, text_of
+from cdv_bench.core.unify import Bindings, match, rename, unify
+
+
+def _solutions(agent: Agent, bindings: Bindings, template: Any, query: Any) -> list[Any]:
+    return [rename(agent.evaluate(template, bindings)) for _ in agent.solve(query, bindings)]
+
+
+@action(".findall", lazy=True, pure=True)
+def _findall(agent: Agent, bindings: Bindings, template: Any, query: Any, found: Any) -> bool:
+    return unify(found, tuple(_solutions(agent, bindings, template, query)), bindings)
+
+
+@action(".setof", lazy=True, pure=True)
+def _setof(agent: Agent, bindings: Bindings, template: Any, query: Any, found: Any) -> bool:
+    distinct = dict.fromkeys(_solutions(agent, bindings, template, query))
+    return unify(found, tuple(sorted(distinct, key=rank)), bindings)
+
+
+@action(".count", lazy=True, pure=True)
+def _count(agent: Agent, bindings: Bindings, query: Any, total: Any) -> bool:
+    found = sum(1 for _ in agent.solve(query, bindings))
+    return unify(agent.evaluate(total, bindings), found, bindings)
+
+
+@action(".eval", lazy=True, pure=True)
+def _eval(agent: Agent, bindings: Bindings, value: Any, query: Any) -> bool:
+    return unify(value, TRUE if agent.holds(query, bindings) else FALSE, bindings)
+
+
+@action(".belief", pure=True)
+def _belief(agent: Agent, bindings: Bindings, literal: Any) -> Iterator[object]:
+    return agent.matching(literal, bindings)
+
+
+@action(".abolish")
+def _abolish(agent: Agent, _: Bindings, literal: Any) -> None:
+    agent.forget(literal)
+
+
+@action(".asserta")
+def _asserta(agent: Agent, _: Bindings, literal: Struct) -> None:
+    agent.believe(literal)
+
+
+@action(".assertz")
+def _assertz(agent: Agent, _: Bindings, literal: Struct) -> None:
+    if added := agent.beliefs.add(sourced(rename(literal)), at_end=True):
+        agent.announce("+", added)
+
+
+def as_plan(agent: Agent, code: Any) -> Struct:
+    """A plan or a trigger, given as `{ ... }` or as a string."""
+    if has_functor(code, PLAN):
+        return code
+    try:
+        return PlanParser(text_of(code), agent.where).plan()
+    except InputError as error:
+        raise Failure("wrong_arguments", f"{code} is not a plan: {error.cause}") from None
+
+
+def _set_plans(agent: Agent, plans: list[Plan]) -> None:
+    agent.library = PlanLibrary(plans)
+    agent.agenda.stop_spinning()
+
+
+@action(".add_plan")
+def _add_plan(agent: Agent, _: Bindings, code: Any, _source: Any = (), place: Any = ()) -> None:
+    codes = code if type(code) is tuple else (code,)
+    new, old = [Plan(rename(as_plan(agent, one))) for one in codes], list(agent.library.plans)
+    _set_plans(agent, new + old if place == Struct("begin") else old + new)
+
+
+@action(".remove_plan")
+def _remove_plan(agent: Agent, _: Bindings, label: Any, _source: Any = ()) -> None:
+    names = [one.functor for one in (label if type(label) is tuple else (label,))]
+    _set_plans(agent, [plan for plan in agent.library.plans if plan.name not in names])
+
+
+@action(".relevant_plans")
+def _relevant_plans(agent: Agent, bindings: Bindings, trigger: Any, found: Any) -> bool:
+    operator, literal = as_plan(agent, trigger).args[1:3]
+    plans = [
+        rename(plan.source)
+        for plan in agent.library.plans
+        if plan.operator == operator and key_of(literal) in (plan.key, None)
+    ]
+    relevant = (plan for plan in plans if match(plan.args[2], literal) is not None)
+    return unify(found, tuple(relevant), bindings)
+
+
+@action(".plan_label")
+def _plan_label(agent: Agent, bindings: Bindings, code: Any, label: Any) -> Iterator[None]:
+    plans = ((rename(plan.source), plan.label) for plan in agent.library.plans if plan.name)
+    return each((code, label), plans, bindings)

@@ -1,0 +1,125 @@
+"""How internal actions are declared and called."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from cdv_bench.agentspeak.arithmetic import Failure
+from cdv_bench.agentspeak.logic import Reasoner
+from cdv_bench.core.errors import unknown
+from cdv_bench.core.terms import Struct, to_term
+from cdv_bench.core.unify import Bindings, resolve, undo, unify
+
+if TYPE_CHECKING:
+    from cdv_bench.agentspeak.agent import Agent
+
+F = TypeVar("F", bound=Callable[..., Any])
+BLOCKED = object()  # returned by an action that has taken charge of the running intention
+
+
+class Action(NamedTuple):
+    run: Callable[..., Any]
+    lazy: bool
+    pure: bool
+    body_only: bool
+
+
+ACTIONS: dict[str, Action] = {}
+
+
+def action(
+    *names: str, lazy: bool = False, pure: bool = False, body_only: bool = False
+) -> Callable[[F], F]:
+    """Declare `run(agent, bindings, *arguments)`, which fails by returning False.
+
+    It may instead be a generator that binds one answer at a time. A `lazy` action gets its
+    arguments unevaluated, and the answers of a `pure` one depend only on them and on the beliefs.
+    """
+
+    def declare(run: F) -> F:
+        ACTIONS.update(dict.fromkeys(names, Action(run, lazy, pure, body_only)))
+        return run
+
+    return declare
+
+
+def function(*names: str) -> Callable[[F], F]:
+    """Declare a pure action whose last argument is unified with a function of the others."""
+
+    def declare(compute: F) -> F:
+        action(*names, pure=True)(lambda _, b, *args: unify(args[-1], compute(*args[:-1]), b))
+        return compute
+
+    return declare
+
+
+def each(pattern: Any, values: Any, bindings: Bindings) -> Iterator[None]:
+    """Unify the pattern with each value in turn."""
+    mark = len(bindings)
+    for value in values:
+        if unify(pattern, value, bindings):
+            yield None
+            undo(bindings, mark)
+
+
+class Mind(Reasoner):
+    """A reasoner with the internal actions. `volatile` is set when one was not pure."""
+
+    volatile = False
+
+    def call(
+        self: Any, action: Struct, bindings: Bindings, in_body: bool = False
+    ) -> Iterator[object]:
+        declared = ACTIONS.get(action.functor)
+        if declared is None or action.functor in self.system.actions:
+            declared = _users_action(self, action.functor)
+        if declared.body_only and not in_body:
+            raise Failure("ia_failed", f"{action.functor} cannot be used in a condition")
+        self.volatile |= not declared.pure
+        args = action.args if declared.lazy else self.evaluate(action.args, bindings)
+        try:
+            answer = declared.run(self, bindings, *args)
+            if isinstance(answer, Iterator):
+                yield from answer
+            elif answer is not False:
+                yield answer
+        except (TypeError, ValueError, IndexError, AttributeError, OverflowError):
+            if action.functor in self.system.actions:
+                raise
+            wrong = resolve(action, bindings)
+            raise Failure("wrong_arguments", f"wrong arguments in {wrong}") from None
+
+
+def _users_action(agent: "Agent", name: str) -> Action:
+    if name not in agent.system.actions:
+        known = [*ACTIONS, *(other for other in agent.system.actions if "." in other)]
+        raise unknown("internal action", name, known, agent.where)
+
+    def run(agent: "Agent", bindings: Bindings, *args: Any) -> bool:
+        value = agent.system.actions[name](agent, *args)
+        if value is None or isinstance(value, bool):
+            return value is not False
+        return unify(args[-1], to_term(value), bindings)
+
+    return Action(run, lazy=False, pure=False, body_only=False)
+
+
+def agent_functions(agent: "Agent") -> dict[str, Callable[[Struct, Bindings], Any]]:
+    """The arithmetic functions whose value depends on the agent."""
+
+    def random(term: Struct, bindings: Bindings) -> Any:
+        agent.volatile = True
+        scale = agent.evaluate(term.args[0], bindings) if term.args else 1
+        return agent.evaluate(Struct("*", (agent.system.random.random(), scale)), {})
+
+    def time(term: Struct, bindings: Bindings) -> float:
+        agent.volatile = True
+        return agent.system.now
+
+    def count(term: Struct, bindings: Bindings) -> Any:
+        if len(term.args) != 1:
+            return resolve(term, bindings)
+        return sum(1 for _ in agent.solve(term.args[0], bindings))
+
+    rules = agent.program.functions
+    by_rule = {name: agent.rule_function(rules) for name, _ in rules}
+    return {"math.random": random, "system.time": time, ".count": count, **by_rule}

@@ -1,0 +1,152 @@
+"""Internal actions for printing, messages and finding other agents."""
+
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.agentspeak.agenda import Wait
+from cdv_bench.agentspeak.agent import Agent
+from cdv_bench.agentspeak.arithmetic import Failure
+from cdv_bench.agentspeak.beliefs import told_by
+from cdv_bench.agentspeak.library.registry import BLOCKED, action
+from cdv_bench.agentspeak.loading import load_program
+from cdv_bench.agentspeak.messages import Message
+from cdv_bench.agentspeak.program import Program
+from cdv_bench.core.terms import FALSE, Struct, Var, text_of
+from cdv_bench.core.unify import Bindings, rename, unify
+
+MAX_AGENTS = 10_000
+
+
+@action(".print", ".println")
+def _print(agent: Agent, _: Bindings, *parts: Any) -> None:
+    if agent.system.on_print:
+        agent.system.on_print(agent.name, "".join(map(text_of, parts)))
+
+
+@action(".printf")
+def _printf(agent: Agent, bindings: Bindings, template: str, *values: Any) -> None:
+    plain = tuple(value if isinstance(value, int | float) else text_of(value) for value in values)
+    _print(agent, bindings, template.replace("%n", "\n") % plain)
+
+
+@action(".my_name", pure=True)
+def _my_name(agent: Agent, bindings: Bindings, name: Any) -> bool:
+    return unify(name, Struct(agent.name), bindings)
+
+
+def _everyone(agent: Agent) -> list[str]:
+    return [*agent.system.agents, *agent.system.outsiders]
+
+
+@action(".all_names")
+def _all_names(agent: Agent, bindings: Bindings, names: Any) -> bool:
+    return unify(names, tuple(map(Struct, _everyone(agent))), bindings)
+
+
+def _post(agent: Agent, message: Message) -> None:
+    system = agent.system
+    if message.receiver not in system.agents and message.receiver not in system.outsiders:
+        raise Failure("receiver_not_found", f"there is no agent {message.receiver!r}")
+    if not system.send(message):
+        raise Failure("message_held", f"the message {message} was held back")
+
+
+@action(".broadcast")
+def _broadcast(agent: Agent, bindings: Bindings, performative: Any, content: Any) -> None:
+    others = tuple(name for name in _everyone(agent) if name != agent.name)
+    _send(agent, bindings, others, performative, content)
+
+
+@action(".send")
+def _send(agent: Agent, bindings: Bindings, to: Any, kind: Any, content: Any, *more: Any) -> object:
+    """An ask with a fourth argument waits for the answer. On a tell it names the ask answered."""
+    names = [text_of(name) for name in (to if type(to) is tuple else (to,))]
+    names = [agent.name if name == "self" else name for name in names]
+    waits = bool(more) and kind.functor.startswith("ask")
+    question = next(agent.system.questions) if waits else 0
+    answers = more[0] if more and not waits and type(more[0]) is int else 0
+    for name in names:
+        _post(agent, Message(agent.name, name, kind.functor, rename(content), question, answers))
+    if not waits or not names:
+        return not waits or unify(more[0], (), bindings)
+    _await_answers(agent, bindings, question, len(names) if type(to) is tuple else None, *more)
+    return BLOCKED
+
+
+def _await_answers(
+    agent: Agent, bindings: Bindings, question: int, many: int | None, answer: Any, limit: Any = inf
+) -> None:
+    replies: list[Any] = []
+
+    def wakes(cause: object) -> bool:
+        if isinstance(cause, Message) and cause.answers == question:
+            replies.append(
+                FALSE if cause.performative == "untell" else _signed(cause.content, cause)
+            )
+        return len(replies) == (many or 1)
+
+    def resume(in_time: bool) -> None:
+        value = Struct("timeout") if not in_time else tuple(replies) if many else replies[0]
+        if not unify(answer, value, bindings):
+            raise Failure("ask_failed", f"the answer {value} does not unify with {answer}")
+
+    agent.agenda.waits.append(Wait(agent.intention, wakes, resume, agent.system.now + limit))
+
+
+def _signed(content: Any, reply: Message) -> Any:
+    if type(content) is tuple:
+        return tuple(_signed(item, reply) for item in content)
+    return told_by(content, reply.sender) if type(content) is Struct else content
+
+
+@action(".create_agent")
+def _create_agent(agent: Agent, bindings: Bindings, name: Any, file: str = "", *_: Any) -> bool:
+    agents = agent.system.agents
+    chosen = f"agent_{next(agent.system.questions)}" if type(name) is Var else text_of(name)
+    if chosen in agents or len(agents) >= MAX_AGENTS:
+        return False
+    path = Path(agent.program.file).parent / file
+    agent.system.add(chosen, load_program(path) if file else Program(agent.program.file))
+    return type(name) is not Var or unify(name, Struct(chosen), bindings)
+
+
+@action(".kill_agent")
+def _kill_agent(agent: Agent, _: Bindings, name: Any, *_deadline: Any) -> object:
+    killed = agent.system.agents.pop(text_of(name), None)
+    return BLOCKED if killed is agent else killed is not None
+
+
+@action(".df_register")
+def _df_register(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
+    agent.system.services[agent.name, text_of(service)] = None
+    for subscriber, wanted in agent.system.subscriptions:
+        if wanted == text_of(service):
+            _introduce(agent, subscriber, agent.name, wanted)
+
+
+@action(".df_deregister")
+def _df_deregister(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
+    agent.system.services.pop((agent.name, text_of(service)), None)
+
+
+def _providers(agent: Agent, service: Any) -> list[str]:
+    return [name for name, offered in agent.system.services if offered == text_of(service)]
+
+
+@action(".df_search")
+def _df_search(agent: Agent, bindings: Bindings, service: Any, *rest: Any) -> bool:
+    return unify(rest[-1], tuple(map(Struct, _providers(agent, service))), bindings)
+
+
+@action(".df_subscribe")
+def _df_subscribe(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
+    agent.system.subscriptions.append((agent.name, text_of(service)))
+    for provider in _providers(agent, service):
+        _introduce(agent, agent.name, provider, text_of(service))
+
+
+def _introduce(agent: Agent, subscriber: str, provider: str, service: str) -> None:
+    if subscriber in agent.system.agents:
+        fact = Struct("provider", (Struct(provider), service))
+        agent.system.agents[subscriber].believe(told_by(fact, "df"))

@@ -1,0 +1,189 @@
+"""Logical consequence: which bindings make a formula follow from the beliefs."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from cdv_bench.agentspeak.arithmetic import CALCULATED, NUMBERS, Failure, calculate, rank
+from cdv_bench.agentspeak.beliefs import BeliefBase
+from cdv_bench.agentspeak.program import BODY, PLAN, RULE, Clause, Key
+from cdv_bench.core.terms import ANNOTATED, RELATIONS, Struct, Var, show, text_of
+from cdv_bench.core.unify import (
+    Bindings,
+    follow,
+    is_flat,
+    rebuild,
+    rename,
+    resolve,
+    subsets,
+    undo,
+    unify,
+    unify_each,
+)
+
+MAX_INFERENCES = 1_000_000
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_RELATIONS = frozenset(RELATIONS)
+_CODE = (PLAN, BODY, RULE)
+
+# What remains to be proved: None, or (formula, what remains after it).
+Goals = tuple[Any, Any] | None
+
+
+class Runaway(Exception):
+    """One query took more inferences than the limit."""
+
+
+class Reasoner:
+    """Answers queries. A subclass supplies the internal actions, as `call`."""
+
+    def __init__(self) -> None:
+        self.beliefs = BeliefBase()
+        self.functions: Mapping[str, Callable[[Struct, Bindings], Any]] = {}
+
+    def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
+        """Bind each answer of an internal action in turn."""
+        raise NotImplementedError
+
+    def evaluate(self, term: Any, bindings: Bindings) -> Any:
+        """The term with variables substituted and arithmetic done."""
+        while type(term) is Var and term in bindings:
+            term = bindings[term]
+        if type(term) is tuple:
+            return term if is_flat(term) else tuple([self.evaluate(x, bindings) for x in term])
+        if type(term) is not Struct:
+            return term
+        functor = term.functor
+        if functor in self.functions:
+            return self.functions[functor](term, bindings)
+        if term.args or term.annotations:
+            if functor in _CODE:
+                return resolve(term, bindings)
+            args = tuple([self.evaluate(arg, bindings) for arg in term.args])
+            annotations = term.annotations and self.evaluate(term.annotations, bindings)
+            term = rebuild(functor, args, annotations)
+        return calculate(term) if functor in CALCULATED else term
+
+    def holds(self, formula: Any, bindings: Bindings) -> bool:
+        """Bind the first answer, or leave the bindings alone and return False."""
+        if type(formula) is Struct:
+            if formula.functor in _RELATIONS:
+                return self._relation(formula, bindings)
+            if formula.functor == "true":
+                return True
+        for _ in self.solve(formula, bindings):
+            return True
+        return False
+
+    def solve(self, formula: Any, bindings: Bindings) -> Iterator[None]:
+        """Bind each answer in turn, depth first. Rules may recurse without using Python's stack."""
+        choices = [(self._expand(formula, None, bindings), len(bindings))]
+        for _ in range(MAX_INFERENCES):
+            alternatives, mark = choices[-1]
+            if len(bindings) > mark:
+                undo(bindings, mark)
+            goals = next(alternatives, False)
+            if goals is None:
+                yield None
+            elif goals:
+                choices.append((self._expand(goals[0], goals[1], bindings), len(bindings)))  # type: ignore[index]
+            elif choices.pop() and not choices:
+                undo(bindings, mark)
+                return
+        raise Runaway(f"the query {show(formula)} took over {MAX_INFERENCES:,} inferences")
+
+    def _expand(self, formula: Any, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
+        """What remains to be proved after each way of taking one step on a formula."""
+        formula = follow(formula, bindings)
+        if type(formula) is not Struct:
+            return self._query(formula, rest, bindings) if type(formula) is Var else iter(())
+        functor, args = formula.functor, formula.args
+        if functor == "&" and len(args) == 2:
+            return self._expand(args[0], (args[1], rest), bindings)
+        if functor == "|":
+            return iter([(side, rest) for side in args])
+        if functor == "not" and args:
+            mark = len(bindings)
+            proved = self.holds(args[0], bindings)
+            undo(bindings, mark)
+            return iter(() if proved else (rest,))
+        if functor in _RELATIONS or functor == "true":
+            return self._test(formula, rest, bindings)
+        if "." in functor:
+            return (rest for _ in self.call(formula, bindings))
+        return self._query(formula, rest, bindings)
+
+    def _test(self, formula: Struct, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
+        if self.holds(formula, bindings):
+            yield rest
+
+    def _query(self, literal: Any, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
+        literal, mark = self.evaluate(literal, bindings), len(bindings)
+        if type(literal) is not Struct and type(literal) is not Var:
+            return
+        for clause in self.beliefs.candidates(literal):
+            head, body = clause if clause.body is None else rename(tuple(clause))
+            for _ in unifiers(literal, head, bindings):
+                yield rest if body is None else (body, rest)
+            undo(bindings, mark)
+
+    def _relation(self, relation: Struct, bindings: Bindings) -> bool:
+        if len(relation.args) != 2:
+            return False
+        left = self.evaluate(relation.args[0], bindings)
+        right = self.evaluate(relation.args[1], bindings)
+        if compare := _ORDERS.get(relation.functor):
+            numeric = type(left) in NUMBERS and type(right) in NUMBERS
+            return compare(left, right) if numeric else compare(rank(left), rank(right))
+        if relation.functor == "=":
+            return unify(left, right, bindings)
+        if relation.functor == "=..":
+            return _take_apart(left, right, bindings)
+        return (left == right) == (relation.functor == "==")
+
+    def matching(self, literal: Any, bindings: Bindings) -> Iterator[Clause]:
+        """Each fact that unifies with an evaluated literal, with the bindings made meanwhile."""
+        mark = len(bindings)
+        for clause in self.beliefs.candidates(literal):
+            is_fact = clause.body is None or clause.body == Struct("true")
+            if is_fact and unify(literal, clause.head, bindings):
+                yield clause
+                undo(bindings, mark)
+
+    def rule_function(self, keys: Mapping[Key, str]) -> Callable[[Struct, Bindings], Any]:
+        """A function whose value is the last argument of a predicate."""
+
+        def function(term: Struct, bindings: Bindings) -> Any:
+            result, answer = Var(), dict(bindings)
+            predicate = keys.get((term.functor, len(term.args)))
+            if not predicate or not self.holds(Struct(predicate, (*term.args, result)), answer):
+                raise Failure("arithmetic", f"{resolve(term, bindings)} has no value")
+            return self.evaluate(result, answer)
+
+        return function
+
+
+def unifiers(literal: Any, belief: Struct, bindings: Bindings) -> Iterator[None] | tuple[None, ...]:
+    """Bind each way in which a literal unifies with a belief. The caller undoes the last."""
+    if type(literal) is Var:
+        return (None,) if unify(literal, belief, bindings) else ()
+    if literal.functor == ANNOTATED:
+        fits = unify(literal.args[0], belief.annotated(()), bindings)
+    else:
+        fits = literal.functor == belief.functor and unify_each(literal.args, belief.args, bindings)
+    if fits and literal.annotations:
+        return subsets(literal.annotations, belief.annotations, bindings)
+    return (None,) if fits else ()
+
+
+def _take_apart(literal: Any, parts: Any, bindings: Bindings) -> bool:
+    """`p(a)[b] =.. [p, [a], [b]]`, either way round; a namespace may come first."""
+    if type(literal) is Struct:
+        whole = (Struct("default"), Struct(literal.functor), literal.args, literal.annotations)
+        return unify(
+            parts, whole[1:] if type(parts) is tuple and len(parts) == 3 else whole, bindings
+        )
+    match parts:
+        case (*_, functor, tuple() as args, tuple() as annotations):
+            return unify(literal, Struct(text_of(functor), args, annotations), bindings)
+    raise Failure("wrong_arguments", "'=..' needs a literal, or [functor, [terms], [annotations]]")

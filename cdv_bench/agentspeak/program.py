@@ -1,0 +1,139 @@
+"""An agent's parsed source. It is never changed, so any number of runs can share it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from cdv_bench.core.errors import Where
+from cdv_bench.core.terms import ANNOTATED, TRUE, Struct, Term, Var, has_functor, show
+
+# Functors of code held as terms, so that variables in `{ ... }` are substituted like any other.
+PLAN = "{plan}"  # label, operator, literal, context, body, file, line
+BODY = "{body}"  # statements
+STATEMENT = "{statement}"  # operator, term, line, blocks...
+RULE = ":-"  # head, body
+
+Key = tuple[str, int]
+ATOMIC = Struct("atomic")
+
+
+def key_of(literal: Any) -> Key | None:
+    """The functor and arity that index a literal; None if a variable stands for it."""
+    if type(literal) is Var or literal.functor == ANNOTATED:
+        return None
+    if literal.functor == "::":
+        inner = key_of(literal.args[1])
+        return inner and ("::" + inner[0], inner[1])
+    return literal.functor, len(literal.args)
+
+
+@dataclass(slots=True)
+class Step:
+    """One instruction of a plan's body. `target` is where a branch or a loop goes."""
+
+    operator: str
+    term: Any
+    line: int
+    target: int = 0
+    last: bool = False
+
+
+@dataclass(eq=False)
+class Plan:
+    """`@label operator literal : context <- body`, where the operator is such as `+!` or `-`."""
+
+    source: Struct
+
+    def __post_init__(self) -> None:
+        self.label, self.operator, self.literal, self.context, body, file, line = self.source.args
+        self.where = Where(file, line)
+        self.key = key_of(self.literal)
+        self.atomic = self.label != () and ATOMIC in self.label.annotations
+        self.steps = compile_body(body)
+
+    def __repr__(self) -> str:
+        context = "" if self.context == TRUE else f" : {_unbracketed(self.context)}"
+        return f"{self.operator}{show(self.literal)}{context}"
+
+    @property
+    def name(self) -> str:
+        """Its label, or ''."""
+        return self.label.functor if self.label != () else ""
+
+
+def _unbracketed(formula: Any) -> str:
+    if has_functor(formula, "&"):
+        left, right = (show(x) if has_functor(x, "|") else _unbracketed(x) for x in formula.args)
+        return f"{left} & {right}"
+    text = show(formula)
+    return text[1:-1] if text.startswith("(") else text
+
+
+def compile_body(body: Struct) -> list[Step]:
+    """A body as a flat list, with `if`, `while` and `for` turned into jumps."""
+    steps: list[Step] = []
+    _emit(body, steps)
+    for index, step in enumerate(steps):
+        step.last = skip_jumps(steps, index + 1) == len(steps)
+    return steps
+
+
+def skip_jumps(steps: list[Step], index: int) -> int:
+    while index < len(steps) and steps[index].operator == "jump":
+        index = steps[index].target
+    return index
+
+
+def _emit(body: Struct, steps: list[Step]) -> None:
+    for statement in body.args:
+        operator, term, line, *blocks = statement.args
+        if operator in ("while", "for"):
+            steps.append(Step("enter " + operator, term, line))
+        start = len(steps)
+        steps.append(Step(operator, term, line))
+        if blocks:
+            _emit(blocks[0], steps)
+            steps.append(jump := Step("jump", (), line, start))
+            steps[start].target = len(steps)
+            if operator == "if":
+                _emit(blocks[1], steps)
+                jump.target = len(steps)
+
+
+class PlanLibrary:
+    """Plans in source order, looked up by the event that they may handle."""
+
+    def __init__(self, plans: Iterable[Plan]) -> None:
+        self.plans = tuple(plans)
+        self._relevant: dict[tuple[str, Key | None], tuple[Plan, ...]] = {}
+
+    def candidates(self, operator: str, key: Key | None) -> tuple[Plan, ...]:
+        found = self._relevant.get((operator, key))
+        if found is None:
+            found = self._relevant[operator, key] = tuple(
+                plan for plan in self.plans if plan.operator == operator and plan.key in (key, None)
+            )
+        return found
+
+
+class Clause(NamedTuple):
+    """A belief, or with a body a rule."""
+
+    head: Struct
+    body: "Term | None" = None
+
+
+@dataclass(eq=False)
+class Program:
+    """Initial beliefs and rules, initial goals and plans, with those of included files."""
+
+    file: str
+    beliefs: list[Clause] = field(default_factory=list)
+    goals: list[Struct] = field(default_factory=list)
+    plans: list[Plan] = field(default_factory=list)
+    functions: dict[Key, str] = field(default_factory=dict)
+
+    @cached_property
+    def library(self) -> PlanLibrary:
+        return PlanLibrary(self.plans)
