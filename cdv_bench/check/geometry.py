@@ -1,0 +1,154 @@
+"""Ground truth from the world: joints, and the frames of links and models."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cdv_bench.check.needs import Needs
+from cdv_bench.check.node import pointwise
+from cdv_bench.check.signals import Condition, Signal
+from cdv_bench.check.sources import column
+from cdv_bench.core.errors import InputError, caller
+from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, Probe, VelocityProbe
+
+
+def _columns(probe: Probe, *units: str) -> tuple[Signal, ...]:
+    """The first of a probe's columns, one for each unit."""
+    needs = Needs(probes=(probe,))
+    return tuple(
+        column(name, needs, unit) for name, unit in zip(probe.columns, units, strict=False)
+    )
+
+
+class Joint:
+    """A joint's `position` (rad or m), its signed `velocity`, and its `speed`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.position, self.velocity = _columns(JointProbe(name), "", "")
+        self.speed = abs(self.velocity).named(f"speed of {name}")
+
+
+class Frame:
+    """A link, or a model's root link. For `distance_to`, a model is all of its links."""
+
+    def __init__(self, *names: str) -> None:
+        if not names or not all(isinstance(name, str) for name in names):
+            raise InputError(f"frame() takes names of links or models, not {names!r}", caller())
+        self.names = names
+        self.label = "+".join(names)
+
+    @property
+    def name(self) -> str:
+        if len(self.names) > 1:
+            raise InputError(f"the group {self.label} has only distance_to and touches", caller())
+        return self.names[0]
+
+    @property
+    def position(self) -> tuple[Signal, ...]:
+        """x, y and z in metres."""
+        return _columns(PoseProbe(self.name), "m", "m", "m")
+
+    @property
+    def orientation(self) -> tuple[Signal, ...]:
+        """The quaternion w, x, y, z."""
+        return _columns(PoseProbe(self.name), *[""] * 7)[3:]
+
+    @property
+    def velocity(self) -> tuple[Signal, ...]:
+        """Along the world's x, y and z, in m/s."""
+        return _columns(VelocityProbe(self.name), *["m/s"] * 3)
+
+    @property
+    def x(self) -> Signal:
+        return self.position[0]
+
+    @property
+    def y(self) -> Signal:
+        return self.position[1]
+
+    @property
+    def z(self) -> Signal:
+        return self.position[2]
+
+    @property
+    def yaw(self) -> Signal:
+        return _formula(f"yaw of {self.label}", "rad", _yaw, *self.orientation)
+
+    @property
+    def yaw_rate(self) -> Signal:
+        return _columns(VelocityProbe(self.name), *["rad/s"] * 6)[5]
+
+    @property
+    def speed(self) -> Signal:
+        return _formula(f"speed of {self.label}", "m/s", _length, *self.velocity)
+
+    def distance_to(self, other: "Frame | str") -> Signal:
+        """The gap between the two's collision shapes. Zero or less is contact."""
+        other = as_frame(other)
+        (gap,) = _columns(DistanceProbe(self.names, other.names), "m")
+        return gap.named(f"distance from {self.label} to {other.label}")
+
+    def touches(self, other: "Frame | str") -> Condition:
+        return self.distance_to(other) <= 0
+
+    def range_to(self, other: "Frame | str") -> Signal:
+        """The distance between the two origins."""
+        other = as_frame(other)
+        name = f"range from {self.label} to {other.label}"
+        return _formula(name, "m", _range, *self.position, *other.position)
+
+    def angle_to(self, other: "Frame | str") -> Signal:
+        """From 0 to π, between this frame's x axis and the direction of the other's origin."""
+        other = as_frame(other)
+        name = f"angle from {self.label} to {other.label}"
+        return _formula(name, "rad", _angle, *self.position, *other.position, *self.orientation)
+
+    def speed_towards(self, other: "Frame | str") -> Signal:
+        """The part of this frame's velocity that points at the other's origin."""
+        other = as_frame(other)
+        name = f"speed of {self.label} towards {other.label}"
+        return _formula(name, "m/s", _towards, *self.position, *other.position, *self.velocity)
+
+
+joint = Joint
+frame = Frame
+
+
+def as_frame(value: Frame | str) -> Frame:
+    return value if isinstance(value, Frame) else Frame(value)
+
+
+def _formula(name: str, unit: str, function: Callable[..., Any], *inputs: Signal) -> Signal:
+    """`function` is written once, for arrays and for floats: it is given the arctangent to use."""
+    many, once = pointwise(partial(function, np.arctan2)), partial(function, math.atan2)
+    return Signal(function.__name__, inputs, many, once, name=name, unit=unit)
+
+
+def _length(atan2: Any, x: Any, y: Any, z: Any) -> Any:
+    return (x * x + y * y + z * z) ** 0.5
+
+
+def _range(atan2: Any, ax: Any, ay: Any, az: Any, bx: Any, by: Any, bz: Any) -> Any:
+    return _length(atan2, bx - ax, by - ay, bz - az)
+
+
+def _yaw(atan2: Any, w: Any, x: Any, y: Any, z: Any) -> Any:
+    return atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+
+def _angle(atan2: Any, *values: Any) -> Any:
+    ax, ay, az, bx, by, bz, w, x, y, z = values
+    dx, dy, dz = bx - ax, by - ay, bz - az
+    ux, uy, uz = 1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)
+    across = _length(atan2, uy * dz - uz * dy, uz * dx - ux * dz, ux * dy - uy * dx)
+    return atan2(across, ux * dx + uy * dy + uz * dz)
+
+
+def _towards(atan2: Any, *values: Any) -> Any:
+    ax, ay, az, bx, by, bz, vx, vy, vz = values
+    dx, dy, dz = bx - ax, by - ay, bz - az
+    return (vx * dx + vy * dy + vz * dz) / (_length(atan2, dx, dy, dz) + 1e-12)

@@ -1,0 +1,91 @@
+"""A condition that must hold whenever another does."""
+
+import numpy as np
+
+from cdv_bench.check.chunk import Chunk
+from cdv_bench.check.explain import culprit
+from cdv_bench.check.logic import FALSE
+from cdv_bench.check.monitor import SignalMonitor, SignalProperty
+from cdv_bench.check.node import duration, pointwise
+from cdv_bench.check.signals import Condition
+from cdv_bench.core.trace import Floats
+
+
+class Invariant(SignalProperty):
+    """`required` holds at each sample where `active` does, but for lapses shorter than `grace`.
+
+    Each `start` while active is one activation. Where `owing` is true at the end, the
+    obligation is still open. `scope` says in words when it applies.
+    """
+
+    def __init__(
+        self,
+        required: Condition,
+        active: Condition,
+        start: Condition,
+        scope: str,
+        grace: float = 0.0,
+        owing: bool = False,
+    ) -> None:
+        self.required, self.active, self.scope, self.owing = required, active, scope, owing
+        self.signals, self.unit = (required, active), required.unit
+        self.start = start
+        self.lapse = Condition("lapse of {} in {}", self.signals, pointwise(_lapse))
+        self.breach = self.lapse.steady_for(grace) if duration(grace, "grace") else self.lapse
+        self.excess = f" for {grace:g} s" if grace else ""
+
+    def __str__(self) -> str:
+        allowance = self.excess and f", with no lapse{self.excess}"
+        return f"{self.required}{self.scope or ', always'}{allowance}"
+
+    def monitor(self) -> "InvariantMonitor":
+        return InvariantMonitor(self)
+
+
+def _lapse(required: Floats, active: Floats) -> Floats:
+    # Not plain `active & ~required`: a nearly active trigger would mask the margin that matters.
+    lapse = np.where(active < 0, FALSE, -required)
+    return np.minimum(lapse, active, out=lapse, where=active == 0)
+
+
+class InvariantMonitor(SignalMonitor):
+    def __init__(self, invariant: Invariant) -> None:
+        super().__init__(invariant.signals)
+        self._invariant = invariant
+        self._lapsing = self._active = False
+
+    def step(self, chunk: Chunk) -> None:
+        invariant = self._invariant
+        active, breach = chunk[invariant.active], chunk[invariant.breach]
+        self.activations += int(np.count_nonzero((chunk[invariant.start] > 0) & (active > 0)))
+        self._lapsing, self._active = chunk[invariant.lapse][-1] >= 0, active[-1] >= 0
+        worst = float(breach.max())
+        if worst >= 0:
+            worst = self._examine(chunk, breach)
+        self.margin = min(self.margin, -worst)
+
+    def _examine(self, chunk: Chunk, breach: Floats) -> float:
+        """Note the first doubt and the first failure, and give the worst known breach."""
+        invariant, unknown = self._invariant, breach == 0
+        if unknown.any():
+            reason = f"it was unknown whether {invariant.required}{invariant.scope}"
+            self.doubt(int(chunk.times[unknown.argmax()]), reason)
+        if breach[row := int((breach > 0).argmax())] > 0:
+            part = culprit(invariant.required, chunk, row)
+            cause = f"{_denied(part)}{invariant.excess}{invariant.scope}"
+            self.fail(chunk, row, int(chunk.times[row]), cause)
+        return float(breach.max(where=~unknown, initial=FALSE))
+
+    def unfinished(self) -> str | None:
+        invariant = self._invariant
+        if invariant.owing and self._active:
+            return f"while {invariant.required} still had to hold"
+        if invariant.excess and self._lapsing:
+            return f"during a lapse of {invariant.required}"
+        return None
+
+
+def _denied(condition: Condition) -> str:
+    if condition.form == "not {}" and not condition.name:
+        return f"{condition.inputs[0]} was true"
+    return f"{condition} was false"

@@ -1,0 +1,128 @@
+"""What signals and conditions share: a node of an expression, and the two ways to compute it."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import blake2b
+from numbers import Real
+from operator import itemgetter
+from typing import Self
+
+from cdv_bench.check.needs import Needs
+from cdv_bench.core.clock import nanos
+from cdv_bench.core.errors import InputError, Where, caller, unknown
+from cdv_bench.core.trace import Floats
+
+RowFunction = Callable[[Sequence[float]], float]
+_LABEL_LENGTH = 160
+_LONGEST_SECONDS = 1e9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """An operation on other nodes.
+
+    `form` spells it, with `{}` for each input, and with the inputs it identifies the computation.
+    `over_chunk(chunk, memory, *arrays)` computes it for many samples. `over_row(*values)` does for
+    one, if it needs no memory; a node that reads a `column` gets that column's value.
+    """
+
+    form: str
+    inputs: tuple["Node", ...]
+    over_chunk: Callable[..., Floats]
+    over_row: Callable[..., float] | None = None
+    column: str | None = None
+    own_needs: Needs | None = None
+    name: str = ""
+    unit: str = ""
+    identity: object = None
+    where: Where = field(default_factory=caller)
+
+    def named(self, name: str, unit: str | None = None) -> Self:
+        """The same expression, under the name that failures and plots show."""
+        return replace(self, name=name, unit=self.unit if unit is None else unit)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal computations, so that a chunk does each once."""
+        parts = (self.form, self.identity, [node.key for node in self.inputs])
+        return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+    @cached_property
+    def label(self) -> str:
+        if self.name or not self.inputs:
+            return self.name or self.form
+        text = self.form.format(*(node.label for node in self.inputs))
+        return text if len(text) <= _LABEL_LENGTH else text[:_LABEL_LENGTH] + "…"
+
+    @property
+    def title(self) -> str:
+        """The label, without brackets around the whole."""
+        return (
+            self.label[1:].removesuffix(")")
+            if self.form[0] == "(" and not self.name
+            else self.label
+        )
+
+    def __repr__(self) -> str:
+        return self.title
+
+    def __bool__(self) -> bool:
+        advice = (
+            "use & | ~ with brackets in place of and, or, not, and x.between(a, b) for a < x < b"
+        )
+        raise InputError(f"'{self}' has no value until a test runs: {advice}", caller())
+
+    @cached_property
+    def needs(self) -> Needs:
+        return Needs.union(node.own_needs for node in self.walk() if node.own_needs)
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, each once, from left to right."""
+        seen, stack = set(), list[Node]([self])
+        while stack:
+            if id(node := stack.pop()) not in seen:
+                seen.add(id(node))
+                yield node
+                stack.extend(reversed(node.inputs))
+
+    def row_function(self, index: Mapping[str, int]) -> RowFunction:
+        if (apply := self.over_row) is None:
+            cause = f"'{self}' depends on events or on earlier samples, so it cannot be read here"
+            raise InputError(cause, self.where)
+        if self.column is None:
+            return _composed(apply, [node.row_function(index) for node in self.inputs])
+        if self.column not in index:
+            raise unknown("signal", self.column, index, self.where)
+        read = itemgetter(index[self.column])
+        return read if apply is float else _composed(apply, [read])
+
+
+def _composed(apply: Callable[..., float], inputs: Sequence[RowFunction]) -> RowFunction:
+    match inputs:
+        case []:
+            value = apply()
+            return lambda row: value
+        case [only]:
+            return lambda row: apply(only(row))
+        case [left, right]:
+            return lambda row: apply(left(row), right(row))
+    return lambda row: apply(*[read(row) for read in inputs])
+
+
+def pointwise(function: Callable[..., Floats]) -> Callable[..., Floats]:
+    """A function of arrays as a node's `over_chunk`."""
+    return lambda chunk, memory, *arrays: function(*arrays)
+
+
+def duration(seconds: float, what: str, least: float = 0.0) -> int:
+    """A user's time span in nanoseconds."""
+    if (
+        not isinstance(seconds, Real)
+        or math.isnan(seconds)
+        or not least <= seconds <= _LONGEST_SECONDS
+    ):
+        cause = f"{what} must be from {least:g} to {_LONGEST_SECONDS:g} seconds, not {seconds!r}"
+        raise InputError(cause, caller())
+    return nanos(seconds)

@@ -1,0 +1,91 @@
+"""The sentences that requirements are written in."""
+
+from cdv_bench.check.invariant import Invariant
+from cdv_bench.check.response import Response
+from cdv_bench.check.signals import Condition, Signal, Value, condition, latch
+from cdv_bench.core.errors import InputError, caller
+
+
+def _varying(value: Signal) -> Condition:
+    if not isinstance(value, Signal):
+        raise InputError(f"expected a condition on signals or events, not {value!r}", caller())
+    return condition(value)
+
+
+def always(required: Signal, grace: float = 0.0) -> Invariant:
+    """`required` holds at every sample, but for lapses shorter than `grace` seconds."""
+    throughout = condition(True)
+    return Invariant(_varying(required), throughout, throughout.rises, "", grace)
+
+
+def never(forbidden: Signal, grace: float = 0.0) -> Invariant:
+    """`forbidden` is not true at any sample, but for spells shorter than `grace` seconds."""
+    return always(~_varying(forbidden), grace)
+
+
+class Whenever:
+    """Begins a sentence about the samples where a condition is true."""
+
+    def __init__(self, active: Signal) -> None:
+        self._active = _varying(active)
+
+    def hold(self, required: Signal, grace: float = 0.0) -> Invariant:
+        """`required` is true at them too, but for lapses shorter than `grace` seconds."""
+        active = self._active
+        if grace and active.instant:
+            raise InputError(
+                f"'{active}' lasts one sample, so with a grace nothing fails; use after().expect()",
+                caller(),
+            )
+        scope = f" {'at' if active.instant else 'while'} {active}"
+        return Invariant(_varying(required), active, active.rises, scope, grace)
+
+    def only_after(
+        self, cause: Signal, within: float | None = None, since: Signal | None = None
+    ) -> Invariant:
+        """It becomes true only once `cause` has been: at most `within` seconds before, and
+        later than the last `since`. With itself as `since`, each time needs a new cause.
+        """
+        cause = _varying(cause)
+        preceded = latch(cause, False if since is None else _varying(since).previous & ~cause)
+        if within is not None:
+            preceded &= cause.within_last(within)
+        start = self._active.rises
+        required = preceded.named(f"preceded by {cause}")
+        return Invariant(required, start, start, f" at {self._active}")
+
+
+class After:
+    """Begins a sentence about what follows each time a trigger becomes true.
+
+    With `every`, it also counts again every so many seconds while it stays true.
+    """
+
+    def __init__(self, trigger: Signal, every: float | None = None) -> None:
+        self.trigger = _varying(trigger)
+        self.start = self.trigger.rises if every is None else self.trigger.every(every)
+
+    def expect(self, expected: Signal, within: float, unless: Value = False) -> Response:
+        """`expected` is true at most `within` seconds later. `unless` withdraws the demand."""
+        return Response(
+            self.trigger.title, self.start, _varying(expected), within, condition(unless)
+        )
+
+    def hold(
+        self,
+        required: Signal,
+        until: Signal | None = None,
+        grace: float = 0.0,
+        during: float | None = None,
+    ) -> Invariant:
+        """`required` holds until `until` is true or `during` seconds pass, or else for good."""
+        active = latch(self.start, False if until is None else _varying(until))
+        if during is not None:
+            active &= self.start.within_last(during)
+        owing = until is not None or during is not None
+        scope = f" after {self.trigger}"
+        return Invariant(_varying(required), active, self.start, scope, grace, owing)
+
+
+whenever = Whenever
+after = After

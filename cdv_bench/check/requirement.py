@@ -1,0 +1,78 @@
+"""A line of the requirements document, and the properties that make it exact."""
+
+from collections.abc import Sequence
+
+from cdv_bench.check.chunk import Reader
+from cdv_bench.check.explain import Curve, curves
+from cdv_bench.check.monitor import Monitor, Property, SignalProperty
+from cdv_bench.check.needs import Needs
+from cdv_bench.check.signals import shared_unit
+from cdv_bench.check.verdict import Judgement, combined
+from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.trace import Trace
+
+
+class Requirement:
+    """Holds if all of its properties do.
+
+    `waived` is the reason why a suite need not trigger it; a failure still counts. `bins` names
+    the coverage points, or `point/bin`s, that reports show beside it.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        text: str,
+        *properties: Property,
+        waived: str | None = None,
+        bins: Sequence[str] = (),
+    ) -> None:
+        self.id, self.text, self.properties, self.waived = id, text, properties, waived
+        self.bins = (bins,) if isinstance(bins, str) else tuple(bins)
+        self.where = caller()
+        if problem := self._problem():
+            raise InputError(f"requirement {id!r} {problem}", self.where)
+        self.needs = Needs.union(each.needs for each in properties)
+        self._over_signals = [each for each in properties if isinstance(each, SignalProperty)]
+        self.unit = shared_unit(self._over_signals)
+
+    def _problem(self) -> str | None:
+        if not (self.id and isinstance(self.id, str) and isinstance(self.text, str)):
+            return "needs an id and a text, as in Requirement('R1', 'The arm is slow', always(...))"
+        if not self.properties or not all(hasattr(each, "monitor") for each in self.properties):
+            return "needs a whole property, such as always(...) or after(...).expect(..., within=)"
+        if self.waived is not None and not (isinstance(self.waived, str) and self.waived.strip()):
+            return "can be waived only with a reason"
+        return None
+
+    @property
+    def reading(self) -> str:
+        """The properties over signals, in one line."""
+        return "; ".join(map(str, self._over_signals))
+
+    def monitor(self) -> Monitor:
+        return _AllMonitor([each.monitor() for each in self.properties])
+
+    def judge(self, trace: Trace) -> Judgement:
+        """The judgement on a whole trace."""
+        monitor = self.monitor()
+        monitor.feed(trace)
+        return monitor.finish()
+
+    def curves(self, trace: Trace) -> list[Curve]:
+        """The signals to plot for this requirement, with their thresholds."""
+        return curves((signal for each in self._over_signals for signal in each.signals), trace)
+
+
+class _AllMonitor:
+    def __init__(self, monitors: Sequence[Monitor]) -> None:
+        self._monitors = monitors
+        self._reader = Reader()
+
+    def feed(self, chunk: Trace) -> None:
+        shared = self._reader.read(chunk)
+        for monitor in self._monitors:
+            monitor.feed(shared)
+
+    def finish(self) -> Judgement:
+        return combined([monitor.finish() for monitor in self._monitors])

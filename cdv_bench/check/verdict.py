@@ -1,0 +1,57 @@
+"""What a monitor concludes about one requirement in one test."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+Verdict = Literal["passed", "failed", "inconclusive", "not_checked"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+_PRECEDENCE: tuple[Verdict, ...] = ("failed", "inconclusive", "passed", "not_checked")
+
+
+class Failure(BaseModel):
+    """The first violation: when (seconds), what, and the values then (None where unknown).
+
+    `cause` has no times or measured values in it, so equal causes mean one kind of failure.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    time: float
+    cause: str
+    values: dict[str, JsonValue] = {}
+
+
+class Judgement(BaseModel):
+    """`margin` is how far the test was from failing: finite, and negative exactly on failure.
+
+    It is None where nothing was measured. `warnings` say why a verdict is inconclusive.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    verdict: Verdict
+    activations: int = 0
+    margin: float | None = None
+    failure: Failure | None = None
+    warnings: list[str] = []
+    covered: list[str] = []
+
+
+def combined(judgements: Sequence[Judgement]) -> Judgement:
+    """The judgement on several properties that must all hold."""
+    if len(judgements) == 1:
+        return judgements[0]
+    margins = [each.margin for each in judgements if each.margin is not None]
+    failures = [each.failure for each in judgements if each.failure]
+    verdict = min((each.verdict for each in judgements), key=_PRECEDENCE.index)
+    margin = min(margins, default=None)
+    return Judgement(
+        verdict=verdict,
+        activations=sum(each.activations for each in judgements),
+        margin=-1.0 if verdict == "failed" and (margin or 0) >= 0 else margin,
+        failure=min(failures, key=lambda failure: failure.time, default=None),
+        warnings=[warning for each in judgements for warning in each.warnings],
+        covered=[name for each in judgements for name in each.covered],
+    )

@@ -1,0 +1,210 @@
+"""Functional coverage: points, their crosses, and the bins that one test hits."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from cdv_bench.check.chunk import Chunk, Reader
+from cdv_bench.check.logic import Rows
+from cdv_bench.check.needs import Needs
+from cdv_bench.check.signals import Condition, Signal, condition
+from cdv_bench.check.verdict import Failure
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.errors import InputError, caller, unknown
+from cdv_bench.core.trace import Trace
+from cdv_bench.cover.bins import labelled, membership
+
+MAX_BINS = 100_000
+_SAMPLES_KEPT = 64
+
+# A bin's name, a pattern such as "0/*", or a predicate given one label per axis; and the reason.
+Exclusions = Mapping[str | Callable[..., bool], str]
+
+
+class Cover:
+    """What points and crosses share.
+
+    `axes` has each axis's labels. Their combinations are split into the `bins` to be hit, and the
+    `ignored` and `illegal` ones with their reasons. A bin is covered by `at_least` tests.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        members: Mapping[str, Mapping[str, Condition]],
+        at: Condition | None,
+        ignore: Exclusions | None,
+        illegal: Exclusions | None,
+        at_least: int,
+    ) -> None:
+        self.name, self.members, self.at, self.at_least = name, members, at, at_least
+        self.where = caller()
+        self.axes = {axis: tuple(bins) for axis, bins in members.items()}
+        if math.prod(map(len, self.axes.values())) > MAX_BINS:
+            raise InputError(f"{name!r} has more than the limit of {MAX_BINS} bins", self.where)
+        if not isinstance(at_least, int) or at_least < 1:
+            raise InputError(f"at_least must be 1 or more, not {at_least!r}", self.where)
+        every = ["/".join(labels) for labels in product(*self.axes.values())]
+        self.illegal = self._excluded(every, illegal or {})
+        ignored = self._excluded(every, ignore or {})
+        self.ignored = {name: why for name, why in ignored.items() if name not in self.illegal}
+        self.bins = tuple(
+            name for name in every if name not in ignored and name not in self.illegal
+        )
+
+    def _excluded(self, every: list[str], rules: Exclusions) -> dict[str, str]:
+        if not isinstance(rules, Mapping) or not all(
+            why and isinstance(why, str) for why in rules.values()
+        ):
+            raise InputError("give each ignored or illegal bin a reason: {bin: reason}", self.where)
+        reasons: dict[str, str] = {}
+        for rule, reason in rules.items():
+            matched = [name for name in every if _matches(rule, name)]
+            if not matched and not callable(rule):
+                raise unknown(f"bin of {self.name}", str(rule), every, self.where)
+            reasons = dict.fromkeys(matched, reason) | reasons
+        return {name: reasons[name] for name in every if name in reasons}
+
+    @property
+    def needs(self) -> Needs:
+        conditions = [member for bins in self.members.values() for member in bins.values()]
+        return Needs.union(each.needs for each in (*conditions, self.at) if each is not None)
+
+    def sampler(self) -> "Sampler":
+        return Sampler(self)
+
+
+def _matches(rule: str | Callable[..., bool], name: str) -> bool:
+    if callable(rule):
+        return rule(*name.split("/"))
+    return name == str(rule) or fnmatchcase(name, str(rule))
+
+
+class Point(Cover):
+    """Sorts a signal into bins each time `at` becomes true, or else once, as the test ends.
+
+    A bin is a value, a set of values, an `Interval` or a condition; a dict gives them labels. A
+    sample goes to the first bin that fits, and to none if that is unknown. With no `signal`, all
+    bins are conditions, and `True` takes what is left.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        signal: Signal | None = None,
+        bins: Mapping[Any, Any] | Iterable[Any] = (0, 1),
+        *,
+        at: Signal | None = None,
+        ignore: Exclusions | None = None,
+        illegal: Exclusions | None = None,
+        at_least: int = 1,
+    ) -> None:
+        if not isinstance(signal, Signal) and not (signal is None and isinstance(bins, Mapping)):
+            raise InputError(f"{name!r} needs a signal, or bins={{label: condition}}", caller())
+        members = {label: membership(signal, each) for label, each in labelled(bins).items()}
+        trigger = None if at is None else condition(at).rises
+        super().__init__(name, {name: members}, trigger, ignore, illegal, at_least)
+
+
+class Cross(Cover):
+    """Every combination of its points' bins, named `a/b`, sampled together.
+
+    That is at `at`, or else when the points are. What a point excludes, the cross does too.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *points: Point,
+        at: Signal | None = None,
+        ignore: Exclusions | None = None,
+        illegal: Exclusions | None = None,
+        at_least: int = 1,
+    ) -> None:
+        members = {each.name: each.members[each.name] for each in points if isinstance(each, Point)}
+        if len(members) != len(points) or len(points) < 2:
+            raise InputError(f"{name!r} needs two or more points with different names", caller())
+        trigger = _shared_trigger(name, points) if at is None else condition(at).rises
+        ignore = _with_inherited(ignore, [point.ignored for point in points])
+        illegal = _with_inherited(illegal, [point.illegal for point in points])
+        super().__init__(name, members, trigger, ignore, illegal, at_least)
+
+
+def _shared_trigger(name: str, points: tuple[Point, ...]) -> Condition | None:
+    triggers = {point.at.key: point.at for point in points if point.at is not None}
+    if len(triggers) > 1:
+        raise InputError(
+            f"the points of {name!r} are sampled at different times; give it at=", caller()
+        )
+    return next(iter(triggers.values()), None)
+
+
+def _with_inherited(own: Exclusions | None, axes: list[dict[str, str]]) -> Exclusions | None:
+    def on_axis(axis: int, label: str) -> Callable[..., bool]:
+        return lambda *labels: labels[axis] == label
+
+    inherited = {
+        on_axis(axis, label): why
+        for axis, reasons in enumerate(axes)
+        for label, why in reasons.items()
+    }
+    return {**(own or {}), **inherited} if isinstance(own, Mapping | None) else own
+
+
+class Sampler:
+    """Collects the bins that one trace hits, fed in chunks of any size.
+
+    `samples` has the first few hits in order, each with its time in seconds.
+    """
+
+    def __init__(self, cover: Cover) -> None:
+        self.samples: list[tuple[float, str]] = []
+        self._cover = cover
+        self._first_hits: dict[str, int] = {}
+        self._reader = Reader()
+
+    def feed(self, chunk: Trace) -> None:
+        if not len(chunk.times):
+            return
+        chunk = self._reader.read(chunk)
+        if self._cover.at is None:
+            self.samples, self._first_hits = [], {}
+            rows = np.array([len(chunk.times) - 1])
+        else:
+            rows = (chunk[self._cover.at] > 0).nonzero()[0]
+        axes = [_labels(bins, chunk, rows) for bins in self._cover.members.values()]
+        for time, *labels in zip(chunk.times[rows].tolist(), *axes, strict=True):
+            if None not in labels:
+                self._hit("/".join(labels), time)
+
+    def _hit(self, name: str, time: int) -> None:
+        self._first_hits.setdefault(name, time)
+        if len(self.samples) < _SAMPLES_KEPT:
+            self.samples.append((time / SECOND, name))
+
+    def finish(self) -> list[str]:
+        """The legal bins that were hit, in the order of their first hits."""
+        cover = self._cover
+        return [
+            hit for hit in self._first_hits if hit not in cover.ignored and hit not in cover.illegal
+        ]
+
+    @property
+    def failure(self) -> Failure | None:
+        """The first hit of an illegal bin."""
+        for hit, time in self._first_hits.items():
+            if reason := self._cover.illegal.get(hit):
+                cause = f"the illegal bin {hit} of {self._cover.name} was hit: {reason}"
+                return Failure(time=time / SECOND, cause=cause)
+        return None
+
+
+def _labels(bins: Mapping[str, Condition], chunk: Chunk, rows: Rows) -> list[str | None]:
+    """At each row, the first bin that is not ruled out, provided that it surely fits."""
+    margins, names = np.array([chunk[member][rows] for member in bins.values()]), list(bins)
+    firsts = (margins >= 0).argmax(axis=0).tolist()
+    return [names[first] if margins[first, at] > 0 else None for at, first in enumerate(firsts)]

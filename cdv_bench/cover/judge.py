@@ -1,0 +1,52 @@
+"""All of a bench's verdicts and functional coverage, from one pass over a trace."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cdv_bench.check.chunk import Reader
+from cdv_bench.check.requirement import Requirement
+from cdv_bench.check.verdict import Judgement
+from cdv_bench.core.trace import Trace
+from cdv_bench.cover.functional import Cover
+
+
+class Findings(NamedTuple):
+    """Judgements by requirement, and by point or cross the bins hit and the first samples.
+
+    Hitting an illegal bin adds a failed judgement under `illegal_id` of its point or cross.
+    """
+
+    judgements: dict[str, Judgement]
+    bins: dict[str, list[str]]
+    samples: dict[str, list[tuple[float, str]]]
+
+
+def illegal_id(cover: Cover) -> str:
+    return f"illegal:{cover.name}"
+
+
+class Judge:
+    """Feeds every monitor and sampler, which share the expressions that they have in common."""
+
+    def __init__(self, requirements: Iterable[Requirement], coverage: Iterable[Cover] = ()) -> None:
+        self._monitors = {requirement.id: requirement.monitor() for requirement in requirements}
+        self._samplers = {cover: cover.sampler() for cover in coverage}
+        self._reader = Reader()
+
+    def feed(self, chunk: Trace) -> None:
+        shared = self._reader.read(chunk)
+        for monitor in self._monitors.values():
+            monitor.feed(shared)
+        for sampler in self._samplers.values():
+            sampler.feed(shared)
+
+    def finish(self) -> Findings:
+        """The findings on the trace so far. More may be fed afterwards."""
+        judgements = {name: monitor.finish() for name, monitor in self._monitors.items()}
+        for cover, sampler in self._samplers.items():
+            if failure := sampler.failure:
+                failed = Judgement(verdict="failed", activations=1, margin=-1.0, failure=failure)
+                judgements[illegal_id(cover)] = failed
+        bins = {cover.name: sampler.finish() for cover, sampler in self._samplers.items()}
+        samples = {cover.name: list(sampler.samples) for cover, sampler in self._samplers.items()}
+        return Findings(judgements, bins, samples)
