@@ -1,0 +1,64 @@
+"""Which arcs of the controller's code one test runs, recorded by coverage.py's C tracer."""
+
+import sys
+from collections.abc import Iterable
+from functools import cache, partial
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from coverage.tracer import CFileDisposition, CTracer
+from greenlet import getcurrent
+
+# From one line to the next. Line -n is the entry to, or exit from, the code that starts at n.
+Arc = tuple[int, int]
+
+_LINE_BITS = 28
+
+
+class CodeRecorder:
+    """A clock's tracer, on only while the controller's tasks run.
+
+    It drives the tracer itself rather than a `Coverage`, which reads the user's configuration,
+    traces the whole process, and goes through SQLite for every test.
+    """
+
+    def __init__(self, files: Iterable[str | Path]) -> None:
+        self.files = [str(file) for file in files]
+        self._dispositions: dict[str, Any] = {}
+        self._renew()
+
+    def _renew(self) -> None:
+        # A tracer keeps a stack for every greenlet that it has seen, so each test gets a new one.
+        tracer = self._tracer = CTracer()
+        tracer.data = {}
+        tracer.trace_arcs = True
+        tracer.should_trace = self._disposition
+        tracer.should_trace_cache = self._dispositions
+        tracer.concur_id_func = getcurrent
+        tracer.lock_data = tracer.unlock_data = tuple
+        # Neither is a Python function, whose own call or return the tracer would half see.
+        self.resume: Any = tracer.start
+        self.pause: Any = partial(sys.settrace, sys.gettrace())
+
+    def _disposition(self, filename: str, frame: FrameType) -> Any:
+        disposition = CFileDisposition()
+        disposition.trace = filename in self.files
+        disposition.source_filename = filename
+        disposition.file_tracer = None
+        disposition.has_dynamic_filename = False
+        return disposition
+
+    def take(self) -> dict[str, list[Arc]]:
+        """Each file's arcs since the last call, in order."""
+        data: dict[str, Any] = self._tracer.data
+        self._renew()
+        return {file: sorted(map(_unpacked, data.get(file, ()))) for file in self.files}
+
+
+@cache
+def _unpacked(packed: int) -> Arc:
+    """The tracer packs two line numbers and then their two signs into one integer."""
+    mask, signs = (1 << _LINE_BITS) - 1, packed >> 2 * _LINE_BITS
+    start, end = packed & mask, packed >> _LINE_BITS & mask
+    return -start if signs & 1 else start, -end if signs & 2 else end
