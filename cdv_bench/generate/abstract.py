@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import read_text
@@ -16,12 +16,13 @@ _COMMENT = re.compile(r"#.*|(?<!\S)//.*")
 
 
 class AbstractTest(NamedTuple):
-    """A named list of actions, with the beliefs that the agents made it from, if they did."""
+    """A named list of actions, with the agents' beliefs and their count of each plan, if any."""
 
     name: str
     actions: Sequence[str]
     beliefs: Mapping[str, Value] = MappingProxyType({})
     origin: str = "file"
+    plans: Mapping[Any, int] = MappingProxyType({})
 
 
 def read_abstract_tests(path: str | Path, alphabet: Alphabet) -> list[AbstractTest]:

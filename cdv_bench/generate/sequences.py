@@ -92,9 +92,15 @@ class Grammar:
             met.update([self._shape, *held])
         raise unsatisfiable(self._constraints if met else [self._shape], met)
 
-    def allows(self, actions: Sequence[str]) -> bool:
-        """Whether an edited sequence keeps to the fixed elements, the order and the constraints."""
-        return all(each.holds({"actions": tuple(actions)}) for each in self._constraints)
+    def any_action(self, random: Random) -> list[str]:
+        """One action by weight, or none if none has a weight."""
+        weights = [self.weights[text] for text in self._free]
+        return random.choices(self._free, weights) if weights else []
+
+    def allows(self, actions: Sequence[str], was: int | None = None) -> bool:
+        """Whether an edited sequence keeps to the declaration. It may keep the length it `was`."""
+        fits = len(actions) == was or len(actions) in self._declared.length
+        return fits and all(each.holds({"actions": tuple(actions)}) for each in self._constraints)
 
     def _is_shaped(self, actions: Sequence[str]) -> bool:
         pinned = self._pinned(len(actions))

@@ -1,10 +1,10 @@
 """From the options of `run` to a lazy stream of scenarios."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.generate.abstract import AbstractTest, read_abstract_tests
@@ -45,6 +45,8 @@ class Stream:
     seed: int
     abstract_tests: Callable[[], Iterable[AbstractTest]]
     positions: range
+    agents: "AgentModel | None" = None
+    _chosen: set[Any] = field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -52,7 +54,22 @@ class Stream:
     def __iter__(self) -> Iterator[Scenario]:
         wanted = self.positions
         for test in islice(self.abstract_tests(), wanted.start, wanted.stop, wanted.step):
+            self._chosen.update(test.plans)
             yield self.space.concretise(test, derive(self.seed, test.name), self.setup)
+
+    def sections(self) -> dict[str, Any]:
+        """For the store: the plan coverage of the tests made so far, if agents made any."""
+        if not (self.agents and self._chosen):
+            return {}
+        plans = self.agents.plans
+        missed = [
+            {"file": str(plan.where.file), "line": plan.where.line, "plan": str(plan)}
+            for plan in plans
+            if plan not in self._chosen
+        ]
+        return {
+            "plans": {"total": len(plans), "covered": len(plans) - len(missed), "missed": missed}
+        }
 
     def shard(self, index: int, shards: int) -> "Stream":
         """Every `shards`-th scenario, from the `index`-th; `index` counts from 1."""
@@ -82,7 +99,7 @@ def scenarios(
         supply, size = _random(bench, tests, seed)
     else:
         raise unknown("generator", generator, GENERATORS)
-    return Stream(bench.space, setup, seed, supply, range(size))
+    return Stream(bench.space, setup, seed, supply, range(size), bench.agents)
 
 
 def _listed(listed: Sequence[AbstractTest], tests: int | None) -> _Supply:
@@ -99,9 +116,10 @@ def _suite(bench: Generators, tests: int | None, seed: int) -> _Supply:
 def _bdi(bench: Generators, tests: int | None, seed: int, beliefs: Sequence[str]) -> _Supply:
     if bench.agents is None:
         raise InputError("this bench has no agents; declare Bench(agents=AgentModel(...))")
-    agents, alphabet = bench.agents.constrained(beliefs), bench.space.alphabet
+    agents, alphabet = bench.agents.given(*beliefs), bench.space.alphabet
     if tests is None:
-        return _listed(agents.until_covered(alphabet, seed), None)
+        covering = enumerate(agents.covering(alphabet, seed), 1)
+        return _listed([test._replace(name=f"bdi_{number}") for number, test in covering], None)
     return lambda: agents.abstract_tests(alphabet, seed), tests
 
 

@@ -1,0 +1,28 @@
+// The person who builds the table. Their environment actions make up the abstract test.
+
+// With no leg to ask for, they still call out, which the robot should ignore.
++!build(0) <- !say(humanReady).
++!build(Legs) <- !fetch(1, Legs).
+
++!fetch(A, Legs) : A > Legs.
++!fetch(Legs, Legs) : walks_away <- !say(leg).
++!fetch(A, Legs)
+   <- !say(leg);
+      receivesignal;
+      .wait(offered(A));
+      !respond(A);
+      .wait(over(A));
+      !fetch(A + 1, Legs).
+
++!respond(A) : bored(A) <- bored.
++!respond(A)
+   <- ?wants(location(A), Location); set_param(location, Location);
+      ?wants(pressure(A), Pressure); set_param(pressure, Pressure);
+      ?wants(gaze(A), Gaze); set_param(gaze, Gaze);
+      .send(sensors, achieve, observe(Gaze, Pressure, Location));
+      !say(humanReady).
+
++!say(Word) <- tell(Word); .send(sensors, achieve, hear(Word)).
+
+wants(Belief, 1) :- Belief.
+wants(Belief, 0) :- not Belief.

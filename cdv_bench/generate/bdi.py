@@ -1,0 +1,178 @@
+"""Abstract tests from BDI agents: choose beliefs, run the agents, keep what they do."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import cache
+from itertools import count, cycle, islice
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from cdv_bench.agentspeak.agent import Agent
+from cdv_bench.agentspeak.loading import load_programs
+from cdv_bench.agentspeak.program import Plan, Program
+from cdv_bench.agentspeak.system import System
+from cdv_bench.core.errors import InputError, caller, unknown
+from cdv_bench.core.terms import Struct, show, text_of
+from cdv_bench.generate.abstract import AbstractTest
+from cdv_bench.generate.actions import Alphabet
+from cdv_bench.generate.beliefs import declared, literal, narrowed
+from cdv_bench.generate.domains import Value
+from cdv_bench.generate.draws import Constraint, Draws, Values, describe
+from cdv_bench.generate.scenario import MAX_STEPS
+from cdv_bench.generate.seeds import SEED_LIMIT, derive, stream
+
+_LEADS = 4
+_FOLLOWED = 0.7
+_WORD = re.compile(r"-?\d+(?:\.\d+)?|\w+")
+
+
+class AgentModel:
+    """Agents, named after their files, whose environment actions are the bench's actions.
+
+    `set_param(gaze, 1)` is the action with the same words, `set_param gaze = 1`. `beliefs` are
+    what a test may give the first agent, the meta agent: True gives the name, False nothing,
+    and any other value `name(value)`; a name that starts with `!` is a goal. A constraint's
+    predicate reads the beliefs whose names are plain words. Relative paths start at the bench's
+    file. The search for tests that cover all plans takes at most `budget` runs, of at most
+    `steps` reasoning cycles each.
+    """
+
+    def __init__(
+        self,
+        files: Sequence[str | Path],
+        beliefs: Mapping[str, Any] | Iterable[str] = (),
+        *,
+        constraints: Sequence[Constraint] = (),
+        budget: int = 1000,
+        steps: int = 100_000,
+    ) -> None:
+        self.where = caller()
+        if isinstance(files, str | Path) or not files:
+            raise InputError("an AgentModel needs a list of .asl files, meta first", self.where)
+        self.files = [Path(self.where.file).parent / file for file in files]
+        self.beliefs = Draws(declared(beliefs, self.where), constraints, where=self.where)
+        self.budget, self.steps = budget, steps
+        self._programs: dict[str, Program] = {}
+        self._sets: Sequence[Sequence[str]] = ()
+
+    @property
+    def programs(self) -> dict[str, Program]:
+        """Parsed on first use, since workers never need them, and shared by narrowed copies."""
+        if not self._programs:
+            self._programs.update(load_programs(self.files))
+        return self._programs
+
+    @property
+    def plans(self) -> list[Plan]:
+        return [plan for program in self.programs.values() for plan in program.plans]
+
+    def given(self, *beliefs: str) -> "AgentModel":
+        """The model with some beliefs pinned or narrowed, each written as for `--belief`."""
+        domains = dict(self.beliefs.domains)
+        for text in beliefs:
+            domains |= narrowed(domains, text)
+        model = copy(self)
+        model.beliefs = Draws(domains, self.beliefs.constraints)
+        return model
+
+    def over(self, sets: Iterable[Sequence[str]]) -> "AgentModel":
+        """The model whose tests take these belief sets in turn; each is as for `given`."""
+        model = copy(self)
+        model._sets = list(sets)
+        return model
+
+    def choose(self, random: Random, kept: Values | None = None) -> dict[str, Value]:
+        return self.beliefs.draw(str(random.random()), {}, kept)
+
+    def vary(self, beliefs: Values, random: Random) -> dict[str, Value]:
+        """The beliefs with one or two of them changed."""
+        domains, changed = self.beliefs.domains, self.choose(random, beliefs)
+        for name in random.sample(list(domains), min(len(domains), random.choice((1, 1, 2)))):
+            changed[name] = domains[name].near(changed[name], random, 0.5)
+        return self.choose(random, changed)
+
+    def run(self, beliefs: Values, alphabet: Alphabet, seed: int) -> AbstractTest:
+        """What the agents do with these beliefs, and how often they choose each plan."""
+        recorder = _Recorder(alphabet)
+        system = System(self.programs, seed=seed, other_actions=recorder.record)
+        meta = system[self.files[0].stem]
+        for name, value in beliefs.items():
+            if value is not False:
+                (meta.achieve if name.startswith("!") else meta.believe)(literal(name, value))
+        outcome = system.run(self.steps)
+        if outcome.ending == "budget" and (looping := outcome.looping):
+            raise InputError(f"{looping.cause} (given {describe(beliefs)})", looping.where)
+        if system.warnings:  # a plan that broke off would silently cut the test short
+            raise InputError(f"{next(iter(system.warnings))} (given {describe(beliefs)})")
+        return AbstractTest("bdi", tuple(recorder.actions), beliefs, "bdi", system.covered)
+
+    def abstract_tests(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
+        """An endless stream: first the tests that cover the plans, then drawn belief sets."""
+        for number, test in enumerate(self._endless(alphabet, seed), 1):
+            yield test._replace(name=f"bdi_{number}")
+
+    def covering(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
+        """Each run that reaches a new plan, until all are covered or the budget ends."""
+        unreached = set(self.plans)
+        for attempt, test in enumerate(islice(self._exploring(alphabet, seed), self.budget)):
+            if not attempt or not unreached.isdisjoint(test.plans):
+                unreached.difference_update(test.plans)
+                yield test
+            if not unreached:
+                return
+
+    def _exploring(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
+        """Runs that mostly vary a belief set that lately chose some plan more often than ever."""
+        random = stream(seed, "covering")
+        most: Counter[Plan] = Counter()
+        leads: deque[Values] = deque(maxlen=_LEADS)
+        while True:
+            follow = leads and random.random() < _FOLLOWED
+            beliefs = self.vary(random.choice(leads), random) if follow else self.choose(random)
+            test = self.run(beliefs, alphabet, random.randrange(SEED_LIMIT))
+            if not Counter(test.plans) <= most:
+                most |= Counter(test.plans)
+                leads.append(beliefs)
+            yield test
+
+    def _endless(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
+        if not self._sets:
+            yield from self.covering(alphabet, seed)
+        for number, pinned in zip(count(), cycle(self._sets or [()])):
+            model = self.given(*pinned) if pinned else self
+            own = derive(seed, f"beliefs/{number}")
+            yield self.run(model.beliefs.draw(str(own), {}), alphabet, own)
+
+
+class _Recorder:
+    """The agents' environment: it writes their actions down."""
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        self.actions: list[str] = []
+        self._alphabet = alphabet
+
+    def record(self, agent: Agent, action: Struct) -> None:
+        words = _words(" ".join([action.functor, *map(text_of, action.args)]))
+        texts = _by_words(self._alphabet).get(words, [])
+        if not texts:
+            raise unknown("action", show(action), self._alphabet.calls, agent.where)
+        if len(texts) > 1:
+            raise InputError(f"{show(action)} could be any of the actions {texts}", agent.where)
+        if len(self.actions) == MAX_STEPS:
+            raise InputError(f"the agents made more than {MAX_STEPS:,} actions", agent.where)
+        self.actions += texts
+
+
+@cache
+def _by_words(alphabet: Alphabet) -> dict[tuple[str, ...], list[str]]:
+    texts: dict[tuple[str, ...], list[str]] = {}
+    for text in alphabet.calls:
+        texts.setdefault(_words(text), []).append(text)
+    return texts
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(text.casefold().replace("_", " ")))

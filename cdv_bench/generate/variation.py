@@ -1,0 +1,162 @@
+"""New scenarios from old ones, for the generators that learn. Every result is legal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from random import Random
+from typing import TYPE_CHECKING
+
+from cdv_bench.generate.abstract import AbstractTest
+from cdv_bench.generate.domains import Domain, Seed, Value
+from cdv_bench.generate.draws import Values
+from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.generate.seeds import SEED_LIMIT
+from cdv_bench.generate.sequences import Grammar, RandomSequences
+from cdv_bench.generate.space import Space
+
+if TYPE_CHECKING:
+    from cdv_bench.generate.bdi import AgentModel
+
+_SPREADS = (0.03, 0.1, 0.3, 1.0)
+_EDIT_TRIES = 8
+_WHOLE_TEST = -1
+
+
+class Variation:
+    """Samples, mutates and crosses scenarios.
+
+    With agents, actions come from beliefs, so they keep to the protocol. With `sequences` they
+    are also edited directly, as far as that declaration allows.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        setup: Setup,
+        agents: "AgentModel | None" = None,
+        sequences: RandomSequences | None = None,
+    ) -> None:
+        self.space, self.setup, self.agents = space, setup, agents
+        editable = sequences is not None or agents is None
+        self._grammar = (
+            Grammar(sequences or RandomSequences(), space.alphabet) if editable else None
+        )
+
+    def abstract(self, random: Random, off_protocol: float = 0.0) -> AbstractTest:
+        """A new abstract test: from the agents, but for a share `off_protocol` of random ones."""
+        if self.agents and (self._grammar is None or random.random() >= off_protocol):
+            return self._believing(self.agents.choose(random), random)
+        assert self._grammar
+        return AbstractTest("new", self._grammar.sample(random))
+
+    def concretise(self, test: AbstractTest, random: Random) -> Scenario:
+        return self.space.concretise(test, random.randrange(SEED_LIMIT), self.setup)
+
+    def fresh(self, random: Random, off_protocol: float = 0.0) -> Scenario:
+        return self.concretise(self.abstract(random, off_protocol), random)
+
+    def mutate(self, scenario: Scenario, random: Random) -> Scenario:
+        """One small change: to a belief, an action or a few values."""
+        kind = random.random()
+        if kind < 0.25 and self.agents and scenario.beliefs:
+            test = self._believing(self.agents.vary(scenario.beliefs, random), random)
+            return self._reusing(scenario, test, scenario.steps, random)
+        if kind < 0.35 and (steps := self._edited(scenario.steps, random)) is not None:
+            return self.space.repair(scenario.but(steps=steps, beliefs={}, seed=_seed(random)))
+        return self.nudge(scenario, random, count=random.choice((1, 1, 2, 4)))
+
+    def vary(self, test: AbstractTest, random: Random) -> AbstractTest:
+        """An abstract test one belief or one action away."""
+        if self.agents and test.beliefs:
+            return self._believing(self.agents.vary(test.beliefs, random), random)
+        steps = self._edited([Step(action=text) for text in test.actions], random)
+        return test if steps is None else AbstractTest("new", [step.action for step in steps])
+
+    def nudge(self, scenario: Scenario, random: Random, count: int) -> Scenario:
+        """Move `count` values. Sometimes a step's value moves in all steps of that action."""
+        slots = list(self.slots(scenario.actions))
+        changes: dict[tuple[int, str], Value] = {}
+        for at, name, domain in random.sample(slots, min(count, len(slots))):
+            old = (scenario if at == _WHOLE_TEST else scenario.steps[at]).draws[name]
+            new = domain.near(old, random, random.choice(_SPREADS))
+            changes[at, name] = new
+            if random.random() < 0.3:
+                twins = (each for each in slots if each[1] == name and each[2] is domain)
+                changes.update({(step, name): new for step, _, _ in twins})
+        return self.assign(scenario, changes)
+
+    def cross(self, one: Scenario, other: Scenario, random: Random) -> Scenario:
+        """One-point crossover of the whole-test draws, and of the beliefs or the actions."""
+        child = one.but(draws=_spliced(one.draws, other.draws, random))
+        cut = random.random()
+        steps = (
+            one.steps[: round(cut * len(one.steps))] + other.steps[round(cut * len(other.steps)) :]
+        )
+        if self.agents and one.beliefs and other.beliefs:
+            beliefs = self.agents.choose(random, _spliced(one.beliefs, other.beliefs, random))
+            return self._reusing(child, self._believing(beliefs, random), steps, random)
+        allowed = self._grammar and self._grammar.allows([step.action for step in steps])
+        return self.space.repair(child.but(steps=steps, beliefs={}) if allowed else child)
+
+    def reseed(self, scenario: Scenario, random: Random) -> Scenario:
+        """The same case with other noise."""
+        noise = (slot for slot in self.slots(scenario.actions) if isinstance(slot[2], Seed))
+        changes = {(at, name): domain.pick(random.random()) for at, name, domain in noise}
+        return self.assign(scenario.but(seed=_seed(random)), changes)
+
+    def slots(self, actions: Sequence[str]) -> Iterator[tuple[int, str, Domain]]:
+        """Every draw of a test as (step, name, domain). Step -1 is the whole test."""
+        yield from ((_WHOLE_TEST, name, domain) for name, domain in self.space.draws.items())
+        for at, text in enumerate(actions):
+            domains = self.space.alphabet.calls[text].action.draws
+            yield from ((at, name, domain) for name, domain in domains.items())
+
+    def assign(self, scenario: Scenario, changes: Mapping[tuple[int, str], Value]) -> Scenario:
+        """Set values by (step, name), as far as the constraints allow."""
+        draws = [dict(each.draws) for each in scenario.steps] + [dict(scenario.draws)]
+        for (at, name), value in changes.items():
+            draws[at][name] = value
+        pairs = zip(scenario.actions, draws, strict=False)
+        steps = [Step(action=text, draws=values) for text, values in pairs]
+        return self.space.repair(scenario.but(draws=draws[_WHOLE_TEST], steps=steps))
+
+    def _believing(self, beliefs: Values, random: Random) -> AbstractTest:
+        assert self.agents
+        return self.agents.run(beliefs, self.space.alphabet, _seed(random))
+
+    def _reusing(
+        self, parent: Scenario, test: AbstractTest, known: Sequence[Step], random: Random
+    ) -> Scenario:
+        """A test's scenario, with the draws of the known steps wherever the actions line up."""
+        steps = [Step(action=text) for text in test.actions]
+        matcher = SequenceMatcher(None, [step.action for step in known], test.actions, False)
+        for old, new, size in matcher.get_matching_blocks():
+            steps[new : new + size] = known[old : old + size]
+        child = parent.but(steps=steps, beliefs=dict(test.beliefs), seed=_seed(random))
+        return self.space.repair(child)
+
+    def _edited(self, steps: Sequence[Step], random: Random) -> list[Step] | None:
+        """The steps with one inserted, deleted, replaced or swapped, if any such edit is legal."""
+        for _ in range(_EDIT_TRIES if self._grammar else 0):
+            assert self._grammar
+            at = random.randint(0, len(steps))
+            new = [Step(action=text) for text in self._grammar.any_action(random)]
+            here = list(steps[at : at + 2])
+            middle = random.choice([new + here, here[1:], new + here[1:], here[::-1]])
+            edited = [*steps[:at], *middle, *steps[at + 2 :]]
+            if edited != steps and self._grammar.allows(
+                [step.action for step in edited], len(steps)
+            ):
+                return edited
+        return None
+
+
+def _seed(random: Random) -> int:
+    return random.randrange(SEED_LIMIT)
+
+
+def _spliced(one: Values, other: Values, random: Random) -> dict[str, Value]:
+    cut = random.randint(0, len(one))
+    return {
+        name: value if at < cut else other.get(name, value)
+        for at, (name, value) in enumerate(one.items())
+    }
