@@ -70,6 +70,33 @@ def to_plain(message: Any) -> Any:
     return _reader(type(message))(message)
 
 
+def check_scalars(message: Any) -> None:
+    """Refuse an int in a float field, and the like. ROS aborts on one, or sends garbage."""
+    for name, slot, expected in _scalars(type(message)):
+        value = getattr(message, slot)
+        if expected is list:
+            for item in value:
+                check_scalars(item)
+        elif expected is None:
+            check_scalars(value)
+        elif not isinstance(value, expected):
+            found = f"the {type(value).__name__} {reprlib.repr(value)}"
+            raise TypeError(
+                f"{type_name(type(message))}.{name} takes a {expected.__name__}, not {found}"
+            )
+
+
+@cache
+def _scalars(cls: Any) -> list[tuple[str, str, Any]]:
+    """Each field's Python type: None for a nested message, and `list` for a list of them."""
+    blank = cls()
+    return [
+        (name, f"_{name}", list if field.many else type(getattr(blank, name)) if basic else None)
+        for name, field in fields(cls).items()
+        if not (basic := isinstance(field.item, str)) or not field.many
+    ]
+
+
 @cache
 def _reader(cls: Any) -> Convert:
     if type_name(cls) in TIMES:

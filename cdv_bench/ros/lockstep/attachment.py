@@ -1,0 +1,128 @@
+"""`--attach rclpy`: a user's unmodified nodes, in this process and in lockstep with the world."""
+
+import random
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+from cdv_bench.core.bus import Line
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import nanos
+from cdv_bench.core.errors import ControllerError, unknown
+from cdv_bench.core.trace import CONTROLLER
+from cdv_bench.drive.attachment import Attachment
+from cdv_bench.drive.controller import Controller
+from cdv_bench.drive.source import Source
+from cdv_bench.drive.stage import Stage
+from cdv_bench.ros.arguments import ros_arguments
+from cdv_bench.ros.interfaces import channel_type, type_name
+from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint
+from cdv_bench.ros.lockstep.nodes import check_arguments
+from cdv_bench.ros.lockstep.process import current
+from cdv_bench.ros.lockstep.simulation import Simulation
+from cdv_bench.ros.messages import channel_decoder, channel_encoder
+from cdv_bench.ros.parts import DISCOVERY
+from cdv_bench.ros.programs import Watch
+from cdv_bench.ros.qos import profile
+
+# How long a node may take to subscribe, in simulated seconds, before the scenario starts anyway.
+START_UP = 10.0
+
+
+class Topic:
+    """A channel's end of its topic. What can be wrong with it is found when this is made."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.name = "/" + channel.topic.lstrip("/")
+        self._type, self._qos = channel_type(channel), profile(channel.qos)
+        self._is_input = channel.direction == "input"
+        self._convert: Any = (channel_encoder if self._is_input else channel_decoder)(channel)
+
+    def connect(self, stage: Stage, matched: set[str]) -> Endpoint:
+        line = stage.bus[self.channel.name]
+        role: Any = "publisher" if self._is_input else "subscription"
+        endpoint = Endpoint(role, self.name, self._type, self._qos)
+        endpoint.on_match = lambda _: matched.add(self.channel.name)
+        endpoint.on_clash = lambda other, reason: stage.finish(self._clash(other, reason))
+        if self._is_input:
+            line.subscribers.append(self._sender(line, endpoint))
+        else:
+            endpoint.receive = partial(self._forward, line)
+        return endpoint
+
+    def _sender(self, line: Line, endpoint: Endpoint) -> Any:
+        clock, encode = line.bus.clock, self._convert
+        return lambda value: endpoint.write(partial(encode, value, clock.now - line.latency))
+
+    def _forward(self, line: Line, message: Any) -> None:
+        if not line.bus.clock.halted:
+            line.publish(self._convert(message), CONTROLLER)
+
+    def _clash(self, other: Endpoint, reason: str) -> ControllerError:
+        if reason == TYPES_DIFFER:
+            reason = f"it carries {type_name(self._type)}, not {type_name(other.type)}"
+        else:
+            reason = f"QoS mismatch with the channel {self.channel.name!r}: {reason}"
+        process = current()
+        cause = f"the node's {other.role} on {self.name} can never be matched: {reason}"
+        return ControllerError(cause, process.blame() if process else self.channel.where)
+
+
+class RclpyAttachment(Attachment):
+    source: Source
+    assumptions = (
+        "The controller's own computing takes no simulated time, and its threads take turns only "
+        "where one of them waits.",
+        "A ROS message, request or response arrives at once and is never lost, and endpoints match "
+        "as they are created, unless a latency, a fault or a discovery delay is listed here.",
+    )
+
+    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
+        super().__init__(controller, channels)
+        self.source = Source(controller.rclpy or (), controller.where, controller.cover)
+        self.signals = self.events = [f"node.{name}" for name in controller.watch]
+        self._topics = [Topic(channel) for channel in channels]
+        self._arguments = ros_arguments(controller)
+        check_arguments([CONTROLLER, *self._arguments], controller.where)
+
+    def start(self, stage: Stage) -> None:
+        simulation = self._simulation = Simulation(stage.clock, random.getrandbits(64))
+        simulation.graph.discovery = nanos(stage.draws.get(DISCOVERY, 0.0))
+        stage.open_peer = lambda: simulation.peer
+        self._matched: set[str] = set()
+        for topic in self._topics:
+            simulation.graph.add(topic.connect(stage, self._matched))
+        self._watch = Watch(self.controller.watch)
+        if self.controller.watch:
+            simulation.host.on_wait = partial(self._record_changes, stage)
+        for index in range(len(self.source.targets)):
+            simulation.launch(partial(self.source.load, index), self._arguments, self.source.files)
+
+    def wait_ready(self, stage: Stage) -> None:
+        required = {
+            each.name for each in self.channels if each.direction == "input" and each.required
+        }
+        while not required <= self._matched and stage.now < START_UP:
+            stage.sleep(stage.step)
+        if self.controller.ready is not None:
+            stage.wait_until(self.controller.ready)
+
+    def subscribed(self) -> Collection[str]:
+        for name in self.controller.watch:
+            if name not in self._watch.seen and (nodes := self._simulation.nodes):
+                known = {each for node in nodes for each in vars(node) if not each.startswith("_")}
+                raise unknown("node attribute", name, known, self.controller.where)
+        return self._matched
+
+    def stop(self, stage: Stage) -> None:
+        self._simulation.host.on_wait = None
+        self._simulation.close()
+        super().stop(stage)
+
+    def _record_changes(self, stage: Stage) -> None:
+        for name, value in self._watch.changes(self._simulation.nodes):
+            if isinstance(value, str):
+                stage.record(f"node.{name}", value, CONTROLLER)
+            else:
+                stage.set(f"node.{name}", value)

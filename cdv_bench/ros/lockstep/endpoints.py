@@ -1,0 +1,193 @@
+"""Handles for publishers, subscriptions, services and clients on the simulated graph."""
+
+from collections import deque
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
+from rclpy.qos import QoSPolicyKind, QoSProfile
+from rclpy.serialization import deserialize_message, serialize_message
+
+from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Role, Sample, history
+from cdv_bench.ros.lockstep.handles import Handle
+from cdv_bench.ros.lockstep.process import running
+from cdv_bench.ros.messages import check_scalars
+
+_POLICIES = {"volatile": "DURABILITY", "deadline": "DEADLINE", "liveliness": "LIVELINESS"}
+
+
+def copies(message: Any) -> Sample:
+    """The message as it is now, through the middleware's own serialisation."""
+    check_scalars(message)
+    return partial(deserialize_message, serialize_message(message), type(message))
+
+
+class Port(Handle):
+    """A node's endpoint, with the queue of what has reached it."""
+
+    role: Role
+
+    def __init__(self, node: Any, cls: Any, name: str, qos: Any) -> None:
+        super().__init__(node.graph)
+        self.node = node
+        self.name = self.service_name = node.resolve(name, self.role in ("service", "client"))
+        self.qos = qos.to_dict()
+        profile = QoSProfile(**self.qos)
+        self.queue = history(profile)
+        self.events: dict[str, deque[Any]] = {"MATCHED": deque(), "INCOMPATIBLE_QOS": deque()}
+        self.listeners: list[Handle] = []
+        self.endpoint = Endpoint(self.role, self.name, cls, profile, node, self.receive)
+        self.endpoint.on_match, self.endpoint.on_clash = self._on_match, self._on_clash
+        self._matches = 0
+        node.ports.append(self)
+        self.graph.add(self.endpoint)
+
+    def receive(self, message: Any) -> None:
+        self.queue.append(message)
+        self.signal()
+
+    def ready(self) -> bool:
+        return bool(self.queue)
+
+    def close(self) -> None:
+        self.queue.clear()
+        self.graph.remove(self.endpoint)
+
+    def peer_count(self) -> int:
+        return len(self.endpoint.peers)
+
+    def get_topic_name(self) -> str:
+        return self.name
+
+    def get_logger_name(self) -> str:
+        return self.node.logger_name()
+
+    def configure_introspection(self, *_: Any) -> None:
+        pass
+
+    def _on_match(self, change: int) -> None:
+        self._matches += change > 0
+        counts = {"current_count": self.peer_count(), "current_count_change": change}
+        self._tell(
+            "MATCHED", total_count=self._matches, total_count_change=int(change > 0), **counts
+        )
+
+    def _on_clash(self, _: Endpoint, reason: str) -> None:
+        if reason != TYPES_DIFFER:
+            found = (policy for word, policy in _POLICIES.items() if word in reason.lower())
+            kind = getattr(QoSPolicyKind, f"RMW_QOS_POLICY_{next(found, 'RELIABILITY')}")
+            self._tell(
+                "INCOMPATIBLE_QOS", total_count=1, total_count_change=1, last_policy_kind=kind
+            )
+
+    def _tell(self, event: str, **status: Any) -> None:
+        self.events[event].append(SimpleNamespace(**status))
+        for listener in self.listeners:
+            listener.signal()
+
+
+class EventHandle(Handle):
+    """A QoS event. Nothing is ever lost on the way here, so `message_lost` never fires."""
+
+    def __init__(self, port: Port, event_type: Any) -> None:
+        super().__init__(port.graph)
+        if "DEADLINE" in event_type.name or "LIVELINESS" in event_type.name:
+            running().refuse("a callback for a QoS deadline or for liveliness")
+        queues = (queue for event, queue in port.events.items() if event_type.name.endswith(event))
+        self._queue: deque[Any] = next(queues, deque())
+        port.listeners.append(self)
+
+    def ready(self) -> bool:
+        return bool(self._queue)
+
+    def take_event(self) -> Any:
+        return self._queue.popleft()
+
+
+class Publisher(Port):
+    role = "publisher"
+    get_subscription_count = Port.peer_count
+
+    def publish(self, message: Any) -> None:
+        if not self.node.context.running:
+            raise _rclpy.RCLError("Failed to publish: publisher's context is invalid")
+        if self.endpoint.peers or self.endpoint.kept is not None:
+            self.endpoint.write(copies(message))
+
+    def publish_raw(self, data: bytes) -> None:
+        self.endpoint.write(partial(deserialize_message, data, self.endpoint.type))
+
+    def wait_for_all_acked(self, _timeout: Any) -> bool:
+        return True
+
+
+class Subscription(Port):
+    role = "subscription"
+    get_publisher_count = Port.peer_count
+
+    def __init__(
+        self, node: Any, cls: Any, name: str, qos: Any, content_filter: Any = None
+    ) -> None:
+        if content_filter:
+            self.set_content_filter()
+        self._received = 0
+        super().__init__(node, cls, name, qos)
+
+    def set_content_filter(self, *_: Any) -> None:
+        running().refuse("a content filter")
+
+    def take_message(self, _cls: Any, raw: bool) -> tuple[Any, dict[str, Any]] | None:
+        if not self.queue:
+            return None
+        message, now = self.queue.popleft(), self.graph.clock.now
+        self._received += 1
+        info = {"source_timestamp": now, "received_timestamp": now, "publisher_gid": None}
+        info |= {"publication_sequence_number": None, "reception_sequence_number": self._received}
+        return serialize_message(message) if raw else message, info
+
+    def serve(self, subscription: Any) -> None:
+        if self.queue:
+            subscription._callback(self.queue.popleft())
+
+
+class RequestId(NamedTuple):
+    """Stands for both rmw_request_id_t and rmw_service_info_t."""
+
+    client: "Client"
+    sequence_number: int
+
+    @property
+    def request_id(self) -> "RequestId":
+        return self
+
+
+class Client(Port):
+    role = "client"
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._numbers = count(1)
+
+    def service_server_is_available(self) -> bool:
+        return bool(self.endpoint.peers)
+
+    def send_request(self, request: Any) -> int:
+        """As over DDS, a request that no server is there to hear is lost."""
+        header, sample = RequestId(self, next(self._numbers)), copies(request)
+        self.endpoint.write(lambda: (sample(), header))
+        return header.sequence_number
+
+    def take_response(self, _cls: Any) -> tuple[Any, Any]:
+        return self.queue.popleft() if self.queue else (None, None)
+
+
+class Service(Port):
+    role = "service"
+
+    def service_take_request(self, _cls: Any) -> tuple[Any, Any]:
+        return self.queue.popleft() if self.queue else (None, None)
+
+    def service_send_response(self, response: Any, header: RequestId) -> None:
+        header.client.receive((header, copies(response)()))

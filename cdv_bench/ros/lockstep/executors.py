@@ -1,0 +1,214 @@
+"""A quick lane through rclpy's executors, for timers and subscriptions with ordinary callbacks.
+
+rclpy rebuilds its wait set for every callback, which costs twenty times the rest of a test. The
+lane serves the common case in the same order, and hands any other round to rclpy's own code.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import rclpy.executors
+import rclpy.node
+from rclpy.executors import (
+    ConditionReachedException,
+    Executor,
+    ExternalShutdownException,
+    MultiThreadedExecutor,
+    ShutdownException,
+    SingleThreadedExecutor,
+    TimeoutException,
+)
+
+from cdv_bench.core.clock import NEVER, SECOND, Wakeup
+from cdv_bench.ros.lockstep.handles import Handle, WaitSet
+from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, Patch, at_least, running
+
+# rclpy's default is the machine's core count, which would make a test depend on the machine.
+THREADS = 4
+
+rclpy_round = Executor._wait_for_ready_callbacks
+_wake_executor = rclpy.node.Node._wake_executor
+_start_threads = MultiThreadedExecutor.__init__
+
+
+class Call:
+    """One callback's turn, with as much of an rclpy Task as executors use."""
+
+    __slots__ = ("_entity", "_error", "_finished", "_handle", "_stir")
+
+    def __init__(self, handle: Any, entity: Any, stir: Callable[[], None] | None) -> None:
+        self._handle, self._entity, self._stir = handle, entity, stir
+        self._error: Exception | None = None
+        self._finished = False
+        entity._executor_event = True
+
+    def __call__(self) -> None:
+        entity, group = self._entity, self._entity.callback_group
+        entity._executor_event = False
+        if self._stir:
+            self._stir()
+        if group.beginning_execution(entity):
+            try:
+                self._handle.serve(entity)
+            except Exception as error:
+                self._error = error
+            finally:
+                group.ending_execution(entity)
+        self._finished = True
+        if self._stir:
+            self._stir()
+
+    def done(self) -> bool:
+        return self._finished
+
+    def exception(self) -> Exception | None:
+        return self._error
+
+    def result(self) -> None:
+        if self._error:
+            raise self._error
+
+
+class Lane:
+    """What one executor waits on. Its handles put themselves in `signalled`."""
+
+    def __init__(self, executor: Any) -> None:
+        self.wakeup = Wakeup()
+        self.signalled: set[Handle] = set()
+        self._executor = executor
+        self._context = executor.context.handle
+        self._graph = self._context.graph
+        self._guard = executor._guard.handle
+        self._guard.lane = self
+        threaded = not isinstance(executor, SingleThreadedExecutor)
+        self._stir = self._guard.trigger_guard_condition if threaded else None
+        self._version = -1
+        self._nodes: set[Any] = set()
+        self._guards: list[Any] = []
+        self._quick: dict[Handle, tuple[int, Handle, Any, Any]] = {}
+
+    def _survey(self) -> None:
+        nodes = self._executor.get_nodes()
+        self._nodes = set(nodes)
+        self._guards = [guard for node in nodes for guard in node.guards]
+        turns = [(each, node) for node in nodes for each in (*node.timers, *node.subscriptions)]
+        self._quick = {
+            entity.handle: (rank, entity.handle, entity, node)
+            for rank, (entity, node) in enumerate(turns)
+            if _is_ordinary(entity)
+        }
+        self.signalled = {handle for node in nodes for handle in self._handles(node)}
+        self._graph.version += any(each.lane not in (self, None) for each in self.signalled)
+        for handle in self.signalled:
+            handle.lane = self
+        self._version = self._graph.version
+
+    def _handles(self, node: Any) -> list[Handle]:
+        inner = WaitSet(self._context)
+        for waitable in node.waitables:
+            waitable.add_to_wait_set(inner)
+        entities = (*node.timers, *node.subscriptions, *node.guards, *node.clients, *node.services)
+        return [*(entity.handle for entity in entities), *inner.handles()]
+
+    def _due(self) -> list[tuple[int, Handle, Any, Any]] | None:
+        """The ordinary callbacks that are ready, in rclpy's order. None if anything else is."""
+        executor = self._executor
+        if self._version != self._graph.version or self._nodes != executor._nodes:
+            self._survey()
+        if _has_tasks(executor) or (self._guards and _any_triggered(self._guards)):
+            return None
+        due = []
+        for handle in tuple(self.signalled):
+            if handle is self._guard or not handle.ready():
+                self.signalled.remove(handle)
+            elif turn := self._quick.get(handle):
+                due.append(turn)
+            else:
+                return None
+        due.sort()
+        return due
+
+    def round(self, timeout: Any, condition: Callable[[], bool]) -> Iterator[Any]:
+        """As rclpy's generator: wait, then yield each callback that is ready, once."""
+        process, executor, clock = running(), self._executor, self._graph.clock
+        seconds = getattr(timeout, "timeout", timeout)
+        deadline = NEVER if seconds is None or seconds < 0 else clock.now + at_least(seconds)
+        while not executor._is_shutdown and not condition():
+            if not self._context.running:
+                raise ExternalShutdownException
+            if (due := self._due()) is None:
+                left = None if deadline == NEVER else max(deadline - clock.now + 0.5, 0) / SECOND
+                yield from rclpy_round(executor, left, None, condition)
+                return
+            served = False
+            for _, handle, entity, node in due:
+                if not entity._executor_event and entity.callback_group.can_execute(entity):
+                    served = True
+                    yield Call(handle, entity, self._stir), entity, node
+            if clock.now >= deadline:
+                process.spend(EMPTY_SPIN if seconds == 0 and not served else POLL)
+                raise TimeoutException
+            if served:
+                process.spend(POLL)
+                return
+            process.wait(self.wakeup, timeout=NEVER if deadline == NEVER else deadline - clock.now)
+        raise ShutdownException if executor._is_shutdown else ConditionReachedException
+
+
+def _is_ordinary(entity: Any) -> bool:
+    """A plain function that takes neither raw bytes nor information about its message or timer."""
+    if entity.callback is None or inspect.iscoroutinefunction(entity.callback):
+        return False
+    if hasattr(entity, "raw"):
+        return not entity.raw and entity._callback_type.name == "MessageOnly"
+    hints = getattr(entity.callback, "__annotations__", {}).values()
+    return not any(getattr(hint, "__name__", "") == "TimerInfo" for hint in hints)
+
+
+def _has_tasks(executor: Any) -> bool:
+    """Whether a coroutine or a future's callback wants a turn. Later releases queue just those."""
+    if (tasks := getattr(executor, "_tasks", None)) is None:
+        return bool(executor._ready_tasks)
+    if tasks:
+        tasks[:] = [each for each in tasks if not each[0].done() and not each[0].cancelled()]
+        return not all(each[0].executing() for each in tasks)
+    return False
+
+
+def _any_triggered(guards: list[Any]) -> bool:
+    return any(guard._executor_triggered for guard in guards)
+
+
+def _round(
+    executor: Any, timeout_sec: Any = None, nodes: Any = None, condition: Any = bool
+) -> Iterator[Any]:
+    if nodes is not None or executor._is_shutdown:
+        return rclpy_round(executor, timeout_sec, nodes, condition)
+    if (lane := executor._guard.handle.lane) is None:
+        lane = Lane(executor)
+    return lane.round(timeout_sec, condition)
+
+
+def _in_order_of_creation(executor: Any) -> list[Any]:
+    """rclpy keeps its nodes in a set, whose order follows their addresses."""
+    return sorted(executor._nodes, key=lambda node: node.handle.pointer)
+
+
+def _entities_changed(node: Any) -> None:
+    node.handle.python = node
+    node.handle.graph.version += 1
+    _wake_executor(node)
+
+
+def _start_fixed_threads(executor: Any, num_threads: int | None = None, **options: Any) -> None:
+    _start_threads(executor, num_threads or THREADS, **options)
+
+
+def patches() -> list[Patch]:
+    return [
+        (Executor, "_wait_for_ready_callbacks", _round),
+        (Executor, "get_nodes", _in_order_of_creation),
+        (MultiThreadedExecutor, "__init__", _start_fixed_threads),
+        (rclpy.node.Node, "_wake_executor", _entities_changed),
+    ]

@@ -1,0 +1,120 @@
+"""The simulated ROS graph: who offers what, and how a message reaches those who match."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any, Literal
+
+from rclpy.qos import DurabilityPolicy, HistoryPolicy
+
+from cdv_bench.core.clock import Clock, Phase, Wakeup
+from cdv_bench.ros.qos import mismatch
+
+Role = Literal["publisher", "subscription", "service", "client"]
+# Each call makes a new message, so that no two receivers share one.
+Sample = Callable[[], Any]
+
+_OPPOSITE: dict[Role, Role] = {
+    "publisher": "subscription",
+    "subscription": "publisher",
+    "service": "client",
+    "client": "service",
+}
+
+
+def history(qos: Any) -> deque[Any]:
+    """A queue as deep as a profile says. Fast DDS reads a depth of 0 as 1."""
+    return deque(maxlen=None if qos.history == HistoryPolicy.KEEP_ALL else max(qos.depth, 1))
+
+
+def _ignore(*_: Any) -> None:
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class Endpoint:
+    """One end of a topic or a service. `node` is None for the bench's channels."""
+
+    role: Role
+    name: str
+    type: Any
+    qos: Any
+    node: Any = None
+    receive: Callable[[Any], None] = _ignore
+    on_match: Callable[[int], None] = _ignore
+    on_clash: Callable[["Endpoint", str], None] = _ignore
+    peers: list["Endpoint"] = field(default_factory=list)
+    kept: deque[Sample] | None = None
+
+    def write(self, sample: Sample) -> None:
+        if self.kept is not None:
+            self.kept.append(sample)
+        for peer in self.peers:
+            peer.receive(sample())
+
+
+class Graph:
+    """`discovery` is how long a node's new publisher takes to be matched, in nanoseconds."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.discovery = 0
+        self.nodes: list[Any] = []
+        self.endpoints: dict[str, list[Endpoint]] = defaultdict(list)
+        self.serials = count(1)
+        # Rises when a node gains or loses something that an executor waits on.
+        self.version = 0
+        self.stirred = Wakeup()
+
+    def add(self, endpoint: Endpoint) -> Endpoint:
+        if endpoint.role == "publisher" and endpoint.qos.durability in _KEEPING:
+            endpoint.kept = history(endpoint.qos)
+        others = self.find(endpoint.name, _OPPOSITE[endpoint.role])
+        self.endpoints[endpoint.name].append(endpoint)
+        for other in others:
+            self._meet(*((other, endpoint) if other.role in _OFFERS else (endpoint, other)))
+        return endpoint
+
+    def remove(self, endpoint: Endpoint) -> None:
+        self.endpoints[endpoint.name].remove(endpoint)
+        while endpoint.peers:
+            peer = endpoint.peers.pop()
+            peer.peers.remove(endpoint)
+            peer.on_match(-1)
+
+    def find(self, name: str, role: Role) -> list[Endpoint]:
+        return [each for each in self.endpoints.get(name, ()) if each.role == role]
+
+    def all(self, *roles: Role) -> list[Endpoint]:
+        return [each for ends in self.endpoints.values() for each in ends if each.role in roles]
+
+    def _meet(self, offer: Endpoint, request: Endpoint) -> None:
+        same_type = offer.type is request.type
+        if reason := mismatch(offer.qos, request.qos) if same_type else TYPES_DIFFER:
+            offer.on_clash(request, reason)
+            request.on_clash(offer, reason)
+        elif self.discovery and offer.role == "publisher" and offer.node:
+            match = partial(self._match, offer, request)
+            self.clock.call_at(self.clock.now + self.discovery, match, Phase.DELIVER)
+        else:
+            self._match(offer, request)
+
+    def _match(self, offer: Endpoint, request: Endpoint) -> None:
+        present = self.endpoints[offer.name]
+        if offer not in present or request not in present:
+            return
+        for one, other in ((offer, request), (request, offer)):
+            one.peers.append(other)
+            one.on_match(+1)
+        if offer.kept and request.qos.durability in _CATCHING_UP:
+            for sample in offer.kept:
+                request.receive(sample())
+
+
+TYPES_DIFFER = "the types differ"
+_OFFERS = ("publisher", "service")
+_CATCHING_UP = (DurabilityPolicy.TRANSIENT_LOCAL, DurabilityPolicy.BEST_AVAILABLE)
+# Fast DDS's own default for a writer is transient local.
+_KEEPING = (*_CATCHING_UP, DurabilityPolicy.SYSTEM_DEFAULT)

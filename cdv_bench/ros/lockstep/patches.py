@@ -1,0 +1,129 @@
+"""Everything that is replaced while a simulation is open. All of it is put back afterwards."""
+
+import _thread
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import rclpy
+import rclpy.action
+import rclpy.clock
+import rclpy.impl.rcutils_logger
+import rclpy.lifecycle
+import rclpy.wait_for_message
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NotInitializedException
+from rclpy.guard_condition import GuardCondition
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
+from rclpy.time import Time
+
+from cdv_bench.ros.lockstep import endpoints, executors, goals, handles, nodes, system, threads
+from cdv_bench.ros.lockstep.graph import Graph
+from cdv_bench.ros.lockstep.process import POLL, Patch, current, running
+
+_HANDLES = [
+    *(handles.GuardCondition, handles.Timer, handles.WaitSet),
+    *(endpoints.Publisher, endpoints.Subscription, endpoints.EventHandle),
+    *(endpoints.Client, endpoints.Service),
+    *(goals.ActionClient, goals.ActionServer, goals.ActionGoalHandle),
+    *(nodes.Node, nodes.TypeDescriptionService, nodes.LifecycleStateMachine),
+]
+_NEEDLESS = [
+    *("install_signal_handlers", "uninstall_signal_handlers", "rclpy_assert_liveliness"),
+    *("rclpy_logging_configure", "rclpy_logging_fini", "rclpy_logging_rosout_add_sublogger"),
+]
+_STARTS = {
+    ClockType.ROS_TIME: 0,
+    ClockType.SYSTEM_TIME: system.WALL_START,
+    ClockType.STEADY_TIME: system.STEADY_START,
+}
+_LOGGING = (rclpy.impl.rcutils_logger.__file__, rclpy.logging.__file__)
+_ABSENT = object()
+
+
+class _Caller(NamedTuple):
+    function_name: str
+    file_path: str
+    line_number: int
+    last_index: int
+
+
+def _log_caller() -> _Caller:
+    """As rclpy's CallerId, which reads the source files again for every line that is logged."""
+    frame: Any = sys._getframe(1)
+    while frame.f_code.co_filename in _LOGGING:
+        frame = frame.f_back
+    return _Caller(frame.f_code.co_name, frame.f_code.co_filename, frame.f_lineno, frame.f_lasti)
+
+
+def _is_ok(context: Any) -> bool:
+    handle = context._Context__context
+    return handle is not None and handle.running
+
+
+def _sleep_until(clock: Any, until: Any, context: Any = None) -> bool:
+    context = context or rclpy.utilities.get_default_context()
+    if not context.ok():
+        raise NotInitializedException
+    if until.clock_type != clock.clock_type:
+        raise ValueError("until's clock type does not match this clock's type")
+    process = running()
+    left = until.nanoseconds - _STARTS[clock.clock_type] - process.clock.now
+    return not process.wait_until(lambda: not context.ok(), context.handle.stopped, left)
+
+
+def _guard(context: Any = None) -> Any:
+    return GuardCondition(None, None, context)
+
+
+@cache
+def _fixed() -> list[Patch]:
+    return [
+        *threads.patches(),
+        *system.patches(),
+        *nodes.patches(),
+        *executors.patches(),
+        *((_rclpy, cls.__name__, cls) for cls in _HANDLES),
+        *((_rclpy, name, lambda *_: None) for name in _NEEDLESS),
+        (_rclpy, "rmw_service_info_t", endpoints.RequestId),
+        (_rclpy, "EventsExecutor", lambda _: running().refuse("the experimental EventsExecutor")),
+        (rclpy.context.Context, "ok", _is_ok),
+        (Clock, "sleep_until", _sleep_until),
+        (rclpy.impl.rcutils_logger, "CallerId", _log_caller),
+        (rclpy.executors, "SignalHandlerGuardCondition", _guard),
+        (rclpy.wait_for_message, "SignalHandlerGuardCondition", _guard),
+        (rclpy.executors, "RLock", _thread.RLock),  # never held across a wait, and quicker
+        system.polled(rclpy, "ok"),
+        system.polled(rclpy.task.Future, "done"),
+    ]
+
+
+def _bound(graph: Graph, log: Callable[..., None]) -> list[Patch]:
+    def now(clock: Any) -> Any:
+        if process := current():
+            process.spend(POLL)
+        kind = clock._clock_type
+        return Time(nanoseconds=_STARTS[kind] + graph.clock.now, clock_type=kind)
+
+    return [
+        (_rclpy, "Context", partial(nodes.Context, graph)),
+        (_rclpy, "rclpy_logging_rcutils_log", log),
+        (Clock, "now", now),
+    ]
+
+
+@contextmanager
+def patched(graph: Graph, log: Callable[..., None], extra: list[Patch]) -> Iterator[None]:
+    if _rclpy.Node is nodes.Node:
+        raise RuntimeError("another simulation is open in this process; close it first")
+    patches = [*_fixed(), *_bound(graph, log), *extra]
+    saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
+    for owner, name, value in patches:
+        setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        for owner, name, value in saved:
+            delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)

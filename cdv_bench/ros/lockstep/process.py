@@ -1,0 +1,178 @@
+"""A simulated process: the tasks of one program, which block in simulated time."""
+
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from functools import wraps
+from math import ceil
+from random import Random
+from types import FrameType
+from typing import Any, NoReturn
+
+from greenlet import getcurrent
+
+from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
+from cdv_bench.core.errors import ControllerError, Where
+
+Patch = tuple[Any, str, Any]
+
+# Computing takes no simulated time, so a loop that only polls would stop the clock. Each poll is
+# charged a cost in nanoseconds, and a process that owes a whole slice at one instant sleeps it off.
+POLL = 5_000
+EMPTY_SPIN = 100_000
+_SLICE = 1_000_000
+
+
+def current() -> "Process | None":
+    """The simulated process that is running, or None in any other task or real thread."""
+    return getattr(getcurrent(), "process", None)
+
+
+def running() -> "Process":
+    if (process := current()) is None:
+        raise RuntimeError("only a simulated process can block; start one with Simulation.start")
+    return process
+
+
+def at_least(seconds: float) -> int:
+    """A timeout in nanoseconds, rounded up so that a loop on the time left always ends."""
+    return min(ceil(seconds * SECOND - 1e-3) or int(seconds > 0), NEVER) if seconds < 4e9 else NEVER
+
+
+def diverted(owner: Any, name: str, simulated: Callable[..., Any]) -> Patch:
+    """A patch that calls `simulated(process, ...)` in a simulated process, and nowhere else.
+
+    Libraries keep what they imported during a test, so a patch must stay right after it.
+    """
+    real = getattr(owner, name)
+
+    @wraps(real)
+    def divert(*args: Any, **kwargs: Any) -> Any:
+        process = current()
+        return real(*args, **kwargs) if process is None else simulated(process, *args, **kwargs)
+
+    return owner, name, divert
+
+
+class Host:
+    """The one interpreter that the processes take turns in, and the globals each has its own of."""
+
+    def __init__(self, clock: Clock, seed: int, private: Sequence[tuple[Any, str]]) -> None:
+        self.clock = clock
+        self.entropy = Random(seed)
+        self.running: Process | None = None
+        self.on_wait: Callable[[], None] | None = None
+        self._private = private
+
+    def switch_to(self, process: "Process") -> None:
+        if self.running:
+            self.running.globals = [getattr(owner, name) for owner, name in self._private]
+        for (owner, name), value in zip(self._private, process.globals, strict=True):
+            setattr(owner, name, value)
+        self.running = process
+
+
+class Process:
+    """`files` are its own code, which is blamed for what it cannot do."""
+
+    def __init__(self, host: Host, globals: list[Any], files: Sequence[Any], traced: bool) -> None:
+        self.clock = host.clock
+        self.entropy = host.entropy
+        self.globals = globals
+        self._files = set(map(str, files))
+        self.exited = False
+        self.on_exit: list[Callable[[], None]] = []
+        self.is_benign: Callable[[BaseException], bool] = lambda error: False
+        self._host = host
+        self._traced = traced
+        self._holding = 0
+        self._debt = 0
+        self._debt_time = -1
+
+    def spawn(self, function: Callable[[], object], name: str, daemon: bool = False) -> Task:
+        """Start a thread. The process exits when only daemons are left, and they stop with it."""
+        self._holding += not daemon
+        task = self.clock.spawn(lambda: self._run(function, daemon), name, self._traced)
+        task.process = self  # type: ignore[attr-defined]
+        return task
+
+    def _run(self, function: Callable[[], object], daemon: bool) -> None:
+        self._resumed()
+        try:
+            function()
+        except (Exception, SystemExit) as error:
+            if not self.is_benign(error):
+                raise
+        if self._host.on_wait:
+            self._host.on_wait()
+        self._holding -= not daemon
+        if not self._holding:
+            self.exit()
+
+    def exit(self) -> None:
+        self.exited = True
+        while self.on_exit:
+            self.on_exit.pop()()
+
+    def wait(self, *wakeups: Wakeup, timeout: int = NEVER) -> bool:
+        """Block the current thread. True if it was woken, False if the time ran out."""
+        if self._host.on_wait:
+            self._host.on_wait()
+        try:
+            woken = self.clock.wait(*wakeups, timeout=timeout)
+        finally:
+            if self._host.running is not self:
+                self._host.switch_to(self)
+        if self.exited:
+            self._resumed()
+        return woken
+
+    def _resumed(self) -> None:
+        self._host.switch_to(self)
+        if self.exited:
+            self.wait()
+
+    def wait_until(self, condition: Callable[[], object], wakeup: Wakeup, timeout: int) -> bool:
+        """Block until a condition holds, which `wakeup` announces. False if the time ran out."""
+        deadline = self.clock.now + timeout
+        while not condition():
+            if self.clock.now >= deadline:
+                self.spend(POLL)
+                return False
+            self.wait(wakeup, timeout=NEVER if timeout >= NEVER else deadline - self.clock.now)
+        return True
+
+    def spend(self, cost: int) -> None:
+        if self._debt_time != self.clock.now:
+            self._debt_time, self._debt = self.clock.now, 0
+        self._debt += cost
+        if self._debt >= _SLICE:
+            self.wait(timeout=_SLICE)
+
+    def refuse(self, what: str) -> NoReturn:
+        """Fail the test at the controller's own line. Its code could catch an exception."""
+        cause = f"{what} cannot run in simulated time; run this node with --attach process"
+        self.fail(ControllerError(cause, self.blame()))
+
+    def fail(self, error: Exception) -> NoReturn:
+        task: Any = getcurrent()
+        task.error = error
+        self.clock.on_error(task)
+        while True:
+            self.wait()
+
+    def blame(self) -> Where | None:
+        """The innermost line of its own code that is running, or else of any library."""
+        stack = list(traceback.walk_stack(sys._getframe()))
+        own = (place for place in stack if self.owns(place[0]))
+        foreign = (place for place in stack if _is_foreign(place[0]))
+        frame, line = next(own, None) or next(foreign, (None, None))
+        return Where(frame.f_code.co_filename, line) if frame else None
+
+    def owns(self, frame: FrameType) -> bool:
+        return frame.f_code.co_filename in self._files
+
+
+def _is_foreign(frame: FrameType) -> bool:
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return package not in {"cdv_bench", "rclpy", *sys.stdlib_module_names}

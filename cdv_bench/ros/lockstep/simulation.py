@@ -1,0 +1,144 @@
+"""A ROS system in simulated time, which needs nothing but a clock."""
+
+import logging
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import rclpy
+from rclpy.exceptions import InvalidHandle, ROSInterruptException
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.logging import LoggingSeverity
+
+from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
+from cdv_bench.core.trace import BENCH, CONTROLLER
+from cdv_bench.ros.arguments import command_line
+from cdv_bench.ros.lockstep.graph import Graph
+from cdv_bench.ros.lockstep.patches import patched
+from cdv_bench.ros.lockstep.process import Host, Process
+from cdv_bench.ros.peer import Peer, pass_time
+from cdv_bench.ros.programs import run_target
+
+LOGS_KEPT = 10_000
+_PRIVATE = [(rclpy.utilities, "g_default_context"), (rclpy, "__executor"), (sys, "argv")]
+_SHUTDOWNS = (ExternalShutdownException, ROSInterruptException)
+
+
+class Log(NamedTuple):
+    """A line that a node logged, at a time in seconds."""
+
+    time: float
+    severity: str
+    logger: str
+    text: str
+
+
+class Simulation:
+    """Unmodified rclpy programs on a simulated graph. One can be open in a process at a time.
+
+    Within a bench the stage runs the clock. On its own, `advance` and the peer's methods do, and
+    raise whatever a program raised.
+    """
+
+    def __init__(self, clock: Clock | None = None, seed: int = 0) -> None:
+        self.clock = clock or Clock()
+        self.graph = Graph(self.clock)
+        self.host = Host(self.clock, seed, _PRIVATE)
+        self.logs: deque[Log] = deque(maxlen=LOGS_KEPT)
+        self._closing = ExitStack()
+        kept = [(owner, name, getattr(owner, name)) for owner, name in _PRIVATE]
+        self._closing.enter_context(patched(self.graph, self._log, kept))
+        self._closing.callback(self._halt)
+
+    def __enter__(self) -> "Simulation":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closing.close()
+
+    @property
+    def now(self) -> float:
+        return self.clock.now / SECOND
+
+    @property
+    def nodes(self) -> list[Any]:
+        """The programs' Node objects, oldest first."""
+        return [
+            each.python
+            for each in self.graph.nodes
+            if each.python and each.get_node_name() != "cdv_bench"
+        ]
+
+    def start(self, target: Any, arguments: Sequence[str] | None = None) -> Process:
+        """Run a `main` function or a Node class as a process of its own, from this instant."""
+        file = getattr(sys.modules.get(target.__module__), "__file__", None)
+        return self.launch(lambda: target, arguments or command_line(), [file] if file else [])
+
+    def launch(
+        self, load: Callable[[], Any], arguments: Sequence[str], files: Sequence[Any]
+    ) -> Process:
+        """As `start`, where importing the program is its first act. `files` are its own code."""
+        process = Process(self.host, [None, None, [CONTROLLER, *arguments]], files, traced=True)
+        process.is_benign = self._is_benign
+        self._set_log_levels(arguments)
+        process.spawn(lambda: run_target(load()), CONTROLLER)
+        return process
+
+    def advance(self, seconds: float = 0.0) -> None:
+        """Let time pass, up to and including all that happens at its end."""
+        end, nothing = self.clock.now + nanos(seconds), Wakeup()
+        pass_time(self.clock, nothing, end - self.clock.now)
+        while self.clock.now < end:
+            pass_time(self.clock, nothing, end - self.clock.now)
+
+    @cached_property
+    def peer(self) -> Peer:
+        """A node of the bench's own, made when it is first wanted."""
+        context = rclpy.Context()
+        context.init(args=[])
+        node = rclpy.create_node("cdv_bench", context=context, start_parameter_services=False)
+        executor = SingleThreadedExecutor(context=context)
+        executor.add_node(node)
+        Process(self.host, [None, None, [BENCH]], (), traced=False).spawn(executor.spin, BENCH)
+        return Peer(node, self.clock)
+
+    def _is_benign(self, error: BaseException) -> bool:
+        """An exit with status 0, or how rclpy tells a thread that its program has shut down."""
+        if isinstance(error, SystemExit):
+            return not error.code
+        return isinstance(error, _SHUTDOWNS) or (
+            isinstance(error, InvalidHandle) and not rclpy.ok()
+        )
+
+    def _log(self, severity: int, logger: str, text: str, *_: Any) -> None:
+        if not self.clock.halted:
+            self.logs.append(line := Log(self.now, LoggingSeverity(severity).name, logger, text))
+            print(f"[{line.severity}] [{line.time:.3f}] [{logger}]: {text}", file=sys.stderr)
+
+    def _set_log_levels(self, arguments: Sequence[str]) -> None:
+        for flag, setting in pairwise(arguments):
+            if flag == "--log-level":
+                logger, _, name = setting.rpartition(":=")
+                level = rclpy.logging.get_logging_severity_from_string(name)
+                self._closing.callback(
+                    rclpy.logging.set_logger_level,
+                    logger,
+                    rclpy.logging.get_logger_effective_level(logger),
+                )
+                rclpy.logging.set_logger_level(logger, level)
+
+    def _halt(self) -> None:
+        """A pool's workers log the exception that ends them, which here is no news."""
+        pools = logging.getLogger("concurrent.futures")
+        pools.disabled = True
+        try:
+            self.clock.halt()
+        finally:
+            pools.disabled = False

@@ -1,0 +1,23 @@
+"""Parts of a bench that concern the ROS graph."""
+
+from cdv_bench.drive.faults import amount_text
+from cdv_bench.drive.part import Drawn, Part
+from cdv_bench.drive.stage import Stage
+from cdv_bench.generate.domains import Choice, Domain
+
+DISCOVERY = "discovery_delay"
+
+
+class DiscoveryDelay(Part[None]):
+    """In lockstep, a node's new publisher is matched only after `seconds`: a number, or a domain.
+
+    What it publishes before then is lost unless it is latched, as happens over DDS.
+    """
+
+    def __init__(self, seconds: Drawn) -> None:
+        self.draws = {DISCOVERY: seconds if isinstance(seconds, Domain) else Choice([seconds])}
+        delay = amount_text(seconds)
+        self.assumptions = [f"Attached as rclpy, a new publisher is matched after {delay} s."]
+
+    def start(self, stage: Stage) -> None:
+        pass

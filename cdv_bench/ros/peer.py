@@ -1,0 +1,263 @@
+"""The bench as one more node on the ROS graph, in plain values and simulated time.
+
+It uses only rclpy's public interface, so it serves the simulated graph and real DDS alike.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
+
+from greenlet import getcurrent
+from rclpy.action import ActionClient, get_action_names_and_types
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.task import Future
+
+from cdv_bench.core.channel import Qos
+from cdv_bench.core.clock import NEVER, Clock, Task, Wakeup, nanos
+from cdv_bench.core.errors import ControllerError, caller, unknown
+from cdv_bench.core.trace import BENCH
+from cdv_bench.ros.goals import SentGoal, ServedGoal, serve
+from cdv_bench.ros.interfaces import Kind, interface
+from cdv_bench.ros.messages import encoder, to_plain
+from cdv_bench.ros.qos import profile
+
+TIMEOUT = 5.0
+_FOR_ANY_LISTENER = Qos(latched=True, depth=100)
+_LOOK_AGAIN = nanos(0.01)
+_NOUNS = {"msg": "topic", "srv": "service", "action": "action"}
+
+
+class Offers(NamedTuple):
+    """What the other nodes have, each as a name and its type."""
+
+    nodes: list[str]
+    publishers: dict[str, str]
+    subscriptions: dict[str, str]
+    services: dict[str, str]
+    clients: dict[str, str]
+    actions: dict[str, str]
+
+
+class Peer:
+    """Times are in seconds. A `type` that is left out is read from the graph.
+
+    Methods that wait do so in simulated time: in a task they block it, and anywhere else they run
+    the clock. What does not appear or answer in time is a ControllerError.
+    """
+
+    def __init__(self, node: Any, clock: Clock) -> None:
+        self.node = node
+        self.clock = clock
+        self.stirred = Wakeup()
+        self.group = ReentrantCallbackGroup()
+        self.serials = count(1)
+        self._kept: dict[tuple[str, str], Any] = {}
+
+    def offers(self) -> Offers:
+        node = self.node
+        own = (node.get_name(), node.get_namespace())
+        others = [each for each in node.get_node_names_and_namespaces() if each != own]
+        kinds = ("publisher", "subscriber", "service", "client")
+        asks = [getattr(node, f"get_{kind}_names_and_types_by_node") for kind in kinds]
+        found = [{name: types[0] for each in others for name, types in ask(*each)} for ask in asks]
+        actions = {
+            name.removesuffix("/_action/send_goal"): type.removesuffix("_SendGoal")
+            for name, type in found[2].items()
+            if name.endswith("/_action/send_goal")
+        }
+        names = [f"{space.rstrip('/')}/{name}" for name, space in others]
+        return Offers(names, *(_without_plumbing(each) for each in found), actions)  # type: ignore[call-arg,arg-type]
+
+    def advertise(
+        self, topic: str, type: str, qos: Qos = _FOR_ANY_LISTENER
+    ) -> Callable[[Any], None]:
+        """A function that publishes. Neither it nor this waits."""
+        cls = interface(type, "msg", caller())
+        publisher = self._keep(
+            "msg", topic, lambda: self.node.create_publisher(cls, topic, profile(qos))
+        )
+        encode = encoder(cls, where=caller())
+        return lambda value: publisher.publish(encode(value, self.clock.now))
+
+    def publish(
+        self, topic: str, value: Any, type: str | None = None, qos: Qos = _FOR_ANY_LISTENER
+    ) -> None:
+        """Publish once everyone who listens is matched. By default any QoS can hear it."""
+        first = ("msg", topic) not in self._kept
+        send = self.advertise(topic, type or self.type_of(topic, "msg"), qos)
+        if first:
+            matched = self._kept["msg", topic].get_subscription_count
+            self.wait_until(lambda: matched() >= self.node.count_subscribers(topic), 1.0, poll=True)
+        send(value)
+
+    def subscribe(
+        self, topic: str, callback: Callable[[Any], object], type: str | None = None
+    ) -> None:
+        """Have a function, which must not block, called with each message, whatever its QoS."""
+        cls = interface(type or self.type_of(topic, "msg"), "msg", caller())
+        offered = [each.qos_profile for each in self.node.get_publishers_info_by_topic(topic)]
+        qos = Qos(
+            reliable=bool(offered) and all(each.reliability.name == "RELIABLE" for each in offered),
+            latched=bool(offered)
+            and all(each.durability.name == "TRANSIENT_LOCAL" for each in offered),
+            depth=1000,
+        )
+
+        def receive(message: Any) -> None:
+            callback(to_plain(message))
+            self.stirred.notify()
+
+        self.node.create_subscription(cls, topic, receive, profile(qos), callback_group=self.group)
+
+    def call(
+        self, service: str, request: Any = None, type: str | None = None, timeout: float = TIMEOUT
+    ) -> Any:
+        """Call a service and give its response."""
+        cls = interface(type or self.type_of(service, "srv", timeout), "srv", caller())
+        message = encoder(cls.Request, where=caller())(request or {}, self.clock.now)
+        return to_plain(self._exchange(service, cls, message, timeout))
+
+    def offer(self, service: str, type: str, answer: Callable[[Any], Any]) -> None:
+        """Serve a service. `answer(request)` gives the response, and may take simulated time."""
+        cls = interface(type, "srv", caller())
+        encode = encoder(cls.Response, where=caller())
+
+        async def respond(request: Any, _: Any) -> Any:
+            return await self.in_task(
+                lambda: encode(answer(to_plain(request)) or {}, self.clock.now)
+            )
+
+        self.node.create_service(cls, service, respond, callback_group=self.group)
+
+    def send_goal(
+        self,
+        action: str,
+        goal: Any = None,
+        on_feedback: Callable[[Any], object] | None = None,
+        type: str | None = None,
+    ) -> SentGoal:
+        """Send a goal, and wait until it is accepted or rejected."""
+        cls = interface(type or self.type_of(action, "action"), "action", caller())
+        message = encoder(cls.Goal, where=caller())(goal or {}, self.clock.now)
+        create = partial(ActionClient, self.node, cls, action, callback_group=self.group)
+        client = self._keep("action", action, create)
+        self._await_server(client.server_is_ready, action, "action", TIMEOUT)
+        return SentGoal(self, client, message, on_feedback, action)
+
+    def offer_action(
+        self,
+        action: str,
+        type: str,
+        execute: Callable[[ServedGoal], Any],
+        accept: Callable[[Any], bool] = lambda request: True,
+    ) -> None:
+        """Serve an action. `execute(goal)` may take simulated time, and gives the result.
+
+        The goal then succeeds, unless it was cancelled or `goal.abort()` was called.
+        """
+        serve(self, action, interface(type, "action", caller()), execute, accept)
+
+    def set_parameter(self, node: str, name: str, value: Any, timeout: float = TIMEOUT) -> Any:
+        """The node's answer: `successful`, and its `reason` if not."""
+        cls = interface("rcl_interfaces/SetParameters", "srv")
+        request = cls.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+        return to_plain(self._exchange(f"{node}/set_parameters", cls, request, timeout).results[0])
+
+    def get_parameter(self, node: str, name: str, timeout: float = TIMEOUT) -> Any:
+        """A parameter's value, or None if the node has not declared it."""
+        cls = interface("rcl_interfaces/GetParameters", "srv")
+        reply = self._exchange(f"{node}/get_parameters", cls, cls.Request(names=[name]), timeout)
+        return parameter_value_to_python(reply.values[0]) if reply.values else None
+
+    def _exchange(self, service: str, cls: Any, request: Any, timeout: float) -> Any:
+        create = self.node.create_client
+        client = self._keep("srv", service, lambda: create(cls, service, callback_group=self.group))
+        self._await_server(client.service_is_ready, service, "srv", timeout)
+        return self.result(client.call_async(request), f"the service {service}", timeout)
+
+    def type_of(self, name: str, kind: Kind, timeout: float = TIMEOUT) -> str:
+        name = "/" + name.lstrip("/")
+        self._await_server(lambda: name in self._listed(kind), name, kind, timeout)
+        return self._listed(kind)[name][0]
+
+    def _listed(self, kind: Kind) -> dict[str, list[str]]:
+        if kind == "action":
+            return dict(get_action_names_and_types(self.node))
+        node = self.node
+        return dict(
+            node.get_topic_names_and_types()
+            if kind == "msg"
+            else node.get_service_names_and_types()
+        )
+
+    def _await_server(
+        self, ready: Callable[[], object], name: str, kind: Kind, timeout: float
+    ) -> None:
+        if not self.wait_until(ready, timeout, poll=True):
+            offers = self.offers()
+            known = {"msg": offers.publishers | offers.subscriptions, "action": offers.actions}
+            names = known.get(kind, offers.services)
+            if name.endswith("et_parameters"):
+                raise ControllerError(unknown("node", name.rpartition("/")[0], offers.nodes).cause)
+            raise ControllerError(unknown(_NOUNS[kind], name, names).cause, caller())
+
+    def _keep(self, kind: str, name: str, make: Callable[[], Any]) -> Any:
+        if (kind, name) not in self._kept:
+            self._kept[kind, name] = make()
+        return self._kept[kind, name]
+
+    def result(self, future: Any, what: str, timeout: float = TIMEOUT) -> Any:
+        if not self.finishes(future, timeout):
+            raise ControllerError(f"{what} did not answer within {timeout:g} s", caller())
+        return future.result()
+
+    def finishes(self, future: Any, timeout: float) -> bool:
+        future.add_done_callback(lambda _: self.stirred.notify())
+        return self.wait_until(future.done, timeout)
+
+    def in_task(self, function: Callable[[], Any]) -> Any:
+        """A future for the result of a function that may block."""
+        future = Future()
+
+        def run() -> None:
+            future.set_result(function())
+            self.node.executor.wake()
+
+        self.clock.spawn(run, BENCH)
+        return future
+
+    def wait_until(
+        self, condition: Callable[[], object], timeout: float, poll: bool = False
+    ) -> bool:
+        """Wait for what this peer's callbacks bring about or, with `poll`, for anything."""
+        deadline = min(self.clock.now + nanos(timeout), NEVER)
+        while not condition():
+            if self.clock.now >= deadline:
+                return False
+            left = deadline - self.clock.now
+            pass_time(self.clock, self.stirred, min(left, _LOOK_AGAIN) if poll else left)
+        return True
+
+
+def pass_time(clock: Clock, wakeup: Wakeup, timeout: int) -> None:
+    """Block the current task or, outside any, run the clock through its next instant."""
+    if isinstance(getcurrent(), Task):
+        clock.wait(wakeup, timeout=timeout)
+        return
+    instant = min(clock.next_due(), clock.now + timeout)
+    clock.run_before(instant + 1)
+    if clock.failed and clock.failed.error:
+        raise clock.failed.error
+    clock.now = instant
+
+
+def _without_plumbing(named: dict[str, str]) -> dict[str, str]:
+    """Leave out what rclpy gives every node, and the parts that actions are made of."""
+    built_in = ("rcl_interfaces/", "type_description_interfaces/", "rosgraph_msgs/")
+    return {
+        name: type
+        for name, type in named.items()
+        if "/_action/" not in name and not type.startswith(built_in)
+    }

@@ -1,0 +1,99 @@
+"""A plain controller's port on an rclpy node, so that the same code runs on a real robot."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import SECOND, nanos
+from cdv_bench.core.errors import caller, unknown
+from cdv_bench.drive.port import Port
+from cdv_bench.ros.interfaces import channel_type
+from cdv_bench.ros.messages import channel_decoder, channel_encoder
+from cdv_bench.ros.qos import profile
+
+
+class NodePort(Port):
+    """Channels as the node's topics, and time from its clock. Waiting spins the node."""
+
+    def __init__(self, node: Any, channels: Sequence[Channel]) -> None:
+        self._node, self._clock = node, node.get_clock()
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+        self._inputs = {each.name: each for each in channels if each.direction == "input"}
+        self._outputs = {
+            each.name: (self._publisher(each), channel_encoder(each))
+            for each in channels
+            if each.direction == "output"
+        }
+        self._arrivals: Counter[str | None] = Counter()
+        # A timer on the node's clock, since a spin's own timeout is in wall time.
+        self._alarm = node.create_timer(1.0, self._ring, autostart=False)
+
+    def _publisher(self, channel: Channel) -> Any:
+        return self._node.create_publisher(
+            channel_type(channel), channel.topic, profile(channel.qos)
+        )
+
+    def connect(self, patience: float = 5.0) -> None:
+        """Wait up to `patience` seconds for a listener on each output, and for `/clock` if any."""
+        deadline = self.now() + patience
+        while not self._is_connected() and self.now() < deadline:
+            self._executor.spin_once(timeout_sec=0.01)
+
+    def _is_connected(self) -> bool:
+        heard = all(publisher.get_subscription_count() for publisher, _ in self._outputs.values())
+        return heard and (self.now() > 0 or not self._node.count_publishers("/clock"))
+
+    def now(self) -> float:
+        return self._clock.now().nanoseconds / SECOND
+
+    def publish(self, channel: str, value: Any) -> bool:
+        if channel not in self._outputs:
+            raise unknown("output channel", channel, self._outputs, caller())
+        publisher, encode = self._outputs[channel]
+        publisher.publish(encode(value, self._clock.now().nanoseconds))
+        return True
+
+    def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
+        if (declared := self._inputs.get(channel)) is None:
+            raise unknown("input channel", channel, self._inputs, caller())
+        decode, arrivals = channel_decoder(declared), self._arrivals
+
+        def receive(message: Any) -> None:
+            callback(decode(message))
+            arrivals[channel] += 1
+
+        qos = profile(declared.qos)
+        self._node.create_subscription(channel_type(declared), declared.topic, receive, qos)
+
+    def wait(self, channel: str | None, timeout: float) -> bool:
+        arrivals, spin_once = self._arrivals, self._executor.spin_once
+        before, rung = arrivals[channel or ""], arrivals[None]
+        if timeout < inf:
+            self._alarm.timer_period_ns = max(nanos(timeout), 0)
+            self._alarm.reset()
+        while arrivals[channel or ""] == before and arrivals[None] == rung:
+            spin_once()
+        self._alarm.cancel()
+        return arrivals[channel or ""] != before
+
+    def _ring(self) -> None:
+        self._arrivals[None] += 1
+
+
+def run_as_node(name: str, controller: Callable[[Port], Any], channels: Sequence[Channel]) -> None:
+    """Be the `main` of a node that runs a plain controller, and a smach machine that it returns."""
+    rclpy.init()
+    try:
+        port = NodePort(rclpy.create_node(name), channels)
+        port.connect()
+        machine = controller(port)
+        if hasattr(machine, "execute"):
+            machine.execute()
+    finally:
+        rclpy.try_shutdown()

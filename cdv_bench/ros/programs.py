@@ -1,0 +1,58 @@
+"""Running what a user names as their node, and looking at its attributes."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from numbers import Real
+from operator import attrgetter
+from typing import Any
+
+import rclpy
+from rclpy.lifecycle import LifecycleNodeMixin
+from rclpy.node import Node
+
+
+def run_target(target: Any) -> None:
+    """Call a `main` function as `ros2 run` does, or spin a Node class, activated if managed."""
+    if not (isinstance(target, type) and issubclass(target, Node)):
+        status = target()
+        if isinstance(status, int) and status:
+            sys.exit(status)
+        return
+    rclpy.init()
+    node = target()
+    if isinstance(node, LifecycleNodeMixin):
+        node.trigger_configure()
+        node.trigger_activate()
+    rclpy.spin(node)
+
+
+class Watch:
+    """Attributes such as `state` or `planner.goal`, each read from the first node that has it."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._getters = {name: attrgetter(name) for name in names}
+        self.seen: dict[str, float | str] = {}
+
+    def changes(self, nodes: Iterable[Any]) -> Iterator[tuple[str, float | str]]:
+        """What is new since the last look: numbers as they are, and anything else as text."""
+        for name, get in self._getters.items():
+            for node in nodes:
+                try:
+                    value = _plain(get(node))
+                except AttributeError:
+                    continue
+                if repr(self.seen.get(name)) != repr(value):  # NaN differs from itself
+                    self.seen[name] = value
+                    yield name, value
+                break
+
+
+def _plain(value: Any) -> float | str:
+    if isinstance(value, Enum):
+        return value.name
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Real):
+        return float(value)
+    # Any other object's text may hold its address, which would differ from run to run.
+    return str(value) if value is None or isinstance(value, str) else type(value).__name__

@@ -1,0 +1,119 @@
+"""Abstract actions that call a service, send a goal or set a parameter.
+
+They work when the controller is attached as `rclpy` or as `process`. Each takes a value, or a
+function of the action's own `values` and `draws` that gives one.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cdv_bench.core.errors import InputError, Where, caller
+from cdv_bench.core.trace import BENCH, CONTROLLER
+from cdv_bench.drive.stage import Stage
+from cdv_bench.generate.actions import Action
+
+
+def peer_of(stage: Stage, where: Where | None = None) -> Any:
+    """The bench's own node in a running test."""
+    if stage.open_peer is None:
+        cause = "this needs a ROS graph; run with --attach rclpy or --attach process"
+        raise InputError(cause, where or caller())
+    return stage.open_peer()
+
+
+class _PeerAction(Action):
+    """`events` are what it records, for requirements to speak of."""
+
+    def __init__(
+        self, template: str, value: Any, events: list[str], options: Mapping[str, Any]
+    ) -> None:
+        self.events = events
+        self._value: Callable[..., Any] = value if callable(value) else lambda **_: value
+        super().__init__(template, self._perform, **options)
+
+    def _perform(self, stage: Stage, **chosen: Any) -> None:
+        try:
+            self.act(stage, peer_of(stage, self.where), self._value(**chosen))
+        except InputError as error:
+            raise InputError(error.cause, self.where) from None
+
+    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+        raise NotImplementedError
+
+
+class CallService(_PeerAction):
+    """Records `NAME.request` and `NAME.response`. No answer within `timeout` fails the test."""
+
+    def __init__(
+        self,
+        template: str,
+        service: str,
+        request: Any = None,
+        *,
+        timeout: float = 5.0,
+        **options: Any,
+    ) -> None:
+        self.service, self.timeout = service, timeout
+        super().__init__(template, request, _events(service, "request", "response"), options)
+
+    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+        stage.bus.record(self.events[0], value, BENCH, CONTROLLER)
+        stage.record(
+            self.events[1], peer.call(self.service, value, timeout=self.timeout), CONTROLLER
+        )
+
+
+class SendGoal(_PeerAction):
+    """Records `NAME.goal`, then `NAME.status` (`accepted` or `rejected`, and later `succeeded`,
+    `canceled` or `aborted`), each `NAME.feedback` and `NAME.result`.
+
+    The action is over when the goal is or, with `wait=False`, once it is accepted. With
+    `cancel_after` it is cancelled if it still runs after that many seconds.
+    """
+
+    def __init__(
+        self,
+        template: str,
+        action: str,
+        goal: Any = None,
+        *,
+        wait: bool = True,
+        cancel_after: float | None = None,
+        **options: Any,
+    ) -> None:
+        self.action, self.wait, self.cancel_after = action, wait, cancel_after
+        events = _events(action, "goal", "status", "feedback", "result")
+        super().__init__(template, goal, events, options)
+
+    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+        sent, status, feedback, _ = self.events
+        stage.bus.record(sent, value, BENCH, CONTROLLER)
+        goal = peer.send_goal(self.action, value, lambda v: stage.record(feedback, v, CONTROLLER))
+        stage.record(status, goal.status, CONTROLLER)
+        if goal.status == "accepted":
+            self._follow(stage, goal) if self.wait else stage.spawn(self._follow, stage, goal)
+
+    def _follow(self, stage: Stage, goal: Any) -> None:
+        if self.cancel_after is not None and not goal.wait(self.cancel_after):
+            goal.cancel()
+        stage.record(self.events[3], goal.result(timeout=float("inf")), CONTROLLER)
+        stage.record(self.events[1], goal.status, CONTROLLER)
+
+
+class SetParameter(_PeerAction):
+    """Records the new value as `NODE.NAME`, or the node's reason as `NODE.NAME.refused`."""
+
+    def __init__(self, template: str, node: str, name: str, value: Any, **options: Any) -> None:
+        self.node, self.name = node, name
+        super().__init__(template, value, _events(node, name, f"{name}.refused"), options)
+
+    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+        answer = peer.set_parameter(self.node, self.name, value)
+        if answer["successful"]:
+            stage.record(self.events[0], value)
+        else:
+            stage.record(self.events[1], answer["reason"], CONTROLLER)
+
+
+def _events(name: str, *parts: str) -> list[str]:
+    return [f"{name.strip('/')}.{part}" for part in parts]
