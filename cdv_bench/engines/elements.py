@@ -11,6 +11,14 @@ from cdv_bench.engines.model import Inertial
 from cdv_bench.engines.pose import Pose
 
 MAX_ELEMENTS = 2000  # links or joints of a model, and models of a world
+SDF_SIZES = {
+    "box": {"size": 3},
+    "sphere": {"radius": 1},
+    "cylinder": {"radius": 1, "length": 1},
+    "capsule": {"radius": 1, "length": 1},
+    "ellipsoid": {"radii": 3},
+    "plane": {"size": 2},
+}
 TENSOR = {"ixx": (0, 0), "iyy": (1, 1), "izz": (2, 2), "ixy": (0, 1), "ixz": (0, 2), "iyz": (1, 2)}
 
 

@@ -11,7 +11,7 @@ from cdv_bench.engines.plant import Body
 from cdv_bench.engines.pose import Pose
 
 _STATE = mujoco.mjtState
-_CONTROL = int(_STATE.mjSTATE_CTRL) | int(_STATE.mjSTATE_MOCAP_POS) | int(_STATE.mjSTATE_MOCAP_QUAT)
+CONTROL = int(_STATE.mjSTATE_CTRL) | int(_STATE.mjSTATE_MOCAP_POS) | int(_STATE.mjSTATE_MOCAP_QUAT)
 
 
 class Engine(ABC):
@@ -19,7 +19,7 @@ class Engine(ABC):
         self.geometry, self.plant = geometry, geometry.plant
         self.model, self.data = geometry.model, geometry.data
         self.carried: dict[str, tuple[tuple[Floats, ...], Floats]] = {}
-        self._control = np.zeros(mujoco.mj_stateSize(self.model, _CONTROL))
+        self._control = np.zeros(mujoco.mj_stateSize(self.model, CONTROL))
         self._slots = self._control_slots()
 
     @abstractmethod
@@ -61,12 +61,12 @@ class Engine(ABC):
             if self.plant.mode(joint) == "position":
                 self.data.ctrl[index] = self.data.joint(joint.name).qpos[0]
         self._restart()
-        mujoco.mj_getState(self.model, self.data, self._control, _CONTROL)
+        mujoco.mj_getState(self.model, self.data, self._control, CONTROL)
         return self._control[self._slots]
 
     def command(self, command: Floats) -> None:
         self._control[self._slots] = command
-        mujoco.mj_setState(self.model, self.data, self._control, _CONTROL)
+        mujoco.mj_setState(self.model, self.data, self._control, CONTROL)
 
     def carry(self, body: Body, carrier: Body) -> None:
         own, other = self.geometry.pose_of(body), self.geometry.pose_of(carrier)

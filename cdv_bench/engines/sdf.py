@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cdv_bench.core.xml_file import Node, read_xml
-from cdv_bench.engines.elements import MAX_ELEMENTS, TENSOR, by_name, inertial, positive
+from cdv_bench.engines.elements import MAX_ELEMENTS, SDF_SIZES, TENSOR, by_name, inertial, positive
 from cdv_bench.engines.meshes import MeshFile
 from cdv_bench.engines.model import GREY, Inertial, Link, Model, Shape
 from cdv_bench.engines.pose import Pose
@@ -24,14 +24,6 @@ _CHILDREN = {
     "include": ("uri name pose static cdv:arg", "plugin"),
     "model": ("link pose static", "plugin self_collide allow_auto_disable enable_wind"),
     "link": ("pose inertial collision visual", "sensor light self_collide enable_wind"),
-}
-_SIZES = {
-    "box": {"size": 3},
-    "sphere": {"radius": 1},
-    "cylinder": {"radius": 1, "length": 1},
-    "capsule": {"radius": 1, "length": 1},
-    "ellipsoid": {"radii": 3},
-    "plane": {"size": 2},
 }
 EARTH = (0.0, 0.0, -9.8)
 
@@ -140,11 +132,11 @@ def _solid(node: Node) -> Shape:
     if node.tag == "mesh":
         scale = node.optional("scale").numbers(None, 3, (1, 1, 1))
         return Shape("mesh", (), mesh=MeshFile(node.child("uri").value(), scale, node.where))
-    if node.tag not in _SIZES:
-        raise node.error(f"is not supported; use one of: mesh, {', '.join(_SIZES)}")
+    if node.tag not in SDF_SIZES:
+        raise node.error(f"is not supported; use one of: mesh, {', '.join(SDF_SIZES)}")
     if node.tag == "plane" and node.optional("normal").numbers(None, 3, (0, 0, 1)) != (0, 0, 1):
         raise node.error("must have the normal 0 0 1; turn it with a <pose>")
     size: tuple[float, ...] = ()
-    for tag, count in _SIZES[node.tag].items():
+    for tag, count in SDF_SIZES[node.tag].items():
         size += node.optional(tag).numbers(None, count, (1, 1) if node.tag == "plane" else None)
     return Shape(node.tag, positive(node, size))

@@ -42,7 +42,7 @@ class World:
             self._plant, [*probes, *(PoseProbe(p.frame) for _, p in self._posed)]
         )
         self.columns, self.inputs = self._geometry.columns, self._plant.inputs
-        self._engine: Engine = MujocoEngine(self._geometry)
+        self._engine = _open(engine, self._geometry)
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
@@ -118,3 +118,11 @@ class World:
         self._differences = Differences(columns, row[0], self._plant.timestep) if columns else None
         self._disturbed = True
         return row[0]
+
+
+def _open(engine: str, geometry: Geometry) -> Engine:
+    if engine == "mujoco":
+        return MujocoEngine(geometry)
+    from cdv_bench.engines.gazebo.engine import GazeboEngine
+
+    return GazeboEngine(geometry)

@@ -1,0 +1,60 @@
+"""Gazebo in a helper process, for a Python that has no bindings of its own (stock ROS 2 Jazzy)."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from functools import partial
+from multiprocessing import Pipe
+from typing import Any
+
+from cdv_bench.core.errors import BenchError, InputError
+from cdv_bench.engines.gazebo import simulator
+
+PYTHON_VARIABLE = "CDV_GAZEBO_PYTHON"
+# A sourced ROS install points these at its own Gazebo libraries, which the helper must not load.
+_FOREIGN = ("GZ_", "IGN_", "SDF_", "LD_LIBRARY_PATH")
+
+
+def open_simulator(partition: str | None) -> Any:
+    """A Simulator, or a helper that answers for one."""
+    if python := os.environ.get(PYTHON_VARIABLE):
+        return Helper(python, partition)
+    if simulator.installed_release():
+        return simulator.Simulator(partition)
+    raise InputError(
+        "Gazebo's Python bindings are not installed. Use --world mujoco, or install them with "
+        "`micromamba create -p DIR -c conda-forge python=3.11 gz-sim8 gz-math7-python` "
+        f"and set {PYTHON_VARIABLE}=DIR/bin/python"
+    )
+
+
+class Helper:
+    """Has a Simulator's methods. The process ends when this one does, however that happens."""
+
+    def __init__(self, python: str, partition: str | None) -> None:
+        self._connection, theirs = Pipe()
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+        command = [python, "-I", simulator.__file__, str(theirs.fileno())]
+        try:
+            with theirs:
+                self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=env)
+            self._call("", partition)
+        except (OSError, BenchError) as error:
+            raise InputError(f"{PYTHON_VARIABLE}={python} cannot run Gazebo: {error}") from None
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._call, method)
+
+    def close(self) -> None:
+        self._connection.close()
+        self._process.wait()
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        try:
+            self._connection.send((method, arguments))
+            error, answer = self._connection.recv()
+        except (EOFError, OSError):
+            error = f"its helper process ended with status {self._process.wait()}"
+        if error:
+            raise BenchError(f"Gazebo failed: {error}")
+        return answer
