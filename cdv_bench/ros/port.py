@@ -21,7 +21,7 @@ class NodePort(Port):
     """Channels as the node's topics, and time from its clock. Waiting spins the node."""
 
     def __init__(self, node: Any, channels: Sequence[Channel]) -> None:
-        self._node, self._clock = node, node.get_clock()
+        self.node, self._clock = node, node.get_clock()
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._inputs = {each.name: each for each in channels if each.direction == "input"}
@@ -35,7 +35,7 @@ class NodePort(Port):
         self._alarm = node.create_timer(1.0, self._ring, autostart=False)
 
     def _publisher(self, channel: Channel) -> Any:
-        return self._node.create_publisher(
+        return self.node.create_publisher(
             channel_type(channel), channel.topic, profile(channel.qos)
         )
 
@@ -47,7 +47,7 @@ class NodePort(Port):
 
     def _is_connected(self) -> bool:
         heard = all(publisher.get_subscription_count() for publisher, _ in self._outputs.values())
-        return heard and (self.now() > 0 or not self._node.count_publishers("/clock"))
+        return heard and (self.now() > 0 or not self.node.count_publishers("/clock"))
 
     def now(self) -> float:
         return self._clock.now().nanoseconds / SECOND
@@ -69,7 +69,7 @@ class NodePort(Port):
             arrivals[channel] += 1
 
         qos = profile(declared.qos)
-        self._node.create_subscription(channel_type(declared), declared.topic, receive, qos)
+        self.node.create_subscription(channel_type(declared), declared.topic, receive, qos)
 
     def wait(self, channel: str | None, timeout: float) -> bool:
         arrivals, spin_once = self._arrivals, self._executor.spin_once
@@ -80,13 +80,24 @@ class NodePort(Port):
         while arrivals[channel or ""] == before and arrivals[None] == rung:
             spin_once()
         self._alarm.cancel()
+        self._catch_up()
         return arrivals[channel or ""] != before
+
+    def _catch_up(self) -> None:
+        """Take what arrived with the message awaited, so that none of it seems new later."""
+        for _ in self._inputs:
+            before = self._arrivals.total()
+            self._executor.spin_once(timeout_sec=0)
+            if self._arrivals.total() == before:
+                return
 
     def _ring(self) -> None:
         self._arrivals[None] += 1
 
 
-def run_as_node(name: str, controller: Callable[[Port], Any], channels: Sequence[Channel]) -> None:
+def run_as_node(
+    name: str, controller: Callable[[NodePort], Any], channels: Sequence[Channel]
+) -> None:
     """Be the `main` of a node that runs a plain controller, and a smach machine that it returns."""
     rclpy.init()
     try:

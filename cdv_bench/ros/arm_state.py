@@ -1,0 +1,105 @@
+"""What robot_state_publisher gives an arm stack: the robot's description, and its transforms."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from math import cos, sin
+from typing import Any
+
+from cdv_bench.check.signals import joint
+from cdv_bench.core.channel import Qos
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.drive.part import Part
+from cdv_bench.drive.stage import Stage
+from cdv_bench.engines.model import Joint, Link, Model
+from cdv_bench.engines.pose import Pose
+
+_LATCHED = Qos(latched=True, depth=1)
+
+
+def _model(stage: Stage, name: str, where: Where) -> Model:
+    if name not in (models := stage.world.scene.models):
+        raise unknown("model", name, models, where)
+    return models[name]
+
+
+class RobotDescription(Part[None]):
+    """Latches a model's URDF, with its xacro expanded, when the controller is attached over ROS."""
+
+    def __init__(self, model: str = "robot", topic: str = "/robot_description") -> None:
+        self.model, self.topic = model, topic
+
+    def start(self, stage: Stage) -> None:
+        if (urdf := _model(stage, self.model, self.where).urdf) is None:
+            raise InputError(f"the model {self.model!r} was not read from a URDF", self.where)
+        if stage.open_peer:
+            stage.open_peer().advertise(self.topic, "std_msgs/String", _LATCHED)({"data": urdf})
+
+
+class Transforms(Part[None]):
+    """Publishes a model's fixed joints on `/tf_static`, and `joints` and their mimics on `/tf`.
+
+    It needs the controller attached over ROS, and `tf2_msgs` installed.
+    """
+
+    def __init__(self, joints: Sequence[str], model: str = "robot", rate: float = 20.0) -> None:
+        if not rate > 0:
+            raise InputError("a rate must be above zero", self.where)
+        self.joints, self.model, self.rate = joints, model, rate
+        self.reads = [joint(name).position for name in joints]
+        self._installed = find_spec("tf2_msgs") is not None
+        self.assumptions = [
+            f"The bench stands in for robot_state_publisher: /tf is exact, at {rate:g} Hz."
+            if self._installed
+            else "/tf is not published, as tf2_msgs is not installed."
+        ]
+
+    def start(self, stage: Stage) -> None:
+        fixed, moving = self.measurers(stage)
+        if self._installed and stage.open_peer:
+            advertise = stage.open_peer().advertise
+            advertise("/tf_static", "tf2_msgs/TFMessage", _LATCHED)(fixed)
+            send = advertise("/tf", "tf2_msgs/TFMessage", Qos(depth=100))
+            stage.every(1 / self.rate, lambda: send(moving()))
+
+    def measurers(self, stage: Stage) -> tuple[Any, Callable[[], Any]]:
+        """The message of fixed transforms, and the function that gives one of moving transforms."""
+        links = [link for link in _model(stage, self.model, self.where).links if link.parent]
+        names = [stage.world.scene.joint(name, self.where).name for name in self.joints]
+        readers = dict(zip(names, map(stage.reader, self.reads), strict=True))
+        known = [
+            (link, link.joint) for link in links if link.joint and _leader(link.joint) in readers
+        ]
+
+        def moving() -> Any:
+            poses = [
+                (link, _moved(each, readers[_leader(each)](stage.values))) for link, each in known
+            ]
+            return {"transforms": [_stamped(link, link.pose @ by, stage.now) for link, by in poses]}
+
+        fixed = [_stamped(link, link.pose, 0.0) for link in links if not link.joint]
+        return {"transforms": fixed}, moving
+
+
+def _leader(moving: Joint) -> str:
+    return moving.mimic.joint if moving.mimic else moving.name
+
+
+def _moved(moving: Joint, position: float) -> Pose:
+    if moving.mimic:
+        position = position * moving.mimic.multiplier + moving.mimic.offset
+    if moving.kind == "prismatic":
+        return Pose(*(position * each for each in moving.axis))
+    return Pose(
+        0.0, 0.0, 0.0, cos(position / 2), *(sin(position / 2) * each for each in moving.axis)
+    )
+
+
+def _stamped(link: Link, pose: Pose, now: float) -> Any:
+    return {
+        "header": {"stamp": now, "frame_id": str(link.parent).partition("/")[2]},
+        "child_frame_id": link.name.partition("/")[2],
+        "transform": {
+            "translation": dict(zip("xyz", pose[:3], strict=True)),
+            "rotation": dict(zip("wxyz", pose[3:], strict=True)),
+        },
+    }
