@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import Where
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
@@ -27,6 +28,7 @@ class Attachment(ABC):
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
     assumptions: Sequence[str] = ()
+    calls: Mapping[str, Where] = {}  # the functions that the bench's requirements name
 
     def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
         self.controller = controller
@@ -52,6 +54,10 @@ class Attachment(ABC):
     def coverage(self) -> Mapping[str, Any] | None:
         """The arcs run in each file, where the controller ran in another process."""
         return None
+
+    def states(self) -> dict[str, Any]:
+        """The smach machines that ran, where the controller ran in another process."""
+        return {}
 
     def close(self) -> None:  # noqa: B027
         """Release what outlives a test."""

@@ -21,7 +21,7 @@ class Controller:
 
     `cover` lists the modules, packages or files to measure, if not the controller's own package.
     `watch` lists node attributes to record as `node.NAME`. A process runs at `speed` times real
-    time, and its scenario starts once `ready` holds.
+    time, and has `startup` seconds to subscribe. Its scenario starts once `ready` holds.
     """
 
     plain: str | None = None
@@ -34,6 +34,7 @@ class Controller:
     ros_args: Sequence[str] = ()
     watch: Sequence[str] = ()
     speed: float = 1.0
+    startup: float = 15.0
     ready: Signal | None = field(default=None, compare=False)
     where: Where = field(default_factory=caller, compare=False, repr=False)
 

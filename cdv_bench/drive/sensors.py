@@ -6,7 +6,8 @@ from math import radians
 from random import Random
 from typing import Any
 
-from cdv_bench.check.signals import Frame, Signal, joint
+from cdv_bench.check.geometry import Frame, joint
+from cdv_bench.check.signals import Signal
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.drive.faults import Fault, Link, Send, amount_text

@@ -7,7 +7,7 @@ from typing import Any
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Tracer, Wakeup, nanos
+from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
 from cdv_bench.drive.part import Part, Running
@@ -35,15 +35,8 @@ class Rig:
         if id(signal) not in self._readers:
             if len(self._readers) > 1000:  # expressions that an action builds afresh each time
                 self._readers.clear()
-            self._readers[id(signal)] = signal, self._compile(signal)
+            self._readers[id(signal)] = signal, signal.scalar(self._index)
         return self._readers[id(signal)][1]
-
-    def _compile(self, signal: Signal) -> Reader:
-        try:
-            return signal.scalar(self._index)
-        except KeyError as error:
-            cause = f"{error} is not measured; list the signal in the bench's or a part's `reads`"
-            raise InputError(cause, caller()) from None
 
 
 class Stage:
@@ -59,12 +52,11 @@ class Stage:
         parts: Sequence[Part[Any]],
         draws: Mapping[str, Any],
         duration: float,
-        tracer: Tracer | None = None,
     ) -> None:
         self.world = rig.world
         self.step = rig.step / SECOND
         self.draws = draws
-        self.clock = Clock(tracer)
+        self.clock = Clock()
         self.bus = Bus(self.clock, rig.channels)
         self.reader = rig.reader
         self.error: Exception | None = None

@@ -1,0 +1,73 @@
+from .bench import Bench as Bench
+from .check.geometry import Frame as Frame, frame as frame, joint as joint
+from .check.patterns import after as after, always as always, never as never, whenever as whenever
+from .check.requirement import Requirement as Requirement
+from .check.signals import (
+    Signal as Signal,
+    all_of as all_of,
+    any_of as any_of,
+    latch as latch,
+    maximum as maximum,
+    minimum as minimum,
+)
+from .check.sources import (
+    called as called,
+    count as count,
+    entered as entered,
+    event as event,
+    in_state as in_state,
+    latest as latest,
+    now as now,
+    signal as signal,
+    time_since as time_since,
+)
+from .core.channel import Channel as Channel, Qos as Qos
+from .core.files import shipped as shipped
+from .core.trace import Event as Event, Trace as Trace
+from .cover.bins import Interval as Interval, intervals as intervals
+from .cover.functional import Cross as Cross, Point as Point
+from .drive.controller import Controller as Controller
+from .drive.faults import (
+    Delay as Delay,
+    Dropout as Dropout,
+    Fault as Fault,
+    Garble as Garble,
+    Noise as Noise,
+    Stuck as Stuck,
+)
+from .drive.part import Part as Part
+from .drive.people import Person as Person
+from .drive.port import Port as Port
+from .drive.sensors import (
+    Feed as Feed,
+    JointStates as JointStates,
+    Latency as Latency,
+    Periodic as Periodic,
+    Sensor as Sensor,
+    Voice as Voice,
+    contact as contact,
+    gaze as gaze,
+    proximity as proximity,
+)
+from .drive.servos import GripperServo as GripperServo, TrajectoryServo as TrajectoryServo
+from .drive.stage import Stage as Stage
+from .generate.actions import Action as Action
+from .generate.bdi import AgentModel as AgentModel
+from .generate.domains import (
+    Choice as Choice,
+    Domain as Domain,
+    Integers as Integers,
+    Range as Range,
+    Seed as Seed,
+)
+from .generate.draws import Constraint as Constraint
+from .generate.sequences import RandomSequences as RandomSequences
+from .generate.suite import Batch as Batch, Suite as Suite
+from .ros.parts import DiscoveryDelay as DiscoveryDelay
+from .ros.port import run_as_node as run_as_node
+from .ros.steps import (
+    CallService as CallService,
+    SendGoal as SendGoal,
+    SetParameter as SetParameter,
+    peer_of as peer_of,
+)

@@ -1,0 +1,147 @@
+"""The one object that a user writes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.check.needs import Needs
+from cdv_bench.check.requirement import Requirement
+from cdv_bench.check.signals import Signal
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import InputError, Where, caller, unknown
+from cdv_bench.core.trace import Trace
+from cdv_bench.cover.functional import Cross, Point
+from cdv_bench.drive.controller import Controller
+from cdv_bench.drive.part import Part
+from cdv_bench.generate.actions import Action, Alphabet
+from cdv_bench.generate.bdi import AgentModel
+from cdv_bench.generate.domains import Domain
+from cdv_bench.generate.draws import Constraint
+from cdv_bench.generate.sequences import RandomSequences
+from cdv_bench.generate.space import Space
+from cdv_bench.generate.suite import Suite
+
+MAX_STEPS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """A world, what happens in it, the controller under test and what is required of it.
+
+    Paths are relative to the file that declares the bench, and times are in seconds. A test ends
+    after `duration`, or as soon as its actions are over and `until` holds. `reads`, `signals` and
+    `events` declare what the bench's own actions read, set and record. `measures` score a trace
+    for `search`. The first controller is the default.
+    """
+
+    name: str
+    world: str | Path
+    channels: Sequence[Channel]
+    controllers: Mapping[str, Controller]
+    requirements: Sequence[Requirement]
+    parts: Sequence[Part[Any]] = ()
+    actions: Sequence[Action] = ()
+    coverage: Sequence[Point | Cross] = ()
+    draws: Mapping[str, Domain] = field(default_factory=dict)
+    constraints: Sequence[Constraint] = ()
+    agents: AgentModel | None = None
+    random: RandomSequences | None = None
+    suite: Suite | None = None
+    measures: Mapping[str, Callable[[Trace], float]] = field(default_factory=dict)
+    duration: float = 60.0
+    until: Signal | None = None
+    step: float = 0.01
+    reads: Sequence[Signal] = ()
+    signals: Sequence[str] = ()
+    events: Sequence[str] = ()
+    assumptions: Sequence[str] = ()
+    where: Where = field(default_factory=caller, repr=False)
+
+    def __post_init__(self) -> None:
+        self._check_kinds()
+        self._check_names()
+        if not self.controllers or not self.requirements:
+            raise InputError("a bench needs a controller and a requirement", self.where)
+        if not (self.step >= 1e-6 and 0 < self.duration <= self.step * MAX_STEPS):
+            cause = f"the duration must be above zero and at most {MAX_STEPS:,} steps"
+            raise InputError(cause, self.where)
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.where.file).absolute().parent
+
+    @property
+    def world_file(self) -> Path:
+        return self.folder / self.world
+
+    @cached_property
+    def space(self) -> Space:
+        """Every scenario that the bench allows."""
+        draws = dict(self.draws)
+        for part in self.parts:
+            draws |= part.draws
+        return Space(Alphabet(self.actions), draws, self.constraints)
+
+    @cached_property
+    def judged(self) -> Needs:
+        """What verdicts and coverage are computed from."""
+        return _joined([*self.requirements, *self.coverage])
+
+    @cached_property
+    def needs(self) -> Needs:
+        """All that a simulation must measure."""
+        reads = [signal for part in self.parts for signal in part.reads]
+        conditions = [self.until, *(each.ready for each in self.controllers.values())]
+        given = [condition for condition in conditions if condition is not None]
+        return self.judged | _joined([*reads, *self.reads, *given])
+
+    @property
+    def all_assumptions(self) -> list[str]:
+        """The bench's own, then its parts'."""
+        stepped = f"The world is stepped and sampled every {self.step * 1000:g} ms."
+        of_parts = (text for part in self.parts for text in part.assumptions)
+        return list(dict.fromkeys([*self.assumptions, stepped, *of_parts]))
+
+    def _check_kinds(self) -> None:
+        for name, kind in _KINDS.items():
+            given = getattr(self, name)
+            wanted = dict if name in ("controllers", "draws") else list
+            if not isinstance(given, Mapping if wanted is dict else list | tuple):
+                raise InputError(f"{name}= takes a {wanted.__name__}", self.where)
+            for each in given.values() if wanted is dict else given:
+                if not isinstance(each, kind):
+                    kinds = " or ".join(one.__name__ for one in kind)
+                    cause = f"{name}= holds a {type(each).__name__}, which is not a {kinds}"
+                    raise InputError(cause, self.where)
+
+    def _check_names(self) -> None:
+        channels = [each.name for each in self.channels]
+        points = [each.name for each in self.coverage]
+        ids = [each.id for each in self.requirements]
+        for kind, names in ("channel", channels), ("coverage point", points), ("requirement", ids):
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise InputError(f"the {kind} {twice[0]!r} is declared twice", self.where)
+        for part in self.parts:
+            for name in part.channels:
+                if name not in channels:
+                    raise unknown("channel", name, channels, part.where)
+
+
+_KINDS: dict[str, tuple[type, ...]] = {
+    "channels": (Channel,),
+    "controllers": (Controller,),
+    "requirements": (Requirement,),
+    "parts": (Part,),
+    "actions": (Action,),
+    "coverage": (Point, Cross),
+    "draws": (Domain,),
+    "constraints": (Constraint,),
+    "reads": (Signal,),
+}
+
+
+def _joined(needers: Iterable[Any]) -> Needs:
+    return Needs.union(each.needs for each in needers)

@@ -1,0 +1,1 @@
+"""The table-assembly bench: a robot hands four legs to a person."""

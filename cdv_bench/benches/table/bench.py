@@ -1,0 +1,62 @@
+"""The table-assembly bench, put together."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cdv_bench import Bench, Controller, Garble, Latency, Person, Range, Voice, shipped
+from cdv_bench.benches.table import coverage as models, hardware, truth
+from cdv_bench.benches.table.actions import actions
+from cdv_bench.benches.table.channels import CHANNELS, READINGS
+from cdv_bench.benches.table.generation import AGENTS, RANDOM, SUITE
+from cdv_bench.benches.table.partner import Partner
+from cdv_bench.benches.table.referee import Referee
+from cdv_bench.benches.table.requirements import REQUIREMENTS
+
+_HERE = "cdv_bench.benches.table"
+
+
+FAULTS = (
+    *("unguarded", "late_release", "stale_reading", "one_reading", "ignores_gaze", "no_timeout"),
+    *("fast_put_back", "miscount", "voice_race", "narrow_guard", "hurry", "starts_over", "backlog"),
+)
+
+
+def _controller(name: str) -> Controller:
+    module = "faults" if name in FAULTS else "reference"
+    return Controller(
+        plain=f"{_HERE}.{module}:{name}",
+        rclpy=f"{_HERE}.node:{name}",
+        cover=[f"{_HERE}.{each}" for each in ("robot", "reference", module)],
+    )
+
+
+def bench(
+    sensor_errors: bool = True,
+    coverage: Literal["paper", "wide"] = "paper",
+    latency: Annotated[float, Field(ge=0, le=10)] = 0.0,
+) -> Bench:
+    """`latency` is the most, in seconds, that is drawn for each sensor's messages to arrive."""
+    voice = Voice("voice", faults=[Garble(name="noise")] if sensor_errors else [])
+    person = Person("person", voice=voice)
+    partner = Partner(person)
+    delayed = ("voice", *READINGS, "hand_distance") if latency else ()
+    return Bench(
+        "table",
+        world=shipped("worlds/table.sdf"),
+        channels=CHANNELS,
+        parts=[
+            *(Latency(channel, Range(0, latency)) for channel in delayed),
+            *(Referee(), voice, person, partner),
+            *(*hardware.sensors(sensor_errors), hardware.ARM, hardware.GRIPPER),
+        ],
+        actions=actions(partner),
+        controllers={name: _controller(name) for name in ("reference", *FAULTS)},
+        requirements=REQUIREMENTS,
+        coverage=models.WIDE if coverage == "wide" else models.PAPER,
+        agents=AGENTS,
+        random=RANDOM,
+        suite=SUITE,
+        duration=300.0,
+        until=truth.done & truth.free & ~truth.busy,
+    )

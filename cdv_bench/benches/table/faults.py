@@ -1,0 +1,151 @@
+"""Controllers with a planted fault each: the reference, with one state gone wrong."""
+
+from functools import partial
+from math import inf
+from typing import Any
+
+from cdv_bench.benches.table.reference import (
+    AwaitReady,
+    Grasp,
+    Offer,
+    PutBack,
+    Release,
+    Sense,
+    reference,
+)
+from cdv_bench.benches.table.robot import SILENCE, SPEED
+
+
+class Unguarded(Grasp):
+    """The paper's design: it closes without tracking the hand."""
+
+    def hand_is_clear(self) -> bool:
+        self.robot.port.sleep(0.05)
+        return True
+
+
+class LateRelease(Release):
+    """Waits for a slow log to be written before it opens."""
+
+    def execute(self, userdata: Any) -> str:
+        self.robot.port.sleep(2.5)
+        return super().execute(userdata)
+
+
+class StaleReading(Sense):
+    """Caches the first readings of the first attempt, and never refreshes them."""
+
+    cached: list[Any] | None = None
+
+    def read(self) -> list[Any]:
+        fresh = super().read()
+        self.cached = self.cached or fresh
+        return self.cached
+
+
+class OneReading(Sense):
+    """Releases as soon as a single reading of all three says ready."""
+
+    def decide(self) -> str:
+        return "ready" if any(all(self.read()) for _ in range(25)) else "withheld"
+
+
+class IgnoresGaze(Sense):
+    """Reads the pressure sensor where it meant to read gaze."""
+
+    def read(self) -> list[Any]:
+        _, pressure, location = super().read()
+        return [pressure, pressure, location]
+
+
+class NoTimeout(AwaitReady):
+    """Waits for "ready" for ever."""
+
+    def execute(self, userdata: Any) -> str:
+        self.robot.hear("ready", inf)
+        return "ready"
+
+
+class FastPutBack(PutBack):
+    """Takes a leg back to the supply above the speed limit."""
+
+    def execute(self, userdata: Any) -> str:
+        self.robot.speed = 0.3
+        outcome = super().execute(userdata)
+        self.robot.speed = SPEED
+        return outcome
+
+
+class Miscount(Offer):
+    """Counts the third leg as handed over when it is offered, as well as when it is released."""
+
+    def execute(self, userdata: Any) -> str:
+        self.robot.released += self.robot.attempts == 2
+        return super().execute(userdata)
+
+
+class VoiceRace(Sense):
+    """Skips confirmation if the readings that were there when "ready" arrived all say ready."""
+
+    def decide(self) -> str:
+        return "ready" if all(self.read()) else super().decide()
+
+
+class NarrowGuard(Grasp):
+    """Leaves too little room for a hand that is still coming."""
+
+    def hand_is_clear(self) -> bool:
+        distance = self.robot.hand_distance.take(SILENCE)
+        return distance is not None and distance > 0.06
+
+
+class Hurry(Offer):
+    """Makes up for lost time by moving faster, and forgets the limit."""
+
+    def execute(self, userdata: Any) -> str:
+        self.robot.speed = SPEED * max(1.0, 1 + (self.now() - 60.0) / 450)
+        outcome = super().execute(userdata)
+        self.robot.speed = SPEED
+        return outcome
+
+
+class StartsOver(Sense):
+    """Checks a second time, from the beginning, if a reading changed while it was confirming."""
+
+    seen: set[tuple[Any, ...]]
+
+    def decide(self) -> str:
+        self.seen = set()
+        outcome = super().decide()
+        return super().decide() if outcome == "ready" and len(self.seen) > 1 else outcome
+
+    def read(self) -> list[Any]:
+        readings = super().read()
+        self.seen.add(tuple(readings))
+        return readings
+
+
+class Backlog(AwaitReady):
+    """Works through the readings that piled up while it waited, before it looks at new ones."""
+
+    def execute(self, userdata: Any) -> str:
+        began = self.now()
+        outcome = super().execute(userdata)
+        if outcome == "ready":
+            self.robot.port.sleep(0.08 * (self.now() - began))
+        return outcome
+
+
+unguarded = partial(reference, variant=Unguarded)
+late_release = partial(reference, variant=LateRelease)
+stale_reading = partial(reference, variant=StaleReading)
+one_reading = partial(reference, variant=OneReading)
+ignores_gaze = partial(reference, variant=IgnoresGaze)
+no_timeout = partial(reference, variant=NoTimeout)
+fast_put_back = partial(reference, variant=FastPutBack)
+miscount = partial(reference, variant=Miscount)
+voice_race = partial(reference, variant=VoiceRace)
+narrow_guard = partial(reference, variant=NarrowGuard)
+hurry = partial(reference, variant=Hurry)
+starts_over = partial(reference, variant=StartsOver)
+backlog = partial(reference, variant=Backlog)

@@ -1,0 +1,59 @@
+"""The robot's sensors and servos."""
+
+from collections.abc import Callable, Sequence
+from math import radians
+from typing import Any
+
+from cdv_bench import (
+    Fault,
+    GripperServo,
+    JointStates,
+    Part,
+    Periodic,
+    Sensor,
+    Signal,
+    Stage,
+    Stuck,
+    TrajectoryServo,
+    frame,
+)
+from cdv_bench.benches.table import poses, truth
+
+GAZE_ANGLE = radians(40)
+GAZE_RANGE = 0.6  # metres
+LOCATION_RANGE = 0.3
+
+_head, _tracked_hand = frame("head"), frame("right_hand")
+_looking = [
+    (_head.angle_to(leg) <= GAZE_ANGLE) & (_head.range_to(leg) <= GAZE_RANGE) for leg in truth.legs
+]
+_near = [_tracked_hand.range_to(leg) <= LOCATION_RANGE for leg in truth.legs]
+
+
+class LegSensor(Periodic):
+    """Reads a condition on whichever leg is in the gripper; with none there, it reads not ready."""
+
+    def __init__(self, channel: str, for_each_leg: Sequence[Signal], faults: Sequence[Fault]):
+        super().__init__(channel, rate=10, faults=faults)
+        self.reads = for_each_leg
+
+    def measurer(self, stage: Stage) -> Callable[[], bool]:
+        which, values = stage.reader(truth.leg_in_gripper), stage.values
+        readers = [stage.reader(each) for each in self.reads]
+        return lambda: (leg := int(which(values))) > 0 and readers[leg - 1](values) > 0
+
+
+def sensors(errors: bool) -> list[Part[Any]]:
+    occlusion = [Stuck(at=False, name="occlusion")] if errors else []
+    wobble = [Stuck(at=True, name="wobble")] if errors else []
+    return [
+        LegSensor("gaze", _looking, occlusion),
+        LegSensor("pressure", truth.holds, wobble),
+        LegSensor("location", _near, occlusion),
+        Sensor("hand_distance", truth.hand_distance, rate=20),
+        JointStates("joint_states", [*poses.JOINTS, poses.FINGER], rate=10),
+    ]
+
+
+ARM = TrajectoryServo("arm", poses.JOINTS, start=poses.HOME, max_speed=5.0)
+GRIPPER = GripperServo("gripper", [poses.FINGER], poses.FINGER_SPEED, start=[poses.FINGER_OPEN])

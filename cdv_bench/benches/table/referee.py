@@ -1,0 +1,92 @@
+"""Follows the handover from the outside, by what the arm does and what is said."""
+
+from cdv_bench import Part, Stage, any_of
+from cdv_bench.benches.table import truth
+
+RESTING = 0.5  # seconds at home after which the robot counts as free
+IN_REACH = 0.16  # metres from the gripper to the centre of a leg that it holds
+
+_ranges = [truth.gripper.range_to(leg) for leg in truth.legs]
+_away, _unclamped = ~truth.at_home, ~truth.clamped
+_offered_or_back = any_of(truth.offered, truth.at_home)
+_decided = _unclamped | ~truth.held_out
+
+
+class Referee(Part[None]):
+    """Sets the signals in `truth`, and records each `attempt` and its `outcome`.
+
+    An attempt lasts from when the arm leaves home until it is back. Its outcome is `released`
+    when the fingers open on an offer. Otherwise it is `withheld` if "ready" was heard during the
+    offer, and `timed_out` if not.
+    """
+
+    channels = ("voice", "robot_voice")
+    signals = ("free", "leg_in_gripper", "offered", "asked", "done", "attempt")
+    events = ("attempt", "outcome")
+    reads = (*_ranges, _away, _decided)
+
+    def start(self, stage: Stage) -> None:
+        for name in self.signals:
+            stage.set(name, name == "free")
+        handover = _Handover(stage)
+        stage.bus["voice"].subscribers.append(handover.person_says)
+        stage.bus["robot_voice"].subscribers.append(handover.robot_says)
+        stage.spawn(handover.follow_attempts)
+        stage.spawn(handover.follow_fingers)
+
+
+class _Handover:
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.undecided = False
+        self.unready = True
+
+    def person_says(self, words: str) -> None:
+        if words == "ready" and self.stage.read(truth.offered):
+            self.unready = False
+            self.stage.set("asked", True)
+
+    def robot_says(self, words: str) -> None:
+        if words == "offer" and self.undecided:
+            self.stage.set("offered", True)
+        elif words in ("withheld", "timed_out"):
+            self._end_offer()
+        elif words in ("table_done", "goodbye"):
+            self.stage.set("done", True)
+
+    def follow_attempts(self) -> None:
+        stage = self.stage
+        while stage.wait_until(_away):
+            stage.set("free", False)
+            stage.set("attempt", number := int(stage.read(truth.attempt)) + 1)
+            stage.record("attempt", number)
+            stage.record("outcome", self._outcome())
+            stage.sleep(stage.step)  # so that the outcome's sample still shows the offer
+            self._end_offer()
+            stage.wait_until(truth.at_home)
+            if not stage.wait_until(_away, RESTING):
+                stage.set("free", True)
+
+    def follow_fingers(self) -> None:
+        stage = self.stage
+        while stage.wait_until(truth.clamped):
+            nearest, number = min((stage.read(each), n) for n, each in enumerate(_ranges, 1))
+            stage.set("leg_in_gripper", number if nearest < IN_REACH else 0)
+            stage.wait_until(_unclamped)
+            stage.sleep(2 * stage.step)
+            stage.set("leg_in_gripper", 0)
+
+    def _outcome(self) -> str:
+        stage = self.stage
+        self.undecided = self.unready = True
+        stage.wait_until(_offered_or_back)
+        self.undecided = False
+        if stage.read(truth.offered):
+            stage.wait_until(_decided)
+            if stage.read(truth.leg_in_gripper) and stage.read(_unclamped):
+                return "released"
+        return "timed_out" if self.unready else "withheld"
+
+    def _end_offer(self) -> None:
+        self.stage.set("offered", False)
+        self.stage.set("asked", False)

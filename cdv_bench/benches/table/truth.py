@@ -1,0 +1,44 @@
+"""What is really so in the world, and how far the handover has come."""
+
+from cdv_bench import all_of, count, event, frame, joint, maximum, minimum, signal
+from cdv_bench.benches.table import poses
+
+gripper = frame("gripper")
+hands = frame("left_hand", "right_hand")
+legs = [frame(name) for name in poses.LEGS]
+finger = joint(poses.FINGER)
+arm = [joint(name) for name in poses.JOINTS]
+
+_pincer = frame("gripper", "left_finger", "right_finger")
+hand_distance = _pincer.distance_to(hands).named("hand distance", "m")
+person_distance = minimum(hand_distance, _pincer.distance_to(frame("torso", "head"))).named(
+    "person distance", "m"
+)
+joint_speed = maximum(each.speed for each in arm).named("joint speed", "rad/s")
+lowest_leg = minimum(leg.z for leg in legs).named("height of the lowest leg", "m")
+
+closing = (finger.velocity < -0.002).named("the gripper closes")
+clamped = finger.position < 0.0178
+at_home = all_of(abs(each.position - at) < 0.01 for each, at in zip(arm, poses.HOME, strict=True))
+_x, _y, _z = (at - to for at, to in zip(gripper.position, poses.GRIPPER_AT_OFFER, strict=True))
+held_out = (_x * _x + _y * _y + _z * _z < 0.01**2).named("the gripper is at the handover place")
+
+# Set by the referee.
+free = signal("free")  # the arm rests at home
+leg_in_gripper = signal("leg_in_gripper")  # its number, or 0
+offered = signal("offered")  # from the robot's offer until it decides
+asked = signal("asked")  # from a heard "ready" during an offer until the robot decides
+done = signal("done")  # the robot has said its last word
+attempt = signal("attempt")  # the number of attempts begun
+
+# Set by the person.
+gripping = signal("gripping")
+hand_speed = signal("hand_speed", unit="m/s")  # the peak of their last move during this attempt
+busy = signal("busy")  # dealing with the robot's decision
+
+released = event("outcome", "released").named("the leg is released")
+decided = event("outcome").named("the robot decides")
+legs_released = count(released)
+
+holds = [(gripping > 0) & (hands.distance_to(leg) <= 0.005) for leg in legs]
+sensed_ready = all_of(signal("gaze"), signal("pressure"), signal("location")).named("sensed ready")

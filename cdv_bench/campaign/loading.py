@@ -1,0 +1,165 @@
+"""From the names on a command line to the bench and the controller that they mean."""
+
+import sysconfig
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from cdv_bench.bench import Bench
+from cdv_bench.core.errors import CdvError, InputError, Where, is_framework, unknown
+from cdv_bench.drive.controller import ATTACHMENTS, Controller
+from cdv_bench.drive.source import Source, importable
+from cdv_bench.engines.scene import load_scene
+from cdv_bench.generate.scenario import Setup
+
+ENGINES = ("mujoco", "gazebo")
+
+
+def complete(setup: Setup) -> Setup:
+    """The same setup with its defaults filled in, and meaning the same from any folder."""
+    if setup.world not in ENGINES:
+        raise unknown("engine", setup.world, ENGINES)
+    setup = setup.model_copy(update={"bench": _absolute(setup.bench)})
+    bench = load_bench(setup)
+    name = setup.controller or next(iter(bench.controllers))
+    setup = setup.model_copy(update={"controller": _absolute(name)})
+    attach = setup.attach or controller_of(bench, setup).attachments[0]
+    return setup.model_copy(update={"attach": attach})
+
+
+def load_bench(setup: Setup) -> Bench:
+    return _bench(_absolute(setup.bench), tuple(sorted(setup.settings.items())))
+
+
+def sources(setup: Setup) -> list[Path]:
+    """The files that decide a test's result: the bench's, its world's and its controller's."""
+    bench = load_bench(setup)
+    controller = controller_of(bench, setup)
+    declared = [bench, *bench.requirements, *bench.coverage, *bench.parts, *bench.actions]
+    files = [Path(each.where.file) for each in declared]
+    files += [Path(type(part).start.__code__.co_filename) for part in bench.parts]
+    files += [*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ())]
+    files += [controller.folder / name for name in controller.parameter_files]
+    if targets := controller.plain if setup.attach == "plain" else controller.rclpy:
+        files += Source(targets, controller.where, controller.cover).files
+    return sorted({file.resolve() for file in files if file.is_file()})
+
+
+def controller_of(bench: Bench, setup: Setup) -> Controller:
+    """One of the bench's own, or other code in the place of its default one."""
+    if setup.attach not in (None, *ATTACHMENTS):
+        raise unknown("attachment", setup.attach, ATTACHMENTS)
+    default = next(iter(bench.controllers.values()))
+    name = setup.controller
+    if name is None or name in bench.controllers:
+        controller = bench.controllers[name] if name else default
+    elif ":" in name or setup.attach == "process":
+        controller = _standing_in(default, name, setup.attach or default.attachments[0])
+    else:
+        raise unknown("controller", name, bench.controllers)
+    if setup.attach not in (None, *controller.attachments):
+        ways = " or ".join(controller.attachments)
+        cause = f"this controller attaches as {ways}, not as {setup.attach}"
+        raise InputError(cause, controller.where)
+    return replace(controller, speed=setup.speed) if setup.speed else controller
+
+
+def _standing_in(default: Controller, target: str, attach: str) -> Controller:
+    is_python = ":" in target and " " not in target
+    form = "rclpy" if attach == "process" and is_python else attach
+    forms: dict[str, Any] = dict.fromkeys(ATTACHMENTS) | {form: target}
+    return replace(default, cover=(), **forms)
+
+
+def _absolute(name: str) -> str:
+    """A name that starts with a Python file, with that file's whole path."""
+    file, colon, rest = name.rpartition(":") if ".py:" in name else (name, "", "")
+    is_file = file.endswith(".py") and (colon or " " not in file or Path(file).is_file())
+    return f"{Path(file).resolve()}{colon}{rest}" if is_file else name
+
+
+@cache
+def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> Bench:
+    try:
+        declared = _declared(name)
+        factory = declared if callable(declared) else lambda: declared
+        bench = factory(**_arguments(factory, dict(settings)))
+    except CdvError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise blame(error, Where(name)) from None
+    if not isinstance(bench, Bench):
+        raise InputError(f"should be a Bench, not a {type(bench).__name__}", Where(name))
+    return bench
+
+
+def _declared(name: str) -> Any:
+    if name.endswith(".py"):
+        return _from_file(Path(name), "bench")
+    place, colon, attribute = name.rpartition(":")
+    if place.endswith(".py"):
+        return _from_file(Path(place), attribute)
+    if colon:
+        return getattr(import_module(place), attribute)
+    built_in = entry_points(group="cdv_bench.benches")
+    if name not in built_in.names:
+        error = unknown("bench", name, built_in.names)
+        raise InputError(f"{error.cause}; or give a .py file or module:attribute")
+    return built_in[name].load()
+
+
+def _from_file(path: Path, attribute: str) -> Any:
+    if not path.is_file():
+        raise InputError("no such file", Where(path))
+    package = importable(path).rpartition(".")[0]
+    names = {"__name__": f"{package}.{path.stem}".lstrip("."), "__package__": package}
+    names["__file__"] = str(path)
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), names)
+    if attribute not in names:
+        cause = f"must define `{attribute}`, a Bench or a function that returns one"
+        raise InputError(cause, Where(path))
+    return names[attribute]
+
+
+def _arguments(factory: Callable[..., Any], settings: Mapping[str, str]) -> dict[str, Any]:
+    """The `--set` values, converted to the types of the function's parameters."""
+    parameters = signature(factory, eval_str=True).parameters
+    arguments = {}
+    for key, text in settings.items():
+        if key not in parameters:
+            raise unknown("setting", key, parameters)
+        kind = parameters[key].annotation
+        if kind is Parameter.empty:
+            kind = Any if parameters[key].default is None else type(parameters[key].default)
+        try:
+            arguments[key] = TypeAdapter(kind).validate_python(text)
+        except ValidationError as error:
+            raise InputError(f"--set {key}={text}: {error.errors()[0]['msg']}") from None
+    return arguments
+
+
+def blame(error: BaseException, otherwise: Where) -> InputError:
+    """An exception in a bench's own code, as one message at the user's innermost line."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return InputError(f"SyntaxError: {error.msg}", Where(error.filename, error.lineno))
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        each
+        for each in frames
+        if not is_framework(each.filename) and not _is_library(each.filename)
+    ]
+    where = Where(theirs[-1].filename, theirs[-1].lineno) if theirs else otherwise
+    described = traceback.TracebackException.from_exception(error)  # adds "Did you mean"
+    return InputError(list(described.format_exception_only())[-1].strip(), where)
+
+
+def _is_library(file: str) -> bool:
+    return file.startswith(("<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")))

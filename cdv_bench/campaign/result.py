@@ -1,0 +1,59 @@
+"""All that is kept of one test."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from cdv_bench.check.verdict import Judgement
+from cdv_bench.cover.judge import Findings
+from cdv_bench.cover.states import Machines
+
+
+class Error(BaseModel):
+    """Why a test could not run its course, such as `exception`, `miswired` or `hang`."""
+
+    kind: str
+    message: str
+    traceback: str = ""
+
+
+class TestResult(BaseModel):
+    """`samples` says when each point's bins were hit, and `step_starts` when each action began.
+
+    Both are in simulated seconds. `code` has each file's arcs, and is None if not measured.
+    """
+
+    __test__ = False  # not one of pytest's, despite the name
+
+    name: str
+    status: Literal["passed", "failed", "error"]
+    digest: str = ""
+    simulated_s: float = 0.0
+    judgements: dict[str, Judgement] = {}
+    bins: dict[str, list[str]] = {}
+    samples: dict[str, list[tuple[float, str]]] = {}
+    step_starts: list[float] = []
+    code: dict[str, list[tuple[int, int]]] | None = None
+    states: Machines = {}
+    measures: dict[str, float] = {}
+    error: Error | None = None
+
+    @classmethod
+    def of(
+        cls, name: str, findings: Findings, error: Error | None = None, **others: object
+    ) -> "TestResult":
+        """A test that an error cut short has passed nothing, though it may have failed."""
+        judgements = findings.judgements
+        if error:
+            judgements = {key: _cut_short(each) for key, each in judgements.items()}
+        failed = any(each.verdict == "failed" for each in judgements.values())
+        status = "error" if error else "failed" if failed else "passed"
+        found = {**findings._asdict(), "judgements": judgements}
+        return cls.model_validate(dict(name=name, status=status, error=error, **found, **others))
+
+
+def _cut_short(judgement: Judgement) -> Judgement:
+    if judgement.verdict != "passed":
+        return judgement
+    warnings = [*judgement.warnings, "the test ended in an error"]
+    return judgement.model_copy(update={"verdict": "inconclusive", "warnings": warnings})

@@ -1,0 +1,194 @@
+"""A test as a pure function: from a scenario to its trace, and on to its result."""
+
+import random
+import traceback
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cdv_bench.campaign import wiring
+from cdv_bench.campaign.loading import blame, complete, controller_of, load_bench
+from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.check.needs import Needs
+from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
+from cdv_bench.core.errors import CdvError, ControllerError, InputError
+from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
+from cdv_bench.cover.calls import CallWatcher, resolve_calls
+from cdv_bench.cover.code import CodeRecorder
+from cdv_bench.cover.judge import Judge
+from cdv_bench.cover.states import Machines, watch_states
+from cdv_bench.drive.attachment import Attachment
+from cdv_bench.drive.part import Part
+from cdv_bench.drive.readings import Readings
+from cdv_bench.drive.stage import Rig, Stage
+from cdv_bench.engines.scene import load_scene
+from cdv_bench.engines.world import World
+from cdv_bench.generate.scenario import Scenario, Setup
+
+_ATTACHMENTS = {
+    "plain": ("cdv_bench.drive.plain", "PlainAttachment"),
+    "rclpy": ("cdv_bench.ros.lockstep.attachment", "RclpyAttachment"),
+    "process": ("cdv_bench.ros.process.attachment", "ProcessAttachment"),
+}
+
+
+class Run(NamedTuple):
+    trace: Trace
+    code: Any
+    states: Machines
+    error: Error | None
+
+
+class Runner:
+    """One bench with its world and controller, loaded once and used for test after test."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = complete(setup)
+        self.bench = bench = load_bench(self.setup)
+        self.attachment = self._attach()
+        self.clock: Clock | None = None
+        wiring.check_events(bench, [self.attachment])
+        self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
+        self._gates = [
+            each.gate
+            for requirement in bench.requirements
+            for each in requirement.properties
+            if hasattr(each, "gate")
+        ]
+        source = self.attachment.source
+        self._calls = resolve_calls(bench.needs.calls, source.code.values() if source else ())
+        self._recorder = CodeRecorder(source.files if source else ())
+        self.scene = load_scene(bench.world_file)
+        self._rig: Rig | None = None
+        self._rigged_for: object = None
+        self._rig_for(())
+
+    def run(self, scenario: Scenario) -> TestResult:
+        return self.judge(scenario.name, self.simulate(scenario))
+
+    def judge(self, name: str, run: Run) -> TestResult:
+        judge, trace = Judge(self.bench.requirements, self.bench.coverage), run.trace
+        try:
+            judge.feed(trace)
+            measures = {key: float(each(trace)) for key, each in self.bench.measures.items()}
+        except CdvError:
+            raise
+        except Exception as error:
+            raise blame(error, self.bench.where) from None
+        return TestResult.of(
+            name,
+            judge.finish(),
+            run.error,
+            digest=trace.digest(),
+            simulated_s=trace.times[-1] / SECOND,
+            step_starts=[each.time / SECOND for each in trace.events if each.name == ACTION],
+            code=run.code,
+            states=run.states,
+            measures=measures,
+        )
+
+    def simulate(self, scenario: Scenario, observers: Sequence[Part[Any]] = ()) -> Run:
+        """Act a scenario out. `observers` start before the bench's own parts, and may read more."""
+        random.seed(scenario.seed)
+        np.random.seed(scenario.seed % 2**32)
+        parts = [*observers, *self._parts]
+        try:
+            stage = Stage(self._rig_for(observers), parts, scenario.draws, self.bench.duration)
+            self.clock, stage.clock.tracer = stage.clock, self._tracer(stage)
+            with watch_states(partial(stage.record, STATE, sender=CONTROLLER)) as states:
+                return self._act_out(stage, scenario, states)
+        except CdvError:
+            raise
+        except Exception as error:
+            raise blame(error, self.bench.where) from error
+
+    def close(self) -> None:
+        self.attachment.close()
+        if self._rig:
+            self._rig.world.close()
+
+    def _act_out(self, stage: Stage, scenario: Scenario, states: Machines) -> Run:
+        attachment = self.attachment
+        try:
+            stage.bus.gates += filter(None, (gate() for gate in self._gates))
+            attachment.start(stage)
+            stage.start_parts()
+            stage.spawn(self._perform, stage, scenario)
+            trace = stage.run()
+            error = self._error(stage)
+            states = {name: each.model_copy(deep=True) for name, each in states.items()}
+        finally:
+            code = self._recorder.take()
+            attachment.stop(stage)
+            self._recorder.take()  # what teardown ran counts for no test
+        if attachment.in_process:
+            return Run(trace, code, states, error)
+        return Run(trace, attachment.coverage(), attachment.states(), error)
+
+    def _perform(self, stage: Stage, scenario: Scenario) -> None:
+        self.attachment.wait_ready(stage)
+        for step in scenario.steps:
+            stage.record(ACTION, step.action)
+            self.bench.space.alphabet.resolve(step.action).perform(stage, step.draws)
+        if self.bench.until is not None:
+            stage.wait_until(self.bench.until)
+            stage.finish()
+
+    def _error(self, stage: Stage) -> Error | None:
+        """What the controller did wrong. A fault in the bench's own code is raised instead."""
+        task = stage.clock.failed
+        if error := stage.error or (task and task.error):
+            theirs = isinstance(error, ControllerError) or (task and task.traced)
+            if not theirs or isinstance(error, InputError):
+                raise error
+            return _explained(error)
+        heard = self.attachment.subscribed()
+        for channel in self.bench.channels:
+            if channel.direction == "input" and channel.required and channel.name not in heard:
+                message = f"the controller never subscribed to {channel.topic} ({channel.name})"
+                return Error(kind="miswired", message=message)
+        return None
+
+    def _attach(self) -> Attachment:
+        module, name = _ATTACHMENTS[str(self.setup.attach)]
+        try:
+            kind = getattr(import_module(module), name)
+        except ModuleNotFoundError as error:
+            cause = f"--attach {self.setup.attach} needs ROS 2, and {error.name} is not importable"
+            raise InputError(f"{cause}; source your ROS setup, or see `cdv-bench doctor`") from None
+        attachment: Attachment = kind(controller_of(self.bench, self.setup), self.bench.channels)
+        attachment.calls = self.bench.needs.calls
+        return attachment
+
+    def _tracer(self, stage: Stage) -> Tracer:
+        if not self._calls:
+            return self._recorder
+        on_call = partial(stage.record, CALL, sender=CONTROLLER)
+        return CallWatcher(self._calls, on_call, self._recorder)
+
+    def _rig_for(self, observers: Sequence[Part[Any]]) -> Rig:
+        """The world, built again only if these observers measure something new."""
+        bench = self.bench
+        extra = Needs.union(each.needs for part in observers for each in part.reads)
+        probes = (bench.needs | extra).probes
+        held = wiring.declared_signals(bench, [self.attachment, self._parts[0], *observers])
+        if not self._rig or self._rigged_for != (probes, held):
+            if self._rig:
+                self._rig.world.close()
+            drives = [drive for part in bench.parts for drive in part.drives]
+            world = World(self.scene, self.setup.world, probes, drives, nanos(bench.step))
+            self._rig = Rig(world, nanos(bench.step), bench.channels, dict.fromkeys(held))
+            self._rigged_for = probes, held
+        return self._rig
+
+
+def _explained(error: BaseException) -> Error:
+    while type(error).__module__.startswith("smach") and error.__context__:
+        error = error.__context__  # smach wraps what a state raises
+    text = "".join(traceback.format_exception(error))
+    if isinstance(error, ControllerError):
+        return Error(kind="exception", message=str(error), traceback=text)
+    return Error(kind="exception", message=f"{type(error).__name__}: {error}", traceback=text)
