@@ -64,6 +64,7 @@ from .generate.draws import Constraint as Constraint
 from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
 from .ros.arm import GripperAction as GripperAction, TrajectoryAction as TrajectoryAction
+from .ros.arm_state import RobotDescription as RobotDescription, Transforms as Transforms
 from .ros.parts import DiscoveryDelay as DiscoveryDelay
 from .ros.port import run_as_node as run_as_node
 from .ros.steps import (
