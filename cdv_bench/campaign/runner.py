@@ -113,7 +113,7 @@ class Runner:
     def _act_out(self, stage: Stage, scenario: Scenario, states: Machines) -> Run:
         attachment = self.attachment
         try:
-            stage.bus.gates += filter(None, (gate() for gate in self._gates))
+            stage.bus.gates += [gate(stage.bus.events) for gate in self._gates]
             attachment.start(stage)
             stage.start_parts()
             stage.spawn(self._perform, stage, scenario)
@@ -149,7 +149,7 @@ class Runner:
         for channel in self.bench.channels:
             if channel.direction == "input" and channel.required and channel.name not in heard:
                 message = f"the controller never subscribed to {channel.topic} ({channel.name})"
-                return Error(kind="miswired", message=message)
+                return Error(kind="miswired", message=message + self.attachment.hint(channel))
         return None
 
     def _attach(self) -> Attachment:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cdv_bench.bench import Bench
 from cdv_bench.core.errors import unknown
-from cdv_bench.core.trace import ACTION, CALL, STATE
+from cdv_bench.core.trace import ACTION, CALL, HELD, STATE
 from cdv_bench.drive.readings import Reading, reading
 
 
@@ -27,7 +27,7 @@ def readings(bench: Bench, others: Sequence[Any] = ()) -> list[Reading]:
 
 
 def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:
-    known = [ACTION, CALL, STATE, *(each.name for each in bench.channels if not each.sampled)]
+    known = [ACTION, CALL, HELD, STATE, *(each.name for each in bench.channels if not each.sampled)]
     known += [name for each in (bench, *bench.parts, *others) for name in each.events]
     known += [name for action in bench.actions for name in getattr(action, "events", ())]
     for name, where in bench.needs.events.items():

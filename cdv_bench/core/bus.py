@@ -7,7 +7,7 @@ from typing import Any
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import Clock, Phase, Wakeup
 from cdv_bench.core.errors import caller, unknown
-from cdv_bench.core.trace import BENCH, CONTROLLER, Event
+from cdv_bench.core.trace import BENCH, CONTROLLER, HELD, Event
 
 Gate = Callable[[Event], bool]
 
@@ -32,6 +32,7 @@ class Line:
         if self.bus.gates and not self.channel.sampled:
             event = Event(clock.now, sender, self.receiver, self.channel.name, value)
             if not all(gate(event) for gate in self.bus.gates):
+                self.bus.record(HELD, {"channel": event.name, "value": value}, *event[1:3])
                 return False
         if self.latency:
             deliver = partial(self._deliver, value, sender)

@@ -19,6 +19,7 @@ BENCH = "bench"
 ACTION = "action"  # value: the abstract action that begins
 STATE = "state"  # value: the smach state that the controller enters
 CALL = "call"  # value: the controller's function that is called
+HELD = "held"  # value: the channel and value of a message that a gate held back
 
 
 class Event(NamedTuple):

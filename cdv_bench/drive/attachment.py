@@ -42,6 +42,10 @@ class Attachment(ABC):
     def subscribed(self) -> Collection[str]:
         """The channels that the controller has listened to during this test."""
 
+    def hint(self, channel: Channel) -> str:
+        """Words to follow the complaint that the controller never subscribed to a channel."""
+        return ""
+
     def wait_ready(self, stage: Stage) -> None:  # noqa: B027
         """Block, in simulated time, until the scenario's first action may begin."""
 

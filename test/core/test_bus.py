@@ -33,7 +33,7 @@ def test_a_sampled_reading_is_not_an_event(bus):
 def test_a_gate_holds_a_message_back_and_its_sender_is_told(bus):
     bus.gates.append(lambda event: event.value != "ready")
     assert [bus["voice"].publish(word, "person") for word in ("leg", "ready")] == [True, False]
-    assert [event.value for event in bus.events] == ["leg"]
+    assert [event.value for event in bus.events] == ["leg", {"channel": "voice", "value": "ready"}]
 
 
 def test_a_misspelt_channel_names_the_line_and_the_nearest(bus):

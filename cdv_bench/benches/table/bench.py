@@ -26,7 +26,8 @@ def _controller(name: str) -> Controller:
     module = "faults" if name in FAULTS else "reference"
     return Controller(
         plain=f"{_HERE}.{module}:{name}",
-        rclpy=f"{_HERE}.node:{name}",
+        rclpy=f"{_HERE}.node:main",
+        ros_args=["-p", f"controller:={module}.{name}"],
         cover=[f"{_HERE}.{each}" for each in ("robot", "reference", module)],
     )
 
