@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 from cdv_bench.core.channel import Channel
@@ -22,9 +23,15 @@ class Field(NamedTuple):
     bound: int | None = None
 
 
+class _Standard(NamedTuple):
+    """A message type that ships with ROS, known by its definition alone."""
+
+    name: str
+
+
 def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
     """The class of `std_msgs/String`, `std_msgs/msg/String` or `std_msgs.msg.String`."""
-    package, *rest = name.strip().replace(".", "/").split("/")
+    package, *rest = _words(name)
     if not package or not rest or rest[:-1] not in ([], [kind]):
         raise InputError(f"{name!r} is not a {_NOUNS[kind]} type; write package/Name", where)
     try:
@@ -37,6 +44,10 @@ def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
     return found
 
 
+def _words(name: str) -> list[str]:
+    return name.strip().replace(".", "/").split("/")
+
+
 def _not_installed(package: str, kind: Kind, error: Exception, where: Where | None) -> InputError:
     from pkgutil import iter_modules
 
@@ -47,11 +58,15 @@ def _not_installed(package: str, kind: Kind, error: Exception, where: Where | No
 
 def type_name(cls: Any) -> str:
     """A class's name as ROS writes it, such as `std_msgs/msg/String`."""
+    if isinstance(cls, _Standard):
+        return cls.name
     return "/".join([*cls.__module__.split(".")[:2], cls.__name__])
 
 
 @cache
 def fields(cls: Any) -> dict[str, Field]:
+    if isinstance(cls, _Standard):
+        return {name: _standard_field(each) for name, each in _standard_types()[cls.name][1]}
     slots = zip(cls.get_fields_and_field_types(), cls.SLOT_TYPES, strict=True)
     return {name: _field(slot) for name, slot in slots}
 
@@ -63,6 +78,21 @@ def _field(slot: Any) -> Field:
     if hasattr(slot, "namespaces"):
         return Field(_nested(slot.namespaces, slot.name))
     return Field(getattr(slot, "typename", "string"))
+
+
+@cache
+def _standard_types() -> Any:
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY).fielddefs
+
+
+def _standard_field(definition: Any) -> Field:
+    kind, details = definition
+    if kind.name in ("BASE", "NAME"):
+        return Field(details[0] if kind.name == "BASE" else _Standard(details))
+    size = details[1] if kind.name == "ARRAY" else None
+    return Field(_standard_field(details[0]).item, True, size)
 
 
 def _nested(namespaces: Iterable[str], name: str) -> Any:
@@ -96,3 +126,23 @@ def channel_type(channel: Channel) -> Any:
     cls = interface(channel.type, "msg", channel.where)
     field_at(cls, channel.field or "", channel.where)
     return cls
+
+
+def check_signal(channel: Channel, path: str, where: Where) -> None:
+    """Refuse a signal that is not a number in its channel's messages. It needs no ROS.
+
+    Without ROS only the standard types are known, and any other is taken on trust.
+    """
+    package, name = _words(channel.type)[0], _words(channel.type)[-1]
+    if package.isidentifier() and find_spec(package):
+        cls = interface(channel.type, "msg", channel.where)
+    elif (cls := _Standard(f"{package}/msg/{name}")).name not in _standard_types():
+        return
+    field_at(cls, channel.field or "", channel.where)
+    field = field_at(cls, f"{channel.field or ''}.{path}", where)
+    nested = not isinstance(field.item, str) and type_name(field.item) not in TIMES
+    if field.many or nested or field.item == "string":
+        parts = ["0"] if field.many else list(fields(field.item)) if nested else []
+        hint = f"name one of its parts: {', '.join(parts)}" if parts else "use latest() for text"
+        name = f"{channel.name}.{path}".rstrip(".")
+        raise InputError(f"the signal {name!r} is not a number; {hint}", where)

@@ -1,11 +1,12 @@
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 from cdv_bench.core.channel import Channel, Qos
-from cdv_bench.core.errors import InputError
-from cdv_bench.ros.interfaces import channel_type, interface, type_name
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.ros.interfaces import channel_type, check_signal, interface, type_name
 from cdv_bench.ros.messages import channel_decoder, channel_encoder, decoder, encoder, to_plain
 
 pytestmark = pytest.mark.ros
@@ -127,3 +128,29 @@ def test_a_qos_mismatch_has_a_reason():
     assert "Best effort" in mismatch(profile(Qos(reliable=False)), profile(Qos()))
     assert "Volatile" in mismatch(profile(Qos()), profile(Qos(latched=True)))
     assert mismatch(profile(Qos(latched=True)), profile(Qos(reliable=False))) is None
+
+
+@pytest.mark.parametrize("installed", [True, False])
+@pytest.mark.parametrize(
+    ("name", "field", "path", "expected"),
+    [
+        ("geometry_msgs/Twist", None, "linear.x", None),
+        ("geometry_msgs/TwistStamped", "twist", "angular.z", None),
+        ("sensor_msgs/LaserScan", None, "ranges.3", None),
+        ("sensor_msgs/LaserScan", None, "header.stamp", None),
+        ("my_own_msgs/Thing", None, "anything", None),
+        ("geometry_msgs/Twist", None, "linaer.x", "Did you mean 'linear'"),
+        ("geometry_msgs/Twist", None, "linear", "name one of its parts: x, y, z"),
+        ("sensor_msgs/LaserScan", None, "ranges", "name one of its parts: 0"),
+        ("sensor_msgs/Imu", None, "orientation_covariance.9", "not an index"),
+        ("std_msgs/String", "data", "", "use latest"),
+    ],
+)
+def test_a_signal_must_be_a_number_in_its_message(
+    monkeypatch, installed, name, field, path, expected
+):
+    if not installed:
+        monkeypatch.setattr("cdv_bench.ros.interfaces.find_spec", lambda package: None)
+    channel = Channel("c", "/c", name, "output", field=field)
+    with pytest.raises(InputError, match=expected) if expected else nullcontext():
+        check_signal(channel, path, Where("bench.py", 3))

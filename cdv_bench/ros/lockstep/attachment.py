@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -114,6 +115,12 @@ class RclpyAttachment(Attachment):
                 known = {each for node in nodes for each in vars(node) if not each.startswith("_")}
                 raise unknown("node attribute", name, known, self.controller.where)
         return self._matched
+
+    def hint(self, channel: Channel) -> str:
+        fed = {topic.name for topic in self._topics} | {"/clock"}
+        heard = [each.name for each in self._simulation.graph.all("subscription") if each.node]
+        nearest = get_close_matches(channel.topic, sorted(set(heard) - fed), n=1, cutoff=0.5)
+        return f"; it listens to {nearest[0]}, which no channel feeds" if nearest else ""
 
     def stop(self, stage: Stage) -> None:
         self._simulation.host.on_wait = None
