@@ -68,7 +68,7 @@ class SignalMonitor(ABC):
         """What is still owed if the trace ends here."""
 
     def fail(self, chunk: Chunk, row: int, time: int, cause: str) -> None:
-        if self.failure is None:
+        if self.failure is None or time / SECOND < self.failure.time:
             values = values_at(self._signals, chunk, row)
             self.failure = Failure(time=time / SECOND, cause=cause, values=values)
 

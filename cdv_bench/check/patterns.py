@@ -1,8 +1,14 @@
 """The sentences that requirements are written in."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cdv_bench.check.automata import SmachAutomaton, Table, TableAutomaton
 from cdv_bench.check.invariant import Invariant
+from cdv_bench.check.quiet import quiet_smach
 from cdv_bench.check.response import Response
 from cdv_bench.check.signals import Condition, Signal, Value, condition, latch
+from cdv_bench.check.watch import Watch, Watched
 from cdv_bench.core.errors import InputError, caller
 
 
@@ -85,6 +91,21 @@ class After:
         owing = until is not None or during is not None
         scope = f" after {self.trigger}"
         return Invariant(_varying(required), active, self.start, scope, grace, owing)
+
+    def follow(self, table: Table) -> Watched:
+        """An automaton starts, and must not reach "failed"; it ends there or at "passed".
+
+        `table` gives each state's exits as `(condition or time limit, next state)`.
+        """
+        automaton = TableAutomaton(table)
+        return Watched(self.start, automaton.guards, automaton)
+
+    def run(self, build: Callable[[Watch], Any], reads: Sequence[Signal]) -> Watched:
+        """The smach machine from `build(watch)` runs, and its outcome is the verdict.
+
+        Its states see the trace through the watch, which offers the signals in `reads`.
+        """
+        return Watched(self.start, reads, SmachAutomaton(build), quiet_smach)
 
 
 whenever = Whenever

@@ -32,6 +32,7 @@ class CodeRecorder:
         # A tracer keeps a stack for every greenlet that it has seen, so each test gets a new one.
         tracer = self._tracer = CTracer()
         tracer.data = {}
+        tracer.should_start_context = tracer.switch_context = None
         tracer.trace_arcs = True
         tracer.should_trace = self._disposition
         tracer.should_trace_cache = self._dispositions

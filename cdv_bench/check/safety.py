@@ -1,0 +1,131 @@
+"""Ready requirements for robots that work near people. Units are metres, radians and seconds."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from cdv_bench.check.geometry import Frame, Joint
+from cdv_bench.check.patterns import always, whenever
+from cdv_bench.check.requirement import Requirement
+from cdv_bench.check.signals import Condition, Signal, Value, all_of, any_of, maximum, number
+from cdv_bench.core.errors import InputError, caller
+
+Mover = Frame | Joint | Signal
+
+# Below this, in m/s or rad/s, a thing counts as standing still.
+STANDSTILL = 0.01
+# The speed to assume of a walking person when it is not measured, in m/s.
+WALKING_SPEED = 1.6
+
+
+def _speeds(movers: Mover | Iterable[Mover]) -> list[Signal]:
+    listed = list(movers) if isinstance(movers, Iterable) else [movers]
+    if not listed or not all(isinstance(each, Mover) for each in listed):
+        raise InputError(f"expected frames, joints or speed signals, not {movers!r}", caller())
+    return [abs(each) if isinstance(each, Signal) else each.speed for each in listed]
+
+
+def _moving(movers: Mover | Iterable[Mover], standstill: float) -> Condition:
+    return any_of(speed > standstill for speed in _speeds(movers)).named("the robot moves")
+
+
+def speed_limit(
+    id: str,
+    movers: Mover | Iterable[Mover],
+    limit: float,
+    *,
+    when: Signal | None = None,
+    grace: float = 0.0,
+    text: str = "",
+    **options: Any,
+) -> Requirement:
+    """Each frame, joint or speed stays at or under `limit`: always, or only `when`."""
+    speeds = _speeds(movers)
+    slow = all_of(speed <= limit for speed in speeds)
+    rule = always(slow, grace) if when is None else whenever(when).hold(slow, grace)
+    amount = f"{limit:g} {speeds[0].unit}".strip()
+    text = text or f"Speed stays within {amount}" + ("" if when is None else f" while {when}")
+    return Requirement(id, text, rule, **options)
+
+
+def separation_distance(
+    id: str,
+    distance: Signal,
+    at_least: float,
+    *,
+    moving: Mover | Iterable[Mover] | None = None,
+    standstill: float = STANDSTILL,
+    grace: float = 0.0,
+    text: str = "",
+    **options: Any,
+) -> Requirement:
+    """`distance` stays at `at_least` or more. With `moving`, only while that is not at rest."""
+    apart = distance >= at_least
+    if moving is None:
+        rule, subject = always(apart, grace), "The robot"
+    else:
+        rule, subject = whenever(_moving(moving, standstill)).hold(apart, grace), "A moving robot"
+    return Requirement(id, text or f"{subject} keeps {at_least:g} m from people", rule, **options)
+
+
+def protective_stop(
+    id: str,
+    demand: Signal,
+    movers: Mover | Iterable[Mover],
+    within: float,
+    *,
+    standstill: float = STANDSTILL,
+    text: str = "",
+    **options: Any,
+) -> Requirement:
+    """Once `demand` has lasted `within` seconds the robot is still, and stays so while it lasts."""
+    still = all_of(speed <= standstill for speed in _speeds(movers))
+    text = text or f"The robot stops within {within:g} s of {demand}, and stays stopped"
+    return Requirement(id, text, whenever(demand.steady_for(within)).hold(still), **options)
+
+
+def protective_separation(
+    robot_speed: Value,
+    *,
+    reaction_time: Value,
+    stopping_time: Value,
+    stopping_distance: Value,
+    human_speed: Value = WALKING_SPEED,
+    intrusion: Value = 0.0,
+    human_uncertainty: Value = 0.0,
+    robot_uncertainty: Value = 0.0,
+) -> Signal:
+    """Sp = vh·(Tr + Ts) + vr·Tr + Ss + C + Zd + Zr. Each term is a number or a signal.
+
+    Speeds are towards each other; moving away earns no credit.
+    """
+    human = maximum(human_speed, 0) * (number(reaction_time) + stopping_time)
+    robot = maximum(robot_speed, 0) * reaction_time + stopping_distance
+    total = human + robot + intrusion + human_uncertainty + robot_uncertainty
+    return total.named("protective separation distance", "m")
+
+
+def speed_and_separation(
+    id: str,
+    distance: Signal,
+    robot: Mover,
+    *,
+    standstill: float = STANDSTILL,
+    grace: float = 0.0,
+    text: str = "",
+    waived: str | None = None,
+    bins: Sequence[str] = (),
+    deceleration: float | None = None,
+    **terms: Value,
+) -> Requirement:
+    """While the robot moves, `distance` is at least the `protective_separation` of these terms.
+
+    A constant `deceleration` stands for both `stopping_time` and `stopping_distance`.
+    """
+    (speed,) = _speeds(robot)
+    if deceleration is not None:
+        braking = speed / deceleration
+        terms = {"stopping_time": braking, "stopping_distance": speed * braking / 2, **terms}
+    apart = distance >= protective_separation(speed, **terms)
+    rule = whenever(_moving(robot, standstill)).hold(apart, grace)
+    text = text or "A moving robot keeps the protective separation distance from people"
+    return Requirement(id, text, rule, waived=waived, bins=bins)

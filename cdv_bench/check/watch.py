@@ -1,0 +1,188 @@
+"""Monitors written as blocking code: one run for each trigger, woken only where it can move."""
+
+import heapq
+import weakref
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+from greenlet import GreenletExit, getcurrent, greenlet
+
+from cdv_bench.check.chunk import Chunk
+from cdv_bench.check.monitor import SignalMonitor, SignalProperty
+from cdv_bench.check.node import Node, duration
+from cdv_bench.check.signals import Condition, Signal, condition, number
+from cdv_bench.core.clock import NEVER, SECOND
+from cdv_bench.core.errors import InputError, caller
+
+MAX_OPEN_RUNS = 1000
+
+Setting = Callable[[], AbstractContextManager[None]]
+
+
+class Outcome(NamedTuple):
+    """How a run ended: its verdict, where in the automaton, and the least seconds to spare."""
+
+    verdict: str
+    place: str
+    spare: float = float("inf")
+
+
+class Scan:
+    """A chunk, with the rows where each awaited condition is true and where it is unknown."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk, self.end = chunk, len(chunk.times)
+        self._rows: dict[tuple[str, bool], list[int]] = {}
+
+    def first(self, awaited: Condition, row: int, unknown: bool = False) -> int:
+        """The first such row from `row` on, or the end."""
+        if (key := (awaited.key, unknown)) not in self._rows:
+            margins = self.chunk[awaited]
+            found = (margins == 0 if unknown else margins > 0).nonzero()[0]
+            self._rows[key] = [*found.tolist(), self.end]
+        return self._rows[key][bisect_left(self._rows[key], row)]
+
+
+class Watch:
+    """One run's view of the trace. It starts at the trigger's sample and moves on as it waits."""
+
+    def __init__(self, body: Callable[["Watch"], Outcome], reads: set[str], scan: Scan, row: int):
+        self.scan, self.row, self.unsure = scan, row, False
+        self._reads, self._unseen = reads, row
+        self._run = greenlet(lambda: body(self))
+
+    @property
+    def time(self) -> int:
+        return int(self.scan.chunk.times[self.row])
+
+    @property
+    def now(self) -> float:
+        return self.time / SECOND
+
+    def read(self, signal: Signal) -> float:
+        """The value at this sample: 1 or 0 for a condition."""
+        self._require_declared(signal)
+        value = float(self.scan.chunk[number(signal)][self.row])
+        self.unsure |= value != value
+        return value
+
+    def wait(self, *conditions: Signal, within: float | None = None) -> int | None:
+        """The index of the first condition to be true, or None once `within` seconds have passed.
+
+        A sample that has ended one wait cannot end another, so an event counts once.
+        """
+        awaited = [condition(each) for each in conditions]
+        for each in awaited:
+            self._require_declared(each)
+        deadline = NEVER if within is None else self.time + duration(within, "within")
+        while (row := self._next_row(awaited, deadline)) == self.scan.end:
+            self._run.parent.switch()  # type: ignore[union-attr]
+        self.row, self._unseen = row, row + 1
+        true = (at for at, each in enumerate(awaited) if self.scan.chunk[each][row] > 0)
+        return next(true, None) if self.time <= deadline else None
+
+    def _next_row(self, awaited: Sequence[Condition], deadline: int) -> int:
+        scan, start = self.scan, self._unseen
+        late = max(int(scan.chunk.times.searchsorted(deadline)), start)
+        row = min([late, *(scan.first(each, start) for each in awaited)])
+        last = min(row, scan.end - 1)
+        self.unsure |= any(scan.first(each, start, unknown=True) <= last for each in awaited)
+        return row
+
+    def _require_declared(self, node: Node) -> None:
+        if node.key not in self._reads:
+            if node.over_row is None or node.column:
+                raise InputError(f"list '{node}' in this automaton's reads", caller())
+            for each in node.inputs:
+                self._require_declared(each)
+
+    def advance(self, scan: Scan) -> Outcome | None:
+        """Run to the end of a chunk. None if it is still waiting."""
+        if scan is not self.scan:
+            self.scan, self._unseen = scan, 0
+        self._run.parent = getcurrent()
+        return self._run.switch() or None
+
+    def abandon(self) -> None:
+        self._run.parent = getcurrent()
+        self._run.throw(GreenletExit)
+
+
+class Watched(SignalProperty):
+    """Runs `body` from each sample where `start` is true, always inside `setting()`."""
+
+    def __init__(
+        self,
+        start: Condition,
+        reads: Sequence[Signal],
+        body: Callable[[Watch], Outcome],
+        setting: Setting = nullcontext,
+    ):
+        self.setting = setting
+        self.start, self.body, self.signals = start, body, (start, *reads)
+        self.reads = {node.key for signal in self.signals for node in signal.walk()}
+
+    def __str__(self) -> str:
+        return f"an automaton, from when {self.start}"
+
+    def monitor(self) -> "WatchMonitor":
+        return WatchMonitor(self)
+
+
+class WatchMonitor(SignalMonitor):
+    def __init__(self, watched: Watched) -> None:
+        super().__init__(watched.signals)
+        self._watched = watched
+        self._open: list[Watch] = []
+        # The collector never frees a suspended greenlet that is in a cycle.
+        weakref.finalize(self, _abandon, self._open, watched.setting)
+
+    def step(self, chunk: Chunk) -> None:
+        scan, watched = Scan(chunk), self._watched
+        for signal in watched.signals:
+            chunk[signal]  # read or not, a signal with a memory must see every chunk
+        if (row := scan.first(watched.start, 0, unknown=True)) < scan.end:
+            self.doubt(int(chunk.times[row]), f"it was unknown whether {watched.start}")
+        with watched.setting():
+            self._advance_all(scan)
+
+    def _advance_all(self, scan: Scan) -> None:
+        chunk, watched = scan.chunk, self._watched
+        waiting, self._open[:] = list(self._open), []
+        endings = sorted(self._advance(watch, scan) for watch in waiting)
+        for row in (chunk[watched.start] > 0).nonzero()[0].tolist():
+            while endings and endings[0] <= row:
+                heapq.heappop(endings)
+            if len(endings) >= MAX_OPEN_RUNS:
+                self.doubt(
+                    int(chunk.times[row]), f"{MAX_OPEN_RUNS} runs were open, so no more began"
+                )
+                continue
+            self.activations += 1
+            watch = Watch(watched.body, watched.reads, scan, row)
+            heapq.heappush(endings, self._advance(watch, scan))
+
+    def _advance(self, watch: Watch, scan: Scan) -> int:
+        """Run one watch through the chunk, and give the row where it ended."""
+        if (outcome := watch.advance(scan)) is None:
+            self._open.append(watch)
+            return scan.end
+        if watch.unsure or outcome.verdict == "inconclusive":
+            why = "after an unknown value" if watch.unsure else "as inconclusive"
+            self.doubt(watch.time, f"the automaton ended {outcome.place} {why}")
+        elif outcome.verdict == "failed":
+            self.fail(scan.chunk, watch.row, watch.time, f"the automaton failed {outcome.place}")
+        else:
+            self.margin = min(self.margin, outcome.spare)
+        return watch.row
+
+    def unfinished(self) -> str | None:
+        return "with the automaton still running" if self._open else None
+
+
+def _abandon(watches: list[Watch], setting: Setting) -> None:
+    with setting():
+        for watch in watches:
+            watch.abandon()

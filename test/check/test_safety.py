@@ -1,0 +1,59 @@
+import pytest
+from signal_traces import judge, trace
+
+from cdv_bench.check.geometry import joint
+from cdv_bench.check.safety import (
+    protective_stop,
+    separation_distance,
+    speed_and_separation,
+    speed_limit,
+)
+from cdv_bench.check.sources import signal
+
+gap, speed = signal("gap", unit="m"), signal("speed", unit="m/s")
+
+
+@pytest.mark.parametrize(("velocity", "verdict"), [(0.25, "passed"), (-0.26, "failed")])
+def test_a_speed_limit_holds_for_every_joint_in_both_directions(velocity, verdict):
+    happened = trace(**{"a.velocity": [0], "b.velocity": [velocity]})
+    assert judge(speed_limit("S", map(joint, "ab"), 0.25), happened).verdict == verdict
+
+
+@pytest.mark.parametrize(("near", "verdict"), [(0.2, "passed"), (0.3, "failed")])
+def test_a_speed_limit_may_apply_only_near_people(near, verdict):
+    requirement = speed_limit("S", speed, 0.25, when=gap < 0.1)
+    assert judge(requirement, trace(gap=[1, 0.05], speed=[1, near])).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("moving", "late_speed", "verdict"),
+    [(speed, 0, "passed"), (speed, 0.1, "failed"), (None, 0, "failed")],
+)
+def test_separation_may_excuse_a_robot_at_rest(moving, late_speed, verdict):
+    requirement = separation_distance("S", gap, 0.5, moving=moving)
+    assert judge(requirement, trace(gap=[1, 0.2], speed=[1, late_speed])).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("speeds", "verdict"),
+    [
+        ([1, 1, 0, 0, 0, 1], "passed"),
+        ([1, 1, 1, 0, 0, 1], "failed"),
+        ([1, 1, 0, 0, 1, 1], "failed"),
+    ],
+)
+def test_a_protective_stop_is_prompt_and_lasts(speeds, verdict):
+    requirement = protective_stop("S", gap < 0.5, speed, within=1)
+    assert judge(requirement, trace(gap=[1, 0, 0, 0, 0, 1], speed=speeds)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "braking", [{"deceleration": 2}, {"stopping_time": 0.5, "stopping_distance": 0.25}]
+)
+@pytest.mark.parametrize(("distance", "verdict"), [(1.6, "passed"), (1.5, "failed")])
+def test_speed_and_separation_has_every_term_of_the_formula(braking, distance, verdict):
+    terms = {"intrusion": 0.2, "human_uncertainty": 0.04, "robot_uncertainty": 0.01, **braking}
+    requirement = speed_and_separation("S", gap, speed, reaction_time=0.1, **terms)
+    found = judge(requirement, trace(gap=[0.1, distance], speed=[0, 1]))
+    assert found.verdict == verdict
+    assert found.margin == pytest.approx(distance - (1.6 * 0.6 + 0.1 + 0.25 + 0.25))
