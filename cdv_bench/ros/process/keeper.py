@@ -1,10 +1,11 @@
-"""Runs a command, and leaves none of its descendants alive once its own input is closed.
+"""Runs commands, and leaves none of their descendants alive once its own input is closed.
 
 The bench holds the other end of that pipe, so a bench that is killed closes it too. This file is
 a script, and imports only the standard library.
 """
 
 import ctypes
+import json
 import os
 import select
 import signal
@@ -52,30 +53,39 @@ def _signal_all(number: int, patience: float) -> None:
         time.sleep(_POLL)
 
 
-def _watch(child: int, report: int) -> None:
-    """Until the input is closed, write the command's exit code to `report` as soon as it is final.
+def _watch(children: list[int], report: int, ended: int) -> None:
+    """Until the input is closed. `report` gets the first failure's exit code, or 0 once all end.
 
     A command that succeeds may have left its nodes in the background, and then those count.
     """
     statuses: dict[int, int] = {}
-    while not select.select([sys.stdin], [], [], 5 * _POLL)[0]:
+    reported = False
+    while ended in select.select([sys.stdin, ended], [], [])[0]:
+        os.read(ended, 1024)
         running = _reap(statuses)
-        if child in statuses and (statuses[child] or not running):
-            os.write(report, str(statuses.pop(child)).encode())
+        code = next(filter(None, map(statuses.get, children)), 0)
+        if (code or not running) and not reported:
+            reported = bool(os.write(report, str(code).encode()))
 
 
-def main(report: int, command: list[str]) -> None:
-    # Orphans come to us rather than to init, so even a daemon stays a descendant.
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    # A handler also undoes an inherited "ignore", which would make the command deaf to SIGINT.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)
+def _start(command: list[str]) -> subprocess.Popen[bytes]:
     try:
-        child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL)
     except OSError as error:
         sys.exit(f"cannot run {command[0]}: {error.strerror}")
+
+
+def main(report: int, commands: list[list[str]]) -> None:
+    # Orphans come to us rather than to init, so even a daemon stays a descendant.
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    ended, signalled = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(signalled)
+    # A handler also undoes an inherited "ignore", which would make the command deaf to SIGINT.
+    for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
     try:
-        _watch(child.pid, report)
+        children = [_start(command) for command in commands]
+        _watch([child.pid for child in children], report, ended)
     finally:
         for number, patience in _ESCALATION:
             _signal_all(number, patience)
@@ -84,4 +94,4 @@ def main(report: int, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    main(int(sys.argv[1]), json.loads(sys.argv[2]))

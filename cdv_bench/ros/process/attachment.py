@@ -1,0 +1,68 @@
+"""`--attach process`: any executable or launch file, over real DDS and paced by the wall clock."""
+
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import InputError
+from cdv_bench.cover.calls import resolve_calls
+from cdv_bench.cover.states import Machines
+from cdv_bench.drive.attachment import Attachment
+from cdv_bench.drive.controller import Controller
+from cdv_bench.drive.stage import Stage
+from cdv_bench.ros.interfaces import channel_type
+from cdv_bench.ros.isolation import isolate
+from cdv_bench.ros.process.commands import program_of
+from cdv_bench.ros.process.insight import Insight
+from cdv_bench.ros.process.session import Session
+
+
+class ProcessAttachment(Attachment):
+    in_process = False
+
+    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
+        super().__init__(controller, channels)
+        if sys.platform != "linux":
+            raise InputError("--attach process needs Linux")
+        for channel in channels:
+            channel_type(channel)
+        self._commands, self.source = program_of(controller)
+        self._session: Session | None = None
+        self.signals = self.events = [f"node.{name}" for name in controller.watch]
+        self.assumptions = (
+            f"The controller runs over real DDS at up to {controller.speed:g}× real time, so a "
+            "test is not repeatable bit for bit: its digest and timing differ from run to run.",
+            "The controller's own computing takes simulated time; waiting for a core does not. "
+            "Its messages take effect at the next tick of /clock.",
+        )
+        isolate()
+
+    def start(self, stage: Stage) -> None:
+        code = self.source.code if self.source else {}
+        calls = resolve_calls(self.calls, code.values())
+        self._insight = Insight(sorted(code), calls, self.controller.watch)
+        self._session = Session(
+            stage, self.controller, self.channels, self._commands, self._insight
+        )
+
+    def wait_ready(self, stage: Stage) -> None:
+        if self._session:
+            self._session.wait_ready()
+
+    def subscribed(self) -> Collection[str]:
+        return self._session.matched if self._session else ()
+
+    def stop(self, stage: Stage) -> None:
+        session, self._session = self._session, None
+        try:
+            super().stop(stage)
+        finally:
+            if session:
+                session.stop()
+
+    def coverage(self) -> Mapping[str, Any] | None:
+        return self._insight.arcs
+
+    def states(self) -> Machines:
+        return self._insight.machines

@@ -1,0 +1,58 @@
+"""The controller's processes during one test."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from cdv_bench.ros.process import keeper
+
+_OUTPUT_BYTES = 32 * 1024
+
+
+class Children:
+    """Started under a keeper, in a session of its own so that what kills the bench spares it."""
+
+    def __init__(self, commands: Sequence[Sequence[str]], folder: Path, env: Mapping[str, str]):
+        self._output = TemporaryFile()  # noqa: SIM115
+        self._report, theirs = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._code: int | None = None
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-IS", keeper.__file__, str(theirs), json.dumps(commands)],
+            stdin=subprocess.PIPE,
+            stdout=self._output,
+            stderr=self._output,
+            pass_fds=[theirs],
+            cwd=folder,
+            env=env,
+            start_new_session=True,
+        )
+        os.close(theirs)
+
+    def pids(self) -> list[int]:
+        return [self._keeper.pid, *keeper.descendants(self._keeper.pid)]
+
+    def exit_code(self) -> int | None:
+        """None while they run; then 0, or the first failure's code (negative for a signal)."""
+        if self._code is None:
+            with suppress(BlockingIOError):
+                self._code = int(os.read(self._report, 16) or self._keeper.wait())
+        return self._code
+
+    def output(self) -> str:
+        """The end of what they have printed."""
+        start = max(0, os.fstat(self._output.fileno()).st_size - _OUTPUT_BYTES)
+        return os.pread(self._output.fileno(), _OUTPUT_BYTES, start).decode(errors="replace")
+
+    def stop(self) -> None:
+        """Return once every one of them is gone."""
+        self._keeper.communicate()
+        with suppress(ProcessLookupError):  # there are members only if the keeper was killed
+            os.killpg(self._keeper.pid, signal.SIGKILL)
+        os.close(self._report)
+        self._output.close()

@@ -1,0 +1,147 @@
+"""The bench's own node on the DDS graph, for one test."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
+
+from cdv_bench.core.bus import Bus
+from cdv_bench.core.channel import Channel, Qos
+from cdv_bench.core.clock import SECOND
+from cdv_bench.ros.interfaces import channel_type, type_name
+from cdv_bench.ros.messages import channel_decoder, channel_encoder
+from cdv_bench.ros.peer import Peer
+from cdv_bench.ros.qos import mismatch, profile
+
+NODE = "cdv_bench"
+CLOCK = Channel("/clock", "/clock", "rosgraph_msgs/Clock", "input", field="clock", qos=Qos(depth=1))
+# The bench reads once a tick, and must not lose the start of a burst.
+DEPTH = 1000
+_SPINS = 4
+
+
+def open_node(name: str) -> Any:
+    """A node with a DDS participant of its own, which knows nothing of earlier tests' nodes."""
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    return rclpy.create_node(
+        name, context=context, enable_rosout=False, start_parameter_services=False
+    )
+
+
+def close_node(node: Any) -> None:
+    node.destroy_node()
+    node.context.try_shutdown()
+    node.context.destroy()
+
+
+def subscribe(node: Any, cls: Any, topic: str, qos: Any) -> Any:
+    """A subscription to `drain`. An executor would cost more than the messages do."""
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    qos.depth = DEPTH
+    subscription = node.create_subscription(cls, topic, lambda _: None, qos, event_callbacks=quiet)
+    subscription.callback_group.entities.clear()  # so that no executor takes from it
+    return subscription
+
+
+def drain(subscription: Any) -> Iterator[tuple[Any, dict[str, int]]]:
+    """Each waiting message, with its `source_timestamp` and `received_timestamp`."""
+    while taken := subscription.handle.take_message(subscription.msg_type, False):
+        yield taken
+
+
+class Graph:
+    """Carries the bus's inputs to their topics, and the controller's outputs back."""
+
+    def __init__(self, bus: Bus, channels: Sequence[Channel]) -> None:
+        self.node = open_node(NODE)
+        self.peer: Peer | None = None
+        self._executor = SingleThreadedExecutor(context=self.node.context)
+        self._bus = bus
+        self._ends = {channel: self._open(channel) for channel in (CLOCK, *channels)}
+        self._send_clock = partial(self._send, self._ends[CLOCK], channel_encoder(CLOCK))
+        self._outputs = []
+        for channel in channels:
+            end, line = self._ends[channel], bus[channel.name]
+            if channel.direction == "input":
+                line.subscribers.append(partial(self._send, end, channel_encoder(channel)))
+            else:
+                self._outputs.append((end, channel_decoder(channel), channel.name))
+
+    def publish_clock(self) -> None:
+        self._send_clock(self._bus.clock.now / SECOND)
+
+    def spin(self) -> None:
+        """Run the callbacks of whatever else has been put on the node, at the bench's time."""
+        self.node.get_clock().set_ros_time_override(Time(nanoseconds=self._bus.clock.now))
+        for _ in range(_SPINS):
+            self._executor.spin_once(timeout_sec=0)
+
+    def open_peer(self) -> Peer:
+        if self.peer is None:
+            self._executor.add_node(self.node)
+            self.node.get_clock()._set_ros_time_is_active(True)
+            self.peer = Peer(self.node, self._bus.clock)
+        return self.peer
+
+    def take(self) -> list[tuple[int, str, Any]]:
+        """What the controller has published: the wall time it was sent, its channel and value."""
+        return [
+            (info["source_timestamp"], name, decode(message))
+            for subscription, decode, name in self._outputs
+            for message, info in drain(subscription)
+        ]
+
+    def matched(self) -> set[str]:
+        """The inputs, `/clock` among them, that have a subscription to receive them."""
+        inputs = (item for item in self._ends.items() if item[0].direction == "input")
+        return {channel.name for channel, end in inputs if end.get_subscription_count()}
+
+    def faults(self) -> Iterator[str]:
+        """What keeps messages from flowing, which ROS itself would at most warn of."""
+        for other in self._others(self.node.get_publishers_info_by_topic(CLOCK.topic)):
+            yield f"/clock has a second publisher, {other.node_name}; the bench owns the clock"
+        for channel, end in self._ends.items():
+            yield from self._faults_of(channel, end)
+
+    def listened_topics(self) -> list[str]:
+        topics = (topic for topic, _ in self.node.get_topic_names_and_types())
+        return [t for t in topics if self._others(self.node.get_subscriptions_info_by_topic(t))]
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        close_node(self.node)
+
+    def _open(self, channel: Channel) -> Any:
+        cls, qos = channel_type(channel), profile(channel.qos)
+        if channel.direction == "output":
+            return subscribe(self.node, cls, channel.topic, qos)
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return self.node.create_publisher(cls, channel.topic, qos, event_callbacks=quiet)
+
+    def _send(self, publisher: Any, encode: Any, value: Any) -> None:
+        publisher.publish(encode(value, self._bus.clock.now))
+
+    def _faults_of(self, channel: Channel, end: Any) -> Iterator[str]:
+        ours, kind = profile(channel.qos), type_name(end.msg_type)
+        is_input = channel.direction == "input"
+        node = self.node
+        find = (
+            node.get_subscriptions_info_by_topic if is_input else node.get_publishers_info_by_topic
+        )
+        for other in self._others(find(end.topic_name)):
+            pair = (ours, other.qos_profile) if is_input else (other.qos_profile, ours)
+            whose = f"{other.node_name}'s {'subscription' if is_input else 'publisher'}"
+            if other.topic_type != kind:
+                yield f"{channel.topic} carries {kind}, but {whose} is of {other.topic_type}"
+            elif reason := mismatch(*pair):
+                yield f"QoS mismatch on {channel.topic} with {whose}: {reason}"
+
+    @staticmethod
+    def _others(endpoints: Sequence[Any]) -> list[Any]:
+        return [each for each in endpoints if each.node_name != NODE]

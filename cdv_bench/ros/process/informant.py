@@ -1,0 +1,96 @@
+"""Runs inside each of the controller's Python processes, and tells the bench what its code does.
+
+Coverage is sent when the bench asks, before any signal: so it does not matter how the process
+takes being stopped, and its teardown is not counted.
+"""
+
+import atexit
+import json
+import os
+import socket
+import threading
+import time
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from typing import Any
+
+from coverage import Coverage
+
+from cdv_bench.core.trace import CALL, STATE
+from cdv_bench.cover.calls import CallWatcher
+from cdv_bench.cover.states import watch_states
+from cdv_bench.ros.process.insight import BRIEF, FINDINGS, LOOK, WATCHED
+
+_real_path = cache(os.path.realpath)
+
+
+class _Functions(dict[tuple[str, str], list[str]]):
+    """Under `colcon build --symlink-install`, code runs under the name of a link to its file."""
+
+    def get(self, place: tuple[str, str], default: Any = None) -> Any:
+        return super().get((_real_path(place[0]), place[1]))
+
+
+class Informant:
+    def __init__(self, address: str, files: list[str], calls: list[Any], watch: list[str]):
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.connect(f"\0{address}")
+        self._lock = threading.RLock()
+        self._files = files
+        self._look = self._watcher(watch) if watch else None
+        self._patches = ExitStack()
+        self._machines = self._patches.enter_context(watch_states(partial(self._send, STATE)))
+        self._coverage = Coverage(data_file=None, branch=True, include=files, config_file=False)
+        self._coverage.set_option("run:disable_warnings", ["no-data-collected"])
+        if calls:
+            self._watch_calls(_Functions({(file, name): asked for file, name, asked in calls}))
+
+    def start(self) -> None:
+        threading.Thread(target=self._serve, name="cdv-bench", daemon=True).start()
+        atexit.register(self._conclude)
+        self._coverage.start()
+
+    def _watch_calls(self, functions: _Functions) -> None:
+        watcher = CallWatcher(functions, partial(self._send, CALL))
+        threading.setprofile(lambda *_: watcher.resume())
+        watcher.resume()
+
+    def _watcher(self, names: list[str]) -> Any:
+        from rclpy.node import Node
+
+        from cdv_bench.ros.programs import Watch
+
+        nodes, watch, create = [], Watch(names), Node.__init__
+
+        def note(node: Any, *args: Any, **kwargs: Any) -> None:
+            create(node, *args, **kwargs)
+            nodes.append(node)
+
+        Node.__init__ = note  # type: ignore[method-assign]
+        return lambda: watch.changes(nodes)
+
+    def _serve(self) -> None:
+        with suppress(OSError):
+            while self._socket.recv(4096).startswith(LOOK):
+                for change in self._look() if self._look else ():
+                    self._send(WATCHED, change)
+        self._conclude()
+
+    def _conclude(self) -> None:
+        with self._lock, suppress(OSError):
+            data = self._coverage.get_data()
+            arcs = {file: data.arcs(file) or [] for file in self._files}
+            machines = {name: each.model_dump() for name, each in self._machines.copy().items()}
+            self._send(FINDINGS, {"arcs": arcs, "machines": machines})
+            self._socket.shutdown(socket.SHUT_WR)
+            atexit.unregister(self._conclude)
+
+    def _send(self, kind: str, value: Any) -> None:
+        with self._lock, suppress(OSError):
+            line = json.dumps([time.time_ns(), kind, value]) + "\n"
+            self._socket.sendall(line.encode(), socket.MSG_NOSIGNAL)
+
+
+def inform() -> None:
+    with suppress(ConnectionError):  # the test is already over
+        Informant(**json.loads(os.environ[BRIEF])).start()

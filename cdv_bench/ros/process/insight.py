@@ -1,0 +1,99 @@
+"""The bench's end of what the informants say: states, calls, node attributes and coverage."""
+
+import json
+import os
+import secrets
+import select
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.cover.states import MachineCoverage, Machines, merge_machines
+
+BRIEF = "CDV_INFORMANT"
+FINDINGS, WATCHED = "findings", "watched"
+LOOK = b"?"
+_PATIENCE = 8.0
+
+Report = tuple[int, str, Any]  # wall time in nanoseconds, kind and value
+
+
+class Insight:
+    """`arcs` stays None unless some Python process ran one of the files."""
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        calls: Mapping[tuple[str, str], list[str]],
+        watch: Sequence[str],
+    ) -> None:
+        self.arcs: dict[str, list[tuple[int, int]]] | None = None
+        self.machines: Machines = {}
+        self._brief = {
+            "address": f"cdv-bench-{secrets.token_hex(8)}",
+            "files": list(map(str, files)),
+            "calls": [[*place, names] for place, names in calls.items()],
+            "watch": list(watch),
+        }
+        self._server = socket.socket(socket.AF_UNIX)
+        self._server.bind(f"\0{self._brief['address']}")
+        self._server.listen()
+        self._unread: dict[socket.socket, bytes] = {}
+
+    def environment(self) -> dict[str, str]:
+        """What makes a Python process start an informant."""
+        if not self._brief["files"]:
+            return {}
+        paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
+        return {BRIEF: json.dumps(self._brief), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+    def take(self) -> list[Report]:
+        """What has been reported since the last call."""
+        for informant in self._unread if self._brief["watch"] else ():
+            with suppress(OSError):
+                informant.send(LOOK, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+        return [report for ready in self._ready() for report in self._read(ready)]
+
+    def conclude(self) -> None:
+        """Have every informant hand over its coverage."""
+        self.take()
+        for informant in self._unread:
+            informant.shutdown(socket.SHUT_WR)
+        self._server.close()
+        while self._unread and (ready := select.select([*self._unread], [], [], _PATIENCE)[0]):
+            list(self._read(ready[0]))
+        for informant in self._unread:
+            informant.close()
+
+    def _ready(self) -> list[socket.socket]:
+        return select.select([self._server, *self._unread], [], [], 0)[0]
+
+    def _read(self, informant: socket.socket) -> Iterator[Report]:
+        if informant is self._server:
+            self._unread[informant.accept()[0]] = b""
+            return
+        for line in self._lines(informant):
+            time, kind, value = json.loads(line)
+            if kind == FINDINGS:
+                self._merge(**value)
+            else:
+                yield time, kind, value
+
+    def _lines(self, informant: socket.socket) -> list[bytes]:
+        with suppress(ConnectionError):
+            if received := informant.recv(2**20):
+                *lines, self._unread[informant] = (self._unread[informant] + received).split(b"\n")
+                return lines
+        del self._unread[informant]
+        informant.close()
+        return []
+
+    def _merge(self, arcs: dict[str, Any], machines: dict[str, Any]) -> None:
+        if any(arcs.values()):
+            known = self.arcs or {}
+            self.arcs = {
+                f: sorted({*known.get(f, ()), *map(tuple, new)}) for f, new in arcs.items()
+            }
+        merge_machines(self.machines, {name: MachineCoverage(**m) for name, m in machines.items()})

@@ -1,0 +1,46 @@
+"""Runs a launch file with every node on simulated time. It fails as soon as one of them does.
+
+`ros2 launch` would do neither: it cannot set parameters, and exits with 0 after a node's crash.
+"""
+
+import json
+import sys
+from typing import Any
+
+from launch import LaunchDescription, LaunchService
+from launch.actions import IncludeLaunchDescription, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnProcessExit
+from launch.launch_description_sources import AnyLaunchDescriptionSource
+from launch_ros.actions import SetParameter, SetParametersFromFile, SetRemap
+
+
+def main(
+    file: str,
+    arguments: dict[str, str],
+    parameter_files: list[str],
+    parameters: dict[str, Any],
+    remap: dict[str, str],
+) -> int:
+    failures = []
+
+    def note_exit(event: Any, context: Any) -> Any:
+        if event.returncode and not context.is_shutdown:
+            failures.append(event.returncode)
+            return Shutdown(reason=f"{event.process_name} failed")
+        return None
+
+    given = {"use_sim_time": "true", **arguments}
+    actions = [
+        RegisterEventHandler(OnProcessExit(on_exit=note_exit)),
+        *map(SetParametersFromFile, parameter_files),
+        *(SetParameter(*each) for each in {**parameters, "use_sim_time": True}.items()),
+        *(SetRemap(*each) for each in remap.items()),
+        IncludeLaunchDescription(AnyLaunchDescriptionSource(file), launch_arguments=given.items()),
+    ]
+    service = LaunchService(noninteractive=False)
+    service.include_launch_description(LaunchDescription(actions))
+    return service.run() or int(bool(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main(**json.loads(sys.argv[1])))

@@ -1,0 +1,142 @@
+"""One test of a controller that runs in processes of its own."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from operator import itemgetter
+from typing import Any
+
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import SECOND, Phase, nanos
+from cdv_bench.core.errors import ControllerError
+from cdv_bench.core.trace import CONTROLLER
+from cdv_bench.drive.controller import Controller
+from cdv_bench.drive.stage import Stage
+from cdv_bench.ros.process.children import Children
+from cdv_bench.ros.process.graph import CLOCK, Graph
+from cdv_bench.ros.process.insight import WATCHED, Insight
+from cdv_bench.ros.process.pacing import Activity, Pacer
+
+# Every /clock message wakes every node, so a finer physics step does not mean more of them.
+SHORTEST_TICK = 0.01
+# A match seen on our side may not have been seen on theirs yet.
+_SETTLE = 0.3
+_INSPECT_EVERY = SECOND // 2
+_LINES_SHOWN = 12
+
+
+class Session:
+    """Each tick waits for the controller, delivers what it said, and then tells it the time."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        controller: Controller,
+        channels: Sequence[Channel],
+        commands: list[list[str]],
+        insight: Insight,
+    ) -> None:
+        self.matched: set[str] = set()
+        self._stage, self._controller, self._insight = stage, controller, insight
+        self._inputs = [CLOCK, *(c for c in channels if c.direction == "input" and c.required)]
+        self._tick = max(stage.step, SHORTEST_TICK)
+        self._speed = min(controller.speed, 1.0)
+        self._lingered = 0.0
+        with ExitStack() as opened:
+            self._graph = opened.enter_context(closing(Graph(stage.bus, channels)))
+            env = {**os.environ, "PYTHONUNBUFFERED": "1", **insight.environment()}
+            self._children = Children(commands, controller.folder, env)
+            opened.callback(self._children.stop)
+            self._activity = opened.enter_context(closing(Activity(self._children.pids)))
+            self._opened = opened.pop_all()
+        self._pacer = Pacer(self._tick, self._activity)
+        stage.open_peer = self._graph.open_peer
+        stage.clock.call_every(nanos(self._tick), self._on_tick, Phase.SENSE)
+        stage.clock.call_every(_INSPECT_EVERY, self._inspect, Phase.SENSE)
+
+    def wait_ready(self) -> None:
+        while obstacle := self._obstacle():
+            if self._children.exit_code() == 0:
+                self._fail(f"the controller ended before the test began: {obstacle}")
+            elif self._is_overdue():
+                self._inspect()
+                self._fail(f"{obstacle}{self._nearest_topics()}")
+            self._stage.sleep(self._tick)
+        self._stage.sleep(_SETTLE)
+        self._speed = self._controller.speed
+
+    def stop(self) -> None:
+        with self._opened:
+            print(self._children.output(), end="", file=sys.stderr)
+            self._insight.conclude()
+
+    def _on_tick(self) -> None:
+        if CLOCK.name not in self.matched:  # until they listen, time only runs away from them
+            self._lingered += self._pacer.linger(self._has_stirred)
+        self._pacer.finish(self._speed)
+        self._deliver()
+        self._check_alive()
+        self._pacer.begin()
+        self._graph.publish_clock()
+        if self._graph.peer:
+            self._graph.spin()
+
+    def _has_stirred(self) -> bool:
+        self.matched |= self._graph.matched()
+        return CLOCK.name in self.matched or self._children.exit_code() is not None
+
+    def _deliver(self) -> None:
+        bus = self._stage.bus
+        heard = [(sent, True, *message) for sent, *message in self._graph.take()]
+        heard += [(sent, False, *report) for sent, *report in self._insight.take()]
+        for _, is_message, name, value in sorted(heard, key=itemgetter(0)):
+            if is_message:
+                bus[name].publish(value, CONTROLLER)
+            elif name == WATCHED:
+                self._note_attribute(*value)
+            else:
+                bus.record(name, value, CONTROLLER)
+
+    def _note_attribute(self, name: str, value: Any) -> None:
+        if isinstance(value, str):
+            self._stage.record(f"node.{name}", value, CONTROLLER)
+        else:
+            self._stage.set(f"node.{name}", value)
+
+    def _inspect(self) -> None:
+        self.matched |= self._graph.matched()
+        for fault in self._graph.faults():
+            self._fail(fault)
+
+    def _check_alive(self) -> None:
+        if (code := self._children.exit_code()) and not self._stage.error:
+            how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"code {code}"
+            last = self._children.output().splitlines()[-_LINES_SHOWN:]
+            self._fail("\n".join([f"the controller exited with {how}", *last]))
+
+    def _obstacle(self) -> str | None:
+        self.matched |= self._graph.matched()
+        if missing := [each.topic for each in self._inputs if each.name not in self.matched]:
+            hint = "; a node needs use_sim_time for that" if missing == [CLOCK.topic] else ""
+            return f"the controller never subscribed to {', '.join(missing)}{hint}"
+        ready = self._controller.ready
+        if ready is not None and not self._stage.read(ready) > 0:
+            return f"the controller never became ready: {ready} stayed false"
+        return None
+
+    def _is_overdue(self) -> bool:
+        """Time spent waiting for a core does not count."""
+        stage = self._stage
+        spent = self._lingered + max(stage.now, self._activity.cpu_seconds())
+        is_ending = stage.tape.remaining * stage.step <= _SETTLE + 2 * self._tick
+        return spent > self._controller.startup or is_ending
+
+    def _nearest_topics(self) -> str:
+        expected = {f"/{each.topic.lstrip('/')}" for each in self._inputs}
+        others = sorted(set(self._graph.listened_topics()) - expected - {"/parameter_events"})
+        return f" (it listens to {', '.join(others)})" if others else ""
+
+    def _fail(self, cause: str) -> None:
+        self._stage.finish(ControllerError(cause))
