@@ -2,6 +2,13 @@ from .bench import Bench as Bench
 from .check.geometry import Frame as Frame, frame as frame, joint as joint
 from .check.patterns import after as after, always as always, never as never, whenever as whenever
 from .check.requirement import Requirement as Requirement
+from .check.safety import (
+    protective_separation as protective_separation,
+    protective_stop as protective_stop,
+    separation_distance as separation_distance,
+    speed_and_separation as speed_and_separation,
+    speed_limit as speed_limit,
+)
 from .check.signals import (
     Signal as Signal,
     all_of as all_of,
