@@ -1,5 +1,6 @@
 from .bench import Bench as Bench
 from .campaign.search.agent_task import AgentTask as AgentTask
+from .campaign.search.guided import Guided as Guided
 from .campaign.search.strategies import Genetic as Genetic, Sampling as Sampling
 from .check.geometry import Frame as Frame, frame as frame, joint as joint
 from .check.patterns import after as after, always as always, never as never, whenever as whenever
