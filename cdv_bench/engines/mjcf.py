@@ -10,10 +10,10 @@ from cdv_bench.engines.elements import TENSOR, add
 from cdv_bench.engines.model import Joint, Shape
 from cdv_bench.engines.plant import Body, Plant
 
-# A servo's gains, per unit of inertia and in steps: critically damped, four steps behind its
+# A servo's gains, per unit of inertia and in steps: no overshoot, three steps behind its
 # target. More damping than 2 would chatter wherever the effort limit makes the step explicit.
-_DAMPING, _STIFFNESS = 1.8, 0.45
-_SPIN_UP_STEPS = 5  # to its rated speed, at its rated effort
+_DAMPING, _STIFFNESS = 1.8, 0.7
+_SPIN_UP_STEPS = 2  # to its rated speed, at its rated effort
 _LEAST_ARMATURE = {"prismatic": 1.0, "revolute": 0.01, "continuous": 0.01}
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
 _ALL = 2**31 - 1
@@ -52,7 +52,8 @@ class Mjcf:
         step = self.plant.timestep
         add(self.root, "compiler", angle="radian", inertiafromgeom=False)
         option = add(self.root, "option", timestep=step, gravity=self.plant.scene.gravity)
-        option.attrib.update(integrator="implicitfast", cone="elliptic", impratio="100")
+        # With implicitfast, contacts do not see the servos' damping, and a grasp slips.
+        option.attrib.update(integrator="discrete", cone="elliptic", impratio="100")
         # A silent reset after a divergence would hide it; NaN in the trace is never a pass.
         add(option, "flag", sleep="enable", autoreset="disable")
         add(self.root, "default/geom", solref=(2 * step, 1), solimp=(0.99, 0.999, 0.001))

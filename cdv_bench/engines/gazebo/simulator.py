@@ -14,7 +14,9 @@ from typing import Any
 
 # Each release's math and sim modules: Jetty, then Harmonic. Math must be imported first.
 RELEASES = (("gz.math", "gz.sim"), ("gz.math7", "gz.sim8"))
-_LAG_STEPS = 3  # of a position servo; about the same as on MuJoCo
+_LAG = 3  # steps, of a position servo; about the same as on MuJoCo
+_MIMIC_LAG = 2  # any quicker, and two fingers push what they hold to and fro for ever
+_STILL = 1e-7  # m/s or rad/s
 
 Numbers = Sequence[float]
 
@@ -108,6 +110,8 @@ class Simulator:
                 joint = joints[index] = self._joint(model, name, self._state[index])
             self._readers.append((joint.position, False) if name else (self._link(model), True))
             index += 1 if name else 7
+        for servo in self._servos:
+            joints[servo[0]].set_velocity(ecm, [0.0])
         self._servos = [(joints[servo[0]].set_velocity, *servo) for servo in self._servos]
 
     def _model(self, name: str) -> Any:
@@ -127,22 +131,22 @@ class Simulator:
         self._model(model).set_world_pose_cmd(self._ecm, self._math.Pose3d(*pose))
 
     def _command(self, targets: Numbers) -> None:
-        """DART reaches a commanded velocity in one step, as far as the effort limit allows."""
-        ecm, state, step = self._ecm, self._state, self._step
+        """DART reaches a commanded velocity in one step, as far as the effort limit allows.
+        Once commanded, a joint that is sent nothing brakes, which saves a costly call."""
+        ecm, state, rate = self._ecm, self._state, 1 / self._step
         for send, index, mode, source, lower, upper, fastest in self._servos:
-            position = state[index]
-            if mode == "position":
-                speed = (min(max(targets[source], lower), upper) - position) / (_LAG_STEPS * step)
-            elif mode == "velocity":
-                speed = min(
-                    max(targets[source], (lower - position) / step), (upper - position) / step
-                )
-            else:
+            if mode == "mimic":
                 leader, multiplier, offset = source
-                speed = (multiplier * state[leader] + offset - position) / step
-            send(
-                ecm, (speed if -fastest < speed < fastest else fastest if speed > 0 else -fastest,)
-            )
+                speed = (multiplier * state[leader] + offset - state[index]) * rate / _MIMIC_LAG
+            elif mode == "position":
+                speed = (min(max(targets[source], lower), upper) - state[index]) * rate / _LAG
+            else:
+                position = state[index]
+                speed = min(
+                    max(targets[source], (lower - position) * rate), (upper - position) * rate
+                )
+            if not -_STILL < speed < _STILL:
+                send(ecm, (min(max(speed, -fastest), fastest),))
 
     def _place_held(self) -> None:
         """A pose command leaves the velocity alone, and on Harmonic a velocity command stays in
