@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 
 class RequirementInfo(BaseModel):
-    """`unit` is its margin's. `bins` names the related points, or `point/bin`s."""
+    """`reading` is its formal wording, `unit` its margin's, `bins` the related points or bins."""
 
     id: str
     text: str
+    reading: str = ""
     unit: str = ""
     waived: str | None = None
     bins: list[str] = []

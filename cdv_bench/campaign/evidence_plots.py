@@ -1,0 +1,87 @@
+"""A trace's signals and events, thinned to what a page can hold."""
+
+import json
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from cdv_bench.check.explain import Curve
+from cdv_bench.check.requirement import Requirement
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.trace import BENCH, Event, Floats, Trace
+
+Window = tuple[float, float]
+
+_MOST_PLOTS, _MOST_EVENTS, _LONGEST_EVENT, _SLICES = 14, 300, 120, 200
+
+
+def plots(requirements: Sequence[Requirement], trace: Trace, window: Window) -> list[Any]:
+    """Quantities first, then conditions. Each has its own line, and then those of its limits."""
+    curves = {curve.name: curve for each in requirements for curve in each.curves(trace)}
+    ordered = sorted(islice(curves.values(), _MOST_PLOTS), key=lambda curve: curve.logical)
+    return [_plot(curve, trace.times / SECOND, window) for curve in ordered]
+
+
+def _plot(curve: Curve, times: Floats, window: Window) -> dict[str, Any]:
+    limits = {f"{each:g}": np.full(len(times), each) for each in curve.thresholds} | curve.bounds
+    lines = {curve.name: curve.values} | limits
+    unit = f" ({curve.unit})" if curve.unit else ""
+    return {
+        "title": curve.name + unit + (f", against {', '.join(limits)}" if limits else ""),
+        "logical": curve.logical,
+        "lines": [_line(name, times, values, window) for name, values in lines.items()],
+    }
+
+
+def _line(name: str, times: Floats, values: Floats, window: Window) -> dict[str, Any]:
+    rows = thinned(times, values, window)
+    shown = [float(f"{each:.5g}") if np.isfinite(each) else None for each in values[rows]]
+    return {"name": name, "times": times[rows].round(6).tolist(), "values": shown}
+
+
+def sampled(times: Floats, window: Window, slices: int) -> Any:
+    """Evenly spaced rows over the whole trace, and as many again within the window."""
+    wanted = [np.linspace(*span, slices + 1) for span in ((times[0], times[-1]), window)]
+    return np.unique(np.searchsorted(times, np.concatenate(wanted)).clip(max=len(times) - 1))
+
+
+def thinned(times: Floats, values: Floats, window: Window) -> Any:
+    """Rows that keep each slice's extremes, so that a spike of one sample is never lost."""
+    edges = sampled(times, window, _SLICES)
+    low, high = (np.where(np.isfinite(values), values, worst) for worst in (np.inf, -np.inf))
+    kept = {0, len(times) - 1}
+    for start, end in pairwise(edges):
+        kept |= {start + low[start:end].argmin(), start + high[start:end].argmax()}
+    changes = np.flatnonzero(low[1:] != low[:-1])
+    if len(changes) <= _SLICES:
+        kept = {0, len(times) - 1, *changes, *(changes + 1)}
+    return np.array(sorted(kept))
+
+
+def events(trace: Trace, focus: float) -> list[dict[str, Any]]:
+    """Those nearest the failure, with an equal share for each name so that none drowns the rest."""
+    ranks: dict[str, int] = {}
+    ranked = []
+    for index, event in sorted(
+        enumerate(trace.events), key=lambda e: abs(e[1].time / SECOND - focus)
+    ):
+        ranks[event.name] = ranks.get(event.name, 0) + 1
+        ranked.append((ranks[event.name], index))
+    return [_event(trace.events[i]) for i in sorted(i for _, i in sorted(ranked)[:_MOST_EVENTS])]
+
+
+def _event(event: Event) -> dict[str, Any]:
+    value = event.value if isinstance(event.value, str) else _brief(event.value)
+    sender = "" if event.sender in (BENCH, event.name) else f" ({event.sender})"
+    text = event.name + sender + ("" if event.value is None else f": {value}")
+    shown = text if len(text) <= _LONGEST_EVENT else f"{text[: _LONGEST_EVENT - 1]}…"
+    return {"time": event.time / SECOND, "name": event.name, "text": shown}
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, default=np.ndarray.tolist)
+    return json.dumps(
+        json.loads(text, parse_float=lambda x: float(f"{float(x):.4g}")), ensure_ascii=False
+    )

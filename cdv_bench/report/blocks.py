@@ -1,0 +1,76 @@
+"""The pieces that the terminal, the page and Markdown can each show. They hold plain text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Tone = Literal["", "good", "warn", "bad"]
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """`numbers` names the columns that are aligned to the right."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    numbers: Sequence[str] = ()
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[c if isinstance(c, Cell) else Cell(c) for c in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Lines shown as they are, such as a story or a diff, and a command that goes with them."""
+
+    title: str
+    lines: Sequence[str]
+    command: str = ""
+    diff: bool = False
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A plot, which only the page shows. Each curve is (name, x values, y values)."""
+
+    title: str
+    across: str
+    up: str
+    curves: Sequence[tuple[str, Sequence[float], Sequence[float]]]
+    span: tuple[float, float] | None = None
+
+
+Block = Table | Listing | Curves
+
+
+class Case(NamedTuple):
+    """One JUnit test case."""
+
+    name: str
+    outcome: Literal["passed", "failure", "error", "skipped"] = "passed"
+    message: str = ""
+    detail: str = ""
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Section:
+    """What a command such as `search` or `mutate` adds to the reports.
+
+    Every view shows the `headline` and the `blocks`, and the page adds the `details`. Any
+    `problems` fail the campaign. `suites` go to junit.xml.
+    """
+
+    title: str
+    headline: str
+    blocks: Sequence[Block] = ()
+    details: Sequence[Block] = ()
+    problems: Sequence[str] = ()
+    suites: Sequence[tuple[str, Sequence[Case]]] = ()

@@ -1,0 +1,82 @@
+"""Code coverage over a campaign: in all, test by test, and for each requirement."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from cdv_bench.campaign.result import TestResult
+from cdv_bench.cover.source import FileCoverage, ParsedSource
+
+Arc = tuple[int, int]
+
+
+class FileTally:
+    """`name` is the file's path below the folder that all the measured files share."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
+        self.parsed = ParsedSource(text)
+        self._arcs: set[Arc] = set()
+        self._by_triggered: dict[tuple[str, ...], set[Arc]] = defaultdict(set)
+        self.growth: list[tuple[int, set[Arc]]] = []  # each test's number, if it ran new arcs
+
+    def add(self, arcs: Iterable[Arc], triggered: tuple[str, ...], number: int) -> None:
+        ran = set(arcs)
+        self._by_triggered[triggered] |= ran
+        if new := ran - self._arcs:
+            self._arcs |= new
+            self.growth.append((number, new))
+
+    @cached_property
+    def coverage(self) -> FileCoverage:
+        return self.parsed.coverage(self._arcs)
+
+    def lines_of(self, requirement: str) -> frozenset[int]:
+        """The statements run by the tests that triggered a requirement."""
+        groups = self._by_triggered.items()
+        return self.parsed.lines(set().union(*(arcs for ids, arcs in groups if requirement in ids)))
+
+    def first_runs(self) -> dict[int, int]:
+        """For each statement that was run, the number of the first test to run it."""
+        earliest_last = reversed(self.growth)
+        return {line: number for number, arcs in earliest_last for line in self.parsed.lines(arcs)}
+
+
+class CodeTally:
+    """`files` is empty where no test measured any code. Totals are (covered, all)."""
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self._sources = sources
+        self.root = Path(os.path.commonpath([Path(file).parent for file in sources] or ["."]))
+        self.files: dict[str, FileTally] = {}
+
+    def add(self, result: TestResult, number: int) -> None:
+        if not result.code:
+            return
+        self.files = self.files or {
+            file: FileTally(Path(file).relative_to(self.root).as_posix(), text)
+            for file, text in self._sources.items()
+        }
+        judged = result.judgements.items()
+        triggered = tuple(name for name, each in judged if each.verdict != "not_checked")
+        for file, tally in self.files.items():
+            tally.add(result.code.get(file, ()), triggered, number)
+
+    @property
+    def statements(self) -> tuple[int, int]:
+        files = [file.coverage for file in self.files.values()]
+        return sum(len(each.executed) for each in files), sum(len(e.statements) for e in files)
+
+    def statements_of(self, requirement: str) -> int:
+        return sum(len(file.lines_of(requirement)) for file in self.files.values())
+
+    @property
+    def branches(self) -> tuple[int, int]:
+        files = [file.coverage for file in self.files.values()]
+        return sum(each.branches_taken for each in files), sum(e.branch_count for e in files)
+
+    @property
+    def missing(self) -> list[str]:
+        return [f"{e.name}:{line}" for e in self.files.values() for line in e.coverage.missing]

@@ -1,0 +1,149 @@
+"""Two campaigns compared: what newly fails, and what coverage was lost."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from cdv_bench.campaign.header import differences
+from cdv_bench.campaign.store import Store
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.report.blocks import Cell, Table, Tone
+from cdv_bench.report.code import FileTally
+from cdv_bench.report.summary import FAILED, HELD, Summary
+from cdv_bench.report.wording import quantity, share, some
+
+
+class Change(NamedTuple):
+    subject: str
+    items: list[str]
+
+
+class Comparison:
+    """Tests are matched by name, and source lines through the edits made between the two."""
+
+    def __init__(self, before: Summary, after: Summary) -> None:
+        if before.description.name != after.description.name:
+            names = f"{after.description.name!r}, not {before.description.name!r}"
+            raise InputError(f"holds results of the bench {names}", Where(after.folder))
+        self.before, self.after = before, after
+        self.new_failures = _changes(_failures_only_in(after, before))
+        self.fixed = _changes(_fixed(before, after))
+        self.lost = _changes(_covered_only_in(before, after))
+        self.gained = _changes(_covered_only_in(after, before))
+
+    @property
+    def exit_code(self) -> int:
+        return FAILED if self.new_failures or self.lost else HELD
+
+    @property
+    def verdict(self) -> Cell:
+        found = {"new failures": self.new_failures, "lost coverage": self.lost}
+        worse = " and ".join(name for name, changes in found.items() if changes)
+        text = worse.capitalize() or "No new failure and no lost coverage"
+        return Cell(text, "bad" if worse else "good")
+
+    @property
+    def cautions(self) -> list[str]:
+        both = self.before, self.after
+        partial = [f"{each.folder}: {each.interruption}" for each in both if each.interruption]
+        return partial + differences(*(each.header.identity() for each in both))
+
+    def tables(self) -> Iterator[Table]:
+        yield Table("Totals", ["Of", "Before", "After"], list(self._totals()), ["Before", "After"])
+        changes: list[tuple[str, Tone, list[Change]]] = [
+            ("No longer fails", "good", self.fixed),
+            ("Coverage gained", "good", self.gained),
+            ("Newly fails", "bad", self.new_failures),
+            ("Coverage lost", "bad", self.lost),
+        ]
+        for title, tone, listed in (each for each in changes if each[2]):
+            rows = [[Cell(name, tone), str(len(items)), some(items, 8)] for name, items in listed]
+            yield Table(title, ["What", "Count", "Which"], rows, ["Count"])  # type: ignore[arg-type]
+
+    def _totals(self) -> Iterator[list[str]]:
+        before, after = map(_figures, (self.before, self.after))
+        for name in before | after:
+            if before.get(name) != after.get(name) or not name.endswith("worst margin"):
+                yield [name, before.get(name, "–"), after.get(name, "–")]
+
+
+def compare(before: Path, after: Path) -> Comparison:
+    with Store(before) as old, Store(after) as new:
+        return Comparison(Summary(old), Summary(new))
+
+
+def _figures(summary: Summary) -> dict[str, str]:
+    tally = summary.tally
+    figures = {"Tests passed": (tally.statuses["passed"], len(tally.rows))} | summary.coverage
+    return {name: share(*counts) for name, counts in figures.items()} | {
+        f"{name} worst margin": quantity(each.worst_margin, each.info.unit)
+        for name, each in tally.requirements.items()
+    }
+
+
+def _changes(found: Iterator[tuple[str, str]]) -> list[Change]:
+    grouped: dict[str, list[str]] = {}
+    for subject, item in found:
+        grouped.setdefault(subject, []).append(item)
+    return [Change(*each) for each in grouped.items()]
+
+
+def _failures(summary: Summary) -> dict[tuple[str, str], None]:
+    """Each requirement, kind of error or failed script, with the test's name."""
+    causes = summary.tally.causes.items()
+    tests = [("Error" if c.error else c.subject, row.name) for c, rows in causes for row in rows]
+    cases = ((name, case) for s in summary.sections for name, suite in s.suites for case in suite)
+    others = [(name, case.name) for name, case in cases if case.outcome in ("failure", "error")]
+    return dict.fromkeys(tests + others)
+
+
+def _failures_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
+    known = _failures(other)
+    return (each for each in _failures(one) if each not in known)
+
+
+def _fixed(before: Summary, after: Summary) -> Iterator[tuple[str, str]]:
+    """A test that was not run again, or that broke off, has not been fixed."""
+    ran = {row.name for row in after.tally.rows if not row.error}
+    return (each for each in _failures_only_in(before, after) if each[1] in ran)
+
+
+def _covered_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
+    """Requirements and bins count even if they were deleted. Code that is gone does not."""
+    for name, requirement in one.tally.requirements.items():
+        theirs = other.tally.requirements.get(name)
+        if requirement.decided and not (theirs and theirs.decided):
+            yield "Requirements exercised", name
+    for name, point in one.tally.points.items():
+        closed = other.tally.points[name].closed_at if name in other.tally.points else {}
+        yield from ((f"Bins of {name}", each) for each in point.closed_at if each not in closed)
+    untaken = other.machines.untaken
+    yield from (("Transitions", each) for each in untaken if each in one.machines.taken_at)
+    files = {file.name: file for file in other.code.files.values()}
+    for file in one.code.files.values():
+        if file.name in files:
+            yield from _code_only_in(file, files[file.name])
+        elif not files:
+            yield "Files measured", file.name
+
+
+def _code_only_in(one: FileTally, other: FileTally) -> Iterator[tuple[str, str]]:
+    moved, ours, theirs = _line_map(one.text, other.text), one.coverage, other.coverage
+    missing = set(theirs.missing)
+    for line in (line for line in sorted(ours.executed) if line in moved):
+        if moved[line] in missing:
+            yield "Statements", f"{one.name}:{moved[line]}"
+            continue
+        taken = set(ours.branches.get(line, ())) - set(ours.missing_branches.get(line, ()))
+        for end in theirs.missing_branches.get(moved[line], ()):
+            if end in map(moved.get, taken):
+                yield "Branches", f"{one.name}:{moved[line]} → {'exit' if end < 0 else end}"
+
+
+def _line_map(old: str, new: str) -> dict[int, int]:
+    """Where each unchanged line went, and likewise the negative numbers that stand for exits."""
+    lines = ([line.strip() for line in text.split("\n")] for text in (old, new))
+    blocks = SequenceMatcher(None, *lines).get_matching_blocks()
+    pairs = [(a + i, b + i) for a, b, size in blocks for i in range(1, size + 1)]
+    return dict(pairs) | {-a: -b for a, b in pairs}

@@ -1,0 +1,105 @@
+"""junit.xml: a suite for each requirement with a case for each test, and one for the campaign."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from markupsafe import escape
+
+from cdv_bench.report.blocks import Case
+from cdv_bench.report.summary import Summary
+from cdv_bench.report.tally import RequirementTally, Row
+from cdv_bench.report.wording import moment, printable
+
+
+def junit(summary: Summary) -> str:
+    totals: Counter[str] = Counter()
+    suites = "".join(_suite(name, cases, summary, totals) for name, cases in _suites(summary))
+    name = _xml(summary.description.name)
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        f'<testsuites name="{name}" {_counts(totals)} time="{summary.wall_s:.3f}">\n'
+        f"{suites}</testsuites>\n"
+    )
+
+
+def _suites(summary: Summary) -> Iterator[tuple[str, Iterable[Case]]]:
+    for name, requirement in summary.tally.requirements.items():
+        yield name, _requirement_cases(summary, requirement)
+    for section in summary.sections:
+        yield from section.suites
+    if cases := list(_campaign_cases(summary)):
+        yield "campaign", cases
+
+
+def _requirement_cases(summary: Summary, requirement: RequirementTally) -> Iterator[Case]:
+    info = requirement.info
+    for row in summary.tally.rows:
+        verdict = row.verdicts.get(info.id, "not_checked")
+        if verdict == "failed":
+            yield _failed(summary, row, info.id, row.name, info.text)
+        elif verdict == "passed":
+            yield Case(row.name)
+        else:
+            why = f": {row.doubts[info.id]}" if info.id in row.doubts else ""
+            yield Case(row.name, "skipped", verdict.replace("_", " ") + why)
+    if not requirement.decided:
+        message = "no test passed or failed it" + (
+            f"; waived: {info.waived}" if info.waived else ""
+        )
+        owed = summary.owes_verdict(requirement)
+        yield Case("(exercised)", "failure" if owed else "skipped", message, info.text)
+
+
+def _campaign_cases(summary: Summary) -> Iterator[Case]:
+    """Whatever else decides the exit code, so that CI never shows green beside a failure."""
+    for row in summary.tally.rows:
+        if row.error:
+            detail = f"{row.error.traceback}\n{_replay(summary, row)}".strip()
+            yield Case(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
+        for name in (name for name in row.failures if name not in summary.tally.requirements):
+            yield _failed(summary, row, name, f"{row.name} {name}", "")
+    if summary.interruption:
+        yield Case("(finished)", "error", summary.interruption)
+    elif summary.header.fail_under:
+        short = summary.shortfall
+        yield Case("(coverage)", "failure", short) if short else Case("(coverage)")
+
+
+def _failed(summary: Summary, row: Row, judged: str, name: str, text: str) -> Case:
+    failure = row.failures[judged]
+    detail = f"{text}\nFailed {moment(failure)}\n{_replay(summary, row)}".strip()
+    return Case(name, "failure", failure.cause, detail)
+
+
+def _replay(summary: Summary, row: Row) -> str:
+    return summary.replay_command(row.name) if row.replayable else ""
+
+
+def _suite(name: str, cases: Iterable[Case], summary: Summary, totals: Counter[str]) -> str:
+    listed, group = list(cases), _xml(f"{summary.description.name}.{name}")
+    counts = Counter(case.outcome for case in listed)
+    totals.update(counts)
+    body = "".join(_case(case, group) for case in listed)
+    return f' <testsuite name="{_xml(name)}" {_counts(counts)}>\n{body} </testsuite>\n'
+
+
+def _counts(counts: Counter) -> str:  # type: ignore[type-arg]
+    return (
+        f'tests="{counts.total()}" failures="{counts["failure"]}" '
+        f'errors="{counts["error"]}" skipped="{counts["skipped"]}"'
+    )
+
+
+def _case(case: Case, group: str) -> str:
+    start = f'  <testcase classname="{group}" name="{_xml(case.name)}" time="{case.seconds:g}"'
+    if case.outcome == "passed":
+        return f"{start}/>\n"
+    outcome = f'<{case.outcome} message="{_xml(case.message)}">{_xml(case.detail)}</{case.outcome}>'
+    return f"{start}>{outcome}</testcase>\n"
+
+
+# Written as text, since a tree of 20,000 tests by ten requirements takes ten times as long.
+@lru_cache(maxsize=2**16)
+def _xml(text: str) -> str:
+    return str(escape(printable(text)))

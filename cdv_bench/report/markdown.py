@@ -1,0 +1,50 @@
+"""A summary for a pull request, in GitHub's Markdown."""
+
+import re
+from collections.abc import Iterable
+
+from cdv_bench.report.blocks import Block, Cell, Listing, Table
+from cdv_bench.report.overview import overview
+from cdv_bench.report.summary import DISCLAIMER, Summary
+from cdv_bench.report.wording import printable
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
+_MENTION = re.compile(r"(?<=[@#])(?=\w)")
+
+
+def markdown(summary: Summary) -> str:
+    facts = ", ".join(f"{label.lower()} {value}" for label, value in summary.facts.items())
+    heading = f"{summary.description.name}: {summary.verdict}"
+    body = document(heading, [*summary.problems, *summary.cautions], overview(summary))
+    return f"{body}\n{_text(facts)}\n\n{DISCLAIMER}\n"
+
+
+def document(heading: str, points: Iterable[str], blocks: Iterable[Block]) -> str:
+    parts = [f"## {_text(heading)}", "\n".join(f"- {_text(point)}" for point in points)]
+    for block in blocks:
+        if isinstance(block, Table | Listing):
+            parts.append(f"### {_text(block.title)}")
+            parts.append(_table(block) if isinstance(block, Table) else _listing(block))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _text(text: str) -> str:
+    """A zero-width space keeps `@name` and `#1` from notifying anyone."""
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _MENTION.sub("\u200b", escaped).replace("\n", "<br>")
+
+
+def _cell(cell: Cell) -> str:
+    return f"**{_text(cell.text)}**" if cell.tone == "bad" else _text(cell.text)
+
+
+def _table(table: Table) -> str:
+    rule = ["--:" if name in table.numbers else "---" for name in table.columns]
+    rows = [map(_text, table.columns), rule, *(map(_cell, row) for row in table.cells)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _listing(listing: Listing) -> str:
+    text = printable("\n".join([*listing.lines, listing.command]).rstrip())
+    fence = "```" + max(re.findall("`+", text), key=len, default="")
+    return f"{fence}{'diff' if listing.diff else 'text'}\n{text}\n{fence}" if text else ""

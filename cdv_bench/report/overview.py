@@ -1,0 +1,95 @@
+"""The tables and lists that the terminal and the Markdown summary share."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from cdv_bench.check.verdict import VERDICTS
+from cdv_bench.report.blocks import Block, Cell, Listing, Table
+from cdv_bench.report.summary import Summary
+from cdv_bench.report.tally import Cause, RequirementTally, Row
+from cdv_bench.report.wording import counted, moment, quantity, share, some
+
+_MOST_BINS, _MOST_CAUSES, _MOST_ORIGINS, _TRACEBACK_LINES = 20, 8, 4, 12
+_HEADINGS = ("Passed", "Failed", "Inconcl.", "Not checked")
+
+
+def overview(summary: Summary) -> Iterator[Block]:
+    if summary.tally.rows:
+        yield _requirements(summary)
+        yield from _small_points(summary)
+        yield _coverage(summary)
+    for cause, rows in islice(summary.tally.causes.items(), _MOST_CAUSES):
+        yield _failure(summary, cause, rows)
+    if (more := len(summary.tally.causes) - _MOST_CAUSES) > 0:
+        yield Listing(f"The report has {counted(more, 'more kind')} of failure.", [])
+    for section in summary.sections:
+        yield Listing(f"{section.title}: {section.headline}", [])
+        yield from section.blocks
+
+
+def _origins(summary: Summary) -> list[str]:
+    """The generators to count apart, if there are a few."""
+    origins = list(summary.tally.origins)
+    return origins if 1 < len(origins) <= _MOST_ORIGINS else []
+
+
+def _requirements(summary: Summary) -> Table:
+    origins = _origins(summary)
+    columns = ["Req.", "Text", *(["Tests"] if origins else []), *_HEADINGS, "Worst margin"]
+    rows = [_requirement(each, origins) for each in summary.tally.requirements.values()]
+    return Table("Requirements", columns, rows, columns[-5:])
+
+
+def _requirement(tally: RequirementTally, origins: list[str]) -> list[str | Cell]:
+    def count(verdict: str) -> Cell:
+        numbers = [tally.by_origin[each, verdict] for each in origins] or [tally.counts[verdict]]
+        failed = verdict == "failed" and any(numbers)
+        return Cell("\n".join(map(str, numbers)), "bad" if failed else "")
+
+    return [
+        Cell(tally.info.id, tally.tone),
+        tally.info.text,
+        *(["\n".join(origins)] if origins else []),
+        *map(count, VERDICTS),
+        quantity(tally.worst_margin, tally.info.unit),
+    ]
+
+
+def _small_points(summary: Summary) -> Iterator[Table]:
+    """Bin by bin, in the bench's order, as many points as fit on a screen."""
+    room, origins, tests = _MOST_BINS, _origins(summary), summary.tally.origins
+    for point in summary.tally.points.values():
+        if 0 < len(point.info.bins) <= room:
+            room -= len(point.info.bins)
+            rows = [
+                [
+                    Cell(name, "" if name in point.closed_at else "warn"),
+                    *(f"{point.by_origin[each, name]}/{tests[each]}" for each in origins),
+                    f"{point.hits[name]}/{tests.total()}",
+                ]
+                for name in point.info.bins
+            ]
+            columns = ["/".join(point.info.axes), *origins, "Total"]
+            yield Table(f"Tests in each bin of {point.info.name}", columns, rows, columns[1:])
+
+
+def _coverage(summary: Summary) -> Table:
+    holes = {"Transitions": summary.machines.untaken, "Statements": summary.code.missing}
+    rows = []
+    for kind, counts in summary.coverage.items():
+        rows.append([kind, share(*counts), some(holes.get(kind, []), 3)])
+        for name, point in summary.tally.points.items() if kind == "Bins" else ():
+            covered = share(len(point.closed_at), len(point.info.bins))
+            rows.append([f"· {name}", covered, some(point.holes, 3)])
+    return Table("Coverage", ["Of", "Covered", "Missing"], rows, ["Covered"])
+
+
+def _failure(summary: Summary, cause: Cause, rows: list[Row]) -> Listing:
+    first = rows[0]
+    lines = [f"{counted(len(rows), 'test')}: {some([row.name for row in rows])}"]
+    if cause.error and first.error:
+        lines += first.error.traceback.splitlines()[-_TRACEBACK_LINES:]
+    else:
+        lines.append(f"{first.name} fails {moment(first.failures[cause.subject])}")
+    command = summary.replay_command(first.name) if first.replayable else ""
+    return Listing(cause.title, lines, command)

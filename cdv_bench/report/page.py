@@ -1,0 +1,120 @@
+"""report.html: one file that needs no network, with Plotly's script inside it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from importlib.metadata import distribution
+from itertools import accumulate, chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from cdv_bench.campaign.description import RequirementInfo
+from cdv_bench.check.verdict import VERDICTS
+from cdv_bench.report import wording
+from cdv_bench.report.blocks import Curves, Listing, Table
+from cdv_bench.report.diagram import lay_out
+from cdv_bench.report.heatmap import heat_map
+from cdv_bench.report.listing import annotated
+from cdv_bench.report.summary import DISCLAIMER, Summary
+from cdv_bench.report.tally import Row
+
+# These bound the page's size. summary.json has every test and every bin.
+MOST = {"failures": 100, "tests": 20_000, "squares": 4096, "lines": 6000, "rows": 500}
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_MARKS = {
+    "p": {"sign": "✓", "tone": "good", "title": "passed"},
+    "f": {"sign": "✗", "tone": "bad", "title": "failed"},
+    "i": {"sign": "?", "tone": "warn", "title": "inconclusive"},
+    "n": {"sign": "·", "tone": "soft", "title": "not checked"},
+}
+
+
+def page(summary: Summary) -> str:
+    template = _environment().get_template("page.html")
+    return template.render(
+        summary=summary,
+        tally=summary.tally,
+        failing=_failing(summary),
+        growth=_growth(summary),
+        tests={"tests": _tests(summary), "marks": _MARKS},
+        related=lambda requirement: _related(summary, requirement),
+        style=_inline(_TEMPLATES / "page.css"),
+        plotly=_inline(
+            Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+        ),
+        script=_inline(*(_TEMPLATES / f"{name}.js" for name in ("plots", "viewer", "page"))),
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(wording=wording, MOST=MOST, VERDICTS=VERDICTS, DISCLAIMER=DISCLAIMER)
+    environment.globals.update(heat_map=heat_map, annotated=annotated, lay_out=lay_out)
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    environment.tests["listing"] = lambda block: isinstance(block, Listing)
+    return environment
+
+
+def _inline(*files: Path) -> Markup:
+    return Markup("\n".join(file.read_text(encoding="utf-8") for file in files))
+
+
+def _failing(summary: Summary) -> dict[str, tuple[int, Row]]:
+    """The failing tests that get a fold, numbered: each cause in turn, replayed ones first."""
+    in_turn = filter(None, chain.from_iterable(zip_longest(*summary.tally.causes.values())))
+    rows = sorted(in_turn, key=lambda row: row.name not in summary.evidence)
+    once = islice({row.name: row for row in rows}.values(), MOST["failures"])
+    return {row.name: (number, row) for number, row in enumerate(once)}
+
+
+def _tests(summary: Summary) -> list[Any]:
+    ids = list(summary.tally.requirements)
+    rows = sorted(summary.tally.rows, key=lambda row: row.status == "passed")[: MOST["tests"]]
+    letters = ("".join(row.verdicts.get(each, "n")[0] for each in ids) for row in rows)
+    return [(row.name, row.status, round(row.simulated_s, 1), next(letters)) for row in rows]
+
+
+def _related(summary: Summary, requirement: RequirementInfo) -> list[tuple[str, int, int, int]]:
+    """Each of its `point` or `point/bin`s: the point's place, and the bins covered and in all."""
+    related = []
+    for name in requirement.bins:
+        for place, (label, point) in enumerate(summary.tally.points.items()):
+            if bins := [each for each in point.info.bins if name in (label, f"{label}/{each}")]:
+                related.append((name, place, len(point.closed_at.keys() & bins), len(bins)))
+    return related
+
+
+def _growth(summary: Summary) -> Curves:
+    tally, files = summary.tally, summary.code.files.values()
+    reached = {
+        "Requirements exercised": filter(
+            None, (e.first_decided for e in tally.requirements.values())
+        ),
+        "Bins": chain.from_iterable(each.closed_at.values() for each in tally.points.values()),
+        "Statements": chain.from_iterable(each.first_runs().values() for each in files),
+        "Transitions": summary.machines.taken_at.values(),
+    }
+    curves = [
+        (kind, *_steps(reached[kind], total, len(tally.rows)))
+        for kind, (_, total) in summary.coverage.items()
+        if kind in reached
+    ]
+    return Curves("Coverage against tests run", "Tests run", "Covered (%)", curves, (0, 103))
+
+
+def _steps(reached_at: Iterable[int], total: int, tests: int) -> tuple[list[int], list[float]]:
+    gains = Counter([*reached_at])
+    numbers = sorted({0, *gains, tests})
+    return numbers, [
+        round(100 * so_far / total, 1) for so_far in accumulate(gains[n] for n in numbers)
+    ]

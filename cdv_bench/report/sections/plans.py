@@ -1,0 +1,14 @@
+"""How many of the agents' plans the generated tests used."""
+
+from typing import Any
+
+from cdv_bench.campaign.store import Store
+from cdv_bench.report.blocks import Section, Table
+from cdv_bench.report.wording import share
+
+
+def section(plans: Any, store: Store) -> Section:
+    rows = [[f"{each['file']}:{each['line']}", each["plan"]] for each in plans["missed"]]
+    missed = [Table("Plans never chosen", ["Where", "Plan"], rows)] if rows else []
+    headline = f"{share(plans['covered'], plans['total'])} were chosen while making these tests."
+    return Section("Agent plans", headline, details=missed)

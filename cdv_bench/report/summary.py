@@ -1,0 +1,163 @@
+"""A campaign as a whole: what was counted, what is wrong, and the exit code that follows."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+
+from cdv_bench.campaign.store import Store
+from cdv_bench.core.errors import BenchError
+from cdv_bench.report.blocks import Tone
+from cdv_bench.report.code import CodeTally
+from cdv_bench.report.machines import MachineTally
+from cdv_bench.report.sections import read_sections
+from cdv_bench.report.tally import RequirementTally, Tally
+from cdv_bench.report.wording import counted, percent, share, some
+
+HELD, FAILED, INTERRUPTED = 0, 1, 130
+DISCLAIMER = (
+    "These results support a safety case; they certify nothing. They hold only for the tests "
+    "that were run and, in simulation, only as far as its assumptions match the real system."
+)
+_NOT_THE_CONTROLLERS = ("bench", "killed")
+_VERDICTS = {HELD: "Passed", FAILED: "Failed", BenchError.exit_code: "Incomplete"}
+
+
+class Summary:
+    """Reads a store once. Every report is a view of this."""
+
+    def __init__(self, store: Store) -> None:
+        self.folder, self.header, self.description = store.folder, store.header, store.description
+        self.finished, self.wall_s = store.finished, store.wall_s
+        self.failure_path = store.failure_path
+        self.tally = Tally(self.description)
+        self.code = CodeTally(self.description.sources)
+        self.machines = MachineTally()
+        for test in store.tests():
+            self.tally.add(test.result, test.scenario.origin if test.scenario else None)
+            self.code.add(test.result, len(self.tally.rows))
+            self.machines.add(test.result, len(self.tally.rows))
+        self.stored = store.sections()
+        self.evidence = self.stored.pop("evidence", {})
+        self.sections = read_sections(self.stored, store)
+
+    @property
+    def simulated_s(self) -> float:
+        return sum(row.simulated_s for row in self.tally.rows)
+
+    @property
+    def functional_percent(self) -> float | None:
+        return percent(*self.tally.bins)
+
+    @property
+    def exit_code(self) -> int:
+        if not self.finished:
+            return INTERRUPTED
+        if self.problems:
+            return FAILED
+        return BenchError.exit_code if self._errors(lost=True) else HELD
+
+    @property
+    def verdict(self) -> str:
+        return _VERDICTS.get(self.exit_code, "Partial")
+
+    @property
+    def tone(self) -> Tone:
+        return "good" if self.exit_code == HELD else "bad" if self.problems else "warn"
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """Each reason to exit with 1."""
+        return list(self._problems())
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """What a reader must know that is no failure."""
+        return [text for text in (self.interruption, *self._cautions()) if text]
+
+    @property
+    def interruption(self) -> str | None:
+        if self.finished:
+            return None
+        planned = f" of {self.header.planned:,}" if self.header.planned else ""
+        done = f"{len(self.tally.rows):,}{planned} tests"
+        return f"The results are partial: the campaign stopped after {done}. --resume finishes it."
+
+    @property
+    def shortfall(self) -> str | None:
+        """How functional coverage misses --fail-under, if it does."""
+        wanted, (covered, total) = self.header.fail_under, self.tally.bins
+        if not wanted or not self.finished or (total and 100 * covered >= wanted * total):
+            return None
+        reached = f"is {share(covered, total)} bins" if total else "has no bins"
+        return f"Functional coverage {reached}, which is under {wanted:g}%."
+
+    def owes_verdict(self, requirement: RequirementTally) -> bool:
+        """Whether this campaign fails for having neither passed nor failed a requirement."""
+        whole = self.header.whole_suite and self.finished
+        return whole and not requirement.decided and not requirement.info.waived
+
+    def replay_command(self, test: str) -> str:
+        return shlex.join(["cdv-bench", "replay", str(self.failure_path(test).absolute())])
+
+    def _errors(self, lost: bool) -> int:
+        errors = (row.error for row in self.tally.rows if row.error)
+        return sum((error.kind in _NOT_THE_CONTROLLERS) == lost for error in errors)
+
+    def _problems(self) -> Iterator[str]:
+        failed = dict.fromkeys(cause.subject for cause in self.tally.causes if not cause.error)
+        for name in failed:
+            tests = sum(name in row.failures for row in self.tally.rows)
+            yield f"{name} failed in {counted(tests, 'test')}."
+        if errors := self._errors(lost=False):
+            yield f"{counted(errors, 'test')} ended in an error."
+        requirements = self.tally.requirements
+        if owed := [name for name, each in requirements.items() if self.owes_verdict(each)]:
+            yield f"No test of the whole suite passed or failed {some(owed, 20)}."
+        if self.shortfall:
+            yield self.shortfall
+        for section in self.sections:
+            yield from section.problems
+
+    def _cautions(self) -> Iterator[str]:
+        if lost := self._errors(lost=True):
+            yield f"The bench could not finish {counted(lost, 'test')}."
+        silent = [each for each in self.tally.requirements.values() if not each.decided]
+        if listed := [e.info.id for e in silent if not e.info.waived and not self.owes_verdict(e)]:
+            yield f"No test passed or failed {some(listed, 20)}."
+        for each in silent:
+            if each.info.waived:
+                yield f"No test passed or failed {each.info.id}. It is waived: {each.info.waived}"
+        if self.description.simulated and not self.description.repeatable:
+            yield "The controller ran in its own process, so a replay may differ."
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """What was run, by label."""
+        setup, header, shard = self.header.setup, self.header, self.header.shard
+        simulation = {
+            "Controller": str(setup.controller),
+            "Attached as": str(setup.attach),
+            "Engine": setup.world,
+            "Generator": header.generator,
+            "Seed": str(header.seed),
+            "Shard": f"{shard[0]}/{shard[1]}" if shard else "",
+            "Settings": " ".join(f"{key}={value}" for key, value in setup.settings.items()),
+            "Repeatable": "bit for bit" if self.description.repeatable else "no",
+            "Simulated": f"{self.simulated_s:,.0f} s in {self.wall_s:,.1f} s",
+        }
+        recording = {"Source": header.generator, "Recorded": f"{self.simulated_s:,.0f} s"}
+        facts = simulation if self.description.simulated else recording
+        return {"Tests": f"{len(self.tally.rows):,}"} | {k: v for k, v in facts.items() if v}
+
+    @property
+    def coverage(self) -> dict[str, tuple[int, int]]:
+        """For each kind that was measured, how much is covered and how much there is."""
+        requirements = self.tally.requirements.values()
+        kinds = {
+            "Requirements exercised": (sum(e.decided for e in requirements), len(requirements)),
+            "Bins": self.tally.bins,
+            "Statements": self.code.statements,
+            "Branches": self.code.branches,
+            "Transitions": self.machines.transitions,
+        }
+        return {kind: counts for kind, counts in kinds.items() if counts[1]}

@@ -1,0 +1,77 @@
+"""summary.json, which users' scripts read."""
+
+import json
+from typing import Any
+
+from cdv_bench.check.verdict import VERDICTS
+from cdv_bench.report.summary import Summary
+from cdv_bench.report.tally import RequirementTally, Row
+from cdv_bench.report.wording import percent
+
+FORMAT = 1
+
+
+def summary_json(summary: Summary) -> str:
+    """One test a line, so that the file can be searched and compared."""
+    head = json.dumps(_head(summary) | summary.stored, indent=1).removesuffix("\n}")
+    unjudged = dict.fromkeys(summary.tally.requirements, "not_checked")
+    tests = ",".join(f"\n  {json.dumps(_test(row, unjudged))}" for row in summary.tally.rows)
+    return f'{head},\n "tests": [{tests}\n ]\n}}\n'
+
+
+def _head(summary: Summary) -> dict[str, Any]:
+    header, tally = summary.header, summary.tally
+    return {
+        "format": FORMAT,
+        "bench": summary.description.name,
+        **header.setup.model_dump(include={"world", "controller", "attach", "settings"}),
+        **header.model_dump(include={"command", "generator", "seed", "whole_suite"}),
+        "partial": not summary.finished,
+        "repeatable": summary.description.repeatable,
+        "exit_code": summary.exit_code,
+        "problems": summary.problems,
+        "simulated_s": round(summary.simulated_s, 9),
+        "wall_s": summary.wall_s,
+        "assumptions": summary.description.assumptions,
+        "requirements": {name: _requirement(each) for name, each in tally.requirements.items()},
+        "code": {
+            "statement_percent": percent(*summary.code.statements),
+            "branch_percent": percent(*summary.code.branches),
+        },
+        "states": {
+            "transition_percent": percent(*summary.machines.transitions),
+            "untaken": summary.machines.untaken,
+        },
+        "functional_percent": summary.functional_percent,
+        "bins": {
+            name: {each: point.hits[each] for each in point.info.bins}
+            for name, point in tally.points.items()
+        },
+    }
+
+
+def _requirement(tally: RequirementTally) -> dict[str, Any]:
+    return {
+        **{verdict: tally.counts[verdict] for verdict in VERDICTS},
+        "activations": tally.activations,
+        "worst_margin": tally.worst_margin,
+        "worst_test": tally.worst_test,
+        **tally.info.model_dump(include={"text", "unit", "waived", "bins"}),
+        "covered": dict(sorted(tally.covered.items())),
+    }
+
+
+def _test(row: Row, unjudged: dict[str, str]) -> dict[str, Any]:
+    test = {
+        "name": row.name,
+        "status": row.status,
+        "digest": row.digest,
+        "simulated_s": row.simulated_s,
+        "verdicts": unjudged | row.verdicts,
+        "bins": row.bins,
+    }
+    if row.failures:
+        test["failures"] = {name: each.model_dump() for name, each in row.failures.items()}
+    if row.error:
+        test["error"] = row.error.model_dump()
+    return test

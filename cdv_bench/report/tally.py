@@ -1,0 +1,148 @@
+"""The counts that every report shows, from one pass over a campaign's tests."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cdv_bench.campaign.description import Description, PointInfo, RequirementInfo
+from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.check.verdict import Failure, Judgement, Verdict
+from cdv_bench.report.blocks import Tone
+
+
+class Row(NamedTuple):
+    """What is kept of each test. `doubts` says why a verdict is inconclusive."""
+
+    name: str
+    status: str
+    digest: str
+    simulated_s: float
+    verdicts: dict[str, Verdict]
+    bins: dict[str, list[str]]
+    failures: dict[str, Failure]
+    doubts: dict[str, str]
+    error: Error | None
+    replayable: bool
+
+
+@dataclass
+class RequirementTally:
+    """`counts` is by verdict, and `by_origin` by the tests' generator and verdict."""
+
+    info: RequirementInfo
+    counts: Counter[str] = field(default_factory=Counter)
+    by_origin: Counter[tuple[str, str]] = field(default_factory=Counter)
+    activations: int = 0
+    worst_margin: float | None = None
+    worst_test: str | None = None
+    covered: Counter[str] = field(default_factory=Counter)
+    warnings: dict[str, str] = field(default_factory=dict)
+    first_decided: int | None = None
+
+    def add(self, judgement: Judgement, test: str, origin: str, number: int) -> None:
+        self.counts[judgement.verdict] += 1
+        self.by_origin[origin, judgement.verdict] += 1
+        self.activations += judgement.activations
+        if judgement.covered:
+            self.covered.update(set(judgement.covered))
+        if judgement.warnings:
+            self.warnings[test] = judgement.warnings[0]
+        margin = judgement.margin
+        if margin is not None and (self.worst_margin is None or margin < self.worst_margin):
+            self.worst_margin, self.worst_test = margin, test
+        if self.first_decided is None and judgement.verdict in ("passed", "failed"):
+            self.first_decided = number
+
+    @property
+    def decided(self) -> bool:
+        """Whether any test passed or failed it."""
+        return self.first_decided is not None
+
+    @property
+    def tone(self) -> Tone:
+        return "bad" if self.counts["failed"] else "good" if self.decided else "warn"
+
+
+@dataclass
+class PointTally:
+    """`hits` counts tests. `closed_at` has, for each covered bin, how many tests that took."""
+
+    info: PointInfo
+    hits: Counter[str] = field(default_factory=Counter)
+    by_origin: Counter[tuple[str, str]] = field(default_factory=Counter)
+    closed_at: dict[str, int] = field(default_factory=dict)
+
+    def add(self, bins: list[str], origin: str, number: int) -> None:
+        for name in bins:
+            self.hits[name] += 1
+            self.by_origin[origin, name] += 1
+            if self.hits[name] == self.info.at_least:
+                self.closed_at[name] = number
+
+    @property
+    def holes(self) -> list[str]:
+        return [name for name in self.info.bins if name not in self.closed_at]
+
+
+class Cause(NamedTuple):
+    """One kind of failure: of a requirement, or of a test that ended in an `error`."""
+
+    subject: str
+    text: str
+    error: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{f'Error ({self.subject})' if self.error else self.subject}: {self.text}"
+
+
+class Tally:
+    def __init__(self, description: Description) -> None:
+        self.requirements = {each.id: RequirementTally(each) for each in description.requirements}
+        self.points = {each.name: PointTally(each) for each in description.points}
+        self.rows: list[Row] = []
+        self.origins: Counter[str] = Counter()
+        self.statuses: Counter[str] = Counter()
+        self.causes: dict[Cause, list[Row]] = defaultdict(list)
+
+    def add(self, result: TestResult, origin: str | None) -> None:
+        """A test with no origin came from a recording."""
+        row = _row(result, origin is not None)
+        self.rows.append(row)
+        origin, number = origin or "recorded", len(self.rows)
+        self.origins[origin] += 1
+        self.statuses[result.status] += 1
+        for name, requirement in self.requirements.items():
+            judgement = result.judgements.get(name, _UNJUDGED)
+            requirement.add(judgement, result.name, origin, number)
+        for name, point in self.points.items():
+            point.add(result.bins.get(name, []), origin, number)
+        for name, failure in row.failures.items():
+            self.causes[Cause(name, failure.cause)].append(row)
+        if result.error:
+            self.causes[Cause(result.error.kind, result.error.message, True)].append(row)
+
+    @property
+    def bins(self) -> tuple[int, int]:
+        """How many are covered, and how many there are."""
+        points = self.points.values()
+        return sum(len(each.closed_at) for each in points), sum(len(e.info.bins) for e in points)
+
+
+_UNJUDGED = Judgement(verdict="not_checked")
+
+
+def _row(result: TestResult, replayable: bool) -> Row:
+    judged = result.judgements.items()
+    return Row(
+        result.name,
+        result.status,
+        result.digest,
+        result.simulated_s,
+        {name: each.verdict for name, each in judged},
+        result.bins,
+        {name: each.failure for name, each in judged if each.failure},
+        {name: "; ".join(each.warnings) for name, each in judged if each.warnings},
+        result.error,
+        replayable,
+    )

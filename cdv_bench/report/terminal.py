@@ -1,0 +1,75 @@
+"""The terminal's view. Text is never read as markup, and never carries a control sequence."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from cdv_bench.report.blocks import Block, Listing, Table, Tone
+from cdv_bench.report.diff import Comparison
+from cdv_bench.report.overview import overview
+from cdv_bench.report.summary import Summary
+from cdv_bench.report.wording import printable
+
+_STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "bold red"}
+
+
+def show(summary: Summary) -> None:
+    """The verdict comes last, where the eye is when a command ends."""
+    show_blocks(overview(summary))
+    say(", ".join(f"{label.lower()} {value}" for label, value in summary.facts.items()))
+    for problem in summary.problems:
+        say(problem, "bad")
+    for caution in summary.cautions:
+        say(caution, "warn")
+    say(f"{summary.description.name}: {summary.verdict.upper()}", summary.tone)
+    say(f"Report: {summary.folder / 'report.html'}")
+
+
+def show_comparison(comparison: Comparison) -> None:
+    show_blocks(comparison.tables())
+    for caution in comparison.cautions:
+        say(caution, "warn")
+    say(*comparison.verdict)
+
+
+def say(text: str, tone: Tone = "") -> None:
+    """One line, unbroken, so that a command or a path in it can be copied."""
+    Console().print(_text(text, _STYLES[tone]), soft_wrap=True)
+
+
+def show_blocks(blocks: Iterable[Block]) -> None:
+    console = Console()
+    for block in blocks:
+        if isinstance(block, Table | Listing):
+            console.print(_text(block.title, "bold"), soft_wrap=True)
+            console.print(
+                _table(block) if isinstance(block, Table) else _listing(block),
+                soft_wrap=isinstance(block, Listing),
+            )
+            console.print()
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _listing(listing: Listing) -> Text:
+    lines = [*listing.lines, *filter(None, [listing.command])]
+    return _text("\n".join(f"  {line}" for line in lines))
+
+
+def _table(table: Table) -> RichTable:
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True, header_style="")
+    cells = table.cells
+    for index, name in enumerate(table.columns):
+        lines = [line for row in cells for line in row[index].text.split("\n")]
+        number = name in table.numbers
+        narrowest = max(map(len, [*name.split(), *lines, ""])) if number else None
+        justify = "right" if number else "left"
+        drawn.add_column(_text(name), justify=justify, overflow="fold", width=narrowest)  # type: ignore[arg-type]
+    for row in cells:
+        drawn.add_row(*(_text(cell.text, _STYLES[cell.tone]) for cell in row))
+    return drawn
