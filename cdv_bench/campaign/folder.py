@@ -2,7 +2,6 @@
 
 import fcntl
 import re
-from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from time import strftime
@@ -12,21 +11,16 @@ from cdv_bench.core.errors import InputError, Where
 
 DATABASE = "campaign.db"
 _RESULTS = (DATABASE, "summary.json", "junit.xml", "report.html", "failures")
-_LONGEST_STEM = 100
 
 
 def file_stem(name: str) -> str:
-    """A test's name as a file name. One that had to be changed gets a hash, to stay distinct."""
-    stem = re.sub(r"[^\w.+=@~-]+|^[.-]|\.(?=shrunk$)", "_", name)
-    stem = stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
-    if stem and stem == name:
-        return stem
-    return f"{stem}-{sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+    """A scenario's name is a safe file name already. It must not pass for a shrunk one, though."""
+    return f"{name}_" if name.rstrip("_").endswith(".shrunk") else name
 
 
 def new_folder(label: str) -> Path:
     """Make a folder under `results/` that no other campaign has."""
-    stem = f"{file_stem(label)}-{strftime('%Y%m%d-%H%M%S')}"
+    stem = re.sub(r"\W+", "_", label)[:60] + strftime("-%Y%m%d-%H%M%S")
     for attempt in count(1):
         folder = Path("results", stem if attempt == 1 else f"{stem}-{attempt}")
         try:

@@ -21,6 +21,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario
 
 Model = TypeVar("Model", bound=BaseModel)
+_IN_ORDER = "WHERE NOT ? OR status != 'passed' ORDER BY position"
 
 
 class StoredTest(NamedTuple):
@@ -77,12 +78,12 @@ class Store:
 
     def results(self, only_failing: bool = False) -> Iterator[TestResult]:
         """Streamed, in generation order."""
-        query = "SELECT result FROM tests WHERE NOT ? OR status != 'passed' ORDER BY position"
-        return (self._parse(TestResult, text) for (text,) in self._rows(query, only_failing))
+        rows = self._rows(f"SELECT result FROM tests {_IN_ORDER}", only_failing)
+        return (self._parse(TestResult, text) for (text,) in rows)
 
-    def tests(self) -> Iterator[StoredTest]:
+    def tests(self, only_failing: bool = False) -> Iterator[StoredTest]:
         """Streamed, in generation order."""
-        return self._tests("ORDER BY position")
+        return self._tests(_IN_ORDER, only_failing)
 
     def test(self, name: str) -> StoredTest:
         return next(self._tests("WHERE name = ?", name))
@@ -107,11 +108,13 @@ class Store:
     def start_timing(self, already_s: float = 0.0) -> None:
         self._started = time.time() - already_s
 
-    def add(self, test: StoredTest) -> TestResult:
-        """Keep a test, and its scenario's file if it did not pass. A taken name gets a suffix."""
+    def add(self, test: StoredTest, output: str = "") -> TestResult:
+        """Keep a test, and its files if it did not pass. A name that is taken gets a suffix."""
         position, key, scenario, result = self._named_apart(test)
         if scenario and result.status != "passed":
-            write_whole(self.failure_path(result.name), scenario.to_json())
+            write_whole(self.failure_path(result.name), scenario.to_text())
+            if output:
+                write_whole(self.failure_path(result.name, ".log"), output)
         texts = (scenario and scenario.model_dump_json(), result.model_dump_json())
         with self._transaction():
             row = (position, result.name, key, result.status, *texts)

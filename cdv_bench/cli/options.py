@@ -9,13 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from cdv_bench.core.errors import InputError, unknown
+from cdv_bench.core.errors import InputError, Where
 
 if TYPE_CHECKING:
-    from cdv_bench.generate.scenario import Setup
-
-WORLDS = ("mujoco", "gazebo")
-ATTACHMENTS = ("plain", "rclpy", "process")
+    from cdv_bench.generate.scenario import Scenario, Setup
 
 BenchName = Annotated[
     str, Argument(metavar="BENCH", help="A built-in name, a Python file, or module:attribute.")
@@ -23,6 +20,14 @@ BenchName = Annotated[
 ScenarioFile = Annotated[Path, Argument(metavar="SCENARIO.json", help="A saved test.")]
 Seed = Annotated[int, Option("--seed", metavar="S", min=0, max=2**63 - 1, help="The seed.")]
 Tests = Annotated[int | None, Option("--tests", metavar="N", min=1, help="How many tests.")]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The results folder.  [default: a new one under results/]"),
+]
+FailUnder = Annotated[
+    float | None,
+    Option(metavar="PERCENT", min=0, max=100, help="Fail when functional coverage is lower."),
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A parameter that the bench declares. Repeatable."),
@@ -34,13 +39,13 @@ class SetupOptions:
     """What is tested."""
 
     world: Annotated[
-        str | None, Option(metavar="|".join(WORLDS), help="The engine.  [default: mujoco]")
+        str | None, Option(metavar="mujoco|gazebo", help="The engine.  [default: mujoco]")
     ] = None
     controller: Annotated[
         str | None, Option(metavar="NAME", help="One of the bench's, or module:callable.")
     ] = None
     attach: Annotated[
-        str | None, Option(metavar="|".join(ATTACHMENTS), help="How the controller is attached.")
+        str | None, Option(metavar="plain|rclpy|process", help="How the controller is attached.")
     ] = None
     settings: Settings = None
     speed: Annotated[
@@ -54,6 +59,17 @@ class SetupOptions:
 
         return self.over(Setup(bench=bench))
 
+    def scenario(self, file: Path) -> "Scenario":
+        """A saved scenario, with whatever the options override."""
+        from cdv_bench.campaign.replay import checked
+        from cdv_bench.generate.scenario import Scenario
+
+        saved = Scenario.load(file)
+        try:
+            return checked(saved, self.over(saved.setup), file)
+        except InputError as error:
+            raise InputError(error.cause, error.where or Where(file)) from None
+
     def over(self, saved: "Setup") -> "Setup":
         """A saved setup, with whatever the options override."""
         from cdv_bench.campaign.loading import complete
@@ -61,9 +77,9 @@ class SetupOptions:
         if self.speed is not None and not 0 < self.speed < float("inf"):
             raise InputError(f"--speed must be a positive number, not {self.speed:g}")
         given = {
-            "world": _one_of("world", self.world, WORLDS),
+            "world": self.world and self.world.lower(),
             "controller": self.controller,
-            "attach": _one_of("attachment", self.attach, ATTACHMENTS),
+            "attach": self.attach and self.attach.lower(),
             "settings": saved.settings | dict(map(_setting, self.settings or [])),
             "speed": self.speed,
         }
@@ -122,15 +138,9 @@ class WorkerOptions:
 class OutputOptions:
     """Where results go, and what makes them a failure."""
 
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="The results folder.  [default: a new one under results/]"),
-    ] = None
+    out: Out = None
     resume: Annotated[bool, Option("--resume", help="Finish the campaign in --out.")] = False
-    fail_under: Annotated[
-        float | None,
-        Option(metavar="PERCENT", min=0, max=100, help="Fail when functional coverage is lower."),
-    ] = None
+    fail_under: FailUnder = None
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -140,9 +150,11 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gather(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        command(**values)
+        gathered = {
+            name: group(**{field.name: values.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
+        }
+        command(**values, **gathered)
 
     spread = [
         option.replace(kind=inspect.Parameter.KEYWORD_ONLY)
@@ -154,12 +166,6 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     gather.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
     gather.__annotations__ = {option.name: option.annotation for option in spread}
     return gather
-
-
-def _one_of(kind: str, name: str | None, known: tuple[str, ...]) -> str | None:
-    if name is not None and name.lower() not in known:
-        raise unknown(kind, name, known)
-    return name and name.lower()
 
 
 def _setting(text: str) -> tuple[str, str]:

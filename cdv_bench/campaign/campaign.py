@@ -1,0 +1,152 @@
+"""Tests and other jobs, run on a pool and kept in a store, so that any loop can be resumed."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from cdv_bench.campaign.jobs import Function, Job, Lost, Pool
+from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.campaign.store import Store, StoredTest, key_of
+from cdv_bench.core.errors import BenchError, InputError, Where
+from cdv_bench.generate.scenario import Scenario
+
+if TYPE_CHECKING:
+    from cdv_bench.bench import Bench
+    from cdv_bench.campaign.runner import Runner
+
+# Called with what is being counted, how many there will be, and whether the one just done failed.
+Progress = Callable[[str, int | None, bool], None]
+
+
+def run_test(runner: "Runner", scenario: Scenario) -> TestResult:
+    return runner.run(scenario)
+
+
+def result_of(scenario: Scenario, answer: TestResult | Lost) -> TestResult:
+    if not isinstance(answer, Lost):
+        return answer
+    return TestResult(name=scenario.name, status="error", error=Error(**answer._asdict()))
+
+
+def scenario_key(scenario: Scenario) -> str:
+    """The same for the same test, wherever its bench's files are."""
+    return key_of(scenario.model_dump_json(exclude={"setup"}))
+
+
+class Campaign:
+    """A loop that is deterministic resumes by running again: the store answers what it knows."""
+
+    def __init__(
+        self, bench: "Bench", store: Store, pool: Pool | None, progress: Progress | None = None
+    ) -> None:
+        self.bench = bench
+        self.store = store
+        self.setup = store.header.setup
+        self._pool = pool
+        self._progress = progress or (lambda label, total, failed: None)
+        self._positions = count()
+        self._resumed = len(store) > 0
+
+    @property
+    def pool(self) -> Pool:
+        if self._pool is None:
+            raise BenchError(f"`{self.store.header.command}` has no workers to simulate with")
+        return self._pool
+
+    def stop(self) -> None:
+        """End the workers now. The store stays open, for the reports."""
+        if self._pool:
+            self._pool.close()
+
+    def run(
+        self,
+        scenarios: Iterable[Scenario],
+        positions: Iterable[int] | None = None,
+        simulate: Function = run_test,
+    ) -> None:
+        """Run and store tests, in constant memory. A shard gives its tests' own positions."""
+        placed = zip(scenarios, self._positions if positions is None else positions, strict=False)
+        self._finish(placed, simulate, lambda *_: None)
+
+    def evaluate(self, scenarios: Iterable[Scenario]) -> list[TestResult]:
+        """Run and store tests, and give their results in the same order."""
+        results: dict[int, TestResult] = {}
+        self._finish(zip(scenarios, self._positions, strict=False), run_test, results.__setitem__)
+        return [results[position] for position in sorted(results)]
+
+    def record(self, key: str, produce: Callable[[], TestResult]) -> TestResult:
+        """Store a test that has no scenario, such as a bag. `key` identifies its input."""
+        position, key = next(self._positions), key_of(key)
+        result = self._known(position, key)
+        return self._counted(result or self.store.add(StoredTest(position, key, None, produce())))
+
+    def compute(
+        self,
+        function: Function,
+        arguments: Iterable[Any],
+        label: str = "jobs",
+        keep: bool = True,
+        counted: bool = True,
+    ) -> list[Any]:
+        """`function(runner, argument)` in the workers: each answer or its `Lost`, in order.
+
+        With `keep`, arguments and answers are JSON data, and a resumed campaign reuses them.
+        If not `counted`, the progress display does not take them for all that there will be.
+        """
+        arguments = list(arguments)
+        keys = [_job_key(function, each) if keep else "" for each in arguments]
+        answers = {i: _decoded(text) for i, key in enumerate(keys) if (text := self.store.job(key))}
+        jobs = [(i, Job(function, each)) for i, each in enumerate(arguments) if i not in answers]
+        for index, reply in self.pool.run(jobs):
+            answers[index] = self._kept(keys[index], reply.value) if keep else reply.value
+            self._progress(label, len(jobs) if counted else None, False)
+        return [answers[index] for index in range(len(arguments))]
+
+    def _finish(
+        self,
+        tests: Iterable[tuple[Scenario, int]],
+        simulate: Function,
+        take: Callable[[int, TestResult], None],
+    ) -> None:
+        running: dict[int, tuple[str, Scenario]] = {}
+
+        def jobs() -> Iterator[tuple[int, Job]]:
+            for scenario, position in tests:
+                key = scenario_key(scenario)
+                if result := self._known(position, key):
+                    take(position, self._counted(result))
+                else:
+                    running[position] = key, scenario
+                    yield position, Job(simulate, scenario)
+
+        for position, reply in self.pool.run(jobs()):
+            key, scenario = running.pop(position)
+            test = StoredTest(position, key, scenario, result_of(scenario, reply.value))
+            take(position, self._counted(self.store.add(test, reply.output)))
+
+    def _known(self, position: int, key: str) -> TestResult | None:
+        stored = self.store.test_at(position) if self._resumed else None
+        if stored and stored.key != key:
+            cause = f"cannot be resumed: its test {stored.result.name!r} is no longer the same"
+            raise InputError(cause, Where(self.store.folder))
+        return stored.result if stored else None
+
+    def _counted(self, result: TestResult) -> TestResult:
+        self._progress("tests", self.store.header.planned, result.status != "passed")
+        return result
+
+    def _kept(self, key: str, value: Any) -> Any:
+        """The answer as a resumed campaign will read it, so that both go the same way."""
+        text = json.dumps({"lost" if isinstance(value, Lost) else "value": value})
+        self.store.put_job(key, text)
+        return _decoded(text)
+
+
+def _job_key(function: Function, argument: Any) -> str:
+    return key_of(json.dumps([function.__module__, function.__qualname__, argument]))
+
+
+def _decoded(text: str) -> Any:
+    answer = json.loads(text)
+    return Lost(*answer["lost"]) if "lost" in answer else answer["value"]

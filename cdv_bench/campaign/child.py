@@ -1,0 +1,111 @@
+"""The parent's handle on one worker process."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Pipe
+from tempfile import TemporaryFile
+from typing import Any
+
+from cdv_bench.campaign.worker import ASK_PULSE, ASK_STACK, PULSE_BYTES
+from cdv_bench.ros.process.sandbox import confined
+
+OUTPUT_BYTES = 64 * 1024
+_STACK_WAIT_S = 2.0
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Child:
+    """A spawned worker, in a session of its own, so that the terminal's signals miss it."""
+
+    def __init__(self, slot: int, confine: bool) -> None:
+        self.slot = slot
+        self.connection, theirs = Pipe()
+        self.output, printed = os.pipe()
+        lifeline, self._lifeline = os.pipe()
+        self._notes = TemporaryFile(buffering=0)  # noqa: SIM115
+        self._notes.write(bytes(PULSE_BYTES))
+        self._printed = b""
+        os.set_blocking(self.output, False)
+        shared = (theirs.fileno(), self._notes.fileno(), lifeline)
+        self.process = _spawn(slot, confine, printed, shared)
+        theirs.close()
+        os.close(printed)
+        os.close(lifeline)
+        self.send(sys.path)
+
+    def send(self, message: Any) -> None:
+        """A dead worker is noticed when it is next read."""
+        with suppress(ConnectionError):
+            self.connection.send(message)
+
+    def drain(self) -> bool:
+        """Read what has been printed, keeping only the end. False once nothing more can come."""
+        try:
+            text = os.read(self.output, 16 * OUTPUT_BYTES)
+        except BlockingIOError:
+            return True
+        self._printed = (self._printed + text)[-OUTPUT_BYTES:]
+        return bool(text)
+
+    def take_output(self) -> str:
+        self.drain()
+        printed, self._printed = self._printed, b""
+        return printed.decode(errors="replace")
+
+    def pulse(self) -> bytes:
+        """The worker's last word on its simulated time. It is also asked for the next."""
+        pulse = os.pread(self._notes.fileno(), PULSE_BYTES, 0)
+        self.process.send_signal(ASK_PULSE)
+        return pulse
+
+    def dumped_stack(self) -> str:
+        """What `faulthandler` has written, on a crash or on request."""
+        return os.pread(self._notes.fileno(), OUTPUT_BYTES, PULSE_BYTES).decode(errors="replace")
+
+    def live_stack(self) -> str:
+        self.process.send_signal(ASK_STACK)
+        self.process.send_signal(signal.SIGCONT)
+        deadline, before = time.monotonic() + _STACK_WAIT_S, ""
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            if (stack := self.dumped_stack()) and stack == before:
+                break
+            before = stack
+        return before
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit code, if the worker ends in that time."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(max(0.0, seconds))
+        return self.process.returncode
+
+    def kill(self) -> None:
+        """End the worker and whatever it started."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.connection.close()
+        self._notes.close()
+        os.close(self.output)
+        os.close(self._lifeline)
+
+
+def _spawn(
+    slot: int, confine: bool, printed: int, shared: tuple[int, ...]
+) -> subprocess.Popen[bytes]:
+    # One hash seed for all, so that a controller that iterates over a set still replays.
+    fixed = {"CDV_WORKER": str(slot), "PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
+    command = [sys.executable, "-P", "-m", "cdv_bench.campaign.worker", *map(str, shared)]
+    return subprocess.Popen(
+        confined(command) if confine else command,
+        stdin=subprocess.DEVNULL,
+        stdout=printed,
+        stderr=printed,
+        pass_fds=shared,
+        env={**_ONE_THREAD, **os.environ, **fixed},
+        start_new_session=True,
+    )

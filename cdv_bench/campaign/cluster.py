@@ -1,0 +1,108 @@
+"""A pool whose workers are those of a Dask scheduler."""
+
+import logging
+import time
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from cdv_bench.campaign.jobs import Job, Limits, Lost, Pool, Reply
+from cdv_bench.campaign.parcel import Parcel
+from cdv_bench.core.errors import BenchError, InputError
+from cdv_bench.generate.scenario import Setup
+
+try:
+    from distributed import Client, KilledWorker
+
+    from cdv_bench.campaign.outpost import Outpost, run_job
+except ModuleNotFoundError as error:
+    raise InputError("--cluster needs Dask: pip install 'cdv_bench[cluster]'") from error
+
+_CONNECT_S = 10
+_NO_WORKERS_S = 600.0
+_RECOUNT_S = 1.0
+
+
+class ClusterPool(Pool):
+    """Each thread of a Dask worker drives a local pool of one, with the usual watchdog."""
+
+    def __init__(self, address: str, setup: Setup, limits: Limits) -> None:
+        self._outpost = Outpost(Parcel.pack(setup), limits)
+        self._address = address
+        self._client = _connect(address)
+        self._running: dict[Any, int] = {}
+        self._ended: SimpleQueue[Any] = SimpleQueue()
+        self._threads = 0
+        self._counted = 0.0
+        self._staffed = time.monotonic()
+        try:
+            self._client.register_plugin(self._outpost)
+        except ImportError as error:
+            self._client.close()
+            cause = f"the scheduler and its workers need cdv_bench installed: {error}"
+            raise InputError(cause) from None
+
+    @property
+    def capacity(self) -> int:
+        return 4 * max(1, self._threads)
+
+    def submit(self, ticket: int, job: Job) -> None:
+        self._require_scheduler()
+        # Given as an argument, the job would be searched for Dask's own tasks and keys.
+        task = partial(run_job, self._outpost.name, job)
+        future = self._client.submit(task, pure=False)
+        self._running[future] = ticket
+        future.add_done_callback(self._ended.put)
+
+    def collect(self) -> list[tuple[int, Reply]]:
+        self._require_scheduler()
+        try:
+            self._count_threads()
+            ended = [self._ended.get(timeout=0.1)]
+            ended += [self._ended.get() for _ in range(self._ended.qsize())]
+            return [(self._running.pop(future), _reply(future)) for future in ended]
+        except Empty:
+            return []
+        except (OSError, CancelledError):
+            raise self._lost("went away") from None
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError):
+                self._client.cancel(list(self._running))
+                self._client.unregister_worker_plugin(self._outpost.name)
+            self._client.close()
+
+    def _count_threads(self) -> None:
+        now = time.monotonic()
+        if now - self._counted > _RECOUNT_S:
+            self._counted, self._threads = now, sum(self._client.nthreads().values())
+        if self._threads:
+            self._staffed = now
+        elif now - self._staffed > _NO_WORKERS_S:
+            raise self._lost(f"has had no workers for {_NO_WORKERS_S:g} s")
+
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise self._lost("went away")
+
+    def _lost(self, what: str) -> BenchError:
+        advice = "Finished tests are kept: add --resume to go on"
+        return BenchError(f"the Dask scheduler at {self._address} {what}. {advice}")
+
+
+def _connect(address: str) -> Any:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--cluster: no Dask scheduler answers at {address}: {error}") from None
+
+
+def _reply(future: Any) -> Reply:
+    try:
+        return future.result()
+    except KilledWorker as error:
+        return Reply(Lost("killed", f"{error.allowed_failures + 1} Dask workers died on it"))

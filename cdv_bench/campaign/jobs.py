@@ -1,0 +1,94 @@
+"""What is sent to a worker, what comes back, and what every pool does with them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+from cdv_bench.core.errors import BenchError, CdvError
+
+Function = Callable[[Any, Any], Any]
+
+
+class Job(NamedTuple):
+    """A module-level `function(runner, argument)`, to be called with a worker's Runner."""
+
+    function: Function
+    argument: Any
+
+
+class Lost(NamedTuple):
+    """Why a job gave no answer.
+
+    `hang`, `crash` and `memory` are the controller's doing; `killed` and `bench` are not.
+    """
+
+    kind: str
+    message: str
+    traceback: str = ""
+
+
+class Reply(NamedTuple):
+    """`value` is the job's answer or a `Lost`. `output` is the end of what it printed."""
+
+    value: Any
+    output: str = ""
+
+
+class Limits(NamedTuple):
+    """What the watchdog allows a worker. With no `memory_mb`, it gets a share of the machine."""
+
+    hang_s: float = 10.0
+    memory_mb: int | None = None
+
+
+class Pool(ABC):
+    """Workers, each with a Runner for the same setup."""
+
+    @property
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many jobs to have submitted at once, so that no worker waits for one."""
+
+    @abstractmethod
+    def submit(self, ticket: int, job: Job) -> None: ...
+
+    @abstractmethod
+    def collect(self) -> list[tuple[int, Reply]]:
+        """The jobs that have ended, after a short wait if none has."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop at once, whatever is running. It may be called again."""
+
+    def call(self, function: Function, argument: Any = None) -> Any:
+        """One job's answer. Losing it is an error."""
+        ((_, reply),) = self.map(function, [argument])
+        if isinstance(reply.value, Lost):
+            raise BenchError(f"{reply.value.message}\n{reply.value.traceback}".rstrip())
+        return reply.value
+
+    def map(self, function: Function, arguments: Iterable[Any]) -> Iterator[tuple[int, Reply]]:
+        """Each index and reply, as they finish. Read it to its end or close the pool."""
+        return self.run((index, Job(function, each)) for index, each in enumerate(arguments))
+
+    def run(self, jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, Reply]]:
+        """Take jobs only as there is room for them. A CdvError in one is raised here."""
+        jobs, running = iter(jobs), 0
+        while True:
+            for ticket, job in islice(jobs, max(0, self.capacity - running)):
+                self.submit(ticket, job)
+                running += 1
+            if not running:
+                return
+            for ticket, reply in self.collect():
+                running -= 1
+                if isinstance(reply.value, CdvError):
+                    raise reply.value
+                yield ticket, reply
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

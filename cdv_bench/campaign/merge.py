@@ -1,0 +1,146 @@
+"""Joining the results of several campaigns of one bench, such as the shards of a CI matrix."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cdv_bench.campaign.causes import Cause, examples
+from cdv_bench.campaign.fingerprint import changed_files
+from cdv_bench.campaign.folder import write_whole
+from cdv_bench.campaign.header import Header, differences
+from cdv_bench.campaign.relocation import Relocation
+from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
+from cdv_bench.campaign.store import Store, StoredTest
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.generate.scenario import Scenario
+
+_EVIDENCE = "evidence"
+_MOST_EVIDENCE = 12
+
+
+def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> Header:
+    """The header of the whole. Parts whose counts cannot be added are refused."""
+    for part in parts:
+        if not part.finished:
+            cause = "did not finish. Run its command again with --resume, then merge"
+            raise InputError(cause, Where(part.folder))
+        if objection := _objection(parts[0], part):
+            cause = f"cannot be merged with {parts[0].folder}: {objection}"
+            raise InputError(cause, Where(part.folder))
+    headers = [part.header for part in parts]
+    generators = dict.fromkeys(header.generator for header in headers)
+    thresholds = [header.fail_under for header in headers if header.fail_under is not None]
+    return Header(
+        command="merge",
+        setup=headers[0].setup,
+        generator="+".join(generators),
+        seed=headers[0].seed,
+        whole_suite=any(header.whole_suite for header in headers) or _all_shards(headers),
+        fail_under=max(thresholds, default=None) if fail_under is None else fail_under,
+        sources=headers[0].sources,
+    )
+
+
+def merge(parts: Sequence[Store], whole: Store) -> None:
+    """Copy each test once."""
+    whole.start_timing(already_s=max(part.wall_s for part in parts))
+    relocations = {part: _relocation(part, parts[0]) for part in parts}
+    for position, (part, test) in enumerate(_distinct(parts)):
+        log = part.failure_path(test.result.name, ".log")
+        output = log.read_text(errors="replace") if test.scenario and log.is_file() else ""
+        moved = relocations[part](test.result)
+        whole.add(test._replace(position=position, result=moved), output)
+    _merge_sections(parts, whole)
+    whole.mark(finished=True)
+
+
+def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
+    """What explains a failure is carried over. The rest only if it is true of every part."""
+    sections = [part.sections() for part in parts]
+    for name, content in sections[0].items():
+        if name not in (SECTION, _EVIDENCE) and all(each.get(name) == content for each in sections):
+            whole.put_section(name, content)
+    if shrunk := _shrunk(parts, whole):
+        whole.put_section(SECTION, [each.model_dump(mode="json") for each in shrunk])
+    failing = {test.result.name: test.key for test in whole.tests(only_failing=True)}
+    evidence = [
+        (name, shown)
+        for part, stored in zip(parts, sections, strict=True)
+        for name, shown in stored.get(_EVIDENCE, {}).items()
+        if failing.get(name) == part.test(name).key
+    ]
+    if evidence:
+        whole.put_section(_EVIDENCE, dict(evidence[:_MOST_EVIDENCE]))
+
+
+def _shrunk(parts: Sequence[Store], whole: Store) -> list[Shrunk]:
+    """For each cause, the very test that one unsharded campaign would have shrunk."""
+    made = {
+        (Cause(entry.requirement, entry.cause), part.test(entry.test).key): (part, entry)
+        for part in parts
+        for entry in map(Shrunk.model_validate, part.section(SECTION) or [])
+    }
+    kept: list[Shrunk] = []
+    for cause, example in examples(whole).items():
+        part, entry = made.get((cause, whole.test(example.name).key), (None, None))
+        if part and entry and (part.folder / entry.file).is_file():
+            file = shrunk_file(example.name, kept)
+            write_whole(whole.folder / file, Scenario.load(part.folder / entry.file).to_text())
+            kept.append(entry.model_copy(update={"test": example.name, "file": file}))
+    return kept
+
+
+def _objection(first: Store, other: Store) -> str | None:
+    if first.description.name != other.description.name:
+        return f"its bench is {other.description.name!r}, not {first.description.name!r}"
+    if first.description.simulated != other.description.simulated:
+        return "one holds simulations and the other recordings"
+    if first.description.coverage_model() != other.description.coverage_model():
+        return "its requirements or its coverage model differ"
+    changes = differences(_what_was_tested(first.header), _what_was_tested(other.header))
+    return "; ".join(changes or changed_files(first.header.sources, other.header.sources)) or None
+
+
+def _what_was_tested(header: Header) -> dict[str, object]:
+    setup = header.setup
+    settings = {f"--set {key}": value for key, value in setup.settings.items()}
+    controller = Path(setup.controller or "").name
+    return {"controller": controller, "world": setup.world, "attach": setup.attach, **settings}
+
+
+def _all_shards(headers: Sequence[Header]) -> bool:
+    """Whether every slice of some split of the bench's whole suite is there."""
+    slices = {
+        (header.seed, *header.shard)
+        for header in headers
+        if header.shard and header.generator == "suite" and header.options["--tests"] is None
+    }
+    return any(
+        all((seed, index, shards) in slices for index in range(1, shards + 1))
+        for seed, _, shards in slices
+    )
+
+
+def _distinct(parts: Sequence[Store]) -> Iterator[tuple[Store, StoredTest]]:
+    """Shards interleave, back into generation order; other campaigns follow one another."""
+    # A test that does not repeat exactly may have failed in one part and passed in another.
+    failed = {test.key for part in parts for test in part.tests(only_failing=True)}
+    runs: dict[str, list[Store]] = {}
+    for part in parts:
+        run = part.header.model_dump_json(include={"generator", "seed", "options"})
+        runs.setdefault(run, []).append(part)
+    seen = set()
+    for shards in runs.values():
+        for part, test in heapq.merge(*map(_tests, shards), key=lambda each: each[1].position):
+            if test.key not in seen and (test.key in failed) == (test.result.status != "passed"):
+                seen.add(test.key)
+                yield part, test
+
+
+def _tests(part: Store) -> Iterator[tuple[Store, StoredTest]]:
+    return ((part, test) for test in part.tests())
+
+
+def _relocation(part: Store, first: Store) -> Relocation:
+    theirs, ours = sorted(part.description.sources), sorted(first.description.sources)
+    return Relocation(dict(zip(theirs, ours, strict=False)))

@@ -1,0 +1,93 @@
+"""What a campaign keeps on each Dask worker: the bench's files, and worker processes."""
+
+import socket
+import time
+from pathlib import Path
+from threading import Lock
+from typing import Any
+from uuid import uuid4
+
+from distributed import WorkerPlugin, get_worker
+from tornado.ioloop import PeriodicCallback
+
+from cdv_bench.campaign.fingerprint import changed_files, fingerprint_of
+from cdv_bench.campaign.jobs import Job, Limits, Reply
+from cdv_bench.campaign.parcel import Parcel
+from cdv_bench.campaign.pool import LocalPool
+from cdv_bench.campaign.watchdog import memory_share_mb
+from cdv_bench.core.errors import CdvError, InputError
+
+# A campaign that was killed cannot say so. Its processes go once they have had no work this long.
+_IDLE_S = 120.0
+
+
+class Outpost(WorkerPlugin):
+    """The scheduler hands it to every worker, those that join later too."""
+
+    def __init__(self, parcel: Parcel, limits: Limits) -> None:
+        self.name = f"cdv-bench-{uuid4().hex}"
+        self._parcel = parcel
+        self._limits = limits
+
+    def setup(self, worker: Any) -> None:
+        self._here = self._parcel.unpack(Path(worker.local_directory, self.name))
+        self._there = self._here.back()
+        share = self._limits.memory_mb or memory_share_mb(worker.state.nthreads)
+        self._limits = self._limits._replace(memory_mb=share)
+        self._idle: list[LocalPool] = []
+        self._lock = Lock()
+        self._used = time.monotonic()
+        self._closed = False
+        self._sweeper = PeriodicCallback(self._sweep, 10_000)
+        self._sweeper.start()
+
+    def teardown(self, worker: Any) -> None:
+        self._closed = True
+        self._sweeper.stop()
+        self._sweep()
+
+    def run(self, job: Job) -> Reply:
+        with self._lock:
+            pool = self._idle.pop() if self._idle else None
+        try:
+            return self._there(self._run_on(pool or self._new_pool(), self._here(job)))
+        except CdvError as error:
+            cause = f"on the worker at {socket.gethostname()}: {self._there(str(error))}"
+            return Reply(type(error)(cause))
+
+    def _run_on(self, pool: LocalPool, job: Job) -> Reply:
+        pool.submit(0, job)
+        done: list[tuple[int, Reply]] = []
+        try:
+            while not done and not self._closed:
+                done = pool.collect()
+        finally:
+            self._release(pool, reusable=bool(done))
+        return done[0][1] if done else Reply(None)
+
+    def _release(self, pool: LocalPool, reusable: bool) -> None:
+        with self._lock:
+            self._used = time.monotonic()
+            if reusable and not self._closed:
+                self._idle.append(pool)
+                return
+        pool.close()
+
+    def _new_pool(self) -> LocalPool:
+        pool = LocalPool(self._here(self._parcel.setup), 1, self._limits)
+        try:
+            if changes := changed_files(self._parcel.fingerprint, pool.call(fingerprint_of)):
+                raise InputError(f"its bench or controller differs: {'; '.join(changes)}")
+        except CdvError:
+            pool.close()
+            raise
+        return pool
+
+    def _sweep(self) -> None:
+        with self._lock:
+            while self._idle and (self._closed or time.monotonic() - self._used > _IDLE_S):
+                self._idle.pop().close()
+
+
+def run_job(outpost: str, job: Job) -> Reply:
+    return get_worker().plugins[outpost].run(job)

@@ -1,0 +1,54 @@
+"""Running one saved scenario again, and recording it."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cdv_bench.campaign.campaign import Campaign, scenario_key
+from cdv_bench.campaign.header import Header
+from cdv_bench.campaign.loading import load_bench
+from cdv_bench.campaign.result import TestResult
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.generate.scenario import Scenario, Setup
+
+if TYPE_CHECKING:
+    from cdv_bench.campaign.runner import Runner
+
+
+def checked(saved: Scenario, setup: Setup, file: Path) -> Scenario:
+    """A scenario for `setup`. If that is not its own, the draws that are no longer known go."""
+    space = load_bench(setup).space
+    if setup.settings != saved.setup.settings:
+        saved = saved.but(draws={k: v for k, v in saved.draws.items() if k in space.draws})
+    return space.check(saved.but(setup=setup), file)
+
+
+def header_for(command: str, scenario: Scenario) -> Header:
+    return Header(
+        command=command,
+        setup=scenario.setup,
+        generator="scenario",
+        seed=scenario.seed,
+        planned=1,
+        options={"the scenario": scenario_key(scenario)},
+    )
+
+
+def replay(campaign: Campaign, scenario: Scenario, bag: Path | None = None) -> None:
+    if bag is None:
+        campaign.run([scenario])
+    elif bag.exists():
+        raise InputError("exists already; give --record a new name", Where(bag))
+    elif not bag.absolute().parent.is_dir():
+        raise InputError("its folder does not exist", Where(bag))
+    else:
+        campaign.run([scenario], simulate=partial(_recorded, bag.absolute()))
+
+
+def _recorded(bag: Path, runner: "Runner", scenario: Scenario) -> TestResult:
+    from cdv_bench.ros.bags.recording import Recorder
+
+    recorder = Recorder(runner.bench)
+    run = runner.simulate(scenario, observers=[recorder])
+    recorder.write(run.trace, bag)
+    return runner.judge(scenario.name, run)

@@ -1,0 +1,116 @@
+"""Telling a stuck worker from a slow one, and saying where a lost one was."""
+
+import re
+import signal
+import sysconfig
+import time
+import traceback
+from pathlib import Path
+
+import psutil
+
+from cdv_bench.campaign.child import Child
+from cdv_bench.campaign.jobs import Lost
+
+TICK_S = 0.1
+_MB = 2**20
+_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+_PACKAGE = Path(__file__).parents[1]
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_WAITING_ITS_TURN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+
+
+def memory_share_mb(workers: int) -> int:
+    """Half of the machine's memory, shared out, and never so little that Gazebo cannot load."""
+    return max(2048, psutil.virtual_memory().total // _MB // 2 // workers)
+
+
+class Watchdog:
+    """Watches one worker. A job is stuck when its simulated time stands still for too long.
+
+    Only the time that the worker computes or sleeps counts. Waiting for a core does not, so a busy
+    machine raises no alarm; nor does a long or paced test, whose clock moves.
+    """
+
+    def __init__(self, child: Child, memory_mb: int) -> None:
+        self._child = child
+        self._process = psutil.Process(child.process.pid)
+        self._memory_mb = memory_mb
+        self._pulse = b""
+        self.start(0.0)
+
+    def start(self, patience_s: float) -> None:
+        """Begin watching a new job."""
+        self._patience_s = patience_s
+        self._stalled_s = 0.0
+        self._checked = time.monotonic()
+        self._cpu_s: float | None = None
+
+    def check(self) -> Lost | None:
+        """Why the worker must go, if it must."""
+        elapsed = time.monotonic() - self._checked
+        if elapsed < TICK_S:
+            return None
+        self._checked += elapsed
+        try:
+            # A long gap means that we ourselves were suspended, or the whole machine was.
+            self._stalled_s += self._spent(min(elapsed, 3 * TICK_S))
+            return self._greed() or self._hang()
+        except psutil.NoSuchProcess:
+            return None
+
+    def _spent(self, elapsed: float) -> float:
+        before, self._cpu_s = self._cpu_s, sum(self._process.cpu_times()[:2])
+        if self._process.status() not in _WAITING_ITS_TURN:
+            return elapsed
+        return 0.0 if before is None else min(elapsed, self._cpu_s - before)
+
+    def _greed(self) -> Lost | None:
+        if self._process.memory_info().rss <= self._memory_mb * _MB:
+            return None
+        what = f"used more than {self._memory_mb} MB of memory (--memory-limit)"
+        return _located("memory", what, self._child.live_stack())
+
+    def _hang(self) -> Lost | None:
+        if self._stalled_s < self._patience_s / 10:
+            return None
+        if (pulse := self._child.pulse()) != self._pulse:
+            self._pulse, self._stalled_s = pulse, 0.0
+        if self._stalled_s < self._patience_s:
+            return None
+        what = f"did not let simulated time advance for {self._patience_s:g} s (--hang-timeout)"
+        return _located("hang", what, self._child.live_stack())
+
+
+def cause_of_death(child: Child) -> Lost:
+    code = child.wait(2.0)
+    if code is None:
+        return Lost("crash", "the controller closed its worker's channel")
+    if code >= 0:
+        return Lost("crash", f"the controller ended its worker, with exit code {code}")
+    name = signal.strsignal(-code)
+    if -code in _FROM_OUTSIDE:
+        return Lost("killed", f"the worker was killed by signal {-code} ({name})")
+    return _located("crash", f"crashed with signal {-code} ({name})", child.dumped_stack())
+
+
+def _located(kind: str, what: str, dump: str) -> Lost:
+    """Blame the innermost frame of the user's own code; or the bench, if only it was running."""
+    frames = [
+        traceback.FrameSummary(file, int(line), function)
+        for file, line, function in reversed(_FRAME.findall(dump))
+    ]
+    text = "".join(["Traceback (most recent call last):\n", *traceback.format_list(frames)])
+    if users := [frame for frame in frames if _is_users(Path(frame.filename))]:
+        return Lost(kind, f"{users[-1].filename}:{users[-1].lineno}: the controller {what}", text)
+    if frames and kind != "memory":
+        return Lost("bench", f"the bench {what}", text)
+    return Lost(kind, f"the controller {what}", text if frames else "")
+
+
+def _is_users(file: Path) -> bool:
+    if file.is_relative_to(_PACKAGE):
+        return file.is_relative_to(_PACKAGE / "benches")
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    standard = file.is_relative_to(sysconfig.get_path("stdlib")) and not installed
+    return not standard and not file.name.startswith("<frozen")

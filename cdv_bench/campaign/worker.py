@@ -1,0 +1,89 @@
+"""The program that a worker runs: load the bench once, then answer jobs until told to stop."""
+
+import faulthandler
+import fcntl
+import gc
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.campaign.jobs import Job, Lost
+from cdv_bench.core.errors import CdvError
+
+# Both are ignored by default, so they cannot kill a worker that has not set its handlers yet.
+ASK_PULSE = signal.SIGURG
+ASK_STACK = signal.SIGWINCH
+PULSE_BYTES = 64
+
+
+def main(channel: int, notes: int, lifeline: int) -> None:
+    """`notes` is a file shared with the parent: the pulse, and after it any dumped stack."""
+    for descriptor in (channel, notes, lifeline):
+        os.set_inheritable(descriptor, False)
+    _prepare_to_die(lifeline)
+    faulthandler.enable(notes, all_threads=False)
+    faulthandler.register(ASK_STACK, notes, all_threads=False)
+    connection = Connection(channel)
+    sys.path[:] = connection.recv()
+    from cdv_bench.campaign.runner import Runner
+
+    runner = _attempt(Job(lambda _, setup: Runner(setup), connection.recv()), None)
+    if not isinstance(runner, Runner):
+        _reply(connection, runner)
+        return
+    _answer_pulses(runner, notes)
+    gc.freeze()
+    _reply(connection, None)
+    while job := connection.recv():
+        _reply(connection, _attempt(job, runner))
+    runner.close()
+
+
+def _prepare_to_die(lifeline: int) -> None:
+    """With the parent, and before it if memory runs out. Elsewhere, a closed channel ends us."""
+    if sys.platform != "linux":
+        return
+    # The kernel signals our whole group when the parent's end closes, even in a native hang.
+    # PR_SET_PDEATHSIG was rejected: it follows the parent's thread, and spares our children.
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("500")
+
+
+def _answer_pulses(runner: Any, notes: int) -> None:
+    def answer(*_: object) -> None:
+        pulse = f"{id(runner.clock)} {runner.clock and runner.clock.now}"
+        os.pwrite(notes, pulse.encode().ljust(PULSE_BYTES), 0)
+
+    signal.signal(ASK_PULSE, answer)
+    signal.siginterrupt(ASK_PULSE, False)
+
+
+def _attempt(job: Job, runner: Any) -> Any:
+    try:
+        return job.function(runner, job.argument)
+    except CdvError as error:
+        return error
+    except MemoryError:
+        return Lost("memory", "the worker ran out of memory", traceback.format_exc())
+    except (Exception, SystemExit, KeyboardInterrupt) as error:
+        return Lost("bench", f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+def _reply(connection: Connection, value: Any) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):  # a controller may have closed it
+            stream.flush()
+    connection.send(value)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
+    os._exit(0)  # a thread that a controller left behind must not keep us alive

@@ -1,0 +1,56 @@
+"""`cdv-bench replay` and `cdv-bench shrink`, which both start from one saved test."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cdv_bench.cli.options import OutputOptions, ScenarioFile, SetupOptions, WorkerOptions, grouped
+
+Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the run as an MCAP bag.")]
+Budget = Annotated[
+    int, typer.Option(metavar="N", min=1, help="The most simulations for each kind of failure.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(replay)
+    app.command()(shrink)
+
+
+@grouped
+def replay(
+    file: ScenarioFile,
+    setup: SetupOptions,
+    workers: WorkerOptions,
+    output: OutputOptions,
+    record: Record = None,
+) -> None:
+    """Run one saved test again."""
+    from cdv_bench.campaign import replay as replaying
+    from cdv_bench.cli.session import conduct
+
+    scenario = setup.scenario(file)
+    with conduct(replaying.header_for("replay", scenario), output, workers) as campaign:
+        replaying.replay(campaign, scenario, record)
+
+
+@grouped
+def shrink(
+    file: ScenarioFile,
+    setup: SetupOptions,
+    workers: WorkerOptions,
+    output: OutputOptions,
+    tests: Budget = 100,
+) -> None:
+    """Reduce a failing test to the least that still fails."""
+    from cdv_bench.campaign.replay import header_for
+    from cdv_bench.campaign.shrink.loop import shrink_failures
+    from cdv_bench.cli.session import conduct
+
+    scenario = setup.scenario(file)
+    with conduct(header_for("shrink", scenario), output, workers) as campaign:
+        (result,) = campaign.evaluate([scenario])
+        if result.status == "passed":
+            print(f"{file} passes, so there is nothing to shrink.")
+        shrink_failures(campaign, tests)

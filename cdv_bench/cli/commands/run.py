@@ -1,0 +1,50 @@
+"""`cdv-bench run`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from cdv_bench.cli.options import (
+    BenchName,
+    GeneratorOptions,
+    OutputOptions,
+    SetupOptions,
+    WorkerOptions,
+    grouped,
+)
+
+Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Run one slice, I from 1 to N.")]
+Shrink = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=0,
+        help="Simulations to spend on shrinking each kind of failure.  [default: 50; Gazebo 15]",
+    ),
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)
+
+
+@grouped
+def run(
+    bench: BenchName,
+    setup: SetupOptions,
+    tests: GeneratorOptions,
+    workers: WorkerOptions,
+    output: OutputOptions,
+    shard: Shard = None,
+    shrink: Shrink = None,
+) -> None:
+    """Run a campaign."""
+    from cdv_bench.campaign.selection import select
+    from cdv_bench.campaign.shrink.loop import shrink_in_passing
+    from cdv_bench.cli.session import conduct
+
+    selection = select(setup.of(bench), shard=shard, **asdict(tests))
+    with conduct(selection.header("run"), output, workers) as campaign:
+        selection.run(campaign)
+        shrink_in_passing(campaign, shrink)
