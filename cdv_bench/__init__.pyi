@@ -4,6 +4,7 @@ from .campaign.search.guided import Guided as Guided
 from .campaign.search.strategies import Genetic as Genetic, Sampling as Sampling
 from .check.geometry import Frame as Frame, frame as frame, joint as joint
 from .check.patterns import after as after, always as always, never as never, whenever as whenever
+from .check.protocol.requirement import GatedProtocol as GatedProtocol, Protocol as Protocol
 from .check.requirement import Requirement as Requirement
 from .check.safety import (
     protective_separation as protective_separation,
