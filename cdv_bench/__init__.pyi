@@ -1,3 +1,4 @@
+from .agentspeak.loading import load_programs as load_programs
 from .agentspeak.system import System as System
 from .bench import Bench as Bench
 from .campaign.search.agent_task import AgentTask as AgentTask
