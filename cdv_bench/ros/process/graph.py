@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import rclpy
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.duration import Duration
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Qos
 from cdv_bench.core.clock import SECOND
+from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
 from cdv_bench.ros.interfaces import channel_type, type_name
 from cdv_bench.ros.messages import channel_decoder, channel_encoder
 from cdv_bench.ros.peer import Peer
@@ -20,39 +20,8 @@ from cdv_bench.ros.qos import mismatch, profile
 
 NODE = "cdv_bench"
 CLOCK = Channel("/clock", "/clock", "rosgraph_msgs/Clock", "input", field="clock", qos=Qos(depth=1))
-# The bench reads once a tick, and must not lose the start of a burst.
-DEPTH = 1000
 _SPINS = 4
-
-
-def open_node(name: str) -> Any:
-    """A node with a DDS participant of its own, which knows nothing of earlier tests' nodes."""
-    context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    return rclpy.create_node(
-        name, context=context, enable_rosout=False, start_parameter_services=False
-    )
-
-
-def close_node(node: Any) -> None:
-    node.destroy_node()
-    node.context.try_shutdown()
-    node.context.destroy()
-
-
-def subscribe(node: Any, cls: Any, topic: str, qos: Any) -> Any:
-    """A subscription to `drain`. An executor would cost more than the messages do."""
-    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-    qos.depth = DEPTH
-    subscription = node.create_subscription(cls, topic, lambda _: None, qos, event_callbacks=quiet)
-    subscription.callback_group.entities.clear()  # so that no executor takes from it
-    return subscription
-
-
-def drain(subscription: Any) -> Iterator[tuple[Any, dict[str, int]]]:
-    """Each waiting message, with its `source_timestamp` and `received_timestamp`."""
-    while taken := subscription.handle.take_message(subscription.msg_type, False):
-        yield taken
+_FOR_EVER = (2**31 - 1) * SECOND
 
 
 class Graph:
@@ -135,7 +104,8 @@ class Graph:
             node.get_subscriptions_info_by_topic if is_input else node.get_publishers_info_by_topic
         )
         for other in self._others(find(end.topic_name)):
-            pair = (ours, other.qos_profile) if is_input else (other.qos_profile, ours)
+            theirs = _as_declared(other.qos_profile)
+            pair = (ours, theirs) if is_input else (theirs, ours)
             whose = f"{other.node_name}'s {'subscription' if is_input else 'publisher'}"
             if other.topic_type != kind:
                 yield f"{channel.topic} carries {kind}, but {whose} is of {other.topic_type}"
@@ -145,3 +115,11 @@ class Graph:
     @staticmethod
     def _others(endpoints: Sequence[Any]) -> list[Any]:
         return [each for each in endpoints if each.node_name != NODE]
+
+
+def _as_declared(qos: Any) -> Any:
+    """Discovery gives "infinite" for a limit that was not set, which rmw takes to be a limit."""
+    for limit in ("deadline", "liveliness_lease_duration"):
+        if getattr(qos, limit).nanoseconds >= _FOR_EVER:
+            setattr(qos, limit, Duration())
+    return qos

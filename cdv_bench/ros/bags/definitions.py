@@ -1,0 +1,119 @@
+"""ROS message types without ROS: their definitions, and plain values to and from CDR bytes."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.errors import InputError
+from cdv_bench.core.files import read_text
+from cdv_bench.ros.interfaces import TIMES
+
+Convert = Callable[[Any], Any]
+
+_DTYPES = {"byte": "uint8", "char": "uint8"}
+_BLANKS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
+# rosbags drops the defaults of a definition, and this is the one that standard messages have.
+_DEFAULTS = {"geometry_msgs/msg/Quaternion": {"w": 1.0}}
+
+
+def full_name(name: str) -> str:
+    """`std_msgs/msg/String`, from that or `std_msgs/String`."""
+    parts = name.strip().replace(".", "/").split("/")
+    return f"{parts[0]}/msg/{parts[-1]}"
+
+
+class Types:
+    """Definitions from a bag's own store, then from Jazzy's, then from sourced workspaces."""
+
+    def __init__(self, store: Any = None) -> None:
+        self.store = store or get_typestore(Stores.ROS2_JAZZY)
+
+    def require(self, name: str) -> None:
+        if name not in self.store.fielddefs:
+            standard = get_typestore(Stores.ROS2_JAZZY).fielddefs
+            found = {name: standard[name]} if name in standard else _installed(name)
+            self.store.register(found)
+            for nested in _nested(found[name][1]):
+                self.require(nested)
+
+    def decoder(self, name: str) -> Callable[[bytes], Any]:
+        self.require(name)
+        read, deserialize = self._reader(name), self.store.deserialize_cdr
+        return lambda raw: read(deserialize(raw, name))
+
+    def encoder(self, name: str) -> Callable[[Any], Any]:
+        self.require(name)
+        build, serialize = self._builder(name), self.store.serialize_cdr
+        return lambda value: serialize(build(value), name)
+
+    def is_stamped(self, name: str) -> bool:
+        return ("header", (Nodetype.NAME, "std_msgs/msg/Header")) in self.store.fielddefs[name][1]
+
+    def _reader(self, name: str) -> Convert:
+        if name in TIMES:
+            return lambda time: (time.sec * SECOND + time.nanosec) / SECOND
+        steps = [(key, self._field_reader(*kind)) for key, kind in self.store.fielddefs[name][1]]
+        return lambda message: {
+            key: read(getattr(message, key)) if read else getattr(message, key)
+            for key, read in steps
+        }
+
+    def _field_reader(self, node: Nodetype, detail: Any) -> Convert | None:
+        if node == Nodetype.BASE:
+            return None
+        if node == Nodetype.NAME:
+            return self._reader(detail)
+        if read := self._field_reader(*detail[0]):
+            return lambda items: list(map(read, items))
+        return None if detail[0][1][0] == "string" else methodcaller("tolist")
+
+    def _builder(self, name: str) -> Convert:
+        cls = self.store.types[name]
+        if name in TIMES:
+            return lambda seconds: cls(*divmod(round((seconds or 0) * SECOND), SECOND))
+        steps = [(key, self._field_builder(*kind)) for key, kind in self.store.fielddefs[name][1]]
+        defaults = _DEFAULTS.get(name, {})
+        return lambda value: cls(
+            *(build((value or {}).get(key, defaults.get(key))) for key, build in steps)
+        )
+
+    def _field_builder(self, node: Nodetype, detail: Any) -> Convert:
+        """Each takes None for a field that is left out."""
+        if node == Nodetype.BASE:
+            blank = _BLANKS.get(detail[0], 0)
+            return lambda value: blank if value is None else type(blank)(value)
+        if node == Nodetype.NAME:
+            return self._builder(detail)
+        (inner, item), length = detail
+        build = self._field_builder(inner, item)
+        absent = [build(None)] * length if node == Nodetype.ARRAY else []
+        if inner == Nodetype.BASE and item[0] != "string":
+            dtype = np.dtype(_DTYPES.get(item[0], item[0]))
+            return lambda items: np.array(absent if items is None else items, dtype)
+        return lambda items: absent if items is None else list(map(build, items))
+
+
+def _nested(fields: Any) -> Iterator[str]:
+    for _, (node, detail) in fields:
+        node, detail = detail[0] if node in (Nodetype.ARRAY, Nodetype.SEQUENCE) else (node, detail)
+        if node == Nodetype.NAME:
+            yield detail
+
+
+def _installed(name: str) -> Any:
+    prefixes = [
+        *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)),
+        sys.prefix,
+    ]
+    for file in (Path(prefix, "share", f"{name}.msg") for prefix in prefixes):
+        if file.is_file():
+            return get_types_from_msg(read_text(file), name)
+    raise InputError(f"the message type {name} is not a standard one; source its workspace")

@@ -1,0 +1,86 @@
+"""A rosbag2 recording, MCAP or sqlite3, as a stream of plain messages."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from cdv_bench.core.errors import CdvError, InputError, Where
+from cdv_bench.ros.bags.definitions import Types
+
+Message = tuple[int, str, Any]  # when it was logged in nanoseconds, its topic and its value
+
+
+class Bag:
+    """A bag's folder, or a single `.mcap` or `.db3` file. `topics` gives each one's type."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path = path.parent if path.name == "metadata.yaml" else path
+        if not path.exists():
+            raise InputError("no such file or folder", Where(path))
+        if path.suffix == ".bag":
+            raise InputError("is a ROS 1 bag; convert it with rosbags-convert", Where(path))
+        if path.is_dir() and not (path / "metadata.yaml").is_file():
+            raise InputError("has no metadata.yaml; name its .mcap or .db3 file", Where(path))
+        with self._parsing():
+            self._reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY))
+            self._reader.open()
+        self._types = Types(self._reader.typestore)
+        self.topics = {each.topic: each.msgtype for each in self._reader.connections}
+        if not self._reader.message_count:
+            self._reader.close()
+            raise InputError("holds no messages", Where(path))
+        self.start: int = self._reader.start_time
+        self.end: int = self._reader.end_time - 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reader.close()
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """In the order of their log times. Values may be shared: do not change them."""
+        wanted = [each for each in self._reader.connections if each.topic in topics]
+        with self._parsing():
+            decoders = {each.id: _remembering(self._types.decoder(each.msgtype)) for each in wanted}
+            for connection, time, raw in self._reader.messages(wanted) if wanted else ():
+                yield time, connection.topic, decoders[connection.id](raw)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Name this bag in any input error that names no other file."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(error.cause, error.where or Where(self.path)) from None
+
+    @contextmanager
+    def _parsing(self) -> Iterator[None]:
+        """A damaged file can make its parser raise nearly anything."""
+        try:
+            yield
+        except CdvError:
+            raise
+        except Exception as error:
+            cause = f"cannot be read as a bag: {error or type(error).__name__}"
+            hint = " If its recorder was killed, `mcap recover` repairs it." * (
+                "end magic" in cause
+            )
+            raise InputError(cause + hint, Where(self.path)) from None
+
+
+def _remembering(decode: Callable[[bytes], Any]) -> Callable[[bytes], Any]:
+    """Many sensors say the same thing time after time."""
+    last, value = None, None
+
+    def decoded(raw: bytes) -> Any:
+        nonlocal last, value
+        if raw != last:
+            last, value = raw, decode(raw)
+        return value
+
+    return decoded

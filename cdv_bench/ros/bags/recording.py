@@ -1,0 +1,121 @@
+"""A test written as an MCAP bag: its topics as they went, with the ground truth beside them."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from heapq import merge
+from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import SECOND, nanos
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.trace import Trace
+from cdv_bench.drive.part import Part
+from cdv_bench.drive.stage import Stage
+from cdv_bench.ros.bags.definitions import Types, full_name
+from cdv_bench.ros.bags.layout import CLOCK, EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT, absolute
+from cdv_bench.ros.bags.subject import Subject
+
+Record = tuple[int, Channel, Any]
+
+_OWN = (
+    Channel(CLOCK, CLOCK, "rosgraph_msgs/Clock", "input", field="clock"),
+    Channel(SIGNALS, SIGNALS, JOINT_STATE, "input"),
+    Channel(EVENTS, EVENTS, STRING, "input", field="data"),
+)
+_CLOCK, _SIGNALS, _EVENTS = _OWN
+
+
+def check_destination(path: Path) -> None:
+    if path.exists():
+        raise InputError("exists already; a recording is never overwritten", Where(path))
+    if path.suffix in (".db3", ".bag"):
+        raise InputError("a recording is MCAP: name a .mcap file, or a folder", Where(path))
+
+
+class Recorder(Part[None]):
+    """An observer that keeps the sampled channels' messages, which a trace does not."""
+
+    def __init__(self, bench: Any) -> None:
+        self._subject = Subject.of(bench)
+        self._types = Types()
+        self._encoders = {
+            channel: self._encoder(channel) for channel in (*self._subject.channels.values(), *_OWN)
+        }
+
+    def start(self, stage: Stage) -> None:
+        self._sampled: list[Record] = []
+        for line in stage.bus.lines.values():
+            if line.channel.sampled:
+                line.subscribers.append(partial(self._keep, stage, line.channel))
+
+    def write(self, trace: Trace, path: Path) -> None:
+        """A single file if `path` ends in `.mcap`, or else a bag folder. It appears whole."""
+        check_destination(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".recording") as scratch:
+            folder = Path(scratch, path.name.removesuffix(".mcap") or "bag")
+            self._write_bag(trace, folder)
+            (next(folder.glob("*.mcap")) if path.suffix == ".mcap" else folder).rename(path)
+
+    def _keep(self, stage: Stage, channel: Channel, value: Any) -> None:
+        self._sampled.append((stage.clock.now, channel, value))
+
+    def _write_bag(self, trace: Trace, folder: Path) -> None:
+        writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        ticks = ((time, _CLOCK, time / SECOND) for time in trace.times.tolist())
+        records = ticks, self._signals(trace), self._sampled, self._events(trace)
+        with writer:
+            topics = {absolute(each.topic): full_name(each.type) for each in self._encoders}
+            add = partial(writer.add_connection, typestore=self._types.store)
+            connections = {topic: add(topic, kind) for topic, kind in topics.items()}
+            for time, channel, value in merge(*records, key=itemgetter(0)):
+                raw = self._encoders[channel](value, time)
+                writer.write(connections[absolute(channel.topic)], time, raw)
+
+    def _encoder(self, channel: Channel) -> Any:
+        kind = full_name(channel.type)
+        try:
+            encode = self._types.encoder(kind)
+        except InputError as error:
+            raise InputError(error.cause, channel.where) from None
+        path = (channel.field or "").split(".")[::-1] if channel.field else []
+        return partial(_encode, encode, path, self._types.is_stamped(kind))
+
+    def _signals(self, trace: Trace) -> Iterator[Record]:
+        """Each sample that differs from the one before, and enough others to keep them fresh."""
+        names = [name for name in trace.signals if not self._subject.reading(name)]
+        table = np.array([trace.signals[name] for name in names]).reshape(-1, len(trace.times)).T
+        bits = table.view(np.int64)
+        due = np.diff(trace.times // nanos(TIMEOUT / 2), prepend=-1) > 0
+        due[1:] |= (bits[1:] != bits[:-1]).any(axis=1)
+        for row in np.flatnonzero(due):
+            yield int(trace.times[row]), _SIGNALS, {"name": names, "position": table[row]}
+
+    def _events(self, trace: Trace) -> Iterator[Record]:
+        """A message's sender is noted only where it is not the one that a reader assumes."""
+        for event in trace.events:
+            channel, fields = self._subject.channels.get(event.name), event._asdict()
+            del fields["time"]
+            if channel is None:
+                yield event.time, _EVENTS, json.dumps(fields, default=np.ndarray.tolist)
+                continue
+            if (event.sender, event.receiver) != self._subject.parties(channel):
+                del fields["value"]
+                yield event.time, _EVENTS, json.dumps(fields)
+            yield event.time, channel, event.value
+
+
+def _encode(encode: Any, path: Sequence[str], is_stamped: bool, value: Any, time: int) -> Any:
+    for key in path:
+        value = [*[None] * int(key), value] if key.isdigit() else {key: value}
+    if is_stamped and isinstance(value, Mapping):
+        value = {**value, "header": {"stamp": time / SECOND, **value.get("header", {})}}
+    return encode(value)

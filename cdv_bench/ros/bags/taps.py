@@ -1,0 +1,142 @@
+"""Which topics a bench's needs are read from, by default or by the user's map."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from math import inf
+from typing import Any
+
+from cdv_bench.check.needs import Needs
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import Where, unknown
+from cdv_bench.drive.readings import Reading
+from cdv_bench.engines.probes import JointProbe, PoseProbe, VelocityProbe
+from cdv_bench.ros.bags import sources
+from cdv_bench.ros.bags.definitions import full_name
+from cdv_bench.ros.bags.layout import EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT, absolute
+from cdv_bench.ros.bags.signal_map import Entry
+from cdv_bench.ros.bags.subject import Subject
+
+
+@dataclass(frozen=True)
+class SignalTap:
+    """`names` are what it should supply. If `is_certain`, even a silent topic supplies them."""
+
+    names: Sequence[str]
+    read: sources.Source
+    type: str | None = None
+    timeout: float = TIMEOUT
+    is_periodic: bool = True
+    is_certain: bool = False
+
+
+@dataclass(frozen=True)
+class EventTap:
+    """`value` is None where the messages are whole events in JSON."""
+
+    names: Sequence[str]
+    value: Callable[[Any], Any] | None
+    type: str | None = None
+    is_certain = True
+
+
+Tap = SignalTap | EventTap
+
+
+class Taps:
+    """`columns` are the signals wanted, and `by_topic` says how each topic is read."""
+
+    def __init__(self, subject: Subject, needs: Needs, entries: Iterable[Entry] = ()) -> None:
+        self.by_topic: defaultdict[str, list[Tap]] = defaultdict(list)
+        self.columns = columns_of(needs)
+        self._subject, self._needs = subject, needs
+        self._moved: dict[str, Channel] = {}
+        for entry in entries:
+            self._map(entry)
+        self.mapped = mapped = {
+            name for taps in self.by_topic.values() for tap in taps for name in tap.names
+        }
+        self._add_signals([name for name in self.columns if name not in mapped])
+        self._add_events([name for name in needs.events if name not in mapped])
+
+    def topic_of(self, name: str) -> str:
+        return next(t for t, taps in self.by_topic.items() if any(name in x.names for x in taps))
+
+    def _add_signals(self, names: list[str]) -> None:
+        for found in filter(None, map(self._subject.reading, names)):
+            channel = self._moved.get(found.channel.name, found.channel)
+            read = partial(_read_signal, found, partial(_channel_value, channel))
+            kind = self._type_of(channel)
+            tap = SignalTap([found.name], read, kind, inf, channel.sampled, not channel.sampled)
+            self.by_topic[absolute(channel.topic)].append(tap)
+        if own := [name for name in names if not self._subject.reading(name)]:
+            read_own = sources.named({name: name for name in own}, "position")
+            self.by_topic[SIGNALS].append(SignalTap(own, read_own, JOINT_STATE))
+
+    def _add_events(self, names: list[str]) -> None:
+        channels = {**self._subject.channels, **self._moved}
+        for channel in (channels[name] for name in names if name in channels):
+            tap = EventTap([channel.name], partial(_channel_value, channel), self._type_of(channel))
+            self.by_topic[absolute(channel.topic)].append(tap)
+        own = [name for name in names if name not in channels]
+        self.by_topic[EVENTS].append(EventTap(own, None, STRING))
+
+    def _type_of(self, channel: Channel) -> str | None:
+        return None if channel.name in self._moved else full_name(channel.type)
+
+    def _map(self, entry: Entry) -> None:
+        name, origin, where = entry
+        if channel := self._subject.channels.get(name):
+            field = origin.field or channel.field
+            self._moved[name] = replace(channel, topic=origin.topic, field=field, where=where)
+        elif taps := self._signal_taps(entry):
+            self.by_topic[origin.topic] += (replace(tap, timeout=origin.timeout) for tap in taps)
+        elif name in self._needs.events:
+            value = partial(sources.part_of, field=origin.field, where=where)
+            self.by_topic[origin.topic].append(EventTap([name], value))
+        else:
+            raise self._unknown(name, where)
+
+    def _signal_taps(self, entry: Entry) -> list[SignalTap]:
+        name, origin, where = entry
+        how = (name, origin.field, origin.scale, where)
+        if name in self.columns:
+            return [SignalTap([name], sources.number(*how))]
+        if name in self._frames():
+            wanted = (*PoseProbe(name).columns, *VelocityProbe(name).columns)
+            return [SignalTap(wanted, source) for source in sources.frame_sources(*how)]
+        joints = [each for each in self._joints() if fnmatchcase(each, name)]
+        return [_joint_tap(joints, part, entry) for part in ("position", "velocity") if joints]
+
+    def _frames(self) -> list[str]:
+        return [p.frame for p in self._needs.probes if isinstance(p, PoseProbe | VelocityProbe)]
+
+    def _joints(self) -> list[str]:
+        return [each.joint for each in self._needs.probes if isinstance(each, JointProbe)]
+
+    def _unknown(self, name: str, where: Where) -> Exception:
+        parts = tuple(f"{each}." for each in (*self._frames(), *self._joints()))
+        single = (each for each in self.columns if not each.startswith(parts))
+        known = {*single, *self._frames(), *self._joints(), *self._needs.events}
+        return unknown("name", name, known | self._subject.channels.keys(), where)
+
+
+def columns_of(needs: Needs) -> list[str]:
+    return [*(column for probe in needs.probes for column in probe.columns), *needs.columns]
+
+
+def _joint_tap(joints: Sequence[str], part: str, entry: Entry) -> SignalTap:
+    """`field` is the joint's name in the messages, where that is not its own."""
+    origin = entry.origin
+    columns = {origin.field or joint.rpartition("/")[2]: f"{joint}.{part}" for joint in joints}
+    return SignalTap([*columns.values()], sources.named(columns, part, origin.scale), JOINT_STATE)
+
+
+def _channel_value(channel: Channel, message: Any) -> Any:
+    return sources.part_of(message, channel.field, channel.where) if channel.field else message
+
+
+def _read_signal(reading: Reading, value: Callable[[Any], Any], message: Any) -> Any:
+    return (reading.name,), (reading.value(value(message)),)

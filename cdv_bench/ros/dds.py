@@ -1,0 +1,41 @@
+"""A node of the bench's own on real DDS, read by polling."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import rclpy
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.signals import SignalHandlerOptions
+
+# Subscriptions are read in bursts, and must not lose the start of one.
+DEPTH = 1000
+
+
+def open_node(name: str) -> Any:
+    """A node with a DDS participant of its own, which knows nothing of earlier tests' nodes."""
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    return rclpy.create_node(
+        name, context=context, enable_rosout=False, start_parameter_services=False
+    )
+
+
+def close_node(node: Any) -> None:
+    node.destroy_node()
+    node.context.try_shutdown()
+    node.context.destroy()
+
+
+def subscribe(node: Any, cls: Any, topic: str, qos: Any) -> Any:
+    """A subscription to `drain`. An executor would cost more than the messages do."""
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    qos.depth = DEPTH
+    subscription = node.create_subscription(cls, topic, lambda _: None, qos, event_callbacks=quiet)
+    subscription.callback_group.entities.clear()  # so that no executor takes from it
+    return subscription
+
+
+def drain(subscription: Any) -> Iterator[tuple[Any, dict[str, int]]]:
+    """Each waiting message, with its `source_timestamp` and `received_timestamp`."""
+    while taken := subscription.handle.take_message(subscription.msg_type, False):
+        yield taken
