@@ -24,5 +24,5 @@
 
 +!say(Word) <- tell(Word); .send(sensors, achieve, hear(Word)).
 
-wants(Belief, 1) :- Belief.
-wants(Belief, 0) :- not Belief.
+wants(Belief, 1) :- attentive | Belief.
+wants(Belief, 0) :- not attentive & not Belief.

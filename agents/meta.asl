@@ -3,6 +3,7 @@
 //   legs(N)        how many legs the person asks for
 //   gaze(A), pressure(A), location(A)
 //                  in attempt A they look at the leg, hold it, have the tracked hand near it
+//   attentive      they do all three in every attempt
 //   bored(A)       they abandon attempt A
 //   walks_away     they leave straight after their last request
 
@@ -17,4 +18,5 @@ passed_on(gaze(A)) :- gaze(A).
 passed_on(pressure(A)) :- pressure(A).
 passed_on(location(A)) :- location(A).
 passed_on(bored(A)) :- bored(A).
+passed_on(attentive) :- attentive.
 passed_on(walks_away) :- walks_away.

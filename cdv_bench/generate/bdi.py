@@ -1,11 +1,10 @@
 """Abstract tests from BDI agents: choose beliefs, run the agents, keep what they do."""
 
 import re
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache
-from itertools import count, cycle, islice
+from itertools import count, cycle
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -24,8 +23,6 @@ from cdv_bench.generate.draws import Constraint, Draws, Values, describe
 from cdv_bench.generate.scenario import MAX_STEPS
 from cdv_bench.generate.seeds import SEED_LIMIT, derive, stream
 
-_LEADS = 4
-_FOLLOWED = 0.7
 _WORD = re.compile(r"-?\d+(?:\.\d+)?|\w+")
 
 
@@ -115,28 +112,21 @@ class AgentModel:
             yield test._replace(name=f"bdi_{number}")
 
     def covering(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
-        """Each run that reaches a new plan, until all are covered or the budget ends."""
-        unreached = set(self.plans)
-        for attempt, test in enumerate(islice(self._exploring(alphabet, seed), self.budget)):
-            if not attempt or not unreached.isdisjoint(test.plans):
+        """Each run that reaches a new plan, until all are covered or the budget ends.
+
+        Every other run varies the beliefs of a kept one, to reach the plans that lie behind its.
+        """
+        random, unreached = stream(seed, "covering"), set(self.plans)
+        kept: list[Values] = []
+        for attempt in range(self.budget):
+            beliefs = self.vary(random.choice(kept), random) if attempt % 2 else self.choose(random)
+            test = self.run(beliefs, alphabet, random.randrange(SEED_LIMIT))
+            if not kept or not unreached.isdisjoint(test.plans):
                 unreached.difference_update(test.plans)
+                kept.append(beliefs)
                 yield test
             if not unreached:
                 return
-
-    def _exploring(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
-        """Runs that mostly vary a belief set that lately chose some plan more often than ever."""
-        random = stream(seed, "covering")
-        most: Counter[Plan] = Counter()
-        leads: deque[Values] = deque(maxlen=_LEADS)
-        while True:
-            follow = leads and random.random() < _FOLLOWED
-            beliefs = self.vary(random.choice(leads), random) if follow else self.choose(random)
-            test = self.run(beliefs, alphabet, random.randrange(SEED_LIMIT))
-            if not Counter(test.plans) <= most:
-                most |= Counter(test.plans)
-                leads.append(beliefs)
-            yield test
 
     def _endless(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
         if not self._sets:

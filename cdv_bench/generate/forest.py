@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 _TREES = 4
 _DEPTH = 8
 _PRIOR_ROWS = 0.5  # each node's mean is drawn towards its parent's by this many rows
+_DOUBT = 0.06
 _JITTER = (
     0.15  # near-equal splits are chosen at random, so that the trees differ where data is thin
 )
@@ -27,6 +28,9 @@ class Forest:
 
     def __init__(self, features: Levels, targets: Floats, random: np.random.Generator) -> None:
         self._random = random
+        # A column with many values offers many splits, and so is more likely to fit by chance.
+        distinct = (np.diff(np.sort(features, axis=0), axis=0) > 0).sum(axis=0)
+        self._trust = 1 - _DOUBT * np.log2(1 + distinct)
         self._nodes: list[tuple[int, int, int, int]] = []
         self._means: list[Floats] = []
         prior = np.full(targets.shape[1], targets.mean())
@@ -73,7 +77,8 @@ class Forest:
             / np.maximum(below * (rows - below), 1)
         )
         gain = np.round(gain / (gain.max() or 1), 9)
-        column = int(np.argmax(gain.max(axis=1) * (1 + _JITTER * self._random.random(columns))))
+        favour = self._trust * (1 + _JITTER * self._random.random(columns))
+        column = int(np.argmax(gain.max(axis=1) * favour))
         if gain[column].max() == 0:
             return None
         return column, int(self._random.choice(np.flatnonzero(gain[column] == gain[column].max())))

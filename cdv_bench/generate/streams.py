@@ -102,6 +102,12 @@ def scenarios(
     return Stream(bench.space, setup, seed, supply, range(size), bench.agents)
 
 
+def agents_of(bench: Generators, beliefs: Sequence[str]) -> "AgentModel":
+    if bench.agents is None:
+        raise InputError("this bench has no agents; declare Bench(agents=AgentModel(...))")
+    return bench.agents.given(*beliefs)
+
+
 def _listed(listed: Sequence[AbstractTest], tests: int | None) -> _Supply:
     return lambda: listed, len(listed[:tests])
 
@@ -114,9 +120,7 @@ def _suite(bench: Generators, tests: int | None, seed: int) -> _Supply:
 
 
 def _bdi(bench: Generators, tests: int | None, seed: int, beliefs: Sequence[str]) -> _Supply:
-    if bench.agents is None:
-        raise InputError("this bench has no agents; declare Bench(agents=AgentModel(...))")
-    agents, alphabet = bench.agents.given(*beliefs), bench.space.alphabet
+    agents, alphabet = agents_of(bench, beliefs), bench.space.alphabet
     if tests is None:
         covering = enumerate(agents.covering(alphabet, seed), 1)
         return _listed([test._replace(name=f"bdi_{number}") for number, test in covering], None)

@@ -12,6 +12,7 @@ from cdv_bench.generate.scenario import Scenario, Setup, Step
 from cdv_bench.generate.seeds import SEED_LIMIT
 from cdv_bench.generate.sequences import Grammar, RandomSequences
 from cdv_bench.generate.space import Space
+from cdv_bench.generate.streams import Generators, agents_of
 
 if TYPE_CHECKING:
     from cdv_bench.generate.bdi import AgentModel
@@ -53,6 +54,14 @@ class Variation:
 
     def fresh(self, random: Random, off_protocol: float = 0.0) -> Scenario:
         return self.concretise(self.abstract(random, off_protocol), random)
+
+    def test_of(self, scenario: Scenario) -> AbstractTest:
+        """A scenario's actions, with the agents' prediction if its beliefs lead to them."""
+        if self.agents and scenario.beliefs:
+            test = self.agents.run(scenario.beliefs, self.space.alphabet, scenario.seed)
+            if test.actions == scenario.actions:
+                return test
+        return AbstractTest(scenario.name, scenario.actions)
 
     def mutate(self, scenario: Scenario, random: Random) -> Scenario:
         """One small change: to a belief, an action or a few values."""
@@ -148,6 +157,13 @@ class Variation:
             ):
                 return edited
         return None
+
+
+def variation_of(bench: Generators, setup: Setup, beliefs: Sequence[str] = ()) -> Variation:
+    """With pinned beliefs every test comes from the agents, so that they all hold them."""
+    if beliefs:
+        return Variation(bench.space, setup, agents_of(bench, beliefs))
+    return Variation(bench.space, setup, bench.agents, bench.random or RandomSequences())
 
 
 def _seed(random: Random) -> int:

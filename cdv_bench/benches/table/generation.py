@@ -20,6 +20,7 @@ AGENTS = AgentModel(
                 ("bored", {False: 7, True: 1}),
             )
         },
+        "attentive": Choice({False: 15, True: 1}),
         "walks_away": Choice({False: 15, True: 1}),
     },
 )
@@ -34,7 +35,7 @@ NOT_READY: list[Attempt] = [pose for pose in product((1, 0), repeat=3) if pose !
 
 
 def _beliefs(attempts: Sequence[Attempt], walks_away: bool = False) -> list[str]:
-    beliefs = [f"legs={len(attempts)}", f"walks_away={walks_away}"]
+    beliefs = [f"legs={len(attempts)}", "not attentive", f"walks_away={walks_away}"]
     for number, pose in enumerate(attempts, 1):
         beliefs.append(f"bored({number})={pose is None}")
         beliefs += [

@@ -1,0 +1,155 @@
+"""Chooses the test that the predictors expect to fill the most holes, without simulating any."""
+
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from cdv_bench.campaign.directed.goals import Goal
+from cdv_bench.campaign.directed.predictor import Predictor
+from cdv_bench.campaign.result import TestResult
+from cdv_bench.cover.functional import Cover
+from cdv_bench.generate.abstract import AbstractTest
+from cdv_bench.generate.features import GRID, Features, Layout, levels_of
+from cdv_bench.generate.forest import Floats, Levels
+from cdv_bench.generate.scenario import Scenario
+from cdv_bench.generate.variation import Variation
+
+_HOLES = 160  # of each point, at a time
+_KEPT_LAYOUTS = 16
+_LAYOUT_ROUNDS, _LAYOUTS_A_ROUND, _LAYOUT_TRIALS = 3, 5, 6
+_DRAW_ROUNDS, _DRAW_TRIALS = 8, 32
+
+
+class _Target(NamedTuple):
+    predictor: Predictor
+    holes: list[Goal]
+    labels: Levels
+    worth: Floats
+
+
+class Aim:
+    """Climbs first over abstract tests, which the agents make, and then over their draws."""
+
+    def __init__(self, variation: Variation, coverage: Sequence[Cover], random: Random) -> None:
+        self._variation, self._random = variation, random
+        self._numbers = np.random.default_rng(random.getrandbits(64))
+        self._features = Features(variation)
+        self._predictors = [Predictor(cover, self._features.local) for cover in coverage]
+        self._layouts: dict[Sequence[str], Layout] = {}
+        self._targets: list[_Target] = []
+        self._expected: Counter[Goal] = Counter()
+
+    def learn(self, test: AbstractTest, scenario: Scenario, result: TestResult) -> None:
+        layout = self._consider(test)
+        levels = layout.levels(scenario)
+        for predictor in self._predictors:
+            predictor.learn(layout, levels, result)
+
+    def prepare(self, holes: Sequence[Goal]) -> bool:
+        """Start a batch. False if there is nothing that the predictors could aim at."""
+        self._targets = []
+        for predictor in self._predictors:
+            if own := [each for each in holes if each[:2] == ("bin", predictor.name)]:
+                predictor.fit(self._numbers)
+                own = self._random.sample(own, min(len(own), _HOLES))
+                labels = np.array([predictor.indices(each.parts) for each in own])
+                # A hole that was expected and stayed open is mispredicted, or unreachable.
+                worth = np.array([1 / (1 + self._expected[each]) ** 2 for each in own])
+                self._targets += [_Target(predictor, own, labels, worth)] * predictor.ready
+        return bool(self._targets)
+
+    def propose(self) -> tuple[AbstractTest, Scenario]:
+        layout = self._best_layout()
+        cells = self._best_cells(layout)
+        values = {
+            (at, name): domain.at(self._within(cell))
+            for (at, name, domain), cell in zip(layout.slots, cells.tolist(), strict=True)
+        }
+        scenario = self._variation.assign(
+            self._variation.concretise(layout.test, self._random), values
+        )
+        for target in self._targets:
+            chances = _chances(target, [layout], [layout.levels(scenario)[None]])[0][0]
+            target.worth[:] *= 1 - chances  # the rest of the batch aims elsewhere
+            self._expected.update(dict(zip(target.holes, chances.tolist(), strict=True)))
+        return layout.test, scenario
+
+    def _within(self, cell: int) -> float:
+        on_edge = cell in (0, GRID - 1) and self._random.random() < 0.5
+        return float(cell > 0) if on_edge else (cell + self._random.random()) / GRID
+
+    def _consider(self, test: AbstractTest) -> Layout:
+        layout = self._layouts[tuple(test.actions)] = self._features.layout(test)
+        return layout
+
+    def _best_layout(self) -> Layout:
+        random, variation = self._random, self._variation
+        scores: dict[Sequence[str], float] = {}
+        for _ in range(2):
+            self._consider(variation.abstract(random))
+        for _ in range(_LAYOUT_ROUNDS):
+            for parent in self._ranked(scores)[:2]:
+                for _ in range(_LAYOUTS_A_ROUND // 2 + 1):
+                    self._consider(variation.vary(parent.test, random))
+        kept = self._ranked(scores)[:_KEPT_LAYOUTS]
+        self._layouts = {tuple(each.test.actions): each for each in kept}
+        return kept[0]
+
+    def _ranked(self, scores: dict[Sequence[str], float]) -> list[Layout]:
+        """All layouts, best first, each scored once with a few random draws."""
+        new = {key: each for key, each in self._layouts.items() if key not in scores}
+        cells = [self._cells(_LAYOUT_TRIALS, each) for each in new.values()]
+        gains = self._gains(list(new.values()), cells) if new else []
+        scores.update({key: float(each.mean()) for key, each in zip(new, gains, strict=True)})
+        return [self._layouts[key] for key in sorted(scores, key=scores.__getitem__, reverse=True)]
+
+    def _best_cells(self, layout: Layout) -> Levels:
+        """Each round redraws some of the slots in a window that moves along the test."""
+        best = self._cells(1, layout)[0]
+        steps = np.array([at for at, _, _ in layout.slots]) / max(len(layout.test.actions), 1)
+        for round in range(_DRAW_ROUNDS):
+            window = (abs(steps - (round % 4 + 0.5) / 4) < 0.2) | (steps < 0) | (len(steps) < 16)
+            share = self._numbers.random((_DRAW_TRIALS, 1))
+            redrawn = window & (self._numbers.random((_DRAW_TRIALS, len(steps))) < share)
+            trials = np.vstack([best, np.where(redrawn, self._cells(_DRAW_TRIALS, layout), best)])
+            best = trials[np.argmax(self._gains([layout], [trials])[0].round(9))]
+        return best
+
+    def _cells(self, trials: int, layout: Layout) -> Levels:
+        return self._numbers.integers(GRID, size=(trials, len(layout.slots)))
+
+    def _gains(self, layouts: list[Layout], cells: list[Levels]) -> list[Floats]:
+        """For each layout and each of its trials, the worth of the holes that it should fill."""
+        levels = [_levels(layout, each) for layout, each in zip(layouts, cells, strict=True)]
+        gains = [
+            [each @ target.worth for each in _chances(target, layouts, levels)]
+            for target in self._targets
+        ]
+        return [np.sum(each, axis=0) for each in zip(*gains, strict=True)]
+
+
+def _levels(layout: Layout, cells: Levels) -> Levels:
+    table = np.array([levels_of(domain) for _, _, domain in layout.slots], np.intp).reshape(
+        -1, GRID
+    )
+    return table[np.arange(len(table)), cells]
+
+
+def _chances(target: _Target, layouts: list[Layout], levels: list[Levels]) -> list[Floats]:
+    """For each layout, [trials, holes]: the chance that any of its samples fills the hole."""
+    sites = [target.predictor.sites(layout) for layout in layouts]
+    blocks = [
+        layout.features(each, rows)
+        for layout, each, (rows, _) in zip(layouts, levels, sites, strict=True)
+    ]
+    flat = [block.reshape(-1, block.shape[2]) for block in blocks]
+    chances = target.predictor.chances(np.vstack(flat), target.labels)
+    parts = np.split(chances, np.cumsum([len(each) for each in flat])[:-1])
+    return [
+        1
+        - np.prod(1 - part.reshape(*block.shape[:2], len(target.holes)) * sampled[:, None], axis=1)
+        for part, block, (_, sampled) in zip(parts, blocks, sites, strict=True)
+    ]

@@ -1,0 +1,134 @@
+"""`cdv-bench search`: the search on a bench, with each simulation a test of the campaign."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
+
+from cdv_bench.bench import Bench
+from cdv_bench.campaign.campaign import Campaign, scenario_key
+from cdv_bench.campaign.directed.goals import Goals
+from cdv_bench.campaign.header import Header
+from cdv_bench.campaign.loading import blame, load_bench
+from cdv_bench.campaign.regression import load_suite
+from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.search.guided import Guided
+from cdv_bench.campaign.search.loop import Limits, Search
+from cdv_bench.campaign.search.objective import Margins, Objective, Outcome, Weighted
+from cdv_bench.campaign.search.strategies import Genetic, Sampling, Strategy
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.generate.draws import describe
+from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.generate.variation import variation_of
+
+STRATEGIES: dict[str, Any] = {"guided": Guided(), "genetic": Genetic(), "sampling": Sampling()}
+
+
+@dataclass(frozen=True)
+class BenchSearch:
+    """The options of `search`, checked against the bench before anything is simulated."""
+
+    header: Header
+    search: Search
+    start: Sequence[Scenario]
+    requirements: Sequence[str]
+    ceilings: Mapping[str, float]
+
+    @classmethod
+    def of(cls, setup: Setup, seed: int, shard: str | None = None, **options: Any) -> "BenchSearch":
+        """`options` are the fields of the command's `SearchOptions`."""
+        if shard is not None:
+            raise InputError("search learns from every test, so it cannot take --shard")
+        bench, given = load_bench(setup), defaultdict(list, {k: v for k, v in options.items() if v})
+        start = [each for path in given["start"] for each in load_suite(path, bench.space, setup)]
+        search = Search(
+            variation_of(bench, setup, given["belief"]),
+            _objective(bench, given["requirement"], given["measure"]),
+            _strategy(options["strategy"], options["population"]),
+            Limits(options["tests"], options["runs"], first_miss=options["stop_at_first"]),
+        )
+        named = {
+            f"--{key.replace('_', '-')}": each for key, each in options.items() if key != "start"
+        }
+        named["--from"] = [scenario_key(each) for each in start]
+        header = Header(command="search", setup=setup, generator="search", seed=seed, options=named)
+        return cls(
+            header, search, start, given["requirement"], _numbers(bench, given["goal"], None)
+        )
+
+    def run(self, campaign: Campaign) -> None:
+        goals = Goals(campaign.store.description)
+
+        def simulate(scenarios: list[Scenario]) -> list[Outcome]:
+            results = campaign.evaluate(scenarios)
+            return [self.outcome(*each, goals) for each in zip(scenarios, results, strict=True)]
+
+        try:
+            self.search.run(simulate, self.header.seed, self.start)
+        finally:
+            campaign.store.put_section("search", self.search.report().model_dump(mode="json"))
+
+    def outcome(self, scenario: Scenario, result: TestResult, goals: Goals) -> Outcome:
+        judged = result.judgements
+        margins = {id: each.margin for id, each in judged.items() if each.margin is not None}
+        failed = [id for id, each in judged.items() if each.verdict == "failed"]
+        missed = [id for id in failed if id in self.requirements or not self.requirements]
+        missed += [
+            name for name, most in self.ceilings.items() if result.measures.get(name, most) > most
+        ]
+        missed += [f"error: {result.error.kind}"] if result.error else []
+        history = [
+            f"{time:6.2f} s  {text}"
+            for time, text in sorted(_moments(scenario, result), key=lambda each: each[0])
+        ]
+        return Outcome(
+            result.name, margins | result.measures, missed, history, goals.reached(result)
+        )
+
+
+def _moments(scenario: Scenario, result: TestResult) -> Iterator[tuple[float, str]]:
+    for time, step in zip(result.step_starts, scenario.steps, strict=False):
+        yield time, f"{step.action} ({describe(step.draws)})" if step.draws else step.action
+    for id, judgement in result.judgements.items():
+        if failure := judgement.failure:
+            yield failure.time, f"{id} fails: {failure.cause}"
+    yield result.simulated_s, result.error.message if result.error else "the test ends"
+
+
+def _objective(bench: Bench, requirements: Sequence[str], measures: Sequence[str]) -> Objective:
+    if requirements and measures:
+        raise InputError("search for --requirement margins or for --measure values, not both")
+    if measures:
+        return Weighted(_numbers(bench, measures, 1.0))
+    known = [each.id for each in bench.requirements]
+    for id in requirements:
+        if id not in known:
+            raise unknown("requirement", id, known)
+    return Margins(list(dict.fromkeys(requirements or known)))
+
+
+def _numbers(bench: Bench, texts: Sequence[str], default: float | None) -> dict[str, float]:
+    numbers = {}
+    for text in texts:
+        name, equals, number = map(str.strip, text.partition("="))
+        if name not in bench.measures:
+            raise unknown("measure", name, bench.measures)
+        try:
+            numbers[name] = float(number) if equals or default is None else default
+        except ValueError:
+            raise InputError(f"{text!r} should be {name}=NUMBER") from None
+    return numbers
+
+
+def _strategy(name: str, population: int | None) -> Strategy:
+    if built_in := STRATEGIES.get(name.lower()):
+        return replace(built_in, population=population) if population else built_in
+    if ":" not in name:
+        raise unknown("strategy", name, [*STRATEGIES, "module:callable"])
+    if population:
+        raise InputError("--population is for the built-in strategies; yours sets its own")
+    try:
+        return resolve_name(name)
+    except Exception as error:
+        raise blame(error, Where(name)) from None
