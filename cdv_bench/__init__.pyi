@@ -86,3 +86,4 @@ from .ros.steps import (
     SetParameter as SetParameter,
     peer_of as peer_of,
 )
+from .testing.assertions import assert_that as assert_that
