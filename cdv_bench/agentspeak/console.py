@@ -1,22 +1,32 @@
 """Running agents with the terminal as their only environment."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.loading import load_programs
+from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.system import System
 from cdv_bench.core.terms import Struct
 
 
 def run_files(
-    files: Sequence[Path], seed: int, steps: int, accept_actions: bool, coverage: bool
+    files: Sequence[Path],
+    seed: int,
+    steps: int,
+    accept_actions: bool,
+    coverage: bool,
+    on_send: Callable[[Message], object] | None = None,
 ) -> None:
     """Print what the agents say. Raises if one of them would never stop."""
     programs = load_programs(files)
     system = System(
-        programs, seed=seed, on_print=_say, other_actions=_accept if accept_actions else _refuse
+        programs,
+        seed=seed,
+        on_print=_say,
+        on_send=on_send,
+        other_actions=_accept if accept_actions else _refuse,
     )
     try:
         outcome = system.run(steps)

@@ -143,28 +143,19 @@ class PlanParser(TermParser):
         return self.accept("!", "!!", "?")
 
     def _brackets_hold_a_body(self) -> bool:
-        return self._occurs_at_this_level({";", "!", "!!", "?", "|&|", "|||"}, 1)
-
-    def _occurs_at_this_level(self, texts: set[str], start: int) -> bool:
-        depth, ahead = 0, start
-        while depth >= 0 and (text := self.peek(ahead).text):
-            if depth == 0 and text in texts:
-                return True
-            depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
-            ahead += 1
-        return False
+        return self.occurs_at_this_level({";", "!", "!!", "?", "|&|", "|||"}, 1)
 
     def _code(self) -> Struct:
         """`{ ... }`: a plan, a trigger, a rule or a body."""
         self.expect("{")
         signed = self.token.text in ("+", "-") and self.peek().text not in ("+", "-")
         with self.nested():
-            if self._occurs_at_this_level({":-"}, 0):
+            if self.occurs_at_this_level({":-"}, 0):
                 head = self.qualified(self.literal())
                 self.expect(":-")
                 code = Struct(RULE, (head, self.qualified(self.term())))
-            elif self._occurs_at_this_level({"@", "<-", ":"}, 0) or (
-                signed and not self._occurs_at_this_level({";"}, 0)
+            elif self.occurs_at_this_level({"@", "<-", ":"}, 0) or (
+                signed and not self.occurs_at_this_level({";"}, 0)
             ):
                 code = self.plan()
             else:

@@ -71,6 +71,16 @@ class TermParser:
     def peek(self, ahead: int = 1) -> Token:
         return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
 
+    def occurs_at_this_level(self, texts: set[str], start: int) -> bool:
+        """Whether one of these tokens comes, `start` or more ahead, inside the current brackets."""
+        depth, ahead = 0, start
+        while depth >= 0 and (text := self.peek(ahead).text):
+            if depth == 0 and text in texts:
+                return True
+            depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
+            ahead += 1
+        return False
+
     def advance(self) -> Token:
         token, self.token = self.token, self.peek()
         self.position += 1

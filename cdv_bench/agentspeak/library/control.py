@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from itertools import count
 from math import inf
 from typing import Any
 
@@ -185,6 +186,11 @@ def _time(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
     return unify(parts, clock[: len(parts)], bindings)
 
 
+@action(".nano_time")
+def _nano_time(agent: Agent, bindings: Bindings, time: Any) -> bool:
+    return unify(time, round(agent.system.now * 1e6), bindings)
+
+
 @action(".date")
 def _date(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
     now = _EPOCH + timedelta(milliseconds=agent.system.now)
@@ -192,11 +198,13 @@ def _date(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
 
 
 @action(".random")
-def _random(agent: Agent, bindings: Bindings, first: Any, *chosen: Any) -> bool:
-    """`.random(X)` draws from [0, 1), and `.random(List, X)` one of the list."""
-    if type(first) is tuple:
-        return bool(first) and unify(chosen[0], agent.system.random.choice(first), bindings)
-    return unify(first, agent.system.random.random(), bindings)
+def _random(agent: Agent, bindings: Bindings, *args: Any) -> Iterator[None]:
+    """`([List,] X [, N])`: N draws (0 for endless) from the list, or else from [0, 1)."""
+    random, from_list = agent.system.random, type(args[0]) is tuple
+    drawn, times = (*args[from_list:], 1)[:2]
+    turns = range(int(times)) if times else count()
+    draws = (random.choice(args[0]) if from_list else random.random() for _ in turns)
+    return each(drawn, draws if args[0] != () else (), bindings)
 
 
 @action(".shuffle")

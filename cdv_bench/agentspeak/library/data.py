@@ -17,7 +17,7 @@ def _kind(name: str, test: Callable[[Any], bool]) -> None:
     action(name, pure=True)(lambda _agent, _bindings, term: test(term))
 
 
-_kind(".atom", lambda term: is_atom(term) and not term.annotations)
+_kind(".atom", lambda term: is_atom(term) and not term.annotations and term.functor[:1] != "~")
 _kind(".number", lambda term: type(term) in NUMBERS)
 _kind(".string", lambda term: type(term) is str)
 _kind(".list", lambda term: type(term) is tuple or has_functor(term, OPEN_LIST))

@@ -8,7 +8,7 @@ from cdv_bench.agentspeak.arithmetic import Failure, rank
 from cdv_bench.agentspeak.beliefs import sourced
 from cdv_bench.agentspeak.library.registry import action, each
 from cdv_bench.agentspeak.parser import PlanParser
-from cdv_bench.agentspeak.program import PLAN, Plan, PlanLibrary, key_of
+from cdv_bench.agentspeak.program import PLAN, Plan, PlanLibrary
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.terms import FALSE, TRUE, Struct, has_functor, text_of
 from cdv_bench.core.unify import Bindings, match, rename, unify
@@ -90,15 +90,17 @@ def _remove_plan(agent: Agent, _: Bindings, label: Any, _source: Any = ()) -> No
 
 
 @action(".relevant_plans")
-def _relevant_plans(agent: Agent, bindings: Bindings, trigger: Any, found: Any) -> bool:
+def _relevant_plans(agent: Agent, bindings: Bindings, trigger: Any, *found: Any) -> bool:
+    """Gives the plans and, in a third argument, their labels."""
     operator, literal = as_plan(agent, trigger).args[1:3]
     plans = [
-        rename(plan.source)
+        plan
         for plan in agent.library.plans
-        if plan.operator == operator and key_of(literal) in (plan.key, None)
+        if plan.operator == operator and match(rename(plan.literal), literal) is not None
     ]
-    relevant = (plan for plan in plans if match(plan.args[2], literal) is not None)
-    return unify(found, tuple(relevant), bindings)
+    labels = tuple(sourced(plan.label) for plan in plans if plan.name)
+    answers = tuple(rename(plan.source) for plan in plans), labels
+    return unify(found, answers[: len(found)], bindings)
 
 
 @action(".plan_label")

@@ -1,19 +1,20 @@
-"""`cdv-bench agents`: run AgentSpeak files, or only parse them."""
+"""`cdv-bench agents`: run AgentSpeak files, parse them, or derive one."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cdv_bench.cli.options import Seed
+from cdv_bench.cli.options import Seed, SetupOptions, grouped
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE.asl...", help="One agent for each.")]
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="Run or check AgentSpeak agents.", rich_markup_mode=None)
+    group = typer.Typer(help="Run, check or derive AgentSpeak agents.", rich_markup_mode=None)
     group.command()(run)
     group.command()(check)
+    group.command()(derive)
     app.add_typer(group, name="agents")
 
 
@@ -29,11 +30,27 @@ def run(
     coverage: Annotated[
         bool, typer.Option("--coverage", help="List how often each plan was chosen.")
     ] = False,
+    protocol: Annotated[
+        Path | None, typer.Option(metavar="FILE.gt", help="Check every message against it.")
+    ] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Hold back messages that would violate the protocol.")
+    ] = False,
 ) -> None:
     """Run agents, named after their files, until none can act."""
     from cdv_bench.agentspeak.console import run_files
 
-    run_files(files, seed, steps, accept_actions, coverage)
+    if protocol is None:
+        if gate:
+            raise typer.BadParameter("--gate needs --protocol")
+        run_files(files, seed, steps, accept_actions, coverage)
+        return
+    from cdv_bench.check.protocol.referee import Referee
+
+    referee = Referee.of(protocol, holds_back=gate)
+    run_files(files, seed, steps, accept_actions, coverage, referee)
+    print(referee.report())
+    raise typer.Exit(int(bool(referee.violations) and not gate))
 
 
 def check(files: Files) -> None:
@@ -42,3 +59,23 @@ def check(files: Files) -> None:
 
     for file in files:
         print(f"{file}: {len(load_program(file).plans)} plans")
+
+
+@grouped
+def derive(
+    setup: SetupOptions,
+    bench: Annotated[
+        str | None, typer.Argument(metavar="[BENCH]", help="Take this bench's controller.")
+    ] = None,
+    machine: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help="Or a machine, or its maker.")
+    ] = None,
+) -> None:
+    """Print a starting robot-code agent for a smach machine."""
+    from cdv_bench.campaign.machines import machines_in, machines_of_bench
+    from cdv_bench.generate.robot_agent import robot_agent
+
+    if bool(bench) == bool(machine):
+        raise typer.BadParameter("give either a BENCH or --machine")
+    machines = machines_in(machine) if machine else machines_of_bench(setup.of(str(bench)))
+    print(robot_agent(machines), end="")

@@ -1,0 +1,1 @@
+"""Interaction protocols as constrained global types: their monitors and projections."""

@@ -1,0 +1,84 @@
+"""Which events a protocol sees, and which of its named types an event has."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from cdv_bench.agentspeak.arithmetic import Failure
+from cdv_bench.agentspeak.library.registry import each
+from cdv_bench.agentspeak.logic import Reasoner
+from cdv_bench.check.protocol.tree import Definition
+from cdv_bench.core.terms import TRUE, Struct, Var
+from cdv_bench.core.unify import Bindings, match, rename, resolve
+
+
+class _Conditions(Reasoner):
+    def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
+        item, items = self.evaluate(action.args, bindings)
+        return each(item, items if type(items) is tuple else (), bindings)
+
+    def _query(self, literal: Any, rest: Any, bindings: Bindings) -> Iterator[Any]:
+        return (rest for _ in self.call(literal, bindings))
+
+
+_CONDITIONS = _Conditions()
+evaluate = _CONDITIONS.evaluate
+
+
+def fits(pattern: Any, condition: Any, event: Any, bindings: Bindings) -> list[Bindings]:
+    """Each extension of the bindings by which an event matches. Bad arithmetic is no match."""
+    found = match(pattern, event, bindings)
+    if found is None or condition is TRUE:
+        return [] if found is None else [found]
+    try:
+        return [dict(found) for _ in _CONDITIONS.solve(condition, found)]
+    except Failure:
+        return []
+
+
+def participants(event: Any) -> tuple[Any, ...]:
+    """A message's sender and receiver; of any other event, its arguments."""
+    if type(event) is not Struct:
+        return (event,) if type(event) is Var else ()
+    return event.args[:2] if is_message(event) else event.args
+
+
+def is_message(event: Any) -> bool:
+    return type(event) is Struct and event.functor == "msg" and len(event.args) == 4
+
+
+class Vocabulary:
+    """A definition's event types, and its rules for what is not seen."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._only = set(map(Struct, definition.only))
+        self._named = {(t.name.functor, len(t.name.args)) for t in definition.types}
+
+    def _is_named(self, term: Any) -> bool:
+        return type(term) is Struct and (term.functor, len(term.args)) in self._named
+
+    def views(self, event: Any) -> tuple[Any, ...] | None:
+        """The event and the named types that it has. None if the protocol does not see it."""
+        if self._only and self._only.isdisjoint(participants(event)):
+            return None
+        views = [] if self._is_named(event) else [event]
+        for name, pattern, condition, _ in self._definition.types:
+            views += [resolve(name, found) for found in fits(pattern, condition, event, {})]
+        ignored = self._definition.ignored
+        if any(fits(take.pattern, take.condition, view, {}) for take in ignored for view in views):
+            return None
+        return tuple(dict.fromkeys(views))
+
+    def shapes(self, pattern: Any) -> list[Any]:
+        """Patterns of the events that can match a pattern, with named types spelled out."""
+        if not self._is_named(pattern):
+            return [pattern]
+        types = (rename((t.name, t.pattern)) for t in self._definition.types)
+        matches = ((shape, match(name, pattern)) for name, shape in types)
+        return [resolve(shape, found) for shape, found in matches if found is not None]
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        """Whether one event could match both patterns."""
+        pairs = product(self.shapes(one), self.shapes(rename(other)))
+        return any(match(a, b) is not None for a, b in pairs)

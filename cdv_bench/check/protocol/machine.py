@@ -1,0 +1,228 @@
+"""The transitions of a protocol: the states that one event can lead to."""
+
+from collections.abc import Iterator
+from functools import lru_cache, reduce
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
+
+from cdv_bench.agentspeak.arithmetic import Failure
+from cdv_bench.check.protocol import states
+from cdv_bench.check.protocol.events import Vocabulary, evaluate, fits
+from cdv_bench.check.protocol.states import CALL, ENDED, SCOPE, TAKE, State
+from cdv_bench.check.protocol.tree import (
+    CHOICE,
+    FORK,
+    LAMBDA,
+    SEQUENCE,
+    Call,
+    Definition,
+    Take,
+    Tree,
+    leaves,
+)
+from cdv_bench.check.protocol.validation import may_end_at_once
+from cdv_bench.core.errors import InputError
+from cdv_bench.core.files import MAX_NESTING
+from cdv_bench.core.terms import Struct, show
+from cdv_bench.core.unify import Bindings, match
+
+MAX_READINGS = 10_000
+_REMEMBERED = 4096
+
+Views = tuple[Any, ...]
+
+
+class Move(NamedTuple):
+    """One way to take an event. `owed` consumers must still be found elsewhere.
+
+    `marks` has a bit for each of the machine's branches that the move enters.
+    """
+
+    after: State
+    bindings: Bindings
+    marks: int
+    owed: int
+
+
+class Machine:
+    """A definition made ready to run. It remembers recent transitions; monitors can share it."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self.vocabulary = Vocabulary(definition)
+        self.branches: list[str] = []
+        self._may_end = may_end_at_once(definition)
+        self._bodies = {
+            name: (self._mark(name), self._build(equation.body, name))
+            for name, equation in definition.equations.items()
+        }
+        if definition.equations[definition.start].parameters:
+            raise self.error("the first equation is the protocol, so it cannot have parameters")
+        self.start = self._build(Call(definition.start), "")
+        self.views = lru_cache(_REMEMBERED)(self.vocabulary.views)
+        self.successors = lru_cache(_REMEMBERED)(self._successors)
+        self.firsts = lru_cache(_REMEMBERED)(self._firsts)
+        self._unfolded = lru_cache(_REMEMBERED)(self._unfold)
+
+    def error(self, cause: str) -> InputError:
+        definition = self.definition
+        return InputError(cause, definition.at(definition.equations[definition.start].line))
+
+    def _mark(self, name: str) -> int:
+        self.branches.append(f"{name} #{len(self.branches)}" if name in self.branches else name)
+        return 1 << len(self.branches) - 1
+
+    def _build(self, tree: Tree, equation: str) -> State:
+        if isinstance(tree, Take):
+            return states.state(TAKE, tree._replace(line=0))
+        if isinstance(tree, Call):
+            return states.state(
+                CALL, (tree.name, evaluate(tree.args, {}), self._may_end[tree.name])
+            )
+        parts = [self._build(part, equation) for part in tree.parts]
+        if tree.operator == SEQUENCE:
+            return reduce(lambda rest, first: states.followed(first, rest), parts[::-1], ENDED)
+        if tree.operator == FORK:
+            return states.forked(parts)
+        marks = [
+            part != LAMBDA and self._mark(f"{equation}: {_opening(part)}") for part in tree.parts
+        ]
+        return states.state(CHOICE, tuple(marks), tuple(parts))
+
+    def _unfold(self, call: State) -> tuple[int, State]:
+        name, args, _ = call.label
+        mark, body = self._bodies[name]
+        values = dict(zip(self.definition.equations[name].parameters, args, strict=True))
+        return mark, states.scoped(states.substituted(body, values))
+
+    def _successors(self, state: State, views: Views) -> tuple[tuple[State, int], ...]:
+        found: dict[State, int] = {}
+        try:
+            for count, move in enumerate(self._moves(state, views, {}, None, 0)):
+                found[move.after] = found.get(move.after, 0) | move.marks
+                if count > MAX_READINGS or len(move.after.parts) > MAX_READINGS:
+                    raise self.error(f"one event has over {MAX_READINGS:,} readings or branches")
+                if move.after.depth > MAX_NESTING:
+                    raise RecursionError
+        except RecursionError:
+            raise self.error(f"the run nests deeper than the limit of {MAX_NESTING}") from None
+        except Failure as failure:
+            raise self.error(failure.message) from None
+        return tuple(found.items())
+
+    def _firsts(self, state: State) -> tuple[Take, ...]:
+        """The events that a state names next, once for each place that can take them."""
+        takes = (take for part in self._next_parts(state) for take in self.firsts(part))
+        return (state.label,) if state.kind == TAKE else tuple(islice(takes, MAX_READINGS))
+
+    def _next_parts(self, state: State) -> Iterator[State]:
+        if state.kind == CALL:
+            yield self._unfolded(state)[1]
+        elif state.kind == SEQUENCE:
+            yield from (member for member, _ in _open_members(state))
+        else:
+            yield from state.parts
+
+    def _moves(
+        self, state: State, views: Views, bindings: Bindings, consume: int | None, spare: int
+    ) -> Iterator[Move]:
+        """The moves in which exactly `consume` consumers take the event or, if that is None, a
+        producer does and leaves at most `spare` consumers to be found outside this state."""
+        if state.kind == TAKE:
+            yield from _taken(state.label, views, bindings, consume, spare)
+        elif state.kind in (CALL, CHOICE):
+            entered = (
+                [self._unfolded(state)]
+                if state.kind == CALL
+                else zip(state.label, state.parts, strict=True)
+            )
+            for mark, part in entered:
+                for move in self._moves(part, views, bindings, consume, spare):
+                    yield Move(move.after, move.bindings, move.marks | mark, move.owed)
+        elif state.kind == SCOPE:
+            for after, inner, marks, owed in self._moves(state.parts[0], views, {}, consume, spare):
+                yield Move(states.scoped(states.substituted(after, inner)), bindings, marks, owed)
+        elif state.kind == SEQUENCE:
+            for member, rest in _open_members(state):
+                for move in self._moves(member, views, bindings, consume, spare):
+                    yield Move(states.followed(move.after, rest), *move[1:])
+        elif state.kind == FORK:
+            yield from self._fork_moves(state, views, bindings, consume, spare)
+
+    def _fork_moves(
+        self, fork: State, views: Views, bindings: Bindings, consume: int | None, spare: int
+    ) -> Iterator[Move]:
+        still, consumers, producers = [], [], {}
+        for branch in fork.parts:
+            fitting = [take for take in self.firsts(branch) if _may_fit(take.pattern, views)]
+            room = sum(take.consumers is None for take in fitting)
+            consumers.append((branch, room)) if room else still.append(branch)
+            if len(fitting) > room:
+                producers[branch] = room
+        if consume is not None:
+            yield from self._share(consumers, Move(ENDED, bindings, 0, 0), still, views, consume)
+            return
+        for branch, room in producers.items():
+            idle, others = list(still), list(consumers)
+            others.remove((branch, room)) if room else idle.remove(branch)
+            available = sum(room for _, room in others)
+            for move in self._moves(branch, views, bindings, None, spare + available):
+                for here in range(max(0, move.owed - spare), min(move.owed, available) + 1):
+                    rest = move._replace(owed=move.owed - here)
+                    yield from self._share(others, rest, idle, views, here)
+
+    def _share(
+        self,
+        branches: list[tuple[State, int]],
+        move: Move,
+        idle: list[State],
+        views: Views,
+        count: int,
+    ) -> Iterator[Move]:
+        """Extend a move in every way in which exactly `count` consumers of the branches join it."""
+        room_after = list(accumulate((room for _, room in reversed(branches)), initial=0))[-2::-1]
+        partial = {((move.after,), count, tuple(move.bindings.items())): move.marks}
+        for (branch, room), later in zip(branches, room_after, strict=True):
+            grown: dict[Any, int] = {}
+            for (moved, left, bound), marks in partial.items():
+                for n in range(max(0, left - later), min(left, room) + 1):
+                    stays = [Move(branch, dict(bound), 0, 0)]
+                    for step in self._moves(branch, views, dict(bound), n, 0) if n else stays:
+                        parts = tuple(sorted((*moved, step.after), key=id))
+                        key = parts, left - n, tuple(step.bindings.items())
+                        grown[key] = grown.get(key, 0) | marks | step.marks
+            if len(partial := grown) > MAX_READINGS:
+                raise self.error(f"one event has over {MAX_READINGS:,} readings or branches")
+        for (moved, left, bound), marks in partial.items():
+            if not left:
+                yield Move(states.forked((*idle, *moved)), dict(bound), marks, move.owed)
+
+
+def _open_members(sequence: State) -> Iterator[tuple[State, State]]:
+    """The members of a sequence that can move: up to the first that may not end."""
+    for member, rest in states.spine(sequence):
+        yield member, rest
+        if not member.may_end:
+            return
+
+
+def _taken(
+    take: Take, views: Views, bindings: Bindings, consume: int | None, spare: int
+) -> Iterator[Move]:
+    if consume == 1 if take.consumers is None else consume is None and take.consumers <= spare:
+        for view in views:
+            for found in fits(take.pattern, take.condition, view, bindings):
+                yield Move(ENDED, found, 0, take.consumers or 0)
+
+
+def _may_fit(pattern: Any, views: Views) -> bool:
+    for view in views:
+        unlike = type(pattern) is Struct is type(view) and pattern.functor != view.functor
+        if (not unlike or pattern.annotations) and match(pattern, view) is not None:
+            return True
+    return False
+
+
+def _opening(alternative: Tree) -> str:
+    first = next(leaves(alternative), None)
+    return show(first.pattern) if isinstance(first, Take) else str(first)

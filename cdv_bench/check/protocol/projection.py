@@ -1,0 +1,178 @@
+"""Projection: the protocol as some of its participants see it.
+
+Every step only adds runs to those that hiding the other events gives, so a projection never
+rejects a valid run.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from cdv_bench.check.protocol.events import Vocabulary, participants
+from cdv_bench.check.protocol.guarding import anything, guard, tidy
+from cdv_bench.check.protocol.tree import (
+    CHOICE,
+    LAMBDA,
+    Call,
+    Definition,
+    Equation,
+    Group,
+    Take,
+    Tree,
+    group,
+    leaves,
+)
+from cdv_bench.check.protocol.validation import Unguarded, validate
+from cdv_bench.core.errors import Where, unknown
+from cdv_bench.core.terms import TRUE, Struct, Var, is_atom
+from cdv_bench.core.unify import resolve, variables
+
+_MAX_VERSIONS = 1000
+_KEPT, _LOST = Var("kept"), Var("lost")
+
+
+def project(definition: Definition, agents: Sequence[str]) -> Definition:
+    _check_names(definition, agents)
+    projected = tidy(_Hider(definition, agents, keep_attributes=True).result())
+    try:
+        validate(projected)
+    except Unguarded:
+        plain = tidy(_Hider(definition, agents, keep_attributes=False).result())
+        return tidy(guard(plain) or anything(plain))
+    return projected
+
+
+def spelled_out(definition: Definition) -> Definition:
+    """The same protocol, with an equation for each set of constants that one is called with."""
+    return _Hider(definition, (), keep_attributes=True).result()
+
+
+def everyone(definition: Definition) -> tuple[list[str], bool]:
+    """The participants that a protocol names, and whether variables may stand for others."""
+    vocabulary = Vocabulary(definition)
+    shapes = [shape for take in definition.takes() for shape in vocabulary.shapes(take.pattern)]
+    found = [party for shape in shapes for party in participants(shape)]
+    named = sorted({party.functor for party in found if is_atom(party)})
+    return named, any(type(party) is Var for party in found)
+
+
+def _check_names(definition: Definition, agents: Sequence[str]) -> None:
+    named, has_variables = everyone(definition)
+    if definition.only:
+        named, has_variables = list(definition.only), False
+    for agent in agents:
+        if agent not in named and not has_variables:
+            raise unknown("participant", agent, named, Where(definition.file))
+
+
+class _Hider:
+    """Hides other participants' events, in a version of each equation for each set of names
+    that it is called with. A variable that a hidden event may bind is lost: it becomes `_`."""
+
+    def __init__(
+        self, definition: Definition, agents: Sequence[str], keep_attributes: bool
+    ) -> None:
+        self.definition = definition
+        self.agents = tuple(agents)
+        self.keep_attributes = keep_attributes
+        self.vocabulary = Vocabulary(definition)
+        self.versions: dict[tuple[str, tuple[Any, ...]], str] = {}
+        self.pending: list[tuple[str, tuple[Any, ...]]] = []
+        self.notes: dict[str, None] = {}
+
+    def result(self) -> Definition:
+        self._version(self.definition.start, ())
+        equations = {self.versions[key]: self._equation(*key) for key in self.pending}
+        return replace(
+            self.definition, equations=equations, only=self.agents, notes=tuple(self.notes)
+        )
+
+    def _version(self, name: str, arguments: tuple[Any, ...]) -> str:
+        if (name, arguments) not in self.versions:
+            words = [str(a) for a in arguments if _is_constant(a) and f"_{a}".isidentifier()]
+            title = "_".join((name, *words))
+            while title in self.versions.values() or (
+                title != name and title in self.definition.equations
+            ):
+                title += "_"
+            self.versions[name, arguments] = title
+            self.pending.append((name, arguments))
+        return self.versions[name, arguments]
+
+    def _equation(self, name: str, arguments: tuple[Any, ...]) -> Equation:
+        parameters, body, line = self.definition.equations[name]
+        given = dict(zip(parameters, arguments, strict=True))
+        names = {variable: value for variable, value in given.items() if _is_constant(value)}
+        kept = tuple(variable for variable, value in given.items() if value is _KEPT)
+        body = _substituted(body, names)
+        lost = self._lost(body, {v for v in given if given[v] is _LOST}, set(kept))
+        return Equation(kept, self._hidden(body, lost), line)
+
+    def _lost(self, body: Tree, lost: set[Var], kept: set[Var]) -> set[Var]:
+        takes = [leaf for leaf in leaves(body) if isinstance(leaf, Take)]
+        for take in takes:
+            if not self.keep_attributes or not all(self._involvement(take)):
+                lost |= {*variables(take[:2])} - kept
+        for _ in takes:
+            dropped = [take for take in takes if lost.intersection(variables(take.condition))]
+            bound = {
+                v
+                for take in dropped
+                for v in variables(take.condition)
+                if v not in variables(take.pattern)
+            }
+            if bound - kept <= lost:
+                break
+            lost |= bound - kept
+        return lost
+
+    def _involvement(self, take: Take) -> list[bool | None]:
+        """For each shape of the event: whether one of the agents takes part; None for maybe."""
+        found: list[bool | None] = []
+        for parties in map(participants, self.vocabulary.shapes(take.pattern)):
+            surely = not self.agents or any(Struct(agent) in parties for agent in self.agents)
+            found.append(surely or (None if any(type(p) is Var for p in parties) else False))
+        return found
+
+    def _hidden(self, tree: Tree, lost: set[Var]) -> Tree:
+        if isinstance(tree, Group):
+            return group(tree.operator, [self._hidden(part, lost) for part in tree.parts])
+        if isinstance(tree, Call):
+            kinds = tuple(self._kind(argument, lost) for argument in tree.args)
+            passed = tuple(a for a, kind in zip(tree.args, kinds, strict=True) if kind is _KEPT)
+            return Call(self._version(tree.name, kinds), passed, tree.line)
+        involvement = self._involvement(tree)
+        if all(each is False for each in involvement):
+            return LAMBDA
+        if lost.intersection(variables(tree[:2])):
+            self.notes["Attributes that these participants cannot follow are not checked."] = None
+        condition = TRUE if lost.intersection(variables(tree.condition)) else tree.condition
+        take = tree._replace(pattern=_blanked(tree.pattern, lost), condition=condition)
+        return take if all(involvement) else group(CHOICE, [take, LAMBDA])
+
+    def _kind(self, argument: Any, lost: set[Var]) -> Any:
+        if _is_constant(argument) and len(self.versions) < _MAX_VERSIONS:
+            return argument
+        return _KEPT if self.keep_attributes and lost.isdisjoint(variables(argument)) else _LOST
+
+
+def _is_constant(term: Any) -> bool:
+    return is_atom(term) or isinstance(term, int | float)
+
+
+def _substituted(tree: Tree, values: dict[Var, Any]) -> Tree:
+    if isinstance(tree, Group):
+        return tree._replace(parts=tuple(_substituted(part, values) for part in tree.parts))
+    if isinstance(tree, Call):
+        return tree._replace(args=resolve(tree.args, values))
+    pattern, condition = resolve(tree[:2], values)
+    return tree._replace(pattern=pattern, condition=condition)
+
+
+def _blanked(term: Any, lost: set[Var]) -> Any:
+    """Each use of a lost variable becomes a variable of its own."""
+    if type(term) is Struct:
+        return Struct(term.functor, _blanked(term.args, lost), _blanked(term.annotations, lost))
+    if type(term) is tuple:
+        return tuple(_blanked(item, lost) for item in term)
+    return Var() if type(term) is Var and term in lost else term

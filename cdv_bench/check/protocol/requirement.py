@@ -1,0 +1,175 @@
+"""A protocol as the property of a requirement, and as a gate on the bus or among agents."""
+
+from collections.abc import Sequence
+from copy import copy
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.check.needs import Needs
+from cdv_bench.check.protocol.events import is_message
+from cdv_bench.check.protocol.machine import Machine
+from cdv_bench.check.protocol.monitor import Conversation
+from cdv_bench.check.protocol.parser import load_protocol
+from cdv_bench.check.protocol.projection import project
+from cdv_bench.check.protocol.referee import Referee
+from cdv_bench.check.protocol.split import blind_spot
+from cdv_bench.check.verdict import Failure, Judgement, Verdict
+from cdv_bench.core.bus import Gate
+from cdv_bench.core.clock import NEVER, SECOND, nanos
+from cdv_bench.core.errors import InputError, Where, caller
+from cdv_bench.core.terms import Struct, event_term, is_atom, show
+from cdv_bench.core.trace import HELD, Event, Trace
+
+_MAX_WARNINGS = 10
+
+
+class Protocol:
+    """The events on the channels that a `.gt` file names must follow it.
+
+    `file` is relative to the Python file that names it. Silence for `timeout` seconds, where the
+    protocol may not end, is a warning. `only` projects it onto some participants.
+    """
+
+    def __init__(
+        self, file: str | Path, *, timeout: float | None = None, only: Sequence[str] = ()
+    ) -> None:
+        self.file = Path(caller().file).parent / file
+        self.timeout = NEVER if timeout is None else nanos(timeout)
+        self.definition = load_protocol(self.file)
+        only = (only,) if isinstance(only, str) else only
+        self.machine = Machine(project(self.definition, only) if only else self.definition)
+
+    def __repr__(self) -> str:
+        return f"follows {self.file.name}"
+
+    @property
+    def branches(self) -> list[str]:
+        """Everything that a judgement can list as covered."""
+        return self.machine.branches
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(events=self._channels())
+
+    def _channels(self) -> dict[str, Where]:
+        found: dict[str, Where] = {}
+        for take in self.definition.takes():
+            where = self.definition.at(take.line)
+            for shape in self.machine.vocabulary.shapes(take.pattern):
+                if not is_message(shape) or not is_atom(shape.args[2]):
+                    cause = f"{show(shape)} names no channel, as msg(From, To, channel, Value) does"
+                    raise InputError(cause, where)
+                found.setdefault(shape.args[2].functor, where)
+        return found
+
+    def monitor(self) -> "ProtocolMonitor":
+        return ProtocolMonitor(self.machine, frozenset(self._channels()), self.timeout)
+
+    def among_agents(self) -> Referee:
+        """An `on_send` for a System of AgentSpeak agents."""
+        return Referee(self.machine, holds_back=hasattr(self, "gate"))
+
+    def blind_spot(self, *groups: Sequence[str]) -> str | None:
+        """How monitors of these groups of participants could miss a violation, if they could."""
+        return blind_spot(self.definition, groups)
+
+
+class GatedProtocol(Protocol):
+    """A message that would violate the protocol is held back, and its sender told."""
+
+    def gate(self, events: Sequence[Event]) -> Gate:
+        """A gate for one test, whose recorded `events` it follows as they grow."""
+        return _BusGate(self.machine, frozenset(self._channels()), events)
+
+
+class ProtocolMonitor:
+    def __init__(self, machine: Machine, channels: frozenset[str], timeout: int) -> None:
+        self._conversation = Conversation(machine)
+        self._channels = channels
+        self._timeout = timeout
+        self._heard: int | None = None
+        self._now = 0
+        self._failure: Failure | None = None
+        self._warnings: list[str] = []
+
+    def feed(self, chunk: Trace) -> None:
+        if len(chunk.times):
+            self._heard = int(chunk.times[0]) if self._heard is None else self._heard
+            self._now = int(chunk.times[-1])
+        for event in sorted(chunk.events, key=attrgetter("time")):
+            if event.name in self._channels and self._failure is None:
+                self._take(event)
+            elif event.name == HELD and event.value["channel"] in self._channels:
+                self._warn([f"at {event.time / SECOND:g} s, {_held(event)} was held back"])
+
+    def _take(self, event: Event) -> None:
+        conversation, term = self._conversation, event_term(event)
+        if conversation.sees(term):
+            self._warn(self._silence(event.time))
+            self._heard = event.time
+            if not conversation.step(term):
+                cause = f"{event.name} from {event.sender} is out of turn in the protocol"
+                values: Any = {"event": show(term), "allowed": conversation.expectation()}
+                self._failure = Failure(time=event.time / SECOND, cause=cause, values=values)
+
+    def _silence(self, until: int) -> list[str]:
+        heard, conversation = self._heard, self._conversation
+        if heard is None or until - heard <= self._timeout or conversation.may_end:
+            return []
+        return [f"from {heard / SECOND:g} s, {conversation.silence((until - heard) / SECOND)}"]
+
+    def _warn(self, warnings: list[str]) -> None:
+        self._warnings += warnings[: _MAX_WARNINGS - len(self._warnings)]
+
+    def finish(self) -> Judgement:
+        conversation, warnings = self._conversation, list(self._warnings)
+        verdict: Verdict = "passed" if conversation.seen else "not_checked"
+        if self._failure:
+            verdict = "failed"
+        else:
+            warnings += self._silence(self._now)
+        if verdict == "passed" and not conversation.may_end:
+            verdict = "inconclusive"
+            warnings.append(f"the trace ended before the protocol; {conversation.expectation()}")
+        return Judgement(
+            verdict=verdict,
+            activations=conversation.seen + bool(self._failure),
+            margin=-1.0 if self._failure else None,
+            failure=self._failure,
+            warnings=warnings,
+            covered=conversation.covered(),
+        )
+
+
+def _held(note: Event) -> Struct:
+    return event_term(note._replace(name=note.value["channel"], value=note.value["value"]))
+
+
+class _BusGate:
+    """Steps on a message as it is sent, and on other events once they are recorded."""
+
+    def __init__(self, machine: Machine, channels: frozenset[str], events: Sequence[Event]) -> None:
+        self._conversation = self._before = Conversation(machine)
+        self._channels = channels
+        self._events = events
+        self._read = 0
+        self._gated: set[str] = set()
+        self._passed: Struct | None = None
+
+    def __call__(self, message: Event) -> bool:
+        self._catch_up()
+        if message.name not in self._channels:
+            return True
+        self._gated.add(message.name)
+        self._before, self._passed = copy(self._conversation), event_term(message)
+        return self._conversation.step(self._passed)
+
+    def _catch_up(self) -> None:
+        for event in self._events[self._read :]:
+            if event.name == HELD and _held(event) == self._passed:
+                self._conversation = self._before  # a later gate refused what this one had passed
+            elif event.name in self._channels and event.name not in self._gated:
+                self._conversation.step(event_term(event))
+            self._passed = None
+        self._read = len(self._events)

@@ -1,0 +1,113 @@
+"""What remains of a protocol. Equal states are one object, so they compare by identity."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+from cdv_bench.check.protocol.events import evaluate
+from cdv_bench.check.protocol.tree import CHOICE, FORK, SEQUENCE, Take
+from cdv_bench.core.terms import TRUE
+from cdv_bench.core.unify import Bindings, resolve, variables
+
+END, TAKE, CALL, SCOPE = "end", "take", "call", "scope"
+
+
+class State:
+    """`label` is a Take, a call's (name, arguments, may end), or a choice's branch bits.
+
+    A sequence has two parts, of which the first is no sequence. A scope is one use of an equation
+    that has variables yet to bind; `open` says that a state has such variables outside any scope.
+    """
+
+    __slots__ = ("__weakref__", "depth", "kind", "label", "may_end", "open", "parts")
+
+    def __init__(self, kind: str, label: Any, parts: tuple["State", ...]) -> None:
+        self.kind, self.label, self.parts = kind, label, parts
+        self.depth: int = max((part.depth + 1 for part in parts), default=0)
+        self.open: bool = kind != SCOPE and any(part.open for part in parts)
+        self.may_end: bool = (any if kind == CHOICE else all)(part.may_end for part in parts)
+        if kind == SEQUENCE:
+            self.depth = max(parts[0].depth + 1, parts[1].depth)
+        elif kind in (TAKE, CALL):
+            self.open = bool(variables(label[:2]))
+            self.may_end = kind == CALL and label[2]
+
+
+_INTERNED: WeakValueDictionary[Any, State] = WeakValueDictionary()
+
+
+def state(kind: str, label: Any = None, parts: tuple[State, ...] = ()) -> State:
+    key = kind, label, parts
+    found = _INTERNED.get(key)
+    if found is None:
+        found = _INTERNED[key] = State(kind, label, parts)
+    return found
+
+
+ENDED = state(END)
+
+
+def spine(sequence: State) -> Iterator[tuple[State, State]]:
+    """Each member of a sequence, with what follows it."""
+    while sequence.kind == SEQUENCE:
+        first, sequence = sequence.parts
+        yield first, sequence
+    yield sequence, ENDED
+
+
+def followed(first: State, rest: State) -> State:
+    if rest is ENDED or first is ENDED:
+        return first if rest is ENDED else rest
+    for member, _ in reversed(list(spine(first))):
+        rest = state(SEQUENCE, None, (member, rest))
+    return rest
+
+
+def forked(branches: Iterable[State]) -> State:
+    """Branches are sorted, so that the order in which they moved leaves no trace."""
+    flat: list[State] = []
+    for branch in branches:
+        flat += branch.parts if branch.kind in (FORK, END) else (branch,)
+    if len(flat) < 2:
+        return flat[0] if flat else ENDED
+    return state(FORK, None, tuple(sorted(flat, key=id)))
+
+
+def scoped(body: State) -> State:
+    """Closes a state's variables off. What follows the last of them stays outside, so that
+    recursion in that place does not nest."""
+    members = []
+    while body.open and body.kind == SEQUENCE:
+        members.append(body.parts[0])
+        body = body.parts[1]
+    inside, outside = (body, ENDED) if body.open else (ENDED, body)
+    for member in reversed(members):
+        inside = followed(member, inside)
+    return followed(state(SCOPE, None, (inside,)), outside) if inside.open else outside
+
+
+def substituted(old: State, bindings: Bindings) -> State:
+    if not old.open or not bindings:
+        return old
+    if old.kind == TAKE:
+        pattern, condition, *rest = old.label
+        condition = condition if condition is TRUE else resolve(condition, bindings)
+        return state(TAKE, Take(resolve(pattern, bindings), condition, *rest))
+    if old.kind == CALL:
+        name, args, may_end = old.label
+        return state(CALL, (name, evaluate(args, bindings), may_end))
+    if old.kind == SEQUENCE:
+        return _substituted_sequence(old, bindings)
+    parts = tuple(substituted(part, bindings) for part in old.parts)
+    return forked(parts) if old.kind == FORK else state(CHOICE, old.label, parts)
+
+
+def _substituted_sequence(rest: State, bindings: Bindings) -> State:
+    members = []
+    while rest.open and rest.kind == SEQUENCE:
+        members.append(rest.parts[0])
+        rest = rest.parts[1]
+    rest = substituted(rest, bindings)
+    for member in reversed(members):
+        rest = followed(substituted(member, bindings), rest)
+    return rest

@@ -1,0 +1,3 @@
+cost(70).
+
+{ include("bidder.inc") }

@@ -1,0 +1,3 @@
+cost(55).
+
+{ include("bidder.inc") }

@@ -1,0 +1,3 @@
+cost(120).
+
+{ include("bidder.inc") }
