@@ -8,8 +8,6 @@ ifeq ($(shell uname -sm),Linux x86_64)
 CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
 endif
 CREATE = rm -rf $(@D) && $(CONDA) create --quiet --yes --override-channels -c conda-forge -p $(CURDIR)/$(@D)
-# The ROS wheels pull in lark-parser, an old release of lark that overwrites its files.
-RESTORE_LARK = $(@D)/bin/python $(PIP) --force-reinstall --no-deps lark
 
 ifdef CONDA
 ENV = .conda
@@ -49,14 +47,12 @@ environments: $(READY)
 .conda/.ready: setup.py requirements/tools.txt requirements/kilted.txt
 	$(CREATE) python=3.11 pip gz-sim-python=10.1 gz-math-python gz-msgs-python gz-transport-python sdformat-python
 	.conda/bin/python $(PIP) $(TOOLS) -r requirements/kilted.txt -e '.[test,cluster]'
-	$(RESTORE_LARK)
 	touch $@
 
 # What stock Jazzy has: Python 3.12, NumPy 1.26, rclpy 7.1, and no Gazebo bindings.
 .conda-jazzy/.ready: setup.py requirements/jazzy.txt
 	$(CREATE) python=3.12 pip
 	.conda-jazzy/bin/python $(PIP) -r requirements/jazzy.txt -e '.[test]'
-	$(RESTORE_LARK)
 	touch $@
 
 # Gazebo Harmonic, which Jazzy's side steps in a helper process.

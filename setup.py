@@ -24,17 +24,16 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["cdv_bench", "cdv_bench.*"]),
-    package_data={"": ["py.typed", "*.pyi", "*.lark", "*.gt", "*.toml", "*.xml", "templates/*"]},
+    package_data={"": ["py.typed", "*.pyi", "*.gt", "*.toml", "*.xml", "templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/cdv_bench"]),
         ("share/cdv_bench", ["package.xml"]),
         *shared_files(),
     ],
     install_requires=[
-        "coverage>=7.4",
+        "coverage>=7.18,<8",
         "greenlet>=3",
         "jinja2>=3.1",
-        "lark>=1.1",
         "lazy-loader>=0.3",
         "mujoco-core>=4.2",
         "numpy>=1.26",
@@ -57,6 +56,7 @@ setup(
     },
     entry_points={
         "console_scripts": ["cdv-bench = cdv_bench.cli.main:main"],
+        "pytest11": ["cdv_bench = cdv_bench.testing.plugin"],
         "cdv_bench.benches": [
             "corridor = cdv_bench.benches.corridor.bench:bench",
             "table = cdv_bench.benches.table.bench:bench",

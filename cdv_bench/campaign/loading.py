@@ -1,5 +1,7 @@
 """From the names on a command line to the bench and the controller that they mean."""
 
+import shlex
+import shutil
 import sysconfig
 import traceback
 from collections.abc import Callable, Mapping
@@ -50,6 +52,9 @@ def sources(setup: Setup) -> list[Path]:
     files += [controller.folder / name for name in controller.parameter_files]
     if targets := controller.plain if setup.attach == "plain" else controller.rclpy:
         files += Source(targets, controller.where, controller.cover).files
+    if setup.attach == "process" and (command := controller.process):
+        words = shlex.split(command) if isinstance(command, str) else command
+        files += [controller.folder / (shutil.which(word) or word) for word in map(str, words)]
     return sorted({file.resolve() for file in files if file.is_file()})
 
 
@@ -89,8 +94,8 @@ def _absolute(name: str) -> str:
 @cache
 def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> Bench:
     try:
-        declared = _declared(name)
-        factory = declared if callable(declared) else lambda: declared
+        found = declared(name)
+        factory = found if callable(found) else lambda: found
         bench = factory(**_arguments(factory, dict(settings)))
     except CdvError:
         raise
@@ -101,7 +106,8 @@ def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> Bench:
     return bench
 
 
-def _declared(name: str) -> Any:
+def declared(name: str) -> Any:
+    """What a built-in bench's name, a file, `file.py:name` or `module:name` stands for."""
     if name.endswith(".py"):
         return _from_file(Path(name), "bench")
     place, colon, attribute = name.rpartition(":")

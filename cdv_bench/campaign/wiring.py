@@ -7,6 +7,7 @@ from cdv_bench.bench import Bench
 from cdv_bench.core.errors import unknown
 from cdv_bench.core.trace import ACTION, CALL, HELD, STATE
 from cdv_bench.drive.readings import Reading, reading
+from cdv_bench.ros.interfaces import check_signal
 
 
 def declared_signals(bench: Bench, others: Sequence[Any] = ()) -> list[str]:
@@ -22,6 +23,8 @@ def readings(bench: Bench, others: Sequence[Any] = ()) -> list[Reading]:
             if not (each := reading(name, bench.channels)):
                 channels = (channel.name for channel in bench.channels)
                 raise unknown("signal", name, [*declared, *channels], where)
+            if each.path or not each.channel.field:
+                check_signal(each.channel, each.path, where)
             found.append(each)
     return found
 

@@ -157,6 +157,17 @@ class Clock:
     def sleep(self, duration: int) -> None:
         self.wait(timeout=duration)
 
+    def pass_time(self, wakeup: Wakeup, timeout: int) -> None:
+        """Block the current task or, outside any, run the next instant and raise what fails."""
+        if isinstance(getcurrent(), Task):
+            self.wait(wakeup, timeout=timeout)
+            return
+        instant = min(self.next_due(), self.now + timeout)
+        self.run_before(instant + 1)
+        if self.failed and self.failed.error:
+            raise self.failed.error
+        self.now = instant
+
     def next_due(self) -> int:
         """When the next callback is due, or NEVER."""
         queue = self._queue

@@ -92,11 +92,11 @@ class VoiceRace(Sense):
 
 
 class NarrowGuard(Grasp):
-    """Leaves too little room for a hand that is still coming."""
+    """Stops at the limit itself, which leaves no room for a hand that is still coming."""
 
     def hand_is_clear(self) -> bool:
         distance = self.robot.hand_distance.take(SILENCE)
-        return distance is not None and distance > 0.06
+        return distance is not None and distance > 0.05
 
 
 class Hurry(Offer):
@@ -110,14 +110,17 @@ class Hurry(Offer):
 
 
 class StartsOver(Sense):
-    """Checks a second time, from the beginning, if a reading changed while it was confirming."""
+    """Pauses and checks a second time, if a reading changed while it was confirming."""
 
     seen: set[tuple[Any, ...]]
 
     def decide(self) -> str:
         self.seen = set()
         outcome = super().decide()
-        return super().decide() if outcome == "ready" and len(self.seen) > 1 else outcome
+        if outcome != "ready" or len(self.seen) == 1:
+            return outcome
+        self.robot.port.sleep(0.5)
+        return super().decide()
 
     def read(self) -> list[Any]:
         readings = super().read()
@@ -132,7 +135,7 @@ class Backlog(AwaitReady):
         began = self.now()
         outcome = super().execute(userdata)
         if outcome == "ready":
-            self.robot.port.sleep(0.08 * (self.now() - began))
+            self.robot.port.sleep(0.17 * (self.now() - began))
         return outcome
 
 

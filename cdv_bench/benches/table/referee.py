@@ -3,7 +3,7 @@
 from cdv_bench import Part, Stage, any_of
 from cdv_bench.benches.table import truth
 
-RESTING = 0.5  # seconds at home after which the robot counts as free
+RESTING = 1.0  # seconds at home after which the robot counts as free
 IN_REACH = 0.16  # metres from the gripper to the centre of a leg that it holds
 
 _ranges = [truth.gripper.range_to(leg) for leg in truth.legs]

@@ -77,6 +77,7 @@ class Grasp(State):
 class Offer(State):
     def execute(self, userdata: Any) -> str:
         self.robot.move(*poses.LIFT[self.robot.attempts], poses.OFFER)
+        self.robot.voice.clear()  # what was said before the offer is stale
         self.robot.say("offer")
         return "done"
 
@@ -151,6 +152,7 @@ class GoHome(State):
 
     def execute(self, userdata: Any) -> str:
         self.robot.move(poses.HOME)
+        self.robot.voice.clear()
         self.robot.attempts += 1
         return "legs_left" if self.robot.attempts < len(poses.LEGS) else "no_legs_left"
 

@@ -1,6 +1,6 @@
 """What is required of the handover controller."""
 
-from cdv_bench import Requirement, after, always, any_of, event, whenever
+from cdv_bench import Protocol, Requirement, after, always, any_of, event, whenever
 from cdv_bench.benches.table import truth
 from cdv_bench.benches.table.truth import asked, decided, released, sensed_ready
 
@@ -74,5 +74,12 @@ REQUIREMENTS = [
         after(truth.legs_released == 4).expect(table_done, within=10.0),
         whenever(table_done).hold(truth.legs_released == 4),
         bins=["legs_released"],
+    ),
+    Requirement(
+        "R11",
+        'The robot speaks in turn: it offers only on request, decides only after "ready", '
+        "and reports what it did",
+        Protocol("handover.gt"),
+        bins=["human_robot"],
     ),
 ]

@@ -32,8 +32,7 @@ class Robot:
         self.port.publish("robot_voice", words)
 
     def hear(self, word: str, patience: float) -> bool:
-        """Whether a word is said within `patience` seconds. What was said before is stale."""
-        self.voice.clear()
+        """Whether a word is said within `patience` seconds."""
         deadline = self.port.now() + patience
         while (heard := self.voice.take(deadline - self.port.now())) is not None:
             if heard == word:

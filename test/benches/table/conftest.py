@@ -1,0 +1,22 @@
+from functools import cache
+
+import pytest
+
+from cdv_bench.campaign.runner import Runner
+from cdv_bench.generate.scenario import Scenario, Setup, Step
+
+
+@pytest.fixture(scope="module")
+def play():
+    """Runs actions, each a text or (text, draws), with every other draw left to the seed."""
+    runner_for = cache(Runner)
+
+    def run(*actions, controller=None, errors=False, seed=0, draws=(), **settings):
+        settings["sensor_errors"] = str(errors)
+        runner = runner_for(Setup(bench="table", controller=controller, settings=settings))
+        given = [(each, {}) if isinstance(each, str) else each for each in actions]
+        steps = [Step(action=text, draws=values) for text, values in given]
+        scenario = Scenario(name="t", seed=seed, setup=runner.setup, draws=dict(draws), steps=steps)
+        return runner.run(runner.bench.space.check(scenario))
+
+    return run
