@@ -90,9 +90,10 @@ def _changes(found: Iterator[tuple[str, str]]) -> list[Change]:
 
 
 def _failures(summary: Summary) -> dict[tuple[str, str], None]:
-    """Each requirement, kind of error or failed script, with the test's name."""
-    causes = summary.tally.causes.items()
-    tests = [("Error" if c.error else c.subject, row.name) for c, rows in causes for row in rows]
+    """What failed (a requirement, an error or a script), with the test's name."""
+    rows = summary.tally.rows
+    tests = [(name, row.name) for row in rows for name in row.failures]
+    tests += [("Error", row.name) for row in rows if row.error]
     cases = ((name, case) for s in summary.sections for name, suite in s.suites for case in suite)
     others = [(name, case.name) for name, case in cases if case.outcome in ("failure", "error")]
     return dict.fromkeys(tests + others)

@@ -30,7 +30,7 @@ class HeatMap(NamedTuple):
 def heat_map(point: PointTally) -> HeatMap:
     names, axes = list(point.info.axes), list(point.info.axes.values())
     fitting = (i for i in range(len(axes) + 1) if prod(map(len, axes[i:])) <= _MOST_COLUMNS)
-    split = max(next(fitting), min(1, len(axes) - 1))
+    split = max(next(fitting), len(axes) // 2)
     columns, most = list(product(*axes[split:])), max(point.hits.values(), default=1)
     headings = {name: _spans(columns, depth) for depth, name in enumerate(names[split:])}
     rows = [

@@ -55,7 +55,7 @@ def _campaign_cases(summary: Summary) -> Iterator[Case]:
     """Whatever else decides the exit code, so that CI never shows green beside a failure."""
     for row in summary.tally.rows:
         if row.error:
-            detail = f"{row.error.traceback}\n{_replay(summary, row)}".strip()
+            detail = f"{row.error.traceback}\n{summary.replay(row)}".strip()
             yield Case(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
         for name in (name for name in row.failures if name not in summary.tally.requirements):
             yield _failed(summary, row, name, f"{row.name} {name}", "")
@@ -68,23 +68,19 @@ def _campaign_cases(summary: Summary) -> Iterator[Case]:
 
 def _failed(summary: Summary, row: Row, judged: str, name: str, text: str) -> Case:
     failure = row.failures[judged]
-    detail = f"{text}\nFailed {moment(failure)}\n{_replay(summary, row)}".strip()
+    detail = f"{text}\nFailed {moment(failure)}\n{summary.replay(row)}".strip()
     return Case(name, "failure", failure.cause, detail)
-
-
-def _replay(summary: Summary, row: Row) -> str:
-    return summary.replay_command(row.name) if row.replayable else ""
 
 
 def _suite(name: str, cases: Iterable[Case], summary: Summary, totals: Counter[str]) -> str:
     listed, group = list(cases), _xml(f"{summary.description.name}.{name}")
-    counts = Counter(case.outcome for case in listed)
+    counts: Counter[str] = Counter(case.outcome for case in listed)
     totals.update(counts)
     body = "".join(_case(case, group) for case in listed)
     return f' <testsuite name="{_xml(name)}" {_counts(counts)}>\n{body} </testsuite>\n'
 
 
-def _counts(counts: Counter) -> str:  # type: ignore[type-arg]
+def _counts(counts: Counter[str]) -> str:
     return (
         f'tests="{counts.total()}" failures="{counts["failure"]}" '
         f'errors="{counts["error"]}" skipped="{counts["skipped"]}"'

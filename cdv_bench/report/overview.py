@@ -1,15 +1,15 @@
 """The tables and lists that the terminal and the Markdown summary share."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report.blocks import Block, Cell, Listing, Table
+from cdv_bench.report.failures import kinds, told
 from cdv_bench.report.summary import Summary
-from cdv_bench.report.tally import Cause, RequirementTally, Row
-from cdv_bench.report.wording import counted, moment, quantity, share, some
+from cdv_bench.report.tally import RequirementTally
+from cdv_bench.report.wording import counted, quantity, share, some
 
-_MOST_BINS, _MOST_CAUSES, _MOST_ORIGINS, _TRACEBACK_LINES = 20, 8, 4, 12
+_MOST_BINS, _MOST_CAUSES, _MOST_ORIGINS = 20, 10, 4
 _HEADINGS = ("Passed", "Failed", "Inconcl.", "Not checked")
 
 
@@ -18,8 +18,7 @@ def overview(summary: Summary) -> Iterator[Block]:
         yield _requirements(summary)
         yield from _small_points(summary)
         yield _coverage(summary)
-    for cause, rows in islice(summary.tally.causes.items(), _MOST_CAUSES):
-        yield _failure(summary, cause, rows)
+    yield from (told(kind, summary) for kind in kinds(summary)[:_MOST_CAUSES])
     if (more := len(summary.tally.causes) - _MOST_CAUSES) > 0:
         yield Listing(f"The report has {counted(more, 'more kind')} of failure.", [])
     for section in summary.sections:
@@ -82,14 +81,3 @@ def _coverage(summary: Summary) -> Table:
             covered = share(len(point.closed_at), len(point.info.bins))
             rows.append([f"· {name}", covered, some(point.holes, 3)])
     return Table("Coverage", ["Of", "Covered", "Missing"], rows, ["Covered"])
-
-
-def _failure(summary: Summary, cause: Cause, rows: list[Row]) -> Listing:
-    first = rows[0]
-    lines = [f"{counted(len(rows), 'test')}: {some([row.name for row in rows])}"]
-    if cause.error and first.error:
-        lines += first.error.traceback.splitlines()[-_TRACEBACK_LINES:]
-    else:
-        lines.append(f"{first.name} fails {moment(first.failures[cause.subject])}")
-    command = summary.replay_command(first.name) if first.replayable else ""
-    return Listing(cause.title, lines, command)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from importlib.metadata import distribution
-from itertools import accumulate, chain, islice, zip_longest
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from cdv_bench.campaign.description import RequirementInfo
+from cdv_bench.campaign.evidence import in_turn
 from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report import wording
 from cdv_bench.report.blocks import Curves, Listing, Table
 from cdv_bench.report.diagram import lay_out
+from cdv_bench.report.failures import kinds, shrinkage
 from cdv_bench.report.heatmap import heat_map
 from cdv_bench.report.listing import annotated
 from cdv_bench.report.summary import DISCLAIMER, Summary
@@ -38,6 +40,7 @@ def page(summary: Summary) -> str:
         summary=summary,
         tally=summary.tally,
         failing=_failing(summary),
+        kinds=kinds(summary)[: MOST["failures"]],
         growth=_growth(summary),
         tests={"tests": _tests(summary), "marks": _MARKS},
         related=lambda requirement: _related(summary, requirement),
@@ -59,7 +62,9 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(wording=wording, MOST=MOST, VERDICTS=VERDICTS, DISCLAIMER=DISCLAIMER)
-    environment.globals.update(heat_map=heat_map, annotated=annotated, lay_out=lay_out)
+    environment.globals.update(
+        heat_map=heat_map, annotated=annotated, lay_out=lay_out, shrinkage=shrinkage
+    )
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.tests["listing"] = lambda block: isinstance(block, Listing)
     return environment
@@ -69,12 +74,12 @@ def _inline(*files: Path) -> Markup:
     return Markup("\n".join(file.read_text(encoding="utf-8") for file in files))
 
 
-def _failing(summary: Summary) -> dict[str, tuple[int, Row]]:
-    """The failing tests that get a fold, numbered: each cause in turn, replayed ones first."""
-    in_turn = filter(None, chain.from_iterable(zip_longest(*summary.tally.causes.values())))
-    rows = sorted(in_turn, key=lambda row: row.name not in summary.evidence)
-    once = islice({row.name: row for row in rows}.values(), MOST["failures"])
-    return {row.name: (number, row) for number, row in enumerate(once)}
+def _failing(summary: Summary) -> list[Row]:
+    """The failing tests that get a fold: each cause in turn, replayed ones first."""
+    rows = {row.name: row for row in in_turn(kind.rows for kind in kinds(summary))}
+    return sorted(rows.values(), key=lambda row: row.name not in summary.evidence)[
+        : MOST["failures"]
+    ]
 
 
 def _tests(summary: Summary) -> list[Any]:
@@ -113,7 +118,7 @@ def _growth(summary: Summary) -> Curves:
 
 
 def _steps(reached_at: Iterable[int], total: int, tests: int) -> tuple[list[int], list[float]]:
-    gains = Counter([*reached_at])
+    gains = Counter(iter(reached_at))
     numbers = sorted({0, *gains, tests})
     return numbers, [
         round(100 * so_far / total, 1) for so_far in accumulate(gains[n] for n in numbers)

@@ -1,6 +1,6 @@
 """A campaign as a whole: what was counted, what is wrong, and the exit code that follows."""
 
-import shlex
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,8 +10,8 @@ from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally
 from cdv_bench.report.machines import MachineTally
 from cdv_bench.report.sections import read_sections
-from cdv_bench.report.tally import RequirementTally, Tally
-from cdv_bench.report.wording import counted, percent, share, some
+from cdv_bench.report.tally import RequirementTally, Row, Tally
+from cdv_bench.report.wording import counted, percent, replay_command, share, some
 
 HELD, FAILED, INTERRUPTED = 0, 1, 130
 DISCLAIMER = (
@@ -96,18 +96,18 @@ class Summary:
         whole = self.header.whole_suite and self.finished
         return whole and not requirement.decided and not requirement.info.waived
 
-    def replay_command(self, test: str) -> str:
-        return shlex.join(["cdv-bench", "replay", str(self.failure_path(test).absolute())])
+    def replay(self, row: Row) -> str:
+        """The command that runs a failing test again. A recording has none."""
+        return replay_command(self.failure_path(row.name)) if row.replayable else ""
 
     def _errors(self, lost: bool) -> int:
         errors = (row.error for row in self.tally.rows if row.error)
         return sum((error.kind in _NOT_THE_CONTROLLERS) == lost for error in errors)
 
     def _problems(self) -> Iterator[str]:
-        failed = dict.fromkeys(cause.subject for cause in self.tally.causes if not cause.error)
-        for name in failed:
-            tests = sum(name in row.failures for row in self.tally.rows)
-            yield f"{name} failed in {counted(tests, 'test')}."
+        failed = Counter(dict.fromkeys(self.tally.requirements, 0))
+        failed.update(name for row in self.tally.rows for name in row.failures)
+        yield from (f"{name} failed in {counted(n, 'test')}." for name, n in failed.items() if n)
         if errors := self._errors(lost=False):
             yield f"{counted(errors, 'test')} ended in an error."
         requirements = self.tally.requirements
@@ -121,6 +121,9 @@ class Summary:
     def _cautions(self) -> Iterator[str]:
         if lost := self._errors(lost=True):
             yield f"The bench could not finish {counted(lost, 'test')}."
+        for name, each in self.tally.requirements.items():
+            if doubted := each.counts["inconclusive"]:
+                yield f"{name} was inconclusive in {counted(doubted, 'test')}."
         silent = [each for each in self.tally.requirements.values() if not each.decided]
         if listed := [e.info.id for e in silent if not e.info.waived and not self.owes_verdict(e)]:
             yield f"No test passed or failed {some(listed, 20)}."
@@ -143,6 +146,7 @@ class Summary:
             "Shard": f"{shard[0]}/{shard[1]}" if shard else "",
             "Settings": " ".join(f"{key}={value}" for key, value in setup.settings.items()),
             "Repeatable": "bit for bit" if self.description.repeatable else "no",
+            "Digest": self.tally.rows[0].digest if len(self.tally.rows) == 1 else "",
             "Simulated": f"{self.simulated_s:,.0f} s in {self.wall_s:,.1f} s",
         }
         recording = {"Source": header.generator, "Recorded": f"{self.simulated_s:,.0f} s"}

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cdv_bench.campaign.causes import Cause, causes
 from cdv_bench.campaign.description import Description, PointInfo, RequirementInfo
 from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
@@ -84,18 +85,6 @@ class PointTally:
         return [name for name in self.info.bins if name not in self.closed_at]
 
 
-class Cause(NamedTuple):
-    """One kind of failure: of a requirement, or of a test that ended in an `error`."""
-
-    subject: str
-    text: str
-    error: bool = False
-
-    @property
-    def title(self) -> str:
-        return f"{f'Error ({self.subject})' if self.error else self.subject}: {self.text}"
-
-
 class Tally:
     def __init__(self, description: Description) -> None:
         self.requirements = {each.id: RequirementTally(each) for each in description.requirements}
@@ -117,10 +106,8 @@ class Tally:
             requirement.add(judgement, result.name, origin, number)
         for name, point in self.points.items():
             point.add(result.bins.get(name, []), origin, number)
-        for name, failure in row.failures.items():
-            self.causes[Cause(name, failure.cause)].append(row)
-        if result.error:
-            self.causes[Cause(result.error.kind, result.error.message, True)].append(row)
+        for cause in causes(result):
+            self.causes[cause].append(row)
 
     @property
     def bins(self) -> tuple[int, int]:

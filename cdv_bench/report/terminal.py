@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -43,13 +43,10 @@ def say(text: str, tone: Tone = "") -> None:
 def show_blocks(blocks: Iterable[Block]) -> None:
     console = Console()
     for block in blocks:
-        if isinstance(block, Table | Listing):
-            console.print(_text(block.title, "bold"), soft_wrap=True)
-            console.print(
-                _table(block) if isinstance(block, Table) else _listing(block),
-                soft_wrap=isinstance(block, Listing),
-            )
-            console.print()
+        if isinstance(block, Table):
+            console.print(_text(block.title, "bold"), _table(block), "", sep="\n")
+        elif isinstance(block, Listing):
+            console.print(_listing(block), soft_wrap=True)
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -58,7 +55,8 @@ def _text(text: str, style: str = "") -> Text:
 
 def _listing(listing: Listing) -> Text:
     lines = [*listing.lines, *filter(None, [listing.command])]
-    return _text("\n".join(f"  {line}" for line in lines))
+    body = _text("".join(f"  {line}\n" for line in lines))
+    return Text.assemble(_text(listing.title, "bold"), "\n", body)
 
 
 def _table(table: Table) -> RichTable:
@@ -68,8 +66,8 @@ def _table(table: Table) -> RichTable:
         lines = [line for row in cells for line in row[index].text.split("\n")]
         number = name in table.numbers
         narrowest = max(map(len, [*name.split(), *lines, ""])) if number else None
-        justify = "right" if number else "left"
-        drawn.add_column(_text(name), justify=justify, overflow="fold", width=narrowest)  # type: ignore[arg-type]
+        justify: JustifyMethod = "right" if number else "left"
+        drawn.add_column(_text(name), justify=justify, overflow="fold", width=narrowest)
     for row in cells:
         drawn.add_row(*(_text(cell.text, _STYLES[cell.tone]) for cell in row))
     return drawn

@@ -2,7 +2,9 @@
 
 import math
 import re
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from cdv_bench.check.verdict import Failure
@@ -38,6 +40,10 @@ def quantity(value: float | None, unit: str = "") -> str:
 def some(names: Sequence[str], shown: int = 5) -> str:
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
+
+
+def replay_command(scenario: Path) -> str:
+    return shlex.join(["cdv-bench", "replay", str(scenario.absolute())])
 
 
 def moment(failure: Failure) -> str:

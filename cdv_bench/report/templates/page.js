@@ -33,7 +33,7 @@ class Player {
 
   listEvent({ time, text }) {
     const item = make("li", `${time.toFixed(2)} s  ${text}`);
-    item.onclick = () => this.seek(time);
+    Object.assign(item, { title: text, onclick: () => this.seek(time) });
     return this.part(".events").appendChild(item);
   }
 
@@ -97,19 +97,19 @@ function listTests(section) {
     section.querySelector("output").value = `${Math.min(limit, wanted.length)} of ${wanted.length} shown`;
     more.hidden = wanted.length <= limit;
   };
-  search.oninput = only.oninput = show;
+  search.oninput = only.onchange = show;
   more.onclick = () => { limit *= 4; show(); };
   show();
 }
 
 function filterSource(select) {
-  select.oninput = () => {
+  select.onchange = () => {
     for (const line of all(".source > div")) {
       line.classList.toggle("other", select.value !== "" && !line.dataset.by?.split(" ").includes(select.value));
     }
   };
   for (const link of all("[data-lines-of]")) {
-    link.onclick = () => { select.value = link.dataset.linesOf; select.oninput(); };
+    link.onclick = () => { select.value = link.dataset.linesOf; select.onchange(); };
   }
 }
 

@@ -1,0 +1,60 @@
+"""Each kind of failure, told once: by its shrunk test if there is one, or else by its first."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cdv_bench.campaign.causes import Cause
+from cdv_bench.campaign.shrink.section import SECTION, Shrunk
+from cdv_bench.report.blocks import Listing
+from cdv_bench.report.summary import Summary
+from cdv_bench.report.tally import Row
+from cdv_bench.report.wording import counted, moment, replay_command, some
+
+_TRACEBACK_LINES = 12
+
+
+class Kind(NamedTuple):
+    cause: Cause
+    rows: list[Row]
+    shrunk: Shrunk | None
+
+    @property
+    def title(self) -> str:
+        first = self.rows[0]
+        if first.error and self.cause.subject not in first.failures:
+            return f"Error ({first.error.kind}): {first.error.message}"
+        return f"{self.cause.subject}: {self.cause.text}"
+
+
+def kinds(summary: Summary) -> list[Kind]:
+    """In the order of the requirements, with errors first."""
+    stored = map(Shrunk.model_validate, summary.stored.get(SECTION, []))
+    shrunk = {Cause(each.requirement, each.cause): each for each in stored}
+    rank = {name: place for place, name in enumerate(summary.tally.requirements)}
+    found = [Kind(cause, rows, shrunk.get(cause)) for cause, rows in summary.tally.causes.items()]
+    return sorted(found, key=lambda kind: rank.get(kind.cause.subject, -1))
+
+
+def told(kind: Kind, summary: Summary) -> Listing:
+    first, shrunk = kind.rows[0], kind.shrunk
+    command = replay_command(summary.folder / shrunk.file) if shrunk else summary.replay(first)
+    return Listing(kind.title, list(_lines(kind, summary)), command)
+
+
+def shrinkage(shrunk: Shrunk) -> str:
+    actions = f"from {counted(shrunk.actions_before, 'action')} to {shrunk.actions_after}"
+    return f"{shrunk.test}, shrunk {actions} in {counted(shrunk.simulations, 'simulation')}"
+
+
+def _lines(kind: Kind, summary: Summary) -> Iterator[str]:
+    first, failure = kind.rows[0], kind.rows[0].failures.get(kind.cause.subject)
+    yield f"{counted(len(kind.rows), 'test')}: {some([row.name for row in kind.rows])}"
+    if first.error and not failure:
+        yield from first.error.traceback.splitlines()[-_TRACEBACK_LINES:]
+        if (log := summary.failure_path(first.name, ".log")).exists():
+            yield f"What it printed is in {log}"
+    if kind.shrunk:
+        yield f"{shrinkage(kind.shrunk)}:"
+        yield from kind.shrunk.story
+    elif failure:
+        yield f"{first.name} fails {moment(failure)}"

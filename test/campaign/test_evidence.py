@@ -1,0 +1,38 @@
+import numpy as np
+from hypothesis import given, strategies as st
+
+from cdv_bench.campaign.evidence import in_turn
+from cdv_bench.campaign.evidence_plots import events, thinned
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.trace import Event, Trace
+
+TIMES = np.arange(30_000) / 100
+
+
+@given(st.integers(0, len(TIMES) - 1), st.sampled_from([-9.0, 9.0]))
+def test_thinning_keeps_a_spike_of_one_sample(row, height):
+    values = np.sin(TIMES)
+    values[row] = height
+    rows = thinned(TIMES, values, (100, 110))
+    assert row in rows
+    assert len(rows) < 1000
+
+
+def test_a_signal_that_seldom_changes_keeps_its_exact_edges():
+    values = np.where(TIMES < 1, np.nan, TIMES >= 123.45)
+    assert thinned(TIMES, values, (0, 10)).tolist() == [0, 99, 100, 12344, 12345, 29999]
+
+
+def test_a_chatty_channel_does_not_drown_the_other_events():
+    chatter = [
+        Event(i * SECOND // 20, "controller", "bench", "cmd", {"x": 1 / 3}) for i in range(4000)
+    ]
+    trace = Trace(np.array([0]), {}, [Event(0, "bench", "bench", "action", "wave"), *chatter])
+    first, *rest = events(trace, focus=150)
+    assert first == {"time": 0, "name": "action", "text": "action: wave"}
+    assert rest[0]["text"] == 'cmd (controller): {"x": 0.3333}'
+    assert all(abs(each["time"] - 150) < 10 for each in rest)
+
+
+def test_a_rare_cause_gets_its_turn_before_a_common_one_gets_a_second():
+    assert list(in_turn([["a1", "a2", "a3"], ["b1"]])) == ["a1", "b1", "a2", "a3"]
