@@ -64,6 +64,7 @@ from .drive.sensors import (
 )
 from .drive.servos import GripperServo as GripperServo, TrajectoryServo as TrajectoryServo
 from .drive.stage import Stage as Stage
+from .drive.steps import Publish as Publish, Ramp as Ramp, Wait as Wait
 from .generate.actions import Action as Action
 from .generate.bdi import AgentModel as AgentModel
 from .generate.domains import (
