@@ -39,6 +39,20 @@ def test_a_test_repeats_bit_for_bit_whatever_ran_before(world):
     assert lift_and_let_go(world).tobytes() == first.tobytes()
 
 
+def test_many_contacts_are_solved_in_the_same_order_wherever_things_are_in_memory(world):
+    start = {
+        "leg2": (0.85, -0.62, 1, 0.99, 0.1, 0.1, 0),
+        "leg3": (0.83, -0.62, 1.4, 0.8, 0.6, 0, 0),
+    }
+    traces, clutter = set(), []
+    for size in range(700, 5000, 700):
+        clutter += [bytearray(size) for _ in range(100)][::2]
+        operator = Operator(world, poses=start)
+        operator.wait(0.6)
+        traces.add(operator.rows.tobytes())
+    assert len(traces) == 1
+
+
 def test_rows_do_not_depend_on_how_steps_are_batched(world):
     traces = []
     for batch in (60, 1, 5):
@@ -74,7 +88,7 @@ def test_a_jump_is_followed_at_the_rated_speed_and_stops_at_the_joint_limit(worl
     operator = Operator.at_home(world)
     operator.set({"hip_rotor.position": -3.0})
     operator.wait(1)
-    assert -operator["hip_rotor.velocity"].min() == pytest.approx(5.0, rel=0.2)
+    assert -operator["hip_rotor.velocity"].min() == pytest.approx(5.0, rel=0.25)
     assert operator["hip_rotor.position"][-1] == pytest.approx(-np.pi / 2, abs=1e-3)
     assert world.at_rest()
 

@@ -1,9 +1,9 @@
 """The Gazebo engine. Its state is copied into the geometry after each step, and measured there."""
 
 import os
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,8 +11,10 @@ import numpy as np
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.engine import CONTROL, Engine
 from cdv_bench.engines.gazebo.helper import open_simulator
+from cdv_bench.engines.gazebo.simulator import Part, Servo
 from cdv_bench.engines.gazebo.world_file import OUT_OF_SIGHT, WorldFile
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.model import Joint
 from cdv_bench.engines.plant import Body
 from cdv_bench.engines.pose import Pose
 
@@ -29,14 +31,11 @@ class GazeboEngine(Engine):
         self._file = WorldFile(self.plant, Path(self._folder.name), shown=bool(partition))
         self._simulator = open_simulator(partition)
         self._bodies = {body.name: body for body in self.plant.bodies}
-        self._moving = [self.model.body(int(body)).name for body in self.model.jnt_bodyid]
+        self._parts = [self._part(joint_id) for joint_id in range(self.model.njnt)]
 
     def _restart(self) -> None:
-        free = [self._bodies[name] for name in self._moving if self._bodies[name].kind == "free"]
-        path = self._file.write({body.name: self._pose(body) for body in free})
-        parts = [self._file.names[name] for name in self._moving]
-        state = self.data.qpos.tolist()
-        self._simulator.load(str(path), self.plant.timestep, parts, self._servos(), state)
+        path, state = str(self._file.path), self.data.qpos.tolist()
+        self._simulator.load(path, self.plant.timestep, self._parts, state)
         mujoco.mj_step1(self.model, self.data)
 
     def step(self, commands: Floats, readings: Floats) -> None:
@@ -66,10 +65,8 @@ class GazeboEngine(Engine):
 
     def _set_solid(self, body: Body, solid: bool) -> None:
         """Gazebo cannot turn a body's collisions off, so it waits far from everything."""
-        parked = OUT_OF_SIGHT._replace(x=10.0 * self._moving.index(body.name))
-        self._simulator.hold(
-            self._file.names[body.name][0], [*(self._pose(body) if solid else parked)], solid
-        )
+        pose = self._pose(body) if solid else self._file.parking(body)
+        self._simulator.hold(self._file.names[body.name][0], [*pose], solid)
         if solid and self._file.doubles:
             self._simulator.show({self._file.doubles[body.name]: [*OUT_OF_SIGHT]})
 
@@ -80,16 +77,16 @@ class GazeboEngine(Engine):
     def _pose(self, body: Body) -> Pose:
         return Pose(*np.concatenate(self.geometry.pose_of(body)).tolist())
 
-    def _servos(self) -> list[tuple[Any, ...]]:
-        """Each one's place in the state, mode, source of targets, range and top speed."""
-        joints = self.plant.scene.joints
-        place = {name: int(self.model.joint(name).qposadr[0]) for name in joints}
-        driven = [
-            (place[j.name], self.plant.mode(j), index, j.lower, j.upper, j.velocity)
-            for index, j in enumerate(self.plant.servos)
-        ]
-        return driven + [
-            (place[j.name], "mimic", (place[j.mimic.joint], *j.mimic[1:]), 0, 0, float("inf"))
-            for j in joints.values()
-            if j.mimic
-        ]
+    def _part(self, joint_id: int) -> Part:
+        body = self._bodies[self.model.body(int(self.model.jnt_bodyid[joint_id])).name]
+        servo = self._servo(body.joint) if body.joint else None
+        return Part(*self._file.names[body.name], int(self.model.jnt_qposadr[joint_id]), servo)
+
+    def _servo(self, joint: Joint) -> Servo | None:
+        mode, limits = self.plant.mode(joint), (joint.lower, joint.upper)
+        if joint.mimic:
+            leader, *line = joint.mimic
+            return Servo(mode, int(self.model.joint(leader).qposadr[0]), *limits, inf, *line)
+        if mode == "passive":
+            return None
+        return Servo(mode, self.plant.servos.index(joint), *limits, joint.velocity, 1.0, 0.0)

@@ -5,22 +5,32 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 from cdv_bench.core.errors import BenchError, InputError
-from cdv_bench.engines.gazebo import simulator
+from cdv_bench.engines.gazebo.server import installed_release
+from cdv_bench.engines.gazebo.simulator import Simulator
 
 PYTHON_VARIABLE = "CDV_GAZEBO_PYTHON"
 # A sourced ROS install points these at its own Gazebo libraries, which the helper must not load.
 _FOREIGN = ("GZ_", "IGN_", "SDF_", "LD_LIBRARY_PATH")
+# It gets our package without its __init__, and none of the libraries installed beside it.
+_PROGRAM = """
+import sys, types
+sys.modules["cdv_bench"] = package = types.ModuleType("cdv_bench")
+package.__path__ = [sys.argv[1]]
+from cdv_bench.engines.gazebo.simulator import serve
+serve(int(sys.argv[2]))
+"""
 
 
 def open_simulator(partition: str | None) -> Any:
     """A Simulator, or a helper that answers for one."""
     if python := os.environ.get(PYTHON_VARIABLE):
         return Helper(python, partition)
-    if simulator.installed_release():
-        return simulator.Simulator(partition)
+    if installed_release():
+        return Simulator(partition)
     raise InputError(
         "Gazebo's Python bindings are not installed. Use --world mujoco, or install them with "
         "`micromamba create -p DIR -c conda-forge python=3.11 gz-sim8 gz-math7-python` "
@@ -34,7 +44,14 @@ class Helper:
     def __init__(self, python: str, partition: str | None) -> None:
         self._connection, theirs = Pipe()
         env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
-        command = [python, "-I", simulator.__file__, str(theirs.fileno())]
+        command = [
+            python,
+            "-I",
+            "-c",
+            _PROGRAM,
+            str(Path(__file__).parents[2]),
+            str(theirs.fileno()),
+        ]
         try:
             with theirs:
                 self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=env)

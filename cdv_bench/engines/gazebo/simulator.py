@@ -1,19 +1,13 @@
-"""Gazebo, stepped through its Python bindings. Nothing else is imported but the standard library,
-because this file is also the helper process's program, run by another environment's Python."""
+"""Servos and state on a Gazebo server. Plain lists go in and out, so that it can be remote."""
 
 import os
 import signal
-import sys
-import threading
-import uuid
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
-# Each release's math and sim modules: Jetty, then Harmonic. Math must be imported first.
-RELEASES = (("gz.math", "gz.sim"), ("gz.math7", "gz.sim8"))
+from cdv_bench.engines.gazebo.server import Server
+
 _LAG = 3  # steps, of a position servo; about the same as on MuJoCo
 _MIMIC_LAG = 2  # any quicker, and two fingers push what they hold to and fro for ever
 _STILL = 1e-7  # m/s or rad/s
@@ -21,63 +15,60 @@ _STILL = 1e-7  # m/s or rad/s
 Numbers = Sequence[float]
 
 
-def installed_release() -> tuple[str, str] | None:
-    return next((names for names in RELEASES if find_spec("gz") and find_spec(names[1])), None)
+class Servo(NamedTuple):
+    """`source` is its place among the targets or, for a mimic, its leader's in the state."""
+
+    mode: str
+    source: int
+    lower: float
+    upper: float
+    fastest: float
+    multiplier: float
+    offset: float
 
 
-def _confine(partition: str | None) -> None:
-    """Whatever the shell has set, Gazebo's traffic stays on the loopback, in its own partition."""
-    for name in [name for name in os.environ if name.startswith(("GZ_", "IGN_"))]:
-        if any(word in name for word in ("RELAY", "TRANSPORT", "DISCOVERY", "IP", "PARTITION")):
-            del os.environ[name]
-    os.environ.update(GZ_IP="127.0.0.1", GZ_PARTITION=partition or f"cdv-{uuid.uuid4().hex}")
+class Part(NamedTuple):
+    """An entry in the state: a joint's position, or a free model's x y z qw qx qy qz."""
+
+    model: str
+    joint: str | None
+    index: int  # type: ignore[assignment]
+    servo: Servo | None
 
 
 class Simulator:
-    """Each test gets a server of its own. Harmonic's cannot be reset, and Jetty's reset leaves
-    a trace of the previous test in the poses of resting bodies.
-
-    The state is a flat list: a position for each joint, and x y z qw qx qy qz for each free model.
-    """
-
     def __init__(self, partition: str | None) -> None:
-        _confine(partition)
-        if not (release := installed_release()):
-            raise ImportError(f"{sys.executable} has neither gz.sim nor gz.sim8")
-        self._math, self._sim = map(import_module, release)
-        self._fixture: Any = None
-        self._ecm: Any = None
+        self._server = Server(partition, self._before_step)
         self._targets: Numbers | None = None
 
-    def load(self, path: str, step: float, parts: Any, servos: Any, state: Numbers) -> None:
-        """`parts` has the (model, joint or None) of each entry in the state, and `servos` each
-        one's place in the state, mode, source of targets, range and top speed."""
-        self.close()
-        self._step, self._parts, self._servos, self._state = step, parts, servos, list(state)
+    def load(self, path: str, step: float, parts: Sequence[Part], state: list[float]) -> None:
+        """Models that move arrive one step apart. DART orders the shapes that arrive together by
+        their models' addresses in memory, and that order changes how contacts are solved."""
+        self._server.start(path)
+        self._step, self._state, self._targets = step, state, None
         self._held: dict[str, tuple[Numbers, bool]] = {}
         self._shown: dict[str, Numbers] = {}
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-        self._fixture = self._sim.TestFixture(path)
-        self._fixture.on_pre_update(self._before_step)
-        self._fixture.finalize()
-        if threading.current_thread() is threading.main_thread():
-            for number, handler in handlers.items():  # a server takes them over
-                signal.signal(number, handler)
+        self._server.run(1)
+        for model in dict.fromkeys(part.model for part in parts):
+            self._server.spawn(model)
+        handles = {part: self._attach(part) for part in parts}
+        self._readers = [(handle, not part.joint) for part, handle in handles.items()]
+        self._servos = [(h.set_velocity, p.index, *p.servo) for p, h in handles.items() if p.servo]
+        self._go_to_start(handles)
 
     def step(self, targets: Sequence[Numbers]) -> list[list[float]]:
         """The state after each row of servo targets."""
-        run, states = self._fixture.server().run, []
+        states = []
         for row in targets:
             self._targets = row
-            if not run(True, 1, False):
-                raise RuntimeError("the server has stopped")
+            self._server.run(1)
             self._state = self._read()
             states.append(self._state)
         return states
 
     def bare(self, steps: int) -> None:
         self._targets = None
-        self._fixture.server().run(True, steps, False)
+        self._server.run(steps)
 
     def hold(self, model: str, pose: Numbers, release: bool) -> None:
         """Put a free model here, at rest, before the next step and, unless released, every step."""
@@ -88,109 +79,96 @@ class Simulator:
         self._shown |= poses
 
     def close(self) -> None:
-        self._fixture = self._ecm = None
+        self._server.stop()
 
-    def _before_step(self, _: object, ecm: Any) -> None:
-        if self._ecm is None:
-            self._attach(ecm)
+    def _before_step(self) -> None:
         if self._targets is not None:
             self._command(self._targets)
         if self._held:
             self._place_held()
         while self._shown:
-            self._move(*self._shown.popitem())
+            self._server.move(*self._shown.popitem())
 
-    def _attach(self, ecm: Any) -> None:
-        """The entity manager outlives the callback, so the state can be read after a step."""
-        self._ecm = ecm
-        self._readers: list[tuple[Any, bool]] = []
-        joints, index = {}, 0
-        for model, name in self._parts:
-            if name:
-                joint = joints[index] = self._joint(model, name, self._state[index])
-            self._readers.append((joint.position, False) if name else (self._link(model), True))
-            index += 1 if name else 7
-        for servo in self._servos:
-            joints[servo[0]].set_velocity(ecm, [0.0])
-        self._servos = [(joints[servo[0]].set_velocity, *servo) for servo in self._servos]
-
-    def _model(self, name: str) -> Any:
-        world = self._sim.World(self._sim.world_entity(self._ecm))
-        return self._sim.Model(world.model_by_name(self._ecm, name))
-
-    def _link(self, model: str) -> Any:
-        return self._sim.Link(self._model(model).canonical_link(self._ecm))
-
-    def _joint(self, model: str, name: str, start: float) -> Any:
-        joint = self._sim.Joint(self._model(model).joint_by_name(self._ecm, name))
-        joint.enable_position_check(self._ecm, True)
-        joint.reset_position(self._ecm, [start])
+    def _attach(self, part: Part) -> Any:
+        ecm = self._server.ecm
+        if not part.joint:
+            (link := self._server.link(part.model)).enable_velocity_checks(ecm, True)
+            return link
+        joint = self._server.joint(part.model, part.joint)
+        joint.enable_position_check(ecm, True)
+        joint.reset_position(ecm, [self._state[part.index]])
+        joint.reset_velocity(ecm, [0.0])
         return joint
 
-    def _move(self, model: str, pose: Numbers) -> None:
-        self._model(model).set_world_pose_cmd(self._ecm, self._math.Pose3d(*pose))
+    def _go_to_start(self, handles: dict[Part, Any]) -> None:
+        """Undoes what gravity did while the models arrived. A step that resets a joint's velocity
+        ignores its command, so the servos take hold in a step of their own."""
+        self._server.run(1)
+        for send, *_ in self._servos:
+            send(self._server.ecm, [0.0])
+        self._server.run(1)
+        for part, handle in handles.items():
+            if part.joint:
+                handle.reset_position(self._server.ecm, [self._state[part.index]])
+            else:
+                self.hold(part.model, self._state[part.index : part.index + 7], release=True)
 
     def _command(self, targets: Numbers) -> None:
         """DART reaches a commanded velocity in one step, as far as the effort limit allows.
         Once commanded, a joint that is sent nothing brakes, which saves a costly call."""
-        ecm, state, rate = self._ecm, self._state, 1 / self._step
-        for send, index, mode, source, lower, upper, fastest in self._servos:
-            if mode == "mimic":
-                leader, multiplier, offset = source
-                speed = (multiplier * state[leader] + offset - state[index]) * rate / _MIMIC_LAG
-            elif mode == "position":
-                speed = (min(max(targets[source], lower), upper) - state[index]) * rate / _LAG
-            else:
-                position = state[index]
+        ecm, state, rate = self._server.ecm, self._state, 1 / self._step
+        for send, index, mode, source, lower, upper, fastest, multiplier, offset in self._servos:
+            position = state[index]
+            if mode == "position":
+                speed = (min(max(targets[source], lower), upper) - position) * rate / _LAG
+            elif mode == "velocity":
                 speed = min(
                     max(targets[source], (lower - position) * rate), (upper - position) * rate
                 )
+            else:
+                speed = (multiplier * state[source] + offset - position) * rate / _MIMIC_LAG
             if not -_STILL < speed < _STILL:
                 send(ecm, (min(max(speed, -fastest), fastest),))
 
     def _place_held(self) -> None:
         """A pose command leaves the velocity alone, and on Harmonic a velocity command stays in
         force for ever. So a wrench takes the velocity away."""
-        ecm, zero = self._ecm, self._math.Vector3d()
+        ecm, zero = self._server.ecm, self._server.math.Vector3d()
         for model, (pose, release) in list(self._held.items()):
-            link = self._link(model)
-            link.enable_velocity_checks(ecm, True)
+            link = self._server.link(model)
             mass = link.world_inertial(ecm).mass_matrix().mass()
             momentum = link.world_inertia_matrix(ecm) * link.world_angular_velocity(ecm)
             link.add_world_force(ecm, link.world_linear_velocity(ecm) * (-mass / self._step))
             link.add_world_wrench(ecm, zero, momentum * (-1 / self._step))
-            self._move(model, pose)
+            self._server.move(model, pose)
             if release:
                 del self._held[model]
 
     def _read(self) -> list[float]:
-        ecm, state = self._ecm, []
-        for reader, free in self._readers:
+        ecm = self._server.ecm
+        state: list[float] = []
+        for handle, free in self._readers:
             if free:
-                pose = reader.world_pose(ecm)
+                pose = handle.world_pose(ecm)
                 turn = pose.rot()
                 state += (pose.x(), pose.y(), pose.z(), turn.w(), turn.x(), turn.y(), turn.z())
             else:
-                state += reader(ecm)
+                state += handle.position(ecm)
         return state
 
 
-def serve(connection: Connection) -> None:
-    """Answers calls on a Simulator, the first of which makes it, until the other end closes."""
+def serve(descriptor: int) -> None:
+    """The helper process: answers calls on a Simulator, the first of which makes it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    simulator = None
-    while True:
-        try:
+    connection, simulator = Connection(descriptor), None
+    try:
+        while True:
             method, arguments = connection.recv()
-        except (EOFError, OSError):
-            return
-        try:
-            simulator = simulator or Simulator(*arguments)
-            connection.send((None, method and getattr(simulator, method)(*arguments)))
-        except Exception as error:
-            connection.send((f"{type(error).__name__}: {error}", None))
-
-
-if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
-    os._exit(0)  # Gazebo's threads can hold up an orderly exit
+            try:
+                simulator = simulator or Simulator(*arguments)
+                answer = None, method and getattr(simulator, method)(*arguments)
+            except Exception as error:
+                answer = f"{type(error).__name__}: {error}", None
+            connection.send(answer)
+    except (EOFError, OSError):
+        os._exit(0)  # Gazebo's threads can hold up an orderly exit

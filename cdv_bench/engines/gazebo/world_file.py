@@ -2,7 +2,6 @@
 and joint limits are left to the servos: DART refuses the first, and sticks at the second."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from math import isfinite
 from pathlib import Path
@@ -18,36 +17,37 @@ from cdv_bench.engines.pose import ORIGIN, Pose
 from cdv_bench.engines.scene import visible
 
 OUT_OF_SIGHT = Pose(z=2000.0)
+_SPAWNED = "_0"  # what Breadcrumbs adds to the name of the first model that it spawns
 _MIMIC_STRENGTH = 4  # times its leader's, so that the leader is the one that gives way
 
 
 class WorldFile:
-    """With `shown`, it also has what a GUI needs: visuals, the scene broadcaster, and for each
+    """Models that move are left for the simulator to spawn.
+
+    With `shown`, it also has what a GUI needs: visuals, the scene broadcaster, and for each
     puppet and free body a model that is only there to be seen, called its double."""
 
     def __init__(self, plant: Plant, folder: Path, shown: bool) -> None:
         self._plant, self._folder, self._shown = plant, folder, shown
-        self._root = Element("sdf", version="1.9")
-        self._world = add(self._root, "world", name=_safe(plant.scene.path.stem))
-        self._poses: dict[str, Element] = {}
-        self._meshes = 0
-        self._numbers = {body.name: index for index, body in enumerate(plant.bodies)}
+        self.path = folder / "world.sdf"
         self.names: dict[str, tuple[str, str | None]] = {}  # body: its SDF model and joint
-        self.doubles: dict[str, str] = {}
+        self.doubles: dict[str, str] = {}  # body: its double's SDF model
+        self._numbers = {body.name: index for index, body in enumerate(plant.bodies)}
+        self._placed: dict[str, tuple[Element, Pose]] = {}  # body: its model and its pose there
+        self._meshes = 0
+        root = Element("sdf", version="1.9")
+        self._world = add(root, "world", name=_safe(plant.scene.path.stem))
         self._settings()
-        placed: dict[str, tuple[Element, Pose]] = {}
-        for index, body in enumerate(plant.bodies):
+        for body in plant.bodies:
             if shown and body.kind in ("free", "puppet"):
-                self._double(body, index)
+                self._double(body)
             if body.kind != "puppet":
-                placed[body.name] = self._body(body, index, placed)
+                self._body(body)
+        ElementTree(root).write(self.path)
 
-    def write(self, starts: Mapping[str, Pose]) -> Path:
-        """With free bodies at these poses."""
-        for name, pose in starts.items():
-            self._poses[name].text = _pose(pose)
-        ElementTree(self._root).write(path := self._folder / "world.sdf")
-        return path
+    def parking(self, body: Body) -> Pose:
+        """Where a free body can wait without touching anything."""
+        return OUT_OF_SIGHT._replace(x=20.0 * self._numbers[body.name])
 
     def _settings(self) -> None:
         world = self._world
@@ -57,39 +57,36 @@ class WorldFile:
         add(physics, "real_time_factor", 0)
         add(physics, "dart/collision_detector", "ode")  # bullet does not repeat; fcl drops a grasp
         add(world, "gz:policies/include_server_config_plugins", False)
-        systems = {"physics": "Physics"} | (
-            {"scene-broadcaster": "SceneBroadcaster"} if self._shown else {}
-        )
-        for file, name in systems.items():
-            add(world, "plugin", filename=f"gz-sim-{file}-system", name=f"gz::sim::systems::{name}")
+        _system(world, "physics", "Physics")
         if self._shown:
-            add(add(world, "light", name="sun", type="directional"), "direction", (-0.5, 0.3, -1))
+            _system(world, "scene-broadcaster", "SceneBroadcaster")
+        add(add(world, "light", name="sun", type="directional"), "direction", (-0.5, 0.3, -1))
+        self._fixtures = add(world, "model", name="fixtures")
+        add(self._fixtures, "static", True)
+        add(self._fixtures, "link", name="origin")
 
-    def _body(
-        self, body: Body, index: int, placed: Mapping[str, tuple[Element, Pose]]
-    ) -> tuple[Element, Pose]:
-        """Gives its model, and its pose there."""
-        if body.parent:
-            model, above = placed[body.parent.name]
-            pose = above @ body.pose
-        else:
-            model, pose = (
-                add(self._world, "model", name=f"{_safe(body.model.name)}_{index}"),
-                ORIGIN,
-            )
-            self._poses[body.name] = add(model, "pose", _pose(body.pose))
-        self.names[body.name] = model.attrib["name"], f"joint{index}" if body.joint else None
-        self._link(add(model, "link", name=self._link_name(body)), body, pose)
+    def _body(self, body: Body) -> None:
+        model, pose = self._placed[body.name] = self._model_of(body)
+        link, joint = self._link_name(body), f"joint{self._numbers[body.name]}"
+        self.names[body.name] = model.attrib["name"] + _SPAWNED, joint if body.joint else None
+        self._link(add(model, "link", name=link), body, pose)
         if body.joint and body.parent:
-            node = _joint(
-                model, f"joint{index}", self._link_name(body.parent), self._link_name(body)
-            )
-            self._axis(node, body.joint)
+            self._axis(_joint(model, joint, self._link_name(body.parent), link), body.joint)
         elif body.kind == "fixed" and body.model.joints:
-            _joint(model, "bolts", "world", self._link_name(body))
-        elif body.kind == "fixed":
-            add(model, "static", True)
-        return model, pose
+            _joint(model, joint, "world", link)
+
+    def _model_of(self, body: Body) -> tuple[Element, Pose]:
+        if body.parent:
+            model, above = self._placed[body.parent.name]
+            return model, above @ body.pose
+        if body.kind == "fixed" and not body.model.joints:
+            return self._fixtures, body.pose
+        name = f"{_safe(body.model.name)}_{self._numbers[body.name]}"
+        spawner = _system(self._fixtures, "breadcrumbs", "Breadcrumbs")
+        add(spawner, "topic", f"/spawn/{name}{_SPAWNED}")
+        model = add(add(spawner, "breadcrumb/sdf", version="1.9"), "model", name=name)
+        add(model, "pose", _pose(self.parking(body) if body.kind == "free" else body.pose))
+        return model, ORIGIN
 
     def _link_name(self, body: Body) -> str:
         return f"link{self._numbers[body.name]}"
@@ -121,8 +118,8 @@ class WorldFile:
         if self._plant.mode(joint) == "passive":
             add(node, "axis/dynamics/damping", joint.damping)
 
-    def _double(self, body: Body, index: int) -> None:
-        name = self.doubles[body.name] = f"{_safe(body.name)}_{index}_double"
+    def _double(self, body: Body) -> None:
+        name = self.doubles[body.name] = f"{_safe(body.name)}_{self._numbers[body.name]}_double"
         model = add(self._world, "model", name=name)
         add(model, "static", True)
         add(model, "pose", _pose(body.pose if body.kind == "puppet" else OUT_OF_SIGHT))
@@ -148,6 +145,10 @@ class WorldFile:
         for tag, count in SDF_SIZES[shape.kind].items():
             add(node, f"geometry/{shape.kind}/{tag}", [next(sizes) for _ in range(count)])
         return node
+
+
+def _system(owner: Element, file: str, name: str) -> Element:
+    return add(owner, "plugin", filename=f"gz-sim-{file}-system", name=f"gz::sim::systems::{name}")
 
 
 def _joint(model: Element, name: str, parent: str, child: str) -> Element:
