@@ -88,3 +88,4 @@ from .ros.steps import (
     peer_of as peer_of,
 )
 from .testing.assertions import assert_that as assert_that
+from .testing.colcon import campaign_tests as campaign_tests
