@@ -79,6 +79,7 @@ from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
 from .ros.arm import GripperAction as GripperAction, TrajectoryAction as TrajectoryAction
 from .ros.arm_state import RobotDescription as RobotDescription, Transforms as Transforms
+from .ros.launching import bench_against_launch as bench_against_launch
 from .ros.parts import DiscoveryDelay as DiscoveryDelay
 from .ros.port import NodePort as NodePort, run_as_node as run_as_node
 from .ros.steps import (
