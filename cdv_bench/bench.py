@@ -58,6 +58,7 @@ class Bench:
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
     assumptions: Sequence[str] = ()
+    gazebo_topics: Sequence[str] = ()  # ros_gz_bridge's arguments, for live.launch.py
     where: Where = field(default_factory=caller, repr=False)
 
     def __post_init__(self) -> None:
@@ -124,10 +125,10 @@ class Bench:
         for kind, names in ("channel", channels), ("coverage point", points), ("requirement", ids):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise InputError(f"the {kind} {twice[0]!r} is declared twice", self.where)
-        for part in self.parts:
-            for name in part.channels:
+        for user in (*self.parts, *self.actions):
+            for name in getattr(user, "channels", ()):
                 if name not in channels:
-                    raise unknown("channel", name, channels, part.where)
+                    raise unknown("channel", name, channels, user.where)
 
 
 _KINDS: dict[str, tuple[type, ...]] = {

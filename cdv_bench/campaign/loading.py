@@ -2,8 +2,6 @@
 
 import shlex
 import shutil
-import sysconfig
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -16,7 +14,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from cdv_bench.bench import Bench
-from cdv_bench.core.errors import CdvError, InputError, Where, is_framework, unknown
+from cdv_bench.core.blame import blame as blame, blaming
+from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.drive.controller import ATTACHMENTS, Controller
 from cdv_bench.drive.source import Source, importable
 from cdv_bench.engines.scene import load_scene
@@ -93,14 +92,10 @@ def _absolute(name: str) -> str:
 
 @cache
 def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> Bench:
-    try:
+    with blaming(Where(name)):
         found = declared(name)
         factory = found if callable(found) else lambda: found
         bench = factory(**_arguments(factory, dict(settings)))
-    except CdvError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise blame(error, Where(name)) from None
     if not isinstance(bench, Bench):
         raise InputError(f"should be a Bench, not a {type(bench).__name__}", Where(name))
     return bench
@@ -150,22 +145,3 @@ def _arguments(factory: Callable[..., Any], settings: Mapping[str, str]) -> dict
         except ValidationError as error:
             raise InputError(f"--set {key}={text}: {error.errors()[0]['msg']}") from None
     return arguments
-
-
-def blame(error: BaseException, otherwise: Where) -> InputError:
-    """An exception in a bench's own code, as one message at the user's innermost line."""
-    if isinstance(error, SyntaxError) and error.filename:
-        return InputError(f"SyntaxError: {error.msg}", Where(error.filename, error.lineno))
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        each
-        for each in frames
-        if not is_framework(each.filename) and not _is_library(each.filename)
-    ]
-    where = Where(theirs[-1].filename, theirs[-1].lineno) if theirs else otherwise
-    described = traceback.TracebackException.from_exception(error)  # adds "Did you mean"
-    return InputError(list(described.format_exception_only())[-1].strip(), where)
-
-
-def _is_library(file: str) -> bool:
-    return file.startswith(("<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")))

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cdv_bench.campaign import wiring
-from cdv_bench.campaign.loading import blame, complete, controller_of, load_bench
+from cdv_bench.campaign.loading import complete, controller_of, load_bench
 from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.check.needs import Needs
+from cdv_bench.core.blame import blaming
 from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
-from cdv_bench.core.errors import CdvError, ControllerError, InputError
+from cdv_bench.core.errors import ControllerError, InputError
 from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
@@ -71,13 +72,9 @@ class Runner:
 
     def judge(self, name: str, run: Run) -> TestResult:
         judge, trace = Judge(self.bench.requirements, self.bench.coverage), run.trace
-        try:
+        with blaming(self.bench.where):
             judge.feed(trace)
             measures = {key: float(each(trace)) for key, each in self.bench.measures.items()}
-        except CdvError:
-            raise
-        except Exception as error:
-            raise blame(error, self.bench.where) from None
         return TestResult.of(
             name,
             judge.finish(),
@@ -95,15 +92,11 @@ class Runner:
         random.seed(scenario.seed)
         np.random.seed(scenario.seed % 2**32)
         parts = [*observers, *self._parts]
-        try:
+        with blaming(self.bench.where):
             stage = Stage(self._rig_for(observers), parts, scenario.draws, self.bench.duration)
             self.clock, stage.clock.tracer = stage.clock, self._tracer(stage)
             with watch_states(partial(stage.record, STATE, sender=CONTROLLER)) as states:
                 return self._act_out(stage, scenario, states)
-        except CdvError:
-            raise
-        except Exception as error:
-            raise blame(error, self.bench.where) from error
 
     def close(self) -> None:
         self.attachment.close()

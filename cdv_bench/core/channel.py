@@ -1,10 +1,11 @@
 """A named stream of messages between the bench and the controller, and its ROS topic."""
 
-from dataclasses import KW_ONLY, dataclass
-from dataclasses import field as dataclass_field
+from dataclasses import KW_ONLY, dataclass, field as dataclass_field
 from typing import Any, Literal
 
-from cdv_bench.core.errors import Where, caller
+from cdv_bench.core.errors import Where, caller, unknown
+
+_DIRECTIONS = ("input", "output")  # as the controller sees them
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Channel:
     required: bool = True
     qos: Qos = Qos()
     where: Where = dataclass_field(default_factory=caller, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.direction not in _DIRECTIONS:
+            raise unknown("direction", self.direction, _DIRECTIONS, self.where)
 
 
 def pick(message: Any, path: str) -> Any:

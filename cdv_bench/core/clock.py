@@ -66,6 +66,9 @@ class Task(greenlet):
         self._clock = clock
         self._function = function
 
+    def __bool__(self) -> bool:
+        return True  # a greenlet is false unless it is under way, which is a trap in `if failed:`
+
     def run(self) -> None:  # type: ignore[override]
         try:
             self._function()
@@ -193,7 +196,7 @@ class Clock:
         self.halted = True
         for task in self.tasks:
             for _ in range(_HALT_ATTEMPTS):
-                if not task:
+                if task.gr_frame is None:  # not started, or ended
                     break
                 task.parent = getcurrent()
                 task.throw(Halt)

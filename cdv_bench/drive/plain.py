@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
 from typing import Any
 
+from cdv_bench.core.blame import blaming
 from cdv_bench.core.bus import Bus, Line
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, nanos
-from cdv_bench.core.errors import ControllerError, caller
+from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.controller import Controller
@@ -45,10 +46,11 @@ class BusPort(Port):
         self._count_call()
         if channel is None:
             return self._clock.wait(timeout=nanos(timeout))
-        return self._clock.wait(self._bus[channel].arrived, timeout=nanos(timeout))
+        return self._clock.wait(self._line(channel, "input").arrived, timeout=nanos(timeout))
 
     def _line(self, channel: str, direction: str) -> Line:
-        line = self._bus[channel]
+        if not (line := self._bus.lines.get(channel)):
+            raise ControllerError(unknown("channel", channel, self._bus.lines).cause, caller())
         if line.channel.direction != direction:
             cause = f"the channel {channel!r} is not an {direction} of the controller"
             raise ControllerError(cause, caller())
@@ -71,6 +73,9 @@ class PlainAttachment(Attachment):
     def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
         super().__init__(controller, channels)
         self.source = Source(str(controller.plain), controller.where, controller.cover)
+        with blaming(controller.where):
+            self.source.load()
+        self.source.unload()
 
     def start(self, stage: Stage) -> None:
         self._port = BusPort(stage.bus)

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Wakeup, nanos
 
@@ -41,6 +40,7 @@ def test_a_failing_task_stops_the_clock_and_keeps_its_error():
     task = clock.spawn(lambda: 1 / 0, "faulty")
     clock.call_at(1, lambda: ran.append(True))
     clock.run_before(NEVER)
+    assert clock.failed
     assert (clock.failed is task, type(task.error), ran) == (True, ZeroDivisionError, [])
 
 

@@ -1,0 +1,139 @@
+"""A bench of the user's own: its mistakes, its controller's, and what carries between tests."""
+
+import re
+from textwrap import dedent
+
+import pytest
+
+from cdv_bench.campaign.runner import Runner
+from cdv_bench.core.errors import InputError
+from cdv_bench.generate.abstract import AbstractTest
+from cdv_bench.generate.scenario import Setup
+
+BENCH = """
+from cdv_bench import Bench, Channel, Controller, Publish, Requirement, TrajectoryServo, shipped
+from cdv_bench import Action, after, always, called, event, signal
+def bench(limit: float = 1.0):
+    return Bench(
+        "mine",
+        world=shipped("worlds/table.sdf"),
+        channels=[
+            Channel("go", "/go", "std_msgs/msg/Bool", "input", field="data"),
+            Channel("cmd", "/cmd", "geometry_msgs/msg/Twist", "output"),
+        ],
+        parts=[TrajectoryServo("cmd", ["hip_rotor"])],
+        actions=[Publish("go", "go", True)],
+        controllers={"mine": Controller(plain="CONTROLLER.py:main")},
+        requirements=[
+            Requirement("A", "answers", after(event("go")).expect(called("answer"), within=1)),
+            Requirement("B", "slow", always(signal("cmd.linear.x", initial=0) < limit)),
+        ],
+        duration=2,
+    )
+"""
+CONTROLLER = """
+import random
+calls = []
+
+def answer(port):
+    calls.append(random.random())
+    port.publish("cmd", {"linear": {"x": sum(calls) * 0.9}})
+
+def main(port):
+    go = port.subscribe("go")
+    while go.take():
+        answer(port)
+"""
+
+
+@pytest.fixture
+def runner(tmp_path):
+    def make(bench=("", ""), code=("", ""), **setup):
+        name = re.sub(r"\W", "_", tmp_path.name)
+        (tmp_path / f"{name}.py").write_text(dedent(CONTROLLER).replace(*code))
+        (tmp_path / "bench.py").write_text(BENCH.replace(*bench).replace("CONTROLLER", name))
+        return Runner(Setup(bench=str(tmp_path / "bench.py"), **setup))
+
+    return make
+
+
+def run(runner, seed=0):
+    return runner.run(runner.bench.space.concretise(AbstractTest("t", ["go"]), seed, runner.setup))
+
+
+def test_neither_module_state_nor_random_carries_over(runner):
+    mine = runner()
+    first, other, again = run(mine, 1), run(mine, 2), run(mine, 1)
+    assert first == again
+    assert first.digest != other.digest
+    assert {each.verdict for each in first.judgements.values()} == {"passed"}
+
+
+def test_a_setting_reaches_the_bench_with_its_type(runner):
+    assert run(runner(settings={"limit": "1e-9"})).judgements["B"].verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind", "message"),
+    [
+        (("calls.append(", "1 / 0; ("), "exception", "ZeroDivisionError"),
+        (('go = port.subscribe("go")', "return"), "miswired", "never subscribed to /go"),
+        (("while go.take()", "while not port.sleep(0)"), "exception", "without letting time pass"),
+        (('publish("cmd"', 'publish("go"'), "exception", "not an output"),
+        (('publish("cmd"', 'publish("cdm"'), "exception", "Did you mean 'cmd'"),
+    ],
+)
+def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, edit, kind, message):
+    result = run(runner(code=edit))
+    assert (result.status, result.error.kind) == ("error", kind)
+    assert message in result.error.message
+    assert "passed" not in {each.verdict for each in result.judgements.values()}
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (("cmd.linear.x", "cmd.linaer.x"), r"bench.py:17: .*mean 'linear'"),
+        (("cmd.linear.x", "cdm"), r"bench.py:17: unknown signal 'cdm'.*mean 'cmd'"),
+        (('event("go")', 'event("goo")'), r"bench.py:16: unknown event 'goo'.*mean 'go'"),
+        (('called("answer")', 'called("anser")'), r"bench.py:16: .*mean 'answer'"),
+        (("hip_rotor", "hip_rotr"), r"bench.py:12: .*mean '(robot/)?hip_rotor'"),
+        (('Servo("cmd"', 'Servo("cmds"'), r"bench.py:12: unknown channel 'cmds'"),
+        (('"go", "go"', '"go", "g"'), r"bench.py:13: unknown channel 'g'"),
+        (("py:main", "py:mian"), r"bench.py:14: .*mean 'main'"),
+        (("CONTROLLER.py", "nowhere"), r"bench.py:14: no module 'nowhere'"),
+        (('field="data"', 'field="dta"'), r"bench.py:9: .*mean 'data'"),
+        (('"input"', '"in"'), r"bench.py:9: unknown direction 'in'"),
+        (("always(", "alwys("), r"bench.py:17: NameError"),
+        (("duration=2", "duration=2 2"), r"bench.py:19: SyntaxError"),
+        (("duration=2", "duration=1e9"), r"bench.py:5: the duration"),
+        (("duration=2", "coverage=[1]"), r"bench.py:5: coverage= holds a int"),
+        (('"B"', '"A"'), r"bench.py:5: the requirement 'A' is declared twice"),
+        (("def bench", "def table"), r"bench.py: must define `bench`"),
+        (("table.sdf", "tabel.sdf"), r"tabel.sdf"),
+    ],
+)
+def test_a_mistake_in_a_bench_is_named_before_any_test_runs(runner, edit, message):
+    with pytest.raises(InputError, match=message):
+        runner(bench=edit)
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [
+        ({"settings": {"limt": "1"}}, "unknown setting 'limt'.*Known: limit"),
+        ({"settings": {"limit": "high"}}, "--set limit=high: .*valid number"),
+        ({"controller": "yours"}, "unknown controller 'yours'.*Known: mine"),
+        ({"attach": "rclpy"}, "attaches as plain, not as rclpy"),
+        ({"world": "bullet"}, "unknown engine 'bullet'"),
+    ],
+)
+def test_a_bad_option_lists_the_good_ones(runner, setup, message):
+    with pytest.raises(InputError, match=message):
+        runner(**setup)
+
+
+def test_an_exception_in_an_action_is_the_benchs_mistake(runner):
+    mine = runner(bench=('Publish("go", "go", True)', 'Action("go", lambda stage: {}["x"])'))
+    with pytest.raises(InputError, match=r"bench.py:13: KeyError"):
+        run(mine)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from rehearsal import rehearse
+
+from cdv_bench import Channel, GripperServo, TrajectoryServo, joint
+
+CHANNELS = [Channel("command", "/command", "any/msg/Type", "output")]
+hip, elbow, finger = joint("hip_rotor"), joint("elbow_flexor"), joint("finger")
+
+
+def command(servo, *timed):
+    def controller(port):
+        for delay, message in timed:
+            port.sleep(delay)
+            port.publish("command", message)
+
+    reads = [hip.position, elbow.position, finger.position]
+    return rehearse(servo, channels=CHANNELS, reads=reads, controller=controller)
+
+
+def arm(**limits):
+    return TrajectoryServo("command", ["hip_rotor", "elbow_flexor"], start=[0, 0.1], **limits)
+
+
+def to(position, seconds, **fields):
+    point = {"positions": [position], "time_from_start": seconds}
+    return {"joint_names": ["hip_rotor"], "points": [point], **fields}
+
+
+def test_positions_alone_are_joined_by_a_line_and_other_joints_hold_still():
+    _, trace = command(arm(), (0, to(-0.4, 2.0)))
+    assert hip.velocity.evaluate(trace)[30:190] == pytest.approx(-0.2, abs=0.002)
+    assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.4, abs=1e-3)
+    assert elbow.position.evaluate(trace) == pytest.approx(0.1, abs=1e-3)
+
+
+def test_a_stamp_in_the_future_delays_the_arrival():
+    _, trace = command(arm(), (0, to(-0.4, 1.0, header={"stamp": 1.0})))
+    assert hip.position.evaluate(trace)[[104, 250]] == pytest.approx([-0.2, -0.4], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("servo", "later"), [(arm(), [(1.0, {"points": []})]), (arm(timeout=1.0), [])]
+)
+def test_an_empty_trajectory_or_a_timeout_stops_the_arm(servo, later):
+    _, trace = command(servo, (0, to(-0.4, 2.0)), *later)
+    assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.2, abs=0.003)
+
+
+def test_a_jump_is_followed_within_the_limits():
+    _, trace = command(arm(max_speed=0.5, max_acceleration=1.0), (0, to(-0.6, 0.0)))
+    velocity = hip.velocity.evaluate(trace)
+    assert abs(velocity).max() == pytest.approx(0.5, abs=0.01)
+    assert abs(np.diff(velocity)).max() / 0.01 < 1.1
+    assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.6, abs=1e-3)
+
+
+def test_the_gripper_moves_at_its_own_speed():
+    _, trace = command(GripperServo("command", ["finger"], 0.01, start=[0.03]), (0, [0.018]))
+    assert finger.position.evaluate(trace)[[104, -1]] == pytest.approx([0.02, 0.018], abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (to(float("nan"), 1.0), "NaN"),
+        (to(0.1, 1.0, joint_names=["hip"]), "no joint 'hip'"),
+        (to(0.1, 1.0, joint_names=["hip_rotor", "elbow_flexor"]), "positions for each"),
+        ({**to(0, 0), "points": to(0.1, 1.0)["points"] * 2}, "must rise"),
+        ("go", "bad command on command"),
+    ],
+)
+def test_a_malformed_command_ends_the_test_with_its_cause(message, cause):
+    stage, trace = command(arm(), (0.5, message))
+    assert cause in str(stage.error)
+    assert len(trace.times) < 60

@@ -1,0 +1,34 @@
+"""Acts out a few parts on the table world, with a controller and a script given as functions."""
+
+from cdv_bench.check.needs import Needs
+from cdv_bench.core.clock import nanos
+from cdv_bench.core.files import shipped
+from cdv_bench.drive.plain import BusPort
+from cdv_bench.drive.stage import Rig, Stage
+from cdv_bench.engines.scene import load_scene
+from cdv_bench.engines.world import World
+
+
+def rehearse(*parts, channels=(), reads=(), script=None, controller=None, draws=(), seconds=3.0):
+    """The stage when it is over, and its trace."""
+    signals = [*reads, *(each for part in parts for each in part.reads)]
+    probes = Needs.union(each.needs for each in signals).probes
+    drives = [drive for part in parts for drive in part.drives]
+    world = World(load_scene(shipped("worlds/table.sdf")), "mujoco", probes, drives)
+    rig = Rig(world, nanos(0.01), channels, [name for part in parts for name in part.signals])
+    stage = Stage(rig, parts, dict(draws), seconds)
+    if controller:
+        stage.spawn(controller, BusPort(stage.bus))
+    stage.start_parts()
+    if script:
+        stage.spawn(script, stage)
+    trace = stage.run()
+    stage.clock.halt()
+    if stage.clock.failed:
+        raise stage.clock.failed.error
+    return stage, trace
+
+
+def messages(trace, channel):
+    """(seconds, value) for each message on a channel that is not sampled."""
+    return [(each.time / 1e9, each.value) for each in trace.events if each.name == channel]
