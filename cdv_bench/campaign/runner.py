@@ -67,6 +67,10 @@ class Runner:
         self._rigged_for: object = None
         self._rig_for(())
 
+    @property
+    def world(self) -> World:
+        return self._rig_for(()).world
+
     def run(self, scenario: Scenario) -> TestResult:
         return self.judge(scenario.name, self.simulate(scenario))
 

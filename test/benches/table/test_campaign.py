@@ -8,6 +8,7 @@ import pytest
 from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.abstract import read_abstract_tests
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.generate.streams import scenarios
 
 
 def summary(folder):
@@ -61,3 +62,19 @@ def test_the_published_tests_give_the_published_outcomes(shared_data, world):
             "legs_released": result.bins["legs_released"][0],
         }
     runner.close()
+
+
+def test_skipping_time_at_rest_changes_no_verdict_and_no_bin(monkeypatch):
+    runner = Runner(Setup(bench="table", controller="unguarded"))
+    tests = list(scenarios(runner.bench, runner.setup))[::14]
+
+    def findings():
+        results = map(runner.run, tests)
+        return [(each.bins, [j.verdict for j in each.judgements.values()]) for each in results]
+
+    rests, at_rest = [], runner.world.at_rest
+    monkeypatch.setattr(runner.world, "at_rest", lambda: rests.append(at_rest()) or rests[-1])
+    skipping = findings()
+    assert any(rests)
+    monkeypatch.setattr(runner.world, "at_rest", lambda: False)
+    assert findings() == skipping
