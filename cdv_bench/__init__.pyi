@@ -39,6 +39,7 @@ from .core.files import shipped as shipped
 from .core.trace import Event as Event, Trace as Trace
 from .cover.bins import Interval as Interval, intervals as intervals
 from .cover.functional import Cross as Cross, Point as Point
+from .drive.base import DiffDrive as DiffDrive, Odometry as Odometry
 from .drive.controller import Controller as Controller
 from .drive.faults import (
     Delay as Delay,
