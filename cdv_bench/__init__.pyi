@@ -52,6 +52,7 @@ from .drive.faults import (
 from .drive.part import Part as Part
 from .drive.people import Person as Person
 from .drive.port import Port as Port
+from .drive.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
 from .drive.sensors import (
     Feed as Feed,
     JointStates as JointStates,
