@@ -43,7 +43,7 @@ class ResponseMonitor(SignalMonitor):
     """
 
     def __init__(self, response: Response) -> None:
-        super().__init__(response.signals)
+        super().__init__(response.signals[1:])  # by a deadline, the trigger's values are old
         self._response = response
         self._deadlines: Times = np.empty(0, np.int64)
         self._real: Flags = np.empty(0, bool)

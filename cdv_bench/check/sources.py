@@ -66,15 +66,16 @@ def _name(name: str) -> str:
     return name
 
 
-def _matches(wanted: Any, value: Any) -> bool:
+def matches(wanted: Any, value: Any) -> bool:
+    """Whether a value fits: ANY, a predicate, a set of choices, some of its fields, or itself."""
     if wanted is ANY:
         return True
     if callable(wanted):
         return bool(wanted(value))
     if isinstance(wanted, Set):
-        return any(_matches(one, value) for one in wanted)
+        return any(matches(one, value) for one in wanted)
     if isinstance(wanted, Mapping) and isinstance(value, Mapping):
-        return all(key in value and _matches(part, value[key]) for key, part in wanted.items())
+        return all(key in value and matches(part, value[key]) for key, part in wanted.items())
     if isinstance(wanted, list | tuple) or isinstance(value, np.ndarray):
         return np.array_equal(wanted, value)
     return bool(wanted == value)
@@ -95,7 +96,7 @@ def _happening(label: str, name: str, value: Any, sender: Any, needs: Needs) -> 
     def tally(chunk: Chunk, memory: Memory) -> Floats:
         counts = np.zeros(len(chunk.times))
         for row, seen in chunk.events_by_name.get(name, ()):
-            counts[row] += _matches(value, seen.value) and _matches(sender, seen.sender)
+            counts[row] += matches(value, seen.value) and matches(sender, seen.sender)
         return counts
 
     counts = Signal(label, (), tally, own_needs=needs, identity=(name, value, sender))
@@ -155,7 +156,7 @@ def _hold_latest(
 
 
 def _latest_is(label: str, name: str, path: str, wanted: Any, needs: Needs) -> Condition:
-    held = _hold_latest(name, path, lambda value: TRUE if _matches(wanted, value) else FALSE, FALSE)
+    held = _hold_latest(name, path, lambda value: TRUE if matches(wanted, value) else FALSE, FALSE)
     return Condition(label, (), held, own_needs=needs, identity=("latest", name, path, wanted))
 
 

@@ -1,6 +1,7 @@
 """Which arcs of the controller's code one test runs, recorded by coverage.py's C tracer."""
 
 import sys
+import weakref
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -41,6 +42,20 @@ class CodeRecorder:
         # Neither is a Python function, whose own call or return the tracer would half see.
         self.resume: Any = tracer.start
         self.pause: Any = partial(sys.settrace, sys.gettrace())
+        self._prime()
+
+    def _prime(self) -> None:
+        """Have the tracer index its stacks with a plain dict, which it makes at its first event.
+
+        Its own weak one runs Python at every call and return, the greater part of tracing's cost.
+        """
+        weak, vars(weakref)["WeakKeyDictionary"] = weakref.WeakKeyDictionary, dict
+        try:
+            self.resume()
+            (lambda: None)()
+        finally:
+            self.pause()
+            vars(weakref)["WeakKeyDictionary"] = weak
 
     def _disposition(self, filename: str, frame: FrameType) -> Any:
         disposition = CFileDisposition()

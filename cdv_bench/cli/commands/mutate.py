@@ -1,0 +1,111 @@
+"""`cdv-bench mutate` and `cdv-bench mutate-pytest`."""
+
+import shlex
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from cdv_bench.cli.options import (
+    BenchName,
+    GeneratorOptions,
+    OutputOptions,
+    Seed,
+    SetupOptions,
+    WorkerOptions,
+    grouped,
+)
+
+if TYPE_CHECKING:
+    from cdv_bench.campaign.mutation.scoring import Scoring
+
+
+@dataclass(frozen=True)
+class MutantOptions:
+    """Which mutants are tried, and what score is enough."""
+
+    only: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Mutate only this file. Repeatable.")
+    ] = None
+    operator: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Use only this operator. Repeatable.")
+    ] = None
+    sample: Annotated[
+        int | None, Option(metavar="N", min=1, help="Try N mutants, chosen by the seed.")
+    ] = None
+    min_score: Annotated[
+        float | None, Option(metavar="PERCENT", min=0, max=100, help="Fail on a lower score.")
+    ] = None
+    check_equivalents: Annotated[
+        bool, Option("--check-equivalents", help="Run marked mutants too; fail if one is killed.")
+    ] = False
+
+    def scoring(self, seed: int) -> "Scoring":
+        from cdv_bench.campaign.mutation.scoring import Scoring
+
+        operators = [name.lower().replace("-", "_") for name in self.operator or ()]
+        return Scoring(
+            self.only or (), operators, self.sample, seed, self.min_score, self.check_equivalents
+        )
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(mutate)
+    app.command()(mutate_pytest)
+
+
+@grouped
+def mutate(
+    bench: BenchName,
+    setup: SetupOptions,
+    tests: GeneratorOptions,
+    mutants: MutantOptions,
+    workers: WorkerOptions,
+    output: OutputOptions,
+) -> None:
+    """Score a campaign by the controller mutants that it catches."""
+    from cdv_bench.campaign.mutation.scoring import score_campaign
+    from cdv_bench.campaign.selection import select
+    from cdv_bench.cli.session import conduct
+    from cdv_bench.report.terminal import say
+
+    selection = select(setup.of(bench), **asdict(tests))
+    with conduct(selection.header("mutate"), output, workers) as campaign:
+        if not score_campaign(campaign, selection.run, mutants.scoring(tests.seed)):
+            say("No mutation score: the controller fails as it is. Fix that first.", "bad")
+
+
+@grouped
+def mutate_pytest(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files or folders to mutate.")],
+    mutants: MutantOptions,
+    pytest: Annotated[str, Option(metavar="'ARGS'", help="What to run pytest with.")] = "",
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, max=1024, help="Mutants at once.")
+    ] = None,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Write the score here too.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Score a pytest suite by the mutants that it catches."""
+    from cdv_bench.campaign.folder import write_whole
+    from cdv_bench.campaign.mutation.suite import score_suite
+    from cdv_bench.campaign.pool import usable_cores
+    from cdv_bench.cli.progress import ProgressDisplay
+    from cdv_bench.report.sections.mutation import section
+    from cdv_bench.report.terminal import say, show_blocks
+
+    with closing(ProgressDisplay()) as progress:
+        score = score_suite(
+            paths, shlex.split(pytest), mutants.scoring(seed), jobs or usable_cores(), progress
+        )
+    if json:
+        write_whole(json, score.model_dump_json(indent=1))
+    shown = section(score, listed=score.total)
+    show_blocks(shown.blocks)
+    say(f"{shown.title}: {shown.headline}")
+    for problem in shown.problems:
+        say(problem, "bad")
+    raise typer.Exit(bool(shown.problems))

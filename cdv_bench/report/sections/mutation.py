@@ -1,0 +1,82 @@
+"""The mutation score, by operator and by requirement, and each survivor as a diff."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cdv_bench.campaign.mutation.score import Fate, Score, Tally
+from cdv_bench.campaign.store import Store
+from cdv_bench.report.blocks import Block, Case, Cell, Listing, Section, Table
+from cdv_bench.report.wording import counted, share
+
+
+def section(content: Any, store: Store | None = None, listed: int = 10) -> Section:
+    """Every view has the first `listed` survivors, and the page has the rest too."""
+    score = Score.model_validate(content)
+    survivors = [_survivor(each) for each in score.mutants if each.status == "survived"]
+    blocks = [_by_operator(score), _by_requirement(score), *survivors[:listed]]
+    if more := survivors[listed:]:
+        blocks.append(Listing(f"The page has {counted(len(more), 'more survivor')}.", []))
+    if score.stale:
+        blocks.append(Listing("Marked as equivalent, but no longer mutants", score.stale))
+    details = [*more, *_equivalents(score)]
+    cases = [("mutation", [_score_case(score)])]
+    return Section("Mutation", _headline(score), blocks, details, list(_problems(score)), cases)
+
+
+def _headline(score: Score) -> str:
+    text = f"killed {_killed(score)}"
+    if score.equivalent:
+        marked = counted(score.equivalent, "equivalent mutant")
+        text += f", leaving out {marked}; raw, {share(score.killed, score.total)}"
+    return text
+
+
+def _killed(tally: Tally) -> str:
+    return share(tally.killed, tally.killed + tally.survived)
+
+
+def _by_operator(score: Score) -> Table:
+    rows = [
+        [
+            name,
+            _killed(each),
+            Cell(str(each.survived), "warn" if each.survived else ""),
+            str(each.equivalent),
+        ]
+        for name, each in score.by_operator.items()
+    ]
+    numbers = ["Killed", "Survived", "Equivalent"]
+    return Table("Mutants by operator", ["Operator", *numbers], rows, numbers)
+
+
+def _by_requirement(score: Score) -> Table:
+    rows = [
+        [name, Cell(str(kills)) if kills else Cell("killed nothing", "warn")]
+        for name, kills in score.by_requirement.items()
+    ]
+    return Table("Kills, in each mutant's first failing test", ["By", "Kills"], rows, ["Kills"])  # type: ignore[arg-type]
+
+
+def _survivor(fate: Fate) -> Listing:
+    tried = f"survived {counted(fate.tests, 'test')}" if fate.tests else "differs in no test"
+    title = f"{Path(fate.file).name}:{fate.line}, {fate.operator}: {tried}"
+    return Listing(title, [*fate.diff, f"id: {fate.id}"], diff=True)
+
+
+def _equivalents(score: Score) -> list[Block]:
+    rows = [[each.id, each.reason or ""] for each in score.mutants if each.status == "equivalent"]
+    return [Table("Marked as equivalent", ["Mutant", "Reason"], rows)] if rows else []
+
+
+def _problems(score: Score) -> Iterator[str]:
+    if score.minimum is not None and (score.percent or 0) < score.minimum:
+        yield f"The mutation score is under {score.minimum:g}%."
+    for each in score.mutants:
+        if each.reason and each.status == "killed":
+            yield f"Marked as equivalent, but killed in {each.killed_in}: {each.id}"
+
+
+def _score_case(score: Score) -> Case:
+    problems = " ".join(_problems(score))
+    return Case("score", "failure" if problems else "passed", problems)
