@@ -99,7 +99,8 @@ def reported_with_markup(folder):
         sources={FILE: f"text = {MARKUP!r}\n"},
     )
     judgements = {MARKUP: judged("failed", -1, MARKUP)}
-    failing = result(MARKUP, "failed", judgements=judgements, states={MARKUP: machine})
+    name = label.replace("\x1b", "").replace("\x00", "")  # it must be a file's name
+    failing = result(name, "failed", judgements=judgements, states={MARKUP: machine})
     line = {"name": MARKUP, "times": [0, 2], "values": [0, 1]}
     evidence = {
         "duration": 2,
@@ -110,4 +111,4 @@ def reported_with_markup(folder):
         "animation": None,
     }
     results = [failing, broken("crash", message=MARKUP)]
-    return reported(folder, results, bench=bench, sections={"evidence": {MARKUP: evidence}})
+    return reported(folder, results, bench=bench, sections={"evidence": {name: evidence}})

@@ -7,7 +7,7 @@ from typing import Any
 from cdv_bench.campaign.store import Store
 from cdv_bench.report.blocks import Section
 
-_SHOWN = ("holes", "search", "plans")
+_SHOWN = ("holes", "search", "mutation", "scripts", "plans")
 
 
 def read_sections(stored: Mapping[str, Any], store: Store) -> list[Section]:

@@ -1,0 +1,28 @@
+"""`cdv-bench doctor`."""
+
+import sys
+
+import typer
+
+from cdv_bench.core.errors import BenchError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(doctor)
+
+
+def doctor() -> None:
+    """Say what is installed, what is missing, and how to get it."""
+    from cdv_bench.scaffold.doctor import examine
+
+    print(f"Python {sys.version.split()[0]} at {sys.executable}")
+    usable = True
+    for need, works, detail in examine():
+        print(
+            f"{'ok' if works else 'missing':8}{need.name} {detail * works}".rstrip(),
+            f"(for {need.purpose})",
+        )
+        if not works:
+            print(f"{'':8}Why: {detail}\n{'':8}Fix: {need.remedy}")
+        usable &= works or not need.essential
+    raise typer.Exit(0 if usable else BenchError.exit_code)

@@ -1,0 +1,121 @@
+"""`cdv-bench doctor`: what is installed, what is missing, and how to get it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from cdv_bench.engines.gazebo.helper import PYTHON_VARIABLE
+
+_PATIENCE = 60  # seconds
+_APT = "sudo apt install ros-$ROS_DISTRO"
+
+
+class Need(NamedTuple):
+    """`trial` is Python that raises, or crashes, unless the part works. It may print a version."""
+
+    name: str
+    purpose: str
+    trial: str
+    remedy: str
+    essential: bool = False
+
+
+class Finding(NamedTuple):
+    """`detail` is a version, or the reason why the trial failed."""
+
+    need: Need
+    works: bool
+    detail: str
+
+
+def _packages(*names: str) -> str:
+    return "; ".join(f"import {name}" for name in names)
+
+
+NEEDS = (
+    Need(
+        "MuJoCo",
+        "every campaign",
+        "import mujoco; from cdv_bench.engines.scene import load_scene, shipped; "
+        "load_scene(shipped('worlds/table.sdf')); print(mujoco.__version__)",
+        "Install cdv_bench again with pip, which brings MuJoCo and the models.",
+        essential=True,
+    ),
+    Need(
+        "Gazebo",
+        "--world gazebo",
+        "from cdv_bench.engines.gazebo.helper import open_simulator; open_simulator(None).close()",
+        "micromamba create -p DIR -c conda-forge python=3.11 gz-sim8 gz-math7-python, "
+        f"then export {PYTHON_VARIABLE}=DIR/bin/python",
+    ),
+    Need(
+        "rclpy",
+        "--attach rclpy or process, monitor",
+        _packages("rclpy.node", "std_msgs.msg", "sensor_msgs.msg", "trajectory_msgs.msg"),
+        "Install ROS 2 Jazzy or later and source its setup.bash. Install cdv_bench with ROS's own "
+        "Python, in a venv made with --system-site-packages.",
+    ),
+    Need(
+        "Fast DDS",
+        "--attach process",
+        "from cdv_bench.ros.isolation import isolate; isolate(); import rclpy; rclpy.init()",
+        f"{_APT}-rmw-fastrtps-cpp",
+    ),
+    Need(
+        "Network namespaces",
+        "keeping a process's own drivers off the network",
+        "from cdv_bench.ros.process.sandbox import is_allowed; assert is_allowed(), 'not allowed'",
+        "Allow unprivileged user namespaces. ROS traffic stays on the loopback without them.",
+    ),
+    Need("ros2 launch", "launch files", _packages("launch.actions"), f"{_APT}-ros2launch"),
+    Need(
+        "control_msgs",
+        "arm action servers",
+        _packages("control_msgs.action"),
+        f"{_APT}-control-msgs",
+    ),
+    Need("tf2_msgs", "/tf", _packages("tf2_msgs.msg"), f"{_APT}-tf2-msgs"),
+    Need(
+        "pytest",
+        "colcon test, unit tests",
+        "import pytest; print(pytest.__version__)",
+        "pip install pytest",
+    ),
+    Need(
+        "colcon",
+        "colcon test",
+        "import shutil; assert shutil.which('colcon'), 'not on PATH'",
+        "pip install colcon-common-extensions",
+    ),
+    Need(
+        "Dask",
+        "--cluster",
+        "import distributed; print(distributed.__version__)",
+        "pip install 'dask[distributed]'",
+    ),
+)
+
+
+def examine() -> Iterator[Finding]:
+    """Each part is really loaded, in a process of its own, since a broken one can crash."""
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        yield from threads.map(attempt, NEEDS)
+
+
+def attempt(need: Need) -> Finding:
+    command = [sys.executable, "-P", "-c", need.trial]
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE
+        )
+    except subprocess.TimeoutExpired:
+        return Finding(need, False, f"no answer in {_PATIENCE} s")
+    if done.returncode == 0:
+        return Finding(need, True, done.stdout.strip().rpartition("\n")[2])
+    last = done.stderr.strip().rpartition("\n")[2].partition("Error: ")
+    return Finding(
+        need, False, (last[2] or last[0]).partition(". ")[0] or f"exit status {done.returncode}"
+    )
