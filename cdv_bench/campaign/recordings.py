@@ -10,12 +10,12 @@ from typing import Any
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.campaign.header import Header
-from cdv_bench.campaign.loading import blame
 from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.verdict import Judgement
+from cdv_bench.core.blame import blaming
 from cdv_bench.core.clock import SECOND
-from cdv_bench.core.errors import CdvError, InputError, Where, unknown
+from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.trace import Trace
 from cdv_bench.cover.judge import Findings, Judge, illegal_id
 from cdv_bench.generate.scenario import Setup
@@ -107,12 +107,8 @@ class Audit:
 
     def _feed(self, chunk: Trace) -> None:
         self._digest.update(chunk.digest().encode())
-        try:
+        with blaming(self._bench.where):
             self._judge.feed(chunk)
-        except CdvError:
-            raise
-        except Exception as error:
-            raise blame(error, self._bench.where) from None
 
 
 def check_bag(bench: Bench, terms: Terms, path: Path, name: str) -> TestResult:

@@ -11,6 +11,8 @@ from cdv_bench.core.errors import BenchError
 PROFILE = Path(__file__).with_name("loopback.xml")
 # Set by a launch file that holds a domain for the bench and for the other processes it starts.
 LENT_DOMAIN = "CDV_LENT_DOMAIN"
+# Set to its process id by one that has also started the controller.
+LAUNCH_PID = "CDV_LAUNCH_PID"
 _AVOIDED = "CDV_AVOIDED_DOMAINS"
 
 # The domains whose ports miss Linux's ephemeral range, with those that people seldom pick first.

@@ -11,6 +11,9 @@
   </transport_descriptors>
   <participant profile_name="cdv_loopback" is_default_profile="true">
     <rtps>
+      <!-- Data shares discovery's port, and so its order. With a port each, the news that a
+           publisher has gone can overtake its last message, which is then dropped. -->
+      <port><offsetd3>10</offsetd3></port>
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>cdv_loopback</transport_id></userTransports>
       <builtin>

@@ -1,5 +1,6 @@
 """A rosbag2 recording, MCAP or sqlite3, as a stream of plain messages."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,9 @@ class Bag:
         if not self._reader.message_count:
             self._reader.close()
             raise InputError("holds no messages", Where(path))
+        self.counts: Counter[str] = Counter()
+        for each in self._reader.connections:
+            self.counts[each.topic] += each.msgcount
         self.start: int = self._reader.start_time
         self.end: int = self._reader.end_time - 1
 

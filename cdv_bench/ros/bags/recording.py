@@ -32,13 +32,6 @@ _OWN = (
 _CLOCK, _SIGNALS, _EVENTS = _OWN
 
 
-def check_destination(path: Path) -> None:
-    if path.exists():
-        raise InputError("exists already; a recording is never overwritten", Where(path))
-    if path.suffix in (".db3", ".bag"):
-        raise InputError("a recording is MCAP: name a .mcap file, or a folder", Where(path))
-
-
 class Recorder(Part[None]):
     """An observer that keeps the sampled channels' messages, which a trace does not."""
 
@@ -57,8 +50,8 @@ class Recorder(Part[None]):
 
     def write(self, trace: Trace, path: Path) -> None:
         """A single file if `path` ends in `.mcap`, or else a bag folder. It appears whole."""
-        check_destination(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix in (".db3", ".bag"):
+            raise InputError("a recording is MCAP: name a .mcap file, or a folder", Where(path))
         with TemporaryDirectory(dir=path.parent, prefix=".recording") as scratch:
             folder = Path(scratch, path.name.removesuffix(".mcap") or "bag")
             self._write_bag(trace, folder)

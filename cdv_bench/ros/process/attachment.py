@@ -39,6 +39,8 @@ class ProcessAttachment(Attachment):
         isolate()
 
     def start(self, stage: Stage) -> None:
+        if not self._commands and hasattr(self, "_insight"):
+            raise InputError("nodes that a launch test has started can serve only one test")
         code = self.source.code if self.source else {}
         calls = resolve_calls(self.calls, code.values())
         self._insight = Insight(sorted(code), calls, self.controller.watch)
@@ -49,6 +51,10 @@ class ProcessAttachment(Attachment):
     def wait_ready(self, stage: Stage) -> None:
         if self._session:
             self._session.wait_ready()
+
+    def settle(self, stage: Stage) -> None:
+        if self._session:
+            self._session.settle()
 
     def subscribed(self) -> Collection[str]:
         return self._session.matched if self._session else ()

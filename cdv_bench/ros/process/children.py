@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from cdv_bench.ros.isolation import LAUNCH_PID
 from cdv_bench.ros.process import keeper
 
 _OUTPUT_BYTES = 32 * 1024
@@ -35,7 +36,8 @@ class Children:
         os.close(theirs)
 
     def pids(self) -> list[int]:
-        return [self._keeper.pid, *keeper.descendants(self._keeper.pid)]
+        root = int(os.environ.get(LAUNCH_PID, self._keeper.pid))
+        return [pid for pid in (root, *keeper.descendants(root)) if pid != os.getpid()]
 
     def exit_code(self) -> int | None:
         """None while they run; then 0, or the first failure's code (negative for a signal)."""

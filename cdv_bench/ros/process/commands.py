@@ -15,6 +15,7 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.source import Source
 from cdv_bench.ros.arguments import ros_arguments
+from cdv_bench.ros.isolation import LAUNCH_PID
 
 _LAUNCH_FILE = re.compile(r".*(launch\.py|\.xml|\.yaml|\.yml|\.launch)")
 
@@ -25,6 +26,8 @@ class Program(NamedTuple):
 
 
 def program_of(controller: Controller) -> Program:
+    if LAUNCH_PID in os.environ:
+        return Program([], None)
     arguments = ros_arguments(controller)
     if not controller.process:
         return _nodes(controller, arguments)

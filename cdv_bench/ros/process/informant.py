@@ -8,8 +8,10 @@ import atexit
 import json
 import os
 import socket
+import sys
 import threading
 import time
+import traceback
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from typing import Any
@@ -19,7 +21,7 @@ from coverage import Coverage
 from cdv_bench.core.trace import CALL, STATE
 from cdv_bench.cover.calls import CallWatcher
 from cdv_bench.cover.states import watch_states
-from cdv_bench.ros.process.insight import BRIEF, FINDINGS, LOOK, WATCHED
+from cdv_bench.ros.process.insight import BRIEF, CRASHED, FINDINGS, LOOK, WATCHED
 
 _real_path = cache(os.path.realpath)
 
@@ -48,7 +50,20 @@ class Informant:
     def start(self) -> None:
         threading.Thread(target=self._serve, name="cdv-bench", daemon=True).start()
         atexit.register(self._conclude)
+        sys.excepthook = self._on_exception
+        threading.excepthook = lambda thread: self._on_exception(*thread[:3])
         self._coverage.start()
+
+    def _on_exception(self, kind: Any, error: Any, stack: Any) -> None:
+        """A thread that dies ends no process, and a spin that its node shuts down is no crash."""
+        if kind is SystemExit or kind.__name__ == "ExternalShutdownException":
+            if threading.current_thread() is threading.main_thread():
+                self._conclude()
+                os._exit(0)
+            return
+        sys.__excepthook__(kind, error, stack)
+        if any(_real_path(frame.filename) in self._files for frame in traceback.extract_tb(stack)):
+            self._send(CRASHED, "".join(traceback.format_exception(error)))
 
     def _watch_calls(self, functions: _Functions) -> None:
         watcher = CallWatcher(functions, partial(self._send, CALL))

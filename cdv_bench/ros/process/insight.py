@@ -13,7 +13,7 @@ from typing import Any
 from cdv_bench.cover.states import MachineCoverage, Machines, merge_machines
 
 BRIEF = "CDV_INFORMANT"
-FINDINGS, WATCHED = "findings", "watched"
+FINDINGS, WATCHED, CRASHED = "findings", "watched", "crashed"
 LOOK = b"?"
 _PATIENCE = 8.0
 

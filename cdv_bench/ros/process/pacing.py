@@ -13,6 +13,7 @@ from contextlib import suppress
 
 _POLL = 0.0002
 _LONGEST_TICK = 1.0
+_CALM_LOOKS = 3
 _RECOUNT = 0.1
 _WORKING = (b"R", b"D")
 _CPUCLOCK_SCHED = 2
@@ -30,8 +31,13 @@ class Activity:
     def is_idle(self) -> bool:
         if time.monotonic() > self._counted + self._interval:
             self._recount()
-        # Work can pass to a thread that has just been looked at, hence the second look.
-        return not any(map(_is_working, self._stats * 2))
+        before = self.cpu_seconds()
+        for place, stat in enumerate(self._stats):
+            if _is_working(stat):
+                self._stats.insert(0, self._stats.pop(place))  # the likeliest one next time
+                return False
+        # Work may have passed to a thread that had been looked at, but only if something ran.
+        return self.cpu_seconds() == before
 
     def cpu_seconds(self) -> float:
         return sum(map(_cpu_seconds, self._pids))
@@ -89,7 +95,7 @@ class Pacer:
         """Block until the tick may end. Time that was lost is not made up with a burst."""
         self._due = max(self._due + self._tick / speed, time.monotonic())
         time.sleep(max(0.0, self._due - time.monotonic()))
-        while not self._activity.is_idle() and not self._is_spent():
+        while not self._activity.is_idle() and not self._is_spent(self._tick):
             time.sleep(_POLL)
 
     def linger(self, until: Callable[[], object]) -> float:
@@ -100,7 +106,15 @@ class Pacer:
             idle += self._tick * self._activity.is_idle()
         return idle
 
-    def _is_spent(self) -> bool:
+    def await_calm(self, seconds: float) -> None:
+        """Block until the controller stays idle, or has computed for that long."""
+        self.begin()
+        calm = 0
+        while calm < _CALM_LOOKS and not self._is_spent(seconds):
+            time.sleep(self._tick)
+            calm = calm + 1 if self._activity.is_idle() else 0
+
+    def _is_spent(self, budget: float) -> bool:
         waited = time.monotonic() - self._began
         computed = self._activity.cpu_seconds() - self._cpu
-        return waited > _LONGEST_TICK or min(waited, computed) >= self._tick
+        return waited > _LONGEST_TICK or min(waited, computed) >= budget

@@ -16,14 +16,14 @@ from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.process.children import Children
 from cdv_bench.ros.process.graph import CLOCK, Graph
-from cdv_bench.ros.process.insight import WATCHED, Insight
+from cdv_bench.ros.process.insight import CRASHED, WATCHED, Insight
 from cdv_bench.ros.process.pacing import Activity, Pacer
 
 # Every /clock message wakes every node, so a finer physics step does not mean more of them.
 SHORTEST_TICK = 0.01
 # A match seen on our side may not have been seen on theirs yet.
 _SETTLE = 0.3
-_INSPECT_EVERY = SECOND // 2
+_INSPECT_EVERY = SECOND
 _LINES_SHOWN = 12
 
 
@@ -65,7 +65,13 @@ class Session:
                 self._fail(f"{obstacle}{self._nearest_topics()}")
             self._stage.sleep(self._tick)
         self._stage.sleep(_SETTLE)
+        self._inspect()
         self._speed = self._controller.speed
+
+    def settle(self) -> None:
+        """A process that has just crashed takes a moment to die."""
+        self._pacer.await_calm(_SETTLE)
+        self._check_alive()
 
     def stop(self) -> None:
         with self._opened:
@@ -94,6 +100,8 @@ class Session:
         for _, is_message, name, value in sorted(heard, key=itemgetter(0)):
             if is_message:
                 bus[name].publish(value, CONTROLLER)
+            elif name == CRASHED:
+                self._fail(value.strip().splitlines()[-1], value)
             elif name == WATCHED:
                 self._note_attribute(*value)
             else:
@@ -114,7 +122,7 @@ class Session:
         if (code := self._children.exit_code()) and not self._stage.error:
             how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"code {code}"
             last = self._children.output().splitlines()[-_LINES_SHOWN:]
-            self._fail("\n".join([f"the controller exited with {how}", *last]))
+            self._fail(f"the controller exited with {how}", "\n".join(last))
 
     def _obstacle(self) -> str | None:
         self.matched |= self._graph.matched()
@@ -138,5 +146,8 @@ class Session:
         others = sorted(set(self._graph.listened_topics()) - expected - {"/parameter_events"})
         return f" (it listens to {', '.join(others)})" if others else ""
 
-    def _fail(self, cause: str) -> None:
-        self._stage.finish(ControllerError(cause))
+    def _fail(self, cause: str, detail: str = "") -> None:
+        error = ControllerError(cause)
+        if detail:
+            error.add_note(detail)
+        self._stage.finish(error)

@@ -1,0 +1,68 @@
+"""Actions for ROS 2 launch files and launch tests."""
+
+import atexit
+import os
+import sys
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from launch.actions import ExecuteProcess, LogInfo, Shutdown
+
+from cdv_bench.core.errors import InputError
+from cdv_bench.ros.isolation import LAUNCH_PID, LENT_DOMAIN, isolate
+
+
+def bench_action(*arguments: object, env: Mapping[str, str] = {}, final: bool = False) -> Any:
+    """Runs `cdv-bench`. If `final`, the launch ends with it, and exits with its code."""
+    return ExecuteProcess(
+        cmd=[sys.executable, "-P", "-m", "cdv_bench", *map(str, arguments)],
+        name="cdv-bench",
+        additional_env={"PYTHONUNBUFFERED": "1", **env},
+        output="screen",
+        output_format="{line}",
+        on_exit=_end_launch if final else None,
+    )
+
+
+def bench_against_launch(*arguments: object) -> Any:
+    """Runs one test, given as to `cdv-bench`, on the nodes that this launch itself starts.
+
+    Those nodes are confined to the loopback and the bench's domain from this call on.
+    """
+    env = {LENT_DOMAIN: str(isolate()), LAUNCH_PID: str(os.getpid())}
+    return bench_action(*arguments, "--attach", "process", "--jobs", 1, env=env)
+
+
+def live_actions(
+    scenario: str, options: Sequence[str], bridged: Sequence[str], gui: bool, final: bool
+) -> list[Any]:
+    """One scenario on Gazebo at real time, in a domain and partition that viewers share."""
+    if any(topic.partition("@")[0].strip("/") == "clock" for topic in bridged):
+        raise InputError("/clock cannot be in gazebo_topics: the bench itself publishes it")
+    domain, partition = isolate(), f"cdv-live-{uuid.uuid4().hex[:8]}"
+    gazebo = {"GZ_PARTITION": partition, "GZ_IP": "127.0.0.1", "GZ_RELAY": ""}
+    viewers = [["gz", "sim", "-g"]] * gui
+    if bridged:
+        viewers.append(["ros2", "run", "ros_gz_bridge", "parameter_bridge", *bridged])
+    paced = ["--world", "gazebo", "--attach", "process", "--speed", "1", "--jobs", "1", *options]
+    env = {LENT_DOMAIN: str(domain), "CDV_GAZEBO_SHOW": partition}
+    watch = f"ROS_DOMAIN_ID={domain} ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
+    return [
+        LogInfo(msg=f"To watch from another terminal: export {watch} GZ_PARTITION={partition}"),
+        *(ExecuteProcess(cmd=command, additional_env=gazebo) for command in viewers),
+        bench_action("replay", Path(scenario).absolute(), *paced, env=env, final=final),
+    ]
+
+
+def _end_launch(event: Any, context: Any) -> Any:
+    # The launch service knows only 0 and 1, and raising here would leave its other processes.
+    if event.returncode:
+        atexit.register(_exit, event.returncode if event.returncode > 0 else 128 - event.returncode)
+    return None if context.is_shutdown else Shutdown(reason="the bench has finished")
+
+
+def _exit(code: int) -> None:
+    sys.stdout.flush()
+    os._exit(code)
