@@ -20,7 +20,6 @@ class MujocoEngine(Engine):
 
     def _restart(self) -> None:
         self.model.geom_contype[:], self.model.geom_conaffinity[:] = self._masks
-        self.data.act[:] = self.data.ctrl[self.model.actuator_actadr >= 0]
         mj_step1(self.model, self.data)
 
     def step(self, commands: Floats, readings: Floats) -> None:

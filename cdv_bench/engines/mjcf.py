@@ -7,14 +7,10 @@ import mujoco
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.engines.elements import TENSOR, add
-from cdv_bench.engines.model import Joint, Shape
+from cdv_bench.engines.model import Shape
+from cdv_bench.engines.motors import add_motors, tune_motors
 from cdv_bench.engines.plant import Body, Plant
 
-# A servo's gains, per unit of inertia and in steps: no overshoot, three steps behind its
-# target. More damping than 2 would chatter wherever the effort limit makes the step explicit.
-_DAMPING, _STIFFNESS = 1.8, 0.7
-_SPIN_UP_STEPS = 2  # to its rated speed, at its rated effort
-_LEAST_ARMATURE = {"prismatic": 1.0, "revolute": 0.01, "continuous": 0.01}
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
 _ALL = 2**31 - 1
 
@@ -34,8 +30,7 @@ class Mjcf:
             elements[body.name] = self._body(
                 elements[body.parent.name if body.parent else ""], body
             )
-        for joint in plant.servos:
-            self._actuator(joint)
+        add_motors(self.root, plant)
 
     def compile(self) -> mujoco.MjModel:
         try:
@@ -45,7 +40,7 @@ class Mjcf:
             raise InputError(
                 f"cannot be simulated: {cause}", Where(self.plant.scene.path)
             ) from None
-        self._tune(model)
+        tune_motors(model, self.plant)
         return model
 
     def _options(self) -> None:
@@ -114,35 +109,6 @@ class Mjcf:
             add(self.root, "asset/mesh", name=name, vertex=shape.hull.vertices.ravel())
         settings |= {"mesh": name} if shape.mesh else {"size": " ".join(map(str, _size(shape)))}
         geom.attrib.update({key: str(value) for key, value in settings.items()})
-
-    def _actuator(self, joint: Joint) -> None:
-        if self.plant.mode(joint) == "velocity":
-            node = add(self.root, "actuator/velocity", joint=joint.name)
-            lower, upper = -joint.velocity, joint.velocity
-        else:
-            slew = joint.velocity if isfinite(joint.velocity) else 0
-            node = add(self.root, "actuator/pid", joint=joint.name, input="pos", slewmax=slew)
-            lower, upper = joint.lower, max(joint.upper, joint.lower + 1e-9)
-        if isfinite(lower):
-            node.set("ctrlrange", f"{lower} {upper}")
-
-    def _tune(self, model: mujoco.MjModel) -> None:
-        """Gives each servo a geared motor's inertia, and gains to match, so that it is stiff and
-        stable at any step, whatever its links weigh."""
-        step, servos = self.plant.timestep, self.plant.servos
-        dofs = [model.joint(joint.name).dofadr[0] for joint in servos]
-        for joint, dof in zip(servos, dofs, strict=True):
-            rated = joint.effort * _SPIN_UP_STEPS * step / joint.velocity
-            least = max(model.dof_M0[dof], _LEAST_ARMATURE[joint.kind])
-            model.dof_armature[dof] = max(rated if isfinite(rated) else 0, least)
-        mujoco.mj_setConst(model, mujoco.MjData(model))
-        for index, (joint, dof) in enumerate(zip(servos, dofs, strict=True)):
-            damping = _DAMPING * model.dof_M0[dof] / step
-            model.actuator_biasprm[index, 2] = -damping
-            if self.plant.mode(joint) == "velocity":
-                model.actuator_gainprm[index, 0] = damping
-            else:
-                model.actuator_biasprm[index, 1] = -_STIFFNESS * model.dof_M0[dof] / step**2
 
 
 def _size(shape: Shape) -> tuple[float, ...]:

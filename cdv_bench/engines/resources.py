@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cdv_bench.core.errors import InputError, Where
@@ -39,17 +40,31 @@ def find_folder(name: str, where: Where) -> Path:
 
 
 def _candidates(name: str, file: Path) -> Iterator[Path]:
-    """The file's own package comes first, so that a checkout is not mixed with a stale install."""
-    manifests = [folder / "package.xml" for folder in file.parents]
-    own = next(filter(Path.is_file, manifests), None)
-    if own and read_xml(own).optional("name").value(default="") == name:
-        yield own.parent
+    """Where ROS and Gazebo would look, then around the file, for a workspace that is not built."""
     yield from (prefix / "share" / name for prefix in _paths("AMENT_PREFIX_PATH"))
     yield from (folder / name for folder in _paths("GZ_SIM_RESOURCE_PATH", "ROS_PACKAGE_PATH"))
-    workspace = [own.parent.parent] if own else []
-    yield from (folder / name for folder in (*file.parents[:3], *workspace))
+    yield from (package for package in _workspace(file) if _package_name(package) == name)
+    yield from (folder / name for folder in file.parents[:3])
     yield file.parent.parent / "models" / name
     yield shipped("models") / name
+
+
+def _workspace(file: Path) -> Iterator[Path]:
+    """The package that holds a file, and those beside it or under the same `src`."""
+    own = next((folder for folder in file.parents if (folder / "package.xml").is_file()), None)
+    if own:
+        yield own
+        top = next((folder for folder in own.parents[:3] if folder.name == "src"), None)
+        patterns = ("*", "*/*", "*/*/*") if top else ("*",)
+        for pattern in patterns:
+            manifests = (top or own.parent).glob(f"{pattern}/package.xml")
+            yield from sorted(manifest.parent for manifest in manifests)
+
+
+def _package_name(folder: Path) -> str:
+    with suppress(InputError):  # a neighbour's broken manifest is no fault of this model's
+        return read_xml(folder / "package.xml").child("name").value()
+    return ""
 
 
 def _paths(*variables: str) -> list[Path]:

@@ -1,5 +1,6 @@
 """Reading URDF and xacro. Tags for other tools (ros2_control, transmission) are passed over."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import hypot, inf
@@ -9,7 +10,7 @@ import numpy as np
 
 from cdv_bench.core.errors import Where, unknown
 from cdv_bench.core.files import MAX_NESTING, read_text
-from cdv_bench.core.xml_file import Node, parse_xml
+from cdv_bench.core.xml_file import Node, parse_xml, without_comments
 from cdv_bench.engines.elements import TENSOR, by_name, inertial, positive
 from cdv_bench.engines.meshes import MeshFile
 from cdv_bench.engines.model import GREY, Inertial, Joint, Link, Mimic, Model, Shape
@@ -34,7 +35,7 @@ def read_urdf(path: Path, name: str | None, arguments: Mapping[str, str]) -> Mod
 def _document(path: Path, arguments: Mapping[str, str]) -> tuple[str, Node, tuple[Path, ...]]:
     text = read_text(path)
     robot = parse_xml(text, path)
-    if not any(node.tag.startswith("xacro:") for node in robot.iter()) and "$(" not in text:
+    if not re.search(r"<xacro:|\$[({]", without_comments(text)):
         return text, robot, ()
     from cdv_bench.engines.xacros import expand
 

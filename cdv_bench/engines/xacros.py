@@ -67,4 +67,6 @@ def _explained(error: BaseException, path: Path) -> InputError:
     if isinstance(inner, InputError):
         return inner
     cause = "a macro, property or include refers to itself" if inner else str(error)
+    if cause.startswith("Undefined substitution argument"):
+        cause += '. Give it in the world\'s <include>, as <cdv:arg name="NAME">VALUE</cdv:arg>'
     return InputError(f"xacro: {' '.join(cause.split())}", Where(_current_file(path)))

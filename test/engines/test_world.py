@@ -81,14 +81,14 @@ def test_every_joint_tracks_a_ramp_from_the_first_step_without_overshoot(world):
     operator.ramp({f"{joint}.position": end for joint, end in ends.items()}, 0.22)
     for joint, end in ends.items():
         assert 0.21 < operator[f"{joint}.velocity"].max() < 0.225
-        assert operator[f"{joint}.position"][-1] == pytest.approx(end, abs=0.22 * 3 * STEP)
+        assert operator[f"{joint}.position"][-1] == pytest.approx(end, abs=0.22 * 4 * STEP)
 
 
 def test_a_jump_is_followed_at_the_rated_speed_and_stops_at_the_joint_limit(world):
     operator = Operator.at_home(world)
     operator.set({"hip_rotor.position": -3.0})
     operator.wait(1)
-    assert -operator["hip_rotor.velocity"].min() == pytest.approx(5.0, rel=0.25)
+    assert -operator["hip_rotor.velocity"].min() == pytest.approx(5.0, rel=0.03)
     assert operator["hip_rotor.position"][-1] == pytest.approx(-np.pi / 2, abs=1e-3)
     assert world.at_rest()
 

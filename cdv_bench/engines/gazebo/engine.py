@@ -31,6 +31,7 @@ class GazeboEngine(Engine):
         self._file = WorldFile(self.plant, Path(self._folder.name), shown=bool(partition))
         self._simulator = open_simulator(partition)
         self._bodies = {body.name: body for body in self.plant.bodies}
+        self._targets = len(self.plant.servos)
         self._parts = [self._part(joint_id) for joint_id in range(self.model.njnt)]
 
     def _restart(self) -> None:
@@ -45,7 +46,7 @@ class GazeboEngine(Engine):
         qpos, qvel, sensed = data.qpos, data.qvel, data.sensordata
         controls = np.tile(self._control, (len(readings), 1))
         controls[:, self._slots] = commands
-        for index, state in enumerate(self._simulator.step(controls[:, : model.nu].tolist())):
+        for index, state in enumerate(self._simulator.step(controls[:, : self._targets].tolist())):
             mujoco.mj_setState(model, data, controls[index], CONTROL)
             before = qpos.copy()
             qpos[:] = state

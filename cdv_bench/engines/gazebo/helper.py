@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from multiprocessing import Pipe
 from pathlib import Path
@@ -23,6 +24,15 @@ package.__path__ = [sys.argv[1]]
 from cdv_bench.engines.gazebo.simulator import serve
 serve(int(sys.argv[2]))
 """
+
+
+def gazebo_in_use() -> str | None:
+    """Which Gazebo `--world gazebo` would run, in words. Raises InputError for a broken helper."""
+    if python := os.environ.get(PYTHON_VARIABLE):
+        helper = Helper(python, None)
+        with closing(helper):
+            return f"Gazebo {helper.release()}, in a helper process on {python}"
+    return (release := installed_release()) and f"Gazebo {release}, in process"
 
 
 def open_simulator(partition: str | None) -> Any:

@@ -15,13 +15,14 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-# Jetty's modules, then Harmonic's. Math must be imported first.
-_RELEASES = (("gz.math", "gz.sim"), ("gz.math7", "gz.sim8"))
+# Each release's modules. Math must be imported first.
+_RELEASES = {"Jetty": ("gz.math", "gz.sim"), "Harmonic": ("gz.math7", "gz.sim8")}
 _NETWORK_SETTINGS = ("RELAY", "TRANSPORT", "DISCOVERY", "IP", "PARTITION")
 
 
-def installed_release() -> tuple[str, ...] | None:
-    return next((names for names in _RELEASES if find_spec("gz") and find_spec(names[1])), None)
+def installed_release() -> str | None:
+    found = (name for name, (_, sim) in _RELEASES.items() if find_spec("gz") and find_spec(sim))
+    return next(found, None)
 
 
 def _confine(partition: str | None) -> None:
@@ -41,7 +42,7 @@ class Server:
             raise ImportError(f"{sys.executable} has neither gz.sim nor gz.sim8")
         self._partition, self._before_step = partition, before_step
         _confine(partition)
-        self.math, self._sim = map(import_module, release)
+        self.math, self._sim = map(import_module, _RELEASES[release])
         # Not every install has gz-transport's Python bindings, but gz.sim links its C interface.
         self._transport = ctypes.CDLL(self._sim.__file__)
         self._transport.gzTransportNodeCreate.restype = ctypes.c_void_p

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from cdv_bench.engines.gazebo.server import Server
+from cdv_bench.engines.gazebo.server import Server, installed_release
 
 _LAG = 3  # steps, of a position servo; about the same as on MuJoCo
 _MIMIC_LAG = 2  # any quicker, and two fingers push what they hold to and fro for ever
@@ -37,6 +37,8 @@ class Part(NamedTuple):
 
 
 class Simulator:
+    release = staticmethod(installed_release)
+
     def __init__(self, partition: str | None) -> None:
         self._server = Server(partition, self._before_step)
         self._targets: Numbers | None = None

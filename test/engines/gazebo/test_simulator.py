@@ -10,6 +10,7 @@ from table_operator import Operator, table_world
 
 from cdv_bench.benches.table import poses
 from cdv_bench.core.errors import BenchError, InputError
+from cdv_bench.engines.gazebo.helper import gazebo_in_use
 
 pytestmark = pytest.mark.gazebo
 
@@ -45,6 +46,7 @@ def hand_over(world):
 
 
 def test_harmonic_hands_a_leg_over_and_repeats_bit_for_bit(harmonic):
+    assert gazebo_in_use() == f"Gazebo Harmonic, in a helper process on {HARMONIC}"
     first = hand_over(harmonic)
     assert first.place("leg1") == pytest.approx((0.69, -0.78, 0.925), abs=0.003)
     assert hand_over(harmonic).rows.tobytes() == first.rows.tobytes()
