@@ -51,7 +51,8 @@ class Mjcf:
         option.attrib.update(integrator="discrete", cone="elliptic", impratio="100")
         # A silent reset after a divergence would hide it; NaN in the trace is never a pass.
         add(option, "flag", sleep="enable", autoreset="disable")
-        add(self.root, "default/geom", solref=(2 * step, 1), solimp=(0.99, 0.999, 0.001))
+        # With no margin, a body that starts exactly on the floor falls for a step.
+        add(self.root, "default/geom", solref=(2 * step, 1), solimp=(0.99, 0.999), margin=1e-5)
         add(self.root, "default/equality", solref=(2 * step, 1), solimp=(0.999, 0.999, 0.001))
 
     def _body(self, parent: Element, body: Body) -> Element:

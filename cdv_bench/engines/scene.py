@@ -1,6 +1,6 @@
 """A world file, read: its models, and the names that a bench may use for their parts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -9,9 +9,10 @@ from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import shipped
 from cdv_bench.core.xml_file import read_xml
 from cdv_bench.engines.model import Joint, Link, Model, Shape
-from cdv_bench.engines.pose import ORIGIN, Pose
+from cdv_bench.engines.pose import Pose
 from cdv_bench.engines.resources import locate
 from cdv_bench.engines.sdf import EARTH, read_model, read_world
+from cdv_bench.engines.wheels import wheels
 
 T = TypeVar("T")
 
@@ -95,23 +96,11 @@ def load_scene(path: str | Path) -> Scene:
 
 def _staged(robot: Model) -> list[Model]:
     """A robot with wheels is stood on a floor; any other is bolted down where it is."""
-    if not is_wheeled(robot):
+    if not (wheelbase := wheels(robot)):
         return [replace(robot, fixed=True)]
     floor = read_model(shipped("models/floor"), None, {})
-    return [replace(robot, pose=Pose(z=-min(_heights(robot)))), floor]
+    return [replace(robot, pose=Pose(z=wheelbase.height)), floor]
 
 
 def is_wheeled(model: Model) -> bool:
-    """Whether two or more continuous joints turn a solid that carries no further joint."""
-    carriers = {link.parent for link in model.links if link.joint}
-    ends = [link for link in model.links if link.collisions and link.name not in carriers]
-    spinning = [link.joint for link in ends if link.joint and link.joint.kind == "continuous"]
-    return not model.fixed and sum(not joint.mimic for joint in spinning) >= 2
-
-
-def _heights(model: Model) -> Iterator[float]:
-    poses: dict[str | None, Pose] = {None: ORIGIN}
-    for link in model.links:
-        pose = poses[link.name] = poses[link.parent] @ link.pose
-        for shape in link.collisions:
-            yield from shape.corners @ pose.rotation[2] + pose.z
+    return wheels(model) is not None

@@ -8,6 +8,7 @@ from cdv_bench.engines.drives import JointDrive
 from cdv_bench.engines.pose import Pose
 from cdv_bench.engines.probes import PoseProbe, VelocityProbe
 from cdv_bench.engines.scene import load_scene
+from cdv_bench.engines.wheels import wheels
 from cdv_bench.engines.world import World
 
 WORLD = """<?xml version="1.0"?>
@@ -67,14 +68,22 @@ def test_every_kind_of_shape_rests_on_the_floor_at_its_own_height(tmp_path, engi
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_bare_wheeled_robot_is_stood_on_a_floor_and_drives_by_contact(engine):
     scene = load_scene(shipped("models/courier/courier.urdf"))
-    wheels = [JointDrive(name, "velocity") for name in ("left_wheel", "right_wheel")]
-    operator = Operator(World(scene, engine, [PoseProbe("robot"), VelocityProbe("robot")], wheels))
+    drives = [JointDrive(name, "velocity") for name in ("left_wheel", "right_wheel")]
+    operator = Operator(World(scene, engine, [PoseProbe("robot"), VelocityProbe("robot")], drives))
     operator.ramp({"left_wheel.velocity": 4, "right_wheel.velocity": 6}, 10)
     operator.wait(1)
     operator.world.close()
     speed = np.hypot(operator["robot.vx"], operator["robot.vy"])[-1]
     assert (speed, operator["robot.wz"][-1]) == pytest.approx((0.5, 0.5), rel=0.01)
     assert operator["robot.z"] == pytest.approx(0.1, abs=0.001)
+
+
+def test_a_robots_wheels_are_measured_and_an_arm_has_none():
+    courier = load_scene(shipped("models/courier/courier.urdf")).models["robot"]
+    left, right, *sizes = wheels(courier)
+    assert (left, right) == (["robot/left_wheel"], ["robot/right_wheel"])
+    assert sizes == pytest.approx([0.1, 0.4, 0.1])
+    assert wheels(load_scene(shipped("models/bert2/bert2.urdf")).models["robot"]) is None
 
 
 def test_static_bolts_an_included_robot_down(tmp_path):

@@ -14,6 +14,10 @@ from cdv_bench.engines.gazebo.server import installed_release
 from cdv_bench.engines.gazebo.simulator import Simulator
 
 PYTHON_VARIABLE = "CDV_GAZEBO_PYTHON"
+HOW_TO_INSTALL = (
+    "Run `micromamba create -p DIR -c conda-forge python=3.11 gz-sim8 gz-math7-python` "
+    f"and set {PYTHON_VARIABLE}=DIR/bin/python"
+)
 # A sourced ROS install points these at its own Gazebo libraries, which the helper must not load.
 _FOREIGN = ("GZ_", "IGN_", "SDF_", "LD_LIBRARY_PATH")
 # It gets our package without its __init__, and none of the libraries installed beside it.
@@ -41,11 +45,7 @@ def open_simulator(partition: str | None) -> Any:
         return Helper(python, partition)
     if installed_release():
         return Simulator(partition)
-    raise InputError(
-        "Gazebo's Python bindings are not installed. Use --world mujoco, or install them with "
-        "`micromamba create -p DIR -c conda-forge python=3.11 gz-sim8 gz-math7-python` "
-        f"and set {PYTHON_VARIABLE}=DIR/bin/python"
-    )
+    raise InputError(f"Gazebo's Python bindings are not installed. {HOW_TO_INSTALL}")
 
 
 class Helper:
