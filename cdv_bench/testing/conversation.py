@@ -1,0 +1,58 @@
+"""The messages of one unit test, whatever carried them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cdv_bench.agentspeak.parser import parse_formula
+from cdv_bench.check.sources import ANY, matches
+from cdv_bench.core.terms import show
+from cdv_bench.core.unify import match
+
+TERM = "term"
+_SHOWN = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """`name` is a topic, a service, a channel or a performative; `time` is in seconds.
+
+    A topic's messages have no receiver. `answer` replies to a question or a service request.
+    """
+
+    time: float
+    sender: str
+    receiver: str | None
+    name: str
+    value: Any
+    type: str = ""
+    answer: Callable[[Any], object] | None = field(default=None, repr=False)
+
+    def __repr__(self) -> str:
+        to = f" -> {self.receiver}" if self.receiver else ""
+        value = show(self.value) if self.type == TERM else repr(self.value)
+        return f"{self.sender}{to}: {self.name} {value}"
+
+    def __getitem__(self, key: str) -> Any:
+        return self.value[key]
+
+    def fits(self, wanted: Any) -> bool:
+        """A value, a set of them, some fields or a predicate; for a term, text to unify with."""
+        if self.type == TERM and isinstance(wanted, str):
+            return match(parse_formula(wanted), self.value) is not None
+        return matches(wanted, self.value)
+
+    @property
+    def fields(self) -> list[str]:
+        return list(self.value) if isinstance(self.value, Mapping) else []
+
+
+def wanted_text(name: str | None, value: Any) -> str:
+    return (name or "any message") + ("" if value is ANY else f" {value!r}")
+
+
+class Conversation(list[Message]):
+    def __str__(self) -> str:
+        earlier = [f"({len(self) - _SHOWN} earlier messages)"] * (len(self) > _SHOWN)
+        lines = [f"{message.time:9.3f} s  {message}" for message in self[-_SHOWN:]]
+        return "\n".join(earlier + lines) or "(no messages)"

@@ -1,0 +1,99 @@
+"""A mock peer, which sends, expects and replies in plain sequential code."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from cdv_bench.check.sources import ANY
+from cdv_bench.core.clock import Phase, nanos
+from cdv_bench.core.errors import caller, unknown
+from cdv_bench.testing.conversation import Message, wanted_text
+
+if TYPE_CHECKING:
+    from cdv_bench.testing.lab import Lab
+
+__tracebackhide__ = True
+
+
+class MockPeer:
+    """Hears what is addressed to it and everything that is published. Times are in seconds."""
+
+    def __init__(self, lab: "Lab", name: str) -> None:
+        self.lab = lab
+        self.name = name
+        self._read = 0
+        self._inbox: list[Message] = []
+
+    def send(
+        self, name: str, value: Any, *, to: str | None = None, type: str | None = None
+    ) -> None:
+        """Publish on a topic or a channel, or send a performative to an AgentSpeak agent."""
+        subjects = self.lab.subjects
+        if name.startswith("/"):
+            self.lab.network.publish(self.name, name, value, type)
+            return
+        if to is not None and to not in (names := [subject.name for subject in subjects]):
+            raise unknown("agent", to, names, caller())
+        listeners = [each for each in subjects if to in (None, each.name) and each.hears(name)]
+        if not listeners:
+            known = {one for subject in subjects for one in subject.describe().subscribes}
+            raise unknown("input", name, known, caller())
+        for listener in listeners:
+            listener.deliver(self.name, name, value)
+
+    def stream(self, name: str, value: Any | Callable[[], Any], every: float = 0.1) -> None:
+        """Keep publishing a value, or what a function returns, on a machine's channel."""
+
+        def publish() -> None:
+            self.send(name, value() if callable(value) else value)
+
+        self.lab.clock.call_every(nanos(every), publish, Phase.SENSE)
+
+    def listen(self, topic: str, type: str) -> None:
+        """Appear on the ROS graph as a subscriber. Hearing a topic does not need this."""
+        self.lab.ros.subscribe(topic, lambda _: None, type)
+
+    def offer(self, service: str, type: str) -> None:
+        """Serve a ROS service: `expect(service)` gives each request, and `reply` answers it."""
+        self.lab.network.offer(self.name, service, type)
+
+    def call(self, service: str, request: Any = None, within: float = 5.0) -> Any:
+        self.lab.record(self.name, None, service, request or {})
+        response = self.lab.ros.call(service, request, timeout=within)
+        self.lab.record(service, self.name, "response", response)
+        return response
+
+    def sleep(self, seconds: float) -> None:
+        self.lab.advance(seconds)
+
+    def expect(self, name: str | None = None, value: Any = ANY, within: float = 5.0) -> Message:
+        """Take the next message of this name, or of any. Fails if it is late or does not fit."""
+        wanted = f"{self.name} expected {wanted_text(name, value)}"
+        if not self.lab.wait_until(lambda: self._next(name), within):
+            raise AssertionError(f"{wanted} within {within:g} s, and nothing came")
+        message = self._next(name)
+        assert message is not None
+        self._inbox.remove(message)
+        if not message.fits(value):
+            raise AssertionError(f"{wanted}, and got {message}")
+        return message
+
+    def expect_nothing(self, name: str | None = None, during: float = 5.0) -> None:
+        """Fail on any message of this name, or of any, that has not been taken."""
+        if self.lab.wait_until(lambda: self._next(name), during):
+            raise AssertionError(f"{self.name} expected nothing, and got {self._next(name)}")
+
+    def reply(self, request: Message, value: Any) -> None:
+        """Answer a service request or an agent's question."""
+        if request.answer is None:
+            raise AssertionError(f"{request} is not a request or a question; use send")
+        request.answer(value)
+
+    def _next(self, name: str | None) -> Message | None:
+        conversation = self.lab.conversation
+        self._inbox += filter(self._is_for_me, conversation[self._read :])
+        self._read = len(conversation)
+        return next((message for message in self._inbox if name in (None, message.name)), None)
+
+    def _is_for_me(self, message: Message) -> bool:
+        from_agent = message.sender not in self.lab.peers and message.name != "response"
+        return from_agent and message.receiver in (None, self.name)
