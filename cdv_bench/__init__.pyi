@@ -64,7 +64,12 @@ from .drive.sensors import (
     gaze as gaze,
     proximity as proximity,
 )
-from .drive.servos import GripperServo as GripperServo, TrajectoryServo as TrajectoryServo
+from .drive.servos import (
+    ForwardPositionServo as ForwardPositionServo,
+    ForwardVelocityServo as ForwardVelocityServo,
+    GripperServo as GripperServo,
+    TrajectoryServo as TrajectoryServo,
+)
 from .drive.stage import Stage as Stage
 from .drive.steps import Publish as Publish, Ramp as Ramp, Wait as Wait
 from .generate.actions import Action as Action
