@@ -51,6 +51,7 @@ class Runner:
         self.bench = bench = load_bench(self.setup)
         self.attachment = self._attach()
         self.clock: Clock | None = None
+        wiring.check_channels(bench)
         wiring.check_events(bench, [self.attachment])
         self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
         self._gates = [
@@ -65,7 +66,7 @@ class Runner:
         self.scene = load_scene(bench.world_file)
         self._rig: Rig | None = None
         self._rigged_for: object = None
-        self._rig_for(())
+        wiring.check_readable(bench, self._rig_for(()))
 
     @property
     def world(self) -> World:
@@ -115,6 +116,7 @@ class Runner:
             stage.start_parts()
             stage.spawn(self._perform, stage, scenario)
             trace = stage.run()
+            attachment.settle(stage)
             error = self._error(stage)
             states = {name: each.model_copy(deep=True) for name, each in states.items()}
         finally:
@@ -185,7 +187,7 @@ class Runner:
 def _explained(error: BaseException) -> Error:
     while type(error).__module__.startswith("smach") and error.__context__:
         error = error.__context__  # smach wraps what a state raises
-    text = "".join(traceback.format_exception(error))
+    text = "".join(traceback.format_exception(error)) if error.__traceback__ else ""
     if isinstance(error, ControllerError):
         return Error(kind="exception", message=str(error), traceback=text)
     return Error(kind="exception", message=f"{type(error).__name__}: {error}", traceback=text)

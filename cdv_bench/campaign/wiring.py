@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from cdv_bench.bench import Bench
-from cdv_bench.core.errors import unknown
+from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import ACTION, CALL, HELD, STATE
 from cdv_bench.drive.readings import Reading, reading
-from cdv_bench.ros.interfaces import check_signal
+from cdv_bench.drive.stage import Rig
+from cdv_bench.ros.interfaces import check_channel, check_signal
 
 
 def declared_signals(bench: Bench, others: Sequence[Any] = ()) -> list[str]:
@@ -27,6 +28,22 @@ def readings(bench: Bench, others: Sequence[Any] = ()) -> list[Reading]:
                 check_signal(each.channel, each.path, where)
             found.append(each)
     return found
+
+
+def check_channels(bench: Bench) -> None:
+    """Looking a type up without ROS takes 0.1 s, so the usual field is taken on trust."""
+    for channel in bench.channels:
+        if channel.field not in (None, "data"):
+            check_channel(channel)
+
+
+def check_readable(bench: Bench, rig: Rig) -> None:
+    """What is looked at during a test must be known from the present alone."""
+    if bench.until is not None:
+        try:
+            rig.reader(bench.until)
+        except InputError as error:
+            raise InputError(f"until=: {error.cause}", bench.where) from None
 
 
 def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:

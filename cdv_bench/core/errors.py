@@ -61,7 +61,7 @@ def caller() -> Where:
 
 
 def is_framework(file: str) -> bool:
-    generated = file == "<string>"  # a dataclass's __init__
+    generated = file.startswith(("<string>", "<frozen"))  # a dataclass's __init__, or an import
     return generated or (file.startswith(_PACKAGE) and not file.startswith(_BENCHES))
 
 

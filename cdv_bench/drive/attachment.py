@@ -14,7 +14,7 @@ from cdv_bench.drive.stage import Stage
 class Attachment(ABC):
     """Built once per worker, where it raises InputError for what can be known before a test.
 
-    For each test it gets `start`, `wait_ready`, `subscribed`, `stop` and `coverage`, in that
+    For each test it gets `start`, `wait_ready`, `settle`, `subscribed` and `stop`, in that
     order. The controller's tasks are spawned with `traced=True`, and an exception in one fails
     the test; so does `stage.finish(ControllerError(...))`.
 
@@ -48,6 +48,9 @@ class Attachment(ABC):
 
     def wait_ready(self, stage: Stage) -> None:  # noqa: B027
         """Block, in simulated time, until the scenario's first action may begin."""
+
+    def settle(self, stage: Stage) -> None:  # noqa: B027
+        """The last chance to call `stage.finish` with an error that took a moment to show."""
 
     def stop(self, stage: Stage) -> None:
         """End the controller. The trace and the in-process coverage are already frozen."""

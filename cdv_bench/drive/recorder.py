@@ -10,8 +10,13 @@ from cdv_bench.core.trace import Event, Floats, Trace, held
 _ROWS_PER_COPY = 256  # transposing in blocks that fit the cache is several times quicker
 
 
+def row_index(columns: Sequence[str], held_names: Iterable[str]) -> dict[str, int]:
+    """Where each signal stands in a recorder's `values`."""
+    return {name: at for at, name in enumerate([*columns, *held_names, "now"])}
+
+
 class Recorder:
-    """`values` is the present: the world's columns, then the held ones, as `index` places them."""
+    """`values` is the present: the world's columns, the held ones, and the sample's time."""
 
     def __init__(
         self, columns: Sequence[str], held_names: Iterable[str], first: Floats, steps: int
@@ -20,10 +25,10 @@ class Recorder:
         self._changes: dict[str, tuple[list[int], list[float]]] = {
             name: ([], []) for name in held_names
         }
-        self.index = {name: at for at, name in enumerate([*columns, *self._changes])}
+        self.index = row_index(columns, self._changes)
         self.rows = np.empty((steps + 1, len(columns)))
         self.rows[0] = first
-        self.values: list[float] = first.tolist() + [np.nan] * len(self._changes)
+        self.values: list[float] = first.tolist() + [np.nan] * len(self._changes) + [0.0]
 
     def show(self, sample: int) -> None:
         self.values[: len(self._columns)] = self.rows[sample].tolist()

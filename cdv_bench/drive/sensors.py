@@ -21,8 +21,8 @@ MAX_RATE = 1000.0
 class Feed(Part[Send]):
     """Sends on a channel through `faults`. In a test it is the function that sends.
 
-    The signal `CHANNEL.faulty` is true while a burst of errors lasts. Each fault has a noise
-    stream of its own, seeded by the draw `CHANNEL.seed`.
+    The signals `CHANNEL.faulty` and `CHANNEL.FAULT` are true during a burst. Each fault has a
+    noise stream of its own, seeded by the draw `CHANNEL.seed`.
     """
 
     def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str | None = None):
@@ -32,7 +32,7 @@ class Feed(Part[Send]):
         if len(self.faults) < len(faults):
             raise InputError("two faults have the same name; give one a name=", self.where)
         self.channels = [channel]
-        self.signals = [f"{channel}.faulty"]
+        self.signals = [f"{channel}.faulty", *self.faults]
         self.draws = {k: f.amount for k, f in self.faults.items() if isinstance(f.amount, Domain)}
         self.draws |= {f"{channel}.seed": Seed()} if faults else {}
         self.assumptions = [f"{channel} {fault.describe()}." for fault in faults]
@@ -43,9 +43,11 @@ class Feed(Part[Send]):
 
         def mark(key: str, on: bool) -> None:
             (active.add if on else active.discard)(key)
+            stage.set(key, on)
             stage.set(self.signals[0], bool(active))
 
-        stage.set(self.signals[0], False)
+        for name in (self.signals[0], *self.faults):
+            stage.set(name, False)
         for key, fault in reversed(self.faults.items()):
             if amount := stage.draws.get(key, fault.amount):
                 random = Random(f"{stage.draws[f'{self.channel}.seed']}/{key}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import inf
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from cdv_bench.engines.drives import JointDrive
 _DERIVATIVES = ("positions", "velocities", "accelerations")
 
 
-class PositionServo(Part["Joints"]):
+class JointServo(Part["Joints"]):
     """Moves joints as a channel commands, within the hardware's limits.
 
     `start` gives joint positions at time zero. `max_speed` and `max_acceleration` are per second
     and per second squared. A motion stops if no command follows within `timeout` seconds.
     """
+
+    mode: Literal["position", "velocity"] = "position"
 
     def __init__(
         self,
@@ -36,7 +38,7 @@ class PositionServo(Part["Joints"]):
         self.channels = [channel]
         self.joints = [joints] if isinstance(joints, str) else list(joints)
         self.names = [name.rpartition("/")[2] for name in self.joints]
-        self.drives = [JointDrive(name, "position") for name in self.joints]
+        self.drives = [JointDrive(name, self.mode) for name in self.joints]
         self.home = start
         self.max_speed, self.max_acceleration, self.timeout = max_speed, max_acceleration, timeout
         if len(start) not in (0, len(self.joints)):
@@ -44,7 +46,7 @@ class PositionServo(Part["Joints"]):
         if not min(max_speed, max_acceleration, timeout) > 0:
             raise InputError("a servo's limits must be above zero", self.where)
         self.assumptions = [
-            f"The bench stands in for ros2_control on {channel}: a stiff position servo with "
+            f"The bench stands in for ros2_control on {channel}: a stiff {self.mode} servo with "
             f"{_limit('speed limit', max_speed, '/s')}, "
             f"{_limit('acceleration limit', max_acceleration, '/s²')} and "
             f"{_limit('command timeout', timeout, ' s')}."
@@ -73,7 +75,7 @@ class PositionServo(Part["Joints"]):
 class Joints:
     """A servo's joints during one test."""
 
-    def __init__(self, servo: PositionServo, stage: Stage) -> None:
+    def __init__(self, servo: JointServo, stage: Stage) -> None:
         self.servo, self.stage = servo, stage
         self._columns = stage.tape.columns([drive.columns[0] for drive in servo.drives])
 
@@ -92,10 +94,14 @@ class Joints:
 
     def follow(self, path: Floats) -> None:
         """Track one row of positions per step, in place of any motion under way."""
+        self.play(path, self.servo.max_speed, self.servo.max_acceleration)
+
+    def play(self, path: Floats, slope: float, curvature: float) -> None:
+        """Command one row per step, with limits on its first and second derivatives."""
         if not np.isfinite(path).all():
             raise ValueError("it holds NaN or infinity")
-        servo, step, tape = self.servo, self.stage.step, self.stage.tape
-        limits = servo.max_speed * step, servo.max_acceleration * step**2
+        step, tape = self.stage.step, self.stage.tape
+        limits = slope * step, curvature * step**2
         path = limited(path, self.positions, tape.rate(self._columns), *limits, tape.remaining)
         tape.play(self._columns, path)
 
@@ -103,7 +109,7 @@ class Joints:
         self.follow(self.positions[None])
 
 
-class TrajectoryServo(PositionServo):
+class TrajectoryServo(JointServo):
     """Follows `trajectory_msgs/JointTrajectory` as ros2_control's trajectory controller does.
 
     A new trajectory replaces the old one, from where the joints are. Points with positions are
@@ -146,20 +152,45 @@ class TrajectoryServo(PositionServo):
         return found
 
 
-class GripperServo(PositionServo):
+class ForwardPositionServo(JointServo):
     """Moves to the positions in `std_msgs/Float64MultiArray`, or to one number, at `max_speed`."""
 
-    def __init__(self, channel: str, joints: Sequence[str], max_speed: float = 0.05, **limits: Any):
-        super().__init__(channel, joints, max_speed=max_speed, **limits)
-
     def command(self, joints: Joints, message: Any) -> None:
-        target = np.array(message["data"] if isinstance(message, dict) else message, float, ndmin=1)
-        if target.shape != (len(self.joints),) or not np.isfinite(target).all():
-            raise ValueError(f"it needs {len(self.joints)} finite position(s), not {message}")
-        way, speed = target - joints.positions, min(self.max_speed, 1e9) * (1 - 1e-9)
+        way = _numbers(message, len(self.joints)) - joints.positions
+        speed = min(self.max_speed, 1e9) * (1 - 1e-9)
         reach = joints.times(abs(way).max() / speed)[:, None] * speed
         joints.follow(joints.positions + np.clip(way, -reach, reach))
 
 
+class GripperServo(ForwardPositionServo):
+    """A forward position servo that moves at the pace of fingers."""
+
+    def __init__(self, channel: str, joints: Sequence[str], max_speed: float = 0.05, **limits: Any):
+        super().__init__(channel, joints, max_speed=max_speed, **limits)
+
+
+class ForwardVelocityServo(JointServo):
+    """Holds the velocities in `std_msgs/Float64MultiArray`, or one number."""
+
+    mode = "velocity"
+
+    def command(self, joints: Joints, message: Any) -> None:
+        target = np.clip(_numbers(message, len(self.joints)), -self.max_speed, self.max_speed)
+        path = target[None]
+        if self.timeout < inf:
+            path = np.vstack([np.tile(target, (len(joints.times(inf)), 1)), 0 * target])
+        joints.play(path, self.max_acceleration, inf)
+
+
+def _numbers(message: Any, count: int) -> Floats:
+    numbers = np.array(message["data"] if isinstance(message, dict) else message, float, ndmin=1)
+    if numbers.shape != (count,) or not np.isfinite(numbers).all():
+        raise ValueError(f"it needs {count} finite number(s), not {message}")
+    return numbers
+
+
 def _limit(name: str, value: float, unit: str) -> str:
     return f"no {name}" if value == inf else f"{name} {value:g}{unit}"
+
+
+PositionServo = JointServo

@@ -11,7 +11,7 @@ from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nano
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
 from cdv_bench.drive.part import Part, Running
-from cdv_bench.drive.recorder import Recorder
+from cdv_bench.drive.recorder import Recorder, row_index
 from cdv_bench.drive.tape import Tape
 from cdv_bench.engines.world import World
 
@@ -28,7 +28,7 @@ class Rig:
         self.step = step
         self.channels = channels
         self.held = tuple(held)
-        self._index = {name: at for at, name in enumerate([*world.columns, *self.held])}
+        self._index = row_index(world.columns, self.held)
         self._readers: dict[int, tuple[Signal, Reader]] = {}
 
     def reader(self, signal: Signal) -> Reader:
@@ -157,6 +157,7 @@ class Stage:
         now = tape.position
         resting = tape.idle and self.world.at_rest()
         commands = tape.take(steps)
+        self.values[-1] = tape.position * self._step / SECOND
         if resting:
             rows[now + 1 : now + 1 + steps] = rows[now]
         else:

@@ -108,6 +108,7 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
         (("duration=2", "duration=2 2"), r"bench.py:19: SyntaxError"),
         (("duration=2", "duration=1e9"), r"bench.py:5: the duration"),
         (("duration=2", "coverage=[1]"), r"bench.py:5: coverage= holds a int"),
+        (("duration=2", 'until=event("go")'), r"bench.py:5: until=: .*depends on events"),
         (('"B"', '"A"'), r"bench.py:5: the requirement 'A' is declared twice"),
         (("def bench", "def table"), r"bench.py: must define `bench`"),
         (("table.sdf", "tabel.sdf"), r"tabel.sdf"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from rehearsal import rehearse
 
-from cdv_bench import Channel, GripperServo, TrajectoryServo, joint
+from cdv_bench import Channel, ForwardVelocityServo, GripperServo, TrajectoryServo, joint
 
 CHANNELS = [Channel("command", "/command", "any/msg/Type", "output")]
 hip, elbow, finger = joint("hip_rotor"), joint("elbow_flexor"), joint("finger")
@@ -53,6 +53,12 @@ def test_a_jump_is_followed_within_the_limits():
     assert abs(velocity).max() == pytest.approx(0.5, abs=0.01)
     assert abs(np.diff(velocity)).max() / 0.01 < 1.1
     assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.6, abs=1e-3)
+
+
+def test_a_velocity_is_reached_within_the_limit_and_held_until_the_timeout():
+    servo = ForwardVelocityServo("command", ["hip_rotor"], max_acceleration=1.0, timeout=1.5)
+    velocity = hip.velocity.evaluate(command(servo, (0, [-0.4]))[1])
+    assert velocity[[20, 100, 170, 250]] == pytest.approx([-0.2, -0.4, -0.2, 0], abs=0.03)
 
 
 def test_the_gripper_moves_at_its_own_speed():

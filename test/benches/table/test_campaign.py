@@ -65,7 +65,7 @@ def test_the_published_tests_give_the_published_outcomes(shared_data, world):
 
 
 def test_skipping_time_at_rest_changes_no_verdict_and_no_bin(monkeypatch):
-    runner = Runner(Setup(bench="table", controller="unguarded"))
+    runner = Runner(Setup(bench="table", controller="unguarded", settings={"sensor_errors": "0"}))
     tests = list(scenarios(runner.bench, runner.setup))[::14]
 
     def findings():
