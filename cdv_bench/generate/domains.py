@@ -35,7 +35,7 @@ class Domain(ABC):
 
     def at(self, position: float) -> Any:
         """The value at a position from 0 to 1. Unlike `pick`, it ignores weights."""
-        return self.pick(position)
+        return self.pick(min(position, 1 - 1e-12))
 
     def nearest(self, value: Any) -> Any:
         """The member that best stands in for an edited value."""

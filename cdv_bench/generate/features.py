@@ -12,6 +12,7 @@ from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
 GRID = LEVELS - 1  # level 0 says that an action has not come yet
+_LAGS = 4
 
 
 def level(position: float) -> int:
@@ -50,7 +51,8 @@ class Layout(NamedTuple):
 
 class Features:
     """What is known at each step: for every action how often it has come, how long ago, and with
-    which values; the draws of the whole test; and, after the first `local` columns, how often
+    which values; the last few draws of each name, whichever action drew them; the draws of the
+    whole test; and, after the first `local` columns, how often
     the agents choose each plan, which is their prediction of the outcome.
     """
 
@@ -66,6 +68,10 @@ class Features:
             drawn = (name for name, domain in action.draws.items() if _is_ordered(domain))
             keys += [(action, name) for name in ("#count", "#age", *action.values, *drawn)]
         keys += [text for text, call in self._calls.items() if call.arguments]
+        names = dict.fromkeys(
+            name for each in actions for name, domain in each.draws.items() if _is_ordered(domain)
+        )
+        keys += [(name, lag) for name in names for lag in range(_LAGS)]
         self._column = {key: column for column, key in enumerate(keys)}
         self._ages = [self._column[action, "#age"] for action in actions]
         self.local = len(keys)
@@ -99,6 +105,8 @@ class Features:
             row[column[action, name]] = min(action.values[name].index(value) + 1, GRID)
         for name, index in drawn:
             row[column[action, name]] = index
+            latest = column[name, 0]
+            row[latest : latest + _LAGS] = [index, *row[latest : latest + _LAGS - 1]]
         return row
 
 

@@ -11,35 +11,49 @@ LEVELS = 32
 Levels = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
-_TREES = 4
+_TREES, _TREES_WHEN_THIN, _THIN = 4, 10, 40
 _DEPTH = 8
 _PRIOR_ROWS = 0.5  # each node's mean is drawn towards its parent's by this many rows
+_RIDGE = 20.0
 _DOUBT = 0.06
-_JITTER = (
-    0.15  # near-equal splits are chosen at random, so that the trees differ where data is thin
-)
+_JITTER = 0.15
 
 
 class Forest:
     """Regresses `targets[rows, outputs]` on `features[rows, columns]`, whole numbers below LEVELS.
 
-    With one-hot targets the outputs are the probabilities of the classes.
+    With one-hot targets the outputs are the probabilities of the classes. Trees are poor at
+    sums, such as a time that is made of several delays, so a linear fit is one more column.
+    `trust` scales each column's gain, for what is known beforehand of its relevance.
     """
 
-    def __init__(self, features: Levels, targets: Floats, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        features: Levels,
+        targets: Floats,
+        random: np.random.Generator,
+        trust: Floats | None = None,
+    ) -> None:
         self._random = random
+        self._centre, self._slopes, held_out = _linear_fit(features, targets)
+        self._cuts = np.quantile(held_out, np.linspace(0, 1, LEVELS - 1))
+        features = np.column_stack([features, np.searchsorted(self._cuts, held_out)])
         # A column with many values offers many splits, and so is more likely to fit by chance.
         distinct = (np.diff(np.sort(features, axis=0), axis=0) > 0).sum(axis=0)
         self._trust = 1 - _DOUBT * np.log2(1 + distinct)
+        if trust is not None:
+            self._trust *= np.append(trust, trust.min())
         self._nodes: list[tuple[int, int, int, int]] = []
         self._means: list[Floats] = []
         prior = np.full(targets.shape[1], targets.mean())
-        self._roots = np.array([self._grow(features, targets, prior, 0) for _ in range(_TREES)])
+        trees = _TREES_WHEN_THIN if len(targets) < _THIN else _TREES
+        self._roots = np.array([self._tree(features, targets, prior) for _ in range(trees)])
         self._column, self._threshold, self._low, self._high = np.array(self._nodes).T
         self._values = np.array(self._means)
 
     def each(self, features: Levels) -> Floats:
         """Every tree's answer: [trees, rows, outputs]."""
+        features = np.column_stack([features, np.searchsorted(self._cuts, self.trend(features))])
         rows = np.arange(len(features))
         node = np.repeat(self._roots[:, None], len(features), axis=1)
         for _ in range(_DEPTH):
@@ -47,8 +61,18 @@ class Forest:
             node = np.where(low, self._low[node], self._high[node])
         return self._values[node]
 
+    def trend(self, features: Levels) -> Floats:
+        """The linear fit, about the mean target. Unlike the trees, it extrapolates."""
+        return ((features - self._centre) @ self._slopes).round(9)
+
     def predict(self, features: Levels) -> Floats:
         return self.each(features).mean(axis=0)
+
+    def _tree(self, features: Levels, targets: Floats, prior: Floats) -> int:
+        # Trees favour different columns, so they disagree wherever the data fits several.
+        jitter = min(0.5, _JITTER + _THIN / 2 / len(targets))
+        self._favour = self._trust * (1 - jitter * self._random.random(len(self._trust)))
+        return self._grow(features, targets, prior, 0)
 
     def _grow(self, features: Levels, targets: Floats, prior: Floats, depth: int) -> int:
         node = len(self._nodes)
@@ -77,11 +101,22 @@ class Forest:
             / np.maximum(below * (rows - below), 1)
         )
         gain = np.round(gain / (gain.max() or 1), 9)
-        favour = self._trust * (1 + _JITTER * self._random.random(columns))
-        column = int(np.argmax(gain.max(axis=1) * favour))
+        column = int(np.argmax(gain.max(axis=1) * self._favour))
         if gain[column].max() == 0:
             return None
         return column, int(self._random.choice(np.flatnonzero(gain[column] == gain[column].max())))
+
+
+def _linear_fit(features: Levels, targets: Floats) -> tuple[Floats, Floats, Floats]:
+    """Ridge regression: the centre, the slopes, and each row's fit had it been left out."""
+    ordinal = targets @ np.arange(1, targets.shape[1] + 1)
+    ordinal -= ordinal.mean()
+    centre, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.3)
+    scaled = (features - centre) / scale
+    solver = np.linalg.solve(scaled.T @ scaled + _RIDGE * np.eye(len(centre)), scaled.T)
+    slopes, leverage = solver @ ordinal, np.einsum("ij,ji->i", scaled, solver)
+    held_out = (scaled @ slopes - leverage * ordinal) / (1 - leverage)
+    return centre, slopes / scale, held_out.round(9)
 
 
 def _running(cells: Levels, weights: Floats | None, columns: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from math import ceil
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -91,6 +92,23 @@ class Variation:
             if random.random() < 0.3:
                 twins = (each for each in slots if each[1] == name and each[2] is domain)
                 changes.update({(step, name): new for step, _, _ in twins})
+        return self.assign(scenario, changes)
+
+    def push(self, scenario: Scenario, random: Random, share: float) -> Scenario:
+        """Move a share of the draws, each in all its steps at once, and mostly to a bound.
+
+        Independent draws average out, so they almost never give a test that is slow throughout.
+        """
+        by_name = random.random() < 0.6
+        groups: dict[object, list[tuple[int, str, Domain]]] = {}
+        for slot in self.slots(scenario.actions):
+            if not isinstance(slot[2], Seed):
+                groups.setdefault(slot[1] if by_name else slot[1:], []).append(slot)
+        changes = {}
+        for group in random.sample(list(groups.values()), ceil(share * len(groups))):
+            aim = random.choice((0.0, 0.0, 1.0, 1.0, random.random()))
+            for at, name, domain in group:
+                changes[at, name] = domain.at(min(max(random.gauss(aim, 0.06), 0.0), 1.0))
         return self.assign(scenario, changes)
 
     def cross(self, one: Scenario, other: Scenario, random: Random) -> Scenario:

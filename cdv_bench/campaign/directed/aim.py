@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdv_bench.campaign.directed.goals import Goal
+from cdv_bench.campaign.directed.habits import Habits
 from cdv_bench.campaign.directed.predictor import Predictor
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.cover.functional import Cover
@@ -18,8 +19,13 @@ from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
 _HOLES = 160  # of each point, at a time
-_KEPT_LAYOUTS = 16
-_LAYOUT_ROUNDS, _LAYOUTS_A_ROUND, _LAYOUT_TRIALS = 3, 5, 6
+_KEPT_LAYOUTS = 24  # of the best, and as many at random, which may suit other holes
+_LAYOUT_ROUNDS, _CHILDREN, _LAYOUT_TRIALS = 4, 3, 6
+_ASIDE = 0.05  # what other points' holes are worth while one is in focus
+_AT_END_FIRST = 12
+_GOOD_ENOUGH = 0.3  # holes
+_CURIOSITY = 0.1
+_FORGIVEN = 0.8  # a batch later the predictors know more, and a missed hole is worth another try
 _DRAW_ROUNDS, _DRAW_TRIALS = 8, 32
 
 
@@ -28,6 +34,13 @@ class _Target(NamedTuple):
     holes: list[Goal]
     labels: Levels
     worth: Floats
+
+    @property
+    def urgency(self) -> float:
+        """What is sampled once a test goes first: its tests fill the other points on the way."""
+        return float(self.worth.sum() ** 0.5 + 1e-9) * (
+            _AT_END_FIRST if self.predictor.at_end else 1
+        )
 
 
 class Aim:
@@ -41,6 +54,8 @@ class Aim:
         self._layouts: dict[Sequence[str], Layout] = {}
         self._targets: list[_Target] = []
         self._expected: Counter[Goal] = Counter()
+        self._focus = 0
+        self.habits = Habits(variation.agents.plans if variation.agents else [])
 
     def learn(self, test: AbstractTest, scenario: Scenario, result: TestResult) -> None:
         layout = self._consider(test)
@@ -51,6 +66,7 @@ class Aim:
     def prepare(self, holes: Sequence[Goal]) -> bool:
         """Start a batch. False if there is nothing that the predictors could aim at."""
         self._targets = []
+        self._expected = Counter({hole: self._expected[hole] * _FORGIVEN for hole in holes})
         for predictor in self._predictors:
             if own := [each for each in holes if each[:2] == ("bin", predictor.name)]:
                 predictor.fit(self._numbers)
@@ -62,7 +78,11 @@ class Aim:
         return bool(self._targets)
 
     def propose(self) -> tuple[AbstractTest, Scenario]:
+        self._focus = self._random.choices(
+            range(len(self._targets)), [each.urgency for each in self._targets]
+        )[0]
         layout = self._best_layout()
+        self.habits.note(layout.test)
         cells = self._best_cells(layout)
         values = {
             (at, name): domain.at(self._within(cell))
@@ -82,28 +102,38 @@ class Aim:
         return float(cell > 0) if on_edge else (cell + self._random.random()) / GRID
 
     def _consider(self, test: AbstractTest) -> Layout:
-        layout = self._layouts[tuple(test.actions)] = self._features.layout(test)
-        return layout
+        if (key := tuple(test.actions)) not in self._layouts:
+            self._layouts[key] = self._features.layout(test)
+        return self._layouts[key]
 
     def _best_layout(self) -> Layout:
+        """Varies the best two only while that pays: each new one is a run of the agents."""
         random, variation = self._random, self._variation
         scores: dict[Sequence[str], float] = {}
         for _ in range(2):
             self._consider(variation.abstract(random))
+        ranked = self._ranked(scores)
         for _ in range(_LAYOUT_ROUNDS):
-            for parent in self._ranked(scores)[:2]:
-                for _ in range(_LAYOUTS_A_ROUND // 2 + 1):
-                    self._consider(variation.vary(parent.test, random))
-        kept = self._ranked(scores)[:_KEPT_LAYOUTS]
+            best = ranked[0]
+            for parent in ranked[:2] * _CHILDREN:
+                self._consider(variation.vary(parent.test, random))
+            ranked = self._ranked(scores)
+            if ranked[0] is best and scores[tuple(best.test.actions)] > _GOOD_ENOUGH:
+                break
+        kept = ranked[:_KEPT_LAYOUTS] + random.sample(ranked, min(len(ranked), _KEPT_LAYOUTS))
         self._layouts = {tuple(each.test.actions): each for each in kept}
-        return kept[0]
+        return ranked[0]
 
     def _ranked(self, scores: dict[Sequence[str], float]) -> list[Layout]:
         """All layouts, best first, each scored once with a few random draws."""
         new = {key: each for key, each in self._layouts.items() if key not in scores}
         cells = [self._cells(_LAYOUT_TRIALS, each) for each in new.values()]
         gains = self._gains(list(new.values()), cells) if new else []
-        scores.update({key: float(each.mean()) for key, each in zip(new, gains, strict=True)})
+        for (key, layout), gain in zip(new.items(), gains, strict=True):
+            # What the agents have never done may give labels that no predictor knows of.
+            scores[key] = float(gain.mean()) + _CURIOSITY * self.habits.is_new(layout.test)
+            if self._targets[self._focus].predictor.at_end:
+                scores[key] /= 1 + 2 * self.habits.repeats(layout.test)
         return [self._layouts[key] for key in sorted(scores, key=scores.__getitem__, reverse=True)]
 
     def _best_cells(self, layout: Layout) -> Levels:
@@ -128,7 +158,8 @@ class Aim:
             [each @ target.worth for each in _chances(target, layouts, levels)]
             for target in self._targets
         ]
-        return [np.sum(each, axis=0) for each in zip(*gains, strict=True)]
+        weights = np.where(np.arange(len(gains)) == self._focus, 1, _ASIDE)
+        return [weights @ np.array(each) for each in zip(*gains, strict=True)]
 
 
 def _levels(layout: Layout, cells: Levels) -> Levels:

@@ -1,7 +1,7 @@
 """`--generator directed`: run a batch, see what is still open, and aim the next batch at it."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from cdv_bench.campaign.description import Description
@@ -64,9 +64,10 @@ class Director:
         self._variation = variation
         self._random = stream(seed, "directed")
         self._aim = Aim(variation, coverage, stream(seed, "aim"))
-        self._habits: Counter[object] = Counter()
         self._success: dict[Move, float] = {"aim": 1.0, "novel": 0.1, "near": 0.1}
         self._last_gain = 0
+        agents, alphabet = variation.agents, variation.space.alphabet
+        self._opening = agents.covering(alphabet, seed) if agents else iter(())
 
     @property
     def ending(self) -> Literal["closed", "plateau", "budget"]:
@@ -81,8 +82,12 @@ class Director:
     def run_batch(self, evaluate: Evaluate, most: int = BATCH) -> None:
         holes = self.goals.open
         can_aim = self._aim.prepare(holes)
-        moves = [self._move(can_aim) for _ in range(min(BATCH, most))]
-        made = [self._make(move, holes) for move in moves]
+        size = min(BATCH, most)
+        made = [self._drawn(test) for test in islice(self._opening, size)]
+        moves: list[Move] = ["novel"] * len(made)
+        for _ in range(size - len(made)):
+            moves.append(self._move(can_aim))
+            made.append(self._make(moves[-1], holes))
         scenarios = [
             scenario.but(name=f"directed_{number}", origin="directed")
             for number, (_, scenario) in enumerate(made, len(self.progress) + 1)
@@ -116,8 +121,7 @@ class Director:
             return self._aim.propose()
         near = self.goals.nearest(self._random.choice(holes)) if move == "near" and holes else None
         if near is None:
-            test = self._novel()
-            return test, self._variation.concretise(test, self._random)
+            return self._drawn(self._novel())
         scenario = self._variation.mutate(self.goals.witness[near], self._random)
         scenario = self._variation.mutate(scenario, self._random)
         return self._variation.test_of(scenario), scenario
@@ -128,11 +132,11 @@ class Director:
         tests = [
             self._variation.abstract(self._random, off_protocol) for _ in range(_NOVELTY_TRIALS)
         ]
-        best = max(
-            tests, key=lambda test: sum(0.25 ** self._habits[each] for each in _habits(test))
-        )
-        self._habits.update(_habits(best))
-        return best
+        return max(tests, key=self._aim.habits.novelty)
+
+    def _drawn(self, test: AbstractTest) -> tuple[AbstractTest, Scenario]:
+        self._aim.habits.note(test)
+        return test, self._variation.concretise(test, self._random)
 
     def _learn(
         self, move: Move, test: AbstractTest, scenario: Scenario, result: TestResult
@@ -142,11 +146,5 @@ class Director:
         self.progress.append(len(self.goals) - len(self.goals.open))
         if gained:
             self._last_gain = len(self.progress)
-        if len(self.progress) > BATCH:
+        if len(self.progress) > 2 * BATCH:
             self._success[move] = _MEMORY * self._success[move] + (1 - _MEMORY) * bool(gained)
-
-
-def _habits(test: AbstractTest) -> list[object]:
-    """What sets an abstract test apart: its plans' counts, and its pairs of actions."""
-    pairs = dict.fromkeys(zip(("", *test.actions), (*test.actions, ""), strict=True))
-    return [*test.plans.items(), *pairs]

@@ -13,8 +13,9 @@ from cdv_bench.generate.forest import Floats, Forest, Levels
 
 _ROWS = 1500  # the latest samples, so that a fit costs the same however long the campaign runs
 _REFIT_GROWTH = 1.1
+_BESIDE_PLANS = 0.5
 _UNLIKELY = 0.05
-_LEAK = 0.2  # a label never seen is sought where its nearest seen neighbour is likely
+_LEAK = 0.2  # a label never seen is sought where its neighbours are likely
 
 
 class Predictor:
@@ -23,8 +24,9 @@ class Predictor:
     def __init__(self, cover: Cover, local_columns: int) -> None:
         self.name = cover.name
         self._axes = list(cover.axes.values())
-        self._at_end = cover.at is None
-        self._columns = slice(None if self._at_end else local_columns)
+        self.at_end = cover.at is None
+        self._local = local_columns
+        self._columns = slice(None if self.at_end else local_columns)
         self._features: list[Levels] = []
         self._labels: list[list[int]] = []
         self._visits: Counter[object] = Counter()
@@ -43,7 +45,7 @@ class Predictor:
     def learn(self, layout: Layout, levels: Levels, result: TestResult) -> None:
         samples = result.samples.get(self.name, [])
         last = len(layout.test.actions)
-        rows = [last if self._at_end else bisect_right(result.step_starts, t) for t, _ in samples]
+        rows = [last if self.at_end else bisect_right(result.step_starts, t) for t, _ in samples]
         self._features += list(layout.features(levels[None], np.array(rows, np.intp))[0])
         self._labels += [self.indices(name.split("/")) for _, name in samples]
         for row, keys in enumerate(_contexts(layout.test.actions)):
@@ -60,12 +62,15 @@ class Predictor:
         features = np.array(self._features[-_ROWS:])[:, self._columns]
         labels = np.array(self._labels[-_ROWS:]).T
         targets = [np.eye(len(axis))[each] for axis, each in zip(self._axes, labels, strict=True)]
-        self._forests = [Forest(features, each, random) for each in targets]
+        # How a test ends is what the agents predict, so their plans are believed first.
+        trust = np.where(np.arange(features.shape[1]) < self._local, _BESIDE_PLANS, 1.0)
+        trust /= trust.max()
+        self._forests = [Forest(features, each, random, trust) for each in targets]
         self._leaks = [_leak(each.any(axis=0)) for each in targets]
 
     def sites(self, layout: Layout) -> tuple[Levels, Floats]:
         """The rows of a test at which a sample is likely, and how likely."""
-        if self._at_end:
+        if self.at_end:
             return np.array([len(layout.test.actions)]), np.ones(1)
         chances = np.array([self._chance(keys) for keys in _contexts(layout.test.actions)])
         rows = np.flatnonzero(chances > _UNLIKELY * chances.max())
@@ -75,7 +80,7 @@ class Predictor:
         """[rows, holes]: that a sample with these features falls in the hole with those labels."""
         chances = np.ones((len(features), len(holes)))
         for forest, leak, labels in zip(self._forests, self._leaks, holes.T, strict=True):
-            chances *= (forest.predict(features) @ leak)[:, labels]
+            chances *= (forest.predict(features[:, self._columns]) @ leak)[:, labels]
         return chances
 
     def _chance(self, keys: Sequence[object]) -> float:
@@ -98,6 +103,5 @@ def _contexts(actions: Sequence[str]) -> Iterator[tuple[object, ...]]:
 def _leak(seen: np.typing.NDArray[np.bool_]) -> Floats:
     matrix, known = np.eye(len(seen)), np.flatnonzero(seen)
     for label in np.flatnonzero(~seen):
-        nearest = known[np.argmin(abs(known - label))]
-        matrix[nearest, label] = _LEAK / abs(nearest - label)
+        matrix[known, label] = _LEAK / (known - label) ** 2
     return matrix

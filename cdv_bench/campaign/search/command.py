@@ -3,20 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 from typing import Any
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign, scenario_key
 from cdv_bench.campaign.directed.goals import Goals
+from cdv_bench.campaign.folder import write_whole
 from cdv_bench.campaign.header import Header
-from cdv_bench.campaign.loading import blame, load_bench
-from cdv_bench.campaign.regression import load_suite
+from cdv_bench.campaign.loading import declared, load_bench
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.search.guided import Guided
 from cdv_bench.campaign.search.loop import Limits, Search
 from cdv_bench.campaign.search.objective import Margins, Objective, Outcome, Weighted
+from cdv_bench.campaign.search.section import SearchReport
 from cdv_bench.campaign.search.strategies import Genetic, Sampling, Strategy
+from cdv_bench.campaign.selection import _saved
+from cdv_bench.campaign.store import Store
+from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.generate.draws import describe
 from cdv_bench.generate.scenario import Scenario, Setup
@@ -41,7 +44,7 @@ class BenchSearch:
         if shard is not None:
             raise InputError("search learns from every test, so it cannot take --shard")
         bench, given = load_bench(setup), defaultdict(list, {k: v for k, v in options.items() if v})
-        start = [each for path in given["start"] for each in load_suite(path, bench.space, setup)]
+        start = [each for path in given["start"] for each in _saved(path, setup)]
         search = Search(
             variation_of(bench, setup, given["belief"]),
             _objective(bench, given["requirement"], given["measure"]),
@@ -67,7 +70,7 @@ class BenchSearch:
         try:
             self.search.run(simulate, self.header.seed, self.start)
         finally:
-            campaign.store.put_section("search", self.search.report().model_dump(mode="json"))
+            _keep(self.search.report(), campaign.store)
 
     def outcome(self, scenario: Scenario, result: TestResult, goals: Goals) -> Outcome:
         judged = result.judgements
@@ -85,6 +88,14 @@ class BenchSearch:
         return Outcome(
             result.name, margins | result.measures, missed, history, goals.reached(result)
         )
+
+
+def _keep(report: SearchReport, store: Store) -> None:
+    """The worst cases are saved whether or not they failed, so that each can be replayed."""
+    store.put_section("search", report.model_dump(mode="json"))
+    for case in report.worst:
+        if scenario := store.test(case.test).scenario:
+            write_whole(store.folder / "worst" / f"{case.test}.json", scenario.to_text())
 
 
 def _moments(scenario: Scenario, result: TestResult) -> Iterator[tuple[float, str]]:
@@ -128,7 +139,5 @@ def _strategy(name: str, population: int | None) -> Strategy:
         raise unknown("strategy", name, [*STRATEGIES, "module:callable"])
     if population:
         raise InputError("--population is for the built-in strategies; yours sets its own")
-    try:
-        return resolve_name(name)
-    except Exception as error:
-        raise blame(error, Where(name)) from None
+    with blaming(Where(name)):
+        return declared(name)

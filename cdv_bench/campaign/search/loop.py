@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf, isfinite
 from statistics import fmean
 
-from cdv_bench.campaign.search.objective import Case, Objective, Outcome
+from cdv_bench.campaign.search.objective import Case, Objective, Outcome, ranked
 from cdv_bench.campaign.search.section import Generation, SearchReport, WorstCase
 from cdv_bench.campaign.search.strategies import Strategy
 from cdv_bench.core.errors import InputError
@@ -59,14 +59,12 @@ class Search:
                 return
 
     def report(self) -> SearchReport:
-        each = WORST_CASES if len(self._worst) == 1 else 1
-        worst = [(t, case) for t, cases in self._worst.items() for case in cases[:each]]
         return SearchReport(
             objective=self._objective.text,
             strategy=getattr(self._strategy, "__name__", type(self._strategy).__name__).lower(),
             simulations=self._simulations,
             generations=self._generations,
-            worst=[self._shown(*pair) for pair in sorted(worst, key=_most_pressing)],
+            worst=[self._shown(*pair) for pair in self._listed()],
             first_missed=self._first_missed,
         )
 
@@ -119,6 +117,12 @@ class Search:
         )
         self._generations.append(Generation(simulations=self._simulations, best=best, mean=mean))
 
+    def _listed(self) -> list[tuple[str, Case]]:
+        """The few worst cases of a single target, or else the worst of each; missed ones first."""
+        each = WORST_CASES if len(self._worst) == 1 else 1
+        worst = [(target, case) for target, cases in self._worst.items() for case in cases[:each]]
+        return sorted(worst, key=lambda pair: pair[0] not in pair[1].missed)
+
     def _shown(self, target: str, case: Case) -> WorstCase:
         run = max(
             case.outcomes, key=lambda each: self._objective.scores(each.values).get(target, -inf)
@@ -132,12 +136,3 @@ class Search:
             draws=case.scenario.draws,
             history=list(run.history),
         )
-
-
-def ranked(cases: Sequence[Case], target: str) -> list[Case]:
-    """The worst first."""
-    return sorted(cases, key=lambda case: -case.scores[target])
-
-
-def _most_pressing(pair: tuple[str, Case]) -> tuple[bool, str]:
-    return pair[0] not in pair[1].missed, pair[0]

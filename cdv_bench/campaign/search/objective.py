@@ -87,3 +87,8 @@ class Case(NamedTuple):
     @property
     def missed(self) -> list[str]:
         return list(dict.fromkeys(goal for each in self.outcomes for goal in each.missed))
+
+
+def ranked(cases: Sequence[Case], target: str) -> list[Case]:
+    """The worst first."""
+    return sorted(cases, key=lambda case: -case.scores[target])
