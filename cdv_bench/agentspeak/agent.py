@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 from cdv_bench.agentspeak import messages
 from cdv_bench.agentspeak.agenda import Agenda, Wait
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.beliefs import sourced
+from cdv_bench.agentspeak.beliefs import SELF, key_of, settled, sourced
 from cdv_bench.agentspeak.intention import Event, Frame, Intention
 from cdv_bench.agentspeak.library.registry import Mind, agent_functions
 from cdv_bench.agentspeak.parser import parse_formula
-from cdv_bench.agentspeak.program import Clause, Plan, Program, key_of
+from cdv_bench.agentspeak.program import Plan, Program
+from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.agentspeak.steps import STEPS
 from cdv_bench.core.errors import Where
-from cdv_bench.core.terms import Struct, Term
-from cdv_bench.core.unify import Bindings, rename, resolve, unify, variables
+from cdv_bench.core.terms import Struct
+from cdv_bench.core.unify import Bindings, match, rename, resolve, variables
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.system import System
@@ -35,20 +36,14 @@ class Agent(Mind):
         self.mailbox: deque[messages.Message] = deque()
         self.intention = Intention(None)
         self.plan: Plan | None = None
-        for head, body in reversed(program.beliefs):
-            self._hold(head, body)
+        for clause in reversed(program.beliefs):
+            self.believe(clause.head) if clause.body is None else self.beliefs.add_rule(clause)
         for goal in program.goals:
             self.achieve(goal)
 
-    def _hold(self, head: Struct, body: "Term | None") -> None:
-        if body is None:
-            self.believe(head)
-        else:
-            self.beliefs.add_rule(Clause(sourced(head), body))
-
     def _literal(self, literal: str | Struct) -> Struct:
         term = parse_formula(literal) if isinstance(literal, str) else literal
-        return sourced(rename(self.evaluate(term, {})) if term.args else term)
+        return sourced(term if term.settled else settled(self.evaluate(term, {})))
 
     def believe(self, literal: str | Struct) -> None:
         """Add a belief, from `self` unless it names a source."""
@@ -87,13 +82,16 @@ class Agent(Mind):
             self.agenda.stop_spinning()
         if self.agenda.waits:
             self.wake(Event(operator, literal))
-        return bool(self.library.candidates(operator, key_of(literal)))
+        return bool(self.library[operator, key_of(literal)])
 
     def wake(self, cause: object) -> None:
         self._end_waits(lambda wait: wait.wakes(cause), True)
 
-    def expire(self) -> None:
-        self._end_waits(lambda wait: wait.deadline <= self.system.now, False)
+    def _expire(self) -> bool:
+        due = self.agenda.deadline <= self.system.now
+        if due:
+            self._end_waits(lambda wait: wait.deadline <= self.system.now, False)
+        return due
 
     def _end_waits(self, is_over: Callable[[Wait], bool], in_time: bool) -> None:
         for wait in list(self.agenda.waits):
@@ -107,7 +105,8 @@ class Agent(Mind):
 
     def cycle(self) -> bool:
         """One reasoning cycle. False if there was nothing to do."""
-        agenda, busy = self.agenda, False
+        agenda = self.agenda
+        busy = bool(agenda.waits) and self._expire()
         if self.mailbox:
             busy = True
             messages.receive(self, self.mailbox.popleft())
@@ -120,48 +119,49 @@ class Agent(Mind):
         return busy
 
     def options(self, event: Event) -> Iterator[tuple[Plan, Bindings]]:
-        """The applicable plans, in source order. A context that cannot be evaluated is false."""
-        for plan in self.library.candidates(event.operator, key_of(event.literal)):
-            bindings: Bindings = {}
-            self.plan = plan
-            try:
-                if unify(plan.literal, event.literal, bindings) and self.holds(
-                    plan.context, bindings
-                ):
-                    yield plan, bindings
-            except Failure as failure:
-                self.system.warn(self, f"in the context of {plan}: {failure}", plan.where)
+        """The applicable plans, in source order."""
+        for plan in self.library[event.kind]:
+            if (bindings := self._applies(plan, event.literal)) is not None:
+                yield plan, bindings
+
+    def _applies(self, plan: Plan, literal: Struct) -> Bindings | None:
+        """A context that cannot be evaluated is false."""
+        self.plan = plan
+        try:
+            bindings = plan.select(self, literal.args) if literal.settled else DECLINED
+            if bindings is DECLINED:
+                bindings = match(plan.literal, literal)
+                return bindings if bindings is None or self.holds(plan.context, bindings) else None
+            return bindings
+        except Failure as failure:
+            self.system.warn(self, f"in the context of {plan}: {failure}", plan.where)
+            return None
 
     def _deliberate(self, intention: Intention) -> None:
         event, system = intention.event, self.system
         assert event is not None
-        self.intention, self.volatile = intention, False
-        option = system.choose(self.options(event))
-        if option is None:
+        self.intention, self.volatile = intention, system.random_plans
+        plans = self.library[event.kind]
+        for plan in system.random.sample(plans, len(plans)) if self.volatile else plans:
+            if (bindings := self._applies(plan, event.literal)) is not None:
+                break
+        else:
             self._do_without_plan(intention, event)
             return
-        plan, bindings = option
         system.covered[plan] = system.covered.get(plan, 0) + 1
-        if len(plan.steps) == 1 and self._spins(plan, event, bindings):
+        if plan.only_repeats and not self.volatile and _is_same_goal(plan, event, bindings):
             self.agenda.spinning.append(intention)
-        else:
-            intention.push(plan, event, bindings)
+        elif intention.push(plan, event, bindings).atomic or not plan.steps or self.agenda.atomic:
             self.proceed(intention)
-
-    def _spins(self, plan: Plan, event: Event, bindings: Bindings) -> bool:
-        step = plan.steps[0]
-        if step.operator != "!" or event.operator != "+!" or self.volatile:
-            return False
-        goal = resolve(step.term, bindings)
-        same = type(goal) is Struct and sourced(goal) == event.literal
-        return same and not self.system.random_plans
+        else:
+            self.agenda.ready.append(intention)
 
     def _do_without_plan(self, intention: Intention, event: Event) -> None:
         if event.operator in ("+", "-"):
             intention.event = None
             self.proceed(intention)
         elif event.operator[0] == "+":
-            relevant = self.library.candidates(event.operator, key_of(event.literal))
+            relevant = self.library[event.kind]
             kind = "applicable" if relevant else "relevant"
             self.fail(intention, Failure(f"no_{kind}", f"there is no {kind} plan for {event}"))
         else:
@@ -176,8 +176,12 @@ class Agent(Mind):
         frame.next += 1
         self.intention, self.plan = intention, frame.plan
         try:
-            if STEPS[step.operator](self, frame, step):
+            if not STEPS[step.operator](self, frame, step):
+                return
+            if step.last or step.target or frame.atomic:
                 self.proceed(intention)
+            else:
+                self.agenda.ready.append(intention)
         except Failure as failure:
             self.fail(intention, failure)
 
@@ -204,7 +208,7 @@ class Agent(Mind):
             assert event is not None
             operator = "-" + event.operator[1:]
             is_goal = event.operator in ("+!", "+?")
-            if is_goal and self.library.candidates(operator, key_of(event.literal)):
+            if is_goal and self.library[operator, event.kind[1]]:
                 literal = _blamed(event.literal, failure, frames[-1] if frames else None)
                 intention.cut(depth)
                 intention.event = Event(operator, literal, event.result)
@@ -230,6 +234,13 @@ class Agent(Mind):
         if frames and not self.intention.event:
             return frames[-1].where
         return self.plan.where if self.plan else Where(self.program.file)
+
+
+def _is_same_goal(plan: Plan, event: Event, bindings: Bindings) -> bool:
+    """Whether a plan that repeats its goal would raise this very event again."""
+    if event.literal.annotations != (SELF,):
+        return False
+    return not plan.literal.args or resolve(plan.literal.args, bindings) == event.literal.args
 
 
 def _blamed(goal: Struct, failure: Failure, frame: Frame | None) -> Struct:

@@ -58,6 +58,11 @@ LIST_FUNCTIONS: dict[str, Callable[..., Any]] = {
 CALCULATED = frozenset({name for name, _ in FUNCTIONS} | set(LIST_FUNCTIONS))
 
 
+def bounded(value: Any) -> Any:
+    """A whole number too large for a double to hold exactly becomes that double."""
+    return float(value) if type(value) is int and not -_EXACT < value < _EXACT else value
+
+
 def calculate(term: Struct) -> Any:
     """The value of a function of evaluated arguments, or the term while they are not numbers."""
     args = term.args
@@ -68,8 +73,7 @@ def calculate(term: Struct) -> Any:
     else:
         function = None
     try:
-        value = function(*args) if function else term
-        return float(value) if type(value) is int and not -_EXACT < value < _EXACT else value
+        return bounded(function(*args)) if function else term
     except (ArithmeticError, ValueError, TypeError) as error:
         raise Failure("arithmetic", f"cannot evaluate {term}: {error}") from None
 

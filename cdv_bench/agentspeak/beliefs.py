@@ -1,63 +1,107 @@
 """The belief base: facts with their annotations, and rules, newest first."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from cdv_bench.agentspeak.program import Clause, Key, key_of
-from cdv_bench.core.terms import TRUE, Struct, has_functor
-from cdv_bench.core.unify import variables
+from cdv_bench.core.terms import ANNOTATED, TRUE, Struct, has_functor
+from cdv_bench.core.unify import rename, variables
 
-SELF = Struct("source", (Struct("self"),))
+Key = tuple[str, int]
+SELF = Struct("source", (Struct("self"),), settled=True)
 
 
-def has_source(literal: Struct) -> bool:
-    return any(has_functor(annotation, "source") for annotation in literal.annotations)
+class Clause(NamedTuple):
+    """A belief, or with a body a rule, which may have a shortcut to select it by."""
+
+    head: Struct
+    body: Any = None
+    select: Any = None
+
+
+def key_of(literal: Any) -> Key | None:
+    """The functor and arity that index a literal; None if a variable stands for it."""
+    if type(literal) is not Struct or literal.functor == ANNOTATED:
+        return None
+    if literal.functor == "::" and len(literal.args) == 2:
+        inner = key_of(literal.args[1])
+        return inner and ("::" + inner[0], inner[1])
+    return literal.functor, len(literal.args)
+
+
+def has_source(annotations: Iterable[Any]) -> bool:
+    for annotation in annotations:
+        if type(annotation) is Struct and annotation.functor == "source":
+            return True
+    return False
 
 
 def sourced(literal: Struct) -> Struct:
     """The literal, with `source(self)` unless it names a source."""
-    if literal.annotations and has_source(literal):
+    if literal.annotations and has_source(literal.annotations):
         return literal
-    return Struct(literal.functor, literal.args, (*literal.annotations, SELF))
+    return Struct(literal.functor, literal.args, (*literal.annotations, SELF), literal.settled)
 
 
 def told_by(literal: Struct, sender: str) -> Struct:
     """The literal with the sender as its source, and its earlier sources nested in that."""
-    earlier = tuple(a for a in literal.annotations if has_functor(a, "source"))
-    others = (a for a in literal.annotations if a not in earlier)
-    source = Struct("source", (Struct(sender),), earlier)
-    return Struct(literal.functor, literal.args, (*others, source))
+    earlier = others = literal.annotations
+    if others:
+        earlier = tuple(a for a in others if has_functor(a, "source"))
+        others = tuple(a for a in others if a not in earlier)
+    source = Struct("source", (Struct(sender),), earlier, literal.settled)
+    return Struct(literal.functor, literal.args, (*others, source), literal.settled)
+
+
+def settled(literal: Struct) -> Struct:
+    """An evaluated literal, marked as settled if it is ground, or else with new variables."""
+    if literal.settled or variables(literal):
+        return rename(literal)
+    return Struct(literal.functor, literal.args, literal.annotations, True)
+
+
+def _has_annotations(terms: tuple[Any, ...]) -> bool:
+    for term in terms:
+        parts = term.args if type(term) is Struct else term if type(term) is tuple else ()
+        if getattr(term, "annotations", ()) or (parts and _has_annotations(parts)):
+            return True
+    return False
 
 
 class BeliefBase:
-    """Clauses by functor and arity. A fact that is held from two sources is one clause."""
+    """Clauses by functor and arity. A fact that is held from two sources is one clause.
+
+    A table holds facts under their arguments. It is `irregular` if equality cannot search it,
+    because of a rule or of annotations inside an argument.
+    """
 
     def __init__(self) -> None:
-        self._tables: dict[Key | None, OrderedDict[Any, Clause]] = {}
-        self._with_rules: set[Key | None] = set()
+        self.tables: dict[Key | None, OrderedDict[Any, Clause]] = {}
+        self.irregular: set[Key | None] = set()
 
     def __iter__(self) -> Iterator[Clause]:
-        return iter([clause for table in self._tables.values() for clause in table.values()])
+        return iter([clause for table in self.tables.values() for clause in table.values()])
 
     def candidates(self, literal: Any) -> tuple[Clause, ...]:
         """The clauses that may unify with a literal whose bound variables are substituted."""
         key = key_of(literal)
         if key is None:
             return tuple(self)
-        table = self._tables.get(key)
+        table = self.tables.get(key)
         if not table:
             return ()
-        if len(table) > 4 and key not in self._with_rules and not variables(literal.args):
+        if key not in self.irregular and not variables(literal.args):
             return (table[literal.args],) if literal.args in table else ()
         return tuple(table.values())
 
     def add(self, literal: Struct, at_end: bool = False) -> Struct | None:
         """Hold a fact. The result has the annotations that are new; None if nothing is."""
-        if literal.args and variables(literal.args):
+        if not literal.settled and variables(literal.args):
             self.add_rule(Clause(literal, TRUE), at_end)
             return literal
         table = self._table(literal)
+        if _has_annotations(literal.args):
+            self.irregular.add(key_of(literal))
         if (held := table.get(literal.args)) is None:
             table[literal.args] = Clause(literal)
             table.move_to_end(literal.args, at_end)
@@ -68,23 +112,35 @@ class BeliefBase:
 
     def add_rule(self, rule: Clause, at_end: bool = False) -> None:
         table = self._table(rule.head)
-        table[rule] = rule
-        table.move_to_end(rule, at_end)
-        self._with_rules.add(key_of(rule.head))
+        table[id(rule)] = rule
+        table.move_to_end(id(rule), at_end)
+        self.irregular.add(key_of(rule.head))
 
     def remove(self, clause: Clause, annotations: tuple[Any, ...]) -> None:
         """Take annotations off a clause. Left without a source, it is no longer held."""
         table = self._table(clause.head)
-        rest = clause.head.annotated(a for a in clause.head.annotations if a not in annotations)
+        head = clause.head
+        rest = head.annotations != annotations and [
+            a for a in head.annotations if a not in annotations
+        ]
         if clause.body is not None:
-            del table[clause]
-        elif has_source(rest):
-            table[rest.args] = Clause(rest)
+            del table[id(clause)]
+        elif rest and has_source(rest):
+            table[head.args] = Clause(head.annotated(rest))
         else:
-            del table[rest.args]
+            del table[head.args]
+
+    def take_own(self, like: Struct) -> Struct | None:
+        """Remove the first fact of a literal's kind, if both have `source(self)` and no more."""
+        key = like.functor, len(like.args)
+        if (table := self.tables.get(key)) and key not in self.irregular:
+            head = next(iter(table.values())).head
+            if head.annotations == like.annotations == (SELF,):
+                return table.pop(head.args).head
+        return None
 
     def _table(self, literal: Struct) -> OrderedDict[Any, Clause]:
         key = key_of(literal)
-        if key not in self._tables:
-            self._tables[key] = OrderedDict()
-        return self._tables[key]
+        if key not in self.tables:
+            self.tables[key] = OrderedDict()
+        return self.tables[key]

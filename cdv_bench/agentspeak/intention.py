@@ -1,22 +1,26 @@
 """An intention: a stack of plans in progress, and the event that it is waiting to handle."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from cdv_bench.agentspeak.program import Plan, Step, key_of, skip_jumps
+from cdv_bench.agentspeak.beliefs import Key, key_of, settled
+from cdv_bench.agentspeak.program import Plan, Step, skip_jumps
 from cdv_bench.core.errors import Where
 from cdv_bench.core.terms import Struct, Var
 from cdv_bench.core.unify import Bindings, rename, resolve, unify, variables
 
 
-@dataclass(slots=True)
 class Event:
     """A change of goal or belief. `result` is what its plan's bindings must be read into."""
 
-    operator: str
-    literal: Struct
-    result: Any = ()
+    __slots__ = ("kind", "literal", "operator", "result")
+
+    def __init__(self, operator: str, literal: Struct, result: Any = (), key: Key | None = None):
+        self.operator = operator
+        self.literal = literal
+        self.result = result
+        self.kind = operator, key or key_of(literal)
 
     def __str__(self) -> str:
         return f"{self.operator}{self.literal.annotated(())}"
@@ -33,7 +37,7 @@ class Frame:
     steps: list[Step]
     next: int = 0
     awaited: tuple[Var, ...] = ()
-    loops: list[Any] = field(default_factory=list)
+    loops: Any = None  # the innermost loop's state, and the loops around it
 
     @property
     def where(self) -> Where:
@@ -57,34 +61,36 @@ class Intention:
         self.branches: list[Intention] = []
         self.suspended = False
 
-    def call(self, operator: str, literal: Struct) -> None:
+    def call(self, operator: str, literal: Struct, key: Key | None = None) -> None:
         """Make an event of the top plan's current step; what its plan binds will come back.
 
         A plan in its last step has no use for those bindings, so the event inherits its result.
         """
         frame = self.frames[-1]
-        free = tuple(variables(literal.args)) if literal.args else ()
-        frame.awaited = result = free
+        if literal.settled and not frame.event.result:
+            self.event = Event(operator, literal, (), key)
+            return
+        frame.awaited = result = tuple(variables(literal))
         if frame.in_last_step:
-            result = frame.event.result and resolve(frame.event.result, frame.bindings)
-        if free or result:
-            literal, result = rename((literal, result))
-        self.event = Event(operator, literal, result)
+            result = resolve(frame.event.result, frame.bindings)
+        literal, result = rename((literal, result))
+        self.event = Event(operator, literal if variables(literal) else settled(literal), result)
 
     def push(self, plan: Plan, event: Event, bindings: Bindings) -> Frame:
         """Start a plan, dropping an earlier one for the same goal that only waits to return."""
-        frames = self.frames
-        atomic = plan.atomic or (bool(frames) and frames[-1].atomic)
-        key, index = key_of(event.literal), len(frames) - 1
-        while index >= 0 and frames[index].in_last_step:
-            earlier = frames[index].event
-            if earlier.operator == event.operator and key_of(earlier.literal) == key:
+        frames, atomic = self.frames, plan.atomic
+        index = len(frames)
+        while index:
+            below = frames[index := index - 1]
+            atomic = atomic or below.atomic
+            if not below.steps[below.next - 1].last:
+                break
+            if below.event.kind == event.kind:
                 del frames[index]
                 break
-            index -= 1
         self.event = None
-        frames.append(Frame(plan, event, bindings, atomic, plan.steps))
-        return frames[-1]
+        frames.append(frame := Frame(plan, event, bindings, atomic, plan.steps))
+        return frame
 
     def unwind(self) -> Any:
         """Pop the plans that are finished. If none is left, the result is the intention's."""

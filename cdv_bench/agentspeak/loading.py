@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from cdv_bench.agentspeak.beliefs import Clause, sourced
 from cdv_bench.agentspeak.parser import DEFAULT, PlanParser
-from cdv_bench.agentspeak.program import Clause, Plan, Program
+from cdv_bench.agentspeak.program import Plan, Program
+from cdv_bench.agentspeak.shortcuts import selector
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import read_text
 from cdv_bench.core.terms import ANNOTATED, Struct, has_functor, text_of
@@ -71,7 +73,8 @@ class _SourceParser(PlanParser):
         else:
             head = self._head("a belief, a goal or a plan")
             body = self.qualified(self.term()) if self.accept(":-") else None
-            self.program.beliefs.append(Clause(head, body))
+            select = None if body is None else selector(head, body, in_rule=True)
+            self.program.beliefs.append(Clause(sourced(head), body, select))
         self.expect(".")
 
     def _head(self, wanted: str) -> Struct:
@@ -96,6 +99,8 @@ class _SourceParser(PlanParser):
                 self.namespace = namespace
             case "end", () if self.outer:
                 self.namespace = self.outer.pop()
+            case "register_function", (str() as function, *_) if "." not in function:
+                raise InputError(f"a function's name needs a dot, as in my.{function}", where)
             case "register_function", (str(), int() as arity, str() as predicate):
                 self.program.functions[args[0], arity] = predicate
             case "namespace" | "register_function", (_, *_):

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import CALCULATED, NUMBERS, Failure, calculate, rank
-from cdv_bench.agentspeak.beliefs import BeliefBase
-from cdv_bench.agentspeak.program import BODY, PLAN, RULE, Clause, Key
+from cdv_bench.agentspeak.beliefs import BeliefBase, Clause, Key
+from cdv_bench.agentspeak.program import BODY, PLAN, RULE
+from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.terms import ANNOTATED, RELATIONS, Struct, Var, show, text_of
 from cdv_bench.core.unify import (
     Bindings,
@@ -56,7 +57,7 @@ class Reasoner:
         functor = term.functor
         if functor in self.functions:
             return self.functions[functor](term, bindings)
-        if term.args or term.annotations:
+        if not term.settled:
             if functor in _CODE:
                 return resolve(term, bindings)
             args = tuple([self.evaluate(arg, bindings) for arg in term.args])
@@ -73,6 +74,16 @@ class Reasoner:
                 return True
         for _ in self.solve(formula, bindings):
             return True
+        return False
+
+    def proves(self, key: Key, args: tuple[Any, ...]) -> bool:
+        """Whether a ground literal follows from a table that has rules."""
+        for clause in tuple(self.beliefs.tables[key].values()):
+            answer = clause.select(self, args) if clause.select else DECLINED
+            if answer is DECLINED:
+                return self.holds(Struct(key[0], args), {})
+            if answer is not None:
+                return True
         return False
 
     def solve(self, formula: Any, bindings: Bindings) -> Iterator[None]:
@@ -122,7 +133,7 @@ class Reasoner:
         if type(literal) is not Struct and type(literal) is not Var:
             return
         for clause in self.beliefs.candidates(literal):
-            head, body = clause if clause.body is None else rename(tuple(clause))
+            head, body = clause[:2] if clause.body is None else rename(clause[:2])
             for _ in unifiers(literal, head, bindings):
                 yield rest if body is None else (body, rest)
             undo(bindings, mark)

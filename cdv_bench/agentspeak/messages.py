@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.beliefs import SELF, told_by
+from cdv_bench.agentspeak.beliefs import SELF, key_of, told_by
 from cdv_bench.agentspeak.intention import Event
-from cdv_bench.agentspeak.program import PLAN, key_of
+from cdv_bench.agentspeak.program import PLAN
 from cdv_bench.agentspeak.steps import retract
 from cdv_bench.core.terms import Struct, Term, show
 from cdv_bench.core.unify import Bindings, resolve
@@ -32,7 +32,7 @@ class Message(NamedTuple):
 def receive(agent: "Agent", message: Message) -> None:
     if message.answers:
         agent.wake(message)
-    elif not _handled_by_a_plan(agent, message):
+    elif not (agent.library.takes_messages and _handled_by_a_plan(agent, message)):
         handle = PERFORMATIVES.get(message.performative)
         contents = message.content if type(message.content) is tuple else (message.content,)
         for content in contents:
@@ -44,8 +44,6 @@ def receive(agent: "Agent", message: Message) -> None:
 
 def _handled_by_a_plan(agent: "Agent", message: Message) -> bool:
     """An agent may take messages itself, with plans for `+!kqml_received`."""
-    if not any(plan.key for plan in agent.library.candidates("+!", ("kqml_received", 4))):
-        return False
     args = Struct(message.sender), Struct(message.performative), message.content, message.question
     event = Event("+!", Struct("kqml_received", args, (SELF,)))
     return any(agent.options(event)) and bool(agent.agenda.start(event))
@@ -74,7 +72,7 @@ def _ask_one(agent: "Agent", content: Struct, message: Message) -> None:
     bindings: Bindings = {}
     if agent.holds(content, bindings):
         reply(resolve(content, bindings))
-    elif agent.library.candidates("+?", key_of(content)):
+    elif agent.library["+?", key_of(content)]:
         agent.agenda.start(Event("+?", _told(content, message), content), reply)
     else:
         _reply(agent, message, "untell", content)
@@ -88,7 +86,7 @@ def _ask_all(agent: "Agent", content: Struct, message: Message) -> None:
 
 def _ask_how(agent: "Agent", content: Struct, message: Message) -> None:
     trigger = content.args[1:3] if content.functor == PLAN else ("+!", content)
-    plans = agent.library.candidates(trigger[0], key_of(trigger[1]))
+    plans = agent.library[trigger[0], key_of(trigger[1])]
     _reply(agent, message, "tellHow", tuple(plan.source for plan in plans))
 
 

@@ -107,7 +107,8 @@ class PlanParser(TermParser):
         return body
 
     def _parallel(self, operator: str) -> list[Struct]:
-        line, branches = self.token.line, []
+        line = self.token.line
+        branches: list[list[Struct]] = []
         while not branches or self.accept(operator):
             branches.append(self._parallel("|&|") if operator == "|||" else self._statement())
         if len(branches) == 1:

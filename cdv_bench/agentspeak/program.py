@@ -1,12 +1,14 @@
 """An agent's parsed source. It is never changed, so any number of runs can share it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
+from cdv_bench.agentspeak.beliefs import Clause, Key, key_of, sourced
+from cdv_bench.agentspeak.shortcuts import builder, declines, selector
 from cdv_bench.core.errors import Where
-from cdv_bench.core.terms import ANNOTATED, TRUE, Struct, Term, Var, has_functor, show
+from cdv_bench.core.terms import TRUE, Struct, has_functor, show
 
 # Functors of code held as terms, so that variables in `{ ... }` are substituted like any other.
 PLAN = "{plan}"  # label, operator, literal, context, body, file, line
@@ -14,21 +16,10 @@ BODY = "{body}"  # statements
 STATEMENT = "{statement}"  # operator, term, line, blocks...
 RULE = ":-"  # head, body
 
-Key = tuple[str, int]
 ATOMIC = Struct("atomic")
 
 
-def key_of(literal: Any) -> Key | None:
-    """The functor and arity that index a literal; None if a variable stands for it."""
-    if type(literal) is Var or literal.functor == ANNOTATED:
-        return None
-    if literal.functor == "::":
-        inner = key_of(literal.args[1])
-        return inner and ("::" + inner[0], inner[1])
-    return literal.functor, len(literal.args)
-
-
-@dataclass(slots=True)
+@dataclass
 class Step:
     """One instruction of a plan's body. `target` is where a branch or a loop goes."""
 
@@ -37,6 +28,17 @@ class Step:
     line: int
     target: int = 0
     last: bool = False
+
+    @cached_property
+    def key(self) -> Key | None:
+        return key_of(self.term)
+
+    @cached_property
+    def build(self) -> Callable[[Any], Any]:
+        """A shortcut to an action's arguments, or to the literal of a goal or belief."""
+        if self.operator in ("internal", "action"):
+            return builder(self.term.args)
+        return builder(sourced(self.term)) if self.key else declines
 
 
 @dataclass(eq=False)
@@ -51,6 +53,13 @@ class Plan:
         self.key = key_of(self.literal)
         self.atomic = self.label != () and ATOMIC in self.label.annotations
         self.steps = compile_body(body)
+        doing = [(step.operator, step.term) for step in self.steps]
+        self.only_repeats = self.operator == "+!" and doing == [("!", self.literal)]
+
+    @cached_property
+    def select(self) -> Callable[[Any, tuple[Any, ...]], Any]:
+        """A shortcut to the bindings under which it applies to a ground event."""
+        return selector(self.literal, self.context)
 
     def __repr__(self) -> str:
         context = "" if self.context == TRUE else f" : {_unbracketed(self.context)}"
@@ -101,27 +110,17 @@ def _emit(body: Struct, steps: list[Step]) -> None:
                 jump.target = len(steps)
 
 
-class PlanLibrary:
-    """Plans in source order, looked up by the event that they may handle."""
+class PlanLibrary(dict[tuple[str, Key | None], tuple[Plan, ...]]):
+    """For an event's operator and key, the plans that may handle it, in source order."""
 
     def __init__(self, plans: Iterable[Plan]) -> None:
         self.plans = tuple(plans)
-        self._relevant: dict[tuple[str, Key | None], tuple[Plan, ...]] = {}
+        self.takes_messages = any(plan.key == ("kqml_received", 4) for plan in self.plans)
 
-    def candidates(self, operator: str, key: Key | None) -> tuple[Plan, ...]:
-        found = self._relevant.get((operator, key))
-        if found is None:
-            found = self._relevant[operator, key] = tuple(
-                plan for plan in self.plans if plan.operator == operator and plan.key in (key, None)
-            )
-        return found
-
-
-class Clause(NamedTuple):
-    """A belief, or with a body a rule."""
-
-    head: Struct
-    body: "Term | None" = None
+    def __missing__(self, kind: tuple[str, Key | None]) -> tuple[Plan, ...]:
+        fitting = kind, (kind[0], None)
+        self[kind] = tuple(plan for plan in self.plans if (plan.operator, plan.key) in fitting)
+        return self[kind]
 
 
 @dataclass(eq=False)

@@ -4,17 +4,18 @@ A step returns True if the intention can go on, and False if it has been put to 
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.beliefs import sourced
+from cdv_bench.agentspeak.beliefs import Clause, Key, key_of, settled, sourced
 from cdv_bench.agentspeak.intention import Event, Frame, Intention
 from cdv_bench.agentspeak.library.registry import BLOCKED
 from cdv_bench.agentspeak.parser import action_kind
-from cdv_bench.agentspeak.program import BODY, PLAN, RULE, Clause, Step, compile_body, key_of
+from cdv_bench.agentspeak.program import BODY, PLAN, RULE, Step, compile_body
+from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.terms import Struct, Var, has_functor, show
-from cdv_bench.core.unify import Bindings, follow, rename, resolve, undo, unify, variables
+from cdv_bench.core.unify import Bindings, follow, resolve, undo, unify, variables
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.agent import Agent
@@ -22,27 +23,32 @@ if TYPE_CHECKING:
 
 def _literal(agent: "Agent", frame: Frame, step: Step) -> Struct:
     literal = agent.evaluate(step.term, frame.bindings)
-    if type(literal) is not Struct or key_of(literal) is None:
+    if key_of(literal) is None:
         raise Failure("body_var_not_literal", f"{show(literal)} is not a literal")
     return literal
 
 
-def _call(agent: "Agent", operator: str, literal: Struct) -> bool:
+def _sourced(agent: "Agent", frame: Frame, step: Step) -> Struct:
+    literal = step.build(frame.bindings)
+    return sourced(_literal(agent, frame, step)) if literal is DECLINED else literal
+
+
+def _call(agent: "Agent", operator: str, literal: Struct, key: Key | None = None) -> bool:
     """Handle an event within the running intention."""
-    agent.intention.call(operator, literal)
+    agent.intention.call(operator, literal, key)
     agent.agenda.events.append(agent.intention)
     return False
 
 
 def _achieve(agent: "Agent", frame: Frame, step: Step) -> bool:
-    goal = sourced(_literal(agent, frame, step))
+    goal = _sourced(agent, frame, step)
     if agent.agenda.waits:
         agent.notice("+!", goal)
-    return _call(agent, "+!", goal)
+    return _call(agent, "+!", goal, step.key)
 
 
 def _spawn(agent: "Agent", frame: Frame, step: Step) -> bool:
-    agent.announce("+!", rename(sourced(_literal(agent, frame, step))))
+    agent.announce("+!", settled(_sourced(agent, frame, step)))
     return True
 
 
@@ -50,7 +56,7 @@ def _test(agent: "Agent", frame: Frame, step: Step) -> bool:
     if agent.holds(step.term, frame.bindings):
         return True
     goal = _literal(agent, frame, step)
-    if action_kind(goal) == "action" and agent.library.candidates("+?", key_of(goal)):
+    if action_kind(goal) == "action" and agent.library["+?", key_of(goal)]:
         return _call(agent, "+?", sourced(goal))
     raise Failure("test_goal_failed", f"?{goal} has no answer")
 
@@ -65,14 +71,14 @@ def _changed(agent: "Agent", operator: str, belief: Struct | None, new_focus: bo
 
 
 def _add(agent: "Agent", frame: Frame, step: Step) -> bool:
-    literal, at_end = rename(_literal(agent, frame, step)), step.operator == "+>"
+    literal, at_end = settled(_sourced(agent, frame, step)), step.operator == "+>"
     if literal.functor == PLAN:
-        return agent.holds(Struct(".add_plan", (literal,)), {})
+        return agent.holds(Struct(".add_plan", (literal.annotated(()),)), {})
     if literal.functor == RULE:
         agent.beliefs.add_rule(Clause(sourced(literal.args[0]), literal.args[1]), at_end)
         agent.agenda.stop_spinning()
         return True
-    added = agent.beliefs.add(sourced(literal), at_end)
+    added = agent.beliefs.add(literal, at_end)
     return _changed(agent, "+", added, step.operator == "++")
 
 
@@ -86,13 +92,13 @@ def retract(agent: "Agent", literal: Struct, bindings: Bindings) -> Struct | Non
 
 
 def _remove(agent: "Agent", frame: Frame, step: Step) -> bool:
-    removed = retract(agent, sourced(_literal(agent, frame, step)), frame.bindings)
+    removed = retract(agent, _sourced(agent, frame, step), frame.bindings)
     return _changed(agent, "-", removed, step.operator == "--")
 
 
 def _replace(agent: "Agent", frame: Frame, step: Step) -> bool:
-    new = sourced(rename(_literal(agent, frame, step)))
-    if old := retract(agent, _any_arguments(new), {}):
+    new = settled(_sourced(agent, frame, step))
+    if old := agent.beliefs.take_own(new) or retract(agent, _any_arguments(new), {}):
         agent.announce("-", old)
     return _changed(agent, "+", agent.beliefs.add(new), False)
 
@@ -110,13 +116,15 @@ def _formula(agent: "Agent", frame: Frame, step: Step) -> bool:
 
 
 def _internal(agent: "Agent", frame: Frame, step: Step) -> bool:
-    for answer in agent.call(step.term, frame.bindings, in_body=True):
-        return answer is not BLOCKED
-    raise Failure("ia_failed", f"{resolve(step.term, frame.bindings)} failed")
+    answer = agent.perform(step.term, frame.bindings, step.build(frame.bindings), in_body=True)
+    if answer is False or (isinstance(answer, GeneratorType) and next(answer, False) is False):
+        raise Failure("ia_failed", f"{resolve(step.term, frame.bindings)} failed")
+    return answer is not BLOCKED
 
 
 def _action(agent: "Agent", frame: Frame, step: Step) -> bool:
-    action = _literal(agent, frame, step)
+    args = step.build(frame.bindings)
+    action = _literal(agent, frame, step) if args is DECLINED else Struct(step.term.functor, args)
     if not agent.system.act(agent, action):
         raise Failure("action_failed", f"the action {action} failed")
     return True
@@ -129,7 +137,7 @@ def _variable(agent: "Agent", frame: Frame, step: Step) -> bool:
         raise Failure("body_var_without_value", f"{show(value)} is not an action")
     if has_functor(value, BODY):
         return _fork(agent, frame, Step("|&|", (value,), step.line))
-    return STEPS[action_kind(value)](agent, frame, replace(step, term=value))
+    return STEPS[kind := action_kind(value)](agent, frame, Step(kind, value, step.line))
 
 
 def _if(agent: "Agent", frame: Frame, step: Step) -> bool:
@@ -139,14 +147,14 @@ def _if(agent: "Agent", frame: Frame, step: Step) -> bool:
 
 
 def _enter_while(agent: "Agent", frame: Frame, step: Step) -> bool:
-    frame.loops.append(len(frame.bindings))
+    frame.loops = len(frame.bindings), frame.loops
     return True
 
 
 def _while(agent: "Agent", frame: Frame, step: Step) -> bool:
-    undo(frame.bindings, frame.loops[-1])
+    undo(frame.bindings, frame.loops[0])
     if not agent.holds(step.term, frame.bindings):
-        frame.loops.pop()
+        frame.loops = frame.loops[-1]
         frame.next = step.target
     return True
 
@@ -156,15 +164,15 @@ def _enter_for(agent: "Agent", frame: Frame, step: Step) -> bool:
     bindings = frame.bindings
     free = tuple(variables(step.term, bindings))
     answers = [resolve(free, bindings) for _ in agent.solve(step.term, bindings)]
-    frame.loops.append((len(bindings), free, iter(answers)))
+    frame.loops = len(bindings), free, iter(answers), frame.loops
     return True
 
 
 def _for(agent: "Agent", frame: Frame, step: Step) -> bool:
-    mark, free, answers = frame.loops[-1]
+    mark, free, answers, _ = frame.loops
     undo(frame.bindings, mark)
     if (answer := next(answers, None)) is None:
-        frame.loops.pop()
+        frame.loops = frame.loops[-1]
         frame.next = step.target
     else:
         unify(free, answer, frame.bindings)

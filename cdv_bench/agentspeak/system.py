@@ -1,11 +1,11 @@
 """A multi-agent system: agents that take turns, their environment, and virtual time."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import count
 from math import inf
 from random import Random
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
@@ -16,7 +16,6 @@ from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.terms import Struct
 
-T = TypeVar("T")
 DEFAULT_STEPS = 2_000_000
 ROUND_MS = 0.1
 
@@ -97,21 +96,21 @@ class System:
         while not self.stopped:
             if taken >= steps:
                 return Outcome("budget", taken, self._looping(steps))
-            if busy := self.round():
+            if busy := self.round(ROUND_MS):
                 taken += busy
-                self.advance(self.now + ROUND_MS)
             elif (deadline := self.deadline) < inf:
-                self.advance(deadline)
+                self.now = deadline
             else:
                 spinning = self._spinning()
                 return Outcome("waiting" if spinning else "idle", taken, spinning)
         return Outcome("stopped", taken)
 
-    def round(self) -> int:
+    def round(self, lasting: float = 0.0) -> int:
         """One reasoning cycle of each agent. The result is how many had something to do."""
-        agents, busy = list(self.agents.values()), 0
+        agents, busy = [*self.agents.values()], 0
         if self.random_order:
             self.random.shuffle(agents)
+        self.now += lasting
         for agent in agents:
             try:
                 busy += not self.stopped and agent.cycle()
@@ -125,18 +124,6 @@ class System:
     def deadline(self) -> float:
         """When the next `.wait` or timeout ends, in milliseconds."""
         return min((agent.agenda.deadline for agent in self.agents.values()), default=inf)
-
-    def advance(self, now: float) -> None:
-        self.now = now
-        for agent in self.agents.values():
-            if agent.agenda.waits:
-                agent.expire()
-
-    def choose(self, options: Iterator[T]) -> T | None:
-        if not self.random_plans:
-            return next(options, None)
-        applicable = list(options)
-        return self.random.choice(applicable) if applicable else None
 
     def act(self, agent: Agent, action: Struct) -> bool:
         if action.functor in self.actions:

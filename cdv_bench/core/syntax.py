@@ -42,7 +42,7 @@ class TermParser:
     `scope` maps names to variables; share it to make `X` one variable across several texts.
     """
 
-    pattern = token_pattern(r"%[^\n]*", r"\.?[^\W\d]\w*(?:\.[a-z]\w*)*(?<!\.)")
+    pattern = token_pattern(r"%[^\n]*", r"(?:\.[a-z]|[^\W\d])\w*(?:\.[a-z]\w*)*")
 
     def __init__(self, text: str, where: Where, scope: dict[str, Var] | None = None) -> None:
         self.file = where.file

@@ -37,16 +37,24 @@ class Var:
 
 
 class Struct:
-    """`functor(args)[annotations]`, never changed once made. `~p` has the functor `~p`."""
+    """`functor(args)[annotations]`, never changed once made. `~p` has the functor `~p`.
 
-    __slots__ = ("annotations", "args", "functor")
+    `settled` promises that its parts hold no variable and nothing to evaluate, to save looking.
+    """
+
+    __slots__ = ("annotations", "args", "functor", "settled")
 
     def __init__(
-        self, functor: str, args: tuple[Any, ...] = (), annotations: tuple[Any, ...] = ()
+        self,
+        functor: str,
+        args: tuple[Any, ...] = (),
+        annotations: tuple[Any, ...] = (),
+        settled: bool = False,
     ) -> None:
         self.functor = functor
         self.args = args
         self.annotations = annotations
+        self.settled = settled or not (args or annotations)
 
     def __eq__(self, other: object) -> bool:
         return (

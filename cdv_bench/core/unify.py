@@ -138,7 +138,7 @@ def resolve(term: Any, bindings: Bindings) -> Any:
     term = follow(term, bindings)
     if type(term) is tuple:
         return term if is_flat(term) else tuple([resolve(item, bindings) for item in term])
-    if type(term) is Struct and (term.args or term.annotations):
+    if type(term) is Struct and not term.settled:
         annotations = term.annotations and resolve(term.annotations, bindings)
         return rebuild(term.functor, resolve(term.args, bindings), annotations)
     return term
@@ -162,10 +162,12 @@ def rebuild(functor: str, args: tuple[Any, ...], annotations: tuple[Any, ...]) -
 
 def variables(term: Term, bindings: Bindings | None = None) -> list[Var]:
     """The unbound variables of a term, from left to right, with repeats."""
+    if type(term) is Struct and term.settled:
+        return []
     found, pending = [], [term]
     while pending:
         part = pending.pop()
-        if type(part) is Struct:
+        if type(part) is Struct and not part.settled:
             pending += part.annotations[::-1] + part.args[::-1]
         elif type(part) is Var:
             if bindings and part in bindings:

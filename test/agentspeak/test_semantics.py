@@ -175,6 +175,16 @@ ONE_AGENT = {
         "{begin namespace(x)} +!g : b(N) <- .print(N). {end}",
         "1 1",
     ),
+    "a rule can be a function": (
+        ".print(my.double(2) + 1)",
+        '{register_function("my.double", 1, "d")} d(X, Y) :- Y = 2 * X.',
+        "5",
+    ),
+    "a term may be as deep as the limit": (
+        "X = a; !g(" + "f(" * 95 + "X" + ")" * 96,
+        "+!g(f(_)) <- .print(ok).",
+        "ok",
+    ),
     "published spellings parse": ("!g; !h", 'b. +!g <--b. +!h : not b <-.print ("x").', "x"),
     "literals come apart": (
         "p(a)[b] =.. L; Q =.. [q, [1], []]; .print(L, Q)",
@@ -314,7 +324,10 @@ def test_a_loop_on_chance_is_no_busy_wait():
     [
         ("+!g <- .prnt(a).", "Did you mean '.print'"),
         ("+!g <- jump.", "unknown environment action 'jump'"),
-        ("+!g <- !d(a). +!d(X) <- !d(f(X)).", "nests too deeply"),
+        (
+            "+!g <- !d(a, 999). +!d(X, 0) <- .print(X). +!d(X, N) <- !d(f(X), N - 1).",
+            "nests too deeply",
+        ),
         ("+!g : p. p :- p.", "inferences"),
     ],
 )

@@ -150,7 +150,8 @@ def _wait(agent: Agent, bindings: Bindings, what: Any, limit: Any = inf, *elapse
     elif type(value) is str or has_functor(value, PLAN):
         wakes = _is_event(as_plan(agent, value), bindings)
     elif agent.holds(what, bindings):
-        return resume(True)
+        resume(True)
+        return True
     else:
         wakes = lambda _: agent.holds(what, bindings)  # noqa: E731
     agent.agenda.waits.append(Wait(agent.intention, wakes, resume, deadline))

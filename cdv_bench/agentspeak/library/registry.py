@@ -1,10 +1,12 @@
 """How internal actions are declared and called."""
 
 from collections.abc import Callable, Iterator
+from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.logic import Reasoner
+from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.errors import unknown
 from cdv_bench.core.terms import Struct, to_term
 from cdv_bench.core.unify import Bindings, resolve, undo, unify
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 BLOCKED = object()  # returned by an action that has taken charge of the running intention
+_MISUSE = (TypeError, ValueError, IndexError, AttributeError, OverflowError)
 
 
 class Action(NamedTuple):
@@ -66,27 +69,43 @@ class Mind(Reasoner):
 
     volatile = False
 
-    def call(
-        self: Any, action: Struct, bindings: Bindings, in_body: bool = False
-    ) -> Iterator[object]:
+    def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
+        answer = self.perform(action, bindings)
+        if isinstance(answer, GeneratorType):
+            yield from answer
+        elif answer is not False:
+            yield answer
+
+    def perform(
+        self: Any, action: Struct, bindings: Bindings, args: Any = DECLINED, in_body: bool = False
+    ) -> Any:
+        """What an internal action returns. `args` are its evaluated arguments, if known."""
         declared = ACTIONS.get(action.functor)
         if declared is None or action.functor in self.system.actions:
             declared = _users_action(self, action.functor)
         if declared.body_only and not in_body:
             raise Failure("ia_failed", f"{action.functor} cannot be used in a condition")
         self.volatile |= not declared.pure
-        args = action.args if declared.lazy else self.evaluate(action.args, bindings)
+        if args is DECLINED:
+            args = action.args if declared.lazy else self.evaluate(action.args, bindings)
         try:
             answer = declared.run(self, bindings, *args)
-            if isinstance(answer, Iterator):
-                yield from answer
-            elif answer is not False:
-                yield answer
-        except (TypeError, ValueError, IndexError, AttributeError, OverflowError):
+        except _MISUSE:
             if action.functor in self.system.actions:
                 raise
-            wrong = resolve(action, bindings)
-            raise Failure("wrong_arguments", f"wrong arguments in {wrong}") from None
+            raise _misused(action, bindings) from None
+        return _guarded(answer, action, bindings) if type(answer) is GeneratorType else answer
+
+
+def _guarded(answers: Iterator[object], action: Struct, bindings: Bindings) -> Iterator[object]:
+    try:
+        yield from answers
+    except _MISUSE:
+        raise _misused(action, bindings) from None
+
+
+def _misused(action: Struct, bindings: Bindings) -> Failure:
+    return Failure("wrong_arguments", f"wrong arguments in {resolve(action, bindings)}")
 
 
 def _users_action(agent: "Agent", name: str) -> Action:

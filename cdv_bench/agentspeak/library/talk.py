@@ -61,6 +61,9 @@ def _broadcast(agent: Agent, bindings: Bindings, performative: Any, content: Any
 @action(".send")
 def _send(agent: Agent, bindings: Bindings, to: Any, kind: Any, content: Any, *more: Any) -> object:
     """An ask with a fourth argument waits for the answer. On a tell it names the ask answered."""
+    if not more and type(to) is Struct and to.functor != "self":
+        _post(agent, Message(agent.name, text_of(to), kind.functor, rename(content)))
+        return True
     names = [text_of(name) for name in (to if type(to) is tuple else (to,))]
     names = [agent.name if name == "self" else name for name in names]
     waits = bool(more) and kind.functor.startswith("ask")

@@ -31,10 +31,10 @@ class Conversation:
         for state, marks in self.readings.items():
             for successor, entered in machine.successors(state, views):
                 after[successor] = after.get(successor, 0) | marks | entered
+            if len(after) > MAX_READINGS:
+                raise machine.error(f"the events so far have over {MAX_READINGS:,} readings")
         if not after:
             return False
-        if len(after) > MAX_READINGS:
-            raise machine.error(f"the events so far have over {MAX_READINGS:,} readings")
         self.readings = after
         self.seen += 1
         return True

@@ -60,7 +60,7 @@ def _alphabet(definition: Definition) -> tuple[list[Any], bool]:
     events: dict[Any, None] = {}
     for shape in shapes:
         free = list(dict.fromkeys(variables(shape)))
-        ranges = [(names or [0]) if v in participants(shape) else (1, 2) for v in free]
+        ranges = [names if names and v in participants(shape) else (1, 2) for v in free]
         for values in islice(product(*ranges), _SAMPLES_OF_A_SHAPE):
             events[resolve(shape, dict(zip(free, values, strict=True)))] = None
     return list(events), not variables(tuple(shapes))

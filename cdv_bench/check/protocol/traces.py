@@ -26,7 +26,8 @@ class Result(NamedTuple):
 
 
 def check_trace(machine: Machine, path: Path, timeout: float | None = None) -> Result:
-    conversation, warnings, last = Conversation(machine), [], None
+    conversation, last = Conversation(machine), None
+    warnings: list[str] = []
     for count, (time, line, event) in enumerate(read_trace(path), 1):
         if timeout is not None and conversation.sees(event):
             if time is None:

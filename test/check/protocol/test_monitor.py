@@ -58,6 +58,7 @@ NESTED = "P = (open, 0) : P * (close, 0) : lambda + lambda."
         ("P = (a, 0) : lambda. ignore noise(_).", "noise(1) a noise(2)", "complete"),
         ("P = (a, 0) : lambda.", "a a", "violated"),
         ("P = a : lambda.", "a", "violated"),
+        ("P=(a,0):Q.Q=(b,0):lambda.R=lambda.", "a b", "complete"),
         ("P = (a, 0) : (b, 0) : lambda + (a, 0) : (c, 0) : lambda.", "a c", "complete"),
         pytest.param(NESTED, "open " * 3000 + "close " * 3000, "complete", id="deep"),
         pytest.param("P = " + "(a, 0) : " * 3000 + "lambda.", "a " * 2999, "incomplete", id="long"),

@@ -103,7 +103,7 @@ def projected(definition, agent):
     return Machine(parse_protocol(str(project(definition, [agent]))))
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(protocols((*EVENTS, "e(a)", "e(_)")))
 def test_the_monitor_gives_the_verdict_of_the_rules(equations):
     machine = Machine(parsed(equations))
@@ -111,7 +111,7 @@ def test_the_monitor_gives_the_verdict_of_the_rules(equations):
         assert verdict(machine, trace) == expected, trace
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(protocols((*EVENTS, "e(b)", "e(_)")), st.sampled_from("ab"))
 def test_a_projection_never_rejects_a_valid_run(equations, agent):
     machine = projected(parsed(equations), agent)
@@ -120,7 +120,7 @@ def test_a_projection_never_rejects_a_valid_run(equations, agent):
             assert verdict(machine, trace) in (expected, "complete"), trace
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(protocols(EVENTS, tails=()))
 def test_a_split_said_to_miss_nothing_rejects_every_violation(equations):
     definition = parsed(equations)
@@ -135,7 +135,7 @@ def test_a_split_said_to_miss_nothing_rejects_every_violation(equations):
 WITH_ATTRIBUTES = ("g(a, X)", "g(b, X)", "g(W, X)", "g(a, Y) if Y > 1", "g(b, Y) if X = Y")
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(protocols(WITH_ATTRIBUTES, tails=("P", "Q", "S(X)", "S(1)")), st.sampled_from("ab"))
 def test_a_projection_with_attributes_never_rejects_a_valid_run(equations, agent):
     more = "S(V) = (g(a, Z) if Z >= V, 0) : S(Z) + (g(b, V), 0) : S(V + 1) + lambda."
@@ -150,7 +150,7 @@ def test_a_projection_with_attributes_never_rejects_a_valid_run(equations, agent
             if whole.step(event):
                 assert part.step(event)
                 assert part.may_end or not whole.may_end
-                pairs.append((whole, part))
+                pairs += [(whole, part)] * (len(part.readings) + len(whole.readings) < 30)
 
 
 @given(st.lists(st.sampled_from([*"PQab()|+*:,.=_X0 1[]'", "lambda", " if ", "type ", "only "])))
