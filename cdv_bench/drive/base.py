@@ -8,7 +8,6 @@ import numpy as np
 
 from cdv_bench.check.geometry import joint
 from cdv_bench.core.errors import ControllerError, InputError
-from cdv_bench.drive.motion import step_times
 from cdv_bench.drive.part import Part
 from cdv_bench.drive.sensors import Periodic
 from cdv_bench.drive.stage import Stage
@@ -67,8 +66,8 @@ class Wheels:
         self._columns = stage.tape.columns([drive.columns[0] for drive in base.drives])
         sides = np.array([-1.0] * len(base.left) + [1.0] * len(base.right))
         self._to_wheels = np.array([abs(sides), sides * base.separation / 2]) / base.radius
-        self._to_twist = np.linalg.pinv(self._to_wheels)
-        self._target = 0.0, 0.0
+        self._increments = [limit * stage.step for limit in base.accelerations]
+        self._ramp, self._began = [(0.0, 0.0)], 0  # a twist for each step from that one on
         self._deadline: float | None = None
 
     def receive(self, message: Any) -> None:
@@ -87,17 +86,19 @@ class Wheels:
             self.follow(*twist)
 
     def follow(self, speed: float, turn_rate: float) -> None:
-        (fastest, sharpest), stage = self._base.top, self._stage
+        """Ramps from the present twist. Plain floats beat NumPy on ramps of a few steps."""
+        (fastest, sharpest), tape = self._base.top, self._stage.tape
         target = min(max(speed, -fastest), fastest), min(max(turn_rate, -sharpest), sharpest)
-        if target == self._target:
+        if target == self._ramp[-1]:
             return
-        self._target = target
-        start = stage.tape.current(self._columns) @ self._to_twist
-        change, limits = target - start, self._base.accelerations
-        seconds = max(abs(change[0]) / limits[0], abs(change[1]) / limits[1])
-        reach = step_times(seconds, stage.step, stage.tape.remaining)[:, None] * limits
-        twists = start + np.minimum(np.maximum(change, -reach), reach)
-        stage.tape.play(self._columns, twists @ self._to_wheels)
+        speed, turn_rate = self._ramp[min(tape.position - self._began, len(self._ramp) - 1)]
+        self._began, self._ramp = tape.position, [(speed, turn_rate)]
+        faster, sharper = self._increments
+        while (speed, turn_rate) != target and len(self._ramp) <= tape.remaining:
+            speed = min(max(target[0], speed - faster), speed + faster)
+            turn_rate = min(max(target[1], turn_rate - sharper), turn_rate + sharper)
+            self._ramp.append((speed, turn_rate))
+        tape.play(self._columns, np.dot(self._ramp[1:] or self._ramp, self._to_wheels))
 
     def _brake_when_stale(self) -> None:
         while (left := (self._deadline or 0.0) - self._stage.now) > 1e-9:

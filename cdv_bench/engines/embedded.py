@@ -36,7 +36,10 @@ class MujocoEngine(Engine):
             readings[index] = sensed
 
     def bare(self, steps: int) -> None:
+        sensors = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)  # probes are our cost, not the engine's
+        self.model.opt.disableflags |= sensors
         mujoco.mj_step(self.model, self.data, steps)
+        self.model.opt.disableflags &= ~sensors
 
     def _set_solid(self, body: Body, solid: bool) -> None:
         geoms = self.model.geom_bodyid == self.model.body(body.name).id

@@ -14,7 +14,6 @@ from cdv_bench.engines.plant import Body, Plant
 from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, Probe, VelocityProbe
 
 FAR = 1000.0  # m: distances are capped here
-_SEEN = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
 _FRAME_SENSORS = {
     PoseProbe: ("framepos", "framequat"),
     VelocityProbe: ("framelinvel", "frameangvel"),
@@ -38,7 +37,6 @@ class Geometry:
         self._runs = np.cumsum([self._direct, *runs])[:-1]
         self.model = self._mjcf.compile()
         self.data = mujoco.MjData(self.model)
-        self._ray_sources: dict[str, tuple[Floats, Floats, Floats]] = {}
 
     def _add_sensors(self, probe: Probe) -> int:
         """Gives the number of pairs of shapes, for a distance."""
@@ -98,24 +96,3 @@ class Geometry:
         for name, pose in poses.items():
             position, quaternion = self.pose_of(self.plant.body(name, ("free", "puppet")))
             position[:], quaternion[:] = pose[:3], pose[3:]
-
-    def rays(self, frame: str, angles: Floats, max_range: float) -> Floats:
-        if frame not in self._ray_sources:
-            self._ray_sources[frame] = self._ray_source(frame)
-        origin, axes, hidden = self._ray_sources[frame]
-        self.model.geom_group[:] = hidden
-        directions = np.cos(angles)[:, None] * axes[:, 0] + np.sin(angles)[:, None] * axes[:, 1]
-        ranges, hits = np.empty(len(angles)), np.empty(len(angles), dtype=np.int32)
-        mujoco.mj_multiRay(
-            self.model, self.data, origin, directions.ravel(), _SEEN, True, -1,
-            hits, ranges, None, len(angles), max_range,
-        )  # fmt: skip
-        ranges[(ranges < 0) | (ranges > max_range)] = np.inf
-        return ranges
-
-    def _ray_source(self, frame: str) -> tuple[Floats, Floats, Floats]:
-        link = self.plant.scene.link(frame)
-        own = f"{self.plant.scene.model_of(link).name}/"
-        hidden = [self.model.geom(i).name.startswith(own) for i in range(self.model.ngeom)]
-        site = self.data.site(link.name)
-        return site.xpos, site.xmat.reshape(3, 3), np.array(hidden, dtype=np.int32)

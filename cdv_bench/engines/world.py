@@ -15,6 +15,7 @@ from cdv_bench.engines.engine import Engine
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import PoseProbe, Probe, VelocityProbe
+from cdv_bench.engines.rays import Fan
 from cdv_bench.engines.scene import Scene
 
 ENGINES = ("mujoco", "gazebo")
@@ -47,6 +48,7 @@ class World:
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
         self._disturbed = True
+        self._fans: dict[tuple[str, bytes], Fan] = {}
 
     def reset(
         self, joints: Mapping[str, float] = _NONE, poses: Mapping[str, Sequence[float]] = _NONE
@@ -87,7 +89,10 @@ class World:
 
     def rays(self, frame: str, angles: Floats, max_range: float) -> Floats:
         """Ranges in the frame's x-y plane, through its own model, with inf where nothing is hit."""
-        return self._geometry.rays(frame, angles, max_range)
+        key = frame, angles.tobytes()
+        if key not in self._fans:
+            self._fans[key] = Fan(self._geometry, frame, angles)
+        return self._fans[key].cast(max_range)
 
     def step_bare(self, steps: int) -> None:
         """The engine's own loop with the last command held, for benchmarks. Reset afterwards."""

@@ -157,13 +157,13 @@ def test_a_flat_mesh_is_usable(tmp_path):
     )
 
 
-@pytest.mark.parametrize("content", [b"", b"version https://git-lfs", b"\0" * 200])
+@pytest.mark.parametrize("content", [b"", b"version https://git-lfs", b"\0" * 200], ids=range(3))
 @pytest.mark.parametrize("name", ["m.stl", "m.dae", "m.obj", "m.xyz"])
 def test_a_broken_mesh_is_named(tmp_path, name, content):
     write(tmp_path / name, content)
-    scene = load_scene(write(tmp_path / "r.urdf", solid(f"<mesh filename='{name}'/>")))
+    path = write(tmp_path / "r.urdf", solid(f"<mesh filename='{name}'/>"))
     with pytest.raises(InputError, match=rf"r.urdf:1: .*{name} is not a usable mesh"):
-        World(scene, "mujoco", [], [])
+        World(load_scene(path), "mujoco", [], [])
 
 
 XACRO = "<robot name='r' xmlns:xacro='http://www.ros.org/wiki/xacro'>{}</robot>"

@@ -1,0 +1,84 @@
+"""The corridor bench, put together: a robot delivers among people."""
+
+from math import inf, nan
+
+from cdv_bench import (
+    AgentModel,
+    BadBeams,
+    Batch,
+    Bench,
+    Choice,
+    Controller,
+    DiffDrive,
+    Dropout,
+    Integers,
+    LaserScan,
+    Odometry,
+    RandomSequences,
+    Range,
+    RangeNoise,
+    Suite,
+    Voice,
+    shipped,
+)
+from cdv_bench.benches.corridor import layout, truth
+from cdv_bench.benches.corridor.channels import CHANNELS
+from cdv_bench.benches.corridor.coverage import COVERAGE, FAULT_COVERAGE
+from cdv_bench.benches.corridor.crowd import Crowd
+from cdv_bench.benches.corridor.requirements import FAULT_REQUIREMENT, REQUIREMENTS
+
+_HERE = "cdv_bench.benches.corridor"
+
+BASE = DiffDrive(
+    "cmd_vel",
+    "left_wheel",
+    "right_wheel",
+    radius=0.1,
+    separation=0.4,
+    max_speed=1.5,
+    max_acceleration=layout.BRAKING,
+)
+
+_SHARE, _BURSTS = Range(0.0, 0.02), {"longest": 1.5, "gap": 10.0}
+SCAN_FAULTS = [
+    RangeNoise(Range(0.0, 0.02)),
+    Dropout(_SHARE, **_BURSTS),
+    *(BadBeams(value, _SHARE, **_BURSTS) for value in (inf, nan, 0.0)),
+]
+
+AGENTS = AgentModel(
+    [shipped(f"agents/corridor/{name}.asl") for name in ("meta", "staff", "visitor", "robot_code")],
+    {
+        **{name: Choice(["desk", "opposite", "chat", "look", "parcel"]) for name in layout.STAFF},
+        "visit": Choice(["none", "early", "late", "forgetful"]),
+    },
+)
+RANDOM = RandomSequences(Integers(1, 6))
+SUITE = Suite(Batch("bdi", AGENTS, 40), Batch("random", RANDOM, 20))
+
+
+def _controller(name: str) -> Controller:
+    cover = [f"{_HERE}.courier", f"{_HERE}.{name}"]
+    return Controller(plain=f"{_HERE}.{name}:{name}", rclpy=f"{_HERE}.node:{name}", cover=cover)
+
+
+def bench(sensor_errors: bool = True) -> Bench:
+    voice = Voice("voice")
+    crowd = Crowd(voice)
+    faults = SCAN_FAULTS if sensor_errors else []
+    scanner = LaserScan("scan", "laser", beams=180, range_max=25.0, faults=faults)
+    return Bench(
+        "corridor",
+        world=shipped("worlds/corridor.sdf"),
+        channels=CHANNELS,
+        parts=[BASE, Odometry("odom", BASE, rate=10.0), scanner, voice, *crowd.people, crowd],
+        actions=crowd.actions(),
+        controllers={name: _controller(name) for name in ("reference", "careless")},
+        requirements=[*REQUIREMENTS, *([FAULT_REQUIREMENT] if sensor_errors else [])],
+        coverage=COVERAGE + (FAULT_COVERAGE if sensor_errors else []),
+        agents=AGENTS,
+        random=RANDOM,
+        suite=SUITE,
+        duration=125.0,
+        until=truth.finished > 0,
+    )

@@ -1,0 +1,64 @@
+"""What is required of the delivery controller."""
+
+from cdv_bench import (
+    Requirement,
+    after,
+    event,
+    latch,
+    now,
+    protective_stop,
+    separation_distance,
+    signal,
+    speed_and_separation,
+    speed_limit,
+    whenever,
+)
+from cdv_bench.benches.corridor import layout, truth
+from cdv_bench.benches.corridor.truth import distance, robot
+
+called = latch(event("voice", "wait"), event("voice", "go")).named('a call of "wait"')
+blind = (signal("scan.faulty") > 0).named("a scanner fault")
+at_goal = (truth.from_goal <= 0.25) & (robot.speed <= 0.01)
+
+REQUIREMENTS = [
+    speed_limit("C1", robot, 1.0, text="The robot stays under 1 m/s"),
+    separation_distance("C2", distance, 0.5, moving=robot, bins=["encounter_by_door_by_pace"]),
+    speed_and_separation(
+        "C3",
+        distance,
+        robot,
+        reaction_time=0.25,
+        deceleration=layout.BRAKING,
+        bins=["encounter_by_speed_by_company"],
+    ),
+    protective_stop(
+        "C4",
+        distance < 0.7,
+        robot,
+        within=0.3,
+        text="The robot stops within 0.3 s of someone coming within 0.7 m, and stays stopped",
+    ),
+    protective_stop(
+        "C5",
+        called,
+        robot,
+        within=1.0,
+        text='The robot stops within 1 s of hearing "wait", and stays stopped until "go"',
+    ),
+    Requirement(
+        "C6",
+        "The robot delivers within 120 s, and reports it only when at rest at the goal",
+        after(now >= 0).expect(truth.delivered, within=120.0),
+        whenever(truth.delivered).hold(at_goal.named("at rest at the goal")),
+        bins=["delivery_time"],
+    ),
+]
+
+FAULT_REQUIREMENT = protective_stop(
+    "C7",
+    blind,
+    robot,
+    within=0.9,
+    text="The robot stops within 0.9 s of losing its scan or part of it, until it is back",
+    bins=["fault_by_distance"],
+)
