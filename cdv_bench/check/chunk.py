@@ -1,7 +1,7 @@
 """A piece of a trace under evaluation, in which each expression is computed once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -11,6 +11,9 @@ import numpy as np
 from cdv_bench.core.trace import Event, Floats, Trace
 
 Memory = dict[str, Any]
+
+# Longer arrays leave the processor's cache, and each new one costs fresh pages from the system.
+_BLOCK_SAMPLES = 12_000
 
 
 class Expression(Protocol):
@@ -75,3 +78,10 @@ class Reader:
         if isinstance(piece, Chunk):
             return piece
         return Chunk(piece.times, piece.signals, piece.events, self._memories)
+
+    def blocks(self, piece: Trace) -> Iterator[Chunk]:
+        """As `read`, but a long piece comes as several chunks, and an empty one as none."""
+        if len(piece.times) > _BLOCK_SAMPLES:
+            yield from map(self.read, piece.chunks(_BLOCK_SAMPLES))
+        elif len(piece.times):
+            yield self.read(piece)

@@ -57,8 +57,8 @@ class SignalMonitor(ABC):
         self._reader = Reader()
 
     def feed(self, chunk: Trace) -> None:
-        if len(chunk.times):
-            self.step(self._reader.read(chunk))
+        for block in self._reader.blocks(chunk):
+            self.step(block)
 
     @abstractmethod
     def step(self, chunk: Chunk) -> None: ...

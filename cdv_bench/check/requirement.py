@@ -70,9 +70,9 @@ class _AllMonitor:
         self._reader = Reader()
 
     def feed(self, chunk: Trace) -> None:
-        shared = self._reader.read(chunk)
-        for monitor in self._monitors:
-            monitor.feed(shared)
+        for shared in self._reader.blocks(chunk):
+            for monitor in self._monitors:
+                monitor.feed(shared)
 
     def finish(self) -> Judgement:
         return combined([monitor.finish() for monitor in self._monitors])

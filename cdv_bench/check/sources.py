@@ -22,7 +22,7 @@ from cdv_bench.core.trace import CALL, STATE, Floats
 
 ANY: Any = ...
 
-now = Signal("now", (), lambda chunk, _: chunk.times / SECOND, unit="s")
+now = Signal("now", (), lambda chunk, _: chunk.times / SECOND, float, "now", unit="s")
 
 
 def column(name: str, needs: Needs, unit: str = "") -> Signal:

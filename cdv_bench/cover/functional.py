@@ -168,9 +168,10 @@ class Sampler:
         self._reader = Reader()
 
     def feed(self, chunk: Trace) -> None:
-        if not len(chunk.times):
-            return
-        chunk = self._reader.read(chunk)
+        for block in self._reader.blocks(chunk):
+            self._sample(block)
+
+    def _sample(self, chunk: Chunk) -> None:
         if self._cover.at is None:
             self.samples, self._first_hits = [], {}
             rows = np.array([len(chunk.times) - 1])

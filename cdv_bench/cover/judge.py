@@ -34,11 +34,11 @@ class Judge:
         self._reader = Reader()
 
     def feed(self, chunk: Trace) -> None:
-        shared = self._reader.read(chunk)
-        for monitor in self._monitors.values():
-            monitor.feed(shared)
-        for sampler in self._samplers.values():
-            sampler.feed(shared)
+        for shared in self._reader.blocks(chunk):
+            for monitor in self._monitors.values():
+                monitor.feed(shared)
+            for sampler in self._samplers.values():
+                sampler.feed(shared)
 
     def finish(self) -> Findings:
         """The findings on the trace so far. More may be fed afterwards."""

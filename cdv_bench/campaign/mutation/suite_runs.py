@@ -1,5 +1,6 @@
 """One run of a pytest suite in a process of its own, with instrumented code in place of files'."""
 
+import gc
 import io
 import os
 import resource
@@ -51,6 +52,7 @@ class Outcome(NamedTuple):
 
 def run_suite(request: Request, reply: Connection) -> None:
     """The whole life of a process. It answers once, unless the mutant ends it first."""
+    gc.freeze()  # pytest collects several times as it ends
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path.cwd()))
     if request.seconds:
