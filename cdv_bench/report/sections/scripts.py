@@ -1,0 +1,49 @@
+"""How each OTML script fared."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cdv_bench.campaign.store import Store
+from cdv_bench.report.blocks import Case, Cell, Listing, Section, Table
+from cdv_bench.report.wording import counted, share
+
+_MOST_TOLD, _MOST_ROWS = 10, 1000
+
+
+def section(sessions: Any, store: Store) -> Section:
+    cases = [case for cases in sessions.values() for case in cases]
+    failed = [case for case in cases if case["outcome"] != "passed"]
+    told = [Listing(f"{case['where']}: {case['message']}", case["details"]) for case in failed]
+    notes = [line for case in cases if case["outcome"] == "passed" for line in case["details"]]
+    unasked = [Listing("Prompts passed over", list(dict.fromkeys(notes))[:_MOST_TOLD])] * bool(
+        notes
+    )
+    table = Table(
+        "Scripts",
+        ["Run of", "Script", "Outcome", "Seconds"],
+        list(_rows(sessions))[:_MOST_ROWS],
+        ["Seconds"],
+    )
+    return Section(
+        "Scripts",
+        f"{share(len(cases) - len(failed), len(cases))} passed.",
+        blocks=[*told[:_MOST_TOLD], *unasked],
+        details=[*told[_MOST_TOLD:_MOST_ROWS], table],
+        problems=[f"{counted(len(failed), 'script')} failed."] * bool(failed),
+        suites=[
+            (name, [_case(each) for each in cases]) for name, cases in sessions.items() if cases
+        ],
+    )
+
+
+def _rows(sessions: Any) -> Iterator[list[str | Cell]]:
+    for name, cases in sessions.items():
+        for case in cases:
+            tone: Any = "good" if case["outcome"] == "passed" else "bad"
+            yield [name, case["name"], Cell(case["outcome"], tone), f"{case['seconds']:.2f}"]
+
+
+def _case(case: Any) -> Case:
+    message = f"{case['where']}: {case['message']}"
+    detail = "\n".join([message, *case["details"]])
+    return Case(case["name"], case["outcome"], message, detail, case["seconds"])

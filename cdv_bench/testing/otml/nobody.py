@@ -1,0 +1,5 @@
+"""The controller of scripts that talk to the facilitator alone."""
+
+
+def idle(_port: object) -> None:
+    pass
