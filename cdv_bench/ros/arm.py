@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from cdv_bench.check.signals import joint
+from cdv_bench.check.geometry import joint
 from cdv_bench.core.trace import CONTROLLER, Floats
 from cdv_bench.drive.part import Part
-from cdv_bench.drive.servos import PositionServo
+from cdv_bench.drive.servos import JointServo
 from cdv_bench.drive.stage import Stage
 
 FEEDBACK_PERIOD = 0.05  # ros2_control's action_monitor_rate is 20 Hz
@@ -26,7 +26,7 @@ _INVALID_GOAL, _PATH_TOLERANCE_VIOLATED, _GOAL_TOLERANCE_VIOLATED = -1, -4, -5
 class Execution:
     """One goal on one servo. A later command on the servo's channel takes over, and aborts it."""
 
-    def __init__(self, stage: Stage, servo: PositionServo, goal: Any) -> None:
+    def __init__(self, stage: Stage, servo: JointServo, goal: Any) -> None:
         self.stage, self.goal = stage, goal
         self.joints = stage[servo]
         self.line = stage.bus[servo.channels[0]]
@@ -61,7 +61,7 @@ class _ActionServer(Part[None]):
 
     type: str
 
-    def __init__(self, servo: PositionServo, name: str, tolerance: float) -> None:
+    def __init__(self, servo: JointServo, name: str, tolerance: float) -> None:
         self.servo, self.name, self.tolerance = servo, name, tolerance
         self.reads = [joint(each).position for each in servo.joints]
         self._installed = find_spec("control_msgs") is not None
@@ -97,7 +97,7 @@ class TrajectoryAction(_ActionServer):
 
     def __init__(
         self,
-        servo: PositionServo,
+        servo: JointServo,
         name: str = "/arm_controller/follow_joint_trajectory",
         tolerance: float = 0.01,
     ) -> None:
@@ -164,7 +164,7 @@ class GripperAction(_ActionServer):
 
     def __init__(
         self,
-        servo: PositionServo,
+        servo: JointServo,
         name: str = "/gripper_controller/gripper_cmd",
         tolerance: float = 0.001,
         *,

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from math import cos, sin
 from typing import Any
 
-from cdv_bench.check.signals import joint
+from cdv_bench.check.geometry import joint
 from cdv_bench.core.channel import Qos
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.drive.part import Part

@@ -128,17 +128,21 @@ def channel_type(channel: Channel) -> Any:
     return cls
 
 
-def check_signal(channel: Channel, path: str, where: Where) -> None:
-    """Refuse a signal that is not a number in its channel's messages. It needs no ROS.
-
-    Without ROS only the standard types are known, and any other is taken on trust.
-    """
+def check_channel(channel: Channel) -> Any:
+    """As `channel_type`, with no need of ROS. Without it, any but a standard type is None."""
     package, name = _words(channel.type)[0], _words(channel.type)[-1]
     if package.isidentifier() and find_spec(package):
-        cls = interface(channel.type, "msg", channel.where)
-    elif (cls := _Standard(f"{package}/msg/{name}")).name not in _standard_types():
-        return
+        return channel_type(channel)
+    if (cls := _Standard(f"{package}/msg/{name}")).name not in _standard_types():
+        return None
     field_at(cls, channel.field or "", channel.where)
+    return cls
+
+
+def check_signal(channel: Channel, path: str, where: Where) -> None:
+    """Refuse a signal that is not a number in its channel's messages."""
+    if (cls := check_channel(channel)) is None:
+        return
     field = field_at(cls, f"{channel.field or ''}.{path}", where)
     nested = not isinstance(field.item, str) and type_name(field.item) not in TIMES
     if field.many or nested or field.item == "string":

@@ -13,7 +13,7 @@ import numpy as np
 from cdv_bench.core.channel import Channel, pick
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.ros.interfaces import TIMES, Field, channel_type, fields, type_name
+from cdv_bench.ros.interfaces import TIMES, Field, channel_type, field_at, fields, type_name
 
 Convert = Callable[[Any], Any]
 Encoder = Callable[[Any, int], Any]
@@ -43,6 +43,8 @@ def encoder(cls: Any, field: str | None = None, where: Where | None = None) -> E
     path = field.split(".")[::-1] if field else []
     if any(key.isdigit() and int(key) for key in path):
         raise InputError(f"cannot send {field!r} without the items before it", where)
+    if path == list(fields(cls)) and len(path) == 1:
+        return _wrapper(cls, *path, where)
     stamped = cls.get_fields_and_field_types().get("header") == "std_msgs/Header"
 
     def encode(value: Any, now: int) -> Any:
@@ -60,10 +62,35 @@ def encoder(cls: Any, field: str | None = None, where: Where | None = None) -> E
     return encode
 
 
+def _wrapper(cls: Any, name: str, where: Where | None) -> Encoder:
+    """A quicker encoder for the commonest channel: a type such as Bool, by its one field."""
+    slot, convert, checked = f"_{name}", _field_builder(fields(cls)[name]), cls()._check_fields
+
+    def encode(value: Any, _now: int) -> Any:
+        message = _new(cls)
+        message._check_fields = checked
+        try:
+            setattr(message, slot, convert(value))
+        except _MISFITS as error:
+            raise InputError(_misfit(cls, name, value, error), where) from None
+        return message
+
+    return encode
+
+
+def _misfit(cls: Any, name: str, value: Any, error: Exception) -> str:
+    return f"{reprlib.repr(value)} does not fit {type_name(cls)}.{name}: {error}"
+
+
 def decoder(cls: Any, field: str | None = None) -> Convert:
     """A function from a message to its plain value, or that of one dotted field."""
-    read = _reader(cls)
-    return (lambda message: pick(read(message), field)) if field else read
+    if not field:
+        return _reader(cls)
+    keys = field.split(".")
+    if any(map(str.isdigit, keys)):
+        return lambda message: pick(to_plain(message), field)
+    get, read = operator.attrgetter("_" + "._".join(keys)), _field_reader(field_at(cls, field))
+    return get if read is None else lambda message: read(get(message))
 
 
 def to_plain(message: Any) -> Any:
@@ -102,28 +129,27 @@ def _reader(cls: Any) -> Convert:
     if type_name(cls) in TIMES:
         return lambda time: (time.sec * SECOND + time.nanosec) / SECOND
     steps = [(name, f"_{name}", _field_reader(field)) for name, field in fields(cls).items()]
-    return lambda message: {name: read(getattr(message, slot)) for name, slot, read in steps}
+    return lambda message: {
+        name: read(getattr(message, slot)) if read else getattr(message, slot)
+        for name, slot, read in steps
+    }
 
 
-def _field_reader(field: Field) -> Convert:
+def _field_reader(field: Field) -> Convert | None:
+    """None for a value that is plain already."""
     if field.many and field.item in _TYPECODES:
         return operator.methodcaller("tolist")
-    if isinstance(field.item, str):
-        read = ord if field.item == "octet" else _unchanged
-    else:
-        read = _reader(field.item)
-    return (lambda items: [read(item) for item in items]) if field.many else read
-
-
-def _unchanged(value: Any) -> Any:
-    return value
+    if isinstance(field.item, str) and field.item != "octet":
+        return list if field.many else None
+    read = ord if field.item == "octet" else _reader(field.item)
+    return (lambda items: list(map(read, items))) if field.many else read
 
 
 @cache
 def _builder(cls: Any) -> Convert:
     """Fills the slots itself: a generated constructor imports a module for every nested field."""
     blank = cls()
-    checked = getattr(blank, "_check_fields", None)
+    checked = blank._check_fields
     if type_name(cls) in TIMES:
         return partial(_build_time, cls, checked)
     defaults = to_plain(blank)
@@ -141,8 +167,7 @@ def _builder(cls: Any) -> Convert:
             for name, slot, convert, default in steps:
                 setattr(message, slot, convert(value.get(name, default)))
         except _MISFITS as error:
-            shown = reprlib.repr(value[name])
-            raise InputError(f"{shown} does not fit {type_name(cls)}.{name}: {error}") from None
+            raise InputError(_misfit(cls, name, value[name], error)) from None
         return message
 
     return build
@@ -182,15 +207,18 @@ def _list_builder(field: Field) -> Convert:
 def _item_builder(item: Any) -> Convert:
     if not isinstance(item, str):
         return _builder(item)
-    simple: dict[str, Convert] = {"double": float, "string": str.__str__, "boolean": _boolean}
+    simple: dict[str, Convert] = {
+        "double": float,
+        "string": str.__str__,
+    }
+    simple["boolean"] = _Booleans({True: True, False: False}).__getitem__
     simple["octet"] = lambda number: bytes([number])
     return simple.get(item) or partial(_number, struct.Struct(f"={_TYPECODES[item]}"))
 
 
-def _boolean(value: Any) -> bool:
-    if value not in (True, False):
+class _Booleans(dict[Any, bool]):
+    def __missing__(self, key: Any) -> bool:
         raise TypeError("expected true or false")
-    return bool(value)
 
 
 def _number(form: struct.Struct, value: Any) -> Any:

@@ -8,14 +8,13 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
-from greenlet import getcurrent
 from rclpy.action import ActionClient, get_action_names_and_types
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.task import Future
 
 from cdv_bench.core.channel import Qos
-from cdv_bench.core.clock import NEVER, Clock, Task, Wakeup, nanos
+from cdv_bench.core.clock import NEVER, Clock, Wakeup, nanos
 from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import BENCH
 from cdv_bench.ros.goals import SentGoal, ServedGoal, serve
@@ -94,7 +93,7 @@ class Peer:
 
     def subscribe(
         self, topic: str, callback: Callable[[Any], object], type: str | None = None
-    ) -> None:
+    ) -> Any:
         """Have a function, which must not block, called with each message, whatever its QoS."""
         cls = interface(type or self.type_of(topic, "msg"), "msg", caller())
         offered = [each.qos_profile for each in self.node.get_publishers_info_by_topic(topic)]
@@ -109,7 +108,8 @@ class Peer:
             callback(to_plain(message))
             self.stirred.notify()
 
-        self.node.create_subscription(cls, topic, receive, profile(qos), callback_group=self.group)
+        create = self.node.create_subscription
+        return create(cls, topic, receive, profile(qos), callback_group=self.group)
 
     def call(
         self, service: str, request: Any = None, type: str | None = None, timeout: float = TIMEOUT
@@ -237,20 +237,8 @@ class Peer:
             if self.clock.now >= deadline:
                 return False
             left = deadline - self.clock.now
-            pass_time(self.clock, self.stirred, min(left, _LOOK_AGAIN) if poll else left)
+            self.clock.pass_time(self.stirred, min(left, _LOOK_AGAIN) if poll else left)
         return True
-
-
-def pass_time(clock: Clock, wakeup: Wakeup, timeout: int) -> None:
-    """Block the current task or, outside any, run the clock through its next instant."""
-    if isinstance(getcurrent(), Task):
-        clock.wait(wakeup, timeout=timeout)
-        return
-    instant = min(clock.next_due(), clock.now + timeout)
-    clock.run_before(instant + 1)
-    if clock.failed and clock.failed.error:
-        raise clock.failed.error
-    clock.now = instant
 
 
 def _without_plumbing(named: dict[str, str]) -> dict[str, str]:

@@ -25,10 +25,13 @@ hand = signal("hand", initial=1.0, unit="m")
 working = latest("status") == "working"
 
 
-class Permit(Part):
-    """The service that some of the nodes ask before each cycle."""
+class Cell(Part):
+    """Serves the permit that some of the nodes ask for, and notes when the press has left."""
+
+    signals = ("left",)
 
     def start(self, stage):
+        stage.bus["status"].subscribers.append(lambda status: stage.set("left", status == "bye"))
         peer_of(stage).offer("/permit", "std_srvs/Trigger", lambda request: {"success": True})
 
 
@@ -66,7 +69,7 @@ TARGETS = {
 
 bench = Bench(
     "press",
-    world=shipped("worlds/table.sdf"),
+    world=shipped("models/floor/model.sdf"),
     channels=[
         Channel("operator", "/operator", "std_msgs/String", "input", field="data"),
         Channel(
@@ -75,7 +78,7 @@ bench = Bench(
         Channel("status", "/status", "std_msgs/String", "output", field="data"),
     ],
     controllers={name: Controller(rclpy=f"{name}.py:{each}") for name, each in TARGETS.items()},
-    parts=[Sensor("distance", hand), Permit()],
+    parts=[Sensor("distance", hand), Cell()],
     signals=["hand"],
     actions=[
         Action("cycle", cycle),
@@ -99,5 +102,5 @@ bench = Bench(
     suite=Suite(Batch("shift", [["cycle", "reach in", "leave"], ["reach in", "cycle", "leave"]])),
     random=RandomSequences(4, weights={"leave": 0}, fixed={-1: "leave"}),
     duration=10.0,
-    until=latest("status") == "bye",
+    until=signal("left") > 0,
 )

@@ -8,7 +8,7 @@ from std_msgs.msg import Float64, String
 class Press(Node):
     def __init__(self):
         super().__init__("press")
-        self.safe_distance = self.declare_parameter("safe_distance", 0.3).value
+        self.declare_parameter("safe_distance", 0.3)
         self.state = "idle"
         self.distance = 0.0
         self.deadline = None
@@ -30,7 +30,7 @@ class Press(Node):
     def step(self):
         if self.state != "working":
             return
-        if self.distance < self.safe_distance:
+        if self.distance < self.get_parameter("safe_distance").value:
             self.get_logger().warning(f"a hand is {self.distance:.2f} m away")
             self.enter("stopped")
         elif self.get_clock().now() >= self.deadline:

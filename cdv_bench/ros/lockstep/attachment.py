@@ -17,7 +17,7 @@ from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.interfaces import channel_type, type_name
-from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint
+from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph
 from cdv_bench.ros.lockstep.nodes import check_arguments
 from cdv_bench.ros.lockstep.process import current
 from cdv_bench.ros.lockstep.simulation import Simulation
@@ -53,8 +53,16 @@ class Topic:
         return endpoint
 
     def _sender(self, line: Line, endpoint: Endpoint) -> Any:
-        clock, encode = line.bus.clock, self._convert
-        return lambda value: endpoint.write(partial(encode, value, clock.now - line.latency))
+        clock, encode, peers = line.bus.clock, self._convert, endpoint.peers
+
+        def send(value: Any) -> None:
+            for peer in peers:
+                peer.receive(encode(value, clock.now - line.latency))
+
+        def latch(value: Any) -> None:
+            endpoint.write(partial(encode, value, clock.now - line.latency))
+
+        return latch if self.channel.qos.latched else send
 
     def _forward(self, line: Line, message: Any) -> None:
         if not line.bus.clock.halted:
@@ -87,6 +95,11 @@ class RclpyAttachment(Attachment):
         self._arguments = ros_arguments(controller)
         check_arguments([CONTROLLER, *self._arguments], controller.where)
 
+    @property
+    def graph(self) -> Graph:
+        """The running test's."""
+        return self._simulation.graph
+
     def start(self, stage: Stage) -> None:
         simulation = self._simulation = Simulation(stage.clock, random.getrandbits(64))
         simulation.graph.discovery = nanos(stage.draws.get(DISCOVERY, 0.0))
@@ -118,7 +131,7 @@ class RclpyAttachment(Attachment):
 
     def hint(self, channel: Channel) -> str:
         fed = {topic.name for topic in self._topics} | {"/clock"}
-        heard = [each.name for each in self._simulation.graph.all("subscription") if each.node]
+        heard = [each.name for each in self.graph.all("subscription") if each.node]
         nearest = get_close_matches(channel.topic, sorted(set(heard) - fed), n=1, cutoff=0.5)
         return f"; it listens to {nearest[0]}, which no channel feeds" if nearest else ""
 

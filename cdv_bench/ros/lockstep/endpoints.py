@@ -77,7 +77,7 @@ class Port(Handle):
     def _on_clash(self, _: Endpoint, reason: str) -> None:
         if reason != TYPES_DIFFER:
             found = (policy for word, policy in _POLICIES.items() if word in reason.lower())
-            kind = getattr(QoSPolicyKind, f"RMW_QOS_POLICY_{next(found, 'RELIABILITY')}")
+            kind = QoSPolicyKind[next(found, "RELIABILITY")]
             self._tell(
                 "INCOMPATIBLE_QOS", total_count=1, total_count_change=1, last_policy_kind=kind
             )

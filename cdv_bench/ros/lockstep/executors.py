@@ -10,6 +10,7 @@ from typing import Any
 
 import rclpy.executors
 import rclpy.node
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.executors import (
     ConditionReachedException,
     Executor,
@@ -27,6 +28,9 @@ from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, Patch, at_least, ru
 # rclpy's default is the machine's core count, which would make a test depend on the machine.
 THREADS = 4
 
+Turn = tuple[int, Any, Any, Any]  # rank, handle, entity, node
+
+_rclpy_spin_once = SingleThreadedExecutor.spin_once
 rclpy_round = Executor._wait_for_ready_callbacks
 _wake_executor = rclpy.node.Node._wake_executor
 _start_threads = MultiThreadedExecutor.__init__
@@ -76,6 +80,8 @@ class Lane:
     def __init__(self, executor: Any) -> None:
         self.wakeup = Wakeup()
         self.signalled: set[Handle] = set()
+        self.batch: list[Turn] = []  # what is left of this round, last first
+        self.timeout: Any = None  # that the round was begun with
         self._executor = executor
         self._context = executor.context.handle
         self._graph = self._context.graph
@@ -86,7 +92,7 @@ class Lane:
         self._version = -1
         self._nodes: set[Any] = set()
         self._guards: list[Any] = []
-        self._quick: dict[Handle, tuple[int, Handle, Any, Any]] = {}
+        self._quick: dict[Handle, Turn] = {}
 
     def _survey(self) -> None:
         nodes = self._executor.get_nodes()
@@ -111,7 +117,7 @@ class Lane:
         entities = (*node.timers, *node.subscriptions, *node.guards, *node.clients, *node.services)
         return [*(entity.handle for entity in entities), *inner.handles()]
 
-    def _due(self) -> list[tuple[int, Handle, Any, Any]] | None:
+    def _due(self) -> list[Turn] | None:
         """The ordinary callbacks that are ready, in rclpy's order. None if anything else is."""
         executor = self._executor
         if self._version != self._graph.version or self._nodes != executor._nodes:
@@ -126,13 +132,13 @@ class Lane:
                 due.append(turn)
             else:
                 return None
-        due.sort()
+        due.sort(reverse=True)
         return due
 
     def round(self, timeout: Any, condition: Callable[[], bool]) -> Iterator[Any]:
         """As rclpy's generator: wait, then yield each callback that is ready, once."""
         process, executor, clock = running(), self._executor, self._graph.clock
-        seconds = getattr(timeout, "timeout", timeout)
+        seconds, self.batch = getattr(timeout, "timeout", timeout), []
         deadline = NEVER if seconds is None or seconds < 0 else clock.now + at_least(seconds)
         while not executor._is_shutdown and not condition():
             if not self._context.running:
@@ -141,8 +147,9 @@ class Lane:
                 left = None if deadline == NEVER else max(deadline - clock.now + 0.5, 0) / SECOND
                 yield from rclpy_round(executor, left, None, condition)
                 return
-            served = False
-            for _, handle, entity, node in due:
+            served, self.batch, self.timeout = False, due, timeout
+            while due:
+                _, handle, entity, node = due.pop()
                 if not entity._executor_event and entity.callback_group.can_execute(entity):
                     served = True
                     yield Call(handle, entity, self._stir), entity, node
@@ -185,9 +192,24 @@ def _round(
 ) -> Iterator[Any]:
     if nodes is not None or executor._is_shutdown:
         return rclpy_round(executor, timeout_sec, nodes, condition)
-    if (lane := executor._guard.handle.lane) is None:
-        lane = Lane(executor)
-    return lane.round(timeout_sec, condition)
+    executor._lane = executor._lane or Lane(executor)
+    return executor._lane.round(timeout_sec, condition)
+
+
+def _spin_once(executor: Any, timeout_sec: Any = None) -> None:
+    """Go on with the round under way, without the six calls that rclpy takes to get to it."""
+    lane = executor._lane
+    if lane and lane.batch and lane.timeout == timeout_sec and executor._cb_iter:
+        _, handle, entity, _ = lane.batch[-1]
+        group = entity.callback_group
+        if type(group) is MutuallyExclusiveCallbackGroup and group._active_entity is None:
+            del lane.batch[-1]
+            group._active_entity = entity
+            try:
+                return handle.serve(entity)
+            finally:
+                group._active_entity = None
+    return _rclpy_spin_once(executor, timeout_sec)
 
 
 def _in_order_of_creation(executor: Any) -> list[Any]:
@@ -208,6 +230,8 @@ def _start_fixed_threads(executor: Any, num_threads: int | None = None, **option
 def patches() -> list[Patch]:
     return [
         (Executor, "_wait_for_ready_callbacks", _round),
+        (Executor, "_lane", None),
+        (SingleThreadedExecutor, "spin_once", _spin_once),
         (Executor, "get_nodes", _in_order_of_creation),
         (MultiThreadedExecutor, "__init__", _start_fixed_threads),
         (rclpy.node.Node, "_wake_executor", _entities_changed),

@@ -50,7 +50,8 @@ class Handle:
         if lane := self.lane:
             lane.signalled.add(self)
             for task in lane.wakeup.waiting:
-                task.wake()
+                if not task.notified:
+                    task.wake()
         if self.graph.stirred.waiting:
             self.graph.stirred.notify()
 

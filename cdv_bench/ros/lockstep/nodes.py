@@ -1,5 +1,6 @@
 """Handles for contexts and nodes. Names, remapping and parameter files are left to the real rcl."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
@@ -35,7 +36,13 @@ _LIFECYCLE_SERVICES = {
 # An rcl node costs a DDS participant and some 20 ms, and never changes, so tests share them.
 @lru_cache(maxsize=8)
 def _rcl_context(args: tuple[str, ...], _files: tuple[bytes, ...]) -> Any:
-    return _RclContext(list(args), isolate())
+    """With discovery off, so that its nodes do not linger on a real graph in this domain."""
+    domain = isolate()
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "OFF"
+    try:
+        return _RclContext(list(args), domain)
+    finally:
+        isolate()
 
 
 @lru_cache(maxsize=64)

@@ -20,7 +20,7 @@ from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.patches import patched
 from cdv_bench.ros.lockstep.process import Host, Process
-from cdv_bench.ros.peer import Peer, pass_time
+from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.programs import run_target
 
 LOGS_KEPT = 10_000
@@ -94,9 +94,9 @@ class Simulation:
     def advance(self, seconds: float = 0.0) -> None:
         """Let time pass, up to and including all that happens at its end."""
         end, nothing = self.clock.now + nanos(seconds), Wakeup()
-        pass_time(self.clock, nothing, end - self.clock.now)
+        self.clock.pass_time(nothing, end - self.clock.now)
         while self.clock.now < end:
-            pass_time(self.clock, nothing, end - self.clock.now)
+            self.clock.pass_time(nothing, end - self.clock.now)
 
     @cached_property
     def peer(self) -> Peer:

@@ -1,0 +1,63 @@
+from cdv_bench import (
+    Bench,
+    Channel,
+    Controller,
+    GripperAction,
+    GripperServo,
+    Part,
+    Requirement,
+    RobotDescription,
+    TrajectoryAction,
+    TrajectoryServo,
+    Transforms,
+    always,
+    frame,
+)
+
+arm = TrajectoryServo("arm", ["shoulder", "elbow"], max_speed=1.0)
+gripper = GripperServo("gripper", ["finger"])
+transforms = Transforms(["shoulder", "elbow", "finger"])
+
+
+class Ending(Part):
+    """When the node is done, records the transforms that would be published."""
+
+    events = ("transforms",)
+
+    def start(self, stage):
+        fixed, moving = transforms.measurers(stage)
+
+        def end(_):
+            stage.record("transforms", fixed["transforms"] + moving()["transforms"])
+            stage.finish()
+
+        stage.bus["done"].subscribers.append(end)
+
+
+bench = Bench(
+    "arm",
+    world="arm.urdf",
+    channels=[
+        Channel("arm", "/arm", "trajectory_msgs/JointTrajectory", "output"),
+        Channel("gripper", "/gripper", "std_msgs/Float64MultiArray", "output", field="data"),
+        Channel("report", "/report", "std_msgs/String", "output", field="data"),
+        Channel("done", "/done", "std_msgs/Empty", "output"),
+    ],
+    controllers={
+        name: Controller(rclpy=f"planner.py:{name}", speed=3)
+        for name in ("description", "topics", "transforms", "trajectories", "gripping")
+    },
+    parts=[
+        arm,
+        gripper,
+        TrajectoryAction(arm),
+        GripperAction(gripper),
+        RobotDescription(),
+        transforms,
+        Ending(),
+    ],
+    requirements=[
+        Requirement("A", "The finger stays up", always(frame("robot/right_finger").z > 0))
+    ],
+    duration=60,
+)

@@ -1,0 +1,121 @@
+"""The example nodes and the table's node, unmodified, through a bench."""
+
+import csv
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from jazzy import run_jazzy
+
+from cdv_bench.campaign.runner import Runner
+from cdv_bench.generate.abstract import AbstractTest, read_abstract_tests
+from cdv_bench.generate.scenario import Setup
+
+pytestmark = pytest.mark.ros
+
+BENCH = str(Path(__file__).parents[3] / "examples" / "nodes" / "bench.py")
+NODES = sorted(each.stem for each in Path(BENCH).parent.glob("*.py") if each.stem != "bench")
+SHIFT = AbstractTest("shift", ["cycle", "reach in", "leave"])
+STORY = ["start", "working", "done", "start", "working", "stopped", "quit", "bye"]
+
+
+def story(run):
+    assert run.error is None, run.error
+    return [each.value for each in run.trace.events if each.name in ("operator", "status")]
+
+
+def opened(node, attach):
+    return closing(Runner(Setup(bench=BENCH, controller=node, attach=attach)))
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_a_node_gives_one_digest_in_fifty_runs(node):
+    with opened(node, "rclpy") as runner:
+        scenario = runner.bench.space.concretise(SHIFT, 0, runner.setup)
+        runs = [runner.simulate(scenario) for _ in range(50)]
+        assert len({run.trace.digest() for run in runs}) == 1
+        assert all(run.code == runs[0].code for run in runs)
+        assert story(runs[0]) == STORY
+        assert runner.judge("shift", runs[0]).status == "passed"
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_a_node_tells_the_same_story_over_real_dds(node):
+    with opened(node, "process") as runner:
+        assert (
+            story(runner.simulate(runner.bench.space.concretise(SHIFT, 0, runner.setup))) == STORY
+        )
+
+
+def test_a_smach_machine_is_found_as_it_executes():
+    with opened("spin_thread", "rclpy") as runner:
+        result = runner.run(runner.bench.space.concretise(SHIFT, 0, runner.setup))
+    assert [set(machine.entered) for machine in result.states.values()] == [{"IDLE", "WORK"}]
+
+
+def published(shared_data):
+    with (shared_data / "published_table_outcomes.tsv").open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+@pytest.mark.parametrize("world", ["mujoco", pytest.param("gazebo", marks=pytest.mark.gazebo)])
+def test_the_published_tests_give_the_published_outcomes_as_rclpy(shared_data, world):
+    """All of them on MuJoCo, and two short ones on Gazebo."""
+    rows = published(shared_data)
+    if world == "gazebo":
+        rows = list(
+            {r["attempts"]: r for r in rows if r["attempts"] in ("released", "withheld")}.values()
+        )
+    assert len(rows) == (2 if world == "gazebo" else 160)
+    setup = Setup(bench="table", world=world, attach="rclpy", settings={"sensor_errors": "0"})
+    with closing(Runner(setup)) as runner:
+        space = runner.bench.space
+        tests = read_abstract_tests(shared_data / "published_table_tests", space.alphabet)
+        by_name = {test.name: test for test in tests}
+        for seed, row in enumerate(rows):
+            run = runner.simulate(space.concretise(by_name[row["test"]], seed, runner.setup))
+            result = runner.judge(row["test"], run)
+            outcomes = [each.value for each in run.trace.events if each.name == "outcome"]
+            assert result.status == "passed", result
+            assert (outcomes, result.bins["human_robot"]) == (
+                row["attempts"].split(),
+                [row["human_robot"]],
+            )
+
+
+@pytest.mark.parametrize("world", ["mujoco", "gazebo"])
+def test_two_published_tests_run_on_jazzys_rclpy(shared_data, tmp_path, world):
+    rows = {
+        r["attempts"]: r
+        for r in published(shared_data)
+        if r["attempts"] in ("released", "withheld")
+    }
+    (tests := tmp_path / "tests").mkdir()
+    for row in rows.values():
+        name = f"{row['test']}.txt"
+        (tests / name).write_bytes((shared_data / "published_table_tests" / name).read_bytes())
+    options = ["--attach", "rclpy", "--world", world, "--set", "sensor_errors=0", "--jobs", 1]
+    done = run_jazzy(
+        "cdv-bench", "run", "table", *options, "--abstract", tests, "--out", tmp_path / "out"
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = json.loads((tmp_path / "out" / "summary.json").read_text())["tests"]
+    expected = {row["test"]: [row["human_robot"]] for row in rows.values()}
+    assert {test["name"]: test["bins"]["human_robot"] for test in found} == expected
+
+
+def test_the_simulated_graph_behaves_the_same_on_jazzys_rclpy():
+    folder = Path(__file__).parent
+    files = [folder / f"test_{name}.py" for name in ("graph", "executors", "system", "simulation")]
+    done = run_jazzy(
+        "python",
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        *files,
+        folder.parent / "test_messages.py",
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
