@@ -71,6 +71,7 @@ def replayed(runner: "Runner", suspect: Suspect) -> dict[str, Any]:
     """A worker's job. Times are in seconds."""
     from cdv_bench.campaign.evidence_motion import Poses, animation
     from cdv_bench.campaign.evidence_plots import events, plots
+    from cdv_bench.engines.drives import Puppet
 
     run = runner.simulate(suspect.scenario, [Poses(runner.scene)])
     result = runner.judge(suspect.scenario.name, run)
@@ -79,11 +80,13 @@ def replayed(runner: "Runner", suspect: Suspect) -> dict[str, Any]:
     focus = min([*times, result.simulated_s])
     window = max(0.0, focus - _BEFORE), min(result.simulated_s, focus + _AFTER)
     requirements = [each for each in runner.bench.requirements if each.id in suspect.failed]
+    drives = (drive for part in runner.bench.parts for drive in part.drives)
+    puppets = [drive.frame for drive in drives if isinstance(drive, Puppet)]
     return {
         "duration": result.simulated_s,
         "failures": times,
         "window": window,
         "plots": plots(requirements, run.trace, window),
         "events": events(run.trace, focus),
-        "animation": animation(runner.scene, run.trace, window),
+        "animation": animation(runner.scene, run.trace, window, focus, puppets),
     }

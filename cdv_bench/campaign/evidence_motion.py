@@ -1,5 +1,6 @@
 """The scene's shapes and their poses over time, for a failure's animated view."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from cdv_bench.engines.model import Shape
 from cdv_bench.engines.probes import PoseProbe
 from cdv_bench.engines.scene import Scene
 
-_FRAMES, _MOST_POINTS, _LEAST_REACH = 90, 40, 0.5
+_FRAMES = 90
+_LEAST_REACH, _FARTHEST = 0.5, 5.0  # m
 _TURN = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _RING = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 _CAN = np.array([[*xy, z] for xy in _RING for z in (-1, 1)])
@@ -33,20 +35,27 @@ class Poses(Part[None]):
         pass
 
 
-def animation(scene: Scene, trace: Trace, window: Window) -> dict[str, Any] | None:
+def animation(
+    scene: Scene, trace: Trace, window: Window, failed_at: float, puppets: Collection[str]
+) -> dict[str, Any] | None:
     """Lengths are in metres. A link that never moves has a single pose."""
     times, solids = trace.times / SECOND, _solids(scene)
     if not solids:
         return None
     rows = sampled(times, window, _FRAMES)
     poses = {name: _poses(name, trace, rows) for name, _ in solids}
-    shapes = [_drawn(name, shape, _is_furniture(scene, name, poses)) for name, shape in solids]
-    during = (times[rows] >= window[0]) & (times[rows] <= window[1] + 1)
+    models = {name: scene.model_of(scene.link(name)) for name in poses}
+    alive = {scene.model_of(scene.link(name)).name for name in puppets}
+    alive |= {model.name for model in models.values() if model.joints or not model.fixed}
+    then = int(np.searchsorted(times[rows], failed_at))
+    places = {name: each[min(then, len(each) - 1), :3] for name, each in poses.items()}
+    robot = [name for name in poses if models[name].joints] or list(poses)
+    others = [name for name in poses if models[name].name in alive and name not in robot]
     return {
         "times": times[rows].round(6).tolist(),
         "poses": {name: each.tolist() for name, each in poses.items()},
-        "shapes": shapes,
-        **_view([each[during] if len(each) > 1 else each for each in _actors(shapes, poses)]),
+        "shapes": [_drawn(name, shape, models[name].name not in alive) for name, shape in solids],
+        "view": _view(places, robot, others),
     }
 
 
@@ -61,14 +70,8 @@ def _poses(name: str, trace: Trace, rows: Any) -> Floats:
     return poses[:1] if (poses == poses[0]).all() else poses
 
 
-def _is_furniture(scene: Scene, name: str, poses: dict[str, Floats]) -> bool:
-    """Fixed, jointless and still: it is drawn first and faintly, so that it hides nothing."""
-    model = scene.model_of(scene.link(name))
-    still = all(len(poses.get(link.name, ())) <= 1 for link in model.links)
-    return still and model.fixed and not model.joints
-
-
 def _drawn(name: str, shape: Shape, furniture: bool) -> dict[str, Any]:
+    """Furniture is drawn first and faintly, so that it hides nothing."""
     points, radius = _rounded_hull(shape)
     red, green, blue = (round(255 * each) for each in shape.rgba[:3])
     return {
@@ -82,8 +85,10 @@ def _drawn(name: str, shape: Shape, furniture: bool) -> dict[str, Any]:
 
 def _rounded_hull(shape: Shape) -> tuple[Floats, float]:
     """Points in the link's frame, and how far the shape reaches beyond their convex hull."""
-    if shape.kind in ("box", "mesh"):
-        return shape.corners[:: -(-len(shape.corners) // _MOST_POINTS)], 0.0
+    if shape.kind == "box":
+        return shape.corners, 0.0
+    if shape.kind == "mesh":  # its farthest vertex in each of some directions
+        return shape.corners[np.unique((_BALL @ shape.corners.T).argmax(axis=1))], 0.0
     first, last = shape.size[0], shape.size[-1]
     points, radius = {
         "sphere": (np.zeros((1, 3)), first),
@@ -94,14 +99,13 @@ def _rounded_hull(shape: Shape) -> tuple[Floats, float]:
     return points @ shape.pose.rotation.T + shape.pose[:3], radius
 
 
-def _actors(shapes: list[dict[str, Any]], poses: dict[str, Floats]) -> list[Floats]:
-    names = [shape["frame"] for shape in shapes if not shape["furniture"]]
-    return [poses[name] for name in names or poses]
-
-
-def _view(poses: list[Floats]) -> dict[str, Any]:
-    """The centre and radius of what must be in the picture."""
-    places = np.concatenate(poses)[:, :3]
-    low, high = places.min(axis=0), places.max(axis=0)
+def _view(places: dict[str, Floats], robot: list[str], others: list[str]) -> dict[str, Any]:
+    """A ball round the robot and whoever is near it, which then moves with the robot's base."""
+    base = places[robot[0]]
+    gaps = {name: np.linalg.norm((places[name] - base)[:2]) for name in others}
+    near = [name for name in others if gaps[name] <= min(min(gaps.values()) + 1, _FARTHEST)]
+    seen = np.array([places[name] for name in robot + near])
+    low, high = seen.min(axis=0), seen.max(axis=0)
     reach = max(_LEAST_REACH, float(np.linalg.norm(high - low)) * 0.4 + 0.25)
-    return {"centre": ((low + high) / 2).round(3).tolist(), "reach": round(reach, 3)}
+    offset = ((low + high) / 2 - base).round(3).tolist()
+    return {"follow": robot[0], "offset": offset, "reach": round(reach, 3)}

@@ -81,7 +81,10 @@ def _event(event: Event) -> dict[str, Any]:
 
 
 def _brief(value: Any) -> str:
-    text = json.dumps(value, default=np.ndarray.tolist)
-    return json.dumps(
-        json.loads(text, parse_float=lambda x: float(f"{float(x):.4g}")), ensure_ascii=False
+    """A message without its header and empty fields, and with short numbers."""
+    plain = json.loads(
+        json.dumps(value, default=np.ndarray.tolist),
+        parse_float=lambda text: float(f"{float(text):.4g}"),
+        object_hook=lambda fields: {k: v for k, v in fields.items() if k != "header" and v != []},
     )
+    return json.dumps(plain, ensure_ascii=False)

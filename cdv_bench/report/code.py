@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.cover.source import FileCoverage, ParsedSource
+from cdv_bench.report.wording import some
 
 Arc = tuple[int, int]
 
@@ -78,5 +79,12 @@ class CodeTally:
         return sum(each.branches_taken for each in files), sum(e.branch_count for e in files)
 
     @property
+    def by_use(self) -> list[FileTally]:
+        """The files with the most statements run come first."""
+        return sorted(self.files.values(), key=lambda file: -len(file.coverage.executed))
+
+    @property
     def missing(self) -> list[str]:
-        return [f"{e.name}:{line}" for e in self.files.values() for line in e.coverage.missing]
+        """For each file, the statements that were never run."""
+        lines = [(Path(file.name).name, file.coverage.missing) for file in self.by_use]
+        return [f"{name} ({some([*map(str, each)], 3)})" for name, each in lines if each]

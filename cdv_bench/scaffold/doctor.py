@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from cdv_bench.engines.gazebo.helper import PYTHON_VARIABLE
+from cdv_bench.engines.gazebo.helper import HOW_TO_INSTALL
 
 _PATIENCE = 60  # seconds
 _APT = "sudo apt install ros-$ROS_DISTRO"
@@ -47,9 +47,9 @@ NEEDS = (
     Need(
         "Gazebo",
         "--world gazebo",
-        "from cdv_bench.engines.gazebo.helper import open_simulator; open_simulator(None).close()",
-        "micromamba create -p DIR -c conda-forge python=3.11 gz-sim8 gz-math7-python, "
-        f"then export {PYTHON_VARIABLE}=DIR/bin/python",
+        "from cdv_bench.engines.gazebo.helper import gazebo_in_use; found = gazebo_in_use(); "
+        "assert found, 'no Python bindings'; print(found.removeprefix('Gazebo '))",
+        HOW_TO_INSTALL,
     ),
     Need(
         "rclpy",

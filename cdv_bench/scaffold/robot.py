@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from math import hypot
 
 from cdv_bench.engines.model import Joint, Link, Model
-from cdv_bench.engines.scene import is_wheeled
+from cdv_bench.engines.wheels import Wheelbase, wheels
 
 GRIPPER_WORDS = re.compile("gripper|finger|knuckle|jaw|hand_controller", re.IGNORECASE)
+_SCANNER_WORDS = re.compile("laser|lidar|scan", re.IGNORECASE)
 _WORKTOP, _TALL = 0.8, 1.6  # m: an arm that reaches less than _TALL is stood on a worktop
 
 
@@ -17,9 +19,15 @@ class Robot:
 
     model: Model
 
+    @cached_property
+    def wheels(self) -> Wheelbase | None:
+        return wheels(self.model)
+
     @property
-    def wheeled(self) -> bool:
-        return is_wheeled(self.model)
+    def scanner(self) -> str:
+        """The link that a laser scanner most likely is on."""
+        names = [short(link) for link in self.model.links]
+        return next(filter(_SCANNER_WORDS.search, reversed(names)), names[0])
 
     @property
     def joints(self) -> list[Joint]:
@@ -55,6 +63,8 @@ class Robot:
     @property
     def height(self) -> float:
         """Of its root link above the floor."""
+        if self.wheels:
+            return round(self.wheels.height, 4)
         return _WORKTOP if self.reach < _TALL else 0.0
 
     def sweep(self) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.engines.sdf import read_model
 from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.survey import survey
-from cdv_bench.scaffold.wiring import ARM, DISTANCE, STATES, Wiring, quoted
+from cdv_bench.scaffold.wiring import Wiring, quoted
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SAMPLE = "arm.urdf"
@@ -32,11 +32,9 @@ def start(folder: Path, urdf: Path | None, node: str | None, assignments: Iterab
     names, arguments = _file_names(folder, urdf, node), dict(map(_argument, assignments))
     if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise InputError(f"already has {', '.join(taken)}; choose another folder", Where(folder))
-    robot = Robot(read_model(urdf or _TEMPLATES / f"{_SAMPLE}.jinja", "robot", arguments))
-    if not robot.joints:
-        raise InputError("has no joint that moves; is it only a xacro macro?", Where(urdf or ""))
+    robot = _robot(urdf or _TEMPLATES / f"{_SAMPLE}.jinja", arguments)
     target = node and _target(node)
-    wiring = Wiring(robot, survey(target) if target else [STATES, DISTANCE, ARM])
+    wiring = Wiring(robot, survey(target) if target else None)
     facts = {
         "name": _package_name(folder),
         "robot": robot,
@@ -49,6 +47,20 @@ def start(folder: Path, urdf: Path | None, node: str | None, assignments: Iterab
     texts[folder / "bench.py"] = "".join(map(_wrapped, texts[folder / "bench.py"].splitlines()))
     _write(texts)
     return Started(list(texts), wiring.loose)
+
+
+def _robot(urdf: Path, arguments: dict[str, str]) -> Robot:
+    try:
+        robot = Robot(read_model(urdf, "robot", arguments))
+    except InputError as error:
+        if wanted := re.search(r"Undefined substitution argument (\S+)", error.cause):
+            raise InputError(
+                f"needs a xacro argument: --arg {wanted[1]}=VALUE", error.where
+            ) from None
+        raise
+    if not robot.joints:
+        raise InputError("has no joint that moves", Where(urdf))
+    return robot
 
 
 def _argument(text: str) -> tuple[str, str]:

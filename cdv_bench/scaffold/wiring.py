@@ -7,19 +7,20 @@ from collections.abc import Iterable
 from cdv_bench.scaffold.robot import GRIPPER_WORDS, Robot
 from cdv_bench.scaffold.survey import Connection
 
-ARM = Connection("output", "/arm_controller/joint_trajectory", "trajectory_msgs/JointTrajectory")
-GRIPPER = Connection("output", "/gripper_controller/commands", "std_msgs/Float64MultiArray")
 STATES = Connection("input", "/joint_states", "sensor_msgs/JointState")
 DISTANCE = Connection("input", "/person_distance", "std_msgs/Float64")
-
-_DISTANCE_WORDS = re.compile("dist|range|prox|separation|sonar", re.IGNORECASE)
-_DISTANCE_FIELDS = {
-    "std_msgs/Float64": "data",
-    "std_msgs/Float32": "data",
-    "sensor_msgs/Range": "range",
+# Where ros2_control and Nav2 usually command each group of joints.
+COMMANDS = {
+    "arm": Connection(
+        "output", "/arm_controller/joint_trajectory", "trajectory_msgs/JointTrajectory"
+    ),
+    "gripper": Connection("output", "/gripper_controller/commands", "std_msgs/Float64MultiArray"),
+    "base": Connection("output", "/cmd_vel", "geometry_msgs/Twist"),
 }
+
+_DISTANCE_WORDS = re.compile("dist|range|prox|separation", re.IGNORECASE)
+_FLOAT = re.compile(r"std_msgs/Float\d+")
 _SCALAR = re.compile(r"std_msgs/(Bool|String|Float\d+|U?Int\d+)")
-_SERVOS = {ARM.type: "TrajectoryServo", GRIPPER.type: "GripperServo"}
 _SERVERS = {
     "control_msgs/FollowJointTrajectory": "TrajectoryAction",
     "control_msgs/GripperCommand": "GripperAction",
@@ -32,29 +33,39 @@ def quoted(value: object) -> str:
 
 
 class Wiring:
-    """Lines of Python. `servos` maps a variable to its value; `loose` says what is left to do."""
+    """Lines of Python. `servos` maps a variable to its value; `loose` says what is left to do.
 
-    def __init__(self, robot: Robot, connections: Iterable[Connection]) -> None:
+    With no `connections`, it wires the starter controller.
+    """
+
+    def __init__(self, robot: Robot, connections: Iterable[Connection] | None) -> None:
         self.channels: list[str] = []
         self.parts: list[str] = []
         self.servos: dict[str, str] = {}
         self.loose: list[str] = []
         self._robot = robot
         self._names: set[str] = set()
-        for each in sorted(connections, key=lambda each: each.role == "action"):
-            getattr(self, f"_{each.role}")(each)
-        if "arm" not in self.servos:
-            self._output(ARM)
+        self._main = "base" if robot.wheels else "arm"
+        starter = (
+            [DISTANCE, COMMANDS["base"]] if robot.wheels else [STATES, DISTANCE, COMMANDS["arm"]]
+        )
+        handlers = {"input": self._input, "output": self._output, "action": self._action}
+        for each in sorted(connections or starter, key=lambda each: each.role == "action"):
+            handlers.get(each.role, self._service)(each)
+        if self._main not in self.servos:
+            self._output(usual := COMMANDS[self._main])
             self.loose.append(
-                f"The node sent no JointTrajectory, so the arm listens on {ARM.name}."
+                f"The node has no command for the {self._main}, which listens on {usual.name}."
             )
 
     def _input(self, topic: Connection) -> None:
-        field = _DISTANCE_FIELDS.get(topic.type)
-        if topic.type == STATES.type:
-            self.parts.append(f"cdv.JointStates({self._channel(topic, sampled=True)}, JOINTS)")
-        elif field and (_DISTANCE_WORDS.search(topic.name) or field == "range"):
-            self.parts.append(f"cdv.Sensor({self._channel(topic, field, sampled=True)}, distance)")
+        if sensor := self._sensor(topic):
+            kind, arguments = sensor
+            if kind == "LaserScan":
+                self.loose.append(
+                    f"Give the LaserScan on {topic.name} your scanner's beams and angles."
+                )
+            self.parts.append(f"cdv.{kind}({self._channel(topic, sampled=True)}, {arguments})")
         elif topic.name.endswith("/robot_description"):
             self.parts.append(f"cdv.RobotDescription(topic={quoted(topic.name)})")
         elif topic.name == "/tf":
@@ -65,45 +76,64 @@ class Wiring:
                 f"Nothing is sent on {topic.name} yet: add a Sensor or a Publish action."
             )
 
+    def _sensor(self, topic: Connection) -> tuple[str, str] | None:
+        if _FLOAT.fullmatch(topic.type) and _DISTANCE_WORDS.search(topic.name):
+            return "Sensor", "distance"
+        link = quoted(f"robot/{self._robot.scanner}")
+        return {
+            STATES.type: ("JointStates", "JOINTS"),
+            "sensor_msgs/Range": ("Sensor", "distance"),
+            "sensor_msgs/LaserScan": ("LaserScan", f"{link}, beams=360, angles=(-3.1416, 3.1241)"),
+            "nav_msgs/Odometry": ("Odometry", "base") if self._robot.wheels else None,
+        }.get(topic.type)
+
     def _output(self, topic: Connection) -> None:
-        name, group = self._channel(topic), self._group(topic)
-        if topic.type not in _SERVOS or group in self.servos:
-            return
-        if group == "arm" and topic.type != ARM.type:
-            if topic.name.endswith("/commands"):
-                self.loose.append(f"No servo obeys {topic.name} yet: add one to the parts.")
-            return
-        self.servos[group] = f"cdv.{_SERVOS[topic.type]}({name}, {group.upper()})"
+        group = self._group(topic)
+        name = self._channel(topic, sampled=topic.type.startswith("geometry_msgs/Twist"))
+        if group not in self.servos and (servo := self._servo(topic, group, name)):
+            self.servos[group] = servo
+
+    def _servo(self, topic: Connection, group: str, name: str) -> str | None:
+        if wheels := self._robot.wheels:
+            sizes = f"radius={wheels.radius:.4g}, separation={wheels.separation:.4g}"
+            twist = topic.type in ("geometry_msgs/Twist", "geometry_msgs/TwistStamped")
+            return f"cdv.DiffDrive({name}, LEFT, RIGHT, {sizes})" if twist else None
+        if topic.type == COMMANDS["arm"].type:
+            return f"cdv.TrajectoryServo({name}, {group.upper()})"
+        if topic.type != COMMANDS["gripper"].type or not topic.name.endswith("commands"):
+            return None
+        position = "GripperServo" if group == "gripper" else "ForwardPositionServo"
+        kind = "ForwardVelocityServo" if "velocity" in topic.name else position
+        return f"cdv.{kind}({name}, {group.upper()})"
 
     def _action(self, action: Connection) -> None:
-        if action.type not in _SERVERS:
+        group = self._group(action)
+        if action.type not in _SERVERS or self._robot.wheels:
             self._service(action)
             return
-        group = self._group(action)
         if group not in self.servos:
-            usual = GRIPPER if action.type.endswith("GripperCommand") else ARM
-            self._output(usual._replace(name=GRIPPER.name if group == "gripper" else ARM.name))
-        if group in self.servos:
-            self.parts.append(f"cdv.{_SERVERS[action.type]}({group}, {quoted(action.name)})")
+            kind = COMMANDS["gripper" if action.type.endswith("GripperCommand") else "arm"].type
+            self._output(COMMANDS[group]._replace(type=kind))
+        self.parts.append(f"cdv.{_SERVERS[action.type]}({group}, {quoted(action.name)})")
 
     def _service(self, service: Connection) -> None:
         self.loose.append(f"Nothing serves {service.name} ({service.type}) yet: see peer_of.")
 
     def _group(self, connection: Connection) -> str:
-        grips = GRIPPER_WORDS.search(connection.name + connection.type)
-        return "gripper" if grips and self._robot.gripper else "arm"
+        grips = GRIPPER_WORDS.search(connection.name + connection.type) and self._robot.gripper
+        return "gripper" if grips and not self._robot.wheels else self._main
 
-    def _channel(self, topic: Connection, field: str | None = None, sampled: bool = False) -> str:
+    def _channel(self, topic: Connection, sampled: bool = False) -> str:
         """Declare a channel, named after the end of its topic. Gives that name, quoted."""
         words = topic.name.strip("/").split("/")
         endings = ["_".join(words[-count:]) for count in range(1, len(words) + 1)]
         name = next(
-            (each for each in endings if each not in self._names), f"{endings[-1]}_{topic.role}"
+            e for e in (*endings, f"{endings[-1]}_{len(self._names)}") if e not in self._names
         )
         self._names.add(name)
         options = {
-            'field="data"' if not field else f'field="{field}"': field
-            or _SCALAR.fullmatch(topic.type),
+            'field="data"': _SCALAR.fullmatch(topic.type),
+            'field="range"': topic.type == "sensor_msgs/Range",
             "sampled=True": sampled,
             "qos=cdv.Qos(latched=True)": topic.latched,
             "qos=cdv.Qos(reliable=False)": not topic.reliable,

@@ -58,8 +58,8 @@ class Viewer {
   }
 
   // From the world to the canvas: pixels right, pixels down, and metres towards the eye.
-  camera() {
-    const { centre, reach } = this.animation;
+  camera(centre) {
+    const { reach } = this.animation.view;
     const { width, height } = this.canvas;
     const eye = [...times([Math.cos(this.yaw), Math.sin(this.yaw)], Math.cos(this.pitch)), Math.sin(this.pitch)];
     const right = [-Math.sin(this.yaw), Math.cos(this.yaw), 0];
@@ -77,10 +77,13 @@ class Viewer {
     this.canvas.width = this.canvas.clientWidth * devicePixelRatio;
     this.canvas.height = this.canvas.clientHeight * devicePixelRatio;
     const pen = Object.assign(this.canvas.getContext("2d"), { lineJoin: "round", lineCap: "round" });
-    const { scale, project } = this.camera();
-    this.drawFloor(pen, project);
-    const seen = this.animation.shapes.map((shape) => {
-      const pose = poseAt(this.animation.poses[shape.frame], this.animation.times, time);
+    const { poses, shapes, view } = this.animation;
+    const poseOf = (frame) => poseAt(poses[frame], this.animation.times, time);
+    const centre = plus(poseOf(view.follow).position, view.offset);
+    const { scale, project } = this.camera(centre);
+    this.drawFloor(pen, project, centre);
+    const seen = shapes.map((shape) => {
+      const pose = poseOf(shape.frame);
       const points = shape.points.map((point) => project(place(point, pose)));
       return { shape, points, depth: points.reduce((sum, point) => sum + point[2], 0) / points.length };
     });
@@ -88,9 +91,9 @@ class Viewer {
     for (const { shape, points } of seen) this.drawShape(pen, shape, hull(points), scale);
   }
 
-  drawFloor(pen, project) {
-    const [x, y] = this.animation.centre.map(Math.round);
-    const reach = Math.min(50, Math.ceil(this.animation.reach));
+  drawFloor(pen, project, centre) {
+    const [x, y] = centre.map(Math.round);
+    const reach = Math.min(50, Math.ceil(this.animation.view.reach) + 1);
     for (let metre = -reach; metre <= reach; metre++) {
       pen.moveTo(...project([x + metre, y - reach, 0]));
       pen.lineTo(...project([x + metre, y + reach, 0]));
@@ -105,7 +108,7 @@ class Viewer {
     pen.beginPath();
     pen.moveTo(outline[0][0] + 0.01, outline[0][1]); // a path of no length is not stroked
     for (const [x, y] of outline) pen.lineTo(x, y);
-    pen.globalAlpha = furniture ? 0.45 : 1;
+    pen.globalAlpha = furniture ? 0.3 : 1;
     for (const [style, edge] of [["#2229", 2], [colour, 0.1]]) {
       pen.strokeStyle = pen.fillStyle = style;
       pen.lineWidth = 2 * radius * scale + edge * devicePixelRatio;

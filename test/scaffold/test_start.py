@@ -1,0 +1,168 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from cdv_bench import shipped
+from cdv_bench.campaign.loading import load_bench
+from cdv_bench.campaign.runner import Runner
+from cdv_bench.core.errors import InputError
+from cdv_bench.engines.sdf import read_model
+from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.scaffold.robot import Robot
+from cdv_bench.scaffold.start import start
+from cdv_bench.scaffold.survey import Connection
+from cdv_bench.scaffold.wiring import Wiring
+
+ARM, COURIER = shipped("models/bert2/bert2.urdf"), shipped("models/courier/courier.urdf")
+SLIDE = """<robot name="slide" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <link name="rail"/>
+  <link name="carriage"/>
+  <joint name="$(arg joint)" type="prismatic">
+    <parent link="rail"/><child link="carriage"/><axis xyz="1 0 0"/>
+    <limit lower="0.2" upper="0.9" effort="100" velocity="1"/>
+  </joint>
+</robot>"""
+NODE = """
+import rclpy
+from geometry_msgs.msg import Twist
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
+
+
+def main():
+    rclpy.init()
+    node = rclpy.create_node("rover")
+    wheels = node.create_publisher(Twist, node.declare_parameter("out", "drive").value, 1)
+
+    def steer(scan):
+        twist = Twist()
+        twist.linear.x = -0.2 if min(scan.ranges) > 1.0 else 0.0
+        wheels.publish(twist)
+
+    node.create_subscription(LaserScan, "scan", steer, qos_profile_sensor_data)
+    node.create_subscription(Bool, "bumper", print, 1)
+    node.create_client(Trigger, "dock")
+    rclpy.spin(node)
+"""
+
+
+def idle_verdicts(folder):
+    """The verdicts with nobody coming near, where R3 passes only if the robot really moves."""
+    runner = Runner(Setup(bench=str(folder / "bench.py")))
+    result = runner.run(Scenario(name="idle", setup=runner.setup, steps=[]))
+    runner.close()
+    assert result.error is None
+    return {name: each.verdict for name, each in result.judgements.items()}
+
+
+MOVES = {"R1": "passed", "R2": "not_checked", "R3": "passed"}
+
+
+@pytest.mark.parametrize("urdf", [None, ARM, COURIER], ids=["sample", "arm", "wheeled"])
+def test_the_bench_is_short_and_its_robot_moves(tmp_path, urdf):
+    start(tmp_path / "My cell", urdf, None, [])
+    lines = (tmp_path / "My cell" / "bench.py").read_text().splitlines()
+    assert len(lines) <= 80
+    assert max(map(len, lines)) <= 99
+    assert idle_verdicts(tmp_path / "My cell") == MOVES
+
+
+def test_xacro_arguments_reach_the_world_as_text(tmp_path):
+    (tmp_path / "a&b.xacro").write_text(SLIDE)
+    start(tmp_path / "cell", tmp_path / "a&b.xacro", None, ['joint:=x", <y>'])
+    assert idle_verdicts(tmp_path / "cell") == MOVES
+
+
+@pytest.mark.ros
+def test_a_node_is_wired_by_the_topics_that_it_really_uses(tmp_path, cli):
+    (tmp_path / "rover.py").write_text(NODE)
+    done = cli("init", "cell", "--urdf", COURIER, "--node", "rover.py", cwd=tmp_path)
+    assert "Nothing is sent on /bumper" in done.stdout
+    assert "Nothing serves /dock (std_srvs/Trigger)" in done.stdout
+    bench = load_bench(Setup(bench=str(tmp_path / "cell" / "bench.py")))
+    assert {each.topic for each in bench.channels} == {"/drive", "/scan", "/bumper"}
+    cli("run", "cell/bench.py", "--tests", 2, "--jobs", 1, "--out", "out", cwd=tmp_path)
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert (summary["attach"], summary["exit_code"]) == ("rclpy", 0)
+    assert summary["requirements"]["R3"]["passed"] > 0
+
+
+@pytest.mark.ros
+def test_a_node_that_cannot_start_is_reported_and_nothing_is_written(tmp_path):
+    (tmp_path / "rover.py").write_text("import no_such_driver\n")
+    with pytest.raises(InputError, match="no_such_driver"):
+        start(tmp_path / "cell", None, str(tmp_path / "rover.py"), [])
+    assert not (tmp_path / "cell").exists()
+
+
+def wired(*connections):
+    return Wiring(Robot(read_model(ARM, "robot", {})), [Connection(*each) for each in connections])
+
+
+def test_action_clients_get_servos_and_servers():
+    wiring = wired(
+        ("action", "/hand/gripper_cmd", "control_msgs/GripperCommand"),
+        ("action", "/jtc/follow_joint_trajectory", "control_msgs/FollowJointTrajectory"),
+    )
+    assert wiring.servos == {
+        "gripper": 'cdv.GripperServo("commands", GRIPPER)',
+        "arm": 'cdv.TrajectoryServo("joint_trajectory", ARM)',
+    }
+    assert wiring.parts == [
+        'cdv.GripperAction(gripper, "/hand/gripper_cmd")',
+        'cdv.TrajectoryAction(arm, "/jtc/follow_joint_trajectory")',
+    ]
+    assert wiring.loose == []
+
+
+def test_topics_that_end_alike_get_different_channel_names():
+    wiring = wired(
+        ("output", "/forward_velocity_controller/commands", "std_msgs/Float64MultiArray"),
+        ("output", "/gripper/commands", "std_msgs/Float64MultiArray"),
+    )
+    assert list(wiring.servos.values()) == [
+        'cdv.ForwardVelocityServo("commands", ARM)',
+        'cdv.GripperServo("gripper_commands", GRIPPER)',
+    ]
+
+
+def test_no_file_is_ever_replaced(tmp_path):
+    (tmp_path / "world.sdf").write_text("mine")
+    with pytest.raises(InputError, match=r"already has world\.sdf"):
+        start(tmp_path, None, None, [])
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("world.sdf", "mine")]
+
+
+def test_inside_a_package_it_adds_no_package_of_its_own(tmp_path):
+    (tmp_path / "package.xml").write_text("<package/>")
+    names = [file.name for file in start(tmp_path / "test", COURIER, None, []).files]
+    assert names == ["bench.py", "world.sdf", "controller.py", "test_campaign.py"]
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "cause"),
+    [
+        ('<robot name="r"><link name="a"/></robot>', [], "no joint that moves"),
+        ("<robot", [], "robot.urdf:1"),
+        (SLIDE, [], "--arg joint=VALUE"),
+        (SLIDE, ["joint"], "--arg takes NAME=VALUE"),
+    ],
+)
+def test_a_robot_that_cannot_be_used_is_refused(tmp_path, text, arguments, cause):
+    (tmp_path / "robot.urdf").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        start(tmp_path / "cell", tmp_path / "robot.urdf", None, arguments)
+
+
+@pytest.mark.ros
+def test_colcon_runs_the_campaign_with_one_result_for_each_requirement(tmp_path):
+    start(tmp_path / "src" / "cell", None, None, [])
+    for verb in ("build", "test", "test-result --all"):
+        command = [sys.executable, "-m", "colcon", *verb.split()]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "4 tests, 0 errors, 0 failures, 0 skipped" in done.stdout
