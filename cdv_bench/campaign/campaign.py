@@ -20,7 +20,10 @@ Progress = Callable[[str, int | None, bool], None]
 
 
 def run_test(runner: "Runner", scenario: Scenario) -> TestResult:
-    return runner.run(scenario)
+    try:
+        return runner.run(scenario)
+    except InputError as error:
+        raise InputError(f"{error.cause} (in the test {scenario.name})", error.where) from None
 
 
 def result_of(scenario: Scenario, answer: TestResult | Lost) -> TestResult:

@@ -94,6 +94,20 @@ class Child:
         os.close(self._lifeline)
 
 
+_spares: list[Child] = []
+
+
+def start_spare() -> None:
+    """Let the first worker do its imports while this process does its own. It ends with us."""
+    _spares.append(Child(0, confine=False))
+
+
+def take_or_start(slot: int, confine: bool) -> Child:
+    if _spares and confine:
+        _spares.pop().kill()
+    return _spares.pop() if _spares else Child(slot, confine)
+
+
 def _spawn(
     slot: int, confine: bool, printed: int, shared: tuple[int, ...]
 ) -> subprocess.Popen[bytes]:

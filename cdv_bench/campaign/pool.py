@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cdv_bench.campaign.child import Child
+from cdv_bench.campaign.child import Child, take_or_start
 from cdv_bench.campaign.jobs import Job, Limits, Lost, Pool, Reply
 from cdv_bench.campaign.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
@@ -86,7 +86,7 @@ class LocalPool(Pool):
         self._selector.close()
 
     def _start(self, slot: int) -> _Worker:
-        child = Child(slot, confine=self._setup.attach == "process")
+        child = take_or_start(slot, confine=self._setup.attach == "process")
         worker = _Worker(child, Watchdog(child, self._memory_mb))
         worker.watchdog.start(max(_LOADING_S, self._patience_s))
         child.send(self._setup)

@@ -52,7 +52,7 @@ def select(
     index, shards = header.shard or (1, 1)
     bench = load_bench(setup)
     if regression:
-        saved = _saved(regression, setup)[:tests]
+        saved = saved_scenarios(regression, setup)[:tests]
         return _fixed(header, saved[index - 1 :: shards], range(index - 1, len(saved), shards))
     stream = scenarios(
         bench, setup, generator=name, abstract=abstract, tests=tests, seed=seed, beliefs=beliefs
@@ -95,7 +95,7 @@ def _fixed(
     return Selection(header.model_copy(update={"planned": len(positions)}), run)
 
 
-def _saved(path: Path, setup: Setup) -> list[Scenario]:
+def saved_scenarios(path: Path, setup: Setup) -> list[Scenario]:
     """Scenarios to be run on `setup`, whatever they were saved from."""
     files = sorted(path.glob("*.json")) if path.is_dir() else [path]
     if not files:

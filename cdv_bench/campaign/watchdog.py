@@ -5,6 +5,8 @@ import signal
 import sysconfig
 import time
 import traceback
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -52,18 +54,22 @@ class Watchdog:
         if elapsed < TICK_S:
             return None
         self._checked += elapsed
-        try:
+        with suppress(psutil.Error):  # one of them has just ended
             # A long gap means that we ourselves were suspended, or the whole machine was.
             self._stalled_s += self._spent(min(elapsed, 3 * TICK_S))
             return self._greed() or self._hang()
-        except psutil.NoSuchProcess:
-            return None
+        return None
 
     def _spent(self, elapsed: float) -> float:
-        before, self._cpu_s = self._cpu_s, sum(self._process.cpu_times()[:2])
-        if self._process.status() not in _WAITING_ITS_TURN:
+        """Once it matters, the threads and helper processes that the worker may wait for count."""
+        suspect = self._stalled_s >= self._patience_s / 10
+        family = [self._process, *(self._process.children(recursive=True) if suspect else ())]
+        before, self._cpu_s = self._cpu_s, sum(sum(each.cpu_times()[:2]) for each in family)
+        threads = self._process.threads() if suspect and psutil.LINUX else ()
+        runners = chain(family, (psutil.Process(thread.id) for thread in threads))
+        if not any(each.status() in _WAITING_ITS_TURN for each in runners):
             return elapsed
-        return 0.0 if before is None else min(elapsed, self._cpu_s - before)
+        return 0.0 if before is None else max(0.0, min(elapsed, self._cpu_s - before))
 
     def _greed(self) -> Lost | None:
         if self._process.memory_info().rss <= self._memory_mb * _MB:

@@ -4,9 +4,11 @@ import faulthandler
 import fcntl
 import gc
 import os
+import pickle
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -32,15 +34,16 @@ def main(channel: int, notes: int, lifeline: int) -> None:
     sys.path[:] = connection.recv()
     from cdv_bench.campaign.runner import Runner
 
-    runner = _attempt(Job(lambda _, setup: Runner(setup), connection.recv()), None)
+    runner = _attempt(Runner, connection.recv())
     if not isinstance(runner, Runner):
         _reply(connection, runner)
         return
     _answer_pulses(runner, notes)
     gc.freeze()
     _reply(connection, None)
-    while job := connection.recv():
-        _reply(connection, _attempt(job, runner))
+    while (job := _attempt(pickle.loads, connection.recv_bytes())) is not None:
+        answer = _attempt(job.function, runner, job.argument) if isinstance(job, Job) else job
+        _reply(connection, answer)
     runner.close()
 
 
@@ -66,9 +69,9 @@ def _answer_pulses(runner: Any, notes: int) -> None:
     signal.siginterrupt(ASK_PULSE, False)
 
 
-def _attempt(job: Job, runner: Any) -> Any:
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        return job.function(runner, job.argument)
+        return function(*arguments)
     except CdvError as error:
         return error
     except MemoryError:

@@ -49,7 +49,8 @@ def _common_options(version: bool = _VERSION) -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+        signal.signal(number, signal.default_int_handler)
     try:
         build_app()(prog_name="cdv-bench")
     except KeyboardInterrupt:

@@ -4,15 +4,24 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from cdv_bench.core.errors import InputError, Where
 
 if TYPE_CHECKING:
     from cdv_bench.generate.scenario import Scenario, Setup
+
+
+def _finite(value: float | None) -> float | None:
+    """NaN passes every range check, and would then switch its own check off."""
+    if value is not None and not isfinite(value):
+        raise BadParameter(f"{value} is not a number")
+    return value
+
 
 BenchName = Annotated[
     str, Argument(metavar="BENCH", help="A built-in name, a Python file, or module:attribute.")
@@ -26,7 +35,13 @@ Out = Annotated[
 ]
 FailUnder = Annotated[
     float | None,
-    Option(metavar="PERCENT", min=0, max=100, help="Fail when functional coverage is lower."),
+    Option(
+        metavar="PERCENT",
+        min=0,
+        max=100,
+        callback=_finite,
+        help="Fail when functional coverage is lower.",
+    ),
 ]
 Settings = Annotated[
     list[str] | None,
@@ -50,7 +65,12 @@ class SetupOptions:
     settings: Settings = None
     speed: Annotated[
         float | None,
-        Option(metavar="FACTOR", help="Simulated seconds per second, for --attach process."),
+        Option(
+            metavar="FACTOR",
+            min=0.01,
+            callback=_finite,
+            help="Simulated seconds per second, for --attach process.",
+        ),
     ] = None
 
     def of(self, bench: str) -> "Setup":
@@ -59,14 +79,15 @@ class SetupOptions:
 
         return self.over(Setup(bench=bench))
 
-    def scenario(self, file: Path) -> "Scenario":
+    def scenario(self, file: Path, bench: str | None = None) -> "Scenario":
         """A saved scenario, with whatever the options override."""
         from cdv_bench.campaign.replay import checked
         from cdv_bench.generate.scenario import Scenario
 
         saved = Scenario.load(file)
+        setup = saved.setup.model_copy(update={"bench": bench or saved.setup.bench})
         try:
-            return checked(saved, self.over(saved.setup), file)
+            return checked(saved, self.over(setup), file)
         except InputError as error:
             raise InputError(error.cause, error.where or Where(file)) from None
 
@@ -74,8 +95,6 @@ class SetupOptions:
         """A saved setup, with whatever the options override."""
         from cdv_bench.campaign.loading import complete
 
-        if self.speed is not None and not 0 < self.speed < float("inf"):
-            raise InputError(f"--speed must be a positive number, not {self.speed:g}")
         given = {
             "world": self.world and self.world.lower(),
             "controller": self.controller,
@@ -83,7 +102,10 @@ class SetupOptions:
             "settings": saved.settings | dict(map(_setting, self.settings or [])),
             "speed": self.speed,
         }
-        return complete(saved.model_copy(update={k: v for k, v in given.items() if v is not None}))
+        setup = complete(saved.model_copy(update={k: v for k, v in given.items() if v is not None}))
+        if self.speed and setup.attach != "process":
+            raise InputError("--speed is for --attach process; lockstep runs as fast as it can")
+        return setup
 
 
 @dataclass(frozen=True)
@@ -125,6 +147,7 @@ class WorkerOptions:
         Option(
             metavar="SECONDS",
             min=0.1,
+            callback=_finite,
             help="How long a controller may keep simulated time from advancing.",
         ),
     ] = 10.0
@@ -154,6 +177,10 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in groups.items()
         }
+        if any(isinstance(each, WorkerOptions) and not each.cluster for each in gathered.values()):
+            from cdv_bench.campaign.child import start_spare
+
+            start_spare()
         command(**values, **gathered)
 
     spread = [

@@ -1,9 +1,11 @@
 """`cdv-bench search`: the search on a bench, with each simulation a test of the campaign."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
+
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign, scenario_key
@@ -17,7 +19,7 @@ from cdv_bench.campaign.search.loop import Limits, Search
 from cdv_bench.campaign.search.objective import Margins, Objective, Outcome, Weighted
 from cdv_bench.campaign.search.section import SearchReport
 from cdv_bench.campaign.search.strategies import Genetic, Sampling, Strategy
-from cdv_bench.campaign.selection import _saved
+from cdv_bench.campaign.selection import saved_scenarios
 from cdv_bench.campaign.store import Store
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
@@ -26,6 +28,10 @@ from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.variation import variation_of
 
 STRATEGIES: dict[str, Any] = {"guided": Guided(), "genetic": Genetic(), "sampling": Sampling()}
+_DEFAULTS: dict[str, Any] = {
+    **{name: [] for name in ("requirement", "measure", "goal", "start", "belief")},
+    **{"strategy": "guided", "population": None, "tests": 200, "runs": 1, "stop_at_first": False},
+}
 
 
 @dataclass(frozen=True)
@@ -39,26 +45,26 @@ class BenchSearch:
     ceilings: Mapping[str, float]
 
     @classmethod
-    def of(cls, setup: Setup, seed: int, shard: str | None = None, **options: Any) -> "BenchSearch":
-        """`options` are the fields of the command's `SearchOptions`."""
+    def of(
+        cls, setup: Setup, seed: int = 0, shard: str | None = None, **given: Any
+    ) -> "BenchSearch":
+        """`given` are fields of the command's `SearchOptions`."""
         if shard is not None:
             raise InputError("search learns from every test, so it cannot take --shard")
-        bench, given = load_bench(setup), defaultdict(list, {k: v for k, v in options.items() if v})
-        start = [each for path in given["start"] for each in _saved(path, setup)]
+        options = _DEFAULTS | {key: value for key, value in given.items() if value is not None}
+        bench = load_bench(setup)
+        start = [each for path in options.pop("start") for each in saved_scenarios(path, setup)]
         search = Search(
-            variation_of(bench, setup, given["belief"]),
-            _objective(bench, given["requirement"], given["measure"]),
+            variation_of(bench, setup, options["belief"]),
+            _objective(bench, options["requirement"], options["measure"]),
             _strategy(options["strategy"], options["population"]),
             Limits(options["tests"], options["runs"], first_miss=options["stop_at_first"]),
         )
-        named = {
-            f"--{key.replace('_', '-')}": each for key, each in options.items() if key != "start"
-        }
+        named = {f"--{key.replace('_', '-')}": each for key, each in options.items()}
         named["--from"] = [scenario_key(each) for each in start]
         header = Header(command="search", setup=setup, generator="search", seed=seed, options=named)
-        return cls(
-            header, search, start, given["requirement"], _numbers(bench, given["goal"], None)
-        )
+        ceilings = _numbers(bench, options["goal"], "")
+        return cls(header, search, start, options["requirement"], ceilings)
 
     def run(self, campaign: Campaign) -> None:
         goals = Goals(campaign.store.description)
@@ -81,13 +87,10 @@ class BenchSearch:
             name for name, most in self.ceilings.items() if result.measures.get(name, most) > most
         ]
         missed += [f"error: {result.error.kind}"] if result.error else []
-        history = [
-            f"{time:6.2f} s  {text}"
-            for time, text in sorted(_moments(scenario, result), key=lambda each: each[0])
-        ]
-        return Outcome(
-            result.name, margins | result.measures, missed, history, goals.reached(result)
-        )
+        moments = sorted(_moments(scenario, result), key=itemgetter(0))
+        history = [f"{time:6.2f} s  {text}" for time, text in moments]
+        values = margins | result.measures
+        return Outcome(result.name, values, missed, history, goals.reached(result))
 
 
 def _keep(report: SearchReport, store: Store) -> None:
@@ -111,7 +114,7 @@ def _objective(bench: Bench, requirements: Sequence[str], measures: Sequence[str
     if requirements and measures:
         raise InputError("search for --requirement margins or for --measure values, not both")
     if measures:
-        return Weighted(_numbers(bench, measures, 1.0))
+        return Weighted(_numbers(bench, measures, "1"))
     known = [each.id for each in bench.requirements]
     for id in requirements:
         if id not in known:
@@ -119,15 +122,15 @@ def _objective(bench: Bench, requirements: Sequence[str], measures: Sequence[str
     return Margins(list(dict.fromkeys(requirements or known)))
 
 
-def _numbers(bench: Bench, texts: Sequence[str], default: float | None) -> dict[str, float]:
+def _numbers(bench: Bench, texts: Sequence[str], default: str) -> dict[str, float]:
     numbers = {}
     for text in texts:
         name, equals, number = map(str.strip, text.partition("="))
         if name not in bench.measures:
             raise unknown("measure", name, bench.measures)
         try:
-            numbers[name] = float(number) if equals or default is None else default
-        except ValueError:
+            numbers[name] = TypeAdapter(FiniteFloat).validate_python(number if equals else default)
+        except ValidationError:
             raise InputError(f"{text!r} should be {name}=NUMBER") from None
     return numbers
 
@@ -140,4 +143,9 @@ def _strategy(name: str, population: int | None) -> Strategy:
     if population:
         raise InputError("--population is for the built-in strategies; yours sets its own")
     with blaming(Where(name)):
-        return declared(name)
+        strategy = declared(name)
+    if not callable(strategy):
+        raise InputError(
+            "is not a strategy: a generator of (variation, random, start)", Where(name)
+        )
+    return strategy

@@ -7,6 +7,9 @@ import typer
 
 from cdv_bench.cli.options import OutputOptions, ScenarioFile, SetupOptions, WorkerOptions, grouped
 
+OtherBench = Annotated[
+    str | None, typer.Option("--bench", metavar="BENCH", help="The bench, if it has moved.")
+]
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the run as an MCAP bag.")]
 Budget = Annotated[
     int, typer.Option(metavar="N", min=1, help="The most simulations for each kind of failure.")
@@ -24,13 +27,16 @@ def replay(
     setup: SetupOptions,
     workers: WorkerOptions,
     output: OutputOptions,
+    bench: OtherBench = None,
     record: Record = None,
 ) -> None:
     """Run one saved test again."""
     from cdv_bench.campaign import replay as replaying
     from cdv_bench.cli.session import conduct
 
-    scenario = setup.scenario(file)
+    scenario = setup.scenario(file, bench)
+    if record and workers.cluster:
+        raise typer.BadParameter("it cannot be used with --cluster", param_hint="--record")
     with conduct(replaying.header_for("replay", scenario), output, workers) as campaign:
         replaying.replay(campaign, scenario, record)
 
@@ -41,6 +47,7 @@ def shrink(
     setup: SetupOptions,
     workers: WorkerOptions,
     output: OutputOptions,
+    bench: OtherBench = None,
     tests: Budget = 100,
 ) -> None:
     """Reduce a failing test to the least that still fails."""
@@ -48,7 +55,7 @@ def shrink(
     from cdv_bench.campaign.shrink.loop import shrink_failures
     from cdv_bench.cli.session import conduct
 
-    scenario = setup.scenario(file)
+    scenario = setup.scenario(file, bench)
     with conduct(header_for("shrink", scenario), output, workers) as campaign:
         (result,) = campaign.evaluate([scenario])
         if result.status == "passed":

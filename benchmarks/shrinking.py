@@ -1,0 +1,96 @@
+"""Whether each planted fault's failures shrink to the fewest attempts, in 100 simulations.
+
+    python benchmarks/shrinking.py [--failures 5] [--seed 0] [--keep DIR] [FAULT...]
+
+The failures are the first that `bdi` finds among tests of three or four legs, each shrunk for the
+fault's own requirement. Finding them takes most of the time; `--keep` saves them for the next run.
+"""
+
+import argparse
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+from numpy import nanmax
+
+from cdv_bench.benches.table import truth
+from cdv_bench.campaign.causes import causes
+from cdv_bench.campaign.runner import Runner
+from cdv_bench.campaign.shrink.loop import Case
+from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.generate.streams import scenarios
+
+BUDGET = 100
+MOST_TESTS = 600
+# The requirement that each fault breaks, and the fewest attempts in which it can.
+FAULTS = {
+    "unguarded": ("R3", 1),
+    "late_release": ("R1", 1),
+    "stale_reading": ("R2", 2),
+    "one_reading": ("R9", 1),
+    "ignores_gaze": ("R2", 1),
+    "no_timeout": ("R6", 1),
+    "fast_put_back": ("R4", 1),
+    "miscount": ("R10", 3),
+    "voice_race": ("R9", 1),
+    "narrow_guard": ("R3", 1),
+    "hurry": ("R4", 3),
+    "starts_over": ("R1", 1),
+    "backlog": ("R1", 1),
+}
+
+
+def cause_in(result, requirement):
+    return next((cause for cause in causes(result) if cause.subject == requirement), None)
+
+
+def failures(runner, requirement, options):
+    folder = options.keep and options.keep / f"{runner.setup.controller}-{options.seed}"
+    if folder and folder.is_dir():
+        return [Scenario.load(file) for file in sorted(folder.glob("*.json"))][: options.failures]
+    choice = {"tests": MOST_TESTS, "seed": options.seed, "beliefs": ["legs=3,4"]}
+    tests = scenarios(runner.bench, runner.setup, generator="bdi", **choice)
+    failing = (test for test in tests if cause_in(runner.run(test), requirement))
+    found = list(islice(failing, options.failures))
+    for test in found if folder else ():
+        folder.mkdir(parents=True, exist_ok=True)
+        test.save(folder / f"{test.name}.json")
+    return found
+
+
+def shrunk(runner, test, requirement):
+    """The attempts, actions and simulations after shrinking."""
+    case = Case(cause_in(runner.run(test), requirement), test, runner.bench.space, BUDGET)
+    while case.proposal:
+        case.tell(runner.run(case.proposal))
+    small, _ = case.seen
+    attempts = int(nanmax(truth.attempt.evaluate(runner.simulate(small).trace)))
+    return attempts, len(small.steps), case.shrinker.simulations
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("faults", nargs="*", default=list(FAULTS))
+    parser.add_argument("--failures", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path)
+    options = parser.parse_args()
+    print(f"{'fault':14} fewest  reached  attempts  actions (median)  simulations (median, most)")
+    for fault in options.faults:
+        requirement, fewest = FAULTS[fault]
+        runner = Runner(Setup(bench="table", controller=fault))
+        if not (tests := failures(runner, requirement, options)):
+            print(f"{fault:14} no failure in {MOST_TESTS} tests")
+            continue
+        attempts, actions, spent = zip(
+            *(shrunk(runner, t, requirement) for t in tests), strict=True
+        )
+        reached = f"{sum(each <= fewest for each in attempts)}/{len(tests)}"
+        length = f"{median(len(test.steps) for test in tests):g} -> {median(actions):g}"
+        each = "".join(map(str, attempts))
+        row = f"{fault:14} {fewest:6}  {reached:7}  {each:8}  {length:16}"
+        print(f"{row}  {median(spent):g}, {max(spent)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+import shutil
+import sqlite3
+from contextlib import ExitStack, closing
+
+import doorbells
+import pytest
+
+from cdv_bench.campaign.creation import created
+from cdv_bench.campaign.merge import merge, merged_header
+from cdv_bench.campaign.store import Store
+from cdv_bench.core.errors import InputError
+from cdv_bench.report.write import write_reports
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """The second shard is from another checkout, as on another CI machine."""
+    folder = tmp_path_factory.mktemp("runs")
+    here = doorbells.setup("startled")
+    there = doorbells.setup("startled", doorbells.copied(folder / "checkout"))
+    doorbells.run(here, folder / "whole")
+    doorbells.run(here, folder / "one", shard="1/2")
+    doorbells.run(there, folder / "two", shard="2/2")
+    doorbells.run(here, folder / "reseeded", seed=1, tests=5)
+    with Store(folder / "whole") as whole:
+        write_reports(whole)
+    return folder
+
+
+def merged(out, *folders):
+    with ExitStack() as stack:
+        parts = [stack.enter_context(Store(folder)) for folder in folders]
+        whole = stack.enter_context(created(out, merged_header(parts), parts[0].description))
+        merge(parts, whole)
+        return whole.header, [result.name for result in whole.results()]
+
+
+def test_two_shards_merged_equal_the_whole(runs, cli, tmp_path):
+    assert cli("merge", runs / "one", runs / "two", "--out", tmp_path).returncode == 1
+    whole, joined = doorbells.summary(runs / "whole"), doorbells.summary(tmp_path)
+    assert whole["shrunk"]
+    assert {**joined, "command": None} == {**whole, "command": None}
+    assert {file.name for file in (tmp_path / "failures").iterdir()} == {
+        file.name for file in (runs / "whole" / "failures").iterdir()
+    }
+
+
+def test_no_test_is_counted_twice(runs, tmp_path):
+    _, names = merged(tmp_path, runs / "two", runs / "whole", runs / "one", runs / "one")
+    assert names == [f"random_{number}" for number in range(1, 101)]
+
+
+def test_tests_of_one_name_from_other_seeds_are_all_kept(runs, tmp_path):
+    _, names = merged(tmp_path, runs / "whole", runs / "reseeded")
+    assert len(set(names)) == 105
+
+
+def test_only_all_the_shards_together_count_as_the_whole_suite(runs, tmp_path):
+    assert merged(tmp_path / "all", runs / "two", runs / "one")[0].whole_suite
+    assert not merged(tmp_path / "some", runs / "one", runs / "one")[0].whole_suite
+
+
+def edited(source, folder, statement):
+    shutil.copytree(source, folder)
+    with closing(sqlite3.connect(folder / "campaign.db")) as connection:
+        connection.executescript(statement)
+    return folder
+
+
+def test_a_test_that_failed_in_any_part_fails_in_the_whole(runs, tmp_path):
+    lucky = "UPDATE tests SET status = 'passed', result = json_set(result, '$.status', 'passed')"
+    merged(tmp_path / "out", edited(runs / "one", tmp_path / "lucky", lucky), runs / "one")
+    with Store(tmp_path / "out") as whole, Store(runs / "one") as part:
+        assert list(whole.results(only_failing=True)) == list(part.results(only_failing=True))
+
+
+@pytest.mark.parametrize(
+    ("fact", "path", "value", "message"),
+    [
+        ("description", "$.name", "'knocker'", "its bench is 'knocker', not 'doorbell'"),
+        ("description", "$.points[0].bins[0]", "'none'", "coverage model differ"),
+        ("header", "$.setup.controller", "'tired'", "controller"),
+        ("header", '$.sources."porter.py"', "'0'", "porter.py is not the same"),
+        ("finished", "$", "json('false')", "did not finish"),
+    ],
+)
+def test_parts_that_cannot_be_added_are_refused(runs, tmp_path, fact, path, value, message):
+    change = f"UPDATE facts SET json = json_set(json, '{path}', {value}) WHERE name = '{fact}'"
+    with pytest.raises(InputError, match=message):
+        merged(tmp_path / "out", runs / "one", edited(runs / "two", tmp_path / "other", change))
+    assert not (tmp_path / "out").exists()
