@@ -14,7 +14,7 @@ from greenlet import getcurrent
 # From one line to the next. Line -n is the entry to, or exit from, the code that starts at n.
 Arc = tuple[int, int]
 
-_LINE_BITS = 28
+_SAMPLE = compile("pass", "<sample>", "exec")
 
 
 class CodeRecorder:
@@ -38,7 +38,8 @@ class CodeRecorder:
         tracer.should_trace = self._disposition
         tracer.should_trace_cache = self._dispositions
         tracer.concur_id_func = getcurrent
-        tracer.lock_data = tracer.unlock_data = tuple
+        if hasattr(tracer, "lock_data"):  # Ubuntu 24.04 ships a release from before these
+            tracer.lock_data = tracer.unlock_data = tuple
         # Neither is a Python function, whose own call or return the tracer would half see.
         self.resume: Any = tracer.start
         self.pause: Any = partial(sys.settrace, sys.gettrace())
@@ -52,14 +53,14 @@ class CodeRecorder:
         weak, vars(weakref)["WeakKeyDictionary"] = weakref.WeakKeyDictionary, dict
         try:
             self.resume()
-            (lambda: None)()
+            exec(_SAMPLE)
         finally:
             self.pause()
             vars(weakref)["WeakKeyDictionary"] = weak
 
     def _disposition(self, filename: str, frame: FrameType) -> Any:
         disposition = CFileDisposition()
-        disposition.trace = filename in self.files
+        disposition.trace = filename in (*self.files, _SAMPLE.co_filename)
         disposition.source_filename = filename
         disposition.file_tracer = None
         disposition.has_dynamic_filename = False
@@ -69,12 +70,14 @@ class CodeRecorder:
         """Each file's arcs since the last call, in order."""
         data: dict[str, Any] = self._tracer.data
         self._renew()
-        return {file: sorted(map(_unpacked, data.get(file, ()))) for file in self.files}
+        # Releases differ in their bits per line number. The sample's exit sets the highest bit.
+        unpack = partial(_unpacked, max(data[_SAMPLE.co_filename]).bit_length() // 2 - 1)
+        return {file: sorted(map(unpack, data.get(file, ()))) for file in self.files}
 
 
 @cache
-def _unpacked(packed: int) -> Arc:
+def _unpacked(bits: int, packed: int) -> Arc:
     """The tracer packs two line numbers and then their two signs into one integer."""
-    mask, signs = (1 << _LINE_BITS) - 1, packed >> 2 * _LINE_BITS
-    start, end = packed & mask, packed >> _LINE_BITS & mask
+    mask, signs = (1 << bits) - 1, packed >> 2 * bits
+    start, end = packed & mask, packed >> bits & mask
     return -start if signs & 1 else start, -end if signs & 2 else end
