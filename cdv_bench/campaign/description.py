@@ -1,6 +1,7 @@
 """What is stored of a bench, so that reports can be rebuilt without it, even after it changes."""
 
 from importlib.util import decode_source
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ class RequirementInfo(BaseModel):
     unit: str = ""
     waived: str | None = None
     bins: list[str] = []
+    branches: list[str] = []  # of its protocols
 
 
 class PointInfo(BaseModel):
@@ -51,6 +53,9 @@ class Description(BaseModel):
 def describe(bench: "Bench") -> Description:
     """A bench as it judges recordings, to which its assumptions about hardware do not apply."""
     requirements = [_copied(RequirementInfo, each) for each in bench.requirements]
+    for info, requirement in zip(requirements, bench.requirements, strict=True):
+        offered = (getattr(each, "branches", ()) for each in requirement.properties)
+        info.branches = list(dict.fromkeys(chain.from_iterable(offered)))
     points = [_copied(PointInfo, each) for each in bench.coverage]
     return Description(name=bench.name, requirements=requirements, points=points)
 

@@ -43,7 +43,7 @@ def _line(name: str, times: Floats, values: Floats, window: Window) -> dict[str,
 
 def sampled(times: Floats, window: Window, slices: int) -> Any:
     """Evenly spaced rows over the whole trace, and as many again within the window."""
-    wanted = [np.linspace(*span, slices + 1) for span in ((times[0], times[-1]), window)]
+    wanted = [np.linspace(start, end, slices + 1) for start, end in ((times[0], times[-1]), window)]
     return np.unique(np.searchsorted(times, np.concatenate(wanted)).clip(max=len(times) - 1))
 
 

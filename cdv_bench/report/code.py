@@ -50,7 +50,7 @@ class CodeTally:
 
     def __init__(self, sources: Mapping[str, str]) -> None:
         self._sources = sources
-        self.root = Path(os.path.commonpath([Path(file).parent for file in sources] or ["."]))
+        self.root = Path(os.path.commonpath([Path(file).parent for file in sources] or [Path()]))
         self.files: dict[str, FileTally] = {}
 
     def add(self, result: TestResult, number: int) -> None:

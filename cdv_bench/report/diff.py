@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cdv_bench.campaign.header import differences
 from cdv_bench.campaign.store import Store
-from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.report.blocks import Cell, Table, Tone
 from cdv_bench.report.code import FileTally
 from cdv_bench.report.summary import FAILED, HELD, Summary
@@ -34,14 +34,19 @@ class Comparison:
 
     @property
     def exit_code(self) -> int:
-        return FAILED if self.new_failures or self.lost else HELD
+        if self.new_failures or self.lost:
+            return FAILED
+        return HELD if self.after.finished else BenchError.exit_code
 
     @property
     def verdict(self) -> Cell:
         found = {"new failures": self.new_failures, "lost coverage": self.lost}
         worse = " and ".join(name for name, changes in found.items() if changes)
-        text = worse.capitalize() or "No new failure and no lost coverage"
-        return Cell(text, "bad" if worse else "good")
+        if worse:
+            return Cell(worse.capitalize(), "bad")
+        if not self.after.finished:
+            return Cell("No new failure so far, but the campaign is not finished", "warn")
+        return Cell("No new failure and no lost coverage", "good")
 
     @property
     def cautions(self) -> list[str]:
@@ -58,8 +63,10 @@ class Comparison:
             ("Coverage lost", "bad", self.lost),
         ]
         for title, tone, listed in (each for each in changes if each[2]):
-            rows = [[Cell(name, tone), str(len(items)), some(items, 8)] for name, items in listed]
-            yield Table(title, ["What", "Count", "Which"], rows, ["Count"])  # type: ignore[arg-type]
+            rows: list[list[str | Cell]] = [
+                [Cell(name, tone), str(len(items)), some(items, 8)] for name, items in listed
+            ]
+            yield Table(title, ["What", "Count", "Which"], rows, ["Count"])
 
     def _totals(self) -> Iterator[list[str]]:
         before, after = map(_figures, (self.before, self.after))
@@ -116,6 +123,8 @@ def _covered_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
         theirs = other.tally.requirements.get(name)
         if requirement.decided and not (theirs and theirs.decided):
             yield "Requirements exercised", name
+        untaken = theirs.untaken if theirs else []
+        yield from ((f"Branches of {name}", each) for each in untaken if requirement.covered[each])
     for name, point in one.tally.points.items():
         closed = other.tally.points[name].closed_at if name in other.tally.points else {}
         yield from ((f"Bins of {name}", each) for each in point.closed_at if each not in closed)
@@ -144,7 +153,7 @@ def _code_only_in(one: FileTally, other: FileTally) -> Iterator[tuple[str, str]]
 
 def _line_map(old: str, new: str) -> dict[int, int]:
     """Where each unchanged line went, and likewise the negative numbers that stand for exits."""
-    lines = ([line.strip() for line in text.split("\n")] for text in (old, new))
-    blocks = SequenceMatcher(None, *lines).get_matching_blocks()
+    before, after = ([line.strip() for line in text.split("\n")] for text in (old, new))
+    blocks = SequenceMatcher(None, before, after).get_matching_blocks()
     pairs = [(a + i, b + i) for a, b, size in blocks for i in range(1, size + 1)]
     return dict(pairs) | {-a: -b for a, b in pairs}

@@ -23,18 +23,22 @@ class Line(NamedTuple):
 
 
 def annotated(file: FileTally, requirements: Sequence[str]) -> list[Line]:
-    html = highlight(file.text, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
     lines_of = [file.lines_of(each) for each in requirements]
     return [
         Line(
             number,
-            Markup(line),
+            line,
             _kind(file.coverage, number),
             _note(file.coverage, number),
             " ".join(str(index) for index, lines in enumerate(lines_of) if number in lines),
         )
-        for number, line in enumerate(html.split("\n")[:-1], 1)
+        for number, line in enumerate(coloured(file.text), 1)
     ]
+
+
+def coloured(source: str) -> list[Markup]:
+    html = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return [Markup(line) for line in html.split("\n")[:-1]]
 
 
 def _kind(coverage: FileCoverage, number: int) -> str:

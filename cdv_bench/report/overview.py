@@ -60,7 +60,7 @@ def _small_points(summary: Summary) -> Iterator[Table]:
     for point in summary.tally.points.values():
         if 0 < len(point.info.bins) <= room:
             room -= len(point.info.bins)
-            rows = [
+            rows: list[list[str | Cell]] = [
                 [
                     Cell(name, "" if name in point.closed_at else "warn"),
                     *(f"{point.by_origin[each, name]}/{tests[each]}" for each in origins),
@@ -73,7 +73,11 @@ def _small_points(summary: Summary) -> Iterator[Table]:
 
 
 def _coverage(summary: Summary) -> Table:
-    holes = {"Transitions": summary.machines.untaken, "Statements": summary.code.missing}
+    holes = {
+        "Protocol branches": summary.tally.untaken,
+        "Transitions": summary.machines.untaken,
+        "Statements": summary.code.missing,
+    }
     rows = []
     for kind, counts in summary.coverage.items():
         rows.append([kind, share(*counts), some(holes.get(kind, []), 3)])

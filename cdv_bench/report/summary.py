@@ -160,6 +160,7 @@ class Summary:
         kinds = {
             "Requirements exercised": (sum(e.decided for e in requirements), len(requirements)),
             "Bins": self.tally.bins,
+            "Protocol branches": self.tally.branches,
             "Statements": self.code.statements,
             "Branches": self.code.branches,
             "Transitions": self.machines.transitions,

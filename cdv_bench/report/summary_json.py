@@ -57,7 +57,7 @@ def _requirement(tally: RequirementTally) -> dict[str, Any]:
         "worst_margin": tally.worst_margin,
         "worst_test": tally.worst_test,
         **tally.info.model_dump(include={"text", "unit", "waived", "bins"}),
-        "covered": dict(sorted(tally.covered.items())),
+        "covered": dict.fromkeys(tally.info.branches, 0) | dict(sorted(tally.covered.items())),
     }
 
 

@@ -60,6 +60,11 @@ class RequirementTally:
         return self.first_decided is not None
 
     @property
+    def untaken(self) -> list[str]:
+        """The branches of its protocols that no test entered."""
+        return [branch for branch in self.info.branches if not self.covered[branch]]
+
+    @property
     def tone(self) -> Tone:
         return "bad" if self.counts["failed"] else "good" if self.decided else "warn"
 
@@ -108,6 +113,16 @@ class Tally:
             point.add(result.bins.get(name, []), origin, number)
         for cause in causes(result):
             self.causes[cause].append(row)
+
+    @property
+    def untaken(self) -> list[str]:
+        return [f"{name} {b}" for name, each in self.requirements.items() for b in each.untaken]
+
+    @property
+    def branches(self) -> tuple[int, int]:
+        """How many of the protocols' branches were entered, and how many there are."""
+        total = sum(len(each.info.branches) for each in self.requirements.values())
+        return total - len(self.untaken), total
 
     @property
     def bins(self) -> tuple[int, int]:

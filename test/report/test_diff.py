@@ -67,3 +67,7 @@ def test_the_command_prints_the_changes_and_exits_by_them(compared, tmp_path, cl
     assert "Newly fails" in worse.stdout
     assert "seed was 0 and is now 3" in worse.stdout
     assert "### No longer fails" in better.stdout
+
+
+def test_an_unfinished_campaign_is_never_cleared(compared):
+    assert compared([result("a"), result("b")], [result("a")], finished=False).exit_code == 3

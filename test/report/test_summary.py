@@ -102,3 +102,13 @@ def test_a_bin_is_a_hole_until_enough_tests_hit_it(tmp_path):
         tmp_path, [result("a", bins=["in/slow", "in/fast"]), result("b")], bench=bench
     )
     assert summary.tally.points["side_by_pace"].holes == ["in/fast", "out/slow"]
+
+
+def test_a_protocol_branch_that_no_test_entered_is_a_hole(tmp_path):
+    protocol = RequirementInfo(id="R1", text="", branches=["Ask: yes", "Ask: no"])
+    agreed = judged("passed").model_copy(update={"covered": ["Ask: yes"]})
+    results = [result("a", judgements={"R1": agreed})]
+    summary = reported(tmp_path, results, bench=description(requirements=[protocol]))
+    assert summary.coverage["Protocol branches"] == (1, 2)
+    assert loaded(tmp_path)["requirements"]["R1"]["covered"] == {"Ask: yes": 1, "Ask: no": 0}
+    assert "R1 Ask: no" in (tmp_path / "summary.md").read_text()
