@@ -54,9 +54,7 @@ class Hunt:
             seed,
             requirement=[self.requirement],
             strategy=strategy,
-            population=None,
             tests=self.cap,
-            runs=1,
             stop_at_first=True,
         )
         goals = Goals(describe_simulation(self.runner))

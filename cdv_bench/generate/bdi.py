@@ -18,7 +18,7 @@ from cdv_bench.core.terms import Struct, show, text_of
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Alphabet
 from cdv_bench.generate.beliefs import declared, literal, narrowed
-from cdv_bench.generate.domains import Value
+from cdv_bench.generate.domains import Choice, Value
 from cdv_bench.generate.draws import Constraint, Draws, Values, describe
 from cdv_bench.generate.scenario import MAX_STEPS
 from cdv_bench.generate.seeds import SEED_LIMIT, derive, stream
@@ -85,9 +85,14 @@ class AgentModel:
         return self.beliefs.draw(str(random.random()), {}, kept)
 
     def vary(self, beliefs: Values, random: Random) -> dict[str, Value]:
-        """The beliefs with one or two of them changed."""
+        """The beliefs with one or two changed; one with many values is changed more often."""
         domains, changed = self.beliefs.domains, self.choose(random, beliefs)
-        for name in random.sample(list(domains), min(len(domains), random.choice((1, 1, 2)))):
+        others = [
+            len(each.classes) - 1 if isinstance(each, Choice) else 4 for each in domains.values()
+        ]
+        for name in (
+            random.choices(list(domains), others, k=random.randint(1, 2)) if any(others) else ()
+        ):
             changed[name] = domains[name].near(changed[name], random, 0.5)
         return self.choose(random, changed)
 

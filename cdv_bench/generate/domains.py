@@ -109,7 +109,7 @@ class Integers(Range):
         return round(super().nearest(value))
 
     def __contains__(self, value: Any) -> bool:
-        return isinstance(value, int) and super().__contains__(value)
+        return super().__contains__(value) and value % 1 == 0
 
 
 class Seed(Domain):
@@ -123,8 +123,11 @@ class Seed(Domain):
     def position(self, value: Any) -> float:
         return 0.0
 
+    def nearest(self, value: Any) -> int:
+        return int(super().nearest(value))
+
     def __contains__(self, value: Any) -> bool:
-        return type(value) is int and 0 <= value < SEED_LIMIT
+        return _is_number(value) and 0 <= value < SEED_LIMIT and value % 1 == 0
 
     def __repr__(self) -> str:
         return f"the seeds 0 to {SEED_LIMIT - 1}"
@@ -173,6 +176,14 @@ class Choice(Domain):
         # Not by weight: a search must be able to reach a rare class quickly.
         other = random.choice([each for each in self.classes if each is not chosen] or [chosen])
         return other.pick(random.random()) if isinstance(other, Range) else other
+
+    def nearest(self, value: Any) -> Any:
+        """The class as it was declared, so that 1 in a file is True or 1.0 where that is meant."""
+        index = self._index(value)
+        chosen = self.classes[index or 0]
+        if not isinstance(chosen, Range):
+            return chosen
+        return chosen.simplest if index is None else chosen.nearest(value)
 
     def _index(self, value: object) -> int | None:
         for index, each in enumerate(self.classes):

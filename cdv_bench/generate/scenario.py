@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.domains import Value
@@ -38,7 +39,7 @@ class Setup(_Model):
     controller: str | None = None
     world: str = "mujoco"
     attach: str | None = None
-    speed: float | None = None
+    speed: PositiveFloat | None = None
     settings: dict[str, str] = Field(default_factory=dict)
 
     def __hash__(self) -> int:
@@ -67,6 +68,12 @@ class Scenario(_Model):
     @property
     def actions(self) -> tuple[str, ...]:
         return tuple(step.action for step in self.steps)
+
+    @property
+    def content(self) -> Hashable:
+        """Equal for scenarios with the same actions and values, whatever their names and seeds."""
+        steps = ((step.action, *step.draws.items()) for step in self.steps)
+        return (*self.draws.items(), *steps)
 
     def but(self, **changes: Any) -> "Scenario":
         """A copy with some fields replaced. Pass edited values through `Space.repair`."""
@@ -98,8 +105,10 @@ def _json(value: object) -> str:
 
 
 def _check_format(data: Any, path: str | Path) -> None:
-    if not isinstance(data, dict) or type(data.get("format")) is not int or data["format"] < 1:
+    if not isinstance(data, dict) or "format" not in data:
         raise InputError(f'is not a scenario: it lacks "format": {FORMAT}', Where(path))
+    if type(data["format"]) not in (int, float) or not data["format"] >= 1:
+        raise InputError(f"format: should be the number {FORMAT}", line_of(path, "format"))
     if data["format"] > FORMAT:
         cause = f"has format {data['format']}, newer than this cdv_bench reads ({FORMAT}); upgrade"
         raise InputError(cause, line_of(path, "format"))

@@ -2,8 +2,7 @@ import json
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from kitchen import SPACE, scenario
 
 from cdv_bench.core.errors import InputError
@@ -50,10 +49,11 @@ def test_a_scenario_survives_both_of_its_json_forms(read):
         "\ufeff" + FORMAT_1.replace("\n", "\r\n"),
         json.dumps(json.loads(FORMAT_1), indent="\t", sort_keys=True),
         FORMAT_1.replace("set gaze = 1", "SET  gaze=1").replace('"0"', "0"),
+        FORMAT_1.replace(": 1,", ": 1.0,").replace(": 12}", ": 12.0}"),
     ],
 )
 def test_it_reads_the_same_however_an_editor_saved_it(read, saved):
-    assert read(saved) == read(FORMAT_1)
+    assert read(saved).to_text() == read(FORMAT_1).to_text()
 
 
 def test_draws_that_are_left_out_are_filled_in(read):
@@ -76,6 +76,7 @@ def test_draws_that_are_left_out_are_filled_in(read):
         ('"hand"', '"speed"', "gives 'speed' twice"),
         ('"format": 1', '"format": 2', ":2: has format 2, newer than"),
         ('"format": 1,', "", "is not a scenario"),
+        ('"format": 1', '"format": "1"', ":2: format: should be the number 1"),
         ('"seed"', '"sead"', ":4: sead: Extra inputs"),
         ('"sample"', '"../up"', ":3: name: a test's name"),
         pytest.param("12.5", "[" * 100_000, "nested too deeply", id="deep"),

@@ -46,7 +46,7 @@ def _beliefs(attempts: Sequence[Attempt], walks_away: bool = False) -> list[str]
 
 def _attempts(legs: int) -> Iterator[list[Attempt]]:
     # A sensor error can spoil one handover, and only this sequence releases every leg.
-    yield from [[READY] * legs] * 3
+    yield from [[READY] * legs] * (3 if legs > 1 else 2)
     yield from ([READY] * (legs - 1) + [pose] for pose in NOT_READY)
     if legs > 1:
         yield from ([pose] + [READY] * (legs - 1) for pose in NOT_READY)
@@ -63,6 +63,7 @@ def _bored_at(bored: int, pose: Attempt, legs: int) -> list[Attempt]:
 
 
 BELIEF_SETS = [_beliefs(attempts) for legs in ATTEMPTS for attempts in _attempts(legs)]
+BELIEF_SETS.append(_beliefs([]))
 GIVING_UP = [_beliefs([None]), _beliefs([None], walks_away=True)]
 
 SUITE = Suite(

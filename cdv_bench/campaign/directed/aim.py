@@ -24,7 +24,7 @@ _LAYOUT_ROUNDS, _CHILDREN, _LAYOUT_TRIALS = 4, 3, 6
 _ASIDE = 0.05  # what other points' holes are worth while one is in focus
 _AT_END_FIRST = 12
 _GOOD_ENOUGH = 0.3  # holes
-_CURIOSITY = 0.1
+_CURIOSITY = 0.04  # holes, for each surprise
 _FORGIVEN = 0.8  # a batch later the predictors know more, and a missed hole is worth another try
 _DRAW_ROUNDS, _DRAW_TRIALS = 8, 32
 
@@ -110,11 +110,11 @@ class Aim:
         """Varies the best two only while that pays: each new one is a run of the agents."""
         random, variation = self._random, self._variation
         scores: dict[Sequence[str], float] = {}
-        for _ in range(2):
-            self._consider(variation.abstract(random))
         ranked = self._ranked(scores)
         for _ in range(_LAYOUT_ROUNDS):
             best = ranked[0]
+            for _ in range(_CHILDREN):
+                self._consider(variation.abstract(random))
             for parent in ranked[:2] * _CHILDREN:
                 self._consider(variation.vary(parent.test, random))
             ranked = self._ranked(scores)
@@ -131,7 +131,7 @@ class Aim:
         gains = self._gains(list(new.values()), cells) if new else []
         for (key, layout), gain in zip(new.items(), gains, strict=True):
             # What the agents have never done may give labels that no predictor knows of.
-            scores[key] = float(gain.mean()) + _CURIOSITY * self.habits.is_new(layout.test)
+            scores[key] = float(gain.mean()) + _CURIOSITY * self.habits.surprise(layout.test)
             if self._targets[self._focus].predictor.at_end:
                 scores[key] /= 1 + 2 * self.habits.repeats(layout.test)
         return [self._layouts[key] for key in sorted(scores, key=scores.__getitem__, reverse=True)]

@@ -27,10 +27,10 @@ class Habits:
         """How many tests the agents predicted to go just like this one."""
         return self._seen[frozenset(test.plans.items())] if test.plans else 0
 
-    def is_new(self, test: AbstractTest) -> bool:
-        """Whether it has a new count of some plan, or a new way for two to be chosen or not."""
-        new_count = any(each not in self._seen for each in test.plans.items())
-        return new_count or (bool(test.plans) and not self._together[self._pairs(test)].all())
+    def surprise(self, test: AbstractTest) -> int:
+        """Its new counts of plans, plus 1 for any new way for two plans to be chosen or not."""
+        new_counts = sum(each not in self._seen for each in test.plans.items())
+        return new_counts + (bool(test.plans) and not self._together[self._pairs(test)].all())
 
     def _pairs(self, test: AbstractTest) -> tuple[np.ndarray, ...]:
         chosen = [2 * at + (plan in test.plans) for at, plan in enumerate(self._plans)]

@@ -41,10 +41,8 @@ def run_directed(
 ) -> None:
     variation = variation_of(bench, setup, beliefs)
     director = Director(variation, bench.coverage, campaign.store.description, seed)
-    budget = tests or DEFAULT_BUDGET
     try:
-        while len(director.progress) < budget and director.ending == "budget":
-            director.run_batch(campaign.evaluate, budget - len(director.progress))
+        director.run(campaign.evaluate, tests or DEFAULT_BUDGET)
     finally:
         campaign.store.put_section("holes", director.closure().model_dump(mode="json"))
 
@@ -78,6 +76,10 @@ class Director:
         if not holes:
             return "closed"
         return "plateau" if len(self.progress) - self._last_gain >= PATIENCE else "budget"
+
+    def run(self, evaluate: Evaluate, budget: int) -> None:
+        while len(self.progress) < budget and self.ending == "budget":
+            self.run_batch(evaluate, budget - len(self.progress))
 
     def run_batch(self, evaluate: Evaluate, most: int = BATCH) -> None:
         holes = self.goals.open

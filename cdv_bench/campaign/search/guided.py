@@ -1,6 +1,6 @@
 """The default strategy: try extremes, learn from them, and simulate only promising mutants."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -51,7 +51,8 @@ class _Guide:
         self._cases = 0
         self._elites: dict[str, list[Case]] = {}
         self._improved: dict[str, int] = {}
-        self._traits: Counter[Hashable] = Counter()
+        self._traits: set[Hashable] = set()
+        self._tried: set[int] = set()
         self._finds: deque[Scenario] = deque(maxlen=_FINDS)
 
     def learn(self, case: Case) -> None:
@@ -68,6 +69,11 @@ class _Guide:
         self._traits.update(traits)
 
     def propose(self) -> Scenario:
+        scenario = self._choose()
+        self._tried.add(hash(scenario.content))
+        return scenario
+
+    def _choose(self) -> Scenario:
         if self._cases < self._opening or not self._elites:
             return self._explore()
         [target] = self._random.choices(list(self._elites), list(map(self._promise, self._elites)))
@@ -75,7 +81,8 @@ class _Guide:
         if self._random.random() < 0.1 + 0.5 * staleness:
             return self._explore()
         candidates = [self._offspring(self._elites[target]) for _ in range(_CANDIDATES)]
-        return self._surrogate.best(candidates, target)
+        untried = [each for each in candidates if hash(each.content) not in self._tried]
+        return self._surrogate.best(untried, target) if untried else self._explore()
 
     def _promise(self, target: str) -> float:
         """How far its margin has already moved, against how far it has left to go."""

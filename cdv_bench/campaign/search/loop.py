@@ -106,9 +106,9 @@ class Search:
                 for goal in outcome.missed:
                     self._first_missed.setdefault(goal, self._simulations)
             for target in case.scores:
-                self._worst[target] = ranked([*self._worst.get(target, ()), case], target)[
-                    :WORST_CASES
-                ]
+                self._worst[target] = _distinct(
+                    ranked([*self._worst.get(target, ()), case], target)
+                )
         utilities = [case.utility for case in cases if isfinite(case.utility)]
         self._best = max([self._best, *utilities])
         best, mean = (
@@ -136,3 +136,10 @@ class Search:
             draws=case.scenario.draws,
             history=list(run.history),
         )
+
+
+def _distinct(cases: Sequence[Case]) -> list[Case]:
+    firsts: dict[object, Case] = {}
+    for case in cases:
+        firsts.setdefault(case.scenario.content, case)
+    return list(firsts.values())[:WORST_CASES]
