@@ -16,7 +16,6 @@ class MujocoEngine(Engine):
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self._masks = self.model.geom_contype.copy(), self.model.geom_conaffinity.copy()
-        self._sensed = self.data.sensordata
 
     def _restart(self) -> None:
         self.model.geom_contype[:], self.model.geom_conaffinity[:] = self._masks

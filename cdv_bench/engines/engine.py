@@ -21,6 +21,9 @@ class Engine(ABC):
         self.carried: dict[str, tuple[tuple[Floats, ...], Floats]] = {}
         self._control = np.zeros(mujoco.mj_stateSize(self.model, CONTROL))
         self._slots = self._control_slots()
+        self._target_columns = np.flatnonzero(self._slots < self.model.nu)
+        self._target_slots = self._slots[self._target_columns]
+        self._sensed = self.data.sensordata
 
     @abstractmethod
     def _restart(self) -> None:
@@ -67,6 +70,21 @@ class Engine(ABC):
     def command(self, command: Floats) -> None:
         self._control[self._slots] = command
         mujoco.mj_setState(self.model, self.data, self._control, CONTROL)
+
+    def needs_no_physics(self, commands: Floats) -> bool:
+        """Whether these commands leave every servo's target as it is."""
+        return bool(
+            (commands[..., self._target_columns] == self._control[self._target_slots]).all()
+        )
+
+    def pose(self, commands: Floats, readings: Floats) -> None:
+        """Steps in which only puppets, and what they carry, move."""
+        for index in range(len(readings)):
+            self.command(commands if commands.ndim == 1 else commands[index])
+            self.move_carried()
+            mujoco.mj_kinematics(self.model, self.data)
+            mujoco.mj_sensorPos(self.model, self.data)
+            readings[index] = self._sensed
 
     def carry(self, body: Body, carrier: Body) -> None:
         own, other = self.geometry.pose_of(body), self.geometry.pose_of(carrier)

@@ -100,7 +100,3 @@ def _staged(robot: Model) -> list[Model]:
         return [replace(robot, fixed=True)]
     floor = read_model(shipped("models/floor"), None, {})
     return [replace(robot, pose=Pose(z=wheelbase.height)), floor]
-
-
-def is_wheeled(model: Model) -> bool:
-    return wheels(model) is not None

@@ -65,7 +65,10 @@ class World:
         """Fills `out[i]` with the probes after step i. A 1-D command is held for every step."""
         if len(self._readings) != len(out):
             self._readings = np.empty((len(out), self._readings.shape[1]))
-        self._engine.step(commands, self._readings)
+        if self._is_still() and self._engine.needs_no_physics(commands):
+            self._engine.pose(commands, self._readings)
+        else:
+            self._engine.step(commands, self._readings)
         self._geometry.to_columns(self._readings, out)
         if self._differences:
             self._differences.fill(out)
@@ -73,9 +76,7 @@ class World:
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""
-        if self._disturbed or (self._differences and self._differences.moving):
-            return False
-        return bool(self._velocities.dot(self._velocities) < REST_SPEED**2)
+        return self._is_still() and not (self._differences and self._differences.moving)
 
     def carry(self, model: str, frame: str) -> None:
         """A free body follows a puppet rigidly from where it is now, and collides with nothing."""
@@ -100,6 +101,10 @@ class World:
 
     def close(self) -> None:
         self._engine.close()
+
+    def _is_still(self) -> bool:
+        """Whether everything that is simulated rests. Puppets cannot disturb it."""
+        return not self._disturbed and self._velocities.dot(self._velocities) < REST_SPEED**2
 
     def _posable(self, probes: Sequence[Probe]) -> list[tuple[str, VelocityProbe]]:
         """The velocity probes on puppets and on bodies that they may carry, with those bodies."""

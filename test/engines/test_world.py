@@ -141,6 +141,21 @@ def test_distance_to_a_sleeping_body_follows_the_hand(world):
     assert operator["distance(left_hand, leg1)"][-1] == pytest.approx(0.2 - 0.0175 - 0.04, abs=1e-4)
 
 
+def test_the_arm_answers_at_once_after_a_spell_in_which_only_people_moved(world):
+    responses = []
+    for spell in (0, 20):
+        operator = Operator.at_home(world)
+        operator.wait(1)
+        world.carry("leg1", "left_hand")
+        for step in range(spell):
+            operator.ramp({"left_hand.z": 0.86 + step / 100}, 0.5)
+        assert operator["leg1.z"][-1] == pytest.approx(0.975 + spell / 100, abs=1e-3)
+        operator.ramp({"hip_rotor.position": -0.05}, 0.2)
+        responses.append(operator["hip_rotor.velocity"][-25:])
+    assert responses[0] == pytest.approx(responses[1], abs=1e-6)
+    assert responses[0][-1] == pytest.approx(-0.2, abs=0.01)
+
+
 def test_rays_pass_through_their_own_model_and_end_at_the_range(world):
     Operator(world, poses={"left_hand": (1.5, 0, 1.55, 1, 0, 0, 0)}).wait(STEP)
     angles = np.array([0, np.pi / 2])

@@ -63,7 +63,7 @@ class Courier:
 
     def nearest_doorway(self) -> float:
         """The range to the nearest place where someone could appear from behind a wall."""
-        along = min(abs(door - self.x) for door in layout.DOORS) - layout.DOOR_WIDTH / 2
+        along = min([abs(door - self.x) for door in layout.DOORS]) - layout.DOOR_WIDTH / 2
         return hypot(max(along, 0.0), layout.HALF_WIDTH - WALL_MARGIN - abs(self.y))
 
     def drive(self, speed: float) -> None:

@@ -28,13 +28,15 @@ _distance = Point(
 )
 
 COVERAGE = [
-    Cross("encounter_by_door_by_pace", _kind, _door, _pace, at=truth.encounter),
-    Cross("encounter_by_speed_by_company", _kind, _speed, _company, at=truth.encounter),
+    Cross(
+        "encounter_by_door_by_pace_by_company", _kind, _door, _pace, _company, at=truth.encounter
+    ),
+    Cross("encounter_by_robot_speed", _kind, _speed, at=truth.encounter),
     Point("encounters", count(truth.encounter), range(4)),
     Point(
         "delivery_time",
         now,
-        {"prompt": Interval(0, 25), "delayed": Interval(25, 45), "late": Interval(45, inf)},
+        {"prompt": Interval(0, 30), "delayed": Interval(30, 45), "late": Interval(45, inf)},
         at=truth.delivered,
     ),
 ]

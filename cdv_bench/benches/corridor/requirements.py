@@ -22,14 +22,16 @@ at_goal = (truth.from_goal <= 0.25) & (robot.speed <= 0.01)
 
 REQUIREMENTS = [
     speed_limit("C1", robot, 1.0, text="The robot stays under 1 m/s"),
-    separation_distance("C2", distance, 0.5, moving=robot, bins=["encounter_by_door_by_pace"]),
+    separation_distance(
+        "C2", distance, 0.5, moving=robot, bins=["encounter_by_door_by_pace_by_company"]
+    ),
     speed_and_separation(
         "C3",
         distance,
         robot,
         reaction_time=0.25,
         deceleration=layout.BRAKING,
-        bins=["encounter_by_speed_by_company"],
+        bins=["encounter_by_robot_speed"],
     ),
     protective_stop(
         "C4",

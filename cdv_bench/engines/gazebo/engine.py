@@ -43,7 +43,7 @@ class GazeboEngine(Engine):
         """Velocities are differences of positions, which is what DART integrates. Reading them
         from Gazebo would double the calls."""
         model, data, step = self.model, self.data, self.plant.timestep
-        qpos, qvel, sensed = data.qpos, data.qvel, data.sensordata
+        qpos, qvel, sensed = data.qpos, data.qvel, self._sensed
         controls = np.tile(self._control, (len(readings), 1))
         controls[:, self._slots] = commands
         for index, state in enumerate(self._simulator.step(controls[:, : self._targets].tolist())):
@@ -54,8 +54,13 @@ class GazeboEngine(Engine):
             self.move_carried()
             mujoco.mj_step1(model, data)
             readings[index] = sensed
+        self._control[:] = controls[-1]
         if self._file.doubles:
             self._show([*self.plant.puppets, *self.carried])
+
+    def needs_no_physics(self, commands: Floats) -> bool:
+        """A GUI sees people move only when Gazebo steps."""
+        return not self._file.doubles and super().needs_no_physics(commands)
 
     def bare(self, steps: int) -> None:
         self._simulator.bare(steps)
