@@ -39,8 +39,7 @@ class Layout(NamedTuple):
     source: Levels
 
     def levels(self, scenario: Scenario) -> Levels:
-        owners = [*scenario.steps, scenario]
-        values = (domain.position(owners[at].draws[name]) for at, name, domain in self.slots)
+        values = (domain.position(scenario.drawn(at, name)) for at, name, domain in self.slots)
         return np.array([level(value) for value in values], dtype=np.intp)
 
     def features(self, levels: Levels, rows: Levels) -> Levels:

@@ -75,6 +75,10 @@ class Scenario(_Model):
         steps = ((step.action, *step.draws.items()) for step in self.steps)
         return (*self.draws.items(), *steps)
 
+    def drawn(self, step: int, name: str) -> Value:
+        """A value of one step, or of the whole test for step -1."""
+        return (self.draws if step < 0 else self.steps[step].draws)[name]
+
     def but(self, **changes: Any) -> "Scenario":
         """A copy with some fields replaced. Pass edited values through `Space.repair`."""
         return self.model_copy(update=changes)

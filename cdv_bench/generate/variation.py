@@ -86,7 +86,7 @@ class Variation:
         slots = list(self.slots(scenario.actions))
         changes: dict[tuple[int, str], Value] = {}
         for at, name, domain in random.sample(slots, min(count, len(slots))):
-            old = (scenario if at == _WHOLE_TEST else scenario.steps[at]).draws[name]
+            old = scenario.drawn(at, name)
             new = domain.near(old, random, random.choice(_SPREADS))
             changes[at, name] = new
             if random.random() < 0.3:

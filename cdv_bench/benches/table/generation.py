@@ -20,7 +20,7 @@ AGENTS = AgentModel(
                 ("bored", {False: 7, True: 1}),
             )
         },
-        "attentive": Choice({False: 15, True: 1}),
+        "attentive": Choice({False: 7, True: 1}),
         "walks_away": Choice({False: 15, True: 1}),
     },
 )

@@ -59,11 +59,12 @@ class Surrogate:
 
     def _features(self, scenario: Scenario) -> list[int]:
         """How often each action comes, and the mean of each draw, by action and by name alone."""
-        calls, owners = self._variation.space.alphabet.calls, [*scenario.steps, scenario]
-        actions = scenario.actions
+        calls, actions = self._variation.space.alphabet.calls, scenario.actions
         positions: dict[tuple[str | None, str], list[float]] = {}
         for at, name, domain in self._variation.slots(actions):
-            position = 0.0 if isinstance(domain, Seed) else domain.position(owners[at].draws[name])
+            position = (
+                0.0 if isinstance(domain, Seed) else domain.position(scenario.drawn(at, name))
+            )
             for owner in (calls[actions[at]].action.template, "") if at >= 0 else (None,):
                 positions.setdefault((owner, name), []).append(position)
         means = (positions.get(key, [0.5]) for key in self._drawn)
