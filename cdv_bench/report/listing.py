@@ -32,11 +32,11 @@ def annotated(file: FileTally, requirements: Sequence[str]) -> list[Line]:
             _note(file.coverage, number),
             " ".join(str(index) for index, lines in enumerate(lines_of) if number in lines),
         )
-        for number, line in enumerate(coloured(file.text), 1)
+        for number, line in enumerate(_coloured(file.text), 1)
     ]
 
 
-def coloured(source: str) -> list[Markup]:
+def _coloured(source: str) -> list[Markup]:
     html = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
     return [Markup(line) for line in html.split("\n")[:-1]]
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
 from importlib.metadata import distribution
 from itertools import accumulate, chain
 from pathlib import Path
@@ -19,7 +18,7 @@ from cdv_bench.report.blocks import Curves, Listing, Table
 from cdv_bench.report.diagram import lay_out
 from cdv_bench.report.failures import kinds, shrinkage
 from cdv_bench.report.heatmap import heat_map
-from cdv_bench.report.listing import annotated, coloured
+from cdv_bench.report.listing import annotated
 from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.tally import Row
 
@@ -53,14 +52,6 @@ def page(summary: Summary) -> str:
     )
 
 
-def prepare() -> None:
-    """Do the part of `page` that needs no results, so that it can overlap a worker's start."""
-    for template in _TEMPLATES.glob("*.html"):
-        _environment().get_template(template.name)
-    coloured("pass")
-
-
-@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),

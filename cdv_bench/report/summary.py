@@ -27,7 +27,7 @@ class Summary:
 
     def __init__(self, store: Store) -> None:
         self.folder, self.header, self.description = store.folder, store.header, store.description
-        self.finished, self.wall_s = store.finished, store.wall_s
+        self.finished, self.wall_s, self.tests_stored = store.finished, store.wall_s, len(store)
         self.failure_path = store.failure_path
         self.tally = Tally(self.description)
         self.code = CodeTally(self.description.sources)
@@ -79,8 +79,11 @@ class Summary:
         if self.finished:
             return None
         planned = f" of {self.header.planned:,}" if self.header.planned else ""
-        done = f"{len(self.tally.rows):,}{planned} tests"
-        return f"The results are partial: the campaign stopped after {done}. --resume finishes it."
+        done = f"{self.tests_stored:,}{planned} tests"
+        text = f"The results are partial: the campaign stopped after {done}. --resume finishes it."
+        if (shown := len(self.tally.rows)) < self.tests_stored:
+            return f"{text} This report counts {shown:,} of them; `cdv-bench report` counts all."
+        return text
 
     @property
     def shortfall(self) -> str | None:

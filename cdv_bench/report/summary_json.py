@@ -27,6 +27,7 @@ def _head(summary: Summary) -> dict[str, Any]:
         **header.setup.model_dump(include={"world", "controller", "attach", "settings"}),
         **header.model_dump(include={"command", "generator", "seed", "whole_suite"}),
         "partial": not summary.finished,
+        "tests_stored": summary.tests_stored,
         "repeatable": summary.description.repeatable,
         "exit_code": summary.exit_code,
         "problems": summary.problems,

@@ -53,7 +53,7 @@ def _robot(urdf: Path, arguments: dict[str, str]) -> Robot:
     try:
         robot = Robot(read_model(urdf, "robot", arguments))
     except InputError as error:
-        if wanted := re.search(r"Undefined substitution argument (\S+)", error.cause):
+        if wanted := re.search(r"Undefined substitution argument ([\w-]+)", error.cause):
             raise InputError(
                 f"needs a xacro argument: --arg {wanted[1]}=VALUE", error.where
             ) from None

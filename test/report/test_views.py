@@ -5,7 +5,9 @@ import pytest
 from markdown_it import MarkdownIt
 from stored import MARKUP, broken, reported, reported_with_markup, result
 
+from cdv_bench.campaign.store import Store
 from cdv_bench.report.terminal import show
+from cdv_bench.report.write import write_reports
 
 SHRUNK = {
     "test": "b",
@@ -83,6 +85,15 @@ def test_an_interrupted_campaign_is_marked_in_every_view(tmp_path, printed):
     for text in (*views(summary, printed), (tmp_path / "junit.xml").read_text()):
         assert "partial: the campaign stopped after 1 of 9 tests" in text
     assert json.loads((tmp_path / "summary.json").read_text())["partial"] is True
+
+
+def test_a_report_cut_short_for_speed_says_how_much_it_counts(tmp_path):
+    reported(tmp_path, [result(name) for name in "abc"], finished=False)
+    with Store(tmp_path) as store:
+        store.abridge(2)
+        summary = write_reports(store)
+    assert "after 3 tests. --resume finishes it. This report counts 2 of" in summary.interruption
+    assert json.loads((tmp_path / "summary.json").read_text())["tests_stored"] == 3
 
 
 @pytest.mark.parametrize("shown", SECTIONS)

@@ -151,6 +151,7 @@ def test_inside_a_package_it_adds_no_package_of_its_own(tmp_path):
         (SLIDE, [], "--arg joint=VALUE"),
         (SLIDE, ["joint"], "--arg takes NAME=VALUE"),
     ],
+    ids=["rigid", "broken", "no argument", "no value"],
 )
 def test_a_robot_that_cannot_be_used_is_refused(tmp_path, text, arguments, cause):
     (tmp_path / "robot.urdf").write_text(text)
