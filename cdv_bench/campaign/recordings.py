@@ -114,8 +114,7 @@ class Audit:
 def check_bag(bench: Bench, terms: Terms, path: Path, name: str) -> TestResult:
     audit = Audit(bench, terms)
     with Bag(path) as bag:
-        for _ in audit.listener.play(bag):
-            pass
+        audit.listener.play(bag)
     return audit.result(name)
 
 

@@ -31,11 +31,11 @@ def subscribe(node: Any, cls: Any, topic: str, qos: Any) -> Any:
     quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
     qos.depth = DEPTH
     subscription = node.create_subscription(cls, topic, lambda _: None, qos, event_callbacks=quiet)
-    subscription.callback_group.entities.clear()  # so that no executor takes from it
+    subscription._executor_event = True  # so that no executor takes from it
     return subscription
 
 
-def drain(subscription: Any) -> Iterator[tuple[Any, dict[str, int]]]:
+def drain(subscription: Any, raw: bool = False) -> Iterator[tuple[Any, dict[str, int]]]:
     """Each waiting message, with its `source_timestamp` and `received_timestamp`."""
-    while taken := subscription.handle.take_message(subscription.msg_type, False):
+    while taken := subscription.handle.take_message(subscription.msg_type, raw):
         yield taken

@@ -1,4 +1,4 @@
-"""Actions for ROS 2 launch files and launch tests."""
+"""Actions for ROS 2 launch files and launch tests. Importing this needs no ROS."""
 
 import atexit
 import os
@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from launch.actions import ExecuteProcess, LogInfo, Shutdown
-
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.isolation import LAUNCH_PID, LENT_DOMAIN, isolate
 
 
 def bench_action(*arguments: object, env: Mapping[str, str] = {}, final: bool = False) -> Any:
     """Runs `cdv-bench`. If `final`, the launch ends with it, and exits with its code."""
+    from launch.actions import ExecuteProcess
+
     return ExecuteProcess(
         cmd=[sys.executable, "-P", "-m", "cdv_bench", *map(str, arguments)],
         name="cdv-bench",
@@ -39,6 +39,8 @@ def live_actions(
     scenario: str, options: Sequence[str], bridged: Sequence[str], gui: bool, final: bool
 ) -> list[Any]:
     """One scenario on Gazebo at real time, in a domain and partition that viewers share."""
+    from launch.actions import ExecuteProcess, LogInfo
+
     if any(topic.partition("@")[0].strip("/") == "clock" for topic in bridged):
         raise InputError("/clock cannot be in gazebo_topics: the bench itself publishes it")
     domain, partition = isolate(), f"cdv-live-{uuid.uuid4().hex[:8]}"
@@ -57,6 +59,8 @@ def live_actions(
 
 
 def _end_launch(event: Any, context: Any) -> Any:
+    from launch.actions import Shutdown
+
     # The launch service knows only 0 and 1, and raising here would leave its other processes.
     if event.returncode:
         atexit.register(_exit, event.returncode if event.returncode > 0 else 128 - event.returncode)

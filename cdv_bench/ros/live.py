@@ -7,12 +7,13 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from cdv_bench.core.channel import Qos
+from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.layout import CLOCK
 from cdv_bench.ros.bags.listener import Listener
 from cdv_bench.ros.bags.reader import Message
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
 from cdv_bench.ros.interfaces import interface
-from cdv_bench.ros.messages import encoder, to_plain
+from cdv_bench.ros.messages import encoder
 from cdv_bench.ros.qos import profile
 
 NODE = "cdv_monitor"
@@ -44,14 +45,14 @@ class Ear:
     def take(self) -> Iterator[Message]:
         """A publisher may match several of the subscriptions, and its messages count once."""
         for subscription in self._subscriptions.values():
-            for message, info in drain(subscription):
+            for raw, info in drain(subscription, raw=True):
                 identity = info["source_timestamp"], info["publication_sequence_number"]
                 if identity not in self._heard:
                     self._heard[identity] = None
                     yield (
                         info["received_timestamp"] or time.time_ns(),
                         self._topic,
-                        to_plain(message),
+                        raw,
                     )
         if len(self._heard) > 2 * _REMEMBERED:
             self._heard = dict.fromkeys([*self._heard][-_REMEMBERED:])
@@ -66,6 +67,7 @@ class LiveGraph:
         self._node = open_node(NODE)
         self._diagnostics = self._node.create_publisher(kind, DIAGNOSTICS, profile(Qos()))
         self._encode = encoder(kind)
+        self._types = Types()
         self._ears: dict[str, Ear] = {}
         self._early: list[Message] = []
 
@@ -112,7 +114,7 @@ class LiveGraph:
 
     def _offer(self, topic: str, kind: str) -> bool:
         """The trace starts with the first topic, so the monitor may be started before the robot."""
-        wanted = self._listener.offer(topic, kind)
+        wanted = self._listener.offer(topic, kind, self._types)
         if wanted and self._listener.start is None:
             self._listener.start = time.time_ns()
         return wanted

@@ -1,4 +1,3 @@
-import json
 import math
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.recordings import Terms, bags_in, check_bag
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Setup
-from cdv_bench.ros.bags.listener import bag_events
 
 HERE = Path(__file__).parents[1] / "ros/bags"
 BENCH, MAP = HERE / "robot_bench.py", HERE / "robot_map.yaml"
@@ -146,17 +144,6 @@ def test_what_is_no_bag_is_refused_with_its_name(tmp_path):
     for name in [*files, "silent", "folder", "nowhere", "old.bag"]:
         with pytest.raises(InputError, match=f"{name}: "):
             bags_in([tmp_path / name])
-
-
-def test_a_bags_events_come_in_order_with_their_parties(tmp_path):
-    note = words((1.1, json.dumps({"name": "state", "value": "Busy"})))
-    bag = write_bag(tmp_path / "bag", GOOD | {"/cdv/events": note})
-    events = [event[1:] for event in bag_events(bag, load_bench(Setup(bench=str(BENCH))))]
-    assert events == [
-        ("bench", "controller", "ask", "well?"),
-        ("controller", "bench", "state", "Busy"),
-        ("controller", "bench", "reply", "yes"),
-    ]
 
 
 def test_the_command_exits_1_on_absent_topics_unless_they_are_left_out(cli, tmp_path):

@@ -12,15 +12,17 @@ from launch.actions import IncludeLaunchDescription
 from launch_testing import parametrize, post_shutdown_test
 from launch_testing.actions import ReadyToTest
 from launch_testing.asserts import assertExitCodes
+from launch_testing.markers import keep_alive
 
 from cdv_bench import shipped
 
 
 @pytest.mark.launch_test
-@parametrize("controller, code", [("reference", 0), ("fast_put_back", 1)])
-def generate_test_description(controller, code):
+@parametrize("options, code", [("", 0), ("--fail-under 100", 1)])
+@keep_alive
+def generate_test_description(options, code):
     out = TemporaryDirectory()
-    arguments = {"controller": controller, "tests": "2", "out": out.name, "exit": "false"}
+    arguments = {"options": options, "tests": "2", "out": out.name, "exit": "false"}
     file = str(shipped("launch/campaign.launch.py"))
     campaign = IncludeLaunchDescription(file, launch_arguments=arguments.items())
     return LaunchDescription([campaign, ReadyToTest()]), {"out": out}

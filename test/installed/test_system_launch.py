@@ -17,6 +17,7 @@ from launch_ros.actions import Node, SetParameter
 from launch_testing import post_shutdown_test
 from launch_testing.actions import ReadyToTest
 from launch_testing.asserts import assertExitCodes
+from launch_testing.markers import keep_alive
 
 from cdv_bench import bench_against_launch
 
@@ -28,6 +29,7 @@ def system():
 
 
 @pytest.mark.launch_test
+@keep_alive
 def generate_test_description():
     folder = Path(mkdtemp(prefix="launch-test-"))
     test = folder / "one_leg.txt"

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from cdv_bench.core.clock import SECOND
@@ -19,6 +21,7 @@ from cdv_bench.ros.interfaces import TIMES
 Convert = Callable[[Any], Any]
 
 _DTYPES = {"byte": "uint8", "char": "uint8"}
+_FILLER = "structure_needs_at_least_one_member"
 _BLANKS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 # rosbags drops the defaults of a definition, and this is the one that standard messages have.
 _DEFAULTS = {"geometry_msgs/msg/Quaternion": {"w": 1.0}}
@@ -30,24 +33,28 @@ def full_name(name: str) -> str:
     return f"{parts[0]}/msg/{parts[-1]}"
 
 
+def dtype_of(name: str) -> np.dtype[Any]:
+    return np.dtype(_DTYPES.get(name, name))
+
+
 class Types:
-    """Definitions from a bag's own store, then from Jazzy's, then from sourced workspaces."""
+    """Definitions from a bag's own store, then from sourced workspaces, then from Jazzy."""
 
     def __init__(self, store: Any = None) -> None:
-        self.store = store or get_typestore(Stores.ROS2_JAZZY)
+        self.store = store or get_typestore(Stores.EMPTY)
 
-    def require(self, name: str) -> None:
+    def require(self, name: str) -> Any:
+        """All definitions so far, with this one and those that it uses among them."""
         if name not in self.store.fielddefs:
-            standard = get_typestore(Stores.ROS2_JAZZY).fielddefs
-            found = {name: standard[name]} if name in standard else _installed(name)
-            self.store.register(found)
-            for nested in _nested(found[name][1]):
+            found = _definition(name)
+            for nested in _nested(found[1]):
                 self.require(nested)
+            self.store.register({name: found})
+        return self.store.fielddefs
 
     def decoder(self, name: str) -> Callable[[bytes], Any]:
         self.require(name)
-        read, deserialize = self._reader(name), self.store.deserialize_cdr
-        return lambda raw: read(deserialize(raw, name))
+        return partial(self._decode, name, self._reader(name))
 
     def encoder(self, name: str) -> Callable[[Any], Any]:
         self.require(name)
@@ -57,10 +64,17 @@ class Types:
     def is_stamped(self, name: str) -> bool:
         return ("header", (Nodetype.NAME, "std_msgs/msg/Header")) in self.store.fielddefs[name][1]
 
+    def _decode(self, name: str, read: Convert, raw: bytes) -> Any:
+        try:
+            return read(self.store.deserialize_cdr(raw, name))
+        except SerdeError:
+            raise InputError(f"a message is not a {name} as it is defined") from None
+
     def _reader(self, name: str) -> Convert:
         if name in TIMES:
             return lambda time: (time.sec * SECOND + time.nanosec) / SECOND
-        steps = [(key, self._field_reader(*kind)) for key, kind in self.store.fielddefs[name][1]]
+        fields = self.store.fielddefs[name][1]
+        steps = [(key, self._field_reader(*kind)) for key, kind in fields if key != _FILLER]
         return lambda message: {
             key: read(getattr(message, key)) if read else getattr(message, key)
             for key, read in steps
@@ -96,7 +110,7 @@ class Types:
         build = self._field_builder(inner, item)
         absent = [build(None)] * length if node == Nodetype.ARRAY else []
         if inner == Nodetype.BASE and item[0] != "string":
-            dtype = np.dtype(_DTYPES.get(item[0], item[0]))
+            dtype = dtype_of(item[0])
             return lambda items: np.array(absent if items is None else items, dtype)
         return lambda items: absent if items is None else list(map(build, items))
 
@@ -108,12 +122,11 @@ def _nested(fields: Any) -> Iterator[str]:
             yield detail
 
 
-def _installed(name: str) -> Any:
-    prefixes = [
-        *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)),
-        sys.prefix,
-    ]
-    for file in (Path(prefix, "share", f"{name}.msg") for prefix in prefixes):
+def _definition(name: str) -> Any:
+    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
+    for file in (Path(prefix, "share", f"{name}.msg") for prefix in prefixes if prefix):
         if file.is_file():
-            return get_types_from_msg(read_text(file), name)
+            return get_types_from_msg(read_text(file), name)[name]
+    if standard := get_typestore(Stores.ROS2_JAZZY).fielddefs.get(name):
+        return standard
     raise InputError(f"the message type {name} is not a standard one; source its workspace")

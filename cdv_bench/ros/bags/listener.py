@@ -1,25 +1,24 @@
 """From the messages of a bag or of a live graph to a trace."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import BENCH, CALL, CONTROLLER, STATE, Event, Trace
+from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.layout import CLOCK, EVENTS, SIGNALS
 from cdv_bench.ros.bags.reader import Bag, Message
 from cdv_bench.ros.bags.signal_map import Entry
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.bags.taps import EventTap, SignalTap, Tap, Taps, columns_of
-from cdv_bench.ros.bags.timeline import Timeline, Track
+from cdv_bench.ros.bags.timeline import Timeline
+from cdv_bench.ros.bags.tracks import Inlet
 
 Handler = Callable[[int, Any], None]
-_BATCH = 10_000
 
 
 class Listener:
@@ -43,40 +42,41 @@ class Listener:
         self.start: int | None = None
         self._subject, self._follows_clock = subject, use_sim_time
         self._first_clock: int | None = None
-        self._supplied: set[str] = set()
+        self._promised: set[str] = set()
         self._parties: dict[str, tuple[str, str]] = {}
 
-    def offer(self, topic: str, kind: str) -> bool:
+    def offer(self, topic: str, kind: str, types: Types) -> bool:
         """Whether this topic is wanted."""
         taps = self.taps.by_topic.get(topic, [])
-        handlers = [self._handler(topic, kind, tap) for tap in taps]
-        handlers += [self._set_clock] * (topic == CLOCK and self._follows_clock)
+        self._admit(topic, kind, taps)
+        singly = [self._event_handler(tap) for tap in taps if isinstance(tap, EventTap)]
+        singly += [self._set_clock] * (topic == CLOCK and self._follows_clock)
+        handlers: list[Handler] = [partial(_decoded, types.decoder(kind), each) for each in singly]
+        if signals := [tap for tap in taps if isinstance(tap, SignalTap)]:
+            self.timeline.inlets.append(inlet := Inlet(types.require(kind), kind, signals))
+            handlers.append(inlet.add)
         if handlers:
             self.handlers[topic] = handlers
         return bool(handlers)
 
     def hear(self, messages: Iterable[Message]) -> None:
+        """Each message is its CDR bytes."""
         timeline, handlers = self.timeline, self.handlers
-        for time, topic, message in messages:
+        for time, topic, raw in messages:
             if (now := self.pass_to(time)) > timeline.due:
                 timeline.advance(now)
             for handler in handlers[topic]:
-                handler(now, message)
+                handler(now, raw)
 
-    def play(self, bag: Bag) -> Iterator[None]:
-        """Hear a whole bag, pausing now and then so that the caller can use what was fed."""
+    def play(self, bag: Bag) -> None:
         self.start, self.timeline.is_simulated = bag.start, bag.start == 0 and SIGNALS in bag.topics
         if self._follows_clock and CLOCK not in bag.topics:
             raise InputError(f"has no {CLOCK} topic to take the time from", Where(bag.path))
         with bag.blamed():
-            messages = bag.messages(
-                {topic for topic, kind in bag.topics.items() if self.offer(topic, kind)}
+            self.hear(
+                bag.raw({t for t, kind in bag.topics.items() if self.offer(t, kind, bag.types)})
             )
-            while first := next(messages, None):
-                self.hear(chain([first], islice(messages, _BATCH)))
-                yield
             self.timeline.finish(self.pass_to(bag.end))
-        yield
 
     def pass_to(self, time: int) -> int:
         """The trace's time at that moment. It never goes back."""
@@ -86,36 +86,30 @@ class Listener:
 
     def absent(self, needs: Needs) -> dict[str, list[str]]:
         """By topic, the names that it should have supplied and has not."""
+        supplied = self._promised.union(*(track.columns for track in self.timeline.tracks()))
         missing: dict[str, list[str]] = {}
         for name in dict.fromkeys([*columns_of(needs), *needs.events]):
-            if name not in self._supplied:
+            if name not in supplied:
                 missing.setdefault(self.taps.topic_of(name), []).append(name)
         return missing
 
-    def _handler(self, topic: str, kind: str, tap: Tap) -> Handler:
-        if tap.type not in (None, kind):
-            raise InputError(f"{topic} carries {kind}, and the bench expects {tap.type}")
-        if tap.is_certain or (self.timeline.is_simulated and topic != SIGNALS):
-            self._supplied.update(tap.names)
-        if isinstance(tap, SignalTap):
-            return partial(self._add_row, tap, {})
-        return partial(self._add_event, tap) if tap.value else self._add_described_event
+    def _admit(self, topic: str, kind: str, taps: Iterable[Tap]) -> None:
+        for tap in taps:
+            if tap.type not in (None, kind):
+                raise InputError(f"{topic} carries {kind}, and the bench expects {tap.type}")
+            if tap.is_certain or (self.timeline.is_simulated and topic != SIGNALS):
+                self._promised.update(tap.names)
 
-    def _add_row(self, tap: SignalTap, tracks: dict[Any, Track], time: int, message: Any) -> None:
-        columns, row = tap.read(message)
-        if (track := tracks.get(columns)) is None:
-            track = tracks[columns] = Track(columns, nanos(tap.timeout), tap.is_periodic)
-            self.timeline.tracks.append(track)
-            self._supplied.update(columns)
-        track.times.append(time)
-        track.rows.append(row)
+    def _event_handler(self, tap: EventTap) -> Handler:
+        if tap.value is None:
+            return self._add_described_event
+        return partial(self._add_event, tap.names[0], tap.value)
 
-    def _add_event(self, tap: EventTap, time: int, message: Any) -> None:
-        name = tap.names[0]
+    def _add_event(self, name: str, value: Callable[[Any], Any], time: int, message: Any) -> None:
         channel = self._subject.channels.get(name)
         usual = self._subject.parties(channel) if channel else _parties(name)
         sender, receiver = self._parties.pop(name, usual)
-        self.timeline.events.append(Event(time, sender, receiver, name, tap.value(message)))  # type: ignore[misc]
+        self.timeline.events.append(Event(time, sender, receiver, name, value(message)))
 
     def _add_described_event(self, time: int, message: Any) -> None:
         event = _described(time, message["data"])
@@ -128,6 +122,10 @@ class Listener:
         clock = nanos(message["clock"])
         self._first_clock = clock if self._first_clock is None else self._first_clock
         self.now = max(self.now, clock - self._first_clock)
+
+
+def _decoded(decode: Callable[[bytes], Any], handler: Handler, time: int, raw: bytes) -> None:
+    handler(time, decode(raw))
 
 
 def _parties(name: str) -> tuple[str, str]:
@@ -144,14 +142,3 @@ def _described(time: int, text: str) -> Event:
     if event is None or not all(isinstance(each, str) for each in event[1:4]):
         raise InputError(f"{EVENTS} must carry JSON objects with a name, not {text[:80]!r}")
     return event
-
-
-def bag_events(path: Path, bench: Any) -> Iterator[Event]:
-    """The events in a bag, as a trace of the same run would have them."""
-    subject, chunks = Subject.of(bench), list[Trace]()
-    needs = Needs(events={each.name: each.where for each in bench.channels if not each.sampled})
-    listener = Listener(subject, needs, (), chunks.append)
-    with Bag(path) as bag:
-        for _ in listener.play(bag):
-            while chunks:
-                yield from chunks.pop(0).events

@@ -1,7 +1,7 @@
 """A rosbag2 recording, MCAP or sqlite3, as a stream of plain messages."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +9,7 @@ from typing import Any, Self
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from cdv_bench.core.errors import CdvError, InputError, Where
+from cdv_bench.core.errors import InputError, Where
 from cdv_bench.ros.bags.definitions import Types
 
 Message = tuple[int, str, Any]  # when it was logged in nanoseconds, its topic and its value
@@ -29,7 +29,7 @@ class Bag:
         with self._parsing():
             self._reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY))
             self._reader.open()
-        self._types = Types(self._reader.typestore)
+        self.types = Types(self._reader.typestore)
         self.topics = {each.topic: each.msgtype for each in self._reader.connections}
         if not self._reader.message_count:
             self._reader.close()
@@ -46,13 +46,21 @@ class Bag:
     def __exit__(self, *_: object) -> None:
         self._reader.close()
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """In the order of their log times. Values may be shared: do not change them."""
+    def raw(self, topics: Collection[str]) -> Iterator[Message]:
+        """Those topics' messages as CDR bytes, in the order of their log times."""
         wanted = [each for each in self._reader.connections if each.topic in topics]
         with self._parsing():
-            decoders = {each.id: _remembering(self._types.decoder(each.msgtype)) for each in wanted}
             for connection, time, raw in self._reader.messages(wanted) if wanted else ():
-                yield time, connection.topic, decoders[connection.id](raw)
+                yield time, connection.topic, raw
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """The same, as plain values."""
+        with self.blamed():
+            decoders = {
+                t: self.types.decoder(kind) for t, kind in self.topics.items() if t in topics
+            }
+            for time, topic, raw in self.raw(topics):
+                yield time, topic, decoders[topic](raw)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -67,24 +75,8 @@ class Bag:
         """A damaged file can make its parser raise nearly anything."""
         try:
             yield
-        except CdvError:
-            raise
         except Exception as error:
-            cause = f"cannot be read as a bag: {error or type(error).__name__}"
-            hint = " If its recorder was killed, `mcap recover` repairs it." * (
-                "end magic" in cause
-            )
-            raise InputError(cause + hint, Where(self.path)) from None
-
-
-def _remembering(decode: Callable[[bytes], Any]) -> Callable[[bytes], Any]:
-    """Many sensors say the same thing time after time."""
-    last, value = None, None
-
-    def decoded(raw: bytes) -> Any:
-        nonlocal last, value
-        if raw != last:
-            last, value = raw, decode(raw)
-        return value
-
-    return decoded
+            cause = f"cannot be read as a bag: {error}"
+            if "end magic" in cause:
+                cause += " If its recorder was killed, `mcap recover` repairs it."
+            raise InputError(cause, Where(self.path)) from None

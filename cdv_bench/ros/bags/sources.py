@@ -1,8 +1,7 @@
 """How a topic's messages give the values of ground-truth signals."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
-from numbers import Real
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from cdv_bench.core.channel import pick
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.engines.probes import PoseProbe, VelocityProbe
 
-# From a message to the signals that it has, and their values.
-Source = Callable[[Any], tuple[tuple[str, ...], Sequence[float]]]
+# From a batch of messages to the signals that it has, and each one's values.
+Source = Callable[[Any], tuple[tuple[str, ...], Sequence[Any]]]
 
 
 def part_of(message: Any, field: str | None, where: Where) -> Any:
@@ -33,10 +32,11 @@ def part_of(message: Any, field: str | None, where: Where) -> Any:
 
 def number(name: str, field: str | None, scale: float, where: Where) -> Source:
     def read(message: Any) -> Any:
-        if not isinstance(value := part_of(message, field, where), Real):
+        value = part_of(message, field, where)
+        if value is not np.nan and getattr(value, "ndim", 0) != 1:
             fields = f"; name one of its fields: {', '.join(value)}" * isinstance(value, Mapping)
             raise InputError(f"{name} must be a number, and this is not one{fields}", where)
-        return (name,), (float(value) * scale,)
+        return (name,), (value * np.float64(scale),)
 
     return read
 
@@ -44,15 +44,10 @@ def number(name: str, field: str | None, scale: float, where: Where) -> Source:
 def named(columns: Mapping[str, str], field: str, scale: float = 1.0) -> Source:
     """The values in a JointState's `field`. `columns` gives the signal for each name there."""
 
-    @lru_cache(maxsize=64)
-    def places(names: tuple[str, ...]) -> tuple[tuple[str, ...], list[int]]:
-        found = [at for at, name in enumerate(names) if name in columns]
-        return tuple(columns[names[at]] for at in found), found
-
     def read(message: Any) -> Any:
-        values = message[field]
-        signals, found = places(tuple(message["name"][: len(values)]))
-        return signals, [values[at] * scale for at in found]
+        pairs = zip(message["name"], message[field], strict=False)
+        found = {columns[name]: values * scale for name, values in pairs if name in columns}
+        return tuple(found), [*found.values()]
 
     return read
 
@@ -82,14 +77,14 @@ def _inner(message: Any, wrappers: Sequence[str], marks: Sequence[str]) -> Any:
     return message if isinstance(message, Mapping) else None
 
 
-def _pose(message: Any, scale: float) -> list[float]:
+def _pose(message: Any, scale: float) -> list[Any]:
     if not (pose := _inner(message, *_POSE)):
         return []
     place, turn = pose.values()
     return [*(place[axis] * scale for axis in "xyz"), *(turn[axis] for axis in "wxyz")]
 
 
-def _velocity(message: Any, scale: float) -> list[float]:
+def _velocity(message: Any, scale: float) -> list[Any]:
     """Beside a pose, as in Odometry, a twist is in the body's frame; alone, in the world's."""
     if not (twist := _inner(message, *_TWIST)):
         return []
@@ -98,6 +93,6 @@ def _velocity(message: Any, scale: float) -> list[float]:
     return [*(each * scale for each in linear), *angular]
 
 
-def _rotated(w: float, x: float, y: float, z: float, a: float, b: float, c: float) -> list[float]:
+def _rotated(w: Any, x: Any, y: Any, z: Any, a: Any, b: Any, c: Any) -> list[Any]:
     u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
     return [a + w * u + y * t - z * v, b + w * v + z * u - x * t, c + w * t + x * v - y * u]

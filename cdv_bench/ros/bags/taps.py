@@ -11,7 +11,6 @@ from typing import Any
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import Where, unknown
-from cdv_bench.drive.readings import Reading
 from cdv_bench.engines.probes import JointProbe, PoseProbe, VelocityProbe
 from cdv_bench.ros.bags import sources
 from cdv_bench.ros.bags.definitions import full_name
@@ -67,7 +66,8 @@ class Taps:
     def _add_signals(self, names: list[str]) -> None:
         for found in filter(None, map(self._subject.reading, names)):
             channel = self._moved.get(found.channel.name, found.channel)
-            read = partial(_read_signal, found, partial(_channel_value, channel))
+            field = ".".join(filter(None, [channel.field, found.path])) or None
+            read = sources.number(found.name, field, 1.0, self._needs.columns[found.name])
             kind = self._type_of(channel)
             tap = SignalTap([found.name], read, kind, inf, channel.sampled, not channel.sampled)
             self.by_topic[absolute(channel.topic)].append(tap)
@@ -136,7 +136,3 @@ def _joint_tap(joints: Sequence[str], part: str, entry: Entry) -> SignalTap:
 
 def _channel_value(channel: Channel, message: Any) -> Any:
     return sources.part_of(message, channel.field, channel.where) if channel.field else message
-
-
-def _read_signal(reading: Reading, value: Callable[[Any], Any], message: Any) -> Any:
-    return (reading.name,), (reading.value(value(message)),)

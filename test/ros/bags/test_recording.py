@@ -5,14 +5,16 @@ from outcomes import summary_of
 
 from cdv_bench.campaign.recordings import Terms, check_bag
 from cdv_bench.campaign.runner import Runner
+from cdv_bench.check.needs import Needs
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.definitions import Types
-from cdv_bench.ros.bags.listener import bag_events
+from cdv_bench.ros.bags.listener import Listener
 from cdv_bench.ros.bags.reader import Bag
 from cdv_bench.ros.bags.recording import Recorder
+from cdv_bench.ros.bags.subject import Subject
 
 READY = ("set_param gaze = 1", "set_param location = 1", "set_param pressure = 1")
 ASK, GO = ("tell leg", "receivesignal"), ("tell humanReady",)
@@ -55,9 +57,11 @@ def test_a_recording_gives_the_judgements_and_bins_of_its_run(
 
 def test_a_recording_keeps_every_events_time_parties_and_order(table):
     path, runner, run = table
-    assert [each[:4] for each in bag_events(path, runner.bench)] == [
-        e[:4] for e in run.trace.events
-    ]
+    bench, chunks = runner.bench, []
+    needs = Needs(events={each.name: each.where for each in bench.channels if not each.sampled})
+    with Bag(path) as bag:
+        Listener(Subject.of(bench), needs, (), chunks.append).play(bag)
+    assert [e[:4] for chunk in chunks for e in chunk.events] == [e[:4] for e in run.trace.events]
 
 
 @pytest.mark.ros

@@ -2,9 +2,15 @@ import numpy as np
 from hypothesis import given, strategies as st
 
 from cdv_bench.core.trace import Event
-from cdv_bench.ros.bags.timeline import Timeline, Track
+from cdv_bench.ros.bags.definitions import Types
+from cdv_bench.ros.bags.sources import number
+from cdv_bench.ros.bags.taps import SignalTap
+from cdv_bench.ros.bags.timeline import Timeline
+from cdv_bench.ros.bags.tracks import Inlet
 
 STEP, TIMEOUT = 10, 35
+KIND, TYPES = "sensor_msgs/msg/Temperature", Types()
+ENCODE = TYPES.encoder(KIND)
 MESSAGES = st.lists(st.tuples(st.integers(0, 60), st.booleans(), st.booleans()), min_size=1)
 
 
@@ -12,7 +18,8 @@ MESSAGES = st.lists(st.tuples(st.integers(0, 60), st.booleans(), st.booleans()),
 def test_each_sample_holds_the_latest_fresh_message_wherever_chunks_end(messages):
     chunks, sent, now = [], [], 0
     timeline = Timeline(["x"], STEP, chunks.append)
-    timeline.tracks = [Track(["x"], TIMEOUT, is_periodic=False)]
+    tap = SignalTap(["x"], number("x", "temperature", 1.0, None), None, TIMEOUT / 1e9, False)
+    timeline.inlets.append(inlet := Inlet(TYPES.require(KIND), KIND, [tap]))
     for value, (gap, is_event, cut) in enumerate(messages):
         now += gap
         if cut:
@@ -20,8 +27,8 @@ def test_each_sample_holds_the_latest_fresh_message_wherever_chunks_end(messages
         if is_event:
             timeline.events.append(Event(now, "a", "b", "e", value))
         else:
-            timeline.tracks[0].times.append(now)
-            timeline.tracks[0].rows.append([value])
+            header = {"frame_id": ["a", "b", "a long name"][value % 3]}
+            inlet.add(now, bytes(ENCODE({"header": header, "temperature": value})))
             sent.append((now, value))
     timeline.finish(now)
 
