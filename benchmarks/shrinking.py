@@ -2,7 +2,7 @@
 
     python benchmarks/shrinking.py [--failures 5] [--seed 0] [--keep DIR] [FAULT...]
 
-The failures are the first that `bdi` finds among tests of three or four legs, each shrunk for the
+The failures are the first that `bdi` finds among tests of four legs, each shrunk for the
 fault's own requirement. Finding them takes most of the time; `--keep` saves them for the next run.
 """
 
@@ -38,6 +38,7 @@ FAULTS = {
     "starts_over": ("R1", 1),
     "backlog": ("R1", 1),
 }
+NEED_A_READY_PERSON = ("miscount", "starts_over", "backlog")
 
 
 def cause_in(result, requirement):
@@ -48,7 +49,8 @@ def failures(runner, requirement, options):
     folder = options.keep and options.keep / f"{runner.setup.controller}-{options.seed}"
     if folder and folder.is_dir():
         return [Scenario.load(file) for file in sorted(folder.glob("*.json"))][: options.failures]
-    choice = {"tests": MOST_TESTS, "seed": options.seed, "beliefs": ["legs=3,4"]}
+    beliefs = ["legs=4", *["attentive"] * (runner.setup.controller in NEED_A_READY_PERSON)]
+    choice = {"tests": MOST_TESTS, "seed": options.seed, "beliefs": beliefs}
     tests = scenarios(runner.bench, runner.setup, generator="bdi", **choice)
     failing = (test for test in tests if cause_in(runner.run(test), requirement))
     found = list(islice(failing, options.failures))

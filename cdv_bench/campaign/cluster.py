@@ -15,6 +15,7 @@ from cdv_bench.generate.scenario import Setup
 
 try:
     from distributed import Client, KilledWorker
+    from distributed.comm.addressing import get_address_host_port
 
     from cdv_bench.campaign.outpost import Outpost, run_job
 except ModuleNotFoundError as error:
@@ -96,6 +97,7 @@ class ClusterPool(Pool):
 def _connect(address: str) -> Any:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
+        get_address_host_port(address)  # a Client that is given a bad one never closes
         return Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--cluster: no Dask scheduler answers at {address}: {error}") from None

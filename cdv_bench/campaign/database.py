@@ -24,6 +24,7 @@ CREATE TABLE tests (
     scenario TEXT,
     result TEXT NOT NULL
 );
+CREATE INDEX failing ON tests (position) WHERE status != 'passed';
 """
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
 

@@ -52,8 +52,8 @@ def open_campaign(
 def _pool(header: Header, workers: Workers) -> Pool:
     if workers.cluster is None:
         size = workers.jobs or usable_cores()
-        if header.command in ("run", "replay") and header.planned is not None:
-            size = min(size, max(1, header.planned))
+        if header.command in ("run", "replay") and header.planned:
+            size = min(size, header.planned)
         return LocalPool(header.setup, size, workers.limits)
     if workers.jobs:
         raise InputError("give --jobs or --cluster, not both: a cluster uses all its workers")

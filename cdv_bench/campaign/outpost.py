@@ -4,7 +4,7 @@ import socket
 import time
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from distributed import WorkerPlugin, get_worker
@@ -90,4 +90,4 @@ class Outpost(WorkerPlugin):
 
 
 def run_job(outpost: str, job: Job) -> Reply:
-    return get_worker().plugins[outpost].run(job)
+    return cast(Outpost, get_worker().plugins[outpost]).run(job)

@@ -20,8 +20,11 @@ def save_suite(store: Store, folder: Path, distinct: bool = False) -> list[Scena
     suite = smallest_suite(store, distinct)
     if not suite:
         raise InputError("holds no scenario that covered anything", Where(store.folder))
-    for scenario in suite:
-        write_whole(folder / f"{scenario.name}.json", scenario.to_text())
+    try:
+        for scenario in suite:
+            write_whole(folder / f"{scenario.name}.json", scenario.to_text())
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", Where(folder)) from None
     return suite
 
 

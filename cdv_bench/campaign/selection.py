@@ -87,6 +87,10 @@ def _fixed(
     positions: range,
     sections: Callable[[], Mapping[str, object]] = dict,
 ) -> Selection:
+    if not positions:
+        fewer = "there are fewer tests than shards" if header.shard else "there are none"
+        raise InputError(f"no test would run: {fewer}")
+
     def run(campaign: Campaign) -> None:
         campaign.run(tests, positions)
         for name, content in sections().items():

@@ -21,7 +21,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario
 
 Model = TypeVar("Model", bound=BaseModel)
-_IN_ORDER = "WHERE NOT ? OR status != 'passed' ORDER BY position"
+_FAILING = "status != 'passed'"
 
 
 class StoredTest(NamedTuple):
@@ -46,6 +46,7 @@ class Store:
         self._held = held
         self._db = database.connect(self._path, writing=held is not None)
         self._started = time.time()
+        self._shown = "TRUE"
         self.header = self._parse(Header, self._value("facts", "header"))
 
     @classmethod
@@ -78,12 +79,17 @@ class Store:
 
     def results(self, only_failing: bool = False) -> Iterator[TestResult]:
         """Streamed, in generation order."""
-        rows = self._rows(f"SELECT result FROM tests {_IN_ORDER}", only_failing)
+        rows = self._rows(f"SELECT result FROM tests {self._in_order(only_failing)}")
         return (self._parse(TestResult, text) for (text,) in rows)
 
     def tests(self, only_failing: bool = False) -> Iterator[StoredTest]:
         """Streamed, in generation order."""
-        return self._tests(_IN_ORDER, only_failing)
+        return self._tests(self._in_order(only_failing))
+
+    def abridge(self, most: int) -> None:
+        """Stream only the first `most` tests and the first `most` failing ones from now on."""
+        first = "position IN (SELECT position FROM tests WHERE {} ORDER BY position LIMIT {:d})"
+        self._shown = f"({first.format('TRUE', most)} OR {first.format(_FAILING, most)})"
 
     def test(self, name: str) -> StoredTest:
         return next(self._tests("WHERE name = ?", name))
@@ -158,6 +164,9 @@ class Store:
         scenario = test.scenario and test.scenario.model_copy(update=name)
         renamed = test._replace(scenario=scenario, result=test.result.model_copy(update=name))
         return self._named_apart(renamed)
+
+    def _in_order(self, only_failing: bool) -> str:
+        return f"WHERE {self._shown} AND {_FAILING if only_failing else 'TRUE'} ORDER BY position"
 
     def _tests(self, clause: str, *values: object) -> Iterator[StoredTest]:
         rows = self._rows(f"SELECT position, key, scenario, result FROM tests {clause}", *values)

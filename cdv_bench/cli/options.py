@@ -28,7 +28,9 @@ BenchName = Annotated[
 ]
 ScenarioFile = Annotated[Path, Argument(metavar="SCENARIO.json", help="A saved test.")]
 Seed = Annotated[int, Option("--seed", metavar="S", min=0, max=2**63 - 1, help="The seed.")]
-Tests = Annotated[int | None, Option("--tests", metavar="N", min=1, help="How many tests.")]
+Tests = Annotated[
+    int | None, Option("--tests", metavar="N", min=1, max=10**9, help="How many tests.")
+]
 Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="The results folder.  [default: a new one under results/]"),
@@ -169,7 +171,7 @@ class OutputOptions:
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Spread each parameter whose type is one of the groups into that group's options."""
     declared = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
 
     @wraps(command)
     def gather(**values: Any) -> None:

@@ -13,6 +13,9 @@ from cdv_bench.cli.conclusion import conclude
 from cdv_bench.cli.options import OutputOptions, WorkerOptions
 from cdv_bench.cli.progress import ProgressDisplay
 
+# Reports of a whole night's tests take longer than anyone who pressed Ctrl-C will wait.
+_REPORTED_IN_HASTE = 1500
+
 
 @contextmanager
 def conduct(
@@ -31,6 +34,7 @@ def conduct(
         except KeyboardInterrupt:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            campaign.store.abridge(_REPORTED_IN_HASTE)
         finally:
             progress.close()
             campaign.stop()

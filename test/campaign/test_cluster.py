@@ -105,3 +105,8 @@ def test_a_worker_whose_own_controller_differs_is_an_error(cluster, tmp_path, mo
         pytest.raises(InputError, match=r"on the worker at .*porter\.py is not the same"),
     ):
         pool.call(run_test, doorbells.scenario(setup))
+
+
+def test_an_address_that_is_none_is_refused_before_connecting():
+    with pytest.raises(InputError, match="--cluster"):
+        ClusterPool("nonsense://", doorbells.setup(), Limits())

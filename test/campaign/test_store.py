@@ -46,6 +46,15 @@ def test_a_name_stays_text_and_its_failure_can_be_loaded(tmp_path, name):
         assert not file.name.endswith(".shrunk.json")
 
 
+def test_an_abridged_store_shows_its_first_tests_and_its_first_failures(tmp_path):
+    with create(tmp_path) as store:
+        for position in range(9):
+            result = TestResult(name=str(position), status="passed" if position < 5 else "error")
+            store.add(StoredTest(position, "", None, result))
+        store.abridge(2)
+        assert ([result.name for result in store.results()], len(store)) == (list("0156"), 9)
+
+
 def test_two_tests_of_one_name_keep_a_file_each(tmp_path):
     with create(tmp_path) as store:
         names = [store.add(failure(position, "twin")).name for position in (0, 1)]

@@ -114,6 +114,7 @@ def test_a_mistake_that_only_a_worker_can_see_is_told_once(cli, tmp_path):
     ("options", "message"),
     [
         *(({"shard": text}, "--shard takes I/N") for text in ("0/2", "3/2", "1", "", "1/2/3")),
+        ({"shard": "2/2", "tests": 1}, "fewer tests than shards"),
         ({"shard": "1/2", "generator": "directed"}, "cannot take --shard"),
         ({"generator": "random", "abstract": Path()}, "give only one"),
         ({"generator": "randm"}, "Did you mean 'random'"),

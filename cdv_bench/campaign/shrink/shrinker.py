@@ -94,9 +94,10 @@ class Shrinker:
 
     def _revive(self) -> Proposals[None]:
         """Dropping a round shifts all that follows in time, so look for the coincidence again."""
-        shorter = next(edits.fewer_rounds(self.best), None)
-        nearest = inf
-        for _ in range(int(self._budget * _REVIVING_SHARE) - self.simulations if shorter else 0):
+        shorter, nearest = next(edits.fewer_rounds(self.best), None), inf
+        if shorter is None:
+            return
+        for _ in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
             vary = edits.reseeded if self._noisy() else edits.nudged
             candidate = vary(shorter, self._space, self._random)
             sighting = yield from self._try(candidate)
