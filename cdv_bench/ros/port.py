@@ -1,6 +1,5 @@
 """A plain controller's port on an rclpy node, so that the same code runs on a real robot."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any
@@ -30,7 +29,7 @@ class NodePort(Port):
             for each in channels
             if each.direction == "output"
         }
-        self._arrivals: Counter[str | None] = Counter()
+        self._arrivals: dict[str | None, int] = dict.fromkeys([*self._inputs, "", None], 0)
         # A timer on the node's clock, since a spin's own timeout is in wall time.
         self._alarm = node.create_timer(1.0, self._ring, autostart=False)
 
@@ -86,9 +85,9 @@ class NodePort(Port):
     def _catch_up(self) -> None:
         """Take what arrived with the message awaited, so that none of it seems new later."""
         for _ in self._inputs:
-            before = self._arrivals.total()
+            before = sum(self._arrivals.values())
             self._executor.spin_once(timeout_sec=0)
-            if self._arrivals.total() == before:
+            if sum(self._arrivals.values()) == before:
                 return
 
     def _ring(self) -> None:

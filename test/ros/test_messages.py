@@ -154,3 +154,23 @@ def test_a_signal_must_be_a_number_in_its_message(
     channel = Channel("c", "/c", name, "output", field=field)
     with pytest.raises(InputError, match=expected) if expected else nullcontext():
         check_signal(channel, path, Where("bench.py", 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("std_msgs/Float64MultiArray", "data.0", 0.5),
+        ("trajectory_msgs/JointTrajectory", "points.0.positions", [1.0, 2.0]),
+        ("trajectory_msgs/JointTrajectory", "points.0.time_from_start", -1.5),
+        ("geometry_msgs/PointStamped", "header.stamp", 2.0),
+        ("rosgraph_msgs/Clock", "clock", 1.25),
+    ],
+)
+def test_any_dotted_field_can_stand_for_its_message(name, field, value):
+    cls = interface(name)
+    assert decoder(cls, field)(over_the_wire(encoder(cls, field)(value, 7))) == value
+
+
+def test_a_time_alone_is_its_seconds():
+    cls = interface("builtin_interfaces/Duration")
+    assert (encoder(cls)(1.5, 0), to_plain(cls(sec=2))) == (cls(sec=1, nanosec=500_000_000), 2.0)

@@ -49,7 +49,7 @@ class Topic:
         if self._is_input:
             line.subscribers.append(self._sender(line, endpoint))
         else:
-            endpoint.receive = partial(self._forward, line)
+            endpoint.receive, endpoint.borrows = partial(self._forward, line), True
         return endpoint
 
     def _sender(self, line: Line, endpoint: Endpoint) -> Any:

@@ -95,6 +95,8 @@ class EventHandle(Handle):
         super().__init__(port.graph)
         if "DEADLINE" in event_type.name or "LIVELINESS" in event_type.name:
             running().refuse("a callback for a QoS deadline or for liveliness")
+        if "INCOMPATIBLE_TYPE" in event_type.name:  # which rclpy allows a middleware to lack
+            raise _rclpy.UnsupportedEventTypeError(event_type.name)
         queues = (queue for event, queue in port.events.items() if event_type.name.endswith(event))
         self._queue: deque[Any] = next(queues, deque())
         port.listeners.append(self)
@@ -113,8 +115,12 @@ class Publisher(Port):
     def publish(self, message: Any) -> None:
         if not self.node.context.running:
             raise _rclpy.RCLError("Failed to publish: publisher's context is invalid")
-        if self.endpoint.peers or self.endpoint.kept is not None:
+        peers = self.endpoint.peers
+        if self.endpoint.kept is not None or len(peers) > 1 or (peers and not peers[0].borrows):
             self.endpoint.write(copies(message))
+        elif peers:
+            check_scalars(message)
+            peers[0].receive(message)
 
     def publish_raw(self, data: bytes) -> None:
         self.endpoint.write(partial(deserialize_message, data, self.endpoint.type))
@@ -148,8 +154,10 @@ class Subscription(Port):
         return serialize_message(message) if raw else message, info
 
     def serve(self, subscription: Any) -> None:
-        if self.queue:
-            subscription._callback(self.queue.popleft())
+        if queue := self.queue:
+            if len(queue) == 1:
+                self.lane.signalled.discard(self)
+            subscription._callback(queue.popleft())
 
 
 class RequestId(NamedTuple):

@@ -87,8 +87,8 @@ class Lane:
         self._graph = self._context.graph
         self._guard = executor._guard.handle
         self._guard.lane = self
-        threaded = not isinstance(executor, SingleThreadedExecutor)
-        self._stir = self._guard.trigger_guard_condition if threaded else None
+        self._is_stock = type(executor) is SingleThreadedExecutor  # any other may use threads
+        self._stir = None if self._is_stock else self._guard.trigger_guard_condition
         self._version = -1
         self._nodes: set[Any] = set()
         self._guards: list[Any] = []
@@ -147,7 +147,7 @@ class Lane:
                 left = None if deadline == NEVER else max(deadline - clock.now + 0.5, 0) / SECOND
                 yield from rclpy_round(executor, left, None, condition)
                 return
-            served, self.batch, self.timeout = False, due, timeout
+            served, self.batch, self.timeout = False, due if self._is_stock else [], timeout
             while due:
                 _, handle, entity, node = due.pop()
                 if not entity._executor_event and entity.callback_group.can_execute(entity):

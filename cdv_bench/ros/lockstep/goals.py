@@ -49,7 +49,7 @@ class _Action(Handle):
 
     def add_to_waitset(self, wait_set: WaitSet) -> None:
         for part in self.awaited:
-            wait_set.add("action", part)
+            wait_set.add_action(part)
 
     def is_ready(self, wait_set: WaitSet) -> tuple[bool, ...]:
         return tuple(part in wait_set.fired for part in self.awaited)

@@ -47,6 +47,7 @@ class Endpoint:
     on_clash: Callable[["Endpoint", str], None] = _ignore
     peers: list["Endpoint"] = field(default_factory=list)
     kept: deque[Sample] | None = None
+    borrows: bool = False  # it only reads a message, at once, and so needs no copy
 
     def write(self, sample: Sample) -> None:
         if self.kept is not None:

@@ -5,6 +5,7 @@ with the same methods, so their names and signatures are not ours to choose.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from rclpy import exceptions
@@ -130,6 +131,15 @@ class Timer(Handle):
     call_timer = call_timer_with_info
 
 
+def _adder(kind: str) -> Callable[["WaitSet", Handle], int]:
+    def add(wait_set: "WaitSet", handle: Handle) -> int:
+        handles = wait_set._handles[kind]
+        handles.append(handle)
+        return len(handles) - 1
+
+    return add
+
+
 class WaitSet(Handle):
     def __init__(self, *sizes_and_context: Any) -> None:
         super().__init__(sizes_and_context[-1].graph)
@@ -139,15 +149,13 @@ class WaitSet(Handle):
         self._handles: dict[str, list[Handle]] = defaultdict(list)
         self.fired: set[Handle] = set()
 
-    def add(self, kind: str, handle: Handle) -> int:
-        self._handles[kind].append(handle)
-        return len(self._handles[kind]) - 1
-
-    def __getattr__(self, name: str) -> Any:
-        """add_subscription, add_guard_condition, add_timer, add_client, add_service, add_event."""
-        if not name.startswith("add_"):
-            raise AttributeError(name)
-        return lambda handle: self.add(name.removeprefix("add_"), handle)
+    add_subscription = _adder("subscription")
+    add_guard_condition = _adder("guard_condition")
+    add_timer = _adder("timer")
+    add_client = _adder("client")
+    add_service = _adder("service")
+    add_event = _adder("event")
+    add_action = _adder("action")
 
     def handles(self) -> list[Handle]:
         return [handle for handles in self._handles.values() for handle in handles]

@@ -79,7 +79,7 @@ class Process:
         self.clock = host.clock
         self.entropy = host.entropy
         self.globals = globals
-        self._files = set(map(str, files))
+        self.files = set(map(str, files))
         self.exited = False
         self.on_exit: list[Callable[[], None]] = []
         self.is_benign: Callable[[BaseException], bool] = lambda error: False
@@ -170,7 +170,7 @@ class Process:
         return Where(frame.f_code.co_filename, line) if frame else None
 
     def owns(self, frame: FrameType) -> bool:
-        return frame.f_code.co_filename in self._files
+        return frame.f_code.co_filename in self.files
 
 
 def _is_foreign(frame: FrameType) -> bool:

@@ -16,10 +16,13 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
 from datetime import UTC, datetime
 from functools import partial
+from importlib import _bootstrap  # type: ignore[attr-defined]
 from typing import Any
+
+import numpy as np
+from greenlet import getcurrent
 
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, diverted
@@ -28,6 +31,7 @@ from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, diver
 WALL_START = 1_704_067_200 * SECOND
 STEADY_START = 1000 * SECOND
 
+_real_seed, _real_load = random.Random.seed, _bootstrap._load_unlocked
 _REFUSED: list[tuple[Any, str, str]] = [
     (socket.socket, "connect connect_ex accept sendto recv recv_into recvfrom", "a socket"),
     (socket, "getaddrinfo gethostbyname", "a network look-up"),
@@ -102,9 +106,6 @@ def polled(owner: Any, name: str) -> Patch:
     return diverted(owner, name, ask)
 
 
-_real_seed = random.Random.seed
-
-
 def _seed(process: Process, generator: random.Random, a: Any = None, version: int = 2) -> None:
     _real_seed(generator, _urandom(process, 16) if a is None else a, version)
 
@@ -124,24 +125,22 @@ def _entropy() -> list[Patch]:
 
 
 def _refused(owner: Any, name: str, what: str) -> Patch:
-    real = getattr(owner, name)
-
-    def refuse(process: Process, *args: Any, **kwargs: Any) -> Any:
-        if not _library_is_loading(process):
-            process.refuse(what)
-        return real(*args, **kwargs)
-
-    return diverted(owner, name, refuse)
+    return diverted(owner, name, lambda process, *args, **kwargs: process.refuse(what))
 
 
-def _library_is_loading(process: Process) -> bool:
-    """Some libraries run a short command as they are imported, to find a shared object."""
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        if process.owns(frame):
-            return False
-        if frame.f_code.co_filename.startswith("<frozen importlib"):
-            return True
-    return False
+def _load_module(process: Process, spec: Any) -> Any:
+    """A library is imported by one test only, so doing that must leave no mark on the test."""
+    if spec.origin in process.files:
+        return _real_load(spec)
+    task: Any = getcurrent()
+    states = random.getstate(), np.random.get_state()
+    task.process = None
+    try:
+        return _real_load(spec)
+    finally:
+        task.process = process
+        random.setstate(states[0])
+        np.random.set_state(states[1])
 
 
 def _exit(_: Process, status: int) -> None:
@@ -154,6 +153,7 @@ def patches() -> list[Patch]:
         *_dates(),
         *_entropy(),
         *(_refused(owner, name, what) for owner, names, what in _REFUSED for name in names.split()),
+        diverted(_bootstrap, "_load_unlocked", _load_module),
         polled(threading.Event, "is_set"),
         polled(queue.Queue, "empty"),
         # The worker's signals and exit are not the controller's to take.

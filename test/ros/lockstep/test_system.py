@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import importlib
 import os
 import queue
 import random
@@ -257,3 +258,23 @@ def test_a_real_thread_keeps_real_time_while_a_simulation_is_open(sim):
     thread.start()
     thread.join()
     assert seen[0] == pytest.approx(time.clock_gettime(time.CLOCK_REALTIME), abs=600)
+
+
+def test_the_one_test_that_imports_a_library_is_like_any_other(tmp_path, monkeypatch):
+    (tmp_path / "slow_library.py").write_text(
+        "import random, subprocess, time, uuid\n"
+        "time.sleep(0.001), random.random(), uuid.uuid4(), subprocess.run('true')\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def main():
+        importlib.import_module("slow_library")
+        found.append((time.time(), random.random(), uuid.uuid4()))
+
+    found = []
+    for _ in range(2):
+        with Simulation() as sim:
+            random.seed(0)
+            sim.start(main)
+            sim.advance(1)
+    assert found[0] == found[1]
