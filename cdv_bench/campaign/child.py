@@ -21,8 +21,7 @@ _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM
 class Child:
     """A spawned worker, in a session of its own, so that the terminal's signals miss it."""
 
-    def __init__(self, slot: int, confine: bool) -> None:
-        self.slot = slot
+    def __init__(self, confine: bool) -> None:
         self.connection, theirs = Pipe()
         self.output, printed = os.pipe()
         lifeline, self._lifeline = os.pipe()
@@ -31,7 +30,7 @@ class Child:
         self._printed = b""
         os.set_blocking(self.output, False)
         shared = (theirs.fileno(), self._notes.fileno(), lifeline)
-        self.process = _spawn(slot, confine, printed, shared)
+        self.process = _spawn(confine, printed, shared)
         theirs.close()
         os.close(printed)
         os.close(lifeline)
@@ -99,20 +98,18 @@ _spares: list[Child] = []
 
 def start_spare() -> None:
     """Let the first worker do its imports while this process does its own. It ends with us."""
-    _spares.append(Child(0, confine=False))
+    _spares.append(Child(confine=False))
 
 
-def take_or_start(slot: int, confine: bool) -> Child:
+def take_or_start(confine: bool) -> Child:
     if _spares and confine:
         _spares.pop().kill()
-    return _spares.pop() if _spares else Child(slot, confine)
+    return _spares.pop() if _spares else Child(confine)
 
 
-def _spawn(
-    slot: int, confine: bool, printed: int, shared: tuple[int, ...]
-) -> subprocess.Popen[bytes]:
+def _spawn(confine: bool, printed: int, shared: tuple[int, ...]) -> subprocess.Popen[bytes]:
     # One hash seed for all, so that a controller that iterates over a set still replays.
-    fixed = {"CDV_WORKER": str(slot), "PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
+    fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
     command = [sys.executable, "-P", "-m", "cdv_bench.campaign.worker", *map(str, shared)]
     return subprocess.Popen(
         confined(command) if confine else command,

@@ -47,6 +47,8 @@ class Outpost(WorkerPlugin):
         self._sweep()
 
     def run(self, job: Job) -> Reply:
+        if self._closed:
+            return Reply(None)
         with self._lock:
             pool = self._idle.pop() if self._idle else None
         try:
@@ -89,5 +91,7 @@ class Outpost(WorkerPlugin):
                 self._idle.pop().close()
 
 
-def run_job(outpost: str, job: Job) -> Reply:
-    return cast(Outpost, get_worker().plugins[outpost]).run(job)
+def run_jobs(name: str, jobs: list[Job]) -> tuple[list[Reply], float]:
+    """A Dask task. It also gives the seconds that the jobs took."""
+    outpost, began = cast(Outpost, get_worker().plugins[name]), time.monotonic()
+    return [outpost.run(job) for job in jobs], time.monotonic() - began

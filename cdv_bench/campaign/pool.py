@@ -60,7 +60,7 @@ class LocalPool(Pool):
         self._done: list[tuple[int, Reply]] = []
         self._failed_starts = 0
         self._next_round = 0.0
-        self._workers = [self._start(slot) for slot in range(size)]
+        self._workers = [self._start() for _ in range(size)]
 
     @property
     def capacity(self) -> int:
@@ -85,8 +85,8 @@ class LocalPool(Pool):
             worker.child.kill()
         self._selector.close()
 
-    def _start(self, slot: int) -> _Worker:
-        child = take_or_start(slot, confine=self._setup.attach == "process")
+    def _start(self) -> _Worker:
+        child = take_or_start(confine=self._setup.attach == "process")
         worker = _Worker(child, Watchdog(child, self._memory_mb))
         worker.watchdog.start(max(_LOADING_S, self._patience_s))
         child.send(self._setup)
@@ -97,7 +97,7 @@ class LocalPool(Pool):
     def _turn(self) -> None:
         for key, _ in self._selector.select(TICK_S):
             worker = key.data
-            if worker is not self._workers[worker.child.slot]:
+            if worker not in self._workers:  # replaced earlier in this turn
                 continue
             if key.fileobj is worker.child.connection:
                 self._receive(worker)
@@ -159,7 +159,7 @@ class LocalPool(Pool):
         self._selector.unregister(worker.child.connection)
         with suppress(KeyError):
             self._selector.unregister(worker.child.output)
-        self._workers[worker.child.slot] = self._start(worker.child.slot)
+        self._workers[self._workers.index(worker)] = self._start()
         worker.child.kill()
 
 

@@ -61,16 +61,16 @@ def results(folder):
 
 def test_a_cluster_gives_the_local_results_with_a_worker_killed_midway(cluster, tmp_path):
     setup = doorbells.setup("tired")
-    local = results(doorbells.run(setup, tmp_path / "local", tests=80))
+    local = results(doorbells.run(setup, tmp_path / "local", tests=240))
     with doorbells.opened(setup, tmp_path / "remote", cluster=cluster.address) as campaign:
         with Store(tmp_path / "local") as store:
             tests = [test.scenario for test in store.tests()]
         victim = cluster.workers[0]
 
         def with_a_kill():
-            yield from tests[:40]
+            yield from tests[:220]
             victim.kill()
-            yield from tests[40:]
+            yield from tests[220:]
 
         while not all(worker.children() for worker in cluster.workers):
             list(campaign.pool.map(run_test, tests[:8]))
