@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action.server import ActionServer, CancelResponse, GoalResponse
 from unique_identifier_msgs.msg import UUID
 
 from cdv_bench.core.clock import Wakeup, nanos
@@ -104,5 +104,5 @@ def serve(peer: "Peer", name: str, cls: Any, execute: Any, accept: Callable[[Any
     def decide(request: Any) -> Any:
         return GoalResponse.ACCEPT if accept(to_plain(request)) else GoalResponse.REJECT
 
-    callbacks = {"goal_callback": decide, "cancel_callback": cancel}
+    callbacks: Any = {"goal_callback": decide, "cancel_callback": cancel}
     ActionServer(peer.node, cls, name, run, callback_group=peer.group, **callbacks)

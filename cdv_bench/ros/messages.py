@@ -42,7 +42,7 @@ def encoder(cls: Any, field: str | None = None, where: Where | None = None) -> E
 
 
 def to_plain(message: Any) -> Any:
-    return decoder(type(message))(message)
+    return decoder(message.__class__)(message)
 
 
 @cache
@@ -79,7 +79,7 @@ def _reading(field: Field, source: str) -> str:
 
 def check_scalars(message: Any) -> None:
     """Refuse an int in a float field, and the like. ROS aborts on one, or sends garbage."""
-    for name, slot, many, expected in _scalars(type(message)):
+    for name, slot, many, expected in _scalars(message.__class__):
         for value in getattr(message, slot) if many else (getattr(message, slot),):
             if not isinstance(value, expected):
                 field, found = f"{type_name(type(message))}.{name}", type(value).__name__

@@ -8,7 +8,8 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
-from rclpy.action import ActionClient, get_action_names_and_types
+from rclpy.action.client import ActionClient
+from rclpy.action.graph import get_action_names_and_types
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.task import Future
@@ -219,7 +220,7 @@ class Peer:
 
     def in_task(self, function: Callable[[], Any]) -> Any:
         """A future for the result of a function that may block."""
-        future = Future()
+        future: Any = Future()
 
         def run() -> None:
             future.set_result(function())

@@ -20,7 +20,7 @@ def run_target(target: Any) -> None:
             sys.exit(status)
         return
     rclpy.init()
-    node = target()
+    node = target()  # type: ignore[call-arg]
     if isinstance(node, LifecycleNodeMixin):
         node.trigger_configure()
         node.trigger_activate()

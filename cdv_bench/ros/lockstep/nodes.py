@@ -198,7 +198,7 @@ class LifecycleStateMachine:
 
     def __init__(self, node: Node, *options: Any) -> None:
         *clock, has_services = options
-        self._rcl = _RclLifecycle(node.rcl, *clock, False)
+        self._rcl = _RclLifecycle(node.rcl, *clock, False)  # type: ignore[call-arg]
         for name, cls in _LIFECYCLE_SERVICES.items() if has_services else ():
             setattr(self, f"service_{name}", Service(node, cls, f"~/{name}", _DEFAULT_QOS))
 

@@ -13,7 +13,8 @@ import rclpy.clock
 import rclpy.impl.rcutils_logger
 import rclpy.lifecycle
 import rclpy.wait_for_message
-from rclpy.clock import Clock, ClockType
+from rclpy.clock import Clock
+from rclpy.clock_type import ClockType
 from rclpy.exceptions import NotInitializedException
 from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -116,7 +117,7 @@ def _bound(graph: Graph, log: Callable[..., None]) -> list[Patch]:
 
 @contextmanager
 def patched(graph: Graph, log: Callable[..., None], extra: list[Patch]) -> Iterator[None]:
-    if _rclpy.Node is nodes.Node:
+    if vars(_rclpy)["Node"] is nodes.Node:
         raise RuntimeError("another simulation is open in this process; close it first")
     patches = [*_fixed(), *_bound(graph, log), *extra]
     saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]

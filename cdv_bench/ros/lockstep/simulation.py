@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import rclpy
 from rclpy.exceptions import InvalidHandle, ROSInterruptException
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
-from rclpy.logging import LoggingSeverity
+from rclpy.impl.logging_severity import LoggingSeverity
 
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER

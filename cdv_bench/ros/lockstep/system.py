@@ -18,11 +18,11 @@ import threading
 import time
 from datetime import UTC, datetime
 from functools import partial
-from importlib import _bootstrap  # type: ignore[attr-defined]
+from importlib import import_module
 from typing import Any
 
-import numpy as np
 from greenlet import getcurrent
+from numpy import random as numpy_random
 
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, diverted
@@ -31,6 +31,7 @@ from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, diver
 WALL_START = 1_704_067_200 * SECOND
 STEADY_START = 1000 * SECOND
 
+_bootstrap: Any = import_module("importlib._bootstrap")
 _real_seed, _real_load = random.Random.seed, _bootstrap._load_unlocked
 _REFUSED: list[tuple[Any, str, str]] = [
     (socket.socket, "connect connect_ex accept sendto recv recv_into recvfrom", "a socket"),
@@ -133,14 +134,14 @@ def _load_module(process: Process, spec: Any) -> Any:
     if spec.origin in process.files:
         return _real_load(spec)
     task: Any = getcurrent()
-    states = random.getstate(), np.random.get_state()
+    states = random.getstate(), numpy_random.get_state()
     task.process = None
     try:
         return _real_load(spec)
     finally:
         task.process = process
         random.setstate(states[0])
-        np.random.set_state(states[1])
+        numpy_random.set_state(states[1])
 
 
 def _exit(_: Process, status: int) -> None:

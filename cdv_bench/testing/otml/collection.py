@@ -52,8 +52,8 @@ class ScriptItem(pytest.Item):
 
         (entry,) = found = suite.entries([self.path])
         config, named = self.config, {"bench", "node", "scenario"} & set(entry.plan.system)
-        defaults = () if named else (config.getini("otml_bench"), config.getini("otml_nodes"))
-        setup = complete(suite.setup_of(found, *defaults, folder=config.rootpath))
+        bench, nodes = ("", ()) if named else map(config.getini, ("otml_bench", "otml_nodes"))
+        setup = complete(suite.setup_of(found, bench, nodes, config.rootpath))
         ((_, reply),) = self._pool(setup).map(run_session, [entry.job()])
         self.add_report_section("call", "output", reply.output)
         return suite.outcome_of(entry, reply.value)
