@@ -47,7 +47,7 @@ setup(
         "rosbags>=0.10",
         "standalone-smach>=0.0.9",
         "trimesh>=4.6",
-        "typer>=0.12",
+        "typer>=0.16",
         "xacro>=2",
     ],
     extras_require={

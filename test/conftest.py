@@ -20,6 +20,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles all
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 PARTS = {

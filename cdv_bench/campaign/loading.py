@@ -17,7 +17,7 @@ from cdv_bench.bench import Bench
 from cdv_bench.core.blame import blame as blame, blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.drive.controller import ATTACHMENTS, Controller
-from cdv_bench.drive.source import Source, importable
+from cdv_bench.drive.source import Source, importable, imported_files
 from cdv_bench.engines.scene import load_scene
 from cdv_bench.generate.scenario import Setup
 
@@ -47,6 +47,8 @@ def sources(setup: Setup) -> list[Path]:
     declared = [bench, *bench.requirements, *bench.coverage, *bench.parts, *bench.actions]
     files = [Path(each.where.file) for each in declared]
     files += [Path(type(part).start.__code__.co_filename) for part in bench.parts]
+    own = [file for file in files if file.is_relative_to(bench.folder) and file.suffix == ".py"]
+    files += imported_files(own, bench.folder)
     files += [*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ())]
     files += [controller.folder / name for name in controller.parameter_files]
     if targets := controller.plain if setup.attach == "plain" else controller.rclpy:

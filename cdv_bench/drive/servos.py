@@ -191,6 +191,3 @@ def _numbers(message: Any, count: int) -> Floats:
 
 def _limit(name: str, value: float, unit: str) -> str:
     return f"no {name}" if value == inf else f"{name} {value:g}{unit}"
-
-
-PositionServo = JointServo

@@ -112,11 +112,16 @@ def _own(module: str, path: Path) -> dict[str, Path]:
     if top == "cdv_bench":
         return {}
     if top == module and path.stem != "__init__":
-        return _with_neighbours(path, {})
+        files = imported_files([path], path.parent)
+        return {_name_under(path.parent, file): file for file in files}
     spec = _find(top)
     if not spec or not spec.has_location:  # a namespace package may hold anything
         return {}
     return dict(_within(top, Path(str(spec.origin)).resolve()))
+
+
+def _name_under(folder: Path, file: Path) -> str:
+    return ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
 
 
 def _within(module: str, path: Path) -> Iterator[tuple[str, Path]]:
@@ -128,15 +133,27 @@ def _within(module: str, path: Path) -> Iterator[tuple[str, Path]]:
             yield from _within(f"{module}.{entry.stem}", file.resolve())
 
 
-def _with_neighbours(path: Path, found: dict[str, Path]) -> dict[str, Path]:
-    found[path.stem] = path
-    for node in ast.walk(_compile(path, ast.PyCF_ONLY_AST)):
-        names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
-        for name in [node.module or ""] if isinstance(node, ast.ImportFrom) else names:
-            file = path.with_name(f"{name}.py")
-            if name not in found and file.is_file():
-                _with_neighbours(file, found)
+def imported_files(start: Iterable[Path], folder: Path) -> list[Path]:
+    """Python files, and those under `folder` that they import, directly or not."""
+    found = list(dict.fromkeys(start))
+    for path in found:
+        for name in _imported_names(path):
+            # A name may start at the file's own folder, at `folder`, or at a package above it.
+            roots = path.parent, folder, *folder.parents[: name.count(".")]
+            places = [root.joinpath(*name.split(".")) for root in roots]
+            files = [file for at in places for file in (at.with_suffix(".py"), at / "__init__.py")]
+            inside = [file for file in files if file.is_relative_to(folder) and file.is_file()]
+            found += [file for file in dict.fromkeys(inside) if file not in found]
     return found
+
+
+def _imported_names(path: Path) -> Iterator[str]:
+    for node in ast.walk(_compile(path, ast.PyCF_ONLY_AST)):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from filter(None, [node.module])
+            yield from (f"{node.module or ''}.{each.name}".lstrip(".") for each in node.names)
 
 
 def _compile(path: Path, flags: int = 0) -> Any:

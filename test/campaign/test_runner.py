@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import pytest
 
+from cdv_bench.campaign.loading import sources
 from cdv_bench.campaign.runner import Runner
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
@@ -138,3 +139,13 @@ def test_an_exception_in_an_action_is_the_benchs_mistake(runner):
     mine = runner(bench=('Publish("go", "go", True)', 'Action("go", lambda stage: {}["x"])'))
     with pytest.raises(InputError, match=r"bench.py:13: KeyError"):
         run(mine)
+
+
+def test_a_benchs_sources_include_the_helpers_that_it_imports(runner, tmp_path):
+    (tmp_path / "my_limits.py").write_text("from my_units import METRE")
+    (tmp_path / "my_units.py").write_text("METRE = 1")
+    (tmp_path / "unrelated.py").touch()
+    mine = runner(bench=("def bench", "import my_limits\ndef bench"))
+    names = {file.name for file in sources(mine.setup)}
+    assert {"bench.py", "my_limits.py", "my_units.py", "table.sdf"} <= names
+    assert "unrelated.py" not in names
