@@ -2,7 +2,7 @@
 
 import _thread
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -101,25 +101,21 @@ def _fixed() -> list[Patch]:
     ]
 
 
-def _bound(graph: Graph, log: Callable[..., None]) -> list[Patch]:
+def _bound(graph: Graph) -> list[Patch]:
     def now(clock: Any) -> Any:
         if process := current():
             process.spend(POLL)
         kind = clock._clock_type
         return Time(nanoseconds=_STARTS[kind] + graph.clock.now, clock_type=kind)
 
-    return [
-        (_rclpy, "Context", partial(nodes.Context, graph)),
-        (_rclpy, "rclpy_logging_rcutils_log", log),
-        (Clock, "now", now),
-    ]
+    return [(_rclpy, "Context", partial(nodes.Context, graph)), (Clock, "now", now)]
 
 
 @contextmanager
-def patched(graph: Graph, log: Callable[..., None], extra: list[Patch]) -> Iterator[None]:
+def patched(graph: Graph, extra: list[Patch]) -> Iterator[None]:
     if vars(_rclpy)["Node"] is nodes.Node:
         raise RuntimeError("another simulation is open in this process; close it first")
-    patches = [*_fixed(), *_bound(graph, log), *extra]
+    patches = [*_fixed(), *_bound(graph), *extra]
     saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
     for owner, name, value in patches:
         setattr(owner, name, value)

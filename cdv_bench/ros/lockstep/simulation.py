@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import rclpy
 from rclpy.exceptions import InvalidHandle, ROSInterruptException
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.impl.logging_severity import LoggingSeverity
 
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
@@ -25,6 +26,8 @@ from cdv_bench.ros.programs import run_target
 
 LOGS_KEPT = 10_000
 _PRIVATE = [(rclpy.utilities, "g_default_context"), (rclpy, "__executor"), (sys, "argv")]
+_set_logger_level = _rclpy.rclpy_logging_set_logger_level
+_get_logger_level = _rclpy.rclpy_logging_get_logger_level
 _SHUTDOWNS = (ExternalShutdownException, ROSInterruptException)
 
 
@@ -50,9 +53,10 @@ class Simulation:
         self.host = Host(self.clock, seed, _PRIVATE)
         self.logs: deque[Log] = deque(maxlen=LOGS_KEPT)
         self._closing = ExitStack()
-        kept = [(owner, name, getattr(owner, name)) for owner, name in _PRIVATE]
-        self._closing.enter_context(patched(self.graph, self._log, kept))
-        self._closing.callback(self._halt)
+        patches = [(owner, name, getattr(owner, name)) for owner, name in _PRIVATE]
+        hooks = {"rcutils_log": self._log, "set_logger_level": self._set_level}
+        patches += [(_rclpy, f"rclpy_logging_{name}", ours) for name, ours in hooks.items()]
+        self._closing.enter_context(patched(self.graph, patches))
 
     def __enter__(self) -> "Simulation":
         return self
@@ -61,7 +65,12 @@ class Simulation:
         self.close()
 
     def close(self) -> None:
-        self._closing.close()
+        """Unwind every thread, and put back all that was replaced."""
+        pools = logging.getLogger("concurrent.futures")  # whose workers log what ends them
+        with self._closing:
+            self._closing.callback(setattr, pools, "disabled", pools.disabled)
+            pools.disabled = True
+            self.clock.halt()
 
     @property
     def now(self) -> float:
@@ -122,23 +131,13 @@ class Simulation:
             self.logs.append(line := Log(self.now, LoggingSeverity(severity).name, logger, text))
             print(f"[{line.severity}] [{line.time:.3f}] [{logger}]: {text}", file=sys.stderr)
 
+    def _set_level(self, logger: str, level: int, *_: bool) -> None:
+        """rcutils keeps levels for the whole process, so each change is undone at the end."""
+        self._closing.callback(_set_logger_level, logger, _get_logger_level(logger))
+        _set_logger_level(logger, level)
+
     def _set_log_levels(self, arguments: Sequence[str]) -> None:
         for flag, setting in pairwise(arguments):
             if flag == "--log-level":
                 logger, _, name = setting.rpartition(":=")
-                level = rclpy.logging.get_logging_severity_from_string(name)
-                self._closing.callback(
-                    rclpy.logging.set_logger_level,
-                    logger,
-                    rclpy.logging.get_logger_effective_level(logger),
-                )
-                rclpy.logging.set_logger_level(logger, level)
-
-    def _halt(self) -> None:
-        """A pool's workers log the exception that ends them, which here is no news."""
-        pools = logging.getLogger("concurrent.futures")
-        pools.disabled = True
-        try:
-            self.clock.halt()
-        finally:
-            pools.disabled = False
+                self._set_level(logger, rclpy.logging.get_logging_severity_from_string(name))

@@ -242,3 +242,11 @@ def test_logs_are_throttled_in_simulated_time_and_follow_the_log_level(sim, run,
 def test_only_one_simulation_is_open_at_a_time(sim):
     with pytest.raises(RuntimeError, match="another simulation"):
         Simulation()
+
+
+def test_a_log_level_does_not_outlive_its_simulation():
+    logger = rclpy.logging.get_logger("chatty")
+    with Simulation():
+        logger.set_level(10)
+        assert logger.is_enabled_for(10)
+    assert not logger.is_enabled_for(10)
