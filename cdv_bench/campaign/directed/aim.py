@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
 from cdv_bench.campaign.directed.goals import Goal
 from cdv_bench.campaign.directed.habits import Habits
 from cdv_bench.campaign.directed.predictor import Predictor
+from cdv_bench.campaign.directed.target import Target
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.cover.functional import Cover
 from cdv_bench.generate.abstract import AbstractTest
@@ -22,25 +22,10 @@ _HOLES = 160  # of each point, at a time
 _KEPT_LAYOUTS = 24  # of the best, and as many at random, which may suit other holes
 _LAYOUT_ROUNDS, _CHILDREN, _LAYOUT_TRIALS = 4, 3, 6
 _ASIDE = 0.05  # what other points' holes are worth while one is in focus
-_AT_END_FIRST = 12
 _GOOD_ENOUGH = 0.3  # holes
 _CURIOSITY = 0.04  # holes, for each surprise
 _FORGIVEN = 0.8  # a batch later the predictors know more, and a missed hole is worth another try
 _DRAW_ROUNDS, _DRAW_TRIALS = 8, 32
-
-
-class _Target(NamedTuple):
-    predictor: Predictor
-    holes: list[Goal]
-    labels: Levels
-    worth: Floats
-
-    @property
-    def urgency(self) -> float:
-        """What is sampled once a test goes first: its tests fill the other points on the way."""
-        return float(self.worth.sum() ** 0.5 + 1e-9) * (
-            _AT_END_FIRST if self.predictor.at_end else 1
-        )
 
 
 class Aim:
@@ -52,7 +37,7 @@ class Aim:
         self._features = Features(variation)
         self._predictors = [Predictor(cover, self._features.local) for cover in coverage]
         self._layouts: dict[Sequence[str], Layout] = {}
-        self._targets: list[_Target] = []
+        self._targets: list[Target] = []
         self._expected: Counter[Goal] = Counter()
         self._focus = 0
         self.habits = Habits(variation.agents.plans if variation.agents else [])
@@ -69,18 +54,14 @@ class Aim:
         self._expected = Counter({hole: self._expected[hole] * _FORGIVEN for hole in holes})
         for predictor in self._predictors:
             if own := [each for each in holes if each[:2] == ("bin", predictor.name)]:
-                predictor.fit(self._numbers)
-                own = self._random.sample(own, min(len(own), _HOLES))
-                labels = np.array([predictor.indices(each.parts) for each in own])
-                # A hole that was expected and stayed open is mispredicted, or unreachable.
-                worth = np.array([1 / (1 + self._expected[each]) ** 2 for each in own])
-                self._targets += [_Target(predictor, own, labels, worth)] * predictor.ready
+                sample = self._random.sample(own, min(len(own), _HOLES))
+                if predictor.fit(self._numbers):
+                    self._targets.append(Target(predictor, sample, self._expected))
         return bool(self._targets)
 
     def propose(self) -> tuple[AbstractTest, Scenario]:
-        self._focus = self._random.choices(
-            range(len(self._targets)), [each.urgency for each in self._targets]
-        )[0]
+        urgencies = [each.urgency for each in self._targets]
+        [self._focus] = self._random.choices(range(len(urgencies)), urgencies)
         layout = self._best_layout()
         self.habits.note(layout.test)
         cells = self._best_cells(layout)
@@ -88,13 +69,10 @@ class Aim:
             (at, name): domain.at(self._within(cell))
             for (at, name, domain), cell in zip(layout.slots, cells.tolist(), strict=True)
         }
-        scenario = self._variation.assign(
-            self._variation.concretise(layout.test, self._random), values
-        )
-        for target in self._targets:
-            chances = _chances(target, [layout], [layout.levels(scenario)[None]])[0][0]
-            target.worth[:] *= 1 - chances  # the rest of the batch aims elsewhere
-            self._expected.update(dict(zip(target.holes, chances.tolist(), strict=True)))
+        drawn = self._variation.concretise(layout.test, self._random)
+        scenario = self._variation.assign(drawn, values)
+        for at, target in enumerate(self._targets):
+            target.commit(layout, layout.levels(scenario), aimed=at == self._focus)
         return layout.test, scenario
 
     def _within(self, cell: int) -> float:
@@ -152,35 +130,12 @@ class Aim:
         return self._numbers.integers(GRID, size=(trials, len(layout.slots)))
 
     def _gains(self, layouts: list[Layout], cells: list[Levels]) -> list[Floats]:
-        """For each layout and each of its trials, the worth of the holes that it should fill."""
         levels = [_levels(layout, each) for layout, each in zip(layouts, cells, strict=True)]
-        gains = [
-            [each @ target.worth for each in _chances(target, layouts, levels)]
-            for target in self._targets
-        ]
+        gains = [target.gains(layouts, levels) for target in self._targets]
         weights = np.where(np.arange(len(gains)) == self._focus, 1, _ASIDE)
         return [weights @ np.array(each) for each in zip(*gains, strict=True)]
 
 
 def _levels(layout: Layout, cells: Levels) -> Levels:
-    table = np.array([levels_of(domain) for _, _, domain in layout.slots], np.intp).reshape(
-        -1, GRID
-    )
-    return table[np.arange(len(table)), cells]
-
-
-def _chances(target: _Target, layouts: list[Layout], levels: list[Levels]) -> list[Floats]:
-    """For each layout, [trials, holes]: the chance that any of its samples fills the hole."""
-    sites = [target.predictor.sites(layout) for layout in layouts]
-    blocks = [
-        layout.features(each, rows)
-        for layout, each, (rows, _) in zip(layouts, levels, sites, strict=True)
-    ]
-    flat = [block.reshape(-1, block.shape[2]) for block in blocks]
-    chances = target.predictor.chances(np.vstack(flat), target.labels)
-    parts = np.split(chances, np.cumsum([len(each) for each in flat])[:-1])
-    return [
-        1
-        - np.prod(1 - part.reshape(*block.shape[:2], len(target.holes)) * sampled[:, None], axis=1)
-        for part, block, (_, sampled) in zip(parts, blocks, sites, strict=True)
-    ]
+    table = np.array([levels_of(domain) for _, _, domain in layout.slots], np.intp)
+    return table.reshape(-1, GRID)[np.arange(len(table)), cells]

@@ -25,6 +25,7 @@ PATIENCE = 40  # tests without a new state or branch, once the bins and requirem
 _HOLES_LISTED = 500
 _NOVELTY_TRIALS = 8
 _MEMORY = 0.9
+_LEAST_WEIGHT = {"aim": 0.3, "novel": 0.02, "near": 0.04}
 
 Move = Literal["aim", "novel", "near"]
 Evaluate = Callable[[list[Scenario]], list[TestResult]]
@@ -113,10 +114,8 @@ class Director:
         if len(self.progress) < BATCH:
             return "novel"
         moves = [move for move in self._success if can_aim or move != "aim"]
-        floor = {"aim": 0.3, "novel": 0.02, "near": 0.04}
-        return self._random.choices(
-            moves, [self._success[each] ** 2 + floor[each] for each in moves]
-        )[0]
+        weights = [self._success[each] ** 2 + _LEAST_WEIGHT[each] for each in moves]
+        return self._random.choices(moves, weights)[0]
 
     def _make(self, move: Move, holes: Sequence[Goal]) -> tuple[AbstractTest, Scenario]:
         if move == "aim":
