@@ -21,7 +21,7 @@ class _State:
     def __init__(self, name: str, exits: Sequence[tuple[Signal | float, str]]) -> None:
         self.guards = [condition(on) for on, _ in exits if isinstance(on, Signal)]
         self.targets = [to for on, to in exits if isinstance(on, Signal)]
-        limits = [(on, to) for on, to in exits if not isinstance(on, Signal)]
+        limits: list[tuple[Any, str]] = [(on, to) for on, to in exits if not isinstance(on, Signal)]
         if not exits or len(limits) > 1:
             raise InputError(
                 f"the state {name!r} needs an exit, and at most one time limit", caller()

@@ -189,7 +189,7 @@ def condition(value: Value) -> Condition:
     if isinstance(value, Condition):
         return value
     if isinstance(value, Signal):
-        return (value != 0).named(value.label)
+        return (~Signal.__eq__(value, 0)).named(value.label)
     if not isinstance(value, bool | np.bool_):
         advice = "put each comparison in brackets, as in (a < 1) & (b > 2)"
         raise InputError(f"expected a condition, not {value!r}; {advice}", caller())

@@ -67,16 +67,21 @@ def sample(chunk: Chunk, memory: Memory, values: Floats, trigger: Floats) -> Flo
     return hold(chunk, memory, rows, np.where(trigger[rows] > 0, values[rows], np.nan), np.nan)
 
 
+def _elapsed(chunk: Chunk, memory: Memory) -> Floats:
+    """Nanoseconds from the trace's start, which are exact as floats; those from 1970 are not."""
+    start: int = memory.setdefault("start", chunk.times[0])
+    return (chunk.times - start).astype(np.float64)
+
+
 def time_since(chunk: Chunk, memory: Memory, margins: Floats) -> Floats:
-    # Nanoseconds from the trace's start are exact as floats; those from 1970 are not.
-    elapsed = (chunk.times - memory.setdefault("start", chunk.times[0])).astype(np.float64)
+    elapsed = _elapsed(chunk, memory)
     rows = (margins >= 0).nonzero()[0]
     moments = np.where(margins[rows] > 0, elapsed[rows], np.nan)
     return (elapsed - hold(chunk, memory, rows, moments, -np.inf)) / SECOND
 
 
 def every(period: int, chunk: Chunk, memory: Memory, margins: Floats, edges: Floats) -> Floats:
-    elapsed = (chunk.times - memory.setdefault("start", chunk.times[0])).astype(np.float64)
+    elapsed = _elapsed(chunk, memory)
     rows = (edges > 0).nonzero()[0]
     beats = (elapsed - hold(chunk, memory, rows, elapsed[rows], np.nan)) // period
     due = (beats > previous(np.nan, chunk, memory, beats)) & (margins > 0)

@@ -147,7 +147,7 @@ def _with_inherited(own: Exclusions | None, axes: list[dict[str, str]]) -> Exclu
     def on_axis(axis: int, label: str) -> Callable[..., bool]:
         return lambda *labels: labels[axis] == label
 
-    inherited = {
+    inherited: Exclusions = {
         on_axis(axis, label): why
         for axis, reasons in enumerate(axes)
         for label, why in reasons.items()

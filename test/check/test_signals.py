@@ -80,6 +80,7 @@ TALK = trace(
         (latest("voice") != "leg", [1, 1, 1, 1]),
         (latest("goal", "at.x") * 2, [math.nan, math.nan, 3, 3]),
         (latest("goal", "missing") == 1, [0, 0, math.nan, math.nan]),
+        (~latest("goal", "id"), [math.nan, math.nan, 0, 0]),
         (entered("Pick", "Wait"), [0, 0, 1, 1]),
         (in_state("Pick"), [0, 0, 1, 0]),
         (called("close"), [0, 0, 0, 1]),

@@ -27,7 +27,7 @@ _NEGATIONS = _both_ways(
     (ast.In, ast.NotIn),
 )
 _STEPS = _both_ways((ast.Add, ast.Sub))
-_MATH = {
+_MATH: dict[type, type] = {
     **_both_ways(
         (ast.Add, ast.Sub), (ast.Mult, ast.Div), (ast.BitAnd, ast.BitOr), (ast.LShift, ast.RShift)
     ),

@@ -42,7 +42,7 @@ def score_campaign(
     run_tests(campaign)
     if next(store.results(only_failing=True), None):
         return False
-    hunt = _Hunt(campaign, mutants)
+    hunt = Hunt(campaign, mutants)
     kills = hunt.kill([m for m in mutants if how.check_equivalents or m not in equivalents.reasons])
     reach = {mutant: len(tests) for mutant, tests in hunt.reach.items()}
     requirements = (each.id for each in campaign.bench.requirements)
@@ -52,7 +52,7 @@ def score_campaign(
     return True
 
 
-class _Hunt:
+class Hunt:
     """`reach` has, for each mutant, the tests in which it could differ from the original."""
 
     def __init__(self, campaign: Campaign, mutants: Sequence[Mutant]) -> None:

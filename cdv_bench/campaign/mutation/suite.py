@@ -1,6 +1,7 @@
 """Scores a pytest suite with the same mutants as a campaign."""
 
 import multiprocessing
+import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,7 @@ _TIME_FACTOR, _TIME_ALLOWANCE_S = 10, 20
 
 def score_suite(
     paths: Sequence[Path],
-    arguments: Sequence[str],
+    arguments: str,
     how: Scoring,
     jobs: int = 1,
     progress: Callable[[str, int, bool], None] = lambda *_: None,
@@ -31,7 +32,7 @@ def score_suite(
     sources = dict(_sources(paths))
     mutants = choose(sources, how.files, how.operators, how.sample, how.seed)
     equivalents = find_equivalents(sources)
-    suite = _Suite(Request(arguments, sources))
+    suite = _Suite(Request(_words(arguments), sources))
     tried = [each for each in mutants if how.check_equivalents or each not in equivalents.reasons]
     kills: dict[Mutant, Kill] = {}
     with ThreadPoolExecutor(jobs) as threads:
@@ -40,6 +41,13 @@ def score_suite(
             progress("mutants", len(tried), False)
     reach = {mutant: len(suite.reaching(mutant)) for mutant in mutants}
     return score(reach, kills, equivalents, minimum=how.minimum)
+
+
+def _words(arguments: str) -> list[str]:
+    try:
+        return shlex.split(arguments)
+    except ValueError as error:
+        raise InputError(f"--pytest {arguments}: {error}") from None
 
 
 def _sources(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
@@ -55,7 +63,18 @@ def _sources(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
 
 def _modules(folder: Path) -> list[Path]:
     tests = ("test_*.py", "*_test.py", "conftest.py", "setup.py")
-    return [file for file in sorted(folder.rglob("*.py")) if not any(map(file.match, tests))]
+    files = (file for file in sorted(folder.rglob("*.py")) if not any(map(file.match, tests)))
+    return [file for file in files if not any(map(_is_aside, file.relative_to(folder).parts))]
+
+
+def _is_aside(folder: str) -> bool:
+    return folder.startswith(".") or folder in (
+        "test",
+        "tests",
+        "build",
+        "install",
+        "site-packages",
+    )
 
 
 class _Suite:

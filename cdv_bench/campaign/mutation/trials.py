@@ -52,7 +52,9 @@ def _swapped(runner: "Runner", code: Mapping[str, CodeType]) -> Iterator[None]:
     source: Any = runner.attachment.source
     original = dict(source.code)
     source.code.update({Path(file): each for file, each in code.items()})
+    runner.measures_code = False
     try:
         yield
     finally:
         source.code.update(original)
+        runner.measures_code = True

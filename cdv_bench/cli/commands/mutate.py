@@ -1,8 +1,8 @@
 """`cdv-bench mutate` and `cdv-bench mutate-pytest`."""
 
-import shlex
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +18,7 @@ from cdv_bench.cli.options import (
     WorkerOptions,
     grouped,
 )
+from cdv_bench.core.errors import InputError
 
 if TYPE_CHECKING:
     from cdv_bench.campaign.mutation.scoring import Scoring
@@ -90,6 +91,8 @@ def mutate_pytest(
     seed: Seed = 0,
 ) -> None:
     """Score a pytest suite by the mutants that it catches."""
+    if not find_spec("pytest"):
+        raise InputError("pytest is not installed here; pip install pytest")
     from cdv_bench.campaign.folder import write_whole
     from cdv_bench.campaign.mutation.suite import score_suite
     from cdv_bench.campaign.pool import usable_cores
@@ -98,9 +101,7 @@ def mutate_pytest(
     from cdv_bench.report.terminal import say, show_blocks
 
     with closing(ProgressDisplay()) as progress:
-        score = score_suite(
-            paths, shlex.split(pytest), mutants.scoring(seed), jobs or usable_cores(), progress
-        )
+        score = score_suite(paths, pytest, mutants.scoring(seed), jobs or usable_cores(), progress)
     if json:
         write_whole(json, score.model_dump_json(indent=1))
     shown = section(score, listed=score.total)

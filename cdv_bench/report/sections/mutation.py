@@ -14,7 +14,7 @@ def section(content: Any, store: Store | None = None, listed: int = 10) -> Secti
     """Every view has the first `listed` survivors, and the page has the rest too."""
     score = Score.model_validate(content)
     survivors = [_survivor(each) for each in score.mutants if each.status == "survived"]
-    blocks = [_by_operator(score), _by_requirement(score), *survivors[:listed]]
+    blocks: list[Block] = [_by_operator(score), _by_requirement(score), *survivors[:listed]]
     if more := survivors[listed:]:
         blocks.append(Listing(f"The page has {counted(len(more), 'more survivor')}.", []))
     if score.stale:
@@ -37,7 +37,7 @@ def _killed(tally: Tally) -> str:
 
 
 def _by_operator(score: Score) -> Table:
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             name,
             _killed(each),
@@ -51,11 +51,11 @@ def _by_operator(score: Score) -> Table:
 
 
 def _by_requirement(score: Score) -> Table:
-    rows = [
+    rows: list[list[str | Cell]] = [
         [name, Cell(str(kills)) if kills else Cell("killed nothing", "warn")]
         for name, kills in score.by_requirement.items()
     ]
-    return Table("Kills, in each mutant's first failing test", ["By", "Kills"], rows, ["Kills"])  # type: ignore[arg-type]
+    return Table("Kills, in each mutant's first failing test", ["By", "Kills"], rows, ["Kills"])
 
 
 def _survivor(fate: Fate) -> Listing:
