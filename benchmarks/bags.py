@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 
 from cdv_bench import Bench, Channel, Controller, Requirement, always, frame, joint, shipped, signal
 from cdv_bench.campaign.runner import Runner
@@ -60,7 +61,7 @@ def table_bag(folder, seconds):
     writer = Writer(folder / "table", version=8, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     with Reader(folder / "once.mcap") as once, writer:
-        store = Types().store
+        store = get_typestore(Stores.ROS2_JAZZY)
         copies = {
             c.id: writer.add_connection(c.topic, c.msgtype, typestore=store)
             for c in once.connections

@@ -31,6 +31,7 @@ class Insight:
     ) -> None:
         self.arcs: dict[str, list[tuple[int, int]]] | None = None
         self.machines: Machines = {}
+        self.departures = 0
         self._brief = {
             "address": f"cdv-bench-{secrets.token_hex(8)}",
             "files": list(map(str, files)),
@@ -87,6 +88,7 @@ class Insight:
                 *lines, self._unread[informant] = (self._unread[informant] + received).split(b"\n")
                 return lines
         del self._unread[informant]
+        self.departures += 1
         informant.close()
         return []
 

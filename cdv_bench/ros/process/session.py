@@ -24,6 +24,7 @@ SHORTEST_TICK = 0.01
 # A match seen on our side may not have been seen on theirs yet.
 _SETTLE = 0.3
 _INSPECT_EVERY = SECOND
+_DYING = 1.0
 _LINES_SHOWN = 12
 
 
@@ -71,6 +72,9 @@ class Session:
     def settle(self) -> None:
         """A process that has just crashed takes a moment to die."""
         self._pacer.await_calm(_SETTLE)
+        self._insight.take()
+        if self._insight.departures or self.matched - self._graph.matched():
+            self._await_exit()
         self._check_alive()
 
     def stop(self) -> None:
@@ -89,9 +93,18 @@ class Session:
         if self._graph.peer:
             self._graph.spin()
 
+    def _await_exit(self) -> None:
+        idle, cpu = 0.0, self._activity.cpu_seconds()
+        while not self._has_ended() and idle + self._activity.cpu_seconds() - cpu < _DYING:
+            self._pacer.begin()
+            idle += self._pacer.linger(self._has_ended)
+
+    def _has_ended(self) -> bool:
+        return self._children.exit_code() is not None
+
     def _has_stirred(self) -> bool:
         self.matched |= self._graph.matched()
-        return CLOCK.name in self.matched or self._children.exit_code() is not None
+        return CLOCK.name in self.matched or self._has_ended()
 
     def _deliver(self) -> None:
         bus = self._stage.bus
