@@ -67,8 +67,9 @@ def lay_out(machine: MachineCoverage) -> Diagram:
 
 
 def _ends(state: str, transitions: Sequence[Transition]) -> list[tuple[str, Transition]]:
+    """From top to bottom. The longest leaves first, so that it passes over the others."""
     arriving = [("in", each) for each in transitions if each[2] == state]
-    return arriving + [("out", each) for each in transitions if each[0] == state]
+    return arriving + [("out", each) for each in reversed(transitions) if each[0] == state]
 
 
 def _stack(

@@ -42,8 +42,9 @@ def told(kind: Kind, summary: Summary) -> Listing:
 
 
 def shrinkage(shrunk: Shrunk) -> str:
-    actions = f"from {counted(shrunk.actions_before, 'action')} to {shrunk.actions_after}"
-    return f"{shrunk.test}, shrunk {actions} in {counted(shrunk.simulations, 'simulation')}"
+    before, after = shrunk.actions_before, shrunk.actions_after
+    how = f"shrunk from {counted(before, 'action')} to {after}" if after < before else "simplified"
+    return f"{shrunk.test}, {how} in {counted(shrunk.simulations, 'simulation')}"
 
 
 def _lines(kind: Kind, summary: Summary) -> Iterator[str]:

@@ -31,7 +31,7 @@ def _row(case: WorstCase) -> list[str | Cell]:
 
 def _history(case: WorstCase, store: Store) -> Listing:
     measures = ", ".join(f"{name} {quantity(value)}" for name, value in case.measures.items())
-    title = case.test + (f", the worst for {case.target}" if case.target else "")
+    title = case.test + (f", found for {case.target}" if case.target else "")
     command = replay_command(store.folder / "worst" / f"{case.test}.json")
     return Listing(title, [*case.history, f"Measured: {measures}"], command)
 
