@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.geometry import Geometry
@@ -44,7 +45,7 @@ class Engine(ABC):
     def close(self) -> None:  # noqa: B027
         """Free whatever lives outside this process's Python."""
 
-    def _control_slots(self) -> Floats:
+    def _control_slots(self) -> NDArray[np.intp]:
         """For each command column, its place among servo targets, puppet positions and turns."""
         slots = np.zeros(len(self.plant.inputs), dtype=np.intp)
         for index, joint in enumerate(self.plant.servos):

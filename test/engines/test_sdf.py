@@ -32,8 +32,8 @@ WORLD = """<?xml version="1.0"?>
 
 
 def load(folder, text):
-    (folder / "w.sdf").write_text(text)
-    return load_scene(folder / "w.sdf")
+    (folder / "world.sdf").write_text(text)
+    return load_scene(folder / "world.sdf")
 
 
 def test_poses_compose_from_world_to_model_to_link(tmp_path):
@@ -99,7 +99,7 @@ def test_static_bolts_an_included_robot_down(tmp_path):
         ("model://floor", "model://flor", 7, "cannot find the package or model 'flor'"),
         ("model://floor", "missing.urdf", 7, "missing.urdf does not exist"),
         ("model://floor", "https://example.org/m", 7, "not a local file"),
-        ("model://floor", "w.sdf", 2, "needs <model>"),
+        ("model://floor", "world.sdf", 2, "needs <model>"),
         ("<pose>0.5", "<pose relative_to='mark'>0.5", 11, "relative to another frame"),
         ("0.5 0 0 0 0 0", "0.5 0 0", 11, "must be 6 numbers"),
         ('degrees="true"', 'degrees="yes"', 9, "true or false"),
@@ -110,5 +110,5 @@ def test_static_bolts_an_included_robot_down(tmp_path):
     ids=range(12),
 )
 def test_what_is_wrong_or_outside_the_subset_is_refused_by_name(tmp_path, old, new, line, message):
-    with pytest.raises(InputError, match=rf"w.sdf:{line}: .*{message}"):
+    with pytest.raises(InputError, match=rf"world.sdf:{line}: .*{message}"):
         load(tmp_path, WORLD.replace(old, new))

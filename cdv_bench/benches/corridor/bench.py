@@ -39,11 +39,11 @@ BASE = DiffDrive(
     max_acceleration=layout.BRAKING,
 )
 
-_SHARE, _BURSTS = Range(0.0, 0.02), {"longest": 1.5, "gap": 10.0}
+_SHARE = Range(0.0, 0.02)
 SCAN_FAULTS = [
     RangeNoise(Range(0.0, 0.02)),
-    Dropout(_SHARE, **_BURSTS),
-    *(BadBeams(value, _SHARE, **_BURSTS) for value in (inf, nan, 0.0)),
+    Dropout(_SHARE, longest=1.5, gap=10.0),
+    *(BadBeams(value, _SHARE, longest=1.5, gap=10.0) for value in (inf, nan, 0.0)),
 ]
 
 AGENTS = AgentModel(
@@ -74,8 +74,8 @@ def bench(sensor_errors: bool = True) -> Bench:
         parts=[BASE, Odometry("odom", BASE, rate=10.0), scanner, voice, *crowd.people, crowd],
         actions=crowd.actions(),
         controllers={name: _controller(name) for name in ("reference", "careless")},
-        requirements=[*REQUIREMENTS, *([FAULT_REQUIREMENT] if sensor_errors else [])],
-        coverage=COVERAGE + (FAULT_COVERAGE if sensor_errors else []),
+        requirements=[*REQUIREMENTS, FAULT_REQUIREMENT] if sensor_errors else REQUIREMENTS,
+        coverage=[*COVERAGE, FAULT_COVERAGE] if sensor_errors else COVERAGE,
         agents=AGENTS,
         random=RANDOM,
         suite=SUITE,

@@ -27,7 +27,7 @@ _distance = Point(
     {"close": Interval(-inf, 0.7), "near": Interval(0.7, 2.0), "far": Interval(2.0, inf)},
 )
 
-COVERAGE = [
+COVERAGE: list[Point | Cross] = [
     Cross(
         "encounter_by_door_by_pace_by_company", _kind, _door, _pace, _company, at=truth.encounter
     ),
@@ -43,4 +43,4 @@ COVERAGE = [
 
 # These are sampled as a burst of errors begins.
 _fault = Point("fault", bins={name: signal(f"scan.{name}") for name in FAULTS})
-FAULT_COVERAGE = [Cross("fault_by_distance", _fault, _distance, at=signal("scan.faulty"))]
+FAULT_COVERAGE = Cross("fault_by_distance", _fault, _distance, at=signal("scan.faulty"))

@@ -43,9 +43,12 @@ class Crowd(Part["Passers"]):
     def start(self, stage: Stage) -> "Passers":
         for name in self.signals:
             stage.set(name, 0)
-        stage.bus["robot_voice"].subscribers.append(
-            lambda words: words == "delivered" and stage.set("finished", True)
-        )
+
+        def hear(words: str) -> None:
+            if words == "delivered":
+                stage.set("finished", True)
+
+        stage.bus["robot_voice"].subscribers.append(hear)
         return Passers(stage, [stage[person] for person in self.people])
 
     def actions(self) -> list[Action]:

@@ -76,7 +76,7 @@ class Deliver(smach.State):
 
 def reference(port: Port) -> smach.StateMachine:
     robot = Courier(port)
-    states = {
+    states: dict[str, tuple[str, Any]] = {
         "clear": ("Drive", Carry(robot, "clear")),
         "blocked": ("GiveWay", Carry(robot, "blocked", "after you")),
         "blind": ("Blind", Carry(robot, "blind")),

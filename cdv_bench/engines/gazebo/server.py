@@ -1,6 +1,6 @@
 """A Gazebo server in this process, Jetty's or Harmonic's.
 
-Like simulator.py, it imports only Gazebo and the standard library: the helper process runs both
+Like simulator.py, it needs no library but Gazebo: the helper process runs both
 on another environment's Python.
 """
 
@@ -14,6 +14,8 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
+
+from cdv_bench.core.errors import BenchError
 
 # Each release's modules. Math must be imported first.
 _RELEASES = {"Jetty": ("gz.math", "gz.sim"), "Harmonic": ("gz.math7", "gz.sim8")}
@@ -66,7 +68,7 @@ class Server:
 
     def run(self, steps: int) -> None:
         if not self._run(True, steps, False):
-            raise RuntimeError("the server has stopped")
+            raise BenchError("Gazebo's server has stopped")
 
     def spawn(self, model: str) -> None:
         """Triggers the Breadcrumbs system that holds a model, and takes the step that adds it.
@@ -80,7 +82,7 @@ class Server:
         world = self._sim.World(self._sim.world_entity(self.ecm))
         model = self._sim.Model(world.model_by_name(self.ecm, name))
         if not model.valid(self.ecm):
-            raise RuntimeError(f"it could not load the model {name}")
+            raise BenchError(f"Gazebo could not load the model {name}")
         return model
 
     def link(self, model: str) -> Any:

@@ -168,9 +168,8 @@ def serve(descriptor: int) -> None:
             method, arguments = connection.recv()
             try:
                 simulator = simulator or Simulator(*arguments)
-                answer = None, method and getattr(simulator, method)(*arguments)
+                connection.send((None, method and getattr(simulator, method)(*arguments)))
             except Exception as error:
-                answer = f"{type(error).__name__}: {error}", None
-            connection.send(answer)
+                connection.send((f"{type(error).__name__}: {error}", None))
     except (EOFError, OSError):
         os._exit(0)  # Gazebo's threads can hold up an orderly exit

@@ -159,7 +159,8 @@ def _joint(model: Element, name: str, parent: str, child: str) -> Element:
 
 
 def _safe(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "_", name)
+    """SDF reserves the name `world`."""
+    return "cdv_world" if name == "world" else re.sub(r"[^A-Za-z0-9]+", "_", name)
 
 
 def _pose(pose: Pose) -> str:
