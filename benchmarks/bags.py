@@ -93,8 +93,8 @@ def mobile_bag(folder, seconds):
     ]
     with Writer(folder / "mobile", version=8, storage_plugin=StoragePlugin.SQLITE3) as writer:
         for topic, kind, rate, value in topics:
-            connection = writer.add_connection(topic, kind, typestore=types.store)
             encode = types.encoder(kind)
+            connection = writer.add_connection(topic, kind, typestore=types.store)
             second = [encode(value(math.sin(n))) for n in range(rate)]
             for n in range(seconds * rate):
                 writer.write(

@@ -4,14 +4,21 @@
 """
 
 import json
+import os
 import sys
 from typing import Any
 
 from launch import LaunchDescription, LaunchService
-from launch.actions import IncludeLaunchDescription, RegisterEventHandler, Shutdown
+from launch.actions import IncludeLaunchDescription, RegisterEventHandler
 from launch.event_handlers import OnProcessExit
 from launch.launch_description_sources import AnyLaunchDescriptionSource
 from launch_ros.actions import SetParameter, SetParametersFromFile, SetRemap
+
+
+def _on_exit(event: Any, context: Any) -> None:
+    """An orderly shutdown could outlast the test. The keeper clears the other nodes away."""
+    if (code := event.returncode) and not context.is_shutdown:
+        os._exit(code if code > 0 else 128 - code)
 
 
 def main(
@@ -21,25 +28,17 @@ def main(
     parameters: dict[str, Any],
     remap: dict[str, str],
 ) -> int:
-    failures = []
-
-    def note_exit(event: Any, context: Any) -> Any:
-        if event.returncode and not context.is_shutdown:
-            failures.append(event.returncode)
-            return Shutdown(reason=f"{event.process_name} failed")
-        return None
-
     given = {"use_sim_time": "true", **arguments}
     actions = [
-        RegisterEventHandler(OnProcessExit(on_exit=note_exit)),
+        RegisterEventHandler(OnProcessExit(on_exit=_on_exit)),
         *map(SetParametersFromFile, parameter_files),
         *(SetParameter(*each) for each in {**parameters, "use_sim_time": True}.items()),
         *(SetRemap(*each) for each in remap.items()),
         IncludeLaunchDescription(AnyLaunchDescriptionSource(file), launch_arguments=given.items()),
     ]
-    service = LaunchService(noninteractive=False)
+    service = LaunchService()
     service.include_launch_description(LaunchDescription(actions))
-    return service.run() or int(bool(failures))
+    return service.run()
 
 
 if __name__ == "__main__":
