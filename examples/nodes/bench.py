@@ -53,6 +53,12 @@ def reach_in(stage, delay):
     stage.set("hand", 1.0)
 
 
+def start_with_hand_inside(stage):
+    stage.set("hand", 0.1)
+    cycle(stage)
+    stage.set("hand", 1.0)
+
+
 def leave(stage):
     stage.publish("operator", "quit")
 
@@ -83,6 +89,7 @@ bench = Bench(
     actions=[
         Action("cycle", cycle),
         Action("reach in", reach_in, draws={"delay": Range(0.1, 0.2)}),
+        Action("start with a hand inside", start_with_hand_inside),
         Action("leave", leave),
     ],
     requirements=[

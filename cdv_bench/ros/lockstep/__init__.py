@@ -1,0 +1,1 @@
+"""The `rclpy` attachment: unmodified nodes on a simulated graph, in simulated time."""

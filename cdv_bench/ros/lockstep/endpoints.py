@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
+from rclpy.logging import get_logger
 from rclpy.qos import QoSPolicyKind, QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
 
@@ -75,12 +76,12 @@ class Port(Handle):
         )
 
     def _on_clash(self, _: Endpoint, reason: str) -> None:
-        if reason != TYPES_DIFFER:
-            found = (policy for word, policy in _POLICIES.items() if word in reason.lower())
-            kind = QoSPolicyKind[next(found, "RELIABILITY")]
-            self._tell(
-                "INCOMPATIBLE_QOS", total_count=1, total_count_change=1, last_policy_kind=kind
-            )
+        if reason == TYPES_DIFFER:
+            get_logger(self.get_logger_name()).warning(f"Incompatible type on '{self.name}'")
+            return
+        found = (policy for word, policy in _POLICIES.items() if word in reason.lower())
+        kind = QoSPolicyKind[next(found, "RELIABILITY")]
+        self._tell("INCOMPATIBLE_QOS", total_count=1, total_count_change=1, last_policy_kind=kind)
 
     def _tell(self, event: str, **status: Any) -> None:
         self.events[event].append(SimpleNamespace(**status))

@@ -42,10 +42,12 @@ def test_a_node_gives_one_digest_in_fifty_runs(node):
 
 @pytest.mark.parametrize("node", NODES)
 def test_a_node_tells_the_same_story_over_real_dds(node):
-    with opened(node, "process") as runner:
-        assert (
-            story(runner.simulate(runner.bench.space.concretise(SHIFT, 0, runner.setup))) == STORY
-        )
+    """Some nodes time their cycle by the wall clock, so a reach must not race with its end."""
+    test = AbstractTest("steady", ["cycle", "start with a hand inside", "leave"])
+    for attach in ("rclpy", "process"):
+        with opened(node, attach) as runner:
+            scenario = runner.bench.space.concretise(test, 0, runner.setup)
+            assert story(runner.simulate(scenario)) == STORY, attach
 
 
 def test_a_smach_machine_is_found_as_it_executes():

@@ -203,3 +203,12 @@ def test_a_node_sees_the_simulated_graph(run):
         )
 
     assert run(body) == (["node", "other"], 1, ["std_msgs/msg/Int32"], ("other", 2), False)
+
+
+def test_ends_of_different_types_are_not_matched_and_say_so(sim, run):
+    def body(node):
+        listen(node, 1, cls=String)
+        return node.create_publisher(Int32, "t", 1).get_subscription_count()
+
+    assert run(body) == 0
+    assert [line.text for line in sim.logs] == ["Incompatible type on '/t'"] * 2

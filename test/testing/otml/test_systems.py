@@ -26,9 +26,11 @@ def nodes(*targets):
     return f'node="{" ".join(str(EXAMPLES / "nodes" / each) for each in targets)}"'
 
 
-@pytest.mark.parametrize("name", ["handover", pytest.param("press_stops", marks=pytest.mark.ros)])
+@pytest.mark.parametrize(
+    "name", ["scripts/handover", pytest.param("nodes/press_stops", marks=pytest.mark.ros)]
+)
 def test_an_example_script_passes(run_path, name):
-    (case,) = run_path(EXAMPLES / "scripts" / f"{name}.otml")
+    (case,) = run_path(EXAMPLES / f"{name}.otml")
     assert case.outcome == "passed", case
 
 
