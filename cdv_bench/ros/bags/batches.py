@@ -7,7 +7,7 @@ an array with an item per message, and a sequence of numbers is a list of those.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from cdv_bench.ros.interfaces import TIMES
 
 Places = NDArray[np.intp]
 _HEADER = 4
-_ORDERS = {b"\0\0": ">", b"\0\1": "<"}
+_ORDERS: dict[bytes, Literal["big", "little"]] = {b"\0\0": "big", b"\0\1": "little"}
 
 
 def batches(definitions: Any, kind: str, raws: Sequence[bytes]) -> Iterator[tuple[Places, Any]]:
@@ -88,7 +88,7 @@ class _Walk:
         return self._layout(self._count())[:-1].decode(errors="replace")
 
     def _count(self) -> int:
-        return int.from_bytes(self._layout(4, 4), "big" if self._order == ">" else "little")
+        return int.from_bytes(self._layout(4, 4), self._order)
 
     def _layout(self, size: int, alignment: int = 1) -> bytes:
         span = self._span(size, alignment)

@@ -22,7 +22,7 @@ Convert = Callable[[Any], Any]
 
 _DTYPES = {"byte": "uint8", "char": "uint8"}
 _FILLER = "structure_needs_at_least_one_member"
-_BLANKS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
+_BLANKS: dict[str, Any] = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 # rosbags drops the defaults of a definition, and this is the one that standard messages have.
 _DEFAULTS = {"geometry_msgs/msg/Quaternion": {"w": 1.0}}
 

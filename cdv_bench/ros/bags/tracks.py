@@ -79,8 +79,8 @@ class Inlet:
                 if columns:
                     pieces[index, columns].append((places, _table(values, len(places))))
         for key, found in pieces.items():
-            places, tables = zip(*found, strict=True)
-            self._extend(key, np.concatenate(places), np.concatenate(tables, axis=1))
+            orders, tables = zip(*found, strict=True)
+            self._extend(key, np.concatenate(orders), np.concatenate(tables, axis=1))
         self._times, self._raws, self._size = [], [], 0
 
     def _extend(self, key: tuple[int, tuple[str, ...]], places: Places, table: Floats) -> None:

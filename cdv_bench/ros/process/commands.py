@@ -18,6 +18,7 @@ from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.isolation import LAUNCH_PID
 
 _LAUNCH_FILE = re.compile(r".*(launch\.py|\.xml|\.yaml|\.yml|\.launch)")
+_LAUNCHABLE = ("-p", "--param", "-r", "--remap", "--params-file")
 
 
 class Program(NamedTuple):
@@ -33,7 +34,7 @@ def program_of(controller: Controller) -> Program:
         return _nodes(controller, arguments)
     words = _words(controller, controller.process)
     if words[:2] == ["ros2", "launch"] or _LAUNCH_FILE.fullmatch(words[0]):
-        command = _launch(controller, words[2:] if words[0] == "ros2" else words)
+        command = _launch(controller, words[2:] if words[0] == "ros2" else words, arguments)
     else:
         command = [*_executable(controller, words[0]), *words[1:], *arguments]
     measured = controller.cover or _python_in(controller, words)
@@ -77,27 +78,28 @@ def _executable(controller: Controller, name: str) -> list[str]:
     raise InputError(f"the controller's program {name!r} {problem}", controller.where)
 
 
-def _launch(controller: Controller, words: list[str]) -> list[str]:
+def _launch(controller: Controller, words: list[str], arguments: list[str]) -> list[str]:
     if not find_spec("launch_ros"):
         cause = "a launch file needs ROS 2's launch_ros package; is ROS sourced?"
         raise InputError(cause, controller.where)
-    if controller.ros_args:
-        cause = "ros_args cannot reach the nodes of a launch file; use parameters= and remap="
+    settings = list(zip(arguments[1::2], arguments[2::2], strict=False))
+    if len(arguments) % 2 == 0 or any(flag not in _LAUNCHABLE for flag, _ in settings):
+        cause = f"only {', '.join(_LAUNCHABLE)} in ros_args can reach the nodes of a launch file"
         raise InputError(cause, controller.where)
     job = {
         "file": str(_launch_file(controller, [word for word in words if ":=" not in word])),
         "arguments": dict(word.split(":=", 1) for word in words if ":=" in word),
-        "parameter_files": [str(controller.folder / file) for file in controller.parameter_files],
-        "parameters": dict(controller.parameters),
-        "remap": dict(controller.remap),
+        "settings": settings,
     }
-    return _module("launcher", json.dumps(job, default=str))
+    return _module("launcher", json.dumps(job))
 
 
 def _launch_file(controller: Controller, place: list[str]) -> Path:
     match place:
         case [file] if (controller.folder / file).is_file():
             return controller.folder / file
+        case [file] if Path(file).is_file():
+            return Path(file).absolute()
         case [package, name]:
             prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
             shares = (Path(prefix, "share", package) for prefix in prefixes if prefix)

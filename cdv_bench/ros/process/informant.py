@@ -81,7 +81,7 @@ class Informant:
             create(node, *args, **kwargs)
             nodes.append(node)
 
-        Node.__init__ = note  # type: ignore[method-assign]
+        Node.__init__ = note  # type: ignore[method-assign,assignment]
         return lambda: watch.changes(nodes)
 
     def _serve(self) -> None:

@@ -43,6 +43,12 @@ class Insight:
         self._server.listen()
         self._unread: dict[socket.socket, bytes] = {}
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether something had to be watched, and nobody was there to do it."""
+        wanted = self._brief["calls"] or self._brief["watch"]
+        return bool(wanted) and not (self._unread or self.departures)
+
     def environment(self) -> dict[str, str]:
         """What makes a Python process start an informant."""
         if not self._brief["files"]:

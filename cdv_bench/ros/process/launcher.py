@@ -8,10 +8,12 @@ import os
 import sys
 from typing import Any
 
-from launch import LaunchDescription, LaunchService
+import yaml
 from launch.actions import IncludeLaunchDescription, RegisterEventHandler
 from launch.event_handlers import OnProcessExit
+from launch.launch_description import LaunchDescription
 from launch.launch_description_sources import AnyLaunchDescriptionSource
+from launch.launch_service import LaunchService
 from launch_ros.actions import SetParameter, SetParametersFromFile, SetRemap
 
 
@@ -21,19 +23,19 @@ def _on_exit(event: Any, context: Any) -> None:
         os._exit(code if code > 0 else 128 - code)
 
 
-def main(
-    file: str,
-    arguments: dict[str, str],
-    parameter_files: list[str],
-    parameters: dict[str, Any],
-    remap: dict[str, str],
-) -> int:
+def _setting(flag: str, text: str) -> Any:
+    name, _, value = text.partition(":=")
+    if flag == "--params-file":
+        return SetParametersFromFile(text)
+    is_remap = flag in ("-r", "--remap")
+    return SetRemap(name, value) if is_remap else SetParameter(name, yaml.safe_load(value))
+
+
+def main(file: str, arguments: dict[str, str], settings: list[list[str]]) -> int:
     given = {"use_sim_time": "true", **arguments}
     actions = [
         RegisterEventHandler(OnProcessExit(on_exit=_on_exit)),
-        *map(SetParametersFromFile, parameter_files),
-        *(SetParameter(*each) for each in {**parameters, "use_sim_time": True}.items()),
-        *(SetRemap(*each) for each in remap.items()),
+        *(_setting(*each) for each in settings),
         IncludeLaunchDescription(AnyLaunchDescriptionSource(file), launch_arguments=given.items()),
     ]
     service = LaunchService()

@@ -72,10 +72,12 @@ class Session:
     def settle(self) -> None:
         """A process that has just crashed takes a moment to die."""
         self._pacer.await_calm(_SETTLE)
-        self._insight.take()
+        self._deliver()  # too late for the trace, but not for a crash
         if self._insight.departures or self.matched - self._graph.matched():
             self._await_exit()
         self._check_alive()
+        if self._insight.is_blind:
+            self._fail("called() and watch= need a Python process that can import cdv_bench")
 
     def stop(self) -> None:
         with self._opened:
@@ -108,8 +110,8 @@ class Session:
 
     def _deliver(self) -> None:
         bus = self._stage.bus
-        heard = [(sent, True, *message) for sent, *message in self._graph.take()]
-        heard += [(sent, False, *report) for sent, *report in self._insight.take()]
+        heard = [(sent, True, name, value) for sent, name, value in self._graph.take()]
+        heard += [(sent, False, kind, value) for sent, kind, value in self._insight.take()]
         for _, is_message, name, value in sorted(heard, key=itemgetter(0)):
             if is_message:
                 bus[name].publish(value, CONTROLLER)

@@ -118,6 +118,11 @@ def test_a_controller_that_is_miswired_or_crashes_is_an_error_with_its_cause(giv
     ] == []
 
 
+def test_calls_that_nobody_could_watch_are_an_error():
+    isolated = {"process": [sys.executable, "-E", "echo.py"], "cover": ["echo.py"]}
+    assert "can import cdv_bench" in simulate(controller=isolated, inside=True).error.message
+
+
 def test_a_remapping_reaches_the_child():
     assert simulate(quirk="typo", controller={"remap": {"wrod": "word"}}).status == "passed"
 
