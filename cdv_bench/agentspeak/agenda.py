@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from heapq import heappop, heappush
+from itertools import count
 from math import inf
 from typing import Any
 
@@ -18,7 +20,7 @@ class Wait:
     """
 
     intention: Intention
-    wakes: Callable[[Any], bool]
+    wakes: Callable[[Any], bool] | None
     resume: Callable[[bool], object]
     deadline: float = inf
 
@@ -34,7 +36,10 @@ class Agenda:
         self.intentions: dict[Intention, None] = {}
         self.events: deque[Intention] = deque()
         self.ready: deque[Intention] = deque()
-        self.waits: list[Wait] = []
+        self.waits: dict[Intention, Wait] = {}
+        self.listening: dict[Intention, Wait] = {}
+        self.alarms: list[tuple[float, int, Wait]] = []
+        self._order = count()
         self.spinning: list[Intention] = []
         self.held: list[Intention] = []
         self.atomic: Intention | None = None
@@ -65,6 +70,22 @@ class Agenda:
             self.held.remove(intention)
             (self.events if intention.event else self.ready).append(intention)
 
+    def block(self, wait: Wait) -> None:
+        self.waits[wait.intention] = wait
+        if wait.wakes:
+            self.listening[wait.intention] = wait
+        if wait.deadline < inf:
+            heappush(self.alarms, (wait.deadline, next(self._order), wait))
+
+    def unblock(self, intention: Intention) -> None:
+        self.waits.pop(intention, None)
+        self.listening.pop(intention, None)
+        while self.alarms and not self.is_blocking(self.alarms[0][2]):
+            heappop(self.alarms)
+
+    def is_blocking(self, wait: Wait) -> bool:
+        return self.waits.get(wait.intention) is wait
+
     def stop_spinning(self) -> None:
         self.events += self.spinning
         self.spinning.clear()
@@ -74,7 +95,7 @@ class Agenda:
         for queue in (self.events, self.ready, self.spinning, self.held):
             if intention in queue:
                 queue.remove(intention)
-        self.waits = [wait for wait in self.waits if wait.intention is not intention]
+        self.unblock(intention)
         while intention.branches:
             self.drop(intention.branches.pop())
 
@@ -89,4 +110,4 @@ class Agenda:
 
     @property
     def deadline(self) -> float:
-        return min((wait.deadline for wait in self.waits), default=inf)
+        return self.alarms[0][0] if self.alarms else inf

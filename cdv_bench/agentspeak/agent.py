@@ -1,7 +1,7 @@
 """One agent and its reasoning cycle: take a message, choose a plan for an event, do a step."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from cdv_bench.agentspeak import messages
@@ -80,33 +80,33 @@ class Agent(Mind):
         """Wake what waits for this event. True if some plan may handle it."""
         if self.agenda.spinning and len(operator) == 1:
             self.agenda.stop_spinning()
-        if self.agenda.waits:
+        if self.agenda.listening:
             self.wake(Event(operator, literal))
         return bool(self.library[operator, key_of(literal)])
 
     def wake(self, cause: object) -> None:
-        self._end_waits(lambda wait: wait.wakes(cause), True)
+        for wait in list(self.agenda.listening.values()):
+            if self.agenda.is_blocking(wait) and wait.wakes and wait.wakes(cause):
+                self._end_wait(wait, in_time=True)
 
     def _expire(self) -> bool:
         due = self.agenda.deadline <= self.system.now
-        if due:
-            self._end_waits(lambda wait: wait.deadline <= self.system.now, False)
+        while self.agenda.deadline <= self.system.now:
+            self._end_wait(self.agenda.alarms[0][2], in_time=False)
         return due
 
-    def _end_waits(self, is_over: Callable[[Wait], bool], in_time: bool) -> None:
-        for wait in list(self.agenda.waits):
-            if wait in self.agenda.waits and is_over(wait):
-                self.agenda.waits.remove(wait)
-                try:
-                    wait.resume(in_time)
-                    self.proceed(wait.intention)
-                except Failure as failure:
-                    self.fail(wait.intention, failure)
+    def _end_wait(self, wait: Wait, in_time: bool) -> None:
+        self.agenda.unblock(wait.intention)
+        try:
+            wait.resume(in_time)
+            self.proceed(wait.intention)
+        except Failure as failure:
+            self.fail(wait.intention, failure)
 
     def cycle(self) -> bool:
         """One reasoning cycle. False if there was nothing to do."""
         agenda = self.agenda
-        busy = bool(agenda.waits) and self._expire()
+        busy = bool(agenda.alarms) and self._expire()
         if self.mailbox:
             busy = True
             messages.receive(self, self.mailbox.popleft())

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from cdv_bench.agentspeak.beliefs import Key, key_of, settled
+from cdv_bench.agentspeak.logic import Runaway
 from cdv_bench.agentspeak.program import Plan, Step, skip_jumps
 from cdv_bench.core.errors import Where
 from cdv_bench.core.terms import Struct, Var
 from cdv_bench.core.unify import Bindings, rename, resolve, unify, variables
+
+MAX_DEPTH = 200_000
 
 
 class Event:
@@ -79,7 +82,8 @@ class Intention:
     def push(self, plan: Plan, event: Event, bindings: Bindings) -> Frame:
         """Start a plan, dropping an earlier one for the same goal that only waits to return."""
         frames, atomic = self.frames, plan.atomic
-        index = len(frames)
+        if (index := len(frames)) > MAX_DEPTH:
+            raise Runaway(f"the plan {plan} recurses deeper than the limit of {MAX_DEPTH:,}")
         while index:
             below = frames[index := index - 1]
             atomic = atomic or below.atomic

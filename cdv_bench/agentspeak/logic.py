@@ -32,7 +32,7 @@ Goals = tuple[Any, Any] | None
 
 
 class Runaway(Exception):
-    """One query took more inferences than the limit."""
+    """A query or an intention has grown past its limit."""
 
 
 class Reasoner:

@@ -115,11 +115,14 @@ class PlanLibrary(dict[tuple[str, Key | None], tuple[Plan, ...]]):
 
     def __init__(self, plans: Iterable[Plan]) -> None:
         self.plans = tuple(plans)
-        self.takes_messages = any(plan.key == ("kqml_received", 4) for plan in self.plans)
+        self._places: dict[tuple[str, Key | None], list[int]] = {}
+        for place, plan in enumerate(self.plans):
+            self._places.setdefault((plan.operator, plan.key), []).append(place)
+        self.takes_messages = ("+!", ("kqml_received", 4)) in self._places
 
     def __missing__(self, kind: tuple[str, Key | None]) -> tuple[Plan, ...]:
-        fitting = kind, (kind[0], None)
-        self[kind] = tuple(plan for plan in self.plans if (plan.operator, plan.key) in fitting)
+        places = {*self._places.get(kind, ()), *self._places.get((kind[0], None), ())}
+        self[kind] = tuple(self.plans[place] for place in sorted(places))
         return self[kind]
 
 

@@ -42,7 +42,7 @@ def _call(agent: "Agent", operator: str, literal: Struct, key: Key | None = None
 
 def _achieve(agent: "Agent", frame: Frame, step: Step) -> bool:
     goal = _sourced(agent, frame, step)
-    if agent.agenda.waits:
+    if agent.agenda.listening:
         agent.notice("+!", goal)
     return _call(agent, "+!", goal, step.key)
 

@@ -4,8 +4,8 @@ from contextlib import closing, suppress
 
 import smach
 
-from cdv_bench.campaign.loading import blame
 from cdv_bench.campaign.runner import Runner
+from cdv_bench.core.blame import blame
 from cdv_bench.core.errors import CdvError, InputError, Where
 from cdv_bench.cover.states import Machines, watch_states
 from cdv_bench.drive.source import Source

@@ -143,6 +143,17 @@ ONE_AGENT = {
         "+!late <- .wait(3600000); +b(2).",
         "1 2 5",
     ),
+    "events can be scheduled": (
+        '.at("now +1 m", {+!g(2)}); .at("now +500 ms", {+!g(1)})',
+        "+!g(N) <- .print(N).",
+        "1 2",
+    ),
+    "suspended goals can form a queue": (
+        "!!g(1); !!g(2); !!g(3)",
+        "+!g(N) : not .intend(g(_)) <- .wait(5); .print(N); !!next."
+        "+!g(N) <- .suspend; !!g(N). +!next <- .resume(g(_)).",
+        "1 2 3",
+    ),
     "a timeout fails": (".wait(b, 10)", "-!main[error(E)] <- .print(E).", "wait_timeout"),
     "a busy wait ends with the belief": (
         "!!set; !w; .print(ok)",
@@ -161,7 +172,7 @@ ONE_AGENT = {
         "ended2 failed3",
     ),
     "a suspended intention waits": (
-        "!!g; .wait(5); .intend(g); .print(1); .resume(g)",
+        "!!g; .wait(5); not .intend(g); .print(1); .resume(g)",
         "+!g <- .suspend; .print(2).",
         "1 2",
     ),
@@ -329,9 +340,11 @@ def test_a_loop_on_chance_is_no_busy_wait():
             "nests too deeply",
         ),
         ("+!g : p. p :- p.", "inferences"),
+        ("+!g <- !g; .print(never).", "recurses deeper"),
     ],
 )
 def test_what_cannot_run_is_an_error_with_its_line(plans, cause, monkeypatch):
     monkeypatch.setattr("cdv_bench.agentspeak.logic.MAX_INFERENCES", 1000)
+    monkeypatch.setattr("cdv_bench.agentspeak.intention.MAX_DEPTH", 1000)
     with pytest.raises(InputError, match=f"a.asl:2: .*{cause}"):
         start("!g.\n" + plans)[0].run()

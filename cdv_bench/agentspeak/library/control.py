@@ -16,6 +16,7 @@ from cdv_bench.agentspeak.program import PLAN
 from cdv_bench.core.terms import Struct, has_functor
 from cdv_bench.core.unify import Bindings, match, unify
 
+_MILLISECONDS = {"s": 1e3, "m": 6e4, "h": 3.6e6, "d": 8.64e7}
 _EPOCH = datetime(2000, 1, 1)
 
 
@@ -47,8 +48,8 @@ def _desire(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
 
 @action(".intend")
 def _intend(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
-    started = _pursuing(agent, goal, started=True)
-    return each(goal, [held for one, _ in started for _, held in one.goals()], bindings)
+    started = [one for one, _ in _pursuing(agent, goal, started=True) if not one.suspended]
+    return each(goal, [held for one in started for _, held in one.goals()], bindings)
 
 
 def _drop(agent: Agent, intentions: list[Intention]) -> object:
@@ -120,14 +121,16 @@ def _suspend(agent: Agent, _: Bindings, *goal: Any) -> None:
 
 
 @action(".resume")
-def _resume(agent: Agent, _: Bindings, goal: Any) -> None:
-    for intention, _depth in _pursuing(agent, goal):
-        agent.agenda.resume(intention)
+def _resume(agent: Agent, bindings: Bindings, goal: Any) -> None:
+    """As in Jason, the first match binds the variables, so `g(_)` resumes one goal at a time."""
+    for intention in [one for one in agent.agenda.intentions if one.suspended]:
+        if any(unify(goal, held, bindings) for _, held in intention.goals()):
+            agent.agenda.resume(intention)
 
 
 @action(".suspended")
 def _suspended(agent: Agent, bindings: Bindings, goal: Any, reason: Any) -> Iterator[None]:
-    waiting = [wait.intention for wait in agent.agenda.waits]
+    waiting = agent.agenda.waits
     blocked = [one for one, _ in _pursuing(agent, goal) if one.suspended or one in waiting]
     return each(reason, [Struct("suspended" if i.suspended else "wait") for i in blocked], bindings)
 
@@ -146,7 +149,7 @@ def _wait(agent: Agent, bindings: Bindings, what: Any, limit: Any = inf, *elapse
             raise Failure("wait_timeout", "timeout in .wait")
 
     if is_delay:
-        wakes: Callable[[Any], bool] = lambda _: False  # noqa: E731
+        wakes = None
     elif type(value) is str or has_functor(value, PLAN):
         wakes = _is_event(as_plan(agent, value), bindings)
     elif agent.holds(what, bindings):
@@ -154,7 +157,7 @@ def _wait(agent: Agent, bindings: Bindings, what: Any, limit: Any = inf, *elapse
         return True
     else:
         wakes = lambda _: agent.holds(what, bindings)  # noqa: E731
-    agent.agenda.waits.append(Wait(agent.intention, wakes, resume, deadline))
+    agent.agenda.block(Wait(agent.intention, wakes, resume, deadline))
     return BLOCKED
 
 
@@ -171,13 +174,11 @@ def _is_event(trigger: Struct, bindings: Bindings) -> Callable[[Any], bool]:
 def _at(agent: Agent, _: Bindings, when: str, code: Any) -> None:
     """`.at("now +3 seconds", {+!goal})`."""
     amount, _space, unit = when.removeprefix("now").strip(" +").partition(" ")
-    scale = {"": 1, "s": 1e3, "m": 6e4, "h": 3.6e6, "d": 8.64e7}.get(unit[:1], 1)
+    scale = 1 if unit == "ms" or unit.startswith("milli") else _MILLISECONDS.get(unit[:1], 1)
     deadline = agent.system.now + float(amount or 0) * scale
     operator, literal = as_plan(agent, code).args[1:3]
-    alarm = Wait(
-        Intention(None), lambda _: False, lambda _: agent.announce(operator, literal), deadline
-    )
-    agent.agenda.waits.append(alarm)
+    alarm = Wait(Intention(None), None, lambda _: agent.announce(operator, literal), deadline)
+    agent.agenda.block(alarm)
 
 
 @action(".time")

@@ -94,7 +94,7 @@ def _await_answers(
         if not unify(answer, value, bindings):
             raise Failure("ask_failed", f"the answer {value} does not unify with {answer}")
 
-    agent.agenda.waits.append(Wait(agent.intention, wakes, resume, agent.system.now + limit))
+    agent.agenda.block(Wait(agent.intention, wakes, resume, agent.system.now + limit))
 
 
 def _signed(content: Any, reply: Message) -> Any:

@@ -35,6 +35,7 @@ class Protocol:
         self, file: str | Path, *, timeout: float | None = None, only: Sequence[str] = ()
     ) -> None:
         self.file = Path(caller().file).parent / file
+        self.files = (self.file,)
         self.timeout = NEVER if timeout is None else nanos(timeout)
         self.definition = load_protocol(self.file)
         only = (only,) if isinstance(only, str) else only
