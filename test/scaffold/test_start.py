@@ -50,9 +50,9 @@ def main():
 """
 
 
-def idle_verdicts(folder):
+def idle_verdicts(folder, world="mujoco"):
     """The verdicts with nobody coming near, where R3 passes only if the robot really moves."""
-    runner = Runner(Setup(bench=str(folder / "bench.py")))
+    runner = Runner(Setup(bench=str(folder / "bench.py"), world=world))
     result = runner.run(Scenario(name="idle", setup=runner.setup, steps=[]))
     runner.close()
     assert result.error is None
@@ -167,3 +167,9 @@ def test_colcon_runs_the_campaign_with_one_result_for_each_requirement(tmp_path)
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     assert "4 tests, 0 errors, 0 failures, 0 skipped" in done.stdout
+
+
+@pytest.mark.gazebo
+def test_the_same_bench_runs_on_gazebo(tmp_path):
+    start(tmp_path, None, None, [])
+    assert idle_verdicts(tmp_path, world="gazebo") == MOVES
