@@ -31,7 +31,7 @@ setup(
         *shared_files(),
     ],
     install_requires=[
-        "coverage>=7.18,<8",
+        "coverage>=7.4,<8",
         "greenlet>=3",
         "jinja2>=3.1",
         "lazy-loader>=0.3",

@@ -1,4 +1,4 @@
-"""Acts out a few parts on the table world, with a controller and a script given as functions."""
+"""Acts out a few parts in a shipped world, with a controller and a script given as functions."""
 
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.clock import nanos
@@ -9,12 +9,22 @@ from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
 
 
-def rehearse(*parts, channels=(), reads=(), script=None, controller=None, draws=(), seconds=3.0):
+def rehearse(
+    *parts,
+    channels=(),
+    reads=(),
+    script=None,
+    controller=None,
+    draws=(),
+    seconds=3.0,
+    scene="table",
+    engine="mujoco",
+):
     """The stage when it is over, and its trace."""
     signals = [*reads, *(each for part in parts for each in part.reads)]
     probes = Needs.union(each.needs for each in signals).probes
     drives = [drive for part in parts for drive in part.drives]
-    world = World(load_scene(shipped("worlds/table.sdf")), "mujoco", probes, drives)
+    world = World(load_scene(shipped(f"worlds/{scene}.sdf")), engine, probes, drives)
     rig = Rig(world, nanos(0.01), channels, [name for part in parts for name in part.signals])
     stage = Stage(rig, parts, dict(draws), seconds)
     if controller:
@@ -24,6 +34,7 @@ def rehearse(*parts, channels=(), reads=(), script=None, controller=None, draws=
         stage.spawn(script, stage)
     trace = stage.run()
     stage.clock.halt()
+    world.close()
     if stage.clock.failed:
         raise stage.clock.failed.error
     return stage, trace

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from cdv_bench.bench import Bench
-from cdv_bench.core.blame import blame as blame, blaming
+from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.drive.controller import ATTACHMENTS, Controller
 from cdv_bench.drive.source import Source, importable, imported_files
@@ -50,6 +50,8 @@ def sources(setup: Setup) -> list[Path]:
     own = [file for file in files if file.is_relative_to(bench.folder) and file.suffix == ".py"]
     files += imported_files(own, bench.folder)
     files += [*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ())]
+    properties = (each for wanted in bench.requirements for each in wanted.properties)
+    files += [file for each in properties for file in getattr(each, "files", ())]
     files += [controller.folder / name for name in controller.parameter_files]
     if targets := controller.plain if setup.attach == "plain" else controller.rclpy:
         files += Source(targets, controller.where, controller.cover).files

@@ -20,7 +20,7 @@ from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
 from cdv_bench.cover.judge import Judge
-from cdv_bench.cover.states import Machines, watch_states
+from cdv_bench.cover.states import Machines, require_states, watch_states
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.part import Part
 from cdv_bench.drive.readings import Readings
@@ -45,6 +45,8 @@ class Run(NamedTuple):
 
 class Runner:
     """One bench with its world and controller, loaded once and used for test after test."""
+
+    measures_code = True
 
     def __init__(self, setup: Setup) -> None:
         self.setup = complete(setup)
@@ -123,9 +125,11 @@ class Runner:
             code = self._recorder.take()
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
-        if attachment.in_process:
-            return Run(trace, code, states, error)
-        return Run(trace, attachment.coverage(), attachment.states(), error)
+        if not attachment.in_process:
+            return Run(trace, attachment.coverage(), attachment.states(), error)
+        if attachment.source and not error:
+            require_states(self.bench.needs.states, states, attachment.source.files)
+        return Run(trace, code, states, error)
 
     def _perform(self, stage: Stage, scenario: Scenario) -> None:
         self.attachment.wait_ready(stage)
@@ -162,11 +166,12 @@ class Runner:
         attachment.calls = self.bench.needs.calls
         return attachment
 
-    def _tracer(self, stage: Stage) -> Tracer:
+    def _tracer(self, stage: Stage) -> Tracer | None:
+        recorder = self._recorder if self.measures_code else None
         if not self._calls:
-            return self._recorder
+            return recorder
         on_call = partial(stage.record, CALL, sender=CONTROLLER)
-        return CallWatcher(self._calls, on_call, self._recorder)
+        return CallWatcher(self._calls, on_call, recorder)
 
     def _rig_for(self, observers: Sequence[Part[Any]]) -> Rig:
         """The world, built again only if these observers measure something new."""
@@ -187,7 +192,7 @@ class Runner:
 def _explained(error: BaseException) -> Error:
     while type(error).__module__.startswith("smach") and error.__context__:
         error = error.__context__  # smach wraps what a state raises
-    text = "".join(traceback.format_exception(error)) if error.__traceback__ else ""
-    if isinstance(error, ControllerError):
-        return Error(kind="exception", message=str(error), traceback=text)
-    return Error(kind="exception", message=f"{type(error).__name__}: {error}", traceback=text)
+    kind = "" if isinstance(error, ControllerError) else f"{type(error).__name__}: "
+    notes = "\n".join(getattr(error, "__notes__", ()))  # such as another process's last words
+    text = "".join(traceback.format_exception(error)) if error.__traceback__ else notes
+    return Error(kind="exception", message=f"{kind}{error}", traceback=text)

@@ -50,7 +50,8 @@ class _Handover:
         if words == "offer" and self.undecided:
             self.stage.set("offered", True)
         elif words in ("withheld", "timed_out"):
-            self._end_offer()
+            self.stage.set("offered", False)
+            self.stage.spawn(self._end_offer)
         elif words in ("table_done", "goodbye"):
             self.stage.set("done", True)
 
@@ -61,7 +62,6 @@ class _Handover:
             stage.set("attempt", number := int(stage.read(truth.attempt)) + 1)
             stage.record("attempt", number)
             stage.record("outcome", self._outcome())
-            stage.sleep(stage.step)  # so that the outcome's sample still shows the offer
             self._end_offer()
             stage.wait_until(truth.at_home)
             if not stage.wait_until(_away, RESTING):
@@ -88,5 +88,6 @@ class _Handover:
         return "timed_out" if self.unready else "withheld"
 
     def _end_offer(self) -> None:
+        self.stage.sleep(self.stage.step)  # so that even an instant decision shows in a sample
         self.stage.set("offered", False)
         self.stage.set("asked", False)

@@ -11,6 +11,11 @@ request = (event("voice", "leg") & truth.free & ~truth.done & (truth.attempt < 4
 )
 began = event("attempt").named("an attempt begins")
 table_done = event("robot_voice", "table_done")
+offer = event("robot_voice", "offer")
+gives_up = event("robot_voice", "timed_out")
+leaves_early = event("robot_voice", "goodbye") & (truth.attempt < 4)
+in_the_way = ((truth.hand_distance < 0.25) & ~truth.clamped).named("a hand is in the way")
+was_offered = truth.offered.previous
 slow = truth.gripper.speed < 0.25
 
 REQUIREMENTS = [
@@ -81,5 +86,32 @@ REQUIREMENTS = [
         "and reports what it did",
         Protocol("handover.gt"),
         bins=["human_robot"],
+    ),
+    Requirement(
+        "R12",
+        "Unless a hand is in the way, an attempt leads to an offer within 16 s, with a leg held "
+        "out; a robot that is left alone takes its leave within 30 s",
+        after(began).expect(offer, within=16.0, unless=in_the_way),
+        whenever(offer).hold(truth.held_out & truth.leg_in_gripper),
+        after(truth.free).expect(began | truth.done, within=30.0),
+        bins=["human_robot"],
+    ),
+    Requirement(
+        "R13",
+        'The robot is patient: it waits 10 s for a request, 15 s for "ready", and 5 s into an '
+        "attempt for a hand to leave",
+        whenever(leaves_early).hold(truth.free.steady_for(10.0)),
+        whenever(gives_up & was_offered & ~asked).hold(was_offered.steady_for(15.0)),
+        whenever(gives_up & ~was_offered).hold(
+            in_the_way.within_last(3.0) & (~truth.free).steady_for(5.0)
+        ),
+        bins=["human_robot"],
+    ),
+    Requirement(
+        "R14",
+        'The robot says "released" only once it has let go, and never rests with its gripper shut',
+        whenever(event("robot_voice", "released")).only_after(released, since=began),
+        whenever(truth.free).hold(~truth.clamped),
+        bins=["legs_released"],
     ),
 ]

@@ -45,10 +45,11 @@ SHOWN_BY = {
     "hurry": (BORED * 4, "R4"),
     "backlog": (DAWDLING, "R1"),
 }
+# With the seed to start looking from.
 SHOWN_BY_SENSOR_ERRORS = {
-    "one_reading": (attempt(pressure=0), "R9"),
-    "voice_race": (attempt(pressure=0), "R9"),
-    "starts_over": (attempt(), "R1"),
+    "one_reading": (attempt(pressure=0), "R9", 0),
+    "voice_race": (attempt(pressure=0), "R9", 7),
+    "starts_over": (attempt(), "R1", 23),
 }
 
 
@@ -65,12 +66,12 @@ def test_a_fault_fails_its_requirement_where_the_reference_passes(play, fault):
 
 @pytest.mark.parametrize("fault", SHOWN_BY_SENSOR_ERRORS)
 def test_a_burst_of_errors_fools_a_fault_and_not_the_reference(play, fault):
-    actions, requirement = SHOWN_BY_SENSOR_ERRORS[fault]
+    actions, requirement, first = SHOWN_BY_SENSOR_ERRORS[fault]
 
     def run(controller, seed):
         return play(*actions, controller=controller, errors=True, seed=seed, draws=WORST)
 
-    seed = next(seed for seed in range(100) if requirement in failed(run(fault, seed)))
+    seed = next(seed for seed in range(first, 100) if requirement in failed(run(fault, seed)))
     assert run("reference", seed).status == "passed"
 
 
@@ -94,6 +95,19 @@ def variant(tmp_path):
 def test_a_slow_decision_fails_r5(play, variant):
     controller = variant("Sense", "self.robot.port.sleep(2)")
     assert failed(play(*attempt(gaze=0), controller=controller)) == {"R5"}
+
+
+@pytest.mark.parametrize(
+    ("state", "body", "actions", "requirement"),
+    [
+        ("Sense", 'self.robot.say("withheld"); return "withheld"', attempt(), "R1"),
+        ("Grasp", 'return "grasped"', BORED, "R12"),
+        ("AwaitRequest", 'return "no_request"', [], "R13"),
+        ("Release", 'self.robot.say("released")', attempt(), "R14"),
+    ],
+)
+def test_a_robot_that_shirks_or_boasts_fails(play, variant, state, body, actions, requirement):
+    assert requirement in failed(play(*actions, controller=variant(state, body)))
 
 
 def test_sweeping_through_a_hand_fails_r7_and_r8(play, variant):
