@@ -6,7 +6,16 @@ from typing import Any
 from cdv_bench.check.geometry import Frame, Joint
 from cdv_bench.check.patterns import always, whenever
 from cdv_bench.check.requirement import Requirement
-from cdv_bench.check.signals import Condition, Signal, Value, all_of, any_of, maximum, number
+from cdv_bench.check.signals import (
+    Condition,
+    Signal,
+    Value,
+    all_of,
+    any_of,
+    condition,
+    maximum,
+    number,
+)
 from cdv_bench.core.errors import InputError, caller
 
 Mover = Frame | Joint | Signal
@@ -78,6 +87,8 @@ def protective_stop(
     **options: Any,
 ) -> Requirement:
     """Once `demand` has lasted `within` seconds the robot is still, and stays so while it lasts."""
+    if condition(demand).instant:
+        raise InputError(f"'{demand}' does not last; give latch(it, what_ends_it)", caller())
     still = all_of(speed <= standstill for speed in _speeds(movers))
     text = text or f"The robot stops within {within:g} s of {demand}, and stays stopped"
     return Requirement(id, text, whenever(demand.steady_for(within)).hold(still), **options)

@@ -8,7 +8,8 @@ from cdv_bench.check.safety import (
     speed_and_separation,
     speed_limit,
 )
-from cdv_bench.check.sources import signal
+from cdv_bench.check.sources import event, signal
+from cdv_bench.core.errors import InputError
 
 gap, speed = signal("gap", unit="m"), signal("speed", unit="m/s")
 
@@ -57,3 +58,8 @@ def test_speed_and_separation_has_every_term_of_the_formula(braking, distance, v
     found = judge(requirement, trace(gap=[0.1, distance], speed=[0, 1]))
     assert found.verdict == verdict
     assert found.margin == pytest.approx(distance - (1.6 * 0.6 + 0.1 + 0.25 + 0.25))
+
+
+def test_a_protective_stop_on_an_event_is_refused_since_it_could_never_apply():
+    with pytest.raises(InputError, match="latch"):
+        protective_stop("S", event("stop"), speed, within=1)
