@@ -4,7 +4,7 @@ from .bench import Bench as Bench
 from .campaign.search.agent_task import AgentTask as AgentTask
 from .campaign.search.guided import Guided as Guided
 from .campaign.search.strategies import Genetic as Genetic, Sampling as Sampling
-from .check.geometry import Frame as Frame, frame as frame, joint as joint
+from .check.geometry import frame as frame, joint as joint
 from .check.patterns import after as after, always as always, never as never, whenever as whenever
 from .check.protocol.requirement import GatedProtocol as GatedProtocol, Protocol as Protocol
 from .check.requirement import Requirement as Requirement
@@ -54,7 +54,6 @@ from .drive.people import Person as Person
 from .drive.port import Port as Port
 from .drive.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
 from .drive.sensors import (
-    Feed as Feed,
     JointStates as JointStates,
     Latency as Latency,
     Periodic as Periodic,

@@ -28,21 +28,19 @@ def cruise(times: Floats, seconds: float, ramp: float) -> Floats:
     return (t - starting + (starting**2 - stopping**2) / (2 * ramp)) / (seconds - ramp)
 
 
-def spline(times: Floats, knots: Floats, derivatives: list[Floats]) -> Floats:
-    """Through `derivatives[0]` at `knots`: linear, cubic or quintic, by how many are given."""
-    at = np.clip(np.searchsorted(knots, times, side="right") - 1, 0, len(knots) - 2)
-    span = np.maximum(np.diff(knots), 1e-12)[:, None]
-    ends = [
-        each[side] * span**order
-        for side in (slice(None, -1), slice(1, None))
-        for order, each in enumerate(derivatives)
-    ]
-    coefficients = np.tensordot(_HERMITE[len(derivatives)], ends, 1)
-    t = np.clip((times - knots[at])[:, None] / span[at], 0.0, 1.0)
-    path = coefficients[-1][at]
-    for coefficient in coefficients[-2::-1]:
-        path = path * t + coefficient[at]
-    return path
+def spline(times: Floats, knots: Floats, derivatives: Floats) -> Floats:
+    """Through `derivatives[0]` at `knots`: linear, cubic or quintic, by how many are given.
+
+    `derivatives` is orders × knots × joints. Controllers stream commands, so calls count.
+    """
+    orders = len(derivatives)
+    at = knots[1:-1].searchsorted(times, side="right")
+    span = np.maximum(knots[1:] - knots[:-1], 1e-12)[at]
+    progress = np.minimum((times - knots[at]) / span, 1.0)
+    powers = np.arange(2 * orders)
+    weights = progress[:, None] ** powers @ _HERMITE[orders] * span[:, None] ** (powers % orders)
+    ends = np.concatenate((derivatives[:, :-1], derivatives[:, 1:]))
+    return np.einsum("to,otj->tj", weights, ends[:, at])
 
 
 def _hermite(orders: int) -> Floats:
@@ -63,8 +61,10 @@ def limited(
     path: Floats, start: Floats, rate: Floats, top: float, change: float, steps: int
 ) -> Floats:
     """`path` as followed with at most `top` per step, and `change` in that per step."""
-    rates = np.diff(path, axis=0, prepend=[start], append=path[-1:])
-    if abs(rates).max() <= top and abs(np.diff(rates, axis=0, prepend=[rate])).max() <= change:
+    padded = np.concatenate(([start - rate, start], path, path[-1:]))
+    moves = padded[1:] - padded[:-1]
+    rates = moves[1:]
+    if abs(rates).max() <= top and abs(rates - moves[:-1]).max() <= change:
         return path
     followed, position = [], start
     for index in range(steps):

@@ -11,6 +11,7 @@ from cdv_bench.drive.motion import SMOOTH_PEAK, cruise, smooth, step_times
 from cdv_bench.drive.part import Part
 from cdv_bench.drive.sensors import Voice
 from cdv_bench.drive.stage import Stage
+from cdv_bench.drive.tape import Columns
 from cdv_bench.engines.drives import Puppet
 
 LINKS = ("torso", "head", "left_hand", "right_hand")
@@ -49,7 +50,7 @@ class Actor:
         self._columns = {
             link: stage.tape.columns(puppet.columns) for link, puppet in person.links.items()
         }
-        self._all = [column for columns in self._columns.values() for column in columns]
+        self._all = np.concatenate(list(self._columns.values()))
 
     def position(self, link: str | None = None) -> Floats:
         """Where a link is; by default, the body."""
@@ -98,7 +99,7 @@ class Actor:
         self._stage.record("said", words, self._person.model)
         self._stage[self._person.voice](words)
 
-    def _of(self, link: str) -> list[int]:
+    def _of(self, link: str) -> Columns:
         if link not in self._columns:
             raise unknown("link", link, self._columns, caller())
         return self._columns[link]
@@ -106,7 +107,7 @@ class Actor:
     def _times(self, seconds: float) -> Floats:
         return step_times(seconds, self._stage.step, self._tape.remaining)
 
-    def _play(self, columns: list[int], path: Floats, wait: bool) -> float:
+    def _play(self, columns: Columns, path: Floats, wait: bool) -> float:
         self._tape.play(columns, path)
         seconds = len(path) * self._stage.step
         if wait:

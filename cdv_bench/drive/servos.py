@@ -1,6 +1,8 @@
 """Servos for arms and grippers: they stand in for ros2_control's controllers."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import inf
 from typing import Any, Literal
 
@@ -124,32 +126,32 @@ class TrajectoryServo(JointServo):
             return
         stamp = message.get("header", {}).get("stamp")
         delay = stamp - joints.stage.now if stamp else 0.0
-        knots = np.array([delay + point.get("time_from_start", 0.0) for point in points])
-        if not (np.diff(knots) > 0).all() or not np.isfinite(knots).all():
+        times = [delay + point.get("time_from_start", 0.0) for point in points]
+        if not all(a < b for a, b in pairwise([-inf, *times, inf])):
             raise ValueError("time_from_start must rise from point to point")
-        derivatives = self._derivatives(joints, message.get("joint_names", ()), points)
-        passed = knots[:-1] <= 0
-        ahead = np.flatnonzero(~np.concatenate([[False], passed, [False]]))
-        knots = np.concatenate([[0.0], np.maximum(knots, 0.0)])[ahead]
-        joints.follow(spline(joints.times(knots[-1]), knots, [d[ahead] for d in derivatives]))
+        passed = min(bisect_right(times, 0.0), len(times) - 1)
+        knots = np.array([0.0, *times[passed:-1], max(times[-1], 0.0)])
+        derivatives = self._derivatives(joints, message.get("joint_names", ()), points[passed:])
+        joints.follow(spline(joints.times(knots[-1]), knots, derivatives))
 
-    def _derivatives(self, joints: Joints, names: Sequence[str], points: Any) -> list[Floats]:
+    def _derivatives(self, joints: Joints, names: Sequence[str], points: Any) -> Floats:
         """Positions and whichever derivatives every point gives, the present state first."""
         if strange := [name for name in names if name not in self.names]:
             raise ValueError(f"no joint {strange[0]!r}; the servo has {', '.join(self.names)}")
-        columns = [self.names.index(name) for name in names]
-        present = joints.positions, joints.velocities, 0.0
-        found: list[Floats] = []
-        for field, now in zip(_DERIVATIVES, present, strict=True):
-            given = [point.get(field, ()) for point in points]
-            if found and not all(map(len, given)):
+        given: list[Any] = []
+        for field in _DERIVATIVES:
+            rows = [point.get(field, ()) for point in points]
+            if given and not all(map(len, rows)):
                 break
-            if not names or any(len(values) != len(names) for values in given):
+            if not names or any(len(row) != len(names) for row in rows):
                 raise ValueError(f"each point needs {field} for each of joint_names")
-            table = np.zeros((len(points) + 1, len(self.names))) + (0.0 if found else now)
-            table[0], table[1:, columns] = now, given
-            found.append(table)
-        return found
+            given.append(rows)
+        table = np.zeros((len(given), len(points) + 1, len(self.names)))
+        table[0] = joints.positions
+        if len(given) > 1:
+            table[1, 0] = joints.velocities
+        table[:, 1:, [self.names.index(name) for name in names]] = given
+        return table
 
 
 class ForwardPositionServo(JointServo):

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
+
+Columns = NDArray[np.intp]
 
 
 class Tape:
@@ -17,8 +20,8 @@ class Tape:
         self._written = 0
         self.position = 0
 
-    def columns(self, names: Sequence[str]) -> list[int]:
-        return [self._index[name] for name in names]
+    def columns(self, names: Sequence[str]) -> Columns:
+        return np.array([self._index[name] for name in names])
 
     @property
     def remaining(self) -> int:
@@ -30,16 +33,16 @@ class Tape:
         """Whether the command stays as it was in the last step."""
         return self.position >= self._written
 
-    def current(self, columns: Sequence[int]) -> Floats:
+    def current(self, columns: Columns) -> Floats:
         """What was commanded in the last step."""
         return self._rows[min(self.position, self._written)].take(columns)
 
-    def rate(self, columns: Sequence[int]) -> Floats:
+    def rate(self, columns: Columns) -> Floats:
         """How much the command changed in the last step."""
         before = min(max(self.position - 1, 0), self._written)
         return self.current(columns) - self._rows[before].take(columns)
 
-    def play(self, columns: Sequence[int], values: Floats) -> None:
+    def play(self, columns: Columns, values: Floats) -> None:
         """From the next step on, command one row of `values` per step, then hold the last."""
         start = self.position + 1
         end = min(start + len(values), len(self._rows))

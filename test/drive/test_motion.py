@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from cdv_bench.drive.motion import cruise, limited, spline
 from cdv_bench.drive.tape import Tape
@@ -11,7 +10,7 @@ from cdv_bench.drive.tape import Tape
 def test_a_spline_reproduces_a_polynomial_of_its_own_degree(orders):
     curve = np.polynomial.Polynomial(np.arange(1.0, 2 * orders + 1))
     knots, times = np.array([0.0, 0.4, 1.5]), np.linspace(0, 1.5, 20)
-    derivatives = [curve.deriv(order)(knots)[:, None] for order in range(orders)]
+    derivatives = np.array([curve.deriv(order)(knots)[:, None] for order in range(orders)])
     np.testing.assert_allclose(spline(times, knots, derivatives)[:, 0], curve(times))
 
 
