@@ -7,12 +7,16 @@
 +!fetch(A, Legs) : A > Legs.
 +!fetch(Legs, Legs) : walks_away <- !say(leg).
 +!fetch(A, Legs)
-   <- !say(leg);
+   <- !ask(A);
       receivesignal;
       .wait(offered(A));
       !respond(A);
       .wait(over(A));
       !fetch(A + 1, Legs).
+
+// Their hand may block the grasp, and "ready" comes too early for the robot to take notice.
++!ask(1) : eager <- set_param(location, 1); !say(leg); tell(humanReady).
++!ask(_) <- !say(leg).
 
 +!respond(A) : bored(A) <- bored.
 +!respond(A)

@@ -5,6 +5,7 @@
 //                  in attempt A they look at the leg, hold it, have the tracked hand near it
 //   attentive      they do all three in every attempt
 //   bored(A)       they abandon attempt A
+//   eager          they reach out and call "ready" before the first offer
 //   walks_away     they leave straight after their last request
 
 !control.
@@ -19,4 +20,5 @@ passed_on(pressure(A)) :- pressure(A).
 passed_on(location(A)) :- location(A).
 passed_on(bored(A)) :- bored(A).
 passed_on(attentive) :- attentive.
+passed_on(eager) :- eager.
 passed_on(walks_away) :- walks_away.

@@ -21,6 +21,7 @@ AGENTS = AgentModel(
             )
         },
         "attentive": Choice({False: 7, True: 1}),
+        "eager": Choice({False: 15, True: 1}),
         "walks_away": Choice({False: 15, True: 1}),
     },
 )
@@ -34,8 +35,9 @@ READY: Attempt = (1, 1, 1)
 NOT_READY: list[Attempt] = [pose for pose in product((1, 0), repeat=3) if pose != READY]
 
 
-def _beliefs(attempts: Sequence[Attempt], walks_away: bool = False) -> list[str]:
-    beliefs = [f"legs={len(attempts)}", "not attentive", f"walks_away={walks_away}"]
+def _beliefs(attempts: Sequence[Attempt], manner: str = "") -> list[str]:
+    manners = (f"{each}={each == manner}" for each in ("attentive", "eager", "walks_away"))
+    beliefs = [f"legs={len(attempts)}", *manners]
     for number, pose in enumerate(attempts, 1):
         beliefs.append(f"bored({number})={pose is None}")
         beliefs += [
@@ -46,7 +48,7 @@ def _beliefs(attempts: Sequence[Attempt], walks_away: bool = False) -> list[str]
 
 def _attempts(legs: int) -> Iterator[list[Attempt]]:
     # A sensor error can spoil one handover, and only this sequence releases every leg.
-    yield from [[READY] * legs] * (3 if legs > 1 else 2)
+    yield from [[READY] * legs] * (3 if legs > 2 else 2)
     yield from ([READY] * (legs - 1) + [pose] for pose in NOT_READY)
     if legs > 1:
         yield from ([pose] + [READY] * (legs - 1) for pose in NOT_READY)
@@ -63,8 +65,8 @@ def _bored_at(bored: int, pose: Attempt, legs: int) -> list[Attempt]:
 
 
 BELIEF_SETS = [_beliefs(attempts) for legs in ATTEMPTS for attempts in _attempts(legs)]
-BELIEF_SETS.append(_beliefs([]))
-GIVING_UP = [_beliefs([None]), _beliefs([None], walks_away=True)]
+BELIEF_SETS += [_beliefs([]), _beliefs([None], "walks_away")]
+GIVING_UP = [_beliefs([None]), _beliefs([None], "eager")]
 
 SUITE = Suite(
     Batch("bdi", AGENTS.over(BELIEF_SETS), len(BELIEF_SETS)),
