@@ -180,8 +180,8 @@ def test_a_script_recorded_from_a_bag_sends_what_its_initiators_did(cli, tmp_pat
 
 def test_pytest_collects_scripts_and_leaves_those_under_an_index_to_it(tmp_path):
     (tmp_path / "ordered").mkdir()
-    (tmp_path / "pytest.ini").write_text("[pytest]\n")
-    (tmp_path / "good.otml").write_text("<testcase/>")
+    (tmp_path / "pytest.ini").write_text("[pytest]\notml_bench = table\n")
+    (tmp_path / "good.otml").write_text("<testcase><fromFac>gaze(false)</fromFac></testcase>")
     (tmp_path / "bad.otml").write_text(FAILING)
     (tmp_path / "quick.idx").write_text("<index/>")
     (tmp_path / "ordered" / "index.idx").write_text('<index><testcase file="a.otml"/></index>')
