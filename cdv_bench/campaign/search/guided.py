@@ -8,6 +8,7 @@ from statistics import median
 
 import numpy as np
 
+from cdv_bench.campaign.directed.habits import Habits
 from cdv_bench.campaign.search.objective import Case, ranked
 from cdv_bench.campaign.search.strategies import Generations
 from cdv_bench.campaign.search.surrogate import Surrogate
@@ -17,7 +18,7 @@ from cdv_bench.generate.variation import Variation
 _OPENING = 8  # cases that are only explored
 _ELITE = 6
 _CANDIDATES = 16
-_LONGEST_OF = 4
+_SHORTLIST = 4
 _FINDS = 32
 _STALE = 24  # cases without a better score, after which a target is mostly explored for
 
@@ -48,6 +49,7 @@ class _Guide:
     def __init__(self, variation: Variation, random: Random, opening: int) -> None:
         self._variation, self._random, self._opening = variation, random, opening
         self._surrogate = Surrogate(variation, np.random.default_rng(random.getrandbits(64)))
+        self._habits = Habits(variation.agents.plans if variation.agents else [])
         self._cases = 0
         self._elites: dict[str, list[Case]] = {}
         self._improved: dict[str, int] = {}
@@ -62,7 +64,8 @@ class _Guide:
             elite = self._elites.get(target, [])
             if not elite or score > elite[0].scores[target] + 0.01 * abs(score):
                 self._improved[target] = self._cases
-            self._elites[target] = ranked([case, *elite], target)[:_ELITE]
+            others = (each for each in elite if each.scores[target] != score)
+            self._elites[target] = ranked([case, *others], target)[:_ELITE]
         traits = [trait for outcome in case.outcomes for trait in outcome.traits]
         if any(trait not in self._traits for trait in traits):
             self._finds.append(case.scenario)
@@ -94,12 +97,11 @@ class _Guide:
     def _offspring(self, elite: Sequence[Case]) -> Scenario:
         variation, random = self._variation, self._random
         parent = elite[int(len(elite) * random.random() ** 2)].scenario
-        kind = random.random()
-        if kind < 0.15:
+        if random.random() < 0.2:
             parent = variation.cross(parent, random.choice(elite).scenario, random)
-        elif kind < 0.55:
-            return variation.push(parent, random, share=random.choice((0.1, 0.2, 0.4)))
-        return variation.mutate(parent, random)
+        for _ in range(random.randint(1, 2)):
+            parent = variation.mutate(parent, random)
+        return variation.push(parent, random, share=random.choice((0, 0.1, 0.2, 0.4)))
 
     def _explore(self) -> Scenario:
         variation, random = self._variation, self._random
@@ -108,6 +110,7 @@ class _Guide:
             parent = variation.reseed(random.choice(self._finds), random)
             return variation.push(variation.mutate(parent, random), random, share=0.3)
         off_protocol = float(seasoned and random.random() < 0.15)
-        tests = [variation.abstract(random, off_protocol) for _ in range(_LONGEST_OF)]
-        longest = max(tests, key=lambda test: len(test.actions))
-        return variation.push(variation.concretise(longest, random), random, share=0.7)
+        tests = [variation.abstract(random, off_protocol) for _ in range(_SHORTLIST)]
+        chosen = max(tests, key=lambda test: len(test.actions) + self._habits.novelty(test))
+        self._habits.note(chosen)
+        return variation.push(variation.concretise(chosen, random), random, share=0.7)

@@ -9,7 +9,7 @@ import numpy as np
 from cdv_bench.campaign.search.objective import Case
 from cdv_bench.generate.domains import Seed
 from cdv_bench.generate.features import GRID, level
-from cdv_bench.generate.forest import Forest
+from cdv_bench.generate.forest import Floats, Forest, Levels
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
@@ -41,11 +41,20 @@ class Surrogate:
         return [scores[target] for _, scores in self._rows if target in scores]
 
     def best(self, candidates: Sequence[Scenario], target: str) -> Scenario:
-        """By one tree taken at random, which explores where trees disagree, and by the trend."""
+        """By the trend and one tree taken at random, and by distance from all that was tried.
+
+        Without the distance, the winner is the best case again, changed where it does not matter.
+        """
         forest, features = self._forest(target), np.array(list(map(self._features, candidates)))
         trees = forest.each(features)[:, :, 0]
         guess = trees[self._random.integers(len(trees))] + forest.trend(features)
-        return candidates[int(np.argmax(guess.round(9)))]
+        merit = _standard(guess) + self._random.random() * _standard(self._distances(features))
+        return candidates[int(np.argmax(merit.round(9)))]
+
+    def _distances(self, features: Levels) -> Floats:
+        known = np.array([row for row, _ in self._rows])
+        gaps = abs(features[:, None] - known) / np.maximum(known.std(axis=0), 0.5)
+        return gaps.sum(axis=2).min(axis=1) ** 0.5
 
     def _forest(self, target: str) -> Forest:
         fitted, forest = self._forests.get(target, (0, None))
@@ -70,3 +79,7 @@ class Surrogate:
         means = (positions.get(key, [0.5]) for key in self._drawn)
         counts = [min(actions.count(text), GRID) for text in calls]
         return [min(len(actions), GRID), *counts, *(level(sum(each) / len(each)) for each in means)]
+
+
+def _standard(values: Floats) -> Floats:
+    return values / max(float(values.std()), 1e-6)
