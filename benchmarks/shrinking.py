@@ -34,11 +34,17 @@ FAULTS = {
     "miscount": ("R10", 3),
     "voice_race": ("R9", 1),
     "narrow_guard": ("R3", 1),
-    "hurry": ("R4", 3),
+    "hurry": ("R4", 4),
     "starts_over": ("R1", 1),
     "backlog": ("R1", 1),
 }
-NEED_A_READY_PERSON = ("miscount", "starts_over", "backlog")
+# What makes the person show a rare fault sooner.
+BELIEFS = {
+    "miscount": ["attentive", "not bored(*)"],
+    "starts_over": ["attentive"],
+    "backlog": ["attentive"],
+    "hurry": ["bored(*)", "not walks_away"],
+}
 
 
 def cause_in(result, requirement):
@@ -49,7 +55,7 @@ def failures(runner, requirement, options):
     folder = options.keep and options.keep / f"{runner.setup.controller}-{options.seed}"
     if folder and folder.is_dir():
         return [Scenario.load(file) for file in sorted(folder.glob("*.json"))][: options.failures]
-    beliefs = ["legs=4", *["attentive"] * (runner.setup.controller in NEED_A_READY_PERSON)]
+    beliefs = ["legs=4", *BELIEFS.get(runner.setup.controller, [])]
     choice = {"tests": MOST_TESTS, "seed": options.seed, "beliefs": beliefs}
     tests = scenarios(runner.bench, runner.setup, generator="bdi", **choice)
     failing = (test for test in tests if cause_in(runner.run(test), requirement))

@@ -11,7 +11,8 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.space import Space
 
-_REVIVING_SHARE = 0.55
+_REVIVING_SHARE = 0.75
+_NEAR_MISS = 0.6  # of the widest margin seen
 
 
 class Sighting(NamedTuple):
@@ -94,17 +95,20 @@ class Shrinker:
 
     def _revive(self) -> Proposals[None]:
         """Dropping a round shifts all that follows in time, so look for the coincidence again."""
-        shorter, nearest = next(edits.fewer_rounds(self.best), None), inf
+        shorter, nearest, farthest = next(edits.fewer_rounds(self.best), None), inf, 0.0
         if shorter is None:
             return
-        for _ in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
-            vary = edits.reseeded if self._noisy() else edits.nudged
+        for attempt in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
+            # New noise throws a near miss away, so one is mostly nudged instead.
+            near_miss = nearest < _NEAR_MISS * farthest and attempt % 4
+            vary = edits.reseeded if self._noisy() and not near_miss else edits.nudged
             candidate = vary(shorter, self._space, self._random)
-            sighting = yield from self._try(candidate)
-            if sighting.shown:
+            shown, margin, _ = yield from self._try(candidate)
+            if shown:
                 return
-            if sighting.margin is not None and sighting.margin <= nearest:
-                shorter, nearest = candidate, sighting.margin
+            farthest = max(farthest, margin or 0.0)
+            if margin is not None and margin <= nearest:
+                shorter, nearest = candidate, margin
 
     def _delete(self) -> Proposals[None]:
         """Runs of actions, from the end, halving the length down to single actions."""
