@@ -44,8 +44,10 @@ def colcon(tmp_path_factory):
         (pytest.fail if required else pytest.skip)("not installed: colcon")
     workspace = tmp_path_factory.mktemp("workspace")
     (ours := workspace / "src/cdv_bench").mkdir(parents=True)
-    for name in (*FOLDERS, *FILES):
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, ours / name)
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, ours / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in FILES:
+        shutil.copy(ROOT / name, ours / name)
     for name, text in USERS_PACKAGE.items():
         (workspace / "src/cell" / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace / "src/cell" / name).write_text(text)
