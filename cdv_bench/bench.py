@@ -66,6 +66,9 @@ class Bench:
         self._check_names()
         if not self.controllers or not self.requirements:
             raise InputError("a bench needs a controller and a requirement", self.where)
+        if not isinstance(self.until, Signal | None):
+            cause = "until= takes a condition, such as now >= 8; for a fixed length give duration="
+            raise InputError(cause, self.where)
         if not (self.step >= 1e-6 and 0 < self.duration <= self.step * MAX_STEPS):
             cause = f"the duration must be above zero and at most {MAX_STEPS:,} steps"
             raise InputError(cause, self.where)

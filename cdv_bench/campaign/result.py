@@ -33,6 +33,7 @@ class TestResult(BaseModel):
     bins: dict[str, list[str]] = {}
     samples: dict[str, list[tuple[float, str]]] = {}
     step_starts: list[float] = []
+    cut_off: bool = False  # the bench's duration ran out before the actions did
     code: dict[str, list[tuple[int, int]]] | None = None
     states: Machines = {}
     measures: dict[str, float] = {}

@@ -27,7 +27,7 @@ from cdv_bench.drive.readings import Readings
 from cdv_bench.drive.stage import Rig, Stage
 from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
-from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.generate.scenario import Scenario, Setup, Step
 
 _ATTACHMENTS = {
     "plain": ("cdv_bench.drive.plain", "PlainAttachment"),
@@ -41,6 +41,7 @@ class Run(NamedTuple):
     code: Any
     states: Machines
     error: Error | None
+    cut_off: bool = False
 
 
 class Runner:
@@ -89,6 +90,7 @@ class Runner:
             digest=trace.digest(),
             simulated_s=trace.times[-1] / SECOND,
             step_starts=[each.time / SECOND for each in trace.events if each.name == ACTION],
+            cut_off=run.cut_off,
             code=run.code,
             states=run.states,
             measures=measures,
@@ -116,26 +118,28 @@ class Runner:
             stage.bus.gates += [gate(stage.bus.events) for gate in self._gates]
             attachment.start(stage)
             stage.start_parts()
-            stage.spawn(self._perform, stage, scenario)
+            performed: list[Step] = []
+            stage.spawn(self._perform, stage, scenario, performed)
             trace = stage.run()
             attachment.settle(stage)
             error = self._error(stage)
             states = {name: each.model_copy(deep=True) for name, each in states.items()}
         finally:
-            code = self._recorder.take()
+            code: Any = self._recorder.take()
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
         if not attachment.in_process:
-            return Run(trace, attachment.coverage(), attachment.states(), error)
-        if attachment.source and not error:
+            code, states = attachment.coverage(), attachment.states()
+        elif attachment.source and not error:
             require_states(self.bench.needs.states, states, attachment.source.files)
-        return Run(trace, code, states, error)
+        return Run(trace, code, states, error, not error and len(performed) < len(scenario.steps))
 
-    def _perform(self, stage: Stage, scenario: Scenario) -> None:
+    def _perform(self, stage: Stage, scenario: Scenario, performed: list[Step]) -> None:
         self.attachment.wait_ready(stage)
         for step in scenario.steps:
             stage.record(ACTION, step.action)
             self.bench.space.alphabet.resolve(step.action).perform(stage, step.draws)
+            performed.append(step)
         if self.bench.until is not None:
             stage.wait_until(self.bench.until)
             stage.finish()
@@ -148,12 +152,9 @@ class Runner:
             if not theirs or isinstance(error, InputError):
                 raise error
             return _explained(error)
-        heard = self.attachment.subscribed()
-        for channel in self.bench.channels:
-            if channel.direction == "input" and channel.required and channel.name not in heard:
-                message = f"the controller never subscribed to {channel.topic} ({channel.name})"
-                return Error(kind="miswired", message=message + self.attachment.hint(channel))
-        return None
+        wiring.check_fed(self.bench, stage.bus)
+        fault = next(wiring.miswirings(self.bench, self.attachment), None)
+        return Error(kind="miswired", message=fault) if fault else None
 
     def _attach(self) -> Attachment:
         module, name = _ATTACHMENTS[str(self.setup.attach)]

@@ -1,14 +1,20 @@
-"""Checks, before any test runs, that every name in a bench stands for something."""
+"""Checks that every name in a bench stands for something, and that every wire has two ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from cdv_bench.bench import Bench
+from cdv_bench.core.bus import Bus
+from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import ACTION, CALL, HELD, STATE
+from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.readings import Reading, reading
 from cdv_bench.drive.stage import Rig
 from cdv_bench.ros.interfaces import check_channel, check_signal
+
+_MOTION_COMMANDS = ("JointTrajectory", "Twist", "TwistStamped")
 
 
 def declared_signals(bench: Bench, others: Sequence[Any] = ()) -> list[str]:
@@ -31,8 +37,14 @@ def readings(bench: Bench, others: Sequence[Any] = ()) -> list[Reading]:
 
 
 def check_channels(bench: Bench) -> None:
-    """Looking a type up without ROS takes 0.1 s, so the usual field is taken on trust."""
+    named = [*bench.needs.columns, *bench.needs.events]
     for channel in bench.channels:
+        moves = channel.direction == "output" and _kind(channel.type) in _MOTION_COMMANDS
+        judged = any(reading(name, [channel]) for name in named)
+        if moves and channel.required and not judged and not _is_used(bench, channel):
+            cause = f"no servo in parts= acts on {channel.name!r}, so the robot would never move"
+            raise InputError(cause, channel.where)
+        # Looking a type up without ROS takes 0.1 s, so the usual field is taken on trust.
         if channel.field not in (None, "data"):
             check_channel(channel)
 
@@ -53,3 +65,40 @@ def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:
     for name, where in bench.needs.events.items():
         if name not in known:
             raise unknown("event", name, dict.fromkeys(known), where)
+
+
+def check_fed(bench: Bench, bus: Bus) -> None:
+    """After a test, since an action of the bench's own may be what feeds a channel."""
+    for channel in bench.channels:
+        periodic = channel.direction == "input" and channel.sampled and channel.required
+        if periodic and bus[channel.name].latest is None and not _is_used(bench, channel):
+            raise InputError(f"no sensor in parts= feeds {channel.name!r}", channel.where)
+
+
+def miswirings(bench: Bench, attachment: Attachment) -> Iterator[str]:
+    """After a test: each required channel that the controller is not connected to."""
+    heard, published = attachment.subscribed(), attachment.published()
+    topics = {"/" + channel.topic.lstrip("/"): channel for channel in bench.channels}
+    strays = {topic: kind for topic, kind in published.items() if topic not in topics}
+    for topic, channel in topics.items():
+        if channel.required and channel.direction == "input" and channel.name not in heard:
+            hint = attachment.hint(channel)
+            yield f"the controller never subscribed to {channel.topic} ({channel.name}){hint}"
+        elif channel.required and channel.direction == "output" and topic not in published:
+            for stray in (each for each in strays if _stands_in(each, strays[each], channel)):
+                yield f"the controller publishes on {stray}, not on {topic} ({channel.name})"
+
+
+def _stands_in(topic: str, kind: str, channel: Channel) -> bool:
+    """A publisher may be made late or never, so only a likely stand-in shows a mistake."""
+    alike = SequenceMatcher(None, topic, channel.topic).ratio() > 0.7
+    return _kind(kind) == _kind(channel.type) and (alike or _kind(kind) in _MOTION_COMMANDS)
+
+
+def _kind(type_name: str) -> str:
+    return type_name.replace(".", "/").rpartition("/")[2]
+
+
+def _is_used(bench: Bench, channel: Channel) -> bool:
+    users = (*bench.parts, *bench.actions)
+    return any(channel.name in getattr(user, "channels", ()) for user in users)

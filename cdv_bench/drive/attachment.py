@@ -42,6 +42,10 @@ class Attachment(ABC):
     def subscribed(self) -> Collection[str]:
         """The channels that the controller has listened to during this test."""
 
+    def published(self) -> Mapping[str, str]:
+        """The type of each ROS topic on which the controller has a publisher."""
+        return {}
+
     def hint(self, channel: Channel) -> str:
         """Words to follow the complaint that the controller never subscribed to a channel."""
         return ""

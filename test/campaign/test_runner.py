@@ -66,6 +66,7 @@ def test_neither_module_state_nor_random_carries_over(runner):
     mine = runner()
     first, other, again = run(mine, 1), run(mine, 2), run(mine, 1)
     assert first == again
+    assert not first.cut_off
     assert first.digest != other.digest
     assert {each.verdict for each in first.judgements.values()} == {"passed"}
 
@@ -110,6 +111,11 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
         (("duration=2", "duration=1e9"), r"bench.py:5: the duration"),
         (("duration=2", "coverage=[1]"), r"bench.py:5: coverage= holds a int"),
         (("duration=2", 'until=event("go")'), r"bench.py:5: until=: .*depends on events"),
+        (("duration=2", "until=8"), r"bench.py:5: until= takes a condition"),
+        (
+            ('"output"),', '"output"), Channel("arm", "/arm", "a/JointTrajectory", "output"),'),
+            r"bench.py:10: no servo in parts= acts on 'arm'",
+        ),
         (('"B"', '"A"'), r"bench.py:5: the requirement 'A' is declared twice"),
         (("def bench", "def table"), r"bench.py: must define `bench`"),
         (("table.sdf", "tabel.sdf"), r"tabel.sdf"),
@@ -133,6 +139,43 @@ def test_a_mistake_in_a_bench_is_named_before_any_test_runs(runner, edit, messag
 def test_a_bad_option_lists_the_good_ones(runner, setup, message):
     with pytest.raises(InputError, match=message):
         runner(**setup)
+
+
+def test_a_reading_that_no_sensor_feeds_is_the_benchs_mistake(runner):
+    unfed = '"output"), Channel("gap", "/gap", "std_msgs/Float64", "input", sampled=True),'
+    with pytest.raises(InputError, match=r"bench.py:10: no sensor in parts= feeds 'gap'"):
+        run(runner(bench=('"output"),', unfed)))
+
+
+def test_a_test_says_when_its_time_ran_out_before_its_actions(runner):
+    slow = 'Action("go", lambda stage: stage.sleep(3))'
+    assert run(runner(bench=('Publish("go", "go", True)', slow))).cut_off
+
+
+NODE = """
+import rclpy
+from geometry_msgs.msg import Twist
+from std_msgs.msg import Bool
+
+def answer(message):
+    pass
+
+def main():
+    rclpy.init()
+    node = rclpy.create_node("mine")
+    node.create_subscription(Bool, "/go", answer, 1)
+    node.create_publisher(Twist, "/command", 1)
+    rclpy.spin(node)
+"""
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize("attach", ["rclpy", "process"])
+def test_commands_on_the_wrong_topic_are_an_error(runner, cli, tmp_path, attach):
+    runner(bench=("plain=", "rclpy="), code=(CONTROLLER, NODE))
+    done = cli("run", tmp_path / "bench.py", "--attach", attach, "--tests", 1, "--jobs", 1)
+    assert done.returncode == 1
+    assert "publishes on /command, not on /cmd" in done.stdout
 
 
 def test_an_exception_in_an_action_is_the_benchs_mistake(runner):

@@ -1,7 +1,7 @@
 """`--attach rclpy`: a user's unmodified nodes, in this process and in lockstep with the world."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -128,6 +128,10 @@ class RclpyAttachment(Attachment):
                 known = {each for node in nodes for each in vars(node) if not each.startswith("_")}
                 raise unknown("node attribute", name, known, self.controller.where)
         return self._matched
+
+    def published(self) -> Mapping[str, str]:
+        theirs = (each for each in self.graph.all("publisher") if each.node)
+        return {each.name: type_name(each.type) for each in theirs}
 
     def hint(self, channel: Channel) -> str:
         fed = {topic.name for topic in self._topics} | {"/clock"}

@@ -59,6 +59,9 @@ class ProcessAttachment(Attachment):
     def subscribed(self) -> Collection[str]:
         return self._session.matched if self._session else ()
 
+    def published(self) -> Mapping[str, str]:
+        return self._session.graph.published() if self._session else {}
+
     def stop(self, stage: Stage) -> None:
         session, self._session = self._session, None
         try:

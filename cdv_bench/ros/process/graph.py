@@ -82,6 +82,12 @@ class Graph:
         topics = (topic for topic, _ in self.node.get_topic_names_and_types())
         return [t for t in topics if self._others(self.node.get_subscriptions_info_by_topic(t))]
 
+    def published(self) -> dict[str, str]:
+        """The type of each topic on which another node has a publisher."""
+        find = self.node.get_publishers_info_by_topic
+        topics = (topic for topic, _ in self.node.get_topic_names_and_types())
+        return {topic: each.topic_type for topic in topics for each in self._others(find(topic))}
+
     def close(self) -> None:
         self._executor.shutdown()
         close_node(self.node)

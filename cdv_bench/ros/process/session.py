@@ -46,14 +46,14 @@ class Session:
         self._speed = min(controller.speed, 1.0)
         self._lingered = 0.0
         with ExitStack() as opened:
-            self._graph = opened.enter_context(closing(Graph(stage.bus, channels)))
+            self.graph = opened.enter_context(closing(Graph(stage.bus, channels)))
             env = {**os.environ, "PYTHONUNBUFFERED": "1", **insight.environment()}
             self._children = Children(commands, controller.folder, env)
             opened.callback(self._children.stop)
             self._activity = opened.enter_context(closing(Activity(self._children.pids)))
             self._opened = opened.pop_all()
         self._pacer = Pacer(self._tick, self._activity)
-        stage.open_peer = self._graph.open_peer
+        stage.open_peer = self.graph.open_peer
         stage.clock.call_every(nanos(self._tick), self._on_tick, Phase.SENSE)
         stage.clock.call_every(_INSPECT_EVERY, self._inspect, Phase.SENSE)
 
@@ -73,7 +73,7 @@ class Session:
         """A process that has just crashed takes a moment to die."""
         self._pacer.await_calm(_SETTLE)
         self._deliver()  # too late for the trace, but not for a crash
-        if self._insight.departures or self.matched - self._graph.matched():
+        if self._insight.departures or self.matched - self.graph.matched():
             self._await_exit()
         self._check_alive()
         if self._insight.is_blind:
@@ -91,9 +91,9 @@ class Session:
         self._deliver()
         self._check_alive()
         self._pacer.begin()
-        self._graph.publish_clock()
-        if self._graph.peer:
-            self._graph.spin()
+        self.graph.publish_clock()
+        if self.graph.peer:
+            self.graph.spin()
 
     def _await_exit(self) -> None:
         idle, cpu = 0.0, self._activity.cpu_seconds()
@@ -105,12 +105,12 @@ class Session:
         return self._children.exit_code() is not None
 
     def _has_stirred(self) -> bool:
-        self.matched |= self._graph.matched()
+        self.matched |= self.graph.matched()
         return CLOCK.name in self.matched or self._has_ended()
 
     def _deliver(self) -> None:
         bus = self._stage.bus
-        heard = [(sent, True, name, value) for sent, name, value in self._graph.take()]
+        heard = [(sent, True, name, value) for sent, name, value in self.graph.take()]
         heard += [(sent, False, kind, value) for sent, kind, value in self._insight.take()]
         for _, is_message, name, value in sorted(heard, key=itemgetter(0)):
             if is_message:
@@ -129,8 +129,8 @@ class Session:
             self._stage.set(f"node.{name}", value)
 
     def _inspect(self) -> None:
-        self.matched |= self._graph.matched()
-        for fault in self._graph.faults():
+        self.matched |= self.graph.matched()
+        for fault in self.graph.faults():
             self._fail(fault)
 
     def _check_alive(self) -> None:
@@ -140,7 +140,7 @@ class Session:
             self._fail(f"the controller exited with {how}", "\n".join(last))
 
     def _obstacle(self) -> str | None:
-        self.matched |= self._graph.matched()
+        self.matched |= self.graph.matched()
         if missing := [each.topic for each in self._inputs if each.name not in self.matched]:
             hint = "; a node needs use_sim_time for that" if missing == [CLOCK.topic] else ""
             return f"the controller never subscribed to {', '.join(missing)}{hint}"
@@ -158,7 +158,7 @@ class Session:
 
     def _nearest_topics(self) -> str:
         expected = {f"/{each.topic.lstrip('/')}" for each in self._inputs}
-        others = sorted(set(self._graph.listened_topics()) - expected - {"/parameter_events"})
+        others = sorted(set(self.graph.listened_topics()) - expected - {"/parameter_events"})
         return f" (it listens to {', '.join(others)})" if others else ""
 
     def _fail(self, cause: str, detail: str = "") -> None:
