@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from cdv_bench.campaign.evidence import gather
 from cdv_bench.campaign.jobs import Limits
 from cdv_bench.campaign.loading import complete, load_bench
 from cdv_bench.campaign.opening import Workers, open_campaign
@@ -43,6 +44,7 @@ def run(setup, out, resume=False, cluster=None, **selection):
     with opened(setup, out, resume, cluster=cluster, **selection) as campaign:
         select(setup, **selection).run(campaign)
         shrink_in_passing(campaign, None)
+        gather(campaign)
         campaign.store.mark(finished=True)
     return out
 

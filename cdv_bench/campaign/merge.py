@@ -4,18 +4,12 @@ import heapq
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cdv_bench.campaign.causes import Cause, examples
 from cdv_bench.campaign.fingerprint import changed_files
-from cdv_bench.campaign.folder import write_whole
 from cdv_bench.campaign.header import Header, differences
+from cdv_bench.campaign.merge_sections import merge_sections
 from cdv_bench.campaign.relocation import Relocation
-from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.store import Store, StoredTest
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.generate.scenario import Scenario
-
-_EVIDENCE = "evidence"
-_MOST_EVIDENCE = 12
 
 
 def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> Header:
@@ -50,44 +44,8 @@ def merge(parts: Sequence[Store], whole: Store) -> None:
         output = log.read_text(errors="replace") if test.scenario and log.is_file() else ""
         moved = relocations[part](test.result)
         whole.add(test._replace(position=position, result=moved), output)
-    _merge_sections(parts, whole)
+    merge_sections(parts, whole)
     whole.mark(finished=True)
-
-
-def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
-    """What explains a failure is carried over. The rest only if it is true of every part."""
-    sections = [part.sections() for part in parts]
-    for name, content in sections[0].items():
-        if name not in (SECTION, _EVIDENCE) and all(each.get(name) == content for each in sections):
-            whole.put_section(name, content)
-    if shrunk := _shrunk(parts, whole):
-        whole.put_section(SECTION, [each.model_dump(mode="json") for each in shrunk])
-    failing = {test.result.name: test.key for test in whole.tests(only_failing=True)}
-    evidence = [
-        (name, shown)
-        for part, stored in zip(parts, sections, strict=True)
-        for name, shown in stored.get(_EVIDENCE, {}).items()
-        if failing.get(name) == part.test(name).key
-    ]
-    if evidence:
-        whole.put_section(_EVIDENCE, dict(evidence[:_MOST_EVIDENCE]))
-
-
-def _shrunk(parts: Sequence[Store], whole: Store) -> list[Shrunk]:
-    """For each cause, the very test that one unsharded campaign would have shrunk."""
-    made = {
-        (Cause(entry.requirement, entry.cause), part.test(entry.test).key): (part, entry)
-        for part in parts
-        for entry in map(Shrunk.model_validate, part.section(SECTION) or [])
-    }
-    kept: list[Shrunk] = []
-    for cause, example in examples(whole).items():
-        part, entry = made.get((cause, whole.test(example.name).key), (None, None))
-        if part and entry and (part.folder / entry.file).is_file():
-            file = shrunk_file(example.name, kept)
-            write_whole(whole.folder / file, Scenario.load(part.folder / entry.file).to_text())
-            kept.append(entry.model_copy(update={"test": example.name, "file": file}))
-    return kept
 
 
 def _objection(first: Store, other: Store) -> str | None:

@@ -1,5 +1,6 @@
 """Running one saved scenario again, and recording it."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,15 @@ def checked(saved: Scenario, setup: Setup, file: Path) -> Scenario:
     if setup.settings != saved.setup.settings:
         saved = saved.but(draws={k: v for k, v in saved.draws.items() if k in space.draws})
     return space.check(saved.but(setup=setup), file)
+
+
+def left_out(saved: Scenario, whole: Scenario) -> Iterator[str]:
+    """Each value that a file did not give, and what was drawn for it."""
+    steps = enumerate(zip(saved.steps, whole.steps, strict=True), 1)
+    groups = [("", saved.draws, whole.draws)]
+    groups += [(f"step {number} ", given.draws, drawn.draws) for number, (given, drawn) in steps]
+    for place, before, after in groups:
+        yield from (f"{place}{name} = {after[name]}" for name in after if name not in before)
 
 
 def header_for(command: str, scenario: Scenario) -> Header:

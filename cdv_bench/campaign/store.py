@@ -92,7 +92,9 @@ class Store:
         self._shown = f"({first.format('TRUE', most)} OR {first.format(_FAILING, most)})"
 
     def test(self, name: str) -> StoredTest:
-        return next(self._tests("WHERE name = ?", name))
+        for test in self._tests("WHERE name = ?", name):
+            return test
+        raise InputError(f"is damaged: it lacks the test {name!r}", Where(self._path))
 
     def test_at(self, position: int) -> StoredTest | None:
         return next(self._tests("WHERE position = ?", position), None)

@@ -15,6 +15,8 @@ from cdv_bench.core.errors import InputError, Where
 if TYPE_CHECKING:
     from cdv_bench.generate.scenario import Scenario, Setup
 
+_DRAWS_NAMED = 8
+
 
 def _finite(value: float | None) -> float | None:
     """NaN passes every range check, and would then switch its own check off."""
@@ -83,15 +85,19 @@ class SetupOptions:
 
     def scenario(self, file: Path, bench: str | None = None) -> "Scenario":
         """A saved scenario, with whatever the options override."""
-        from cdv_bench.campaign.replay import checked
+        from cdv_bench.campaign.replay import checked, left_out
         from cdv_bench.generate.scenario import Scenario
 
         saved = Scenario.load(file)
         setup = saved.setup.model_copy(update={"bench": bench or saved.setup.bench})
         try:
-            return checked(saved, self.over(setup), file)
+            scenario = checked(saved, self.over(setup), file)
         except InputError as error:
             raise InputError(error.cause, error.where or Where(file)) from None
+        if drawn := list(left_out(saved, scenario)):
+            more = f" and {len(drawn) - _DRAWS_NAMED} more" if drawn[_DRAWS_NAMED:] else ""
+            print(f"Not in {file}, so drawn from its seed: {', '.join(drawn[:_DRAWS_NAMED])}{more}")
+        return scenario
 
     def over(self, saved: "Setup") -> "Setup":
         """A saved setup, with whatever the options override."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.evidence import gather
+from cdv_bench.campaign.evidence.gathering import gather
 from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.jobs import Limits
 from cdv_bench.campaign.opening import Workers, open_campaign

@@ -45,6 +45,13 @@ def test_two_shards_merged_equal_the_whole(runs, cli, tmp_path):
     }
 
 
+def test_the_plots_of_failures_and_of_shrunk_ones_are_carried_over(runs, tmp_path):
+    merged(tmp_path, runs / "whole", runs / "whole")
+    with Store(tmp_path) as joined, Store(runs / "whole") as whole:
+        assert any(key.endswith(".shrunk.json") for key in whole.section("evidence"))
+        assert joined.section("evidence") == whole.section("evidence")
+
+
 def test_no_test_is_counted_twice(runs, tmp_path):
     _, names = merged(tmp_path, runs / "two", runs / "whole", runs / "one", runs / "one")
     assert names == [f"random_{number}" for number in range(1, 101)]

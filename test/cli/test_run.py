@@ -50,9 +50,11 @@ def test_run_tells_a_shrunk_story_whose_command_replays_it(failed, cli, tmp_path
 def test_options_override_a_scenarios_setup_and_low_coverage_fails(failed, cli, tmp_path):
     file = next((failed[1] / "failures").glob("*.shrunk.json"))
     moved = Scenario.load(file).to_text().replace(str(doorbells.BENCH), "/elsewhere/bench.py")
+    moved = moved.replace('"weather": "dry"', "")
     (file := tmp_path / "moved.json").write_text(moved)
     options = ("--bench", doorbells.BENCH, "--controller", "prompt", "--fail-under", 50)
     done = cli("replay", file, *options, "--out", tmp_path)
+    assert "drawn from its seed: weather = " in done.stdout
     assert doorbells.summary(tmp_path)["tests"][0]["status"] == "passed"
     assert done.returncode == 1
 

@@ -1,0 +1,71 @@
+"""What a merged campaign keeps of its parts' sections."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from cdv_bench.campaign.causes import Cause, examples
+from cdv_bench.campaign.evidence import MOST_REPLAYS
+from cdv_bench.campaign.folder import write_whole
+from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
+from cdv_bench.campaign.store import Store
+from cdv_bench.generate.scenario import Scenario
+
+_EVIDENCE = "evidence"
+
+
+class _Carried(NamedTuple):
+    """A shrunk failure as its part has it, and as the whole does."""
+
+    part: Store
+    before: Shrunk
+    after: Shrunk
+
+
+def merge_sections(parts: Sequence[Store], whole: Store) -> None:
+    """What explains a failure is carried over. The rest only if it is true of every part."""
+    first, *others = (part.sections() for part in parts)
+    for name, content in first.items():
+        if name not in (SECTION, _EVIDENCE) and all(each.get(name) == content for each in others):
+            whole.put_section(name, content)
+    if shrunk := _shrunk(parts, whole):
+        whole.put_section(SECTION, [each.after.model_dump(mode="json") for each in shrunk])
+    if evidence := dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS)):
+        whole.put_section(_EVIDENCE, evidence)
+
+
+def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:
+    """For each cause, the very test that one unsharded campaign would have shrunk."""
+    made = {
+        (Cause(entry.requirement, entry.cause), part.test(entry.test).key): (part, entry)
+        for part in parts
+        for entry in map(Shrunk.model_validate, part.section(SECTION) or [])
+    }
+    kept: list[_Carried] = []
+    for cause, example in examples(whole).items():
+        part, entry = made.get((cause, whole.test(example.name).key), (None, None))
+        if part and entry and (part.folder / entry.file).is_file():
+            file = shrunk_file(example.name, [each.after for each in kept])
+            write_whole(whole.folder / file, Scenario.load(part.folder / entry.file).to_text())
+            moved = entry.model_copy(update={"test": example.name, "file": file})
+            kept.append(_Carried(part, entry, moved))
+    return kept
+
+
+def _evidence(
+    parts: Sequence[Store], whole: Store, shrunk: Sequence[_Carried]
+) -> Iterator[tuple[str, Any]]:
+    """It is kept under a shrunk test's file or a test's name, and merging may change either."""
+    stored = {part: part.section(_EVIDENCE) or {} for part in parts}
+    for part, before, after in shrunk:
+        if before.file in stored[part]:
+            yield after.file, stored[part][before.file]
+    by_key = {
+        test.key: stored[part][test.result.name]
+        for part in parts
+        for test in part.tests(only_failing=True)
+        if test.result.name in stored[part]
+    }
+    for test in whole.tests(only_failing=True):
+        if test.key in by_key:
+            yield test.result.name, by_key[test.key]
