@@ -50,19 +50,19 @@ class Agenda:
         self.events.append(intention)
         return intention
 
-    def take(self, queue: deque[Intention]) -> Intention | None:
-        """The next intention of a queue. While one is atomic, no other has a turn."""
+    def sift(self, queue: deque[Intention]) -> bool:
+        """Bring an intention that may have a turn to the front of a queue; False if none may.
+
+        While one is atomic, no other may. Those that are suspended are set aside.
+        """
         if self.atomic is not None:
             if self.atomic not in queue or self.atomic.suspended:
-                return None
+                return False
             queue.remove(self.atomic)
-            return self.atomic
-        while queue:
-            intention = queue.popleft()
-            if not intention.suspended:
-                return intention
-            self.held.append(intention)
-        return None
+            queue.appendleft(self.atomic)
+        while queue and queue[0].suspended:
+            self.held.append(queue.popleft())
+        return bool(queue)
 
     def resume(self, intention: Intention) -> None:
         intention.suspended = False

@@ -36,6 +36,10 @@ class Agent(Mind):
         self.mailbox: deque[messages.Message] = deque()
         self.intention = Intention(None)
         self.plan: Plan | None = None
+        self.take_on(program)
+
+    def take_on(self, program: Program) -> None:
+        """Hold a program's initial beliefs and rules, and adopt its goals."""
         for clause in reversed(program.beliefs):
             self.believe(clause.head) if clause.body is None else self.beliefs.add_rule(clause)
         for goal in program.goals:
@@ -82,7 +86,7 @@ class Agent(Mind):
             self.agenda.stop_spinning()
         if self.agenda.listening:
             self.wake(Event(operator, literal))
-        return bool(self.library[operator, key_of(literal)])
+        return operator in self.library.operators and bool(self.library[operator, key_of(literal)])
 
     def wake(self, cause: object) -> None:
         for wait in list(self.agenda.listening.values()):
@@ -106,48 +110,47 @@ class Agent(Mind):
     def cycle(self) -> bool:
         """One reasoning cycle. False if there was nothing to do."""
         agenda = self.agenda
-        busy = bool(agenda.alarms) and self._expire()
+        busy = self._expire() if agenda.alarms else False
         if self.mailbox:
             busy = True
             messages.receive(self, self.mailbox.popleft())
-        if agenda.events and (intention := agenda.take(agenda.events)):
+        if (queue := agenda.events) and (
+            not (agenda.atomic or queue[0].suspended) or agenda.sift(queue)
+        ):
             busy = True
-            self._deliberate(intention)
-        if agenda.ready and (intention := agenda.take(agenda.ready)):
+            self._deliberate(queue.popleft())
+        if (queue := agenda.ready) and (
+            not (agenda.atomic or queue[0].suspended) or agenda.sift(queue)
+        ):
             busy = True
-            self._act(intention)
+            self._act(queue.popleft())
         return busy
 
-    def options(self, event: Event) -> Iterator[tuple[Plan, Bindings]]:
-        """The applicable plans, in source order."""
-        for plan in self.library[event.kind]:
-            if (bindings := self._applies(plan, event.literal)) is not None:
-                yield plan, bindings
-
-    def _applies(self, plan: Plan, literal: Struct) -> Bindings | None:
-        """A context that cannot be evaluated is false."""
-        self.plan = plan
-        try:
-            bindings = plan.select(self, literal.args) if literal.settled else DECLINED
-            if bindings is DECLINED:
-                bindings = match(plan.literal, literal)
-                return bindings if bindings is None or self.holds(plan.context, bindings) else None
-            return bindings
-        except Failure as failure:
-            self.system.warn(self, f"in the context of {plan}: {failure}", plan.where)
-            return None
+    def option(self, event: Event, at_random: bool = False) -> tuple[Plan, Bindings] | None:
+        """The first applicable plan. A context that cannot be evaluated is false."""
+        plans, literal = self.library[event.kind], event.literal
+        for plan in self.system.random.sample(plans, len(plans)) if at_random else plans:
+            self.plan = plan
+            try:
+                bindings = plan.select(self, literal.args) if literal.settled else DECLINED
+                if bindings is DECLINED:
+                    bindings = match(plan.literal, literal)
+                    if bindings is not None and self.holds(plan.context, bindings):
+                        return plan, bindings
+                elif bindings is not None:
+                    return plan, bindings
+            except Failure as failure:
+                self.system.warn(self, f"in the context of {plan}: {failure}", plan.where)
+        return None
 
     def _deliberate(self, intention: Intention) -> None:
         event, system = intention.event, self.system
         assert event is not None
         self.intention, self.volatile = intention, system.random_plans
-        plans = self.library[event.kind]
-        for plan in system.random.sample(plans, len(plans)) if self.volatile else plans:
-            if (bindings := self._applies(plan, event.literal)) is not None:
-                break
-        else:
+        if (option := self.option(event, self.volatile)) is None:
             self._do_without_plan(intention, event)
             return
+        plan, bindings = option
         system.covered[plan] = system.covered.get(plan, 0) + 1
         if plan.only_repeats and not self.volatile and _is_same_goal(plan, event, bindings):
             self.agenda.spinning.append(intention)
@@ -249,4 +252,6 @@ def _blamed(goal: Struct, failure: Failure, frame: Frame | None) -> Struct:
     if frame and frame.next:
         code = rename(resolve(frame.steps[frame.next - 1].term, frame.bindings))
         facts |= {"code": code, "code_src": str(frame.where.file), "code_line": frame.where.line}
-    return goal.annotated([*goal.annotations, *(Struct(k, (v,)) for k, v in facts.items())])
+    given = [each for each in failure.annotations if type(each) is Struct]
+    usual = (Struct(k, (v,)) for k, v in facts.items() if all(k != g.functor for g in given))
+    return goal.annotated([*goal.annotations, *given, *usual])

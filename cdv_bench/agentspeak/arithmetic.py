@@ -3,22 +3,42 @@
 import math
 import operator
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from cdv_bench.core.terms import Struct, Var
+from cdv_bench.core.terms import Struct, Var, show
 
 NUMBERS = (int, float)
-_EXACT = 2**53
+EXACT = 2**53
 
 
 class Failure(Exception):
     """A step of a plan failed. `error` is the atom that a failure plan sees in `error(...)`."""
 
-    def __init__(self, error: str, message: str) -> None:
+    def __init__(self, error: str, message: str, annotations: tuple[Any, ...] = ()) -> None:
         super().__init__(message)
         self.error = error
         self.message = message
+        self.annotations = annotations
+
+
+class Container:
+    """A set, a queue or a map. As a term it is equal only to itself."""
+
+    kind: str
+    items: Any
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(tuple(self.items))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __contains__(self, item: Any) -> bool:
+        return item in self.items
+
+    def __repr__(self) -> str:
+        return "{" + show(tuple(self))[1:-1] + "}"
 
 
 def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
@@ -60,13 +80,13 @@ CALCULATED = frozenset({name for name, _ in FUNCTIONS} | set(LIST_FUNCTIONS))
 
 def bounded(value: Any) -> Any:
     """A whole number too large for a double to hold exactly becomes that double."""
-    return float(value) if type(value) is int and not -_EXACT < value < _EXACT else value
+    return float(value) if type(value) is int and not -EXACT < value < EXACT else value
 
 
 def calculate(term: Struct) -> Any:
     """The value of a function of evaluated arguments, or the term while they are not numbers."""
     args = term.args
-    if len(args) == 1 and type(args[0]) in (tuple, str):
+    if len(args) == 1 and isinstance(args[0], tuple | str | Container):
         function = LIST_FUNCTIONS.get(term.functor)
     elif not args or (type(args[0]) in NUMBERS and type(args[-1]) in NUMBERS):
         function = FUNCTIONS.get((term.functor, len(args)))
@@ -83,6 +103,6 @@ def rank(term: Any) -> tuple[Any, ...]:
     if type(term) is Struct:
         negated = term.functor.startswith("~")
         return 3, negated, len(term.args), term.functor, [*map(rank, term.args)]
-    if type(term) is tuple:
+    if isinstance(term, tuple | Container):
         return 2, len(term), [*map(rank, term)]
     return (4, term.name) if type(term) is Var else (int(type(term) is str), term)

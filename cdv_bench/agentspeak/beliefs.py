@@ -1,8 +1,9 @@
 """The belief base: facts with their annotations, and rules, newest first."""
 
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 from cdv_bench.core.terms import ANNOTATED, TRUE, Struct, has_functor
 from cdv_bench.core.unify import rename, variables
@@ -11,7 +12,8 @@ Key = tuple[str, int]
 SELF = Struct("source", (Struct("self"),), settled=True)
 
 
-class Clause(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Clause:
     """A belief, or with a body a rule, which may have a shortcut to select it by."""
 
     head: Struct
@@ -45,25 +47,34 @@ def sourced(literal: Struct) -> Struct:
 
 def told_by(literal: Struct, sender: str) -> Struct:
     """The literal with the sender as its source, and its earlier sources nested in that."""
-    earlier = others = literal.annotations
-    if others:
-        earlier = tuple(a for a in others if has_functor(a, "source"))
-        others = tuple(a for a in others if a not in earlier)
-    source = Struct("source", (Struct(sender),), earlier, literal.settled)
-    return Struct(literal.functor, literal.args, (*others, source), literal.settled)
+    annotations = _source(sender)
+    if literal.annotations:
+        earlier = [a for a in literal.annotations if has_functor(a, "source")]
+        others = (a for a in literal.annotations if a not in earlier)
+        annotations = *others, annotations[0].annotated(earlier)
+    return Struct(literal.functor, literal.args, annotations, literal.settled)
+
+
+@lru_cache(maxsize=1024)
+def _source(sender: str) -> tuple[Struct, ...]:
+    return (Struct("source", (Struct(sender),), settled=True),)
 
 
 def settled(literal: Struct) -> Struct:
     """An evaluated literal, marked as settled if it is ground, or else with new variables."""
-    if literal.settled or variables(literal):
+    if literal.settled:
+        return literal
+    if variables(literal):
         return rename(literal)
     return Struct(literal.functor, literal.args, literal.annotations, True)
 
 
 def _has_annotations(terms: tuple[Any, ...]) -> bool:
     for term in terms:
-        parts = term.args if type(term) is Struct else term if type(term) is tuple else ()
-        if getattr(term, "annotations", ()) or (parts and _has_annotations(parts)):
+        if type(term) is Struct:
+            if term.annotations or (term.args and _has_annotations(term.args)):
+                return True
+        elif type(term) is tuple and _has_annotations(term):
             return True
     return False
 
@@ -72,15 +83,18 @@ class BeliefBase:
     """Clauses by functor and arity. A fact that is held from two sources is one clause.
 
     A table holds facts under their arguments. It is `irregular` if equality cannot search it,
-    because of a rule or of annotations inside an argument.
+    because of a rule or of annotations inside an argument. Tables are read backwards, since a dict
+    grows at its end; an OrderedDict would hash every key again as it is read.
     """
 
     def __init__(self) -> None:
-        self.tables: dict[Key | None, OrderedDict[Any, Clause]] = {}
+        self.tables: dict[Key | None, dict[Any, Clause]] = {}
         self.irregular: set[Key | None] = set()
 
     def __iter__(self) -> Iterator[Clause]:
-        return iter([clause for table in self.tables.values() for clause in table.values()])
+        return iter(
+            [clause for table in self.tables.values() for clause in reversed(table.values())]
+        )
 
     def candidates(self, literal: Any) -> tuple[Clause, ...]:
         """The clauses that may unify with a literal whose bound variables are substituted."""
@@ -92,39 +106,41 @@ class BeliefBase:
             return ()
         if key not in self.irregular and not variables(literal.args):
             return (table[literal.args],) if literal.args in table else ()
-        return tuple(table.values())
+        return tuple(reversed(table.values()))
 
     def add(self, literal: Struct, at_end: bool = False) -> Struct | None:
         """Hold a fact. The result has the annotations that are new; None if nothing is."""
         if not literal.settled and variables(literal.args):
             self.add_rule(Clause(literal, TRUE), at_end)
             return literal
-        table = self._table(literal)
+        table = self.tables.setdefault(key := key_of(literal), {})
         if _has_annotations(literal.args):
-            self.irregular.add(key_of(literal))
-        if (held := table.get(literal.args)) is None:
-            table[literal.args] = Clause(literal)
-            table.move_to_end(literal.args, at_end)
+            self.irregular.add(key)
+        held = table.setdefault(literal.args, clause := Clause(literal))
+        if held is clause:
+            if at_end:
+                self.tables[key] = {literal.args: clause} | table
             return literal
         new = tuple(a for a in literal.annotations if a not in held.head.annotations)
         table[literal.args] = Clause(literal.annotated(held.head.annotations + new))
         return literal.annotated(new) if new else None
 
     def add_rule(self, rule: Clause, at_end: bool = False) -> None:
-        table = self._table(rule.head)
-        table[id(rule)] = rule
-        table.move_to_end(id(rule), at_end)
-        self.irregular.add(key_of(rule.head))
+        table = self.tables.setdefault(key := key_of(rule.head), {})
+        table[rule] = rule
+        if at_end:
+            self.tables[key] = {rule: rule} | table
+        self.irregular.add(key)
 
     def remove(self, clause: Clause, annotations: tuple[Any, ...]) -> None:
         """Take annotations off a clause. Left without a source, it is no longer held."""
-        table = self._table(clause.head)
+        table = self.tables[key_of(clause.head)]
         head = clause.head
         rest = head.annotations != annotations and [
             a for a in head.annotations if a not in annotations
         ]
         if clause.body is not None:
-            del table[id(clause)]
+            del table[clause]
         elif rest and has_source(rest):
             table[head.args] = Clause(head.annotated(rest))
         else:
@@ -134,13 +150,7 @@ class BeliefBase:
         """Remove the first fact of a literal's kind, if both have `source(self)` and no more."""
         key = like.functor, len(like.args)
         if (table := self.tables.get(key)) and key not in self.irregular:
-            head = next(iter(table.values())).head
+            head = next(reversed(table.values())).head
             if head.annotations == like.annotations == (SELF,):
-                return table.pop(head.args).head
+                return table.popitem()[1].head
         return None
-
-    def _table(self, literal: Struct) -> OrderedDict[Any, Clause]:
-        key = key_of(literal)
-        if key not in self.tables:
-            self.tables[key] = OrderedDict()
-        return self.tables[key]

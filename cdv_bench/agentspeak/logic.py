@@ -10,9 +10,10 @@ from cdv_bench.agentspeak.program import BODY, PLAN, RULE
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.terms import ANNOTATED, RELATIONS, Struct, Var, show, text_of
 from cdv_bench.core.unify import (
+    SHAPELESS,
     Bindings,
     follow,
-    is_flat,
+    is_settled,
     rebuild,
     rename,
     resolve,
@@ -51,7 +52,7 @@ class Reasoner:
         while type(term) is Var and term in bindings:
             term = bindings[term]
         if type(term) is tuple:
-            return term if is_flat(term) else tuple([self.evaluate(x, bindings) for x in term])
+            return term if is_settled(term) else tuple([self.evaluate(x, bindings) for x in term])
         if type(term) is not Struct:
             return term
         functor = term.functor
@@ -63,6 +64,8 @@ class Reasoner:
             args = tuple([self.evaluate(arg, bindings) for arg in term.args])
             annotations = term.annotations and self.evaluate(term.annotations, bindings)
             term = rebuild(functor, args, annotations)
+            if functor not in SHAPELESS:
+                term.settled = is_settled(args + annotations)
         return calculate(term) if functor in CALCULATED else term
 
     def holds(self, formula: Any, bindings: Bindings) -> bool:
@@ -78,7 +81,7 @@ class Reasoner:
 
     def proves(self, key: Key, args: tuple[Any, ...]) -> bool:
         """Whether a ground literal follows from a table that has rules."""
-        for clause in tuple(self.beliefs.tables[key].values()):
+        for clause in [*self.beliefs.tables[key].values()][::-1]:
             answer = clause.select(self, args) if clause.select else DECLINED
             if answer is DECLINED:
                 return self.holds(Struct(key[0], args), {})
@@ -133,7 +136,9 @@ class Reasoner:
         if type(literal) is not Struct and type(literal) is not Var:
             return
         for clause in self.beliefs.candidates(literal):
-            head, body = clause[:2] if clause.body is None else rename(clause[:2])
+            head, body = clause.head, clause.body
+            if body is not None:
+                head, body = rename((head, body))
             for _ in unifiers(literal, head, bindings):
                 yield rest if body is None else (body, rest)
             undo(bindings, mark)

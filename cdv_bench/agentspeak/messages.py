@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.beliefs import SELF, key_of, told_by
+from cdv_bench.agentspeak.beliefs import SELF, key_of, settled, told_by
 from cdv_bench.agentspeak.intention import Event
 from cdv_bench.agentspeak.program import PLAN
 from cdv_bench.agentspeak.steps import retract
@@ -46,11 +46,16 @@ def _handled_by_a_plan(agent: "Agent", message: Message) -> bool:
     """An agent may take messages itself, with plans for `+!kqml_received`."""
     args = Struct(message.sender), Struct(message.performative), message.content, message.question
     event = Event("+!", Struct("kqml_received", args, (SELF,)))
-    return any(agent.options(event)) and bool(agent.agenda.start(event))
+    return bool(agent.option(event) and agent.agenda.start(event))
 
 
 def _told(content: Struct, message: Message) -> Struct:
     return told_by(content, "self" if message.sender == message.receiver else message.sender)
+
+
+def _tell(agent: "Agent", content: Struct, message: Message) -> None:
+    if added := agent.beliefs.add(settled(_told(content, message))):
+        agent.announce("+", added)
 
 
 def _untell(agent: "Agent", content: Struct, message: Message) -> None:
@@ -95,7 +100,7 @@ def _by_action(name: str) -> Callable[["Agent", Struct, Message], object]:
 
 
 PERFORMATIVES: dict[str, Callable[["Agent", Struct, Message], object]] = {
-    "tell": lambda agent, content, message: agent.believe(_told(content, message)),
+    "tell": _tell,
     "untell": _untell,
     "achieve": lambda agent, content, message: agent.achieve(_told(content, message)),
     "unachieve": _by_action(".drop_desire"),

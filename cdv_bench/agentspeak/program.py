@@ -19,26 +19,25 @@ RULE = ":-"  # head, body
 ATOMIC = Struct("atomic")
 
 
-@dataclass
 class Step:
-    """One instruction of a plan's body. `target` is where a branch or a loop goes."""
+    """One instruction of a plan's body. `target` is where a branch or a loop goes.
 
-    operator: str
-    term: Any
-    line: int
-    target: int = 0
-    last: bool = False
+    `build` is a shortcut to an action's arguments, or to the literal of a goal or belief. Like a
+    plan's `select`, it is compiled by its first call: a cached_property is slower to read.
+    """
 
-    @cached_property
-    def key(self) -> Key | None:
-        return key_of(self.term)
+    def __init__(self, operator: str, term: Any, line: int, target: int = 0) -> None:
+        self.operator, self.term, self.line, self.target = operator, term, line, target
+        self.last = False
+        self.key = key_of(term)
+        self.build: Callable[[Any], Any] = self._compile
 
-    @cached_property
-    def build(self) -> Callable[[Any], Any]:
-        """A shortcut to an action's arguments, or to the literal of a goal or belief."""
+    def _compile(self, bindings: Any) -> Any:
         if self.operator in ("internal", "action"):
-            return builder(self.term.args)
-        return builder(sourced(self.term)) if self.key else declines
+            self.build = builder(self.term.args)
+        else:
+            self.build = builder(sourced(self.term)) if self.key else declines
+        return self.build(bindings)
 
 
 @dataclass(eq=False)
@@ -55,11 +54,12 @@ class Plan:
         self.steps = compile_body(body)
         doing = [(step.operator, step.term) for step in self.steps]
         self.only_repeats = self.operator == "+!" and doing == [("!", self.literal)]
+        self.select: Callable[[Any, tuple[Any, ...]], Any] = self._compile
 
-    @cached_property
-    def select(self) -> Callable[[Any, tuple[Any, ...]], Any]:
+    def _compile(self, agent: Any, args: tuple[Any, ...]) -> Any:
         """A shortcut to the bindings under which it applies to a ground event."""
-        return selector(self.literal, self.context)
+        self.select = selector(self.literal, self.context)
+        return self.select(agent, args)
 
     def __repr__(self) -> str:
         context = "" if self.context == TRUE else f" : {_unbracketed(self.context)}"
@@ -118,6 +118,7 @@ class PlanLibrary(dict[tuple[str, Key | None], tuple[Plan, ...]]):
         self._places: dict[tuple[str, Key | None], list[int]] = {}
         for place, plan in enumerate(self.plans):
             self._places.setdefault((plan.operator, plan.key), []).append(place)
+        self.operators = {operator for operator, _ in self._places}
         self.takes_messages = ("+!", ("kqml_received", 4)) in self._places
 
     def __missing__(self, kind: tuple[str, Key | None]) -> tuple[Plan, ...]:

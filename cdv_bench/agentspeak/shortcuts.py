@@ -7,12 +7,13 @@ names made here go into the generated source: everything from the user's text is
 from collections.abc import Callable
 from typing import Any
 
-from cdv_bench.agentspeak.arithmetic import CALCULATED, FUNCTIONS, bounded
+from cdv_bench.agentspeak.arithmetic import CALCULATED, EXACT, FUNCTIONS, bounded
 from cdv_bench.core.terms import Struct, Var
-from cdv_bench.core.unify import variables
+from cdv_bench.core.unify import SCALARS, variables
 
 DECLINED: Any = object()
 _COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
+_GLOBALS = {"Struct": Struct, "SCALARS": SCALARS, "bounded": bounded, "variables": variables}
 _MAX_DEPTH = 15  # Python refuses more than 20 nested blocks
 
 
@@ -25,7 +26,7 @@ class _Source:
 
     def __init__(self, in_rule: bool = False) -> None:
         self.in_rule = in_rule  # a rule's shortcut calls no other, so recursion needs no stack
-        self.names: dict[str, Any] = {"Struct": Struct, "bounded": bounded, "variables": variables}
+        self.names: dict[str, Any] = dict(_GLOBALS)
         self.lines: list[str] = []
         self.known: dict[Var, str] = {}
         self.depth = 2
@@ -59,8 +60,9 @@ class _Source:
         if type(term) is not Struct:
             return self.constant(term)
         if (term.functor, len(term.args)) in FUNCTIONS:
-            may_grow = term.functor not in ("mod", "/")
-            return f"{'bounded' * may_grow}({self._arithmetic(term)})"
+            if term.functor in ("mod", "/"):
+                return f"({self._arithmetic(term)})"
+            return f"(n if {-EXACT} < (n := {self._arithmetic(term)}) < {EXACT} else bounded(n))"
         if not _is_plain(term):
             raise _Unusual
         if term.settled:
@@ -152,7 +154,7 @@ class _Source:
             self.write(f"if {self.value(literal.args)} in {facts}:")
             return
         args = f"a{len(self.lines)}"
-        self.write(f"for {args} in tuple({facts}):")
+        self.write(f"for {args} in [*{facts}][::-1]:")
         for index, pattern in enumerate(literal.args):
             if self._is_known(pattern):
                 self.write(f"if {args}[{index}] == {self.value(pattern)}:")
@@ -189,7 +191,7 @@ def builder(term: Any) -> Callable[[Any], Any]:
     for variable in dict.fromkeys(variables(term)):
         source.match(variable, f"bindings[{source.constant(variable)}]")
         local = source.known[variable]
-        source.write(f"if type({local}) is not int and variables({local}): raise KeyError")
+        source.write(f"if type({local}) not in SCALARS and variables({local}): raise KeyError")
     try:
         source.write(f"return {source.value(term)}")
     except _Unusual:

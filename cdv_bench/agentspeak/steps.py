@@ -8,7 +8,7 @@ from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.beliefs import Clause, Key, key_of, settled, sourced
+from cdv_bench.agentspeak.beliefs import Clause, key_of, settled, sourced
 from cdv_bench.agentspeak.intention import Event, Frame, Intention
 from cdv_bench.agentspeak.library.registry import BLOCKED
 from cdv_bench.agentspeak.parser import action_kind
@@ -33,18 +33,21 @@ def _sourced(agent: "Agent", frame: Frame, step: Step) -> Struct:
     return sourced(_literal(agent, frame, step)) if literal is DECLINED else literal
 
 
-def _call(agent: "Agent", operator: str, literal: Struct, key: Key | None = None) -> bool:
+def _call(agent: "Agent", operator: str, literal: Struct) -> bool:
     """Handle an event within the running intention."""
-    agent.intention.call(operator, literal, key)
+    agent.intention.call(operator, literal)
     agent.agenda.events.append(agent.intention)
     return False
 
 
 def _achieve(agent: "Agent", frame: Frame, step: Step) -> bool:
-    goal = _sourced(agent, frame, step)
+    if (goal := step.build(frame.bindings)) is DECLINED:
+        goal = sourced(_literal(agent, frame, step))
     if agent.agenda.listening:
         agent.notice("+!", goal)
-    return _call(agent, "+!", goal, step.key)
+    agent.intention.call("+!", goal, step.key)
+    agent.agenda.events.append(agent.intention)
+    return False
 
 
 def _spawn(agent: "Agent", frame: Frame, step: Step) -> bool:
@@ -117,7 +120,7 @@ def _formula(agent: "Agent", frame: Frame, step: Step) -> bool:
 
 def _internal(agent: "Agent", frame: Frame, step: Step) -> bool:
     answer = agent.perform(step.term, frame.bindings, step.build(frame.bindings), in_body=True)
-    if answer is False or (isinstance(answer, GeneratorType) and next(answer, False) is False):
+    if answer is False or (type(answer) is GeneratorType and next(answer, False) is False):
         raise Failure("ia_failed", f"{resolve(step.term, frame.bindings)} failed")
     return answer is not BLOCKED
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.library import control, data, mental, talk  # noqa: F401 (they register)
+from cdv_bench.agentspeak.library import containers, control, talk  # noqa: F401 (they register)
 from cdv_bench.agentspeak.logic import Runaway
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.program import Plan, Program
@@ -84,6 +84,8 @@ class System:
         return Random(self.seed)
 
     def add(self, name: str, program: Program) -> Agent:
+        if name in self.agents:
+            raise InputError(f"there is already an agent named {name!r}", Where(program.file))
         try:
             self.agents[name] = Agent(name, program, self)
         except Failure as failure:
@@ -93,31 +95,34 @@ class System:
     def run(self, steps: int = DEFAULT_STEPS) -> Outcome:
         """Let the agents take turns, for at most `steps` reasoning cycles in all."""
         taken = 0
-        while not self.stopped:
+        while True:
+            taken += self.rounds(steps - taken, ROUND_MS)
+            if self.stopped:
+                return Outcome("stopped", taken)
             if taken >= steps:
                 return Outcome("budget", taken, self._looping(steps))
-            if busy := self.round(ROUND_MS):
-                taken += busy
-            elif (deadline := self.deadline) < inf:
-                self.now = deadline
-            else:
+            if (deadline := self.deadline) == inf:
                 spinning = self._spinning()
                 return Outcome("waiting" if spinning else "idle", taken, spinning)
-        return Outcome("stopped", taken)
+            self.now = deadline
 
-    def round(self, lasting: float = 0.0) -> int:
-        """One reasoning cycle of each agent. The result is how many had something to do."""
-        agents, busy = [*self.agents.values()], 0
-        if self.random_order:
-            self.random.shuffle(agents)
-        self.now += lasting
-        for agent in agents:
-            try:
-                busy += not self.stopped and agent.cycle()
-            except (Runaway, Failure) as error:
-                raise InputError(f"agent {agent.name}: {error}", agent.where) from None
-            except RecursionError:
-                raise InputError("a term or a rule nests too deeply", agent.where) from None
+    def rounds(self, steps: int, lasting: float = 0.0) -> int:
+        """Give each agent a reasoning cycle, round after round, until one round is idle or `steps`
+        cycles have had something to do. The result is how many had."""
+        busy, before = 0, -1
+        try:
+            while before < busy < steps and not self.stopped:
+                agents, before = [*self.agents.values()], busy
+                if self.random_order:
+                    self.random.shuffle(agents)
+                self.now += lasting
+                for agent in agents:
+                    if not self.stopped and agent.cycle():
+                        busy += 1
+        except (Runaway, Failure) as error:
+            raise InputError(f"agent {agent.name}: {error}", agent.where) from None
+        except RecursionError:
+            raise InputError("a term or a rule nests too deeply", agent.where) from None
         return busy
 
     @property
@@ -165,9 +170,10 @@ class System:
         for agent in self.agents.values():
             for intention in agent.agenda.spinning:
                 assert intention.event is not None
-                plan, _ = next(agent.options(intention.event))
-                cause = f"agent {agent.name} is looping in the plan {_named(plan)}"
-                return InputError(f"{cause}, and no step budget would let it end", plan.where)
+                if option := agent.option(intention.event):
+                    plan = option[0]
+                    cause = f"agent {agent.name} is looping in the plan {_named(plan)}"
+                    return InputError(f"{cause}, and no step budget would let it end", plan.where)
         return None
 
 

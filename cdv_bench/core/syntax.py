@@ -12,6 +12,7 @@ from cdv_bench.core.unify import open_list
 
 _POWER = {"|": 1, "&": 2, **dict.fromkeys(RELATIONS, 4), "+": 5, "-": 5, "**": 7}
 _POWER |= dict.fromkeys(("*", "/", "div", "mod"), 6)
+_PREFIXES = frozenset(("not", "-", "+", "("))
 _NOT, _LIST_ITEM, _SIGN = 3, 1, 7
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _UNCLOSED = {'"': "a string", "'": "a quoted atom", "/*": "a comment"}
@@ -61,7 +62,8 @@ class TermParser:
             if kind != "skip":
                 last = line
                 yield Token(kind, word, line)
-            line += word.count("\n")
+            if "\n" in word:
+                line += word.count("\n")
         yield Token("end", "", last)
 
     @property
@@ -82,8 +84,10 @@ class TermParser:
         return False
 
     def advance(self) -> Token:
-        token, self.token = self.token, self.peek()
-        self.position += 1
+        token = self.token
+        if token.kind != "end":
+            self.position += 1
+            self.token = self.tokens[self.position]
         return token
 
     def accept(self, *texts: str) -> str:
@@ -113,17 +117,19 @@ class TermParser:
 
     def term(self, above: int = 0) -> Term:
         """A term or formula whose operators all bind more tightly than `above`."""
-        with self.nested():
-            left = self._operand()
-            while (power := _POWER.get(self.token.text, 0)) > above:
-                self._deepen()
-                operator = self.advance().text
-                to_the_right = operator in ("|", "&", "**")
-                self._depth -= to_the_right
-                left = Struct(operator, (left, self.term(power - to_the_right)))
-            return left
+        depth = self._depth
+        self._deepen()
+        left = self._prefixed_operand() if self.token.text in _PREFIXES else self.primary()
+        while (power := _POWER.get(self.token.text, 0)) > above:
+            self._deepen()
+            operator = self.advance().text
+            to_the_right = operator in ("|", "&", "**")
+            self._depth -= to_the_right
+            left = Struct(operator, (left, self.term(power - to_the_right)))
+        self._depth = depth
+        return left
 
-    def _operand(self) -> Term:
+    def _prefixed_operand(self) -> Term:
         if self.accept("not"):
             return Struct("not", (self.term(_NOT),))
         if sign := self.accept("-", "+"):
@@ -131,11 +137,10 @@ class TermParser:
             if sign == "+":
                 return operand
             return -operand if isinstance(operand, int | float) else Struct("-", (operand,))
-        if self.accept("("):
-            inner = self.term()
-            self.expect(")")
-            return inner
-        return self.primary()
+        self.expect("(")
+        inner = self.term()
+        self.expect(")")
+        return inner
 
     def primary(self) -> Term:
         if self.token.kind == "number":

@@ -5,7 +5,7 @@ A term is a number, a string (`str`), a list (`tuple`), a `Var` or a `Struct`. A
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Struct:
         self.functor = functor
         self.args = args
         self.annotations = annotations
-        self.settled = settled or not (args or annotations)
+        self.settled = settled or not (args or annotations or "." in functor)  # as in math.pi
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -148,7 +148,9 @@ def to_term(value: Any) -> Term:
         return value
     if isinstance(value, Mapping):
         return tuple(Struct(str(key), (to_term(value[key]),)) for key in sorted(value))
-    return tuple(map(to_term, value))
+    if isinstance(value, Set):
+        return tuple(sorted(map(to_term, value), key=show))
+    return tuple(map(to_term, value)) if isinstance(value, Iterable) else Struct(str(value))
 
 
 def to_value(term: Term) -> Any:

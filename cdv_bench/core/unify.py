@@ -10,7 +10,13 @@ from cdv_bench.core.terms import ANNOTATED, OPEN_LIST, OTHERS, Struct, Term, Var
 
 Bindings = dict[Var, Any]
 
-_SCALARS = frozenset((int, float, str))
+SCALARS = frozenset((int, float, str))
+SHAPELESS = frozenset((ANNOTATED, OPEN_LIST))  # these unify with terms of another shape
+
+# Long lists lately found to be settled, by identity, so that a recursion over one does not look
+# through it again at every step. Holding them keeps their ids from being reused.
+_SETTLED_LISTS: dict[int, tuple[Any, ...]] = {}
+_LONG, _LISTS_KEPT = 16, 32
 
 
 def match(pattern: Term, term: Term, bindings: Bindings | None = None) -> Bindings | None:
@@ -56,8 +62,11 @@ def _unify(a: Any, b: Any, bindings: Bindings) -> bool:
     if type(b) is Var:
         return _bind(b, a, bindings)
     if type(a) is Struct:
-        if type(b) is not Struct or a.functor != b.functor or a.functor == OPEN_LIST:
+        if type(b) is not Struct or a.functor == OPEN_LIST:
             return _unify_unlike(a, b, bindings)
+        if a.functor != b.functor:
+            unlike = a.functor in SHAPELESS or b.functor in SHAPELESS
+            return unlike and _unify_unlike(a, b, bindings)
         if a.args and not unify_each(a.args, b.args, bindings):
             return False
         return len(a.args) == len(b.args) and (not a.annotations or _is_subset(a, b, bindings))
@@ -77,7 +86,7 @@ def unify_each(these: tuple[Any, ...], those: tuple[Any, ...], bindings: Binding
 
 
 def _bind(variable: Var, value: Any, bindings: Bindings) -> bool:
-    if type(value) not in _SCALARS and variable in variables(value, bindings):
+    if type(value) not in SCALARS and variable in variables(value, bindings):
         return False
     bindings[variable] = value
     return True
@@ -101,14 +110,15 @@ def _unify_open(a: Struct, b: Any, bindings: Bindings) -> bool:
         n = min(len(heads), len(b.args[0]))
         rests = open_list(heads[n:], tail), open_list(b.args[0][n:], b.args[1])
         return unify_each(heads[:n], b.args[0][:n], bindings) and _unify(*rests, bindings)
-    n = len(heads)
-    return type(b) is tuple and unify_each(heads, b[:n], bindings) and _unify(tail, b[n:], bindings)
+    if type(b) is not tuple or not unify_each(heads, b[: len(heads)], bindings):
+        return False
+    return _unify(tail, _made_from(b[len(heads) :], b), bindings)
 
 
 def open_list(items: tuple[Any, ...], tail: Any) -> Term:
     """`[items | tail]` in its simplest form."""
     if type(tail) is tuple:
-        return items + tail
+        return _made_from(items + tail, items, tail)
     if has_functor(tail, OPEN_LIST):
         return Struct(OPEN_LIST, (items + tail.args[0], tail.args[1]))
     return Struct(OPEN_LIST, (items, tail)) if items else tail
@@ -137,16 +147,40 @@ def resolve(term: Any, bindings: Bindings) -> Any:
     """The term with every bound variable replaced by its value."""
     term = follow(term, bindings)
     if type(term) is tuple:
-        return term if is_flat(term) else tuple([resolve(item, bindings) for item in term])
+        return term if is_settled(term) else tuple([resolve(item, bindings) for item in term])
     if type(term) is Struct and not term.settled:
         annotations = term.annotations and resolve(term.annotations, bindings)
         return rebuild(term.functor, resolve(term.args, bindings), annotations)
     return term
 
 
-def is_flat(items: tuple[Any, ...]) -> bool:
-    """Whether a list holds only numbers and strings, so that nothing in it can change."""
-    return _SCALARS.issuperset(map(type, items))
+def is_settled(items: tuple[Any, ...]) -> bool:
+    """Whether a list is known to hold no variable and nothing to evaluate."""
+    is_long = len(items) > _LONG
+    if is_long and id(items) in _SETTLED_LISTS:
+        return True
+    for item in items:
+        kind = type(item)
+        if not (
+            item.settled
+            if kind is Struct
+            else is_settled(item)
+            if kind is tuple
+            else kind is not Var
+        ):
+            return False
+    if is_long:
+        _made_from(items)
+    return True
+
+
+def _made_from(items: tuple[Any, ...], *sources: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The list, remembered as settled if the lists that its items came from are."""
+    if len(items) > _LONG and all(map(is_settled, sources)):
+        if len(_SETTLED_LISTS) >= _LISTS_KEPT:
+            _SETTLED_LISTS.clear()
+        _SETTLED_LISTS[id(items)] = items
+    return items
 
 
 def rebuild(functor: str, args: tuple[Any, ...], annotations: tuple[Any, ...]) -> Term:
@@ -174,12 +208,14 @@ def variables(term: Term, bindings: Bindings | None = None) -> list[Var]:
                 pending.append(bindings[part])
             else:
                 found.append(part)
-        elif type(part) is tuple and not is_flat(part):
+        elif type(part) is tuple and not is_settled(part):
             pending += part[::-1]
     return found
 
 
 def rename(term: Any) -> Any:
     """A copy of the term that shares no variable with any other."""
+    if type(term) is Struct and term.settled:
+        return term
     free = variables(term)
     return resolve(term, {variable: Var(variable.name) for variable in free}) if free else term

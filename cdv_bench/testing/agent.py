@@ -64,7 +64,7 @@ class Society:
             system.now = clock.now / 1e6
             for member in self.members.values():
                 member.hold_others_back()
-            busy = system.round()
+            busy = system.rounds(1)
             if system.warnings:
                 raise AssertionError(next(iter(system.warnings)))
             pause = ROUND_MS if busy else system.deadline - system.now
@@ -91,8 +91,8 @@ class AgentUnderTest(Subject):
         self.actions = mock.Mock(name="environment")
         self.logs: list[str] = []
         self._society = lab.society
-        self._society.members[self.name] = self
         self.inner = self._society.system.add(self.name, load_program(file))
+        self._society.members[self.name] = self
         self._isolated = isolated
         self._chosen: list[Intention] = []
         self._society.poked.notify()
@@ -131,7 +131,7 @@ class AgentUnderTest(Subject):
         __tracebackhide__ = True
         operator, literal = PlanParser(trigger, caller()).plan().args[1:3]
         event = Event(operator, sourced(literal), tuple(dict.fromkeys(variables(literal))))
-        if not any(self.inner.options(event)):
+        if not self.inner.option(event):
             raise AssertionError(f"no plan of {self.name} applies to {trigger}")
         ends: list[Any] = []
         self._chosen = [self.inner.agenda.start(event, partial(self._ended, ends))]

@@ -1,10 +1,13 @@
 import tracemalloc
+from itertools import count
+from math import e
 
 import pytest
 
 from cdv_bench.agentspeak.loading import parse_program
 from cdv_bench.agentspeak.system import System
 from cdv_bench.core.errors import InputError
+from cdv_bench.core.terms import Struct
 
 
 def start(source, *, others=None, **options):
@@ -196,6 +199,18 @@ ONE_AGENT = {
         "+!g(f(_)) <- .print(ok).",
         "ok",
     ),
+    "constants in a list are evaluated": (".print([math.e, f(math.e)])", "", f"[{e},f({e})]"),
+    "a signal changes no belief": (".signal({+b(1)})", "+b(X) : not b(_) <- .print(X).", "1"),
+    "a failure carries its annotations": (
+        ".fail(error(mine), leg(2))",
+        "-!main[error(E), leg(N)] <- .print(E, N).",
+        "mine2",
+    ),
+    "plans and rules can be listed": (
+        ".list_plans({+!g(1)}); .list_rules; .relevant_rules(q, []); .relevant_plan({+!g(2)}, _)",
+        "+!g(1) : p. +!g(2). p :- q.",
+        "a.asl:1: +!g(1) : p p[source(self)] :- q",
+    ),
     "published spellings parse": ("!g; !h", 'b. +!g <--b. +!h : not b <-.print ("x").', "x"),
     "literals come apart": (
         "p(a)[b] =.. L; Q =.. [q, [1], []]; .print(L, Q)",
@@ -225,6 +240,21 @@ def test_one_agent_behaves_as_in_jason(behaviour):
         (".difference([c, a, b], [b], X)", "[a,c]"),
         (".setof(Y, .member(Y, [2, 1, 2]), X)", "[1,2]"),
         ('.substring("b", "aab", X)', "2"),
+        ('.substring("bc", "abcd", _, X)', "2"),
+        ('.substring(X, "abcd", 1, 3)', "bc"),
+        ('.substring("abcd", X, 1, 3)', "bc"),
+        (".findall(T, .type(b, T), X)", "[atom,literal,ground]"),
+        (".type(_, X)", "free"),
+        ('N = 1 + 1; .puts("#{N} legs", X)', "2 legs"),
+        (".add_nested_source([b[source(c)]], d, X)", "[b[source(d)[source(c)]]]"),
+        (".remove_source_annot(b[x, source(c)], X)", "b[x]"),
+        (".set.add_all(X, [c, a, c, b]); .set.remove(X, b); .member(a, X)", "{a,c}"),
+        (".set.add(S, a); .set.copy(S, X); .set.union(X, [b]); .set.difference(X, S)", "{b}"),
+        (".queue.add_all(X, [3, 1, 2]); .queue.remove(X, 3); .queue.head(X, 1)", "{1,2}"),
+        (".queue.create(Q, priority); .queue.add_all(Q, [3, 1]); .queue.to_list(Q, X)", "[1,3]"),
+        (".queue.create(Q); not .queue.head(Q, _); X = .length(Q)", "0"),
+        (".map.put(X, b, 1); .map.put(X, a, 2); .map.get(X, c, 0, 0)", "{a->2,b->1}"),
+        (".map.put(M, a, 1); .map.put(M, b, 2); .map.remove(M, a, 1); .map.value(M, X)", "2"),
         ('.term2string(X, "f(1)")', "f(1)"),
         (".findall(P, .prefix(P, [a, b]), X)", "[[a,b],[a],[]]"),
         (".my_name(X)", "a"),
@@ -320,6 +350,23 @@ def test_endless_plans_run_in_constant_memory_until_the_budget(plans):
     )
 
 
+def test_a_file_can_be_included_while_running(tmp_path):
+    (tmp_path / "more.asl").write_text("b(1). +!g : b(X) <- .print(X).")
+    source, printed = '!go. +!go <- .include("more.asl", n); !n::g; not b(_); .print(2).', []
+    program = parse_program(source, tmp_path / "a.asl")
+    System({"a": program}, on_print=lambda _, text: printed.append(text)).run()
+    assert printed == ["1", "2"]
+
+
+def test_recursion_over_structures_does_not_rebuild_the_list(monkeypatch):
+    plans = "+!turn([], A, A). +!turn([p(N) | T], A, R) <- !turn(T, [q(N) | A], R)."
+    steps = ".findall(p(I), .range(I, 1, 500), L); !turn(L, [], [F | R]); .print(F, .length(R))"
+    made, make = count(), Struct.__init__
+    monkeypatch.setattr(Struct, "__init__", lambda *a, **k: (next(made), make(*a, **k))[1])
+    assert body(steps, plans) == "q(500)499"
+    assert next(made) < 30 * 500
+
+
 def test_a_busy_wait_that_cannot_end_is_named_at_once():
     outcome = start("!w.\n@idle +!w : not b <- !w.")[0].run()
     assert (outcome.ending, outcome.steps) == ("waiting", 1)
@@ -339,6 +386,7 @@ def test_a_loop_on_chance_is_no_busy_wait():
             "+!g <- !d(a, 999). +!d(X, 0) <- .print(X). +!d(X, N) <- !d(f(X), N - 1).",
             "nests too deeply",
         ),
+        ('+!g <- !d("ab"). +!d(S) <- .concat(S, S, T); !d(T).', "longer than the limit"),
         ("+!g : p. p :- p.", "inferences"),
         ("+!g <- !g; .print(never).", "recurses deeper"),
     ],

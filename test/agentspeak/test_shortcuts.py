@@ -1,5 +1,7 @@
 """The compiled shortcuts against the general machinery."""
 
+from dataclasses import replace
+
 from hypothesis import given, settings, strategies as st
 
 from cdv_bench.agentspeak.loading import parse_program
@@ -23,7 +25,7 @@ facts = st.lists(
 def outcome(source, shortcuts):
     program, printed = parse_program(source), []
     if not shortcuts:
-        program.beliefs = [clause._replace(select=None) for clause in program.beliefs]
+        program.beliefs = [replace(clause, select=None) for clause in program.beliefs]
         for plan in program.plans:
             plan.select = declines
             for step in plan.steps:

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from itertools import count
 from math import inf
 from typing import Any
 
 from cdv_bench.agentspeak.agenda import Wait
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
+from cdv_bench.agentspeak.beliefs import sourced
 from cdv_bench.agentspeak.intention import Event, Intention
 from cdv_bench.agentspeak.library.mental import as_plan
 from cdv_bench.agentspeak.library.registry import BLOCKED, action, each
+from cdv_bench.agentspeak.logic import MAX_INFERENCES
 from cdv_bench.agentspeak.program import PLAN
-from cdv_bench.core.terms import Struct, has_functor
-from cdv_bench.core.unify import Bindings, match, unify
+from cdv_bench.core.terms import Struct, has_functor, show
+from cdv_bench.core.unify import Bindings, match, rename, unify
 
 _MILLISECONDS = {"s": 1e3, "m": 6e4, "h": 3.6e6, "d": 8.64e7}
 _EPOCH = datetime(2000, 1, 1)
@@ -22,7 +23,21 @@ _EPOCH = datetime(2000, 1, 1)
 
 @action(".fail")
 def _fail(_agent: Agent, _: Bindings, *annotations: Any) -> bool:
+    if annotations:
+        raise Failure("ia_failed", f".fail({show(annotations)[1:-1]})", annotations)
     return False
+
+
+@action(".signal")
+def _signal(agent: Agent, _: Bindings, trigger: Any, *_kind: Any) -> None:
+    """Raise an event, and change no belief."""
+    operator, literal = as_plan(agent, trigger).args[1:3]
+    agent.announce(operator, sourced(rename(literal)))
+
+
+@action(".perceive", ".verbose")
+def _nothing(_agent: Agent, _: Bindings, *_level: Any) -> None:
+    """Percepts arrive as they are made, and there is one level of logging."""
 
 
 @action(".stopMAS")
@@ -176,8 +191,8 @@ def _at(agent: Agent, _: Bindings, when: str, code: Any) -> None:
     amount, _space, unit = when.removeprefix("now").strip(" +").partition(" ")
     scale = 1 if unit == "ms" or unit.startswith("milli") else _MILLISECONDS.get(unit[:1], 1)
     deadline = agent.system.now + float(amount or 0) * scale
-    operator, literal = as_plan(agent, code).args[1:3]
-    alarm = Wait(Intention(None), None, lambda _: agent.announce(operator, literal), deadline)
+    trigger = as_plan(agent, code)
+    alarm = Wait(Intention(None), None, lambda _: _signal(agent, {}, trigger), deadline)
     agent.agenda.block(alarm)
 
 
@@ -204,7 +219,7 @@ def _random(agent: Agent, bindings: Bindings, *args: Any) -> Iterator[None]:
     """`([List,] X [, N])`: N draws (0 for endless) from the list, or else from [0, 1)."""
     random, from_list = agent.system.random, type(args[0]) is tuple
     drawn, times = (*args[from_list:], 1)[:2]
-    turns = range(int(times)) if times else count()
+    turns = range(int(times or MAX_INFERENCES))
     draws = (random.choice(args[0]) if from_list else random.random() for _ in turns)
     return each(drawn, draws if args[0] != () else (), bindings)
 

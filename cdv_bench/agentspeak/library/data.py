@@ -5,26 +5,46 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import Any
 
-from cdv_bench.agentspeak.arithmetic import NUMBERS, rank
+from cdv_bench.agentspeak.arithmetic import NUMBERS, Container, rank
+from cdv_bench.agentspeak.beliefs import told_by
 from cdv_bench.agentspeak.library.registry import action, each, function
 from cdv_bench.agentspeak.parser import parse_formula
+from cdv_bench.agentspeak.program import BODY, RULE
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.terms import OPEN_LIST, Struct, Var, has_functor, is_atom, show, text_of
 from cdv_bench.core.unify import Bindings, match, rename, unify, variables
 
+# In the order in which `.type` gives them.
+_KINDS: dict[str, Callable[[Any], bool]] = {
+    "number": lambda term: type(term) in NUMBERS,
+    "atom": lambda term: is_atom(term) and not term.annotations and term.functor[:1] != "~",
+    "literal": lambda term: type(term) is Struct and term.functor != OPEN_LIST,
+    "string": lambda term: type(term) is str,
+    "list": lambda term: type(term) is tuple or has_functor(term, OPEN_LIST),
+    "set": lambda term: isinstance(term, Container) and term.kind == "set",
+    "map": lambda term: isinstance(term, Container) and term.kind == "map",
+    "structure": lambda term: type(term) is tuple or (type(term) is Struct and bool(term.args)),
+    "rule": lambda term: has_functor(term, RULE),
+    "plan": lambda term: has_functor(term, BODY),
+    "queue": lambda term: isinstance(term, Container) and term.kind == "queue",
+    "ground": lambda term: not variables(term),
+    "free": lambda term: type(term) is Var,
+}
 
-def _kind(name: str, test: Callable[[Any], bool]) -> None:
+
+def _test(name: str, test: Callable[[Any], bool]) -> None:
     action(name, pure=True)(lambda _agent, _bindings, term: test(term))
 
 
-_kind(".atom", lambda term: is_atom(term) and not term.annotations and term.functor[:1] != "~")
-_kind(".number", lambda term: type(term) in NUMBERS)
-_kind(".string", lambda term: type(term) is str)
-_kind(".list", lambda term: type(term) is tuple or has_functor(term, OPEN_LIST))
-_kind(".literal", lambda term: type(term) is Struct and term.functor != OPEN_LIST)
-_kind(".structure", lambda term: type(term) in (Struct, tuple))
-_kind(".ground", lambda term: not variables(term))
-_kind(".empty", lambda term: term in ((), ""))
+for _name in ("number", "atom", "literal", "string", "list", "ground"):
+    _test("." + _name, _KINDS[_name])
+_test(".structure", lambda term: type(term) in (Struct, tuple))
+_test(".empty", lambda term: isinstance(term, tuple | str | Container) and not term)
+
+
+@action(".type", pure=True)
+def _type(_: object, bindings: Bindings, term: Any, kind: Any) -> Iterator[None]:
+    return each(kind, [Struct(name) for name, test in _KINDS.items() if test(term)], bindings)
 
 
 def _as_set(items: Any) -> tuple[Any, ...]:
@@ -70,14 +90,33 @@ def _delete(*args: Any) -> Any:
 
 @function(".add_annot")
 def _add_annot(term: Any, annotation: Any) -> Any:
+    return each_literal(term, lambda one: one.annotated((*one.annotations, annotation)))
+
+
+@function(".add_nested_source")
+def _add_nested_source(term: Any, source: Any) -> Any:
+    return each_literal(term, lambda one: told_by(one, text_of(source)))
+
+
+@function(".remove_source_annot")
+def _remove_source_annot(term: Any) -> Any:
+    return each_literal(
+        term, lambda one: one.annotated(a for a in one.annotations if not has_functor(a, "source"))
+    )
+
+
+def each_literal(term: Any, change: Callable[[Struct], Struct]) -> Any:
+    """Change a literal, or each of those in a list."""
     if type(term) is tuple:
-        return tuple(_add_annot(item, annotation) for item in term)
-    return term.annotated((*term.annotations, annotation)) if type(term) is Struct else term
+        return tuple(each_literal(item, change) for item in term)
+    return change(term) if type(term) is Struct else term
 
 
 @action(".member", pure=True)
-def _member(_: object, bindings: Bindings, item: Any, items: Any) -> Iterator[None]:
-    return each(item, items if type(items) is tuple else (), bindings)
+def _member(_: object, bindings: Bindings, item: Any, items: Any) -> Iterator[None] | bool:
+    if isinstance(items, Container) and not variables(item):
+        return item in items
+    return each(item, items if isinstance(items, tuple | Container) else (), bindings)
 
 
 @action(".nth", pure=True)
@@ -111,17 +150,17 @@ def _sublist(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[N
 
 @action(".substring", pure=True)
 def _substring(_: object, bindings: Bindings, part: Any, whole: Any, *at: Any) -> Any:
-    """`(Sub, S)`, `(Sub, S, Start)` or `(Sub, S, Start, End)`."""
-    text = text_of(whole)
+    """`(Sub, S [, Start [, End]])`. As in Jason, a cut leaves End out, either of the first two may
+    receive it, and a search gives as End the place of the last character."""
+    if type(whole) is Var and at:
+        part, whole = whole, part
+    text, wanted = text_of(whole), text_of(part)
     if type(part) is Var:
         return unify(part, text[int(at[0]) : int(at[1]) if at[1:] else None], bindings)
-    wanted = text_of(part)
-    starts = (n for n in range(len(text) + 1) if text.startswith(wanted, n))
-    return (
-        each(at, ((n, n + len(wanted))[: len(at)] for n in starts), bindings)
-        if at
-        else wanted in text
-    )
+    if not at:
+        return wanted in text
+    starts = (n for n in range(len(text)) if text.startswith(wanted, n))
+    return each(at, ((n, n + len(wanted) - 1)[: len(at)] for n in starts), bindings)
 
 
 @action(".term2string", pure=True)

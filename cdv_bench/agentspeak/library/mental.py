@@ -7,8 +7,9 @@ from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure, rank
 from cdv_bench.agentspeak.beliefs import sourced
 from cdv_bench.agentspeak.library.registry import action, each
+from cdv_bench.agentspeak.loading import parse_program
 from cdv_bench.agentspeak.parser import PlanParser
-from cdv_bench.agentspeak.program import PLAN, Plan, PlanLibrary
+from cdv_bench.agentspeak.program import PLAN, RULE, Plan, PlanLibrary
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.terms import FALSE, TRUE, Struct, has_functor, text_of
 from cdv_bench.core.unify import Bindings, match, rename, unify
@@ -89,15 +90,45 @@ def _remove_plan(agent: Agent, _: Bindings, label: Any, _source: Any = ()) -> No
     _set_plans(agent, [plan for plan in agent.library.plans if plan.name not in names])
 
 
-@action(".relevant_plans")
-def _relevant_plans(agent: Agent, bindings: Bindings, trigger: Any, *found: Any) -> bool:
-    """Gives the plans and, in a third argument, their labels."""
+@action(".include")
+def _include(agent: Agent, _: Bindings, file: str, *namespace: Any) -> None:
+    """Take on the beliefs, goals and plans of a file, which is relative to the calling plan's."""
+    where = agent.where
+    directive = "\n" * ((where.line or 1) - 1) + f"{{{Struct('include', (file, *namespace))}}}"
+    program = parse_program(directive, where.file)
+    _set_plans(agent, [*agent.library.plans, *program.plans])
+    agent.take_on(program)
+
+
+def rules(agent: Agent, head: Any) -> list[Struct]:
+    held = (clause for clause in agent.beliefs if clause.body is not None)
+    found = (rename(Struct(RULE, (clause.head, clause.body))) for clause in held)
+    return [rule for rule in found if match(head, rule.args[0]) is not None]
+
+
+@action(".relevant_rules")
+def _relevant_rules(agent: Agent, bindings: Bindings, head: Any, found: Any) -> bool:
+    return unify(found, tuple(rules(agent, head)), bindings)
+
+
+def relevant_plans(agent: Agent, trigger: Any) -> list[Plan]:
     operator, literal = as_plan(agent, trigger).args[1:3]
-    plans = [
+    return [
         plan
         for plan in agent.library.plans
         if plan.operator == operator and match(rename(plan.literal), literal) is not None
     ]
+
+
+@action(".relevant_plan")
+def _relevant_plan(agent: Agent, bindings: Bindings, trigger: Any, code: Any) -> Iterator[None]:
+    return each(code, [rename(plan.source) for plan in relevant_plans(agent, trigger)], bindings)
+
+
+@action(".relevant_plans")
+def _relevant_plans(agent: Agent, bindings: Bindings, trigger: Any, *found: Any) -> bool:
+    """Gives the plans and, in a third argument, their labels."""
+    plans = relevant_plans(agent, trigger)
     labels = tuple(sourced(plan.label) for plan in plans if plan.name)
     answers = tuple(rename(plan.source) for plan in plans), labels
     return unify(found, answers[: len(found)], bindings)

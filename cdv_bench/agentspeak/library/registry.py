@@ -5,7 +5,7 @@ from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.logic import Reasoner
+from cdv_bench.agentspeak.logic import Reasoner, Runaway
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.errors import unknown
 from cdv_bench.core.terms import Struct, to_term
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 BLOCKED = object()  # returned by an action that has taken charge of the running intention
+MAX_LENGTH = 10_000_000
 _MISUSE = (TypeError, ValueError, IndexError, AttributeError, OverflowError)
 
 
@@ -49,7 +50,13 @@ def function(*names: str) -> Callable[[F], F]:
     """Declare a pure action whose last argument is unified with a function of the others."""
 
     def declare(compute: F) -> F:
-        action(*names, pure=True)(lambda _, b, *args: unify(args[-1], compute(*args[:-1]), b))
+        @action(*names, pure=True)
+        def run(_: object, bindings: Bindings, *args: Any) -> bool:
+            value = compute(*args[:-1])
+            if type(value) in (str, tuple) and len(value) > MAX_LENGTH:
+                raise Runaway(f"{names[0]} gives a result longer than the limit of {MAX_LENGTH:,}")
+            return unify(args[-1], value, bindings)
+
         return compute
 
     return declare
@@ -67,7 +74,9 @@ def each(pattern: Any, values: Any, bindings: Bindings) -> Iterator[None]:
 class Mind(Reasoner):
     """A reasoner with the internal actions. `volatile` is set when one was not pure."""
 
-    volatile = False
+    def __init__(self) -> None:
+        super().__init__()
+        self.volatile = False
 
     def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
         answer = self.perform(action, bindings)
@@ -85,7 +94,8 @@ class Mind(Reasoner):
             declared = _users_action(self, action.functor)
         if declared.body_only and not in_body:
             raise Failure("ia_failed", f"{action.functor} cannot be used in a condition")
-        self.volatile |= not declared.pure
+        if not declared.pure:
+            self.volatile = True
         if args is DECLINED:
             args = action.args if declared.lazy else self.evaluate(action.args, bindings)
         try:

@@ -1,5 +1,6 @@
 """Internal actions for printing, messages and finding other agents."""
 
+import re
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from cdv_bench.agentspeak.agenda import Wait
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import told_by
+from cdv_bench.agentspeak.library.data import each_literal
+from cdv_bench.agentspeak.library.mental import relevant_plans, rules
 from cdv_bench.agentspeak.library.registry import BLOCKED, action
 from cdv_bench.agentspeak.loading import load_program
 from cdv_bench.agentspeak.messages import Message
@@ -22,6 +25,32 @@ MAX_AGENTS = 10_000
 def _print(agent: Agent, _: Bindings, *parts: Any) -> None:
     if agent.system.on_print:
         agent.system.on_print(agent.name, "".join(map(text_of, parts)))
+
+
+@action(".log")
+def _log(agent: Agent, bindings: Bindings, level: Any, *parts: Any) -> None:
+    if text_of(level) not in ("fine", "finer", "finest"):
+        _print(agent, bindings, *parts)
+
+
+@action(".puts")
+def _puts(agent: Agent, bindings: Bindings, template: str, *result: Any) -> bool | None:
+    """`#{X}` in the text stands for the value of the plan's variable X."""
+    values = {variable.name: text_of(agent.evaluate(variable, bindings)) for variable in bindings}
+    text = re.sub(r"#\{(\w+)\}", lambda found: values.get(found[1], found[1]), template)
+    return unify(result, (text,), bindings) if result else _print(agent, bindings, text)
+
+
+@action(".list_plans")
+def _list_plans(agent: Agent, bindings: Bindings, trigger: Any = None) -> None:
+    for plan in agent.library.plans if trigger is None else relevant_plans(agent, trigger):
+        _print(agent, bindings, f"{plan.where}: {plan}")
+
+
+@action(".list_rules")
+def _list_rules(agent: Agent, bindings: Bindings) -> None:
+    for rule in rules(agent, Var()):
+        _print(agent, bindings, rule.args[0], " :- ", rule.args[1])
 
 
 @action(".printf")
@@ -61,8 +90,8 @@ def _broadcast(agent: Agent, bindings: Bindings, performative: Any, content: Any
 @action(".send")
 def _send(agent: Agent, bindings: Bindings, to: Any, kind: Any, content: Any, *more: Any) -> object:
     """An ask with a fourth argument waits for the answer. On a tell it names the ask answered."""
-    if not more and type(to) is Struct and to.functor != "self":
-        _post(agent, Message(agent.name, text_of(to), kind.functor, rename(content)))
+    if not more and type(to) is Struct and not to.args and to.functor != "self":
+        _post(agent, Message(agent.name, to.functor, kind.functor, rename(content)))
         return True
     names = [text_of(name) for name in (to if type(to) is tuple else (to,))]
     names = [agent.name if name == "self" else name for name in names]
@@ -84,9 +113,8 @@ def _await_answers(
 
     def wakes(cause: object) -> bool:
         if isinstance(cause, Message) and cause.answers == question:
-            replies.append(
-                FALSE if cause.performative == "untell" else _signed(cause.content, cause)
-            )
+            signed = each_literal(cause.content, lambda one: told_by(one, cause.sender))
+            replies.append(FALSE if cause.performative == "untell" else signed)
         return len(replies) == (many or 1)
 
     def resume(in_time: bool) -> None:
@@ -95,12 +123,6 @@ def _await_answers(
             raise Failure("ask_failed", f"the answer {value} does not unify with {answer}")
 
     agent.agenda.block(Wait(agent.intention, wakes, resume, agent.system.now + limit))
-
-
-def _signed(content: Any, reply: Message) -> Any:
-    if type(content) is tuple:
-        return tuple(_signed(item, reply) for item in content)
-    return told_by(content, reply.sender) if type(content) is Struct else content
 
 
 @action(".create_agent")
