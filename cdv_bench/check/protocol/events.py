@@ -4,15 +4,26 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from cdv_bench.agentspeak.arithmetic import Failure
+from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
 from cdv_bench.agentspeak.library.registry import each
 from cdv_bench.agentspeak.logic import Reasoner
 from cdv_bench.check.protocol.tree import Definition
-from cdv_bench.core.terms import TRUE, Struct, Var
-from cdv_bench.core.unify import Bindings, match, rename, resolve
+from cdv_bench.core.terms import RELATIONS, TRUE, Struct, Var
+from cdv_bench.core.unify import SHAPELESS, Bindings, match, rename, resolve
+
+_ORDERS = RELATIONS[:4]
 
 
 class _Conditions(Reasoner):
+    def _relation(self, relation: Struct, bindings: Bindings) -> bool:
+        """In Jason's order every atom is above every number, so `Price > 0` would take `free`."""
+        if relation.functor in _ORDERS:
+            left, right = sides = self.evaluate(relation.args, bindings)
+            if (type(left) in NUMBERS) != (type(right) in NUMBERS):
+                raise Failure("arithmetic", "a number is compared with something else")
+            relation = Struct(relation.functor, sides)
+        return super()._relation(relation, bindings)
+
     def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
         item, items = self.evaluate(action.args, bindings)
         return each(item, items if type(items) is tuple else (), bindings)
@@ -36,6 +47,14 @@ def fits(pattern: Any, condition: Any, event: Any, bindings: Bindings) -> list[B
         return []
 
 
+def names_in(event: Any) -> frozenset[str]:
+    """The functors of a term and of its arguments. An event has all of those of its patterns."""
+    if type(event) is not Struct or event.functor in SHAPELESS:
+        return frozenset()
+    names = [part.functor for part in (event, *event.args) if type(part) is Struct]
+    return frozenset(names) - SHAPELESS
+
+
 def participants(event: Any) -> tuple[Any, ...]:
     """A message's sender and receiver; of any other event, its arguments."""
     if type(event) is not Struct:
@@ -53,18 +72,20 @@ class Vocabulary:
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         self._only = set(map(Struct, definition.only))
+        self._types = [(names_in(t.pattern), t) for t in definition.types]
         self._named = {(t.name.functor, len(t.name.args)) for t in definition.types}
 
-    def _is_named(self, term: Any) -> bool:
+    def is_named(self, term: Any) -> bool:
         return type(term) is Struct and (term.functor, len(term.args)) in self._named
 
     def views(self, event: Any) -> tuple[Any, ...] | None:
         """The event and the named types that it has. None if the protocol does not see it."""
         if self._only and self._only.isdisjoint(participants(event)):
             return None
-        views = [] if self._is_named(event) else [event]
-        for name, pattern, condition, _ in self._definition.types:
-            views += [resolve(name, found) for found in fits(pattern, condition, event, {})]
+        views, names = [] if self.is_named(event) else [event], names_in(event)
+        for needed, (name, pattern, condition, _) in self._types:
+            if needed <= names:
+                views += [resolve(name, found) for found in fits(pattern, condition, event, {})]
         ignored = self._definition.ignored
         if any(fits(take.pattern, take.condition, view, {}) for take in ignored for view in views):
             return None
@@ -72,7 +93,7 @@ class Vocabulary:
 
     def shapes(self, pattern: Any) -> list[Any]:
         """Patterns of the events that can match a pattern, with named types spelled out."""
-        if not self._is_named(pattern):
+        if not self.is_named(pattern):
             return [pattern]
         types = (rename((t.name, t.pattern)) for t in self._definition.types)
         matches = ((shape, match(name, pattern)) for name, shape in types)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.check.protocol import states
-from cdv_bench.check.protocol.events import Vocabulary, evaluate, fits
+from cdv_bench.check.protocol.events import Vocabulary, evaluate, fits, names_in
 from cdv_bench.check.protocol.states import CALL, ENDED, SCOPE, TAKE, State
 from cdv_bench.check.protocol.tree import (
     CHOICE,
@@ -23,7 +23,7 @@ from cdv_bench.check.protocol.tree import (
 from cdv_bench.check.protocol.validation import may_end_at_once
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import MAX_NESTING
-from cdv_bench.core.terms import Struct, show
+from cdv_bench.core.terms import show
 from cdv_bench.core.unify import Bindings, match
 
 MAX_READINGS = 10_000
@@ -59,10 +59,12 @@ class Machine:
         if definition.equations[definition.start].parameters:
             raise self.error("the first equation is the protocol, so it cannot have parameters")
         self.start = self._build(Call(definition.start), "")
+        self.size = sum(1 for each in definition.equations.values() for _ in leaves(each.body))
         self.views = lru_cache(_REMEMBERED)(self.vocabulary.views)
         self.successors = lru_cache(_REMEMBERED)(self._successors)
         self.firsts = lru_cache(_REMEMBERED)(self._firsts)
         self._unfolded = lru_cache(_REMEMBERED)(self._unfold)
+        self._indexed = lru_cache(_REMEMBERED)(self._index)
 
     def error(self, cause: str) -> InputError:
         definition = self.definition
@@ -76,9 +78,11 @@ class Machine:
         if isinstance(tree, Take):
             return states.state(TAKE, tree._replace(line=0))
         if isinstance(tree, Call):
-            return states.state(
-                CALL, (tree.name, evaluate(tree.args, {}), self._may_end[tree.name])
-            )
+            try:
+                args = evaluate(tree.args, {})
+            except Failure as failure:
+                raise InputError(failure.message, self.definition.at(tree.line)) from None
+            return states.state(CALL, (tree.name, args, self._may_end[tree.name]))
         parts = [self._build(part, equation) for part in tree.parts]
         if tree.operator == SEQUENCE:
             return reduce(lambda rest, first: states.followed(first, rest), parts[::-1], ENDED)
@@ -92,8 +96,12 @@ class Machine:
     def _unfold(self, call: State) -> tuple[int, State]:
         name, args, _ = call.label
         mark, body = self._bodies[name]
-        values = dict(zip(self.definition.equations[name].parameters, args, strict=True))
-        return mark, states.scoped(states.substituted(body, values))
+        parameters, _, line = self.definition.equations[name]
+        try:
+            body = states.substituted(body, dict(zip(parameters, args, strict=True)))
+        except Failure as failure:
+            raise InputError(failure.message, self.definition.at(line)) from None
+        return mark, states.scoped(body)
 
     def _successors(self, state: State, views: Views) -> tuple[tuple[State, int], ...]:
         found: dict[State, int] = {}
@@ -114,6 +122,9 @@ class Machine:
         """The events that a state names next, once for each place that can take them."""
         takes = (take for part in self._next_parts(state) for take in self.firsts(part))
         return (state.label,) if state.kind == TAKE else tuple(islice(takes, MAX_READINGS))
+
+    def _index(self, state: State) -> list[tuple[frozenset[str], Take]]:
+        return [(names_in(take.pattern), take) for take in self.firsts(state)]
 
     def _next_parts(self, state: State) -> Iterator[State]:
         if state.kind == CALL:
@@ -153,11 +164,15 @@ class Machine:
         self, fork: State, views: Views, bindings: Bindings, consume: int | None, spare: int
     ) -> Iterator[Move]:
         still, consumers, producers = [], [], {}
+        names = frozenset().union(*map(names_in, views))
         for branch in fork.parts:
-            fitting = [take for take in self.firsts(branch) if _may_fit(take.pattern, views)]
-            room = sum(take.consumers is None for take in fitting)
+            room, produces = 0, False
+            for needed, take in self._indexed(branch):
+                if needed <= names and any(match(take.pattern, v) is not None for v in views):
+                    room += take.consumers is None
+                    produces |= take.consumers is not None
             consumers.append((branch, room)) if room else still.append(branch)
-            if len(fitting) > room:
+            if produces:
                 producers[branch] = room
         if consume is not None:
             yield from self._share(consumers, Move(ENDED, bindings, 0, 0), still, views, consume)
@@ -180,6 +195,10 @@ class Machine:
         count: int,
     ) -> Iterator[Move]:
         """Extend a move in every way in which exactly `count` consumers of the branches join it."""
+        if not count:
+            waiting = (branch for branch, _ in branches)
+            yield Move(states.forked((*idle, *waiting, move.after)), *move[1:])
+            return
         room_after = list(accumulate((room for _, room in reversed(branches)), initial=0))[-2::-1]
         partial = {((move.after,), count, tuple(move.bindings.items())): move.marks}
         for (branch, room), later in zip(branches, room_after, strict=True):
@@ -213,14 +232,6 @@ def _taken(
         for view in views:
             for found in fits(take.pattern, take.condition, view, bindings):
                 yield Move(ENDED, found, 0, take.consumers or 0)
-
-
-def _may_fit(pattern: Any, views: Views) -> bool:
-    for view in views:
-        unlike = type(pattern) is Struct is type(view) and pattern.functor != view.functor
-        if (not unlike or pattern.annotations) and match(pattern, view) is not None:
-            return True
-    return False
 
 
 def _opening(alternative: Tree) -> str:

@@ -8,6 +8,8 @@ from cdv_bench.check.protocol.tree import guarded
 from cdv_bench.core.terms import show
 
 _LISTED = 12
+# Places tried. A bound on one event alone would let readings grow for minutes before it is met.
+_PLACES_AN_EVENT, _PLACES_IN_RESERVE = 1000, 500_000
 
 
 class Conversation:
@@ -17,6 +19,8 @@ class Conversation:
         self.machine = machine
         self.readings: dict[State, int] = {machine.start: 0}
         self.seen = 0
+        self._allowance = _PLACES_AN_EVENT + 10 * machine.size
+        self._overdrawn = 0
 
     def sees(self, event: Any) -> bool:
         return self.machine.views(event) is not None
@@ -28,7 +32,10 @@ class Conversation:
         if views is None:
             return True
         after: dict[State, int] = {}
+        overdrawn = self._overdrawn - self._allowance
         for state, marks in self.readings.items():
+            if (overdrawn := overdrawn + state.width) > _PLACES_IN_RESERVE:
+                raise machine.error(self._too_ambiguous())
             for successor, entered in machine.successors(state, views):
                 after[successor] = after.get(successor, 0) | marks | entered
             if len(after) > MAX_READINGS:
@@ -37,7 +44,14 @@ class Conversation:
             return False
         self.readings = after
         self.seen += 1
+        self._overdrawn = overdrawn if overdrawn > 0 else 0
         return True
+
+    def _too_ambiguous(self) -> str:
+        return (
+            f"after {self.seen:,} events the readings and their open branches keep exceeding the "
+            f"limit of {self._allowance:,}; make the alternatives start with different events"
+        )
 
     @property
     def may_end(self) -> bool:
@@ -64,9 +78,12 @@ class Conversation:
         consumers = [take.pattern for take in takes if take.consumers is None]
         return [
             guarded(take.pattern, take.condition)
-            for take in takes
+            for take in dict.fromkeys(takes)
             if take.consumers is not None
-            and take.consumers <= sum(overlap(take.pattern, other) for other in consumers)
+            and (
+                not take.consumers
+                or take.consumers <= sum(overlap(take.pattern, other) for other in consumers)
+            )
         ]
 
     def expectation(self) -> str:
@@ -76,6 +93,8 @@ class Conversation:
         return "expected " + " or ".join(allowed[:_LISTED]) + " or ..." * (len(allowed) > _LISTED)
 
     def objection(self, event: Any) -> str:
+        if self.machine.vocabulary.is_named(event) and not self.machine.views(event):
+            return f"{show(event)} is the name of an event type, not an event of that type"
         return f"{show(event)} is not allowed; {self.expectation()}"
 
     def silence(self, seconds: float) -> str:

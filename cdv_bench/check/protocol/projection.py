@@ -57,7 +57,8 @@ def everyone(definition: Definition) -> tuple[list[str], bool]:
 
 
 def _check_names(definition: Definition, agents: Sequence[str]) -> None:
-    named, has_variables = everyone(definition)
+    called, has_variables = everyone(spelled_out(definition))
+    named = [*{*called, *everyone(definition)[0]}]
     if definition.only:
         named, has_variables = list(definition.only), False
     for agent in agents:

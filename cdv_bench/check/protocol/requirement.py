@@ -31,6 +31,8 @@ class Protocol:
     protocol may not end, is a warning. `only` projects it onto some participants.
     """
 
+    holds_back = False
+
     def __init__(
         self, file: str | Path, *, timeout: float | None = None, only: Sequence[str] = ()
     ) -> None:
@@ -69,7 +71,7 @@ class Protocol:
 
     def among_agents(self) -> Referee:
         """An `on_send` for a System of AgentSpeak agents."""
-        return Referee(self.machine, holds_back=hasattr(self, "gate"))
+        return Referee(self.machine, self.holds_back)
 
     def blind_spot(self, *groups: Sequence[str]) -> str | None:
         """How monitors of these groups of participants could miss a violation, if they could."""
@@ -78,6 +80,8 @@ class Protocol:
 
 class GatedProtocol(Protocol):
     """A message that would violate the protocol is held back, and its sender told."""
+
+    holds_back = True
 
     def gate(self, events: Sequence[Event]) -> Gate:
         """A gate for one test, whose recorded `events` it follows as they grow."""
@@ -101,7 +105,7 @@ class ProtocolMonitor:
         for event in sorted(chunk.events, key=attrgetter("time")):
             if event.name in self._channels and self._failure is None:
                 self._take(event)
-            elif event.name == HELD and event.value["channel"] in self._channels:
+            elif _held(event) and event.value["channel"] in self._channels:
                 self._warn([f"at {event.time / SECOND:g} s, {_held(event)} was held back"])
 
     def _take(self, event: Event) -> None:
@@ -143,7 +147,10 @@ class ProtocolMonitor:
         )
 
 
-def _held(note: Event) -> Struct:
+def _held(note: Event) -> Struct | None:
+    """The message that a gate held back, if this is a note of one: a channel may be `held` too."""
+    if note.name != HELD or type(note.value) is not dict or [*note.value] != ["channel", "value"]:
+        return None
     return event_term(note._replace(name=note.value["channel"], value=note.value["value"]))
 
 
@@ -168,7 +175,7 @@ class _BusGate:
 
     def _catch_up(self) -> None:
         for event in self._events[self._read :]:
-            if event.name == HELD and _held(event) == self._passed:
+            if self._passed and _held(event) == self._passed:
                 self._conversation = self._before  # a later gate refused what this one had passed
             elif event.name in self._channels and event.name not in self._gated:
                 self._conversation.step(event_term(event))

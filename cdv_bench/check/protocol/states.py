@@ -1,6 +1,7 @@
 """What remains of a protocol. Equal states are one object, so they compare by identity."""
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -10,6 +11,7 @@ from cdv_bench.core.terms import TRUE
 from cdv_bench.core.unify import Bindings, resolve, variables
 
 END, TAKE, CALL, SCOPE = "end", "take", "call", "scope"
+_MEASURES = attrgetter("depth", "width", "open", "may_end")
 
 
 class State:
@@ -17,20 +19,24 @@ class State:
 
     A sequence has two parts, of which the first is no sequence. A scope is one use of an equation
     that has variables yet to bind; `open` says that a state has such variables outside any scope.
+    `width` counts the places where the next event has to be tried.
     """
 
-    __slots__ = ("__weakref__", "depth", "kind", "label", "may_end", "open", "parts")
+    __slots__ = ("__weakref__", "depth", "kind", "label", "may_end", "open", "parts", "width")
 
     def __init__(self, kind: str, label: Any, parts: tuple["State", ...]) -> None:
         self.kind, self.label, self.parts = kind, label, parts
-        self.depth: int = max((part.depth + 1 for part in parts), default=0)
-        self.open: bool = kind != SCOPE and any(part.open for part in parts)
-        self.may_end: bool = (any if kind == CHOICE else all)(part.may_end for part in parts)
-        if kind == SEQUENCE:
-            self.depth = max(parts[0].depth + 1, parts[1].depth)
-        elif kind in (TAKE, CALL):
-            self.open = bool(variables(label[:2]))
-            self.may_end = kind == CALL and label[2]
+        if not parts:
+            self.depth, self.width = 0, 1
+            self.open = kind != END and bool(variables(label[:2]))
+            self.may_end: bool = kind == END or (kind == CALL and label[2])
+            return
+        depths, widths, opens, endings = zip(*map(_MEASURES, parts), strict=True)
+        in_order = kind == SEQUENCE
+        self.depth = max(depths[0] + 1, depths[1]) if in_order else max(depths) + 1
+        self.width = widths[0] if in_order and not endings[0] else sum(widths)
+        self.open = kind != SCOPE and any(opens)
+        self.may_end = any(endings) if kind == CHOICE else all(endings)
 
 
 _INTERNED: WeakValueDictionary[Any, State] = WeakValueDictionary()
@@ -58,6 +64,8 @@ def spine(sequence: State) -> Iterator[tuple[State, State]]:
 def followed(first: State, rest: State) -> State:
     if rest is ENDED or first is ENDED:
         return first if rest is ENDED else rest
+    if first.kind != SEQUENCE:
+        return state(SEQUENCE, None, (first, rest))
     for member, _ in reversed(list(spine(first))):
         rest = state(SEQUENCE, None, (member, rest))
     return rest
@@ -76,6 +84,8 @@ def forked(branches: Iterable[State]) -> State:
 def scoped(body: State) -> State:
     """Closes a state's variables off. What follows the last of them stays outside, so that
     recursion in that place does not nest."""
+    if not body.open:
+        return body
     members = []
     while body.open and body.kind == SEQUENCE:
         members.append(body.parts[0])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cdv_bench.agentspeak.arithmetic import FUNCTIONS
 from cdv_bench.check.protocol.tree import CHOICE, SEQUENCE, Call, Definition, Take, Tree, leaves
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.files import MAX_NESTING
@@ -42,6 +43,7 @@ def _bound_after(definition: Definition, tree: Tree, bound: set[Var]) -> set[Var
         _require(definition, tree.args, bound, tree.line)
         return bound
     if isinstance(tree, Take):
+        _refuse_arithmetic(definition, tree.pattern, bound, tree.line)
         return _bound_by(definition, tree.condition, bound | {*variables(tree.pattern)}, tree.line)
     if tree.operator == SEQUENCE:
         for part in tree.parts:
@@ -49,6 +51,17 @@ def _bound_after(definition: Definition, tree: Tree, bound: set[Var]) -> set[Var
         return bound
     after = [_bound_after(definition, part, bound) for part in tree.parts]
     return set.intersection(*after) if tree.operator == CHOICE else set.union(*after)
+
+
+def _refuse_arithmetic(definition: Definition, term: Any, bound: set[Var], line: int) -> None:
+    """Events are matched as written, so `ack(N + 1)` would call every `ack(2)` a violation."""
+    if type(term) is Struct and (term.functor, len(term.args)) in FUNCTIONS:
+        used = variables(term)
+        if used and bound.issuperset(used):
+            cause = f"an event cannot hold arithmetic; use a variable V, with 'if V == {term}'"
+            raise InputError(cause, definition.at(line))
+    for part in term.args if type(term) is Struct else term if type(term) is tuple else ():
+        _refuse_arithmetic(definition, part, bound, line)
 
 
 def _bound_by(definition: Definition, condition: Any, bound: set[Var], line: int) -> set[Var]:

@@ -36,8 +36,9 @@ def test_only_a_miscounting_robot_breaks_the_protocol(controller, verdict):
     assert (found.verdict, "Decide: robot(released)" in found.covered) == (verdict, True)
 
 
-def test_a_gate_keeps_the_false_report_from_being_heard(tmp_path):
+@pytest.mark.parametrize("attach", ["plain", pytest.param("rclpy", marks=pytest.mark.ros)])
+def test_a_gate_keeps_the_false_report_from_being_heard(tmp_path, attach):
     (tmp_path / "gated.py").write_text(GATED)
-    found = judgement(Setup(bench=str(tmp_path / "gated.py"), controller="miscount"))
+    found = judgement(Setup(bench=str(tmp_path / "gated.py"), controller="miscount", attach=attach))
     assert found.verdict == "inconclusive"
     assert "robot_voice,table_done) was held back" in found.warnings[0]

@@ -47,6 +47,10 @@ NESTED = "P = (open, 0) : P * (close, 0) : lambda + lambda."
         (ECHO, "ask(1) reply(2)", "violated"),
         (FALLING, "bid(9) bid(7) bid(6.5)", "complete"),
         (FALLING, "bid(9) bid(7) bid(8)", "violated"),
+        ("P = (bid(X) if X > 0, 0) : lambda.", "bid(free)", "violated"),
+        ("P = (bid(X) if X < misspelt, 0) : lambda.", "bid(1)", "violated"),
+        ("P = (name(X) if X < m, 0) : lambda.", "name(ann)", "complete"),
+        ("P = (span(A - B) if A < B, 0) : lambda.", "span(1-2)", "complete"),
         (COUNTED, "tick tick stop", "complete"),
         (COUNTED, "tick stop", "violated"),
         (TWICE, "start(a) start(b) end(b) end(a)", "complete"),
@@ -97,6 +101,7 @@ def test_a_branch_counts_as_covered_only_on_a_reading_that_survives():
         ("P = (a(X) if X < Limit, 0) : P.", 1, "Limit may have no value"),
         ("P = (a(X), 0) : lambda | Q(X).\nQ(Y) = lambda.", 1, "X may have no value"),
         ("P = (a(X) if big(X), 0) : P.", 1, "not a condition"),
+        ("P = (a(N), 0) :\n (b(N + 1), 0) : P.", 2, "cannot hold arithmetic"),
         ("P = (a, 0).", 1, "lambda if nothing does"),
         ("P = (a, -1) : P.", 1, "number of consumers"),
         ("P = (a, 0) : P\nQ = lambda.", 2, "full stop"),
@@ -113,6 +118,34 @@ def test_a_mistake_is_named_with_its_line(text, line, cause):
 def test_a_run_that_nests_without_bound_is_refused():
     with pytest.raises(InputError, match="nests deeper"):
         follow("P = (a, 0) : (P | (b, 0) : lambda) * (c, 0) : lambda.", "a " * 200)
+
+
+@pytest.mark.parametrize("argument", ["1 / 0", "1 / N"])
+def test_undefined_arithmetic_in_a_call_is_an_error_with_its_line(argument):
+    with pytest.raises(InputError, match="<text>:2: cannot evaluate"):
+        follow(f"P = (a, 0) : Q(0).\nQ(N) = R({argument}). R(M) = lambda.", "a")[0].allowed()
+
+
+def test_readings_that_keep_growing_are_refused_early():
+    with pytest.raises(InputError, match=r"after 1\d\d events .* keep exceeding the limit"):
+        follow("P = (a, 0) : P * P + lambda.", "a " * 1000)
+
+
+def test_a_passing_ambiguity_is_not_refused():
+    voters = " | ".join(f"vote : (thanks({n}), 0) : V{n}" for n in range(20))
+    again = "".join(f"V{n} = vote : (thanks({n}), 0) : V{n}." for n in range(20))
+    protocol = f"P = Chair | {voters}. Chair = (vote, 2) : Chair. {again}"
+    assert follow(protocol, "vote thanks(3) thanks(7) " * 200)[1] == "incomplete"
+
+
+def test_an_event_written_as_its_types_name_is_explained():
+    objection = follow(TYPED, "")[0].objection(parse_term("low(1)"))
+    assert objection == "low(1) is the name of an event type, not an event of that type"
+
+
+def test_a_misspelt_participant_is_refused_though_it_would_be_an_argument():
+    with pytest.raises(InputError, match="Did you mean 'ann'"):
+        project(load_protocol(EXAMPLES / "contract_net.gt"), ["anne"])
 
 
 def test_a_projection_keeps_the_attributes_that_its_participant_can_follow():

@@ -56,6 +56,10 @@ def test_an_event_after_the_end_fails(door):
     assert judge(Protocol(door), *events).failure.values["allowed"] == "the protocol has ended"
 
 
+def test_values_and_channels_of_any_kind_get_a_verdict(door):
+    assert judge(Protocol(door), (1, "held", True), (2, "ask", object())).verdict == "failed"
+
+
 def test_silence_is_no_pass(door):
     assert judge(Protocol(door)).verdict == "not_checked"
     assert judge(Protocol(door), (1, "ask", "open")).verdict == "inconclusive"

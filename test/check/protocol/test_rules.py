@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings, strategies as st
 from cdv_bench.check.protocol.machine import Machine
 from cdv_bench.check.protocol.monitor import Conversation
 from cdv_bench.check.protocol.parser import parse_protocol
-from cdv_bench.check.protocol.projection import everyone, project
+from cdv_bench.check.protocol.projection import everyone, project, spelled_out
 from cdv_bench.check.protocol.split import blind_spot
 from cdv_bench.check.protocol.validation import Unguarded
 from cdv_bench.core.errors import InputError
@@ -98,7 +98,7 @@ def verdict(machine, trace):
 
 def projected(definition, agent):
     """Through its text, so that what is printed is what is tested."""
-    named, has_variables = everyone(definition)
+    named, has_variables = everyone(spelled_out(definition))
     assume(agent in named or has_variables)
     return Machine(parse_protocol(str(project(definition, [agent]))))
 
