@@ -10,11 +10,12 @@ from greenlet import getcurrent
 
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.clock import Task, nanos
+from cdv_bench.core.clock import SECOND, Task, nanos
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
 from cdv_bench.drive.plain import BusPort
+from cdv_bench.ros.lockstep.system import STEADY_START, WALL_START
 from cdv_bench.testing.lab import Lab
 from cdv_bench.testing.subject import Description, Subject
 
@@ -55,8 +56,10 @@ class MachineUnderTest(Subject):
             lab.stub(time, name, new=either)
 
         divert("sleep", lambda seconds: lab.clock.sleep(nanos(seconds)))
-        for name in ("time", "monotonic"):
-            divert(name, lambda: lab.now)
+        divert("time", lambda: (WALL_START + lab.clock.now) / SECOND)
+        for name in ("monotonic", "perf_counter"):
+            divert(name, lambda: (STEADY_START + lab.clock.now) / SECOND)
+        lab.divert_imported_time()
 
     def _execute(self) -> None:
         self.outcome = self.inner.execute()

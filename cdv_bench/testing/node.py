@@ -33,6 +33,7 @@ class Network:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self.simulation = lab.closing.enter_context(Simulation(lab.clock))
+        lab.divert_imported_time()
         graph = self.simulation.graph
         add = graph.add
         lab.stub(graph, "add", new=lambda endpoint: self._tap(add(endpoint)))

@@ -2,12 +2,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from time import sleep
 
 import pytest
 import smach
 
 from cdv_bench import Channel, assert_that
 from cdv_bench.core.errors import InputError
+from cdv_bench.ros.lockstep.system import WALL_START
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHOP = """
@@ -104,8 +106,8 @@ def napper():
 def test_a_state_sleeps_in_simulated_time_and_keeps_its_user_data(lab):
     machine = lab.machine(napper(), isolated=True)
     assert machine.run("Nap", hours=0.1) == "rested"
-    assert machine.inner.userdata.woke == 360
-    assert time.time() > 1e9
+    assert machine.inner.userdata.woke == WALL_START / 1e9 + 360
+    assert time.time() > WALL_START / 1e9 + 1e6
 
 
 @pytest.mark.parametrize(("hours", "cause"), [(0, "does not declare"), (9, "had not finished")])
@@ -161,6 +163,21 @@ def test_a_wrong_name_lists_the_right_ones(lab):
         machine.run("Napp")
     with pytest.raises(InputError, match="unknown input 'voice'"):
         lab.peer().send("voice", "hi")
+
+
+def test_a_state_that_imported_sleep_by_name_sleeps_in_simulated_time(lab):
+    machine = smach.StateMachine(["done"])
+    with machine:
+        smach.StateMachine.add(
+            "Doze", smach.CBState(lambda _: sleep(2) or "done", outcomes=["done"])
+        )
+    assert (lab.machine(machine).wait_for_outcome(), lab.now) == ("done", 2)
+
+
+def test_two_agents_cannot_share_a_name(lab, shop_file):
+    lab.agent(shop_file)
+    with pytest.raises(InputError, match="already an agent named 'shop'"):
+        lab.agent(shop_file)
 
 
 def run_pytest(*args, cwd):

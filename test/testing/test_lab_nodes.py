@@ -1,4 +1,7 @@
+from time import sleep
+
 import pytest
+from jazzy import ROOT, run_jazzy
 
 from cdv_bench import assert_that
 
@@ -95,3 +98,15 @@ def test_an_exception_in_a_callback_reaches_the_test(lab, porter):
     lab.node(porter).inner.ticks = None
     with pytest.raises(TypeError):
         lab.advance(2)
+
+
+def test_a_sleep_that_was_imported_by_name_is_simulated(lab, porter):
+    lab.node(porter, isolated=True).call(lambda: sleep(2))
+    assert lab.now == pytest.approx(2, abs=0.01)
+
+
+def test_the_toolkit_works_with_jazzys_rclpy():
+    example = ROOT / "examples" / "book_trading"
+    options = "-q", "-p", "no:cacheprovider", "-k", "not jazzy"
+    done = run_jazzy("python", "-m", "pytest", *options, __file__, example)
+    assert (done.returncode, "skipped" in done.stdout) == (0, False), done.stdout + done.stderr
