@@ -13,7 +13,7 @@ from cdv_bench.check.signals import Signal
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.core.trace import Trace
-from cdv_bench.cover.functional import Cross, Point
+from cdv_bench.cover.functional import Cover, Cross, Point
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.part import Part
 from cdv_bench.generate.actions import Action, Alphabet
@@ -44,7 +44,7 @@ class Bench:
     requirements: Sequence[Requirement]
     parts: Sequence[Part[Any]] = ()
     actions: Sequence[Action] = ()
-    coverage: Sequence[Point | Cross] = ()
+    coverage: Sequence[Cover] = ()
     draws: Mapping[str, Domain] = field(default_factory=dict)
     constraints: Sequence[Constraint] = ()
     agents: AgentModel | None = None
@@ -115,7 +115,7 @@ class Bench:
             wanted = dict if name in ("controllers", "draws") else list
             if not isinstance(given, Mapping if wanted is dict else list | tuple):
                 raise InputError(f"{name}= takes a {wanted.__name__}", self.where)
-            for each in given.values() if wanted is dict else given:
+            for each in given.values() if isinstance(given, Mapping) else given:
                 if not isinstance(each, kind):
                     kinds = " or ".join(one.__name__ for one in kind)
                     cause = f"{name}= holds a {type(each).__name__}, which is not a {kinds}"
@@ -128,7 +128,8 @@ class Bench:
         for kind, names in ("channel", channels), ("coverage point", points), ("requirement", ids):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise InputError(f"the {kind} {twice[0]!r} is declared twice", self.where)
-        for user in (*self.parts, *self.actions):
+        users: list[Any] = [*self.parts, *self.actions]
+        for user in users:
             for name in getattr(user, "channels", ()):
                 if name not in channels:
                     raise unknown("channel", name, channels, user.where)

@@ -19,7 +19,7 @@ _MOTION_COMMANDS = ("JointTrajectory", "Twist", "TwistStamped")
 
 def declared_signals(bench: Bench, others: Sequence[Any] = ()) -> list[str]:
     """The signals that the bench, its parts and `others` (parts or an attachment) set."""
-    return [name for each in (bench, *bench.parts, *others) for name in each.signals]
+    return [name for each in _declarers(bench, others) for name in each.signals]
 
 
 def readings(bench: Bench, others: Sequence[Any] = ()) -> list[Reading]:
@@ -60,7 +60,7 @@ def check_readable(bench: Bench, rig: Rig) -> None:
 
 def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:
     known = [ACTION, CALL, HELD, STATE, *(each.name for each in bench.channels if not each.sampled)]
-    known += [name for each in (bench, *bench.parts, *others) for name in each.events]
+    known += [name for each in _declarers(bench, others) for name in each.events]
     known += [name for action in bench.actions for name in getattr(action, "events", ())]
     for name, where in bench.needs.events.items():
         if name not in known:
@@ -93,6 +93,10 @@ def _stands_in(topic: str, kind: str, channel: Channel) -> bool:
     """A publisher may be made late or never, so only a likely stand-in shows a mistake."""
     alike = SequenceMatcher(None, topic, channel.topic).ratio() > 0.7
     return _kind(kind) == _kind(channel.type) and (alike or _kind(kind) in _MOTION_COMMANDS)
+
+
+def _declarers(bench: Bench, others: Sequence[Any]) -> list[Any]:
+    return [bench, *bench.parts, *others]
 
 
 def _kind(type_name: str) -> str:

@@ -59,7 +59,7 @@ class Task(greenlet):
         super().__init__()
         self.name = name
         self.traced = traced
-        self.error: BaseException | None = None
+        self.error: BaseException | None = None  # type: ignore[assignment]
         self.ended = Wakeup()
         self.notified = False
         self.alarm: list[Any] = []

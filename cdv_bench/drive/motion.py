@@ -11,7 +11,9 @@ SMOOTH_PEAK = 1.875  # a minimum-jerk move's top speed over its mean speed
 
 def step_times(seconds: float, step: float, at_most: int) -> Floats:
     """The end of each step until `seconds` have passed."""
-    return np.arange(1, max(1, ceil(min(seconds / step - 1e-9, at_most))) + 1) * step
+    return (
+        np.arange(1, max(1, ceil(min(seconds / step - 1e-9, at_most))) + 1, dtype=np.float64) * step
+    )
 
 
 def smooth(times: Floats, seconds: float) -> Floats:
@@ -51,7 +53,7 @@ def _hermite(orders: int) -> Floats:
         for end in (0, 1)
         for order in range(orders)
     ]
-    return np.round(np.linalg.inv(rows), 6)
+    return np.linalg.inv(np.array(rows, np.float64)).round(6)
 
 
 _HERMITE = {orders: _hermite(orders) for orders in (1, 2, 3)}

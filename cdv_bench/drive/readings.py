@@ -31,7 +31,7 @@ def reading(name: str, channels: Iterable[Channel]) -> Reading | None:
     """What a signal's name means, if it starts with a channel's."""
     fitting = [each for each in channels if f"{name}.".startswith(f"{each.name}.")]
     channel = max(fitting, key=lambda each: len(each.name), default=None)
-    return channel and Reading(name, channel, name[len(channel.name) + 1 :])
+    return Reading(name, channel, name[len(channel.name) + 1 :]) if channel else None
 
 
 class Readings(Part[None]):
