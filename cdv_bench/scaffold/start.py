@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.files import read_text
+from cdv_bench.engines.model import Model
 from cdv_bench.engines.sdf import read_model
 from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.survey import survey
@@ -17,6 +20,7 @@ from cdv_bench.scaffold.wiring import Wiring, quoted
 _TEMPLATES = Path(__file__).with_name("templates")
 _SAMPLE = "arm.urdf"
 _WIDTH = 99  # as ament_flake8 has it
+_ARGUMENT = re.compile(r"""<xacro:arg\s[^>]*?name\s*=\s*["']([^"']+)|\barg[\s("']+([\w.-]+)""")
 _UP_TO_A_COMMA = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^",])+,?')
 
 
@@ -50,6 +54,8 @@ def start(folder: Path, urdf: Path | None, node: str | None, assignments: Iterab
 
 
 def _robot(urdf: Path, arguments: dict[str, str]) -> Robot:
+    if urdf.is_dir():
+        raise InputError("is a folder; give the robot's URDF or xacro file", Where(urdf))
     try:
         robot = Robot(read_model(urdf, "robot", arguments))
     except InputError as error:
@@ -60,7 +66,17 @@ def _robot(urdf: Path, arguments: dict[str, str]) -> Robot:
         raise
     if not robot.joints:
         raise InputError("has no joint that moves", Where(urdf))
+    _check_arguments(arguments, robot.model)
     return robot
+
+
+def _check_arguments(names: Iterable[str], model: Model) -> None:
+    """xacro passes over an argument that it does not know, and builds the default robot."""
+    texts = "".join(map(read_text, model.includes))
+    known = {"".join(found) for found in _ARGUMENT.findall(texts)}
+    for name in names:
+        if name not in known:
+            raise unknown("xacro argument", name, known, Where("--arg"))
 
 
 def _argument(text: str) -> tuple[str, str]:
@@ -89,7 +105,8 @@ def _file_names(folder: Path, urdf: Path | None, node: str | None) -> list[str]:
 
 def _package_name(folder: Path) -> str:
     """As ROS requires: lower case letters, digits and underscores, starting with a letter."""
-    name = re.sub(r"[^a-z0-9]+", "_", folder.resolve().name.lower()).strip("_")
+    plain = normalize("NFKD", folder.resolve().name).encode("ascii", "ignore").decode()
+    name = re.sub(r"[^a-z0-9]+", "_", plain.lower()).strip("_")
     return name if re.match("[a-z].", name) else f"bench_{name}".rstrip("_")
 
 

@@ -1,5 +1,6 @@
 """Finds a node's topics by running it for a moment, in lockstep, with nothing connected."""
 
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.bench import Bench
@@ -9,7 +10,7 @@ from cdv_bench.campaign.pool import LocalPool
 from cdv_bench.check.patterns import always
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.sources import now
-from cdv_bench.core.errors import BenchError, InputError, Where
+from cdv_bench.core.errors import BenchError, InputError, Where, is_framework
 from cdv_bench.core.files import shipped
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.part import Part
@@ -19,13 +20,22 @@ from cdv_bench.generate.scenario import Scenario, Setup
 if TYPE_CHECKING:
     from cdv_bench.campaign.runner import Runner
 
+_FRAME = re.compile(r'File "(.+)", line (\d+)')
 _SECONDS, _PERIOD = 3.0, 0.01
 _ROS_OWN = ("/clock", "/rosout", "/parameter_events")
+_EVERY_NODES = ("rcl_interfaces/", "type_description_interfaces/", "lifecycle_msgs/")
 _SEND_GOAL = "/_action/send_goal"
+_ROLES = {
+    "subscription": "input",
+    "publisher": "output",
+    "client": "service",
+    "service": "served service",
+}
 
 
 class Connection(NamedTuple):
-    """`role` is input, output, service or action; the node is the client of the last two."""
+    """`role` is input or output; service or action, which the node calls; or, for those that it
+    serves, served service or served action."""
 
     role: str
     name: str
@@ -41,7 +51,7 @@ def survey(node: str) -> list[Connection]:
         with LocalPool(setup, 1, Limits()) as pool:
             return pool.call(connections)
     except (BenchError, InputError) as error:
-        ours = error.where is None or "cdv_bench" in str(error.where.file)
+        ours = error.where is None or is_framework(str(error.where.file))
         raise InputError(error.cause, Where("--node") if ours else error.where) from None
 
 
@@ -60,10 +70,19 @@ def connections(runner: "Runner", _: None) -> list[Connection]:
     """A worker's job. A node that fails after making some connections has still shown them."""
     watcher = _Watcher(runner.attachment)
     run = runner.simulate(Scenario(name="survey", setup=runner.setup, steps=[]), [watcher])
-    if not watcher.found:
-        why = f": {run.error.message}" if run.error else f" in its first {_SECONDS:g} s"
-        raise InputError(f"the node made no publisher, subscription or client{why}")
-    return list(watcher.found.values())
+    if watcher.found:
+        return list(watcher.found.values())
+    if run.error:
+        cause = f"the node failed before it had any topic: {run.error.message}"
+        raise InputError(cause, _last_line_of_theirs(run.error.traceback))
+    raise InputError(f"the node made no topic, service or client in its first {_SECONDS:g} s")
+
+
+def _last_line_of_theirs(traceback: str) -> Where | None:
+    for file, line in reversed(_FRAME.findall(traceback)):
+        if not is_framework(file) and "/rclpy/" not in file:
+            return Where(file, int(line))
+    return None
 
 
 class _Watcher(Part[None]):
@@ -76,22 +95,26 @@ class _Watcher(Part[None]):
 
     def _look(self) -> None:
         graph = self._attachment.graph
-        for end in graph.all("subscription", "publisher", "client"):
+        for end in graph.all("subscription", "publisher", "client", "service"):
             connection = _connection(end)
             fed_by_itself = end.role != "publisher" and any(peer.node for peer in end.peers)
             if fed_by_itself:
                 self.found.pop(connection[:2], None)
-            elif connection.name not in _ROS_OWN and "/_action/" not in connection.name:
+            elif end.node and not _is_plumbing(connection):
                 self.found.setdefault(connection[:2], connection)
+
+
+def _is_plumbing(connection: Connection) -> bool:
+    built_in = connection.role == "served service" and connection.type.startswith(_EVERY_NODES)
+    return built_in or connection.name in _ROS_OWN or "/_action/" in connection.name
 
 
 def _connection(end: Any) -> Connection:
     kind = f"{end.type.__module__.partition('.')[0]}/{end.type.__name__}"
+    role = _ROLES[end.role]
     if end.name.endswith(_SEND_GOAL):
-        return Connection(
-            "action", end.name.removesuffix(_SEND_GOAL), kind.removesuffix("_SendGoal")
-        )
-    role = {"subscription": "input", "publisher": "output", "client": "service"}[end.role]
+        action = end.name.removesuffix(_SEND_GOAL), kind.removesuffix("_SendGoal")
+        return Connection(role.replace("service", "action"), *action)
     latched = role == "input" and end.qos.durability.name == "TRANSIENT_LOCAL"
     reliable = role != "output" or end.qos.reliability.name != "BEST_EFFORT"
     return Connection(role, end.name, kind, latched, reliable)

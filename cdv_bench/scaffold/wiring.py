@@ -21,6 +21,7 @@ COMMANDS = {
 _DISTANCE_WORDS = re.compile("dist|range|prox|separation", re.IGNORECASE)
 _FLOAT = re.compile(r"std_msgs/Float\d+")
 _SCALAR = re.compile(r"std_msgs/(Bool|String|Float\d+|U?Int\d+)")
+_CALLERS = {"served service": "CallService", "served action": "SendGoal"}
 _SERVERS = {
     "control_msgs/FollowJointTrajectory": "TrajectoryAction",
     "control_msgs/GripperCommand": "GripperAction",
@@ -50,8 +51,9 @@ class Wiring:
             [DISTANCE, COMMANDS["base"]] if robot.wheels else [STATES, DISTANCE, COMMANDS["arm"]]
         )
         handlers = {"input": self._input, "output": self._output, "action": self._action}
+        handlers |= {"service": self._service} | dict.fromkeys(_CALLERS, self._served)
         for each in sorted(connections or starter, key=lambda each: each.role == "action"):
-            handlers.get(each.role, self._service)(each)
+            handlers[each.role](each)
         if self._main not in self.servos:
             self._output(usual := COMMANDS[self._main])
             self.loose.append(
@@ -118,6 +120,10 @@ class Wiring:
 
     def _service(self, service: Connection) -> None:
         self.loose.append(f"Nothing serves {service.name} ({service.type}) yet: see peer_of.")
+
+    def _served(self, offer: Connection) -> None:
+        action = _CALLERS[offer.role]
+        self.loose.append(f"Nothing calls {offer.name} ({offer.type}) yet: add a {action} action.")
 
     def _group(self, connection: Connection) -> str:
         grips = GRIPPER_WORDS.search(connection.name + connection.type) and self._robot.gripper

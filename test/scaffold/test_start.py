@@ -45,6 +45,7 @@ def main():
 
     node.create_subscription(LaserScan, "scan", steer, qos_profile_sensor_data)
     node.create_subscription(Bool, "bumper", print, 1)
+    node.create_service(Trigger, "~/start", lambda _, response: response)
     node.create_client(Trigger, "dock")
     rclpy.spin(node)
 """
@@ -83,6 +84,8 @@ def test_a_node_is_wired_by_the_topics_that_it_really_uses(tmp_path, cli):
     done = cli("init", "cell", "--urdf", COURIER, "--node", "rover.py", cwd=tmp_path)
     assert "Nothing is sent on /bumper" in done.stdout
     assert "Nothing serves /dock (std_srvs/Trigger)" in done.stdout
+    assert "Nothing calls /rover/start (std_srvs/Trigger)" in done.stdout
+    assert done.stdout.count("Nothing calls") == 1
     bench = load_bench(Setup(bench=str(tmp_path / "cell" / "bench.py")))
     assert {each.topic for each in bench.channels} == {"/drive", "/scan", "/bumper"}
     cli("run", "cell/bench.py", "--tests", 2, "--jobs", 1, "--out", "out", cwd=tmp_path)
@@ -97,6 +100,25 @@ def test_a_node_that_cannot_start_is_reported_and_nothing_is_written(tmp_path):
     with pytest.raises(InputError, match="no_such_driver"):
         start(tmp_path / "cell", None, str(tmp_path / "rover.py"), [])
     assert not (tmp_path / "cell").exists()
+
+
+@pytest.mark.ros
+def test_a_node_that_raises_as_it_starts_is_reported_at_its_line(tmp_path):
+    (tmp_path / "rover.py").write_text(
+        "import rclpy\ndef main():\n    rclpy.create_node('early')\n"
+    )
+    with pytest.raises(InputError, match=r"rover\.py:3: the node failed before"):
+        start(tmp_path / "cell", None, str(tmp_path / "rover.py"), [])
+
+
+def test_accents_are_dropped_from_the_package_name(tmp_path):
+    start(tmp_path / "Célula ñ", None, None, [])
+    assert "<name>celula_n</name>" in (tmp_path / "Célula ñ" / "package.xml").read_text()
+
+
+def test_a_package_is_not_taken_for_a_urdf(tmp_path):
+    with pytest.raises(InputError, match="is a folder; give"):
+        start(tmp_path / "cell", tmp_path, None, [])
 
 
 def wired(*connections):
@@ -150,8 +172,9 @@ def test_inside_a_package_it_adds_no_package_of_its_own(tmp_path):
         ("<robot", [], "robot.urdf:1"),
         (SLIDE, [], "--arg joint=VALUE"),
         (SLIDE, ["joint"], "--arg takes NAME=VALUE"),
+        (SLIDE, ["joint=a", "jiont=b"], "argument 'jiont'. Did you mean 'joint'"),
     ],
-    ids=["rigid", "broken", "no argument", "no value"],
+    ids=["rigid", "broken", "no argument", "no value", "misspelt argument"],
 )
 def test_a_robot_that_cannot_be_used_is_refused(tmp_path, text, arguments, cause):
     (tmp_path / "robot.urdf").write_text(text)
@@ -173,3 +196,14 @@ def test_colcon_runs_the_campaign_with_one_result_for_each_requirement(tmp_path)
 def test_the_same_bench_runs_on_gazebo(tmp_path):
     start(tmp_path, None, None, [])
     assert idle_verdicts(tmp_path, world="gazebo") == MOVES
+
+
+@pytest.mark.parametrize(("duration", "warned"), [(0.01, True), (60, False)])
+def test_a_duration_that_cuts_actions_off_is_pointed_out(tmp_path, cli, duration, warned):
+    start(tmp_path, None, None, [])
+    bench = tmp_path / "bench.py"
+    bench.write_text(bench.read_text().replace("    until=", f"    duration={duration}, until="))
+    (tmp_path / "two.txt").write_text("wait\nwait\n")
+    done = cli("run", bench, "--abstract", "two.txt", "--jobs", 1, cwd=tmp_path)
+    assert done.returncode == 0
+    assert ("In 1 test, the bench's duration ran out" in done.stdout) == warned
