@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cdv_bench.campaign.header import differences
 from cdv_bench.campaign.store import Store
@@ -52,7 +52,7 @@ class Comparison:
     def cautions(self) -> list[str]:
         both = self.before, self.after
         partial = [f"{each.folder}: {each.interruption}" for each in both if each.interruption]
-        return partial + differences(*(each.header.identity() for each in both))
+        return partial + differences(*map(_given, both))
 
     def tables(self) -> Iterator[Table]:
         yield Table("Totals", ["Of", "Before", "After"], list(self._totals()), ["Before", "After"])
@@ -78,6 +78,12 @@ class Comparison:
 def compare(before: Path, after: Path) -> Comparison:
     with Store(before) as old, Store(after) as new:
         return Comparison(Summary(old), Summary(new))
+
+
+def _given(summary: Summary) -> dict[str, Any]:
+    """Commands differ in their options. An empty list or a flag that is off was not given."""
+    options = summary.header.identity().items()
+    return {name: value for name, value in options if value is not False and value != []}
 
 
 def _figures(summary: Summary) -> dict[str, str]:

@@ -6,17 +6,16 @@ from collections.abc import Iterable
 from cdv_bench.report.blocks import Block, Cell, Listing, Table
 from cdv_bench.report.overview import overview
 from cdv_bench.report.summary import DISCLAIMER, Summary
-from cdv_bench.report.wording import printable
+from cdv_bench.report.wording import in_a_line, printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
 _MENTION = re.compile(r"(?<=[@#])(?=\w)")
 
 
 def markdown(summary: Summary) -> str:
-    facts = ", ".join(f"{label.lower()} {value}" for label, value in summary.facts.items())
     heading = f"{summary.description.name}: {summary.verdict}"
     body = document(heading, [*summary.problems, *summary.cautions], overview(summary))
-    return f"{body}\n{_text(facts)}\n\n{DISCLAIMER}\n"
+    return f"{body}\n{_text(in_a_line(summary.facts))}\n\n{DISCLAIMER}\n"
 
 
 def document(heading: str, points: Iterable[str], blocks: Iterable[Block]) -> str:

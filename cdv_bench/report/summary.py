@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
+from cdv_bench.campaign.evidence.section import SECTION as EVIDENCE
 from cdv_bench.campaign.store import Store
 from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
@@ -37,7 +38,7 @@ class Summary:
             self.code.add(test.result, len(self.tally.rows))
             self.machines.add(test.result, len(self.tally.rows))
         self.stored = store.sections()
-        self.evidence = self.stored.pop("evidence", {})
+        self.evidence = self.stored.pop(EVIDENCE, {})
         self.sections = read_sections(self.stored, store)
 
     @property
@@ -124,6 +125,8 @@ class Summary:
     def _cautions(self) -> Iterator[str]:
         if lost := self._errors(lost=True):
             yield f"The bench could not finish {counted(lost, 'test')}."
+        if cut := self.tally.cut_off:
+            yield f"In {counted(cut, 'test')}, the bench's duration ran out before the actions did."
         for name, each in self.tally.requirements.items():
             if doubted := each.counts["inconclusive"]:
                 yield f"{name} was inconclusive in {counted(doubted, 'test')}."

@@ -97,6 +97,7 @@ class Tally:
         self.rows: list[Row] = []
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
+        self.cut_off = 0
         self.causes: dict[Cause, list[Row]] = defaultdict(list)
 
     def add(self, result: TestResult, origin: str | None) -> None:
@@ -106,6 +107,7 @@ class Tally:
         origin, number = origin or "recorded", len(self.rows)
         self.origins[origin] += 1
         self.statuses[result.status] += 1
+        self.cut_off += result.cut_off
         for name, requirement in self.requirements.items():
             judgement = result.judgements.get(name, _UNJUDGED)
             requirement.add(judgement, result.name, origin, number)

@@ -11,7 +11,7 @@ from cdv_bench.report.blocks import Block, Listing, Table, Tone
 from cdv_bench.report.diff import Comparison
 from cdv_bench.report.overview import overview
 from cdv_bench.report.summary import Summary
-from cdv_bench.report.wording import printable
+from cdv_bench.report.wording import in_a_line, printable
 
 _STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "bold red"}
 
@@ -19,7 +19,7 @@ _STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "bold red"}
 def show(summary: Summary) -> None:
     """The verdict comes last, where the eye is when a command ends."""
     show_blocks(overview(summary))
-    say(", ".join(f"{label.lower()} {value}" for label, value in summary.facts.items()))
+    say(in_a_line(summary.facts))
     for problem in summary.problems:
         say(problem, "bad")
     for caution in summary.cautions:

@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,10 @@ def quantity(value: float | None, unit: str = "") -> str:
 def some(names: Sequence[str], shown: int = 5) -> str:
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
+
+
+def in_a_line(facts: Mapping[str, str]) -> str:
+    return ", ".join(f"{label.lower()} {value}" for label, value in facts.items())
 
 
 def replay_command(scenario: Path) -> str:

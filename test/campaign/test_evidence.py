@@ -1,8 +1,8 @@
 import numpy as np
 from hypothesis import given, strategies as st
 
-from cdv_bench.campaign.evidence import in_turn
-from cdv_bench.campaign.evidence_plots import events, thinned
+from cdv_bench.campaign.evidence.plots import events, thinned
+from cdv_bench.campaign.evidence.section import in_turn
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Event, Trace
 

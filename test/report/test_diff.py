@@ -71,3 +71,9 @@ def test_the_command_prints_the_changes_and_exits_by_them(compared, tmp_path, cl
 
 def test_an_unfinished_campaign_is_never_cleared(compared):
     assert compared([result("a"), result("b")], [result("a")], finished=False).exit_code == 3
+
+
+def test_an_option_that_is_empty_or_off_is_no_difference(compared):
+    options = {"--map": [], "--use-sim-time": False, "--shrink": 0}
+    comparison = compared([result("a")], [result("a")], options=options)
+    assert comparison.cautions == ["--shrink was not given and is now 0"]

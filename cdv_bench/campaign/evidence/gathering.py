@@ -1,13 +1,20 @@
-"""What a failure's page shows. Traces are not stored, so a few failures are replayed for it."""
+"""Choosing the failures to replay, and replaying them."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.campaign.causes import causes
+from cdv_bench.campaign.evidence.section import (
+    MOST_BYTES,
+    MOST_PACED_REPLAYS,
+    MOST_REPLAYS,
+    SECTION,
+    in_turn,
+)
 from cdv_bench.campaign.jobs import Lost
 from cdv_bench.campaign.shrink.section import SECTION as SHRUNK, Shrunk
 from cdv_bench.campaign.store import Store
@@ -16,11 +23,6 @@ from cdv_bench.generate.scenario import Scenario
 if TYPE_CHECKING:
     from cdv_bench.campaign.runner import Runner
 
-T = TypeVar("T")
-
-MOST_REPLAYS = 12
-MOST_PACED_REPLAYS = 1  # they take real time
-MOST_BYTES = 2_000_000
 _BEFORE, _AFTER = 8.0, 3.0  # the seconds around a failure that are kept in most detail
 
 
@@ -44,12 +46,7 @@ def gather(campaign: Campaign) -> None:
         size = len(json.dumps(answer, separators=(",", ":")))
         if not isinstance(answer, Lost) and size <= room:
             kept[suspect.key], room = answer, room - size
-    store.put_section("evidence", kept)
-
-
-def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
-    """One from each group in turn, so that a rare kind of failure is not crowded out."""
-    return filter(None, chain.from_iterable(zip_longest(*groups)))
+    store.put_section(SECTION, kept)
 
 
 def _suspects(store: Store) -> Iterator[Suspect]:
@@ -69,8 +66,8 @@ def _suspects(store: Store) -> Iterator[Suspect]:
 
 def replayed(runner: "Runner", suspect: Suspect) -> dict[str, Any]:
     """A worker's job. Times are in seconds."""
-    from cdv_bench.campaign.evidence_motion import Poses, animation
-    from cdv_bench.campaign.evidence_plots import events, plots
+    from cdv_bench.campaign.evidence.motion import Poses, animation
+    from cdv_bench.campaign.evidence.plots import events, plots
     from cdv_bench.engines.drives import Puppet
 
     run = runner.simulate(suspect.scenario, [Poses(runner.scene)])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cdv_bench.campaign.evidence_plots import Window, sampled
+from cdv_bench.campaign.evidence.plots import Window, sampled
 from cdv_bench.check.geometry import frame
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Floats, Trace

@@ -1,0 +1,17 @@
+"""The section `evidence`: by a test's name or a shrunk test's file, what its page shows."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+T = TypeVar("T")
+
+SECTION = "evidence"
+MOST_REPLAYS = 12
+MOST_PACED_REPLAYS = 1  # they take real time
+MOST_BYTES = 2_000_000
+
+
+def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
+    """One from each group in turn, so that a rare kind of failure is not crowded out."""
+    return filter(None, chain.from_iterable(zip_longest(*groups)))
