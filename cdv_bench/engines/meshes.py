@@ -25,13 +25,20 @@ class Hull(NamedTuple):
 
 @dataclass(frozen=True)
 class MeshFile:
+    """`beside` is the model's own file, where the mesh is named in one that it includes."""
+
     uri: str
     scale: tuple[float, ...]
     where: Where
+    beside: Path | None = None
+
+    @property
+    def path(self) -> Path:
+        return locate(self.uri, self.where, self.beside)
 
     @cached_property
     def hull(self) -> Hull:
-        path = locate(self.uri, self.where)
+        path = self.path
         if path.stat().st_size > MAX_MESH_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_MESH_BYTES >> 20} MiB", self.where)
         try:

@@ -119,7 +119,7 @@ class Model:
     pose: Pose = ORIGIN
     fixed: bool = False
     urdf: str | None = field(default=None, repr=False)
-    includes: tuple[Path, ...] = ()  # the files that its xacro drew on
+    includes: tuple[Path, ...] = ()  # its xacro file, and those that this drew on
 
     @property
     def root(self) -> Link:

@@ -16,6 +16,7 @@ from cdv_bench.engines.plant import Plant
 # Gains per unit of inertia, in steps: no overshoot, and 3.4 steps behind the target. Much more
 # damping than 1 chatters wherever the effort limit makes a step explicit.
 _DAMPING, _STIFFNESS = 1.2, 0.35
+LAG_STEPS = _DAMPING / _STIFFNESS
 _SPIN_UP_STEPS = 2  # to its rated speed, at its rated effort
 _LEAST_ARMATURE = {"prismatic": 3.0, "revolute": 0.01, "continuous": 0.01}
 

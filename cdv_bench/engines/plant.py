@@ -15,6 +15,7 @@ from cdv_bench.engines.pose import ORIGIN, Pose
 from cdv_bench.engines.scene import Scene
 
 DENSITY = 500.0  # kg/m³ of its bounding box, for a solid link that states no mass
+MAX_MOVING_MESH = 50.0  # m across: far more than a robot's link, and less than one in millimetres
 _LEAST = Inertial(1e-3, np.zeros(3), np.zeros((3, 3)))
 _LEAST_GYRATION = 1e-3  # m
 
@@ -58,6 +59,14 @@ def _inertial(link: Link) -> Inertial | None:
     mass = link.inertial.mass if link.inertial else max(DENSITY * sides.prod(), _LEAST.mass)
     centre = link.inertial.centre if link.inertial else corners.min(axis=0) + sides / 2
     return Inertial(mass, centre, np.diag(sides @ sides - sides**2) * mass / 12)
+
+
+def _check_meshes(link: Link) -> None:
+    """A robot a thousand times too large has everyone inside it, and its verdicts mean nothing."""
+    for shape in link.collisions:
+        if shape.mesh and (span := np.ptp(shape.corners, axis=0).max()) > MAX_MOVING_MESH:
+            cause = f"{shape.mesh.uri} is {span:.0f} m across. If it is in millimetres, give it "
+            raise InputError(cause + 'scale="0.001 0.001 0.001"', shape.mesh.where)
 
 
 def _sum(parts: Sequence[Inertial]) -> Inertial:
@@ -117,6 +126,9 @@ class Plant:
             if joint.mimic:
                 cause = f"{joint.name} mimics {joint.mimic.joint}; drive that one instead"
                 raise InputError(cause, drive.where)
+            if joint.lower == joint.upper == 0:
+                cause = f"{joint.name} is driven but cannot move: give its <limit> lower and upper"
+                raise InputError(cause, joint.where)
             first = self.driven.setdefault(joint.name, (drive.mode, column))[1]
         else:
             link = self.scene.link(drive.frame, drive.where)
@@ -138,6 +150,8 @@ class Plant:
         if not body.links:
             self.bodies.append(body)
             pose = ORIGIN
+        if body.kind == "jointed":
+            _check_meshes(link)
         body.links.append((link, pose))
         self.placed[link.name] = body, pose
 

@@ -13,23 +13,27 @@ from cdv_bench.core.xml_file import read_xml
 _URI = re.compile(r"(?:(package|model)://|\$\(find +)([^/)]+)\)?/*(.*)")
 
 
-def locate(uri: str, where: Where) -> Path:
-    """The file or folder meant by a path, or a file://, package:// or model:// address."""
+def locate(uri: str, where: Where, beside: str | Path | None = None) -> Path:
+    """The file or folder meant by a path, or a file://, package:// or model:// address.
+
+    It is looked for from the file `beside`, or else from the one that names it.
+    """
+    file = Path(beside or where.file)
     plain = uri.replace("\\", "/").removeprefix("file://")
     if named := _URI.fullmatch(plain):
-        path = find_folder(named[2], where) / named[3]
+        path = find_folder(named[2], file, where) / named[3]
     elif "://" in plain:
         raise InputError(f"{uri} is not a local file; download it and give its path", where)
     else:
-        path = Path(where.file).parent / plain
+        path = file.parent / plain
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
         raise InputError(f"{uri} does not exist (looked for {path})", where)
     return path
 
 
-def find_folder(name: str, where: Where) -> Path:
-    """The folder of a ROS package or a Gazebo model, as seen from the file that names it."""
-    for folder in _candidates(name, Path(where.file).absolute()):
+def find_folder(name: str, file: Path, where: Where) -> Path:
+    """The folder of a ROS package or a Gazebo model, as seen from `file`."""
+    for folder in _candidates(name, file.absolute()):
         if os.path.isdir(folder):  # noqa: PTH112
             return folder
     raise InputError(

@@ -10,7 +10,6 @@ from cdv_bench.core.files import shipped
 from cdv_bench.core.xml_file import read_xml
 from cdv_bench.engines.model import Joint, Link, Model, Shape
 from cdv_bench.engines.pose import Pose
-from cdv_bench.engines.resources import locate
 from cdv_bench.engines.sdf import EARTH, read_model, read_world
 from cdv_bench.engines.wheels import wheels
 
@@ -56,7 +55,7 @@ class Scene:
         links = self.links.values()
         meshes = [shape.mesh for link in links for shape in link.collisions if shape.mesh]
         files = {self.path, *(Path(link.where.file) for link in links)}
-        files.update(locate(mesh.uri, mesh.where) for mesh in meshes)
+        files.update(mesh.path for mesh in meshes)
         return sorted(files.union(*(model.includes for model in self.models.values())))
 
     @property

@@ -26,7 +26,7 @@ def read_urdf(path: Path, name: str | None, arguments: Mapping[str, str]) -> Mod
     text, robot, includes = _document(path, arguments)
     if robot.tag != "robot":
         raise robot.error("is not <robot>, with which a URDF begins")
-    reader = _Reader(robot, name or robot.value("name"))
+    reader = _Reader(robot, name or robot.value("name"), path)
     links = tuple(reader.tree())
     bolted = links[0].name == f"{reader.model}/world"
     return Model(reader.model, robot.where, links, fixed=bolted, urdf=text, includes=includes)
@@ -39,16 +39,12 @@ def _document(path: Path, arguments: Mapping[str, str]) -> tuple[str, Node, tupl
         return text, robot, ()
     from cdv_bench.engines.xacros import expand
 
-    text, includes = expand(path, arguments)
-    robot = parse_xml(text, path)
-    for node in robot.iter():
-        node.where = Where(path)  # type: ignore[attr-defined]  # expansion moves the lines
-    return text, robot, includes
+    return expand(path, arguments)
 
 
 class _Reader:
-    def __init__(self, robot: Node, model: str) -> None:
-        self.robot, self.model = robot, model
+    def __init__(self, robot: Node, model: str, path: Path) -> None:
+        self.robot, self.model, self.path = robot, model, path
         self.links = by_name(robot.all("link"))
         self.joints = by_name(robot.all("joint"))
         self.colours = {node.get("name"): _colour(node) for node in robot.all(".//material[color]")}
@@ -93,11 +89,12 @@ class _Reader:
     def _link(self, name: str, joint: Node | None) -> Link:
         node = self.links[name]
         friction = self.frictions.get(name, 1.0)
+        solids = (_shape(each, self.path) for each in node.all("collision"))
         link = Link(
             f"{self.model}/{name}",
             node.where,
             inertial=_inertial(node.optional("inertial")),
-            collisions=tuple(replace(_shape(n), friction=friction) for n in node.all("collision")),
+            collisions=tuple(replace(solid, friction=friction) for solid in solids),
             visuals=tuple(map(self._visual, node.all("visual[geometry]"))),
         )
         if joint is None:
@@ -108,7 +105,8 @@ class _Reader:
     def _visual(self, node: Node) -> Shape:
         material = node.optional("material")
         named = self.colours.get(material.get("name"), GREY)
-        return replace(_shape(node), rgba=_colour(material) if material.all("color") else named)
+        rgba = _colour(material) if material.all("color") else named
+        return replace(_shape(node, self.path), rgba=rgba)
 
     def _joint(self, node: Node) -> Joint | None:
         kind, limit = node.value("type").lower(), node.optional("limit")
@@ -144,9 +142,14 @@ class _Reader:
         raise joint.error("mimics a joint that mimics it in turn")
 
     def _moving_joint(self, name: str, where: Where) -> Node:
-        if name in self.joints and self.joints[name].value("type").lower() != "fixed":
+        if name in self.joints and _moves(self.joints[name]):
             return self.joints[name]
-        raise unknown("moving joint", name, self.joints.keys() - {name}, where)
+        moving = [other for other, joint in self.joints.items() if _moves(joint)]
+        raise unknown("moving joint", name, moving, where)
+
+
+def _moves(joint: Node) -> bool:
+    return joint.value("type").lower() != "fixed"
 
 
 def _origin(node: Node) -> Pose:
@@ -182,10 +185,11 @@ def _inertial(node: Node) -> Inertial | None:
     return inertial(node.optional("mass").number("value", 0.0), entries, _origin(node))
 
 
-def _shape(node: Node) -> Shape:
+def _shape(node: Node, urdf: Path) -> Shape:
     solid = node.child("geometry").child("*")
     if solid.tag == "mesh":
-        mesh = MeshFile(solid.value("filename"), solid.numbers("scale", 3, (1, 1, 1)), solid.where)
+        scale = solid.numbers("scale", 3, (1, 1, 1))
+        mesh = MeshFile(solid.value("filename"), scale, solid.where, urdf)
         return Shape("mesh", (), _origin(node), mesh=mesh)
     if solid.tag == "box":
         return Shape("box", positive(solid, solid.numbers("size", 3)), _origin(node))

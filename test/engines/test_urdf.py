@@ -194,7 +194,7 @@ BOMB = "".join(
         ("<link name='${oops}'/>", "xacro: name 'oops' is not defined"),
         ("<link name='$(arg size)'/>", "argument size.*<cdv:arg"),
         ("<xacro:include filename='$(find nowhere)/a'/>", "cannot find the package .* 'nowhere'"),
-        ("<xacro:include filename='gone.xacro'/>", "gone.xacro: cannot be read"),
+        ("<xacro:include filename='gone.xacro'/>", "r.xacro:1: .*gone.xacro does not exist"),
         ("<xacro:include filename='r.xacro'/>", "refers to itself"),
         ("<xacro:macro name='m'><xacro:m/></xacro:macro><xacro:m/>", "refers to itself"),
         (f"<xacro:macro name='m0'><a/></xacro:macro>{BOMB}<xacro:m12/>", "expands to more than"),
@@ -205,6 +205,59 @@ def test_a_mistake_in_xacro_is_explained(tmp_path, body, message, monkeypatch):
     monkeypatch.setattr("cdv_bench.engines.xacros.MAX_EXPANSIONS", 2000)
     with pytest.raises(InputError, match=message):
         load_scene(write(tmp_path / "r.xacro", XACRO.format(body)))
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "<link name='${oops}'/>",
+        "<link name='a'><visual><geometry><box size='1, 1, 1'/></geometry></visual></link>",
+        "<gazebo>$(find nowhere)</gazebo>",
+        "<xacro:misspelt/>",
+        "<xacro:if value='perhaps'/>",
+    ],
+)
+def test_a_mistake_in_an_included_macro_is_reported_at_its_own_line(tmp_path, mistake):
+    macro = f"<xacro:macro name='m'>\n<!-- two\nlines -->\n{mistake}\n</xacro:macro>"
+    write(tmp_path / "parts.xacro", XACRO.format(macro))
+    body = "<xacro:include filename='parts.xacro'/>\n<xacro:m/>"
+    with pytest.raises(InputError, match=r"parts\.xacro:4: "):
+        load_scene(write(tmp_path / "r.xacro", XACRO.format(body)))
+
+
+def test_an_optional_include_may_be_missing(tmp_path):
+    body = "<xacro:include filename='gone.xacro' optional='true'/><link name='l'/>"
+    assert list(load_scene(write(tmp_path / "r.xacro", XACRO.format(body))).links) == ["robot/l"]
+
+
+def test_a_mesh_in_an_included_file_is_found_from_the_robots_own(tmp_path):
+    link = (
+        "<link name='l'><collision><geometry><mesh filename='m.stl'/></geometry></collision></link>"
+    )
+    write(tmp_path / "parts/link.xacro", XACRO.format(link))
+    (tmp_path / "m.stl").write_bytes(TETRAHEDRA["text.stl"])
+    top = write(tmp_path / "r.xacro", XACRO.format("<xacro:include filename='parts/link.xacro'/>"))
+    scene = load_scene(top)
+    assert {top, tmp_path / "m.stl"} <= set(scene.files)
+    assert "<?" not in scene.models["robot"].urdf
+
+
+@pytest.mark.parametrize(
+    ("scale", "limits", "message"),
+    [
+        (100, "upper='1'", r"r\.urdf:2: m\.stl is 300 m across"),
+        (1, "", r"r\.urdf:3: .* cannot move"),
+    ],
+    ids=["millimetres", "no range"],
+)
+def test_a_robot_whose_verdicts_would_mean_nothing_is_refused(tmp_path, scale, limits, message):
+    (tmp_path / "m.stl").write_bytes(TETRAHEDRA["text.stl"])
+    urdf = f"""<robot name='r'><link name='a'/><link name='b'><collision><geometry>
+      <mesh filename='m.stl' scale='{scale} {scale} {scale}'/></geometry></collision></link>
+      <joint name='j' type='revolute'><parent link='a'/><child link='b'/>
+      <limit effort='9' velocity='1' {limits}/></joint></robot>"""
+    with pytest.raises(InputError, match=message):
+        World(load_scene(write(tmp_path / "r.urdf", urdf)), "mujoco", [], [JointDrive("j")])
 
 
 @pytest.mark.parametrize(
