@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from cdv_bench.campaign.evidence import gather
+from cdv_bench.campaign.evidence.gathering import gather
 from cdv_bench.campaign.jobs import Limits
 from cdv_bench.campaign.loading import complete, load_bench
 from cdv_bench.campaign.opening import Workers, open_campaign

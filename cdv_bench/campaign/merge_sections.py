@@ -5,13 +5,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from cdv_bench.campaign.causes import Cause, examples
-from cdv_bench.campaign.evidence import MOST_REPLAYS
+from cdv_bench.campaign.evidence.section import MOST_REPLAYS, SECTION as EVIDENCE
 from cdv_bench.campaign.folder import write_whole
 from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.store import Store
 from cdv_bench.generate.scenario import Scenario
-
-_EVIDENCE = "evidence"
 
 
 class _Carried(NamedTuple):
@@ -26,12 +24,12 @@ def merge_sections(parts: Sequence[Store], whole: Store) -> None:
     """What explains a failure is carried over. The rest only if it is true of every part."""
     first, *others = (part.sections() for part in parts)
     for name, content in first.items():
-        if name not in (SECTION, _EVIDENCE) and all(each.get(name) == content for each in others):
+        if name not in (SECTION, EVIDENCE) and all(each.get(name) == content for each in others):
             whole.put_section(name, content)
     if shrunk := _shrunk(parts, whole):
         whole.put_section(SECTION, [each.after.model_dump(mode="json") for each in shrunk])
     if evidence := dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS)):
-        whole.put_section(_EVIDENCE, evidence)
+        whole.put_section(EVIDENCE, evidence)
 
 
 def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:
@@ -56,7 +54,7 @@ def _evidence(
     parts: Sequence[Store], whole: Store, shrunk: Sequence[_Carried]
 ) -> Iterator[tuple[str, Any]]:
     """It is kept under a shrunk test's file or a test's name, and merging may change either."""
-    stored = {part: part.section(_EVIDENCE) or {} for part in parts}
+    stored = {part: part.section(EVIDENCE) or {} for part in parts}
     for part, before, after in shrunk:
         if before.file in stored[part]:
             yield after.file, stored[part][before.file]
