@@ -26,7 +26,8 @@ class _State:
             raise InputError(
                 f"the state {name!r} needs an exit, and at most one time limit", caller()
             )
-        self.limit, self.expired = limits[0] if limits else (None, "")
+        self.limit: float | None = limits[0][0] if limits else None
+        self.expired = limits[0][1] if limits else ""
         duration(self.limit or 0, f"the time limit of {name!r}")
 
 

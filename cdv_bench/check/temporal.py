@@ -69,7 +69,7 @@ def sample(chunk: Chunk, memory: Memory, values: Floats, trigger: Floats) -> Flo
 
 def _elapsed(chunk: Chunk, memory: Memory) -> Floats:
     """Nanoseconds from the trace's start, which are exact as floats; those from 1970 are not."""
-    start: int = memory.setdefault("start", chunk.times[0])
+    start: int = memory.setdefault("start", int(chunk.times[0]))
     return (chunk.times - start).astype(np.float64)
 
 
