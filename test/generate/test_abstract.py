@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from kitchen import ALPHABET
 
 from cdv_bench.core.errors import InputError

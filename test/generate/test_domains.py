@@ -2,8 +2,7 @@ from collections import Counter
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Choice, Integers, Range, Seed

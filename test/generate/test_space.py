@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from kitchen import ALPHABET, SPACE, idle, scenario
 
 from cdv_bench.core.errors import InputError
