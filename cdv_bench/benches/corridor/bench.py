@@ -13,7 +13,6 @@ from cdv_bench import (
     Dropout,
     Integers,
     LaserScan,
-    Odometry,
     RandomSequences,
     Range,
     RangeNoise,
@@ -25,7 +24,8 @@ from cdv_bench.benches.corridor import layout, truth
 from cdv_bench.benches.corridor.channels import CHANNELS
 from cdv_bench.benches.corridor.coverage import COVERAGE, FAULT_COVERAGE
 from cdv_bench.benches.corridor.crowd import Crowd
-from cdv_bench.benches.corridor.requirements import FAULT_REQUIREMENT, REQUIREMENTS
+from cdv_bench.benches.corridor.localisation import Localised
+from cdv_bench.benches.corridor.requirements import requirements
 
 _HERE = "cdv_bench.benches.corridor"
 
@@ -33,7 +33,7 @@ BASE = DiffDrive(
     "cmd_vel",
     "left_wheel",
     "right_wheel",
-    radius=0.1,
+    radius=layout.WHEEL_RADIUS,
     separation=0.4,
     max_speed=1.5,
     max_acceleration=layout.BRAKING,
@@ -71,10 +71,10 @@ def bench(sensor_errors: bool = True) -> Bench:
         "corridor",
         world=shipped("worlds/corridor.sdf"),
         channels=CHANNELS,
-        parts=[BASE, Odometry("odom", BASE, rate=10.0), scanner, voice, *crowd.people, crowd],
+        parts=[BASE, Localised("odom", BASE, rate=10.0), scanner, voice, *crowd.people, crowd],
         actions=crowd.actions(),
         controllers={name: _controller(name) for name in ("reference", "careless")},
-        requirements=[*REQUIREMENTS, FAULT_REQUIREMENT] if sensor_errors else REQUIREMENTS,
+        requirements=requirements(sensor_errors),
         coverage=[*COVERAGE, FAULT_COVERAGE] if sensor_errors else COVERAGE,
         agents=AGENTS,
         random=RANDOM,

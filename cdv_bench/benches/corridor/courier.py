@@ -13,6 +13,7 @@ CRUISE = 0.9  # m/s
 SCAN_PATIENCE = 0.15  # seconds; scans come every 0.1
 ARRIVED = 0.1  # m from the goal
 STEERING = 1.5  # rad/s for each radian off course
+LOOK_AHEAD = 2.0  # m
 WALL_MARGIN = 0.15  # m: a return this near a wall is the wall
 
 
@@ -67,8 +68,12 @@ class Courier:
         return hypot(max(along, 0.0), layout.HALF_WIDTH - WALL_MARGIN - abs(self.y))
 
     def drive(self, speed: float) -> None:
-        """Head for the goal at up to `speed`, slowing down to arrive."""
-        bearing = atan2(layout.GOAL[1] - self.y, layout.GOAL[0] - self.x)
+        """Follow the centre line, which is farthest from the doorways, and then turn for the goal.
+
+        It goes at up to `speed`, and slows down to arrive.
+        """
+        x, y = min((self.x + LOOK_AHEAD, 0.0), layout.GOAL)
+        bearing = atan2(y - self.y, x - self.x)
         speed = min(speed, CRUISE, sqrt(self.remaining / 2))
         turn_rate = STEERING * remainder(bearing - self.yaw, tau) if speed else 0.0
         self.port.publish("cmd_vel", {"linear": {"x": speed}, "angular": {"z": turn_rate}})

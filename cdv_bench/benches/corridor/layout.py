@@ -1,4 +1,4 @@
-"""Where things are in worlds/corridor.sdf, in metres. The robot starts at the origin, facing x."""
+"""Where things are in worlds/corridor.sdf, in metres. The robot starts at x = 0."""
 
 HALF_WIDTH = 2.0
 ENDS = (-4.0, 19.0)
@@ -7,6 +7,7 @@ DOOR_WIDTH = 1.0
 GOAL = (14.0, 0.25)
 
 ROBOT_RADIUS = 0.3
+WHEEL_RADIUS = 0.1
 BRAKING = 1.5  # m/s²
 
 STAFF = ("nurse", "porter", "doctor")  # one behind each pair of doorways

@@ -3,6 +3,7 @@
 from cdv_bench import (
     Requirement,
     after,
+    always,
     event,
     latch,
     now,
@@ -18,9 +19,10 @@ from cdv_bench.benches.corridor.truth import distance, robot
 
 called = latch(event("voice", "wait"), event("voice", "go")).named('a call of "wait"')
 blind = (signal("scan.faulty") > 0).named("a scanner fault")
+new_call = (called & (~called).steady_for(0.5).previous).named("a new call")
 at_goal = (truth.from_goal <= 0.25) & (robot.speed <= 0.01)
 
-REQUIREMENTS = [
+_ALWAYS = [
     speed_limit("C1", robot, 1.0, text="The robot stays under 1 m/s"),
     separation_distance(
         "C2", distance, 0.5, moving=robot, bins=["encounter_by_door_by_pace_by_company"]
@@ -56,7 +58,7 @@ REQUIREMENTS = [
     ),
 ]
 
-FAULT_REQUIREMENT = protective_stop(
+_SCAN_LOSS = protective_stop(
     "C7",
     blind,
     robot,
@@ -64,3 +66,25 @@ FAULT_REQUIREMENT = protective_stop(
     text="The robot stops within 0.9 s of losing its scan or part of it, until it is back",
     bins=["fault_by_distance"],
 )
+
+_ANSWER = Requirement(
+    "C8",
+    'The robot answers a new call of "wait" within 1 s, unless it delivers',
+    after(new_call).expect(event("robot_voice", "waiting"), within=1.0, unless=truth.finished > 0),
+)
+_WALLS = Requirement("C10", "The robot keeps 1 m from the walls", always(truth.from_wall >= 1.0))
+
+
+def requirements(sensor_errors: bool) -> list[Requirement]:
+    return [*_ALWAYS, *[_SCAN_LOSS] * sensor_errors, _ANSWER, _progress(sensor_errors), _WALLS]
+
+
+def _progress(sensor_errors: bool) -> Requirement:
+    alone = (distance > 2.0) & ~called & (truth.from_goal > 1.0)
+    free = (alone & ~blind if sensor_errors else alone).named("nothing in its way").steady_for(3.0)
+    return Requirement(
+        "C9",
+        "With nothing in its way for 3 s, the robot does 0.2 m/s, and 0.5 m/s away from doorways",
+        whenever(free).hold(robot.speed > 0.2),
+        whenever(free & (truth.from_door > 1.9)).hold(robot.speed > 0.5),
+    )

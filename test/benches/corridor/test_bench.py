@@ -15,11 +15,10 @@ BUSY = [
 ]
 
 
-def play(times=1, **setup):
+def play(times=1, yaw=-0.5, **setup):
     runner = Runner(Setup(bench="corridor", **setup))
-    draws = {f"scan.{fault}": 0.02 for fault in ("dropout", "inf", "nan", "zero")} | {
-        "scan.seed": 5
-    }
+    draws = {f"scan.{fault}": 0.02 for fault in ("dropout", "inf", "nan", "zero")}
+    draws |= {"scan.seed": 5, "start.y": -0.4, "start.yaw": yaw}
     scenario = Scenario(name="busy", seed=0, setup=runner.setup, draws=draws, steps=BUSY)
     results = [runner.run(runner.bench.space.check(scenario)) for _ in range(times)]
     runner.close()
@@ -70,9 +69,14 @@ def idle(port):
 
 
 @pytest.mark.parametrize(
-    ("function", "broken"), [("speeding", {"C1", "C5", "C6", "C7"}), ("idle", {"C6"})]
+    ("function", "yaw", "broken"),
+    [
+        ("speeding", 0.0, {"C1", "C5", "C6", "C7", "C8"}),
+        ("speeding", -0.1, {"C10"}),
+        ("idle", 0.0, {"C6", "C9"}),
+    ],
 )
-def test_the_other_requirements_can_fail(tmp_path, function, broken):
+def test_the_other_requirements_can_fail(tmp_path, function, yaw, broken):
     (tmp_path / "wrong.py").write_text(WRONG)
-    (result,) = play(controller=f"{tmp_path}/wrong.py:{function}", attach="plain")
+    (result,) = play(yaw=yaw, controller=f"{tmp_path}/wrong.py:{function}", attach="plain")
     assert failed(result) >= broken
