@@ -10,10 +10,11 @@ import json
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -89,9 +90,13 @@ def _coordinate(empty, count):
 
 
 def length(bench=QUICK_BENCH):
-    overhead, *_ = _watched(bench, 1)
-    for count in (2_000, 20_000):
-        cpu, main_mb, worker_mb = _watched(bench, count)
+    """Start-up is taken off. The short runs stand on both sides of the long one."""
+    runs = defaultdict(list)
+    for count in (1, 1, 2_000, 1, 2_000, 20_000, 2_000, 1, 2_000, 1):
+        runs[count].append(_watched(bench, count))
+    overhead = median(cpu for cpu, _, _ in runs.pop(1))
+    for count, measured in runs.items():
+        cpu, main_mb, worker_mb = map(median_low, zip(*measured, strict=True))
         each = f"{1000 * (cpu - overhead) / count:.2f} ms of CPU each"
         print(f"{count:6,} tests: {each}; at most {main_mb} MB in main, {worker_mb} MB in a worker")
 
