@@ -111,6 +111,11 @@ class Variation:
                 changes[at, name] = domain.at(min(max(random.gauss(aim, 0.06), 0.0), 1.0))
         return self.assign(scenario, changes)
 
+    def scatter(self, scenario: Scenario, random: Random) -> Scenario:
+        """Draw every value again, uniformly: a class that is declared rare is as likely as any."""
+        slots = self.slots(scenario.actions)
+        return self.assign(scenario, {slot[:2]: slot[2].at(random.random()) for slot in slots})
+
     def cross(self, one: Scenario, other: Scenario, random: Random) -> Scenario:
         """One-point crossover of the whole-test draws, and of the beliefs or the actions."""
         child = one.but(draws=_spliced(one.draws, other.draws, random))

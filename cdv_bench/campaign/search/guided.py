@@ -113,4 +113,5 @@ class _Guide:
         tests = [variation.abstract(random, off_protocol) for _ in range(_SHORTLIST)]
         chosen = max(tests, key=lambda test: len(test.actions) + self._habits.novelty(test))
         self._habits.note(chosen)
-        return variation.push(variation.concretise(chosen, random), random, share=0.7)
+        scattered = variation.scatter(variation.concretise(chosen, random), random)
+        return variation.push(scattered, random, share=random.choice((0, 0.2, 0.4, 0.7)))
