@@ -9,7 +9,9 @@ from math import isfinite
 from xml.etree.ElementTree import Element
 
 import mujoco
+import numpy as np
 
+from cdv_bench.core.trace import Floats
 from cdv_bench.engines.elements import add
 from cdv_bench.engines.plant import Plant
 
@@ -17,6 +19,9 @@ from cdv_bench.engines.plant import Plant
 # damping than 1 chatters wherever the effort limit makes a step explicit.
 _DAMPING, _STIFFNESS = 1.2, 0.35
 LAG_STEPS = _DAMPING / _STIFFNESS
+# A joint whose load can grow past _MOST_MISMATCH times that of the zero pose gets a motor with
+# _MOTOR_SHARE of its heaviest load's inertia, and is tuned for _LOAD_SHARE of that load.
+_MOST_MISMATCH, _MOTOR_SHARE, _LOAD_SHARE, _POSES = 2.0, 0.7, 0.45, 64
 _SPIN_UP_STEPS = 2  # to its rated speed, at its rated effort
 _LEAST_ARMATURE = {"prismatic": 3.0, "revolute": 0.01, "continuous": 0.01}
 
@@ -44,13 +49,40 @@ def tune_motors(model: mujoco.MjModel, plant: Plant) -> None:
             least = max(least, _vehicle_inertia(model, model.dof_bodyid[dof]))
         model.dof_armature[dof] = max(rated if isfinite(rated) else 0, least)
     mujoco.mj_setConst(model, mujoco.MjData(model))
-    for index, (joint, inertia) in enumerate(zip(servos, model.dof_M0[dofs], strict=True)):
+    inertias = _design_inertias(model, plant, dofs)
+    mujoco.mj_setConst(model, mujoco.MjData(model))
+    for index, (joint, inertia) in enumerate(zip(servos, inertias, strict=True)):
         damping, stiffness = _DAMPING * inertia / step, _STIFFNESS * inertia / step**2
         by_position = plant.mode(joint) == "position"
         model.actuator_gainprm[index, 0] = stiffness if by_position else damping
         model.actuator_biasprm[index, 1] = -stiffness if by_position else 0.0
         model.actuator_forcerange[index] *= damping * joint.velocity
         model.actuator_biasprm[len(servos) + index, 2] = -damping
+
+
+def _design_inertias(model: mujoco.MjModel, plant: Plant, dofs: list[int]) -> Floats:
+    """What to tune each joint for. An arm's zero pose is often upright, where its first joint has
+    next to nothing to turn; tuned for that, it would ring when the arm is stretched out."""
+    motors, at_zero = model.dof_armature[dofs], model.dof_M0[dofs]
+    most = _heaviest(model, plant)[dofs] - motors
+    ringing = most + motors > _MOST_MISMATCH * at_zero
+    ringing &= np.array([plant.mode(joint) == "position" for joint in plant.servos], dtype=bool)
+    model.dof_armature[dofs] = np.where(ringing, np.maximum(motors, _MOTOR_SHARE * most), motors)
+    return np.where(ringing, model.dof_armature[dofs] + _LOAD_SHARE * most, at_zero)
+
+
+def _heaviest(model: mujoco.MjModel, plant: Plant) -> Floats:
+    """Each degree of freedom's greatest inertia, motor included, over a fixed sample of poses."""
+    data, random = mujoco.MjData(model), np.random.default_rng(0)
+    joints = [joint for joint in plant.scene.joints.values() if isfinite(joint.lower)]
+    places = [model.joint(joint.name).qposadr[0] for joint in joints]
+    most, diagonal = np.zeros(model.nv), model.M_rowadr + model.M_rownnz - 1
+    for _ in range(_POSES):
+        data.qpos[places] = [random.uniform(joint.lower, joint.upper) for joint in joints]
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_makeM):
+            stage(model, data)
+        most = np.maximum(most, data.M[diagonal])
+    return most
 
 
 def _vehicle_inertia(model: mujoco.MjModel, wheel: int) -> float:

@@ -45,3 +45,23 @@ def test_braking_does_not_depend_on_how_steps_are_batched(tmp_path):
     targets = np.repeat([1.0, -0.5, 0.3], [43, 31, 46])
     traces = {follow(tmp_path, LEVEL, targets, batch=size).tobytes() for size in (1, 5, 120)}
     assert len(traces) == 1
+
+
+CRANE = """<robot name="crane"><link name="post"/><link name="turret"/>
+  <link name="boom"><inertial><origin xyz="0 0 0.5"/><mass value="12"/></inertial></link>
+  <joint name="pan" type="revolute"><parent link="post"/><child link="turret"/><axis xyz="0 0 1"/>
+    <limit lower="-2" upper="2" effort="87" velocity="2"/></joint>
+  <joint name="lift" type="revolute"><parent link="turret"/><child link="boom"/><axis xyz="0 1 0"/>
+    <limit lower="-2" upper="2" effort="87" velocity="2"/></joint></robot>"""
+
+
+@pytest.mark.parametrize("lift", [0.0, 1.5], ids=["upright", "stretched out"])
+@pytest.mark.parametrize(("speed", "steps"), [(0.5, 15), (2.0, 35)])
+def test_an_arm_that_is_upright_at_zero_halts_without_ringing(tmp_path, lift, speed, steps):
+    (tmp_path / "crane.urdf").write_text(CRANE)
+    scene = load_scene(tmp_path / "crane.urdf")
+    world = World(scene, "mujoco", [JointProbe("pan")], [JointDrive("pan")])
+    world.reset({"lift": lift})
+    rows = np.empty((150, 2))
+    world.step(speed * 0.01 * np.minimum(np.arange(1, 151), 80)[:, None], rows)
+    assert abs(rows[80 + steps :, 1]).max() < 0.01
