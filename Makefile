@@ -5,7 +5,7 @@ TOOLS = -r requirements/tools.txt
 
 # Gazebo and the rclpy wheels exist for Linux on x86-64 only.
 ifeq ($(shell uname -sm),Linux x86_64)
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
 endif
 CREATE = rm -rf $(@D) && $(CONDA) create --quiet --yes --override-channels -c conda-forge -p $(CURDIR)/$(@D)
 

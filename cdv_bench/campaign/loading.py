@@ -44,8 +44,14 @@ def sources(setup: Setup) -> list[Path]:
     """The files that decide a test's result: the bench's, its world's and its controller's."""
     bench = load_bench(setup)
     controller = controller_of(bench, setup)
-    declared = [bench, *bench.requirements, *bench.coverage, *bench.parts, *bench.actions]
-    files = [Path(each.where.file) for each in declared]
+    declarations: list[Any] = [
+        bench,
+        *bench.requirements,
+        *bench.coverage,
+        *bench.parts,
+        *bench.actions,
+    ]
+    files = [Path(each.where.file) for each in declarations]
     files += [Path(type(part).start.__code__.co_filename) for part in bench.parts]
     own = [file for file in files if file.is_relative_to(bench.folder) and file.suffix == ".py"]
     files += imported_files(own, bench.folder)

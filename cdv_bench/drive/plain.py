@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
+from types import BuiltinMethodType
 from typing import Any
+
+from greenlet import getcurrent
 
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.bus import Bus, Line
@@ -37,7 +40,8 @@ class BusPort(Port):
 
     def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
         line = self._line(channel, "input")
-        line.subscribers.append(callback)
+        is_inbox = isinstance(callback, BuiltinMethodType)
+        line.subscribers.append(callback if is_inbox else self._as_the_controller(callback))
         self.listened.add(channel)
         if line.channel.qos.latched and line.latest is not None:
             callback(line.latest)
@@ -47,6 +51,26 @@ class BusPort(Port):
         if channel is None:
             return self._clock.wait(timeout=nanos(timeout))
         return self._clock.wait(self._line(channel, "input").arrived, timeout=nanos(timeout))
+
+    def _as_the_controller(self, callback: Callable[[Any], object]) -> Callable[[Any], None]:
+        """Runs a callback in a task of the controller's, to be covered and blamed as its code."""
+        pending: list[Any] = []
+
+        def serve() -> None:
+            while True:
+                while pending:
+                    callback(pending.pop())
+                self._clock.wait()
+
+        def deliver(message: Any) -> None:
+            if getattr(getcurrent(), "traced", False):
+                callback(message)
+            else:
+                pending.append(message)
+                task.resume()
+
+        task = self._clock.spawn(serve, CONTROLLER, traced=True)
+        return deliver
 
     def _line(self, channel: str, direction: str) -> Line:
         if not (line := self._bus.lines.get(channel)):

@@ -71,6 +71,13 @@ def test_neither_module_state_nor_random_carries_over(runner):
     assert {each.verdict for each in first.judgements.values()} == {"passed"}
 
 
+def test_a_listeners_lines_are_covered_and_its_exception_is_the_controllers(runner):
+    listening = 'port.listen("go", lambda _: (answer(port), 1 / 0)); return'
+    result = run(runner(code=('go = port.subscribe("go")', listening)))
+    assert result.error.message.startswith("ZeroDivisionError")
+    assert (6, 7) in next(iter(result.code.values()))
+
+
 def test_a_setting_reaches_the_bench_with_its_type(runner):
     assert run(runner(settings={"limit": "1e-9"})).judgements["B"].verdict == "failed"
 
