@@ -29,7 +29,7 @@ def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> He
         setup=headers[0].setup,
         generator="+".join(generators),
         seed=headers[0].seed,
-        whole_suite=any(header.whole_suite for header in headers) or _all_shards(headers),
+        whole_suite=any(header.whole_suite for header in headers),
         fail_under=max(thresholds, default=None) if fail_under is None else fail_under,
         sources=headers[0].sources,
     )
@@ -64,19 +64,6 @@ def _what_was_tested(header: Header) -> dict[str, object]:
     settings = {f"--set {key}": value for key, value in setup.settings.items()}
     controller = Path(setup.controller or "").name
     return {"controller": controller, "world": setup.world, "attach": setup.attach, **settings}
-
-
-def _all_shards(headers: Sequence[Header]) -> bool:
-    """Whether every slice of some split of the bench's whole suite is there."""
-    slices = {
-        (header.seed, *header.shard)
-        for header in headers
-        if header.shard and header.generator == "suite" and header.options["--tests"] is None
-    }
-    return any(
-        all((seed, index, shards) in slices for index in range(1, shards + 1))
-        for seed, _, shards in slices
-    )
 
 
 def _distinct(parts: Sequence[Store]) -> Iterator[tuple[Store, StoredTest]]:

@@ -39,7 +39,7 @@ def test_two_shards_merged_equal_the_whole(runs, cli, tmp_path):
     assert cli("merge", runs / "one", runs / "two", "--out", tmp_path).returncode == 1
     whole, joined = doorbells.summary(runs / "whole"), doorbells.summary(tmp_path)
     assert whole["shrunk"]
-    assert {**joined, "command": None} == {**whole, "command": None}
+    assert joined == {**whole, "command": "merge", "whole_suite": False}
     assert {file.name for file in (tmp_path / "failures").iterdir()} == {
         file.name for file in (runs / "whole" / "failures").iterdir()
     }
@@ -62,9 +62,9 @@ def test_tests_of_one_name_from_other_seeds_are_all_kept(runs, tmp_path):
     assert len(set(names)) == 105
 
 
-def test_only_all_the_shards_together_count_as_the_whole_suite(runs, tmp_path):
-    assert merged(tmp_path / "all", runs / "two", runs / "one")[0].whole_suite
-    assert not merged(tmp_path / "some", runs / "one", runs / "one")[0].whole_suite
+def test_a_merge_of_partial_runs_is_partial(runs, tmp_path):
+    assert not merged(tmp_path / "shards", runs / "two", runs / "one")[0].whole_suite
+    assert merged(tmp_path / "more", runs / "whole", runs / "one")[0].whole_suite
 
 
 def edited(source, folder, statement):
