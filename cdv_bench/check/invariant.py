@@ -28,7 +28,7 @@ class Invariant(SignalProperty):
         owing: bool = False,
     ) -> None:
         self.required, self.active, self.scope, self.owing = required, active, scope, owing
-        self.signals, self.unit = (required, active), required.unit
+        self.signals, self.units = (required, active), _units(required)
         self.start = start
         self.lapse = Condition("lapse of {} in {}", self.signals, pointwise(_lapse))
         self.breach = self.lapse.steady_for(grace) if duration(grace, "grace") else self.lapse
@@ -40,6 +40,12 @@ class Invariant(SignalProperty):
 
     def monitor(self) -> "InvariantMonitor":
         return InvariantMonitor(self)
+
+
+def _units(required: Condition) -> frozenset[str]:
+    """Only an inequality gives a margin a size."""
+    compared = (node for node in required.walk() if isinstance(node, Condition) and node.compares)
+    return frozenset(node.unit for node in compared if "==" not in node.form)
 
 
 def _lapse(required: Floats, active: Floats) -> Floats:

@@ -32,10 +32,10 @@ class Property(Protocol):
 
 
 class SignalProperty(ABC):
-    """A property of `signals`, whose margin is in `unit`."""
+    """A property of `signals`, whose margin may be in any of `units`."""
 
     signals: tuple[Signal, ...]
-    unit = ""
+    units: frozenset[str] = frozenset()
 
     @property
     def needs(self) -> Needs:

@@ -6,7 +6,6 @@ from cdv_bench.check.chunk import Reader
 from cdv_bench.check.explain import Curve, curves
 from cdv_bench.check.monitor import Monitor, Property, SignalProperty
 from cdv_bench.check.needs import Needs
-from cdv_bench.check.signals import shared_unit
 from cdv_bench.check.verdict import Judgement, combined
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Trace
@@ -34,7 +33,8 @@ class Requirement:
             raise InputError(f"requirement {id!r} {problem}", self.where)
         self.needs = Needs.union(each.needs for each in properties)
         self._over_signals = [each for each in properties if isinstance(each, SignalProperty)]
-        self.unit = shared_unit(self._over_signals)
+        units = {unit for each in self._over_signals for unit in each.units}
+        self.unit = units.pop() if len(units) == 1 else ""
 
     def _problem(self) -> str | None:
         if not (self.id and isinstance(self.id, str) and isinstance(self.text, str)):

@@ -17,7 +17,7 @@ class Response(SignalProperty):
     The margin is the seconds that were left, or minus the seconds that the response was late.
     """
 
-    unit = "s"
+    units = frozenset("s")
 
     def __init__(
         self, trigger: str, start: Condition, expected: Condition, within: float, unless: Condition

@@ -87,7 +87,7 @@ class Signal(Node):
 
     def __invert__(self) -> "Condition":
         inner = condition(self)
-        return Condition("not {}", (inner,), pointwise(np.negative), operator.neg, unit=inner.unit)
+        return Condition("not {}", (inner,), pointwise(np.negative), operator.neg)
 
     def between(self, low: Value, high: Value) -> "Condition":
         """From `low` to `high`, both included."""
@@ -138,7 +138,7 @@ class Signal(Node):
     def steady_for(self, seconds: float) -> "Condition":
         """True once this has been true for `seconds` without a break."""
         inner, window = condition(self), partial(temporal.steady_for, duration(seconds, "the time"))
-        return Condition(f"({{}} for {seconds} s)", (inner,), window, unit=inner.unit)
+        return Condition(f"({{}} for {seconds} s)", (inner,), window)
 
     def within_last(self, seconds: float) -> "Condition":
         """True if this is, or was at most `seconds` ago."""
@@ -146,7 +146,7 @@ class Signal(Node):
             condition(self),
             partial(temporal.within_last, duration(seconds, "the time")),
         )
-        return Condition(f"({{}} in the last {seconds} s)", (inner,), window, unit=inner.unit)
+        return Condition(f"({{}} in the last {seconds} s)", (inner,), window)
 
     def since(self, start: "Signal") -> "Condition":
         """True if `start` has been true, and this at every sample after."""
@@ -204,7 +204,6 @@ def all_of(*conditions: "Value | Iterable[Value]") -> Condition:
     instant = any(part.instant for part in parts)
     return Condition(
         *_folded(" and ", parts, np.minimum, min),
-        unit=shared_unit(parts),
         instant=instant,
         conjuncts=parts,
     )
@@ -214,9 +213,7 @@ def any_of(*conditions: "Value | Iterable[Value]") -> Condition:
     """True where any is. Takes conditions, or one iterable of them."""
     parts = tuple(map(condition, _listed(conditions, "any_of")))
     instant = all(part.instant for part in parts)
-    return Condition(
-        *_folded(" or ", parts, np.maximum, max), unit=shared_unit(parts), instant=instant
-    )
+    return Condition(*_folded(" or ", parts, np.maximum, max), instant=instant)
 
 
 def minimum(*signals: "Value | Iterable[Value]") -> Signal:
@@ -241,7 +238,7 @@ def running(form: str, combine: np.ufunc, values: Signal, since: Value) -> Signa
     return Signal(form, (values, condition(since)), total, unit=values.unit)
 
 
-def shared_unit(parts: Iterable[Any]) -> str:
+def _shared_unit(parts: Iterable[Any]) -> str:
     units = {part.unit for part in parts} - {""}
     return units.pop() if len(units) == 1 else ""
 
@@ -266,4 +263,4 @@ def _extreme(name: str, signals: tuple[Any, ...], many: np.ufunc, pick: Any) -> 
         return math.nan if any(map(math.isnan, values)) else pick(values)
 
     form, parts, fold, _ = _folded(", ", tuple(map(number, _listed(signals, name))), many, once)
-    return Signal(name + form, parts, fold, once, unit=shared_unit(parts))
+    return Signal(name + form, parts, fold, once, unit=_shared_unit(parts))

@@ -97,6 +97,14 @@ def test_several_properties_give_the_worst_verdict_and_the_first_failure():
     assert found.failure.time == 1
 
 
+def test_a_margin_has_a_unit_only_if_everything_that_can_give_it_agrees():
+    prompt, speed = after(ready).expect(released, within=1), signal("speed", unit="m/s")
+    assert Requirement("R", "", prompt, always(ready)).unit == "s"
+    assert Requirement("R", "", never((gap < 1) & ready)).unit == "m"
+    assert Requirement("R", "", prompt, always((gap < 1) & (speed < 1))).unit == ""
+    assert Requirement("R", "", prompt, always(closing < 1)).unit == ""
+
+
 def test_curves_carry_names_thresholds_and_moving_bounds():
     rule = whenever(closing).hold(gap.between(0.05, (ready * 2).named("reach")))
     curves = Requirement("R", "", rule).curves(trace(gap=[1, 2], closing=[0, 1], ready=[3, 4]))
