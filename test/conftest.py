@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -22,6 +23,9 @@ settings.load_profile("seeded")
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles all
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+# A shell's background job starts with Ctrl-C ignored, and the tests of it would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 PARTS = {
     "gazebo": ("Gazebo's Python bindings", lambda: find_spec("gz")),

@@ -19,7 +19,7 @@ from cdv_bench.drive.port import Port
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
 
-MAX_CALLS_PER_INSTANT = 100_000
+MAX_CALLS_PER_INSTANT = 20_000
 
 
 class BusPort(Port):

@@ -16,6 +16,7 @@ gives_up = event("robot_voice", "timed_out")
 leaves_early = event("robot_voice", "goodbye") & (truth.attempt < 4)
 in_the_way = ((truth.hand_distance < 0.25) & ~truth.clamped).named("a hand is in the way")
 was_offered = truth.offered.previous
+in_hand = any_of(truth.holds).named("a hand holds the leg")
 slow = truth.gripper.speed < 0.25
 
 REQUIREMENTS = [
@@ -69,7 +70,8 @@ REQUIREMENTS = [
     Requirement(
         "R9",
         "A leg is never dropped: it is released only into a hand that really holds it",
-        whenever(released).hold(any_of(truth.holds).named("a hand holds the leg")),
+        whenever(released).hold(in_hand),
+        whenever(truth.clamped.falls & ~in_hand).hold(truth.above_supply < 0.01),
         always(truth.lowest_leg > 0.88),
         bins=["legs_released"],
     ),

@@ -16,6 +16,7 @@ person_distance = minimum(hand_distance, _pincer.distance_to(frame("torso", "hea
 )
 joint_speed = maximum(each.speed for each in arm).named("joint speed", "rad/s")
 lowest_leg = minimum(leg.z for leg in legs).named("height of the lowest leg", "m")
+above_supply = (gripper.z - poses.GRIPPER_AT_GRASP[0][2]).named("height above the supply", "m")
 
 closing = (finger.velocity < -0.002).named("the gripper closes")
 clamped = finger.position < 0.0178

@@ -119,6 +119,11 @@ def test_sweeping_through_a_hand_fails_r7_and_r8(play, variant):
 def test_opening_on_the_way_back_drops_the_leg_and_fails_r9(play, variant):
     early = "self.robot.move(poses.LIFT[0][1]); self.robot.open_fingers()"
     result = play(*BORED, controller=variant("PutBack", early))
+    assert "above the supply" in result.judgements["R9"].failure.cause
+
+
+def test_knocking_a_leg_over_fails_r9(play, variant):
+    result = play(ASK, controller=variant("Grasp", "self.robot.move(poses.GRASP[2])"))
     assert "lowest leg" in result.judgements["R9"].failure.cause
 
 
