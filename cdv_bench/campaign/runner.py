@@ -128,6 +128,7 @@ class Runner:
             code: Any = self._recorder.take()
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
+            stage.release()
         if not attachment.in_process:
             code, states = attachment.coverage(), attachment.states()
         elif attachment.source and not error:

@@ -152,6 +152,10 @@ class Stage:
         clock.now = self._last * step
         return self._recorder.trace(self._last + 1, step, self.bus.events)
 
+    def release(self) -> None:
+        """Free the samples and commands now: cycles keep a finished stage for many tests."""
+        del self._recorder.rows, self.tape.rows
+
     def _advance(self, steps: int) -> None:
         tape, rows = self.tape, self._recorder.rows
         now = tape.position

@@ -15,8 +15,8 @@ class Tape:
 
     def __init__(self, inputs: Sequence[str], still: Floats, steps: int) -> None:
         self._index = {name: column for column, name in enumerate(inputs)}
-        self._rows = np.empty((steps + 1, len(inputs)))
-        self._rows[0] = still
+        self.rows = np.empty((steps + 1, len(inputs)))
+        self.rows[0] = still
         self._written = 0
         self.position = 0
 
@@ -26,7 +26,7 @@ class Tape:
     @property
     def remaining(self) -> int:
         """The steps left before the test's time is up."""
-        return len(self._rows) - 1 - self.position
+        return len(self.rows) - 1 - self.position
 
     @property
     def idle(self) -> bool:
@@ -35,32 +35,32 @@ class Tape:
 
     def current(self, columns: Columns) -> Floats:
         """What was commanded in the last step."""
-        return self._rows[min(self.position, self._written)].take(columns)
+        return self.rows[min(self.position, self._written)].take(columns)
 
     def rate(self, columns: Columns) -> Floats:
         """How much the command changed in the last step."""
         before = min(max(self.position - 1, 0), self._written)
-        return self.current(columns) - self._rows[before].take(columns)
+        return self.current(columns) - self.rows[before].take(columns)
 
     def play(self, columns: Columns, values: Floats) -> None:
         """From the next step on, command one row of `values` per step, then hold the last."""
         start = self.position + 1
-        end = min(start + len(values), len(self._rows))
+        end = min(start + len(values), len(self.rows))
         self._extend(end - 1)
-        self._rows[start:end, columns] = values[: end - start]
+        self.rows[start:end, columns] = values[: end - start]
         if end <= self._written:
-            self._rows[end : self._written + 1, columns] = values[-1]
+            self.rows[end : self._written + 1, columns] = values[-1]
 
     def take(self, steps: int) -> Floats:
         """The next commands: a row per step, or a single row if they are all the same."""
         start = self.position + 1
         self.position += steps
         if start > self._written:
-            return self._rows[self._written]
+            return self.rows[self._written]
         self._extend(self.position)
-        return self._rows[start : self.position + 1]
+        return self.rows[start : self.position + 1]
 
     def _extend(self, last: int) -> None:
         if last > self._written:
-            self._rows[self._written + 1 : last + 1] = self._rows[self._written]
+            self.rows[self._written + 1 : last + 1] = self.rows[self._written]
             self._written = last
