@@ -28,7 +28,7 @@ MODELS = {
     "tuples": (Setup(bench="table"), {"directed": 60}),
     "wide": (
         Setup(bench="table", settings={"coverage": "wide"}),
-        {"directed": 300, "bdi": 800, "random": 2000},
+        {"directed": 300, "bdi": 800, "random": 3000},
     ),
     "corridor": (Setup(bench="corridor"), {"directed": 300, "random": 800}),
 }
