@@ -8,6 +8,7 @@ import numpy as np
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import unknown
 from cdv_bench.core.trace import Floats
+from cdv_bench.engines import ENGINES
 from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
 from cdv_bench.engines.embedded import MujocoEngine
@@ -18,7 +19,6 @@ from cdv_bench.engines.probes import PoseProbe, Probe, VelocityProbe
 from cdv_bench.engines.rays import Fan
 from cdv_bench.engines.scene import Scene
 
-ENGINES = ("mujoco", "gazebo")
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together
 _NONE: Mapping = MappingProxyType({})  # type: ignore[type-arg]
 
