@@ -7,6 +7,7 @@ takes being stopped, and its teardown is not counted.
 import atexit
 import json
 import os
+import re
 import socket
 import sys
 import threading
@@ -24,6 +25,17 @@ from cdv_bench.cover.states import watch_states
 from cdv_bench.ros.process.insight import BRIEF, CRASHED, FINDINGS, LOOK, WATCHED
 
 _real_path = cache(os.path.realpath)
+_SHUT_DOWN = re.compile("context is (not |in)valid|rcl_shutdown already called")
+
+
+def _is_shutdown(error: BaseException) -> bool:
+    """rclpy shuts down from a thread of its own, so any call into rcl may be the one to notice."""
+    kind = type(error).__name__  # by name, since this process may have no rclpy
+    if kind == "RCLError":
+        return bool(_SHUT_DOWN.search(str(error)))
+    if kind == "InvalidHandle":  # Kilted's shutdown destroys the nodes
+        return not sys.modules["rclpy"].ok()
+    return kind in ("SystemExit", "ExternalShutdownException", "ROSInterruptException")
 
 
 class _Functions(dict[tuple[str, str], list[str]]):
@@ -56,7 +68,7 @@ class Informant:
 
     def _on_exception(self, kind: Any, error: Any, stack: Any) -> None:
         """A thread that dies ends no process, and a spin that its node shuts down is no crash."""
-        if kind is SystemExit or kind.__name__ == "ExternalShutdownException":
+        if _is_shutdown(error):
             if threading.current_thread() is threading.main_thread():
                 self._conclude()
                 os._exit(0)

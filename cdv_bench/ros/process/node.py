@@ -3,13 +3,11 @@
 import sys
 from contextlib import suppress
 
-from rclpy.executors import ExternalShutdownException
-
 from cdv_bench.core.errors import Where
 from cdv_bench.drive.source import Source
 from cdv_bench.ros.programs import run_target
 
 if __name__ == "__main__":
     bench, target = sys.argv.pop(1), sys.argv.pop(1)
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
+    with suppress(KeyboardInterrupt):
         run_target(Source(target, Where(bench)).load())

@@ -64,6 +64,9 @@ class Echo(Node):
             sys.exit(7)
         if self.quirk == "quit":
             signal.raise_signal(signal.SIGTERM)
+        if self.quirk == "last_word":
+            rclpy.shutdown()
+            self.echo.publish(message)
 
 
 def crash():

@@ -75,9 +75,10 @@ def test_a_python_child_reports_its_coverage_calls_and_attributes():
     assert not any("planted crash" in line for line in ran)
 
 
+@pytest.mark.parametrize("quirk", ["quit", "last_word"])
 @pytest.mark.parametrize("form", [{}, {"process": None, "rclpy": "echo.py:main"}])
-def test_the_exception_of_a_normal_shutdown_is_no_failure(form):
-    result = simulate(quirk="quit", controller=form)
+def test_the_exception_of_a_normal_shutdown_is_no_failure(form, quirk):
+    result = simulate(quirk=quirk, controller=form)
     assert (result.status, result.error) == ("passed", None)
 
 
