@@ -49,13 +49,13 @@ class Supervisor(Node):
             self.status.publish(String(data="bye"))
 
     def on_accepted(self, future):
-        self.goal = future.result()
+        self.goal = goal = future.result()
         self.status.publish(String(data="working"))
-        self.goal.get_result_async().add_done_callback(self.on_result)
+        goal.get_result_async().add_done_callback(self.on_result)
 
     def on_distance(self, message):
-        if self.goal is not None and message.data < 0.3:
-            self.goal.cancel_goal_async()
+        if (goal := self.goal) is not None and message.data < 0.3:
+            goal.cancel_goal_async()
             self.goal = None
 
     def on_result(self, future):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from contextlib import closing
 from pathlib import Path
 
@@ -40,8 +41,17 @@ def test_a_node_gives_one_digest_in_fifty_runs(node):
         assert runner.judge("shift", runs[0]).status == "passed"
 
 
+@pytest.fixture
+def one_core():
+    """Across cores, the threads of rclpy's MultiThreadedExecutor starve each other at random."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cores)])
+    yield
+    os.sched_setaffinity(0, cores)
+
+
 @pytest.mark.parametrize("node", NODES)
-def test_a_node_tells_the_same_story_over_real_dds(node):
+def test_a_node_tells_the_same_story_over_real_dds(node, one_core):
     """Some nodes time their cycle by the wall clock, so a reach must not race with its end."""
     test = AbstractTest("steady", ["cycle", "start with a hand inside", "leave"])
     for attach in ("rclpy", "process"):
