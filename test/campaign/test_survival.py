@@ -10,7 +10,8 @@ import pytest
 
 from cdv_bench.campaign.store import Store
 
-RUN = ("run", doorbells.BENCH, "--controller", "tired", "--generator", "random", "--tests", 600)
+TESTS = 600
+RUN = ("run", doorbells.BENCH, "--controller", "tired", "--generator", "random", "--tests", TESTS)
 
 
 def stored(folder):
@@ -43,27 +44,37 @@ def strike(victim):
     return False
 
 
-def test_fifty_kills_at_random_moments_lose_and_double_nothing(unbroken, cli, tmp_path):
-    random, kills, finished = Random(0), 0, {}
-    while kills < 50:
-        main = doorbells.started(*RUN, "--jobs", 2, "--out", tmp_path, "--resume")
-        # Most sittings get as far as new tests; the others are cut down while they start.
-        target = len(finished) + random.randint(1, 20) if random.random() < 0.7 else 0
-        doorbells.until(lambda main=main, n=target: main.children() and count(tmp_path) >= n)
-        for _ in range(random.randint(2, 6)):
-            time.sleep(random.uniform(0, 0.08))
-            workers = main.children()
-            kills += bool(workers) and strike(random.choice(workers))
-        time.sleep(random.uniform(0, 0.5))
+def cut_down(out, tests, random):
+    """Kill some workers and then the main process, once `tests` are stored. Counts the kills."""
+    main, kills = doorbells.started(*RUN, "--jobs", 2, "--out", out, "--resume"), 0
+    doorbells.until(lambda: doorbells.is_gone(main) or (main.children() and count(out) >= tests))
+    for _ in range(random.randint(2, 6)):
+        time.sleep(random.uniform(0, 0.08))
         workers = main.children()
-        assert strike(main), main.stdout.read()
-        kills += 1
-        main.communicate()
-        doorbells.until(lambda workers=workers: all(map(doorbells.is_gone, workers)))
-        before, finished = finished, stored(tmp_path)
-        assert before.items() <= finished.items()
-    assert cli(*RUN, "--jobs", 2, "--out", tmp_path, "--resume").returncode == 1
-    assert doorbells.summary(tmp_path) == unbroken
+        kills += bool(workers) and strike(random.choice(workers))
+    time.sleep(random.uniform(0, 0.5))
+    workers = main.children()
+    kills += strike(main)
+    printed = main.communicate()[0]
+    assert main.returncode in (1, -signal.SIGKILL), printed
+    assert "Traceback" not in printed
+    doorbells.until(lambda: all(map(doorbells.is_gone, workers)))
+    return kills
+
+
+def test_fifty_kills_at_random_moments_lose_and_double_nothing(unbroken, cli, tmp_path_factory):
+    """A fast machine finishes a campaign in fewer kills, and goes on to another."""
+    random, kills = Random(0), 0
+    while kills < 50:
+        out, finished = tmp_path_factory.mktemp("broken"), {}
+        while kills < 50 and len(finished) < TESTS:
+            # Most sittings get as far as new tests; the others are cut down while they start.
+            target = len(finished) + random.randint(1, 20) if random.random() < 0.7 else 0
+            kills += cut_down(out, min(target, TESTS), random)
+            before, finished = finished, stored(out)
+            assert before.items() <= finished.items()
+        assert cli(*RUN, "--jobs", 2, "--out", out, "--resume").returncode == 1
+        assert doorbells.summary(out) == unbroken
 
 
 def test_a_campaign_that_ran_out_of_disk_is_finished_by_resuming(unbroken, cli, tmp_path):
@@ -73,7 +84,7 @@ def test_a_campaign_that_ran_out_of_disk_is_finished_by_resuming(unbroken, cli, 
     main = doorbells.started(*RUN, "--jobs", 1, "--out", tmp_path, preexec_fn=little_room)
     printed = main.communicate()[0]
     assert (main.returncode, "Traceback" in printed, "--resume" in printed) == (3, False, True)
-    assert 0 < count(tmp_path) < 600
+    assert 0 < count(tmp_path) < TESTS
     assert cli(*RUN, "--jobs", 1, "--out", tmp_path, "--resume").returncode == 1
     assert doorbells.summary(tmp_path) == unbroken
 
