@@ -31,7 +31,7 @@ class _Standard(NamedTuple):
 
 def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
     """The class of `std_msgs/String`, `std_msgs/msg/String` or `std_msgs.msg.String`."""
-    package, *rest = _words(name)
+    package, *rest = type_words(name)
     if not package or not rest or rest[:-1] not in ([], [kind]):
         raise InputError(f"{name!r} is not a {_NOUNS[kind]} type; write package/Name", where)
     try:
@@ -44,7 +44,7 @@ def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
     return found
 
 
-def _words(name: str) -> list[str]:
+def type_words(name: str) -> list[str]:
     return name.strip().replace(".", "/").split("/")
 
 
@@ -130,7 +130,7 @@ def channel_type(channel: Channel) -> Any:
 
 def check_channel(channel: Channel) -> Any:
     """As `channel_type`, with no need of ROS. Without it, any but a standard type is None."""
-    package, name = _words(channel.type)[0], _words(channel.type)[-1]
+    package, name = type_words(channel.type)[0], type_words(channel.type)[-1]
     if package.isidentifier() and find_spec(package):
         return channel_type(channel)
     if (cls := _Standard(f"{package}/msg/{name}")).name not in _standard_types():

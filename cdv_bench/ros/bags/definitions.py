@@ -16,7 +16,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import read_text
-from cdv_bench.ros.interfaces import TIMES
+from cdv_bench.ros.interfaces import TIMES, type_words
 
 Convert = Callable[[Any], Any]
 
@@ -29,7 +29,7 @@ _DEFAULTS = {"geometry_msgs/msg/Quaternion": {"w": 1.0}}
 
 def full_name(name: str) -> str:
     """`std_msgs/msg/String`, from that or `std_msgs/String`."""
-    parts = name.strip().replace(".", "/").split("/")
+    parts = type_words(name)
     return f"{parts[0]}/msg/{parts[-1]}"
 
 
