@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, Where, caller, unknown
-from cdv_bench.core.trace import Trace
+from cdv_bench.core.trace import ACTION, CALL, STATE, Trace
 from cdv_bench.cover.functional import Cover, Cross, Point
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.part import Part
@@ -33,8 +34,9 @@ class Bench:
 
     Paths are relative to the file that declares the bench, and times are in seconds. A test ends
     after `duration`, or as soon as its actions are over and `until` holds. `reads`, `signals` and
-    `events` declare what the bench's own actions read, set and record. `measures` score a trace
-    for `search`. The first controller is the default.
+    `events` declare what the bench's own actions read, set and record. `words` lists, by
+    channel or event, the texts that requirements may look for. `measures` score a trace for
+    `search`. The first controller is the default.
     """
 
     name: str
@@ -57,6 +59,7 @@ class Bench:
     reads: Sequence[Signal] = ()
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
+    words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     assumptions: Sequence[str] = ()
     gazebo_topics: Sequence[str] = ()  # ros_gz_bridge's arguments, for live.launch.py
     where: Where = field(default_factory=caller, repr=False)
@@ -64,11 +67,9 @@ class Bench:
     def __post_init__(self) -> None:
         self._check_kinds()
         self._check_names()
+        self._check_coverage()
         if not self.controllers or not self.requirements:
             raise InputError("a bench needs a controller and a requirement", self.where)
-        if not isinstance(self.until, Signal | None):
-            cause = "until= takes a condition, such as now >= 8; for a fixed length give duration="
-            raise InputError(cause, self.where)
         if not (self.step >= 1e-6 and 0 < self.duration <= self.step * MAX_STEPS):
             cause = f"the duration must be above zero and at most {MAX_STEPS:,} steps"
             raise InputError(cause, self.where)
@@ -86,7 +87,9 @@ class Bench:
         """Every scenario that the bench allows."""
         draws = dict(self.draws)
         for part in self.parts:
-            draws |= part.draws
+            for name, domain in part.draws.items():
+                if draws.setdefault(name, domain) is not domain:
+                    raise InputError(f"the draw {name!r} is declared twice", part.where)
         return Space(Alphabet(self.actions), draws, self.constraints)
 
     @cached_property
@@ -110,15 +113,18 @@ class Bench:
         return list(dict.fromkeys([*self.assumptions, stepped, *of_parts]))
 
     def _check_kinds(self) -> None:
+        for name, (kinds, wording) in _SINGLE.items():
+            if not isinstance(getattr(self, name), kinds):
+                raise InputError(f"{name}= takes {wording}", self.where)
         for name, kind in _KINDS.items():
             given = getattr(self, name)
-            wanted = dict if name in ("controllers", "draws") else list
+            wanted = dict if name in ("controllers", "draws", "words", "measures") else list
             if not isinstance(given, Mapping if wanted is dict else list | tuple):
                 raise InputError(f"{name}= takes a {wanted.__name__}", self.where)
             for each in given.values() if isinstance(given, Mapping) else given:
                 if not isinstance(each, kind):
-                    kinds = " or ".join(one.__name__ for one in kind)
-                    cause = f"{name}= holds a {type(each).__name__}, which is not a {kinds}"
+                    names = " or ".join(one.__name__ for one in kind)
+                    cause = f"{name}= holds a {type(each).__name__}, which is not a {names}"
                     raise InputError(cause, self.where)
 
     def _check_names(self) -> None:
@@ -128,14 +134,36 @@ class Bench:
         for kind, names in ("channel", channels), ("coverage point", points), ("requirement", ids):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise InputError(f"the {kind} {twice[0]!r} is declared twice", self.where)
+        for each in self.channels:
+            if each.name in (ACTION, CALL, STATE) and not each.sampled:
+                cause = f"the bench itself records events named {each.name!r}; rename this channel"
+                raise InputError(f"{cause} (its topic can stay)", each.where)
         users: list[Any] = [*self.parts, *self.actions]
         for user in users:
             for name in getattr(user, "channels", ()):
                 if name not in channels:
                     raise unknown("channel", name, channels, user.where)
 
+    def _check_coverage(self) -> None:
+        covers = {each.name: each for each in self.coverage}
+        for cover in covers.values():
+            cover.require_trigger()
+        for requirement in self.requirements:
+            for name in (each for each in requirement.bins if each not in covers):
+                known = [f"{key}/{label}" for key, each in covers.items() for label in each.bins]
+                if name not in known:
+                    raise unknown("point or bin", name, [*covers, *known], requirement.where)
 
-_KINDS: dict[str, tuple[type, ...]] = {
+
+_SINGLE: dict[str, tuple[Any, str]] = {
+    "name": (str, "text"),
+    "world": (str | PathLike, "the path of an SDF or URDF file"),
+    "agents": (AgentModel | None, "an AgentModel"),
+    "random": (RandomSequences | None, "RandomSequences"),
+    "suite": (Suite | None, "a Suite"),
+    "until": (Signal | None, "a condition, such as now >= 8; for a fixed length give duration="),
+}
+_KINDS: dict[str, tuple[Any, ...]] = {
     "channels": (Channel,),
     "controllers": (Controller,),
     "requirements": (Requirement,),
@@ -145,6 +173,9 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "draws": (Domain,),
     "constraints": (Constraint,),
     "reads": (Signal,),
+    "words": (list, tuple, set),
+    "measures": (Callable,),
+    **dict.fromkeys(("signals", "events", "assumptions", "gazebo_topics"), (str,)),
 }
 
 

@@ -12,7 +12,7 @@ from cdv_bench.core.trace import ACTION, CALL, HELD, STATE
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.readings import Reading, reading
 from cdv_bench.drive.stage import Rig
-from cdv_bench.ros.interfaces import check_channel, check_signal
+from cdv_bench.ros.interfaces import check_channel, check_signal, type_words
 
 _MOTION_COMMANDS = ("JointTrajectory", "Twist", "TwistStamped")
 
@@ -62,7 +62,7 @@ def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:
     known = [ACTION, CALL, HELD, STATE, *(each.name for each in bench.channels if not each.sampled)]
     known += [name for each in _declarers(bench, others) for name in each.events]
     known += [name for action in bench.actions for name in getattr(action, "events", ())]
-    for name, where in bench.needs.events.items():
+    for name, where in {**dict.fromkeys(bench.words, bench.where), **bench.needs.events}.items():
         if name not in known:
             raise unknown("event", name, dict.fromkeys(known), where)
 
@@ -100,7 +100,7 @@ def _declarers(bench: Bench, others: Sequence[Any]) -> list[Any]:
 
 
 def _kind(type_name: str) -> str:
-    return type_name.replace(".", "/").rpartition("/")[2]
+    return type_words(type_name)[-1]
 
 
 def _is_used(bench: Bench, channel: Channel) -> bool:

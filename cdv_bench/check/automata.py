@@ -26,9 +26,9 @@ class _State:
             raise InputError(
                 f"the state {name!r} needs an exit, and at most one time limit", caller()
             )
-        self.limit: float | None = limits[0][0] if limits else None
+        self.limit = limits[0][0] if limits else None
         self.expired = limits[0][1] if limits else ""
-        duration(self.limit or 0, f"the time limit of {name!r}")
+        duration(self.limit if limits else 0, f"the time limit of {name!r}")
 
 
 class TableAutomaton:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Event, Floats, Trace
 
@@ -52,11 +53,14 @@ class Chunk(Trace):
         return self._computed[key]
 
     @cached_property
+    def sample_of_event(self) -> NDArray[np.intp]:
+        return np.minimum(self.event_rows(), len(self.times) - 1)
+
+    @cached_property
     def events_by_name(self) -> dict[str, list[tuple[int, Event]]]:
         """Each event with the sample that it belongs to."""
-        rows = np.minimum(self.event_rows(), len(self.times) - 1).tolist()
         named: dict[str, list[tuple[int, Event]]] = {}
-        for row, event in zip(rows, self.events, strict=True):
+        for row, event in zip(self.sample_of_event.tolist(), self.events, strict=True):
             named.setdefault(event.name, []).append((row, event))
         return named
 

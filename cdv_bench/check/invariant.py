@@ -6,8 +6,9 @@ from cdv_bench.check.chunk import Chunk
 from cdv_bench.check.explain import culprit
 from cdv_bench.check.logic import FALSE
 from cdv_bench.check.monitor import SignalMonitor, SignalProperty
-from cdv_bench.check.node import duration, pointwise
+from cdv_bench.check.node import Node, duration, pointwise
 from cdv_bench.check.signals import Condition
+from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats
 
 
@@ -33,6 +34,11 @@ class Invariant(SignalProperty):
         self.lapse = Condition("lapse of {} in {}", self.signals, pointwise(_lapse))
         self.breach = self.lapse.steady_for(grace) if duration(grace, "grace") else self.lapse
         self.excess = f" for {grace:g} s" if grace else ""
+        for brief in (active, _opposite(required)) if grace else ():
+            if isinstance(brief, Condition) and brief.instant:
+                raise InputError(
+                    f"'{brief}' lasts one sample, so with a grace nothing fails", caller()
+                )
 
     def __str__(self) -> str:
         allowance = self.excess and f", with no lapse{self.excess}"
@@ -91,7 +97,11 @@ class InvariantMonitor(SignalMonitor):
         return None
 
 
+def _opposite(condition: Condition) -> Node | None:
+    return condition.inputs[0] if condition.form == "not {}" else None
+
+
 def _denied(condition: Condition) -> str:
-    if condition.form == "not {}" and not condition.name:
-        return f"{condition.inputs[0]} was true"
+    if (opposite := _opposite(condition)) is not None and not condition.name:
+        return f"{opposite} was true"
     return f"{condition} was false"

@@ -4,9 +4,28 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
+from typing import Any, NamedTuple, TypeVar
 
 from cdv_bench.core.errors import Where
 from cdv_bench.engines.probes import Probe
+
+Name = TypeVar("Name")
+
+
+class Mention(NamedTuple):
+    """What an expression looks for in an event's value, at a dotted `path`, or in its sender.
+
+    `wanted` is text, a number, a tuple for a list, or None where only the field is named.
+    """
+
+    event: str
+    path: str
+    wanted: Any = None
+    of_sender: bool = False
+
+    def __str__(self) -> str:
+        subject = f"{self.event}.{self.path}".rstrip(".") + " from" * self.of_sender
+        return subject if self.wanted is None else f"{subject} {self.wanted!r}"
 
 
 @dataclass(frozen=True)
@@ -14,14 +33,18 @@ class Needs:
     """Probes of the world, and names with the line that first asked for each.
 
     `columns` are the held signals, without the probes' columns. `events` includes the
-    framework's own names when `calls` or `states` has an entry.
+    framework's own names where calls or states are asked for.
     """
 
     probes: tuple[Probe, ...] = ()
     columns: Mapping[str, Where] = field(default_factory=dict)
     events: Mapping[str, Where] = field(default_factory=dict)
     calls: Mapping[str, Where] = field(default_factory=dict)
-    states: Mapping[str, Where] = field(default_factory=dict)
+    mentions: Mapping[Mention, Where] = field(default_factory=dict)
+
+    @property
+    def states(self) -> Mapping[str, Where]:
+        return {k.wanted: at for k, at in self.mentions.items() if k.event == "state" and k.wanted}
 
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(
@@ -29,7 +52,7 @@ class Needs:
             _first(self.columns, other.columns),
             _first(self.events, other.events),
             _first(self.calls, other.calls),
-            _first(self.states, other.states),
+            _first(self.mentions, other.mentions),
         )
 
     @staticmethod
@@ -37,5 +60,5 @@ class Needs:
         return reduce(or_, parts, Needs())
 
 
-def _first(earlier: Mapping[str, Where], later: Mapping[str, Where]) -> dict[str, Where]:
+def _first(earlier: Mapping[Name, Where], later: Mapping[Name, Where]) -> dict[Name, Where]:
     return {**earlier, **later, **earlier}

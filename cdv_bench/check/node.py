@@ -1,6 +1,5 @@
 """What signals and conditions share: a node of an expression, and the two ways to compute it."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -118,11 +117,8 @@ def pointwise(function: Callable[..., Floats]) -> Callable[..., Floats]:
 
 def duration(seconds: float, what: str, least: float = 0.0) -> int:
     """A user's time span in nanoseconds."""
-    if (
-        not isinstance(seconds, Real)
-        or math.isnan(seconds)
-        or not least <= seconds <= _LONGEST_SECONDS
-    ):
+    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
+    if not (is_number and least <= seconds <= _LONGEST_SECONDS):
         cause = f"{what} must be from {least:g} to {_LONGEST_SECONDS:g} seconds, not {seconds!r}"
         raise InputError(cause, caller())
     return nanos(seconds)

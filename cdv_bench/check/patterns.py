@@ -38,11 +38,6 @@ class Whenever:
     def hold(self, required: Signal, grace: float = 0.0) -> Invariant:
         """`required` is true at them too, but for lapses shorter than `grace` seconds."""
         active = self._active
-        if grace and active.instant:
-            raise InputError(
-                f"'{active}' lasts one sample, so with a grace nothing fails; use after().expect()",
-                caller(),
-            )
         scope = f" {'at' if active.instant else 'while'} {active}"
         return Invariant(_varying(required), active, active.rises, scope, grace)
 
@@ -73,9 +68,11 @@ class After:
 
     def expect(self, expected: Signal, within: float, unless: Value = False) -> Response:
         """`expected` is true at most `within` seconds later. `unless` withdraws the demand."""
-        return Response(
-            self.trigger.title, self.start, _varying(expected), within, condition(unless)
-        )
+        expected, withdrawn = _varying(expected), condition(unless)
+        if self.trigger.key in (expected.key, withdrawn.key):
+            advice = f"for a heartbeat, write always(time_since(...) <= {within})"
+            raise InputError(f"'{self.trigger}' would always answer itself; {advice}", caller())
+        return Response(self.trigger.title, self.start, expected, within, withdrawn)
 
     def hold(
         self,
@@ -88,6 +85,8 @@ class After:
         active = latch(self.start, False if until is None else _varying(until))
         if during is not None:
             active &= self.start.within_last(during)
+            if grace > during:
+                raise InputError("with a grace longer than `during`, nothing fails", caller())
         owing = until is not None or during is not None
         scope = f" after {self.trigger}"
         return Invariant(_varying(required), active, self.start, scope, grace, owing)

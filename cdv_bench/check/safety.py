@@ -109,6 +109,10 @@ def protective_separation(
 
     Speeds are towards each other; moving away earns no credit.
     """
+    times = reaction_time, stopping_time
+    for term in (*times, stopping_distance, intrusion, human_uncertainty, robot_uncertainty):
+        if not isinstance(term, Signal) and not term >= 0:
+            raise InputError(f"Sp's times and distances are 0 or more, not {term!r}", caller())
     human = maximum(human_speed, 0) * (number(reaction_time) + stopping_time)
     robot = maximum(robot_speed, 0) * reaction_time + stopping_distance
     total = human + robot + intrusion + human_uncertainty + robot_uncertainty
@@ -134,6 +138,8 @@ def speed_and_separation(
     """
     (speed,) = _speeds(robot)
     if deceleration is not None:
+        if not deceleration > 0:
+            raise InputError(f"deceleration is above zero, not {deceleration!r}", caller())
         braking = speed / deceleration
         terms = {"stopping_time": braking, "stopping_distance": speed * braking / 2, **terms}
     apart = distance >= protective_separation(speed, **terms)

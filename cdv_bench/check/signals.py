@@ -12,7 +12,6 @@ import numpy as np
 
 from cdv_bench.check import logic, temporal
 from cdv_bench.check.chunk import Reader
-from cdv_bench.check.needs import Needs as Needs
 from cdv_bench.check.node import Node, RowFunction, duration, pointwise
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats, Trace
@@ -53,7 +52,6 @@ class Signal(Node):
     """A number at each sample of a trace. NaN means unknown."""
 
     __array_ufunc__ = None  # so that a NumPy number on the left defers to these operators
-    __hash__ = Node.__hash__
     __add__, __radd__ = _arithmetic("+", operator.add), _arithmetic("+", operator.add, True)
     __sub__, __rsub__ = _arithmetic("-", operator.sub), _arithmetic("-", operator.sub, True)
     __mul__, __rmul__ = _arithmetic("*", operator.mul), _arithmetic("*", operator.mul, True)
@@ -73,6 +71,11 @@ class Signal(Node):
         sides = (number(self), number(other))
         many = pointwise(logic.equals)
         return Condition("({} == {})", sides, many, logic.equals_once, compares=sides)
+
+    def __hash__(self) -> int:
+        # Or `x in {1, 2}` would be plain False, and the condition around it would never be true.
+        advice = "write (x == 1) | (x == 2), or latest(name) == {'a', 'b'}"
+        raise InputError(f"'{self}' cannot be looked up in a set or a dict; {advice}", caller())
 
     def __ne__(self, other: Any) -> "Condition":  # type: ignore[override]
         return ~(self == other)
@@ -142,11 +145,8 @@ class Signal(Node):
 
     def within_last(self, seconds: float) -> "Condition":
         """True if this is, or was at most `seconds` ago."""
-        inner, window = (
-            condition(self),
-            partial(temporal.within_last, duration(seconds, "the time")),
-        )
-        return Condition(f"({{}} in the last {seconds} s)", (inner,), window)
+        window = partial(temporal.within_last, duration(seconds, "the time"))
+        return Condition(f"({{}} in the last {seconds} s)", (condition(self),), window)
 
     def since(self, start: "Signal") -> "Condition":
         """True if `start` has been true, and this at every sample after."""
@@ -202,11 +202,7 @@ def all_of(*conditions: "Value | Iterable[Value]") -> Condition:
     """True where all are. Takes conditions, or one iterable of them."""
     parts = tuple(map(condition, _listed(conditions, "all_of")))
     instant = any(part.instant for part in parts)
-    return Condition(
-        *_folded(" and ", parts, np.minimum, min),
-        instant=instant,
-        conjuncts=parts,
-    )
+    return Condition(*_folded(" and ", parts, np.minimum, min), instant=instant, conjuncts=parts)
 
 
 def any_of(*conditions: "Value | Iterable[Value]") -> Condition:

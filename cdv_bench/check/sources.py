@@ -1,7 +1,7 @@
 """Where expressions start: the trace's columns, its events and its clock."""
 
 import math
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -11,16 +11,14 @@ import numpy as np
 
 from cdv_bench.check import temporal
 from cdv_bench.check.chunk import Chunk, Memory
-from cdv_bench.check.logic import FALSE, TRUE
+from cdv_bench.check.logic import FALSE, TRUE, UNKNOWN
+from cdv_bench.check.matching import ABSENT, ANY, LEFT_OUT, matches, mentions, part_of, spelt
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.node import pointwise
 from cdv_bench.check.signals import Condition, Signal, Value, condition, number, running
-from cdv_bench.core.channel import pick
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, caller, unknown
-from cdv_bench.core.trace import CALL, STATE, Floats
-
-ANY: Any = ...
+from cdv_bench.core.trace import CALL, CONTROLLER, STATE, Event, Floats, is_unset
 
 now = Signal("now", (), lambda chunk, _: chunk.times / SECOND, float, "now", unit="s")
 
@@ -44,17 +42,20 @@ def signal(name: str, initial: float | None = None, unit: str = "") -> Signal:
     values = column(_name(name), Needs(columns={name: caller()}), unit)
     if initial is None:
         return values
-    fill, once = (
-        partial(_fill_start, initial),
-        lambda value: initial if math.isnan(value) else value,
-    )
+    if not isinstance(initial, Real):
+        raise InputError(f"initial must be a number, not {initial!r}", caller())
+    fill, once = partial(_fill_start, initial), partial(_or_initial, initial)
     return Signal("{}", (values,), fill, once, unit=unit, identity=initial)
+
+
+def _or_initial(initial: float, value: float) -> float:
+    return initial if math.isnan(value) else value
 
 
 def _fill_start(initial: float, chunk: Chunk, memory: Memory, values: Floats) -> Floats:
     if memory:
         return values
-    waiting = np.logical_and.accumulate(np.isnan(values))
+    waiting = np.logical_and.accumulate(is_unset(values))
     if not waiting[-1]:
         memory["known"] = True
     return np.where(waiting, initial, values)
@@ -66,42 +67,40 @@ def _name(name: str) -> str:
     return name
 
 
-def matches(wanted: Any, value: Any) -> bool:
-    """Whether a value fits: ANY, a predicate, a set of choices, some of its fields, or itself."""
-    if wanted is ANY:
-        return True
-    if callable(wanted):
-        return bool(wanted(value))
-    if isinstance(wanted, Set):
-        return any(matches(one, value) for one in wanted)
-    if isinstance(wanted, Mapping) and isinstance(value, Mapping):
-        return all(key in value and matches(part, value[key]) for key, part in wanted.items())
-    if isinstance(wanted, list | tuple) or isinstance(value, np.ndarray):
-        return np.array_equal(wanted, value)
-    return bool(wanted == value)
-
-
-def _spelt(wanted: Any) -> str:
-    if isinstance(wanted, Set):
-        return " or ".join(sorted(map(_spelt, wanted)))
-    return getattr(wanted, "__name__", "a match") if callable(wanted) else repr(wanted)
+def _event_needs(name: str, path: str = "", value: Any = ANY, sender: Any = ANY) -> Needs:
+    senders = (each._replace(of_sender=True) for each in mentions(name, "", sender))
+    named = dict.fromkeys((*mentions(_name(name), path, value), *senders), caller())
+    return Needs(events={name: caller()}, mentions=named)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Happening(Condition):
-    """True at the samples that have a matching event. Its input counts them."""
+    """True at the samples that have an event that it `fits`. Its input counts them."""
+
+    fits: Callable[[Event], bool] = bool
 
 
 def _happening(label: str, name: str, value: Any, sender: Any, needs: Needs) -> Happening:
+    def fits(seen: Event) -> bool:
+        fitting = seen.name == name and matches(sender, seen.sender)
+        return fitting and matches(value, seen.value, _is_message(seen))
+
     def tally(chunk: Chunk, memory: Memory) -> Floats:
         counts = np.zeros(len(chunk.times))
         for row, seen in chunk.events_by_name.get(name, ()):
-            counts[row] += matches(value, seen.value) and matches(sender, seen.sender)
+            counts[row] += fits(seen)
         return counts
 
     counts = Signal(label, (), tally, own_needs=needs, identity=(name, value, sender))
     any_here = pointwise(lambda counts: np.where(counts > 0, TRUE, FALSE))
-    return Happening("{}", (counts,), any_here, name=label, identity="event", instant=True)
+    return Happening(
+        "{}", (counts,), any_here, name=label, identity="event", instant=True, fits=fits
+    )
+
+
+def _is_message(event: Event) -> bool:
+    """Only a message has defaults for the fields that it leaves out."""
+    return CONTROLLER in (event.sender, event.receiver)
 
 
 def event(name: str, value: Any = ANY, sender: Any = ANY) -> Condition:
@@ -109,26 +108,21 @@ def event(name: str, value: Any = ANY, sender: Any = ANY) -> Condition:
 
     `value` and `sender` are each a value, a set of values, a dict of some fields, or a predicate.
     """
-    label = _name(name) if value is ANY else f"{name} {_spelt(value)}"
-    label += "" if sender is ANY else f" from {_spelt(sender)}"
-    return _happening(label, name, value, sender, Needs(events={name: caller()}))
-
-
-def _state_needs(states: tuple[str, ...]) -> Needs:
-    return Needs(events={STATE: caller()}, states=dict.fromkeys(map(_name, states), caller()))
+    label = name if value is ANY else f"{name} {spelt(value)}"
+    label = label if sender is ANY else f"{label} from {spelt(sender)}"
+    return _happening(label, name, value, sender, _event_needs(name, "", value, sender))
 
 
 def entered(state: str, *others: str) -> Condition:
     """The controller's smach machine enters one of these states."""
-    states = (state, *others)
-    needs = _state_needs(states)
-    return _happening(f"entered {' or '.join(states)}", STATE, {*states}, ANY, needs)
+    states = [*map(_name, (state, *others))]
+    return event(STATE, {*states}).named(f"entered {' or '.join(states)}")
 
 
 def in_state(state: str, *others: str) -> Condition:
     """The state that the controller entered last is one of these."""
-    states = (state, *others)
-    return _latest_is(f"in {' or '.join(states)}", STATE, "", {*states}, _state_needs(states))
+    states = [*map(_name, (state, *others))]
+    return _latest_is(f"in {' or '.join(states)}", STATE, "", {*states})
 
 
 def called(function: str) -> Condition:
@@ -138,25 +132,23 @@ def called(function: str) -> Condition:
 
 
 def _hold_latest(
-    name: str, path: str, convert: Callable[[Any], float], first: float
+    name: str, path: str, convert: Callable[[Any, bool], float], first: float
 ) -> Callable[[Chunk, Memory], Floats]:
-    def part(value: Any) -> float:
-        try:
-            value = pick(value, path)
-        except (LookupError, TypeError):
-            return math.nan if math.isnan(first) else 0.0
-        return convert(value)
-
     def over_chunk(chunk: Chunk, memory: Memory) -> Floats:
         found = chunk.events_by_name.get(name, ())
-        rows, values = [row for row, _ in found], [part(seen.value) for _, seen in found]
-        return temporal.hold(chunk, memory, rows, values, first)
+        values = [convert(part_of(seen.value, path), _is_message(seen)) for _, seen in found]
+        return temporal.hold(chunk, memory, [row for row, _ in found], values, first)
 
     return over_chunk
 
 
-def _latest_is(label: str, name: str, path: str, wanted: Any, needs: Needs) -> Condition:
-    held = _hold_latest(name, path, lambda value: TRUE if matches(wanted, value) else FALSE, FALSE)
+def _latest_is(label: str, name: str, path: str, wanted: Any) -> Condition:
+    def margin(value: Any, defaults: bool) -> float:
+        if value is ABSENT or (value is LEFT_OUT and not defaults):
+            return UNKNOWN
+        return TRUE if matches(wanted, value, defaults) else FALSE
+
+    held, needs = _hold_latest(name, path, margin, FALSE), _event_needs(name, path, wanted)
     return Condition(label, (), held, own_needs=needs, identity=("latest", name, path, wanted))
 
 
@@ -168,17 +160,21 @@ class Latest(Signal):
     def __eq__(self, other: Any) -> Condition:  # type: ignore[override]
         if isinstance(other, Signal):
             return super().__eq__(other)
-        name, path = self.identity  # type: ignore[misc]
-        return _latest_is(f"({self.label} is {_spelt(other)})", name, path, other, self.needs)  # type: ignore[has-type]
+        name, path = cast(tuple[str, str], self.identity)
+        return _latest_is(f"({self.label} is {spelt(other)})", name, path, other)
 
 
 def latest(name: str, field: str = "") -> Signal:
     """The value of the last event of this name, or a dotted field of it."""
-    held = _hold_latest(
-        name, field, lambda value: float(value) if isinstance(value, Real) else math.nan, math.nan
-    )
-    label = f"latest {_name(name)}" + (field and f".{field}")
-    return Latest(label, (), held, own_needs=Needs(events={name: caller()}), identity=(name, field))
+    held, needs = _hold_latest(name, field, _as_number, math.nan), _event_needs(name, field)
+    label = f"latest {name}" + (field and f".{field}")
+    return Latest(label, (), held, own_needs=needs, identity=(name, field))
+
+
+def _as_number(value: Any, defaults: bool) -> float:
+    if value is LEFT_OUT and defaults:
+        return 0.0
+    return float(value) if isinstance(value, Real | np.bool_) else math.nan
 
 
 def count(what: Signal, since: Value = False) -> Signal:

@@ -1,6 +1,7 @@
 """Monitors written as blocking code: one run for each trigger, woken only where it can move."""
 
 import heapq
+import math
 import weakref
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from cdv_bench.check.chunk import Chunk
 from cdv_bench.check.monitor import SignalMonitor, SignalProperty
 from cdv_bench.check.node import Node, duration
 from cdv_bench.check.signals import Condition, Signal, condition, number
+from cdv_bench.check.sources import Happening
 from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, caller
 
@@ -26,7 +28,7 @@ class Outcome(NamedTuple):
 
     verdict: str
     place: str
-    spare: float = float("inf")
+    spare: float = math.inf
 
 
 class Scan:
@@ -44,14 +46,23 @@ class Scan:
             self._rows[key] = [*found.tolist(), self.end]
         return self._rows[key][bisect_left(self._rows[key], row)]
 
+    def causes(self, awaited: Condition, row: int) -> list[object]:
+        """What makes a condition true at a row: its events there, by number, or else itself."""
+        events = self.chunk.events
+        here = range(*self.chunk.sample_of_event.searchsorted((row, row + 1)))
+        tests = [node.fits for node in awaited.walk() if isinstance(node, Happening)]
+        return [at for at in here if any(fits(events[at]) for fits in tests)] or [awaited.key]
+
 
 class Watch:
     """One run's view of the trace. It starts at the trigger's sample and moves on as it waits."""
 
-    def __init__(self, body: Callable[["Watch"], Outcome], reads: set[str], scan: Scan, row: int):
+    def __init__(self, watched: "Watched", scan: Scan, row: int) -> None:
         self.scan, self.row, self.unsure = scan, row, False
-        self._reads, self._unseen = reads, row
-        self._run = greenlet(lambda: body(self))
+        self._reads = watched.reads
+        # What has ended a wait at this sample, the trigger included. None stands for a time limit.
+        self._taken: list[Condition | None] = [watched.start]
+        self._run = greenlet(lambda: watched.body(self))
 
     @property
     def time(self) -> int:
@@ -71,20 +82,46 @@ class Watch:
     def wait(self, *conditions: Signal, within: float | None = None) -> int | None:
         """The index of the first condition to be true, or None once `within` seconds have passed.
 
-        A sample that has ended one wait cannot end another, so an event counts once.
+        One sample can end several waits, but each of its events and conditions ends only one.
         """
         awaited = [condition(each) for each in conditions]
         for each in awaited:
             self._require_declared(each)
         deadline = NEVER if within is None else self.time + duration(within, "within")
-        while (row := self._next_row(awaited, deadline)) == self.scan.end:
-            self._run.parent.switch()  # type: ignore[union-attr]
-        self.row, self._unseen = row, row + 1
-        true = (at for at, each in enumerate(awaited) if self.scan.chunk[each][row] > 0)
-        return next(true, None) if self.time <= deadline else None
+        if (found := self._here(awaited)) is None and (
+            self.time < deadline or None in self._spent()
+        ):
+            self._move_on(awaited, deadline)
+            found = self._here(awaited) if self.time <= deadline else None
+        self._taken.append(None if found is None else awaited[found])
+        return found
 
-    def _next_row(self, awaited: Sequence[Condition], deadline: int) -> int:
-        scan, start = self.scan, self._unseen
+    def _here(self, awaited: Sequence[Condition]) -> int | None:
+        """The first that is true at this sample, for a cause that has not ended a wait yet."""
+        margins = [self.scan.chunk[each][self.row] for each in awaited]
+        self.unsure |= 0 in margins
+        true = (at for at, margin in enumerate(margins) if margin > 0)
+        return next((at for at in true if self._is_new(awaited[at])), None)
+
+    def _is_new(self, awaited: Condition) -> bool:
+        return not self._taken or not self._spent().issuperset(self.scan.causes(awaited, self.row))
+
+    def _spent(self) -> set[object]:
+        spent = set[object]()
+        for each in self._taken:
+            causes = [None] if each is None else self.scan.causes(each, self.row)
+            spent.add(next((cause for cause in causes if cause not in spent), causes[0]))
+        return spent
+
+    def _move_on(self, awaited: Sequence[Condition], deadline: int) -> None:
+        start, self._taken = self.row + 1, []
+        while (row := self._next_row(awaited, start, deadline)) == self.scan.end:
+            self._run.parent.switch()  # type: ignore[union-attr]
+            start = 0
+        self.row = row
+
+    def _next_row(self, awaited: Sequence[Condition], start: int, deadline: int) -> int:
+        scan = self.scan
         late = max(int(scan.chunk.times.searchsorted(deadline)), start)
         row = min([late, *(scan.first(each, start) for each in awaited)])
         last = min(row, scan.end - 1)
@@ -100,9 +137,7 @@ class Watch:
 
     def advance(self, scan: Scan) -> Outcome | None:
         """Run to the end of a chunk. None if it is still waiting."""
-        if scan is not self.scan:
-            self.scan, self._unseen = scan, 0
-        self._run.parent = getcurrent()
+        self.scan, self._run.parent = scan, getcurrent()
         return self._run.switch() or None
 
     def abandon(self) -> None:
@@ -161,7 +196,7 @@ class WatchMonitor(SignalMonitor):
                 )
                 continue
             self.activations += 1
-            watch = Watch(watched.body, watched.reads, scan, row)
+            watch = Watch(watched, scan, row)
             heapq.heappush(endings, self._advance(watch, scan))
 
     def _advance(self, watch: Watch, scan: Scan) -> int:
@@ -174,6 +209,7 @@ class WatchMonitor(SignalMonitor):
             self.doubt(watch.time, f"the automaton ended {outcome.place} {why}")
         elif outcome.verdict == "failed":
             self.fail(scan.chunk, watch.row, watch.time, f"the automaton failed {outcome.place}")
+            self.margin = -math.inf
         else:
             self.margin = min(self.margin, outcome.spare)
         return watch.row

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Times = NDArray[np.int64]
@@ -71,4 +71,15 @@ class Trace:
 def held(times: Times, changed_at: Sequence[int], values: Sequence[float]) -> Floats:
     """A value that holds between changes, sampled at `times`. NaN before the first change."""
     starts = np.searchsorted(times, changed_at)
-    return np.repeat([np.nan, *values], np.diff(starts, prepend=0, append=len(times)))
+    levels = np.concatenate(([np.nan], as_given(values)))
+    return np.repeat(levels, np.diff(starts, prepend=0, append=len(times)))
+
+
+def as_given(values: ArrayLike) -> Floats:
+    """Values that were published or set. A NaN among them gets a sign, for `is_unset` to see."""
+    return np.where(np.isnan(values), -np.nan, values)
+
+
+def is_unset(values: Floats) -> NDArray[np.bool_]:
+    """Where a signal has no value yet, as against having been given a NaN."""
+    return np.isnan(values) & ~np.signbit(values)

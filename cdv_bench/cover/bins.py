@@ -3,11 +3,20 @@
 import math
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
+from numbers import Real
 from typing import Any
 
-from cdv_bench.check.signals import Condition, Signal, any_of, condition
+import numpy as np
+
+from cdv_bench.check.chunk import Chunk
+from cdv_bench.check.logic import UNKNOWN, Flags, Rows, crisp
+from cdv_bench.check.needs import Needs
+from cdv_bench.check.signals import Condition, Signal, any_of, condition, number
 from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.trace import Floats
+
+MAX_BINS = 100_000
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,9 @@ class Interval:
         if not self.low < self.high:
             raise InputError(f"the interval from {self.low} to {self.high} is empty", caller())
 
+    def holds(self, values: Floats) -> Flags:
+        return (values >= self.low) & ((values < self.high) | math.isinf(self.high))
+
     def __str__(self) -> str:
         if math.isinf(self.high):
             return f">={self.low:g}"
@@ -32,9 +44,10 @@ def intervals(*edges: float) -> list[Interval]:
     return [Interval(low, high) for low, high in pairwise(edges)]
 
 
-def labelled(bins: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:
+def _labelled(bins: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:
     """Bins by name. One that has no label is named after its value."""
-    pairs = list(bins.items() if isinstance(bins, Mapping) else ((each, each) for each in bins))
+    given = bins.items() if isinstance(bins, Mapping) else ((each, each) for each in _ordered(bins))
+    pairs = list(islice(given, MAX_BINS + 1))
     named = {_label(label): content for label, content in pairs}
     if not named or len(named) < len(pairs):
         raise InputError("a point needs at least one bin, and a different name for each", caller())
@@ -43,20 +56,76 @@ def labelled(bins: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:
     return named
 
 
+def _ordered(bins: Iterable[Any]) -> Iterable[Any]:
+    """A set of texts has another order in each process."""
+    if isinstance(bins, str):
+        raise InputError(f"bins takes a list or a dict, not {bins!r}", caller())
+    return (
+        sorted(bins, key=lambda each: (len(str(each)), str(each)))
+        if isinstance(bins, Set)
+        else bins
+    )
+
+
 def _label(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def membership(signal: Signal | None, content: Any) -> Condition:
-    """True where a sample belongs in a bin: a value, a set or range of them, or an interval."""
+class Axis:
+    """A point's bins, in order. Each is a condition, or an interval or array of `signal`'s values.
+
+    Numbers are compared at the sampled rows alone, so that many bins cost no memory.
+    """
+
+    def __init__(self, signal: Signal | None, bins: Mapping[Any, Any] | Iterable[Any]) -> None:
+        self.bins = {label: _member(signal, each) for label, each in _labelled(bins).items()}
+        self._values = number(0 if signal is None else signal)
+        self._conditions = [each for each in self.bins.values() if isinstance(each, Condition)]
+        self.needs = Needs.union(each.needs for each in (self._values, *self._conditions))
+        self.events = [
+            each for each in (signal, *self._conditions) if getattr(each, "instant", False)
+        ]
+
+    def needs_of(self, label: str) -> Needs:
+        member = self.bins[label]
+        return (member if isinstance(member, Condition) else self._values).needs
+
+    def sort(self, chunk: Chunk, rows: Rows) -> list[str | None]:
+        """At each row, the first bin that is not ruled out, provided that it surely fits."""
+        values, *_ = [chunk[each] for each in (self._values, *self._conditions)]  # all remember
+        found, left = np.full(len(rows), None), np.arange(len(rows))
+        for label, member in self.bins.items():
+            if not len(left):
+                break
+            at = rows[left]
+            margins = (
+                chunk[member][at] if isinstance(member, Condition) else _fit(member, values[at])
+            )
+            found[left[margins > 0]] = label
+            left = left[margins < 0]
+        return found.tolist()
+
+
+def _fit(member: Interval | Floats, values: Floats) -> Floats:
+    inside = member.holds(values) if isinstance(member, Interval) else np.isin(values, member)
+    return np.where(np.isnan(values), UNKNOWN, crisp(inside))
+
+
+def _member(signal: Signal | None, content: Any) -> Condition | Interval | Floats:
     if signal is None or isinstance(content, Signal):
         return condition(content)
     if isinstance(content, Interval):
-        below = signal <= math.inf if math.isinf(content.high) else signal < content.high
-        return (signal >= content.low) & below
-    if isinstance(content, Set | range):
-        return any_of(membership(signal, each) for each in sorted(content, key=str))
+        return content
     if isinstance(content, tuple | list):
         advice = "write Interval(low, high) for a span, or a set for several values"
         raise InputError(f"the bin {content!r} is ambiguous: {advice}", caller())
-    return signal == content
+    values = content if isinstance(content, Set | range) else [content]
+    if values and all(isinstance(each, Real) for each in values):
+        return np.array([*values], np.float64)
+    return any_of(_equal(signal, each) for each in sorted(values, key=str))
+
+
+def _equal(signal: Signal, value: Any) -> Condition:
+    if isinstance(value, Interval):
+        raise InputError("a set holds values; give each Interval a bin of its own", caller())
+    return signal == value

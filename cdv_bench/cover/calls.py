@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from inspect import CO_OPTIMIZED
 from types import CodeType, FrameType
 from typing import Any
 
@@ -16,7 +17,8 @@ def resolve_calls(
 
     `close` means any function of that name, and `Gripper.close` only that class's.
     """
-    functions = [code for module in modules for code in _nested(module)]
+    nested = (code for module in modules for code in _nested(module))
+    functions = [code for code in nested if code.co_flags & CO_OPTIMIZED]  # not a class's body
     names: dict[tuple[str, str], list[str]] = {}
     for name, where in wanted.items():
         found = [code for code in functions if f".{code.co_qualname}".endswith(f".{name}")]

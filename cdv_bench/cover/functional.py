@@ -1,7 +1,7 @@
 """Functional coverage: points, their crosses, and the bins that one test hits."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 
 from cdv_bench.check.chunk import Chunk, Reader
-from cdv_bench.check.logic import Rows
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.signals import Condition, Signal, condition
 from cdv_bench.check.verdict import Failure
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.core.trace import Trace
-from cdv_bench.cover.bins import labelled, membership
+from cdv_bench.cover.bins import MAX_BINS, Axis
 
-MAX_BINS = 100_000
 _SAMPLES_KEPT = 64
 
 # A bin's name, a pattern such as "0/*", or a predicate given one label per axis; and the reason.
 Exclusions = Mapping[str | Callable[..., bool], str]
+_Labels = Mapping[str, tuple[str, ...]]
 
 
 class Cover:
@@ -35,53 +34,82 @@ class Cover:
     def __init__(
         self,
         name: str,
-        members: Mapping[str, Mapping[str, Condition]],
+        members: Mapping[str, Axis],
         at: Condition | None,
         ignore: Exclusions | None,
         illegal: Exclusions | None,
         at_least: int,
+        points: Sequence["Cover"] = (),
     ) -> None:
         self.name, self.members, self.at, self.at_least = name, members, at, at_least
         self.where = caller()
-        self.axes = {axis: tuple(bins) for axis, bins in members.items()}
+        self.axes = {label: tuple(axis.bins) for label, axis in members.items()}
+        if not (name and isinstance(name, str)):
+            raise InputError(f"a point or a cross starts with its name, not {name!r}", self.where)
         if math.prod(map(len, self.axes.values())) > MAX_BINS:
             raise InputError(f"{name!r} has more than the limit of {MAX_BINS} bins", self.where)
         if not isinstance(at_least, int) or at_least < 1:
             raise InputError(f"at_least must be 1 or more, not {at_least!r}", self.where)
-        every = ["/".join(labels) for labels in product(*self.axes.values())]
-        self.illegal = self._excluded(every, illegal or {})
-        ignored = self._excluded(every, ignore or {})
-        self.ignored = {name: why for name, why in ignored.items() if name not in self.illegal}
+        every = {"/".join(labels): labels for labels in product(*self.axes.values())}
+        self.illegal: dict[str, str] = self._excluded(
+            every, illegal or {}, [each.illegal for each in points]
+        )
+        ignored = self._excluded(every, ignore or {}, [each.ignored for each in points])
+        self.ignored: dict[str, str] = {
+            name: why for name, why in ignored.items() if name not in self.illegal
+        }
         self.bins = tuple(
             name for name in every if name not in ignored and name not in self.illegal
         )
 
-    def _excluded(self, every: list[str], rules: Exclusions) -> dict[str, str]:
+    def _excluded(
+        self, every: _Labels, rules: Exclusions, by_axis: Sequence[Mapping[str, str]]
+    ) -> dict[str, str]:
         if not isinstance(rules, Mapping) or not all(
             why and isinstance(why, str) for why in rules.values()
         ):
             raise InputError("give each ignored or illegal bin a reason: {bin: reason}", self.where)
         reasons: dict[str, str] = {}
         for rule, reason in rules.items():
-            matched = [name for name in every if _matches(rule, name)]
-            if not matched and not callable(rule):
-                raise unknown(f"bin of {self.name}", str(rule), every, self.where)
-            reasons = dict.fromkeys(matched, reason) | reasons
+            for name in self._matching(rule, every):
+                reasons.setdefault(name, reason)
+        for axis, inherited in enumerate(by_axis):
+            for name in (name for name, labels in every.items() if labels[axis] in inherited):
+                reasons.setdefault(name, inherited[every[name][axis]])
         return {name: reasons[name] for name in every if name in reasons}
+
+    def _matching(self, rule: str | Callable[..., bool], every: _Labels) -> list[str]:
+        if not callable(rule):
+            text = str(rule)
+            if names := [text] if text in every else [n for n in every if fnmatchcase(n, text)]:
+                return names
+            raise unknown(f"bin of {self.name}", text, every, self.where)
+        if names := [name for name, labels in every.items() if rule(*labels)]:
+            return names
+        example = ", ".join(map(repr, next(iter(every.values()))))
+        cause = f"a predicate is true of no bin of {self.name!r}; it gets text, such as {example}"
+        raise InputError(cause, self.where)
 
     @property
     def needs(self) -> Needs:
-        conditions = [member for bins in self.members.values() for member in bins.values()]
-        return Needs.union(each.needs for each in (*conditions, self.at) if each is not None)
+        return Needs.union(
+            each.needs for each in (*self.members.values(), self.at) if each is not None
+        )
 
-    def sampler(self) -> "Sampler":
-        return Sampler(self)
+    @property
+    def needs_to_fail(self) -> Needs:
+        """What hitting an illegal bin depends on."""
+        columns = zip(*(name.split("/") for name in self.illegal), strict=True)
+        used = zip(self.members.values(), map(dict.fromkeys, columns), strict=False)
+        needs = [axis.needs_of(label) for axis, labels in used for label in labels]
+        return Needs.union([*needs, self.at.needs] if needs and self.at is not None else needs)
 
-
-def _matches(rule: str | Callable[..., bool], name: str) -> bool:
-    if callable(rule):
-        return rule(*name.split("/"))
-    return name == str(rule) or fnmatchcase(name, str(rule))
+    def require_trigger(self) -> None:
+        """Only for what a bench lists: a point that is just an axis takes its cross's trigger."""
+        for event in (each for axis in self.members.values() for each in axis.events):
+            if self.at is None:
+                cause = f"{self.name!r} is sampled as the test ends, so it would miss '{event}'"
+                raise InputError(f"{cause}; give it at=, or use count()", self.where)
 
 
 class Point(Cover):
@@ -105,9 +133,8 @@ class Point(Cover):
     ) -> None:
         if not isinstance(signal, Signal) and not (signal is None and isinstance(bins, Mapping)):
             raise InputError(f"{name!r} needs a signal, or bins={{label: condition}}", caller())
-        members = {label: membership(signal, each) for label, each in labelled(bins).items()}
         trigger = None if at is None else condition(at).rises
-        super().__init__(name, {name: members}, trigger, ignore, illegal, at_least)
+        super().__init__(name, {name: Axis(signal, bins)}, trigger, ignore, illegal, at_least)
 
 
 class Cross(Cover):
@@ -129,9 +156,7 @@ class Cross(Cover):
         if len(members) != len(points) or len(points) < 2:
             raise InputError(f"{name!r} needs two or more points with different names", caller())
         trigger = _shared_trigger(name, points) if at is None else condition(at).rises
-        ignore = _with_inherited(ignore, [point.ignored for point in points])
-        illegal = _with_inherited(illegal, [point.illegal for point in points])
-        super().__init__(name, members, trigger, ignore, illegal, at_least)
+        super().__init__(name, members, trigger, ignore, illegal, at_least, points)
 
 
 def _shared_trigger(name: str, points: tuple[Point, ...]) -> Condition | None:
@@ -141,18 +166,6 @@ def _shared_trigger(name: str, points: tuple[Point, ...]) -> Condition | None:
             f"the points of {name!r} are sampled at different times; give it at=", caller()
         )
     return next(iter(triggers.values()), None)
-
-
-def _with_inherited(own: Exclusions | None, axes: list[dict[str, str]]) -> Exclusions | None:
-    def on_axis(axis: int, label: str) -> Callable[..., bool]:
-        return lambda *labels: labels[axis] == label
-
-    inherited: Exclusions = {
-        on_axis(axis, label): why
-        for axis, reasons in enumerate(axes)
-        for label, why in reasons.items()
-    }
-    return {**(own or {}), **inherited} if isinstance(own, Mapping | None) else own
 
 
 class Sampler:
@@ -177,7 +190,7 @@ class Sampler:
             rows = np.array([len(chunk.times) - 1])
         else:
             rows = (chunk[self._cover.at] > 0).nonzero()[0]
-        axes = [_labels(bins, chunk, rows) for bins in self._cover.members.values()]
+        axes = [axis.sort(chunk, rows) for axis in self._cover.members.values()]
         for time, *labels in zip(chunk.times[rows].tolist(), *axes, strict=True):
             if None not in labels:
                 self._hit("/".join(labels), time)
@@ -202,10 +215,3 @@ class Sampler:
                 cause = f"the illegal bin {hit} of {self._cover.name} was hit: {reason}"
                 return Failure(time=time / SECOND, cause=cause)
         return None
-
-
-def _labels(bins: Mapping[str, Condition], chunk: Chunk, rows: Rows) -> list[str | None]:
-    """At each row, the first bin that is not ruled out, provided that it surely fits."""
-    margins, names = np.array([chunk[member][rows] for member in bins.values()]), list(bins)
-    firsts = (margins >= 0).argmax(axis=0).tolist()
-    return [names[first] if margins[first, at] > 0 else None for at, first in enumerate(firsts)]

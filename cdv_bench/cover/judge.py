@@ -7,7 +7,7 @@ from cdv_bench.check.chunk import Reader
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.trace import Trace
-from cdv_bench.cover.functional import Cover
+from cdv_bench.cover.functional import Cover, Sampler
 
 
 class Findings(NamedTuple):
@@ -30,7 +30,7 @@ class Judge:
 
     def __init__(self, requirements: Iterable[Requirement], coverage: Iterable[Cover] = ()) -> None:
         self._monitors = {requirement.id: requirement.monitor() for requirement in requirements}
-        self._samplers = {cover: cover.sampler() for cover in coverage}
+        self._samplers = {cover: Sampler(cover) for cover in coverage}
         self._reader = Reader()
 
     def feed(self, chunk: Trace) -> None:

@@ -14,7 +14,7 @@ from cdv_bench.check.sources import count, entered, event, signal
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.check.watch import MAX_OPEN_RUNS
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.trace import Trace
+from cdv_bench.core.trace import Trace, held
 
 gap, closing, ready, released = (
     signal("gap", unit="m"),
@@ -178,6 +178,41 @@ def test_an_unfinished_automaton_leaves_no_greenlet(rule):
     assert suspended() <= before
 
 
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [(["ask", "ack", "done"], "passed"), (["ask", "ack"], "failed"), (["ask"], "failed")],
+)
+def test_an_automaton_takes_each_event_of_one_instant_once(words, verdict):
+    table = {
+        "asked": [(event("say"), "heard"), (1, "failed")],
+        "heard": [(event("say", {"ack", "done"}), "passed"), (1, "failed")],
+    }
+    happened = trace([(1, "say", word) for word in words], gap=[0] * 5)
+    assert judge(after(event("say", "ask")).follow(table), happened).verdict == verdict
+
+
+def test_an_event_just_past_a_time_limit_is_left_for_the_next_state():
+    table = {"quiet": [(event("b"), "failed"), (0.5, "open")], "open": [(event("b"), "passed")]}
+    happened = trace([(0, "a"), (1, "b")], gap=[0] * 3)
+    assert judge(after(event("a")).follow(table), happened).verdict == "passed"
+
+
+def test_an_automaton_cannot_go_round_for_ever_at_one_sample():
+    table = {"a": [(ready, "b")], "b": [(0, "c")], "c": [(gap, "failed"), (0, "a")]}
+    assert (
+        judge(
+            after(event("go")).follow(table), trace([(0, "go")], ready=[1] * 3, gap=[0] * 3)
+        ).verdict
+        == "inconclusive"
+    )
+
+
+def test_an_initial_value_does_not_hide_a_nan_that_was_published():
+    times, slow = np.arange(4), always(signal("speed", initial=0) < 1)
+    for first, verdict in (0.5, "passed"), (math.nan, "inconclusive"):
+        assert judge(slow, Trace(times, {"speed": held(times, [2], [first])})).verdict == verdict
+
+
 def test_runs_that_never_end_are_limited():
     rule = after(ready, every=1).follow({"waiting": [(released, "failed")]})
     size = MAX_OPEN_RUNS + 5
@@ -220,6 +255,13 @@ def test_memory_is_flat_while_streaming():
         (lambda: after(ready).expect(released, within=math.inf), "within must be from 0"),
         (lambda: after(ready, every=0), "every must be"),
         (lambda: whenever(event("a")).hold(ready, grace=1), "lasts one sample"),
+        (lambda: never(event("a"), grace=1), "lasts one sample"),
+        (lambda: whenever(ready).hold(~event("a"), grace=1), "lasts one sample"),
+        (lambda: after(ready).hold(gap, during=1, grace=2), "nothing fails"),
+        (lambda: after(event("a")).expect(event("a"), within=1), "answer itself"),
+        (lambda: never(ready & (gap in {1, 2})), "cannot be looked up"),
+        (lambda: after(ready).follow({"a": [(True, "failed")]}), "not True"),
+        (lambda: signal("gap", initial="far"), "must be a number"),
         (lambda: Requirement("R", "text", after(ready)), "needs a whole property"),
         (lambda: Requirement("R", "text", gap < 1), "needs a whole property"),
         (lambda: Requirement("R", always(ready)), "needs an id and a text"),

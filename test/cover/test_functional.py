@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import pytest
 from signal_traces import trace
@@ -78,6 +79,21 @@ def test_a_cross_samples_its_points_together_and_declares_what_it_leaves_out():
     assert hits(cross, x=[0, 1, 2], y=[1, 1, 0]) == ["0/1"]
 
 
+def test_bins_given_as_a_set_have_one_order():
+    assert Point("p", latest("v"), {"b", "c", "a"}).bins == ("a", "b", "c")
+
+
+def test_many_bins_take_no_memory_for_the_samples_between_triggers():
+    point, long = Point("p", x, range(500), at=tick), trace([(7, "tick")], x=[499] * 5000)
+    judge = Judge([], [point])
+    tracemalloc.start()
+    judge.feed(long)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert judge.finish().bins == {"p": ["499"]}
+    assert peak < 1_000_000
+
+
 def test_an_illegal_bin_fails_the_test():
     cross = Cross("c", Point("x", x), Point("y", y), at=tick, illegal={"1/*": "x is never set"})
     assert findings(cross, trace([(0, "tick")], x=[0, 1], y=[0, 0])).judgements == {}
@@ -98,6 +114,12 @@ def test_an_illegal_bin_fails_the_test():
         (lambda: Point("p", "x", [1]), "needs a signal"),
         (lambda: Point("p", x, ignore=["0"]), "a reason"),
         (lambda: Point("p", x, {"slow": 0}, ignore={"slw": "why"}), "Did you mean 'slow'"),
+        (lambda: Point("p", x, illegal={lambda n: n == 1: "why"}), "gets text, such as '0'"),
+        (lambda: Point("p", x, "ab"), "a list or a dict"),
+        (lambda: Point("p", x, range(10**12)), "limit"),
+        (lambda: Point(3, x), "starts with its name"),
+        (lambda: Point("p", tick).require_trigger(), "would miss 'tick'"),
+        (lambda: Point("p", bins={"a": tick & x}).require_trigger(), "give it at="),
         (lambda: Point("p", x, at_least=0), "at_least"),
         (lambda: Interval(2, 1), "is empty"),
         (lambda: Cross("c", Point("p", x)), "two or more"),

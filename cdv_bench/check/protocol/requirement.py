@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cdv_bench.check.needs import Needs
+from cdv_bench.check.node import duration
 from cdv_bench.check.protocol.events import is_message
 from cdv_bench.check.protocol.machine import Machine
 from cdv_bench.check.protocol.monitor import Conversation
@@ -16,7 +17,7 @@ from cdv_bench.check.protocol.referee import Referee
 from cdv_bench.check.protocol.split import blind_spot
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.core.bus import Gate
-from cdv_bench.core.clock import NEVER, SECOND, nanos
+from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, Where, caller
 from cdv_bench.core.terms import Struct, event_term, is_atom, show
 from cdv_bench.core.trace import HELD, Event, Trace
@@ -38,7 +39,7 @@ class Protocol:
     ) -> None:
         self.file = Path(caller().file).parent / file
         self.files = (self.file,)
-        self.timeout = NEVER if timeout is None else nanos(timeout)
+        self.timeout = NEVER if timeout is None else duration(timeout, "timeout")
         self.definition = load_protocol(self.file)
         only = (only,) if isinstance(only, str) else only
         self.machine = Machine(project(self.definition, only) if only else self.definition)
