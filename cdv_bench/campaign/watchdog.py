@@ -2,22 +2,22 @@
 
 import re
 import signal
-import sysconfig
 import time
 import traceback
 from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 
 import psutil
 
 from cdv_bench.campaign.child import Child
 from cdv_bench.campaign.jobs import Lost
+from cdv_bench.core.blame import package_of, users_line
+from cdv_bench.core.errors import Where
 
 TICK_S = 0.1
 _MB = 2**20
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
-_PACKAGE = Path(__file__).parents[1]
+_RUN_CONTROLLERS = {"smach", "rclpy"}  # a loop between its states has no frame of the controller
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _WAITING_ITS_TURN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
@@ -107,16 +107,9 @@ def _located(kind: str, what: str, dump: str) -> Lost:
         for file, line, function in reversed(_FRAME.findall(dump))
     ]
     text = "".join(["Traceback (most recent call last):\n", *traceback.format_list(frames)])
-    if users := [frame for frame in frames if _is_users(Path(frame.filename))]:
-        return Lost(kind, f"{users[-1].filename}:{users[-1].lineno}: the controller {what}", text)
-    if frames and kind != "memory":
+    stack = [Where(frame.filename, frame.lineno) for frame in frames]
+    if line := users_line(stack):
+        return Lost(kind, f"{line}: the controller {what}", text)
+    if stack and kind != "memory" and _RUN_CONTROLLERS.isdisjoint(map(package_of, stack)):
         return Lost("bench", f"the bench {what}", text)
     return Lost(kind, f"the controller {what}", text if frames else "")
-
-
-def _is_users(file: Path) -> bool:
-    if file.is_relative_to(_PACKAGE):
-        return file.is_relative_to(_PACKAGE / "benches")
-    installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-    standard = file.is_relative_to(sysconfig.get_path("stdlib")) and not installed
-    return not standard and not file.name.startswith("<frozen")

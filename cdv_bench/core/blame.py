@@ -1,23 +1,28 @@
-"""An exception in the user's own code, as one message at their line."""
+"""Telling the user's own code from ours and from libraries, and blaming an exception on it."""
 
+import re
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from traceback import TracebackException, extract_tb
 
 from cdv_bench.core.errors import CdvError, InputError, Where, is_framework
 
-_LIBRARIES = ("<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+_INSTALLED = re.compile(r"/(?:site|dist)-packages/(\w+)")
+# What cdv_bench itself calls. Any other installed package may be the user's, as after colcon.
+_LIBRARIES = re.compile(
+    r"annotated_types|collada|coverage|greenlet|gz|mujoco|numpy|psutil|pydantic\w*|rclpy|rosbags"
+    r"|rosidl\w+|rpyutils|ruamel|smach|trimesh|typing_\w+|xacro|yaml|\w+_(msgs|srvs)|rcl_\w+"
+)
 
 
 def blame(error: BaseException, otherwise: Where) -> InputError:
     """Names the user's innermost line or, if none of their code was running, `otherwise`."""
     if isinstance(error, SyntaxError) and error.filename:
         return InputError(f"SyntaxError: {error.msg}", Where(error.filename, error.lineno))
-    places = [Where(each.filename, each.lineno) for each in extract_tb(error.__traceback__)]
-    theirs = [place for place in places if _is_the_users(str(place.file))]
+    stack = (Where(each.filename, each.lineno) for each in extract_tb(error.__traceback__))
     described = TracebackException.from_exception(error).format_exception_only()
-    return InputError(list(described)[-1].strip(), theirs[-1] if theirs else otherwise)
+    return InputError(list(described)[-1].strip(), users_line(stack) or otherwise)
 
 
 @contextmanager
@@ -31,5 +36,21 @@ def blaming(otherwise: Where) -> Iterator[None]:
         raise blame(error, otherwise) from error
 
 
-def _is_the_users(file: str) -> bool:
-    return not is_framework(file) and not file.startswith(_LIBRARIES)
+def users_line(stack: Iterable[Where]) -> Where | None:
+    """The innermost of the user's lines, which come outermost first. Installed ones rank last."""
+    theirs = [place for place in stack if _may_be_the_users(place)]
+    return ([place for place in theirs if not package_of(place)] or theirs or [None])[-1]
+
+
+def package_of(place: Where) -> str | None:
+    """The installed package that a line is in, if any."""
+    found = _INSTALLED.search(str(place.file))
+    return found and found[1]
+
+
+def _may_be_the_users(place: Where) -> bool:
+    if is_framework(file := str(place.file)):
+        return False
+    if package := package_of(place):
+        return not _LIBRARIES.fullmatch(package)
+    return not file.startswith(("<", sysconfig.get_path("stdlib")))

@@ -10,6 +10,7 @@ from cdv_bench.campaign.pool import LocalPool
 from cdv_bench.check.patterns import always
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.sources import now
+from cdv_bench.core.blame import users_line
 from cdv_bench.core.errors import BenchError, InputError, Where, is_framework
 from cdv_bench.core.files import shipped
 from cdv_bench.drive.controller import Controller
@@ -74,15 +75,9 @@ def connections(runner: "Runner", _: None) -> list[Connection]:
         return list(watcher.found.values())
     if run.error:
         cause = f"the node failed before it had any topic: {run.error.message}"
-        raise InputError(cause, _last_line_of_theirs(run.error.traceback))
+        stack = (Where(file, int(line)) for file, line in _FRAME.findall(run.error.traceback))
+        raise InputError(cause, users_line(stack))
     raise InputError(f"the node made no topic, service or client in its first {_SECONDS:g} s")
-
-
-def _last_line_of_theirs(traceback: str) -> Where | None:
-    for file, line in reversed(_FRAME.findall(traceback)):
-        if not is_framework(file) and "/rclpy/" not in file:
-            return Where(file, int(line))
-    return None
 
 
 class _Watcher(Part[None]):
