@@ -3,12 +3,8 @@
 from collections.abc import Mapping
 from hashlib import sha256
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from cdv_bench.generate.scenario import Setup
-
-if TYPE_CHECKING:
-    from cdv_bench.campaign.runner import Runner
 
 
 def fingerprint(setup: Setup, simulated: bool = True) -> dict[str, str]:
@@ -16,17 +12,12 @@ def fingerprint(setup: Setup, simulated: bool = True) -> dict[str, str]:
     from cdv_bench.campaign.loading import sources
 
     contents: dict[str, list[bytes]] = {"cdv_bench itself": [version("cdv_bench").encode()]}
-    for file in sources(setup) if simulated else ():
+    for file in sources(setup, simulated):
         text = file.read_bytes().replace(b"\r\n", b"\n")
         contents.setdefault(file.name, []).append(sha256(text).digest())
     return {
         name: sha256(b"".join(sorted(each))).hexdigest()[:16] for name, each in contents.items()
     }
-
-
-def fingerprint_of(runner: "Runner", _: None) -> dict[str, str]:
-    """The job that asks a worker."""
-    return fingerprint(runner.setup)
 
 
 def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import IO
 from cdv_bench.core.errors import InputError, Where
 
 DATABASE = "campaign.db"
-_RESULTS = (DATABASE, "summary.json", "junit.xml", "report.html", "failures")
+_REPORTS = ("summary.json", "summary.md", "junit.xml", "coverage.xml", "report.html", "failures")
 
 
 def file_stem(name: str) -> str:
@@ -33,8 +33,13 @@ def new_folder(label: str) -> Path:
     return folder
 
 
-def holds_results(folder: Path) -> bool:
-    return any((folder / name).exists() for name in _RESULTS)
+def require_unused(folder: Path, resumable: bool) -> None:
+    """Nothing that a campaign writes may be there yet, whoever made it."""
+    if (folder / DATABASE).exists():
+        advice = "Add --resume to finish them, or choose" if resumable else "Choose"
+        raise InputError(f"already holds results. {advice} another --out", Where(folder))
+    for name in (name for name in _REPORTS if (folder / name).exists()):
+        raise InputError(f"already holds results: {name}. Choose another --out", Where(folder))
 
 
 def lock(folder: Path) -> IO[bytes]:
@@ -55,6 +60,6 @@ def lock(folder: Path) -> IO[bytes]:
 def write_whole(path: Path, text: str) -> None:
     """Write a file so that a crash or a full disk never leaves half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(".draft")
+    draft = path.with_name(f".{path.name}.draft")
     draft.write_text(text, encoding="utf-8", errors="replace")
     draft.replace(path)

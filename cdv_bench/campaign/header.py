@@ -14,6 +14,7 @@ class Header(BaseModel):
     planned: how many tests this folder will hold, if that is known beforehand.
     whole_suite: whether they are the bench's whole suite, which must exercise every requirement.
     shard: (I, N), if they are one slice.
+    merged_shards: in a merge, the (I, N) that it holds of each sharded run.
     options: whatever else decides the results, by the name of its option.
     sources: a hash of each file of the bench and the controller.
     """
@@ -25,9 +26,15 @@ class Header(BaseModel):
     planned: int | None = None
     whole_suite: bool = False
     shard: tuple[int, int] | None = None
+    merged_shards: dict[str, list[tuple[int, int]]] = {}
     fail_under: float | None = None
     options: dict[str, Any] = {}
     sources: dict[str, str] = {}
+
+    @property
+    def run(self) -> str:
+        """The same for all the shards of one campaign."""
+        return self.model_dump_json(include={"generator", "seed", "options"})
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides the results, by the name that a user knows it by."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from cdv_bench.core.errors import BenchError, CdvError
 
 Function = Callable[[Any, Any], Any]
+NOT_THE_CONTROLLERS = ("killed", "bench")
 
 
 class Job(NamedTuple):
@@ -18,10 +19,7 @@ class Job(NamedTuple):
 
 
 class Lost(NamedTuple):
-    """Why a job gave no answer.
-
-    `hang`, `crash` and `memory` are the controller's doing; `killed` and `bench` are not.
-    """
+    """Why a job gave no answer: `hang`, `crash`, `memory`, or one of `NOT_THE_CONTROLLERS`."""
 
     kind: str
     message: str
@@ -44,6 +42,8 @@ class Limits(NamedTuple):
 
 class Pool(ABC):
     """Workers, each with a Runner for the same setup."""
+
+    fingerprint: dict[str, str] | None = None
 
     @property
     @abstractmethod

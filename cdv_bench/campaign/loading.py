@@ -1,12 +1,15 @@
 """From the names on a command line to the bench and the controller that they mean."""
 
+import runpy
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
@@ -29,41 +32,54 @@ def complete(setup: Setup) -> Setup:
         raise unknown("engine", setup.world, ENGINES)
     setup = setup.model_copy(update={"bench": _absolute(setup.bench)})
     bench = load_bench(setup)
-    name = setup.controller or next(iter(bench.controllers))
+    # An empty name is a shell variable that was not set. It must not test the default instead.
+    name = next(iter(bench.controllers)) if setup.controller is None else setup.controller
     setup = setup.model_copy(update={"controller": _absolute(name)})
-    attach = setup.attach or controller_of(bench, setup).attachments[0]
-    return setup.model_copy(update={"attach": attach})
+    ways = controller_of(bench, setup).attachments
+    return setup.model_copy(update={"attach": setup.attach or ways[0]})
 
 
 def load_bench(setup: Setup) -> Bench:
     return _bench(_absolute(setup.bench), tuple(sorted(setup.settings.items())))
 
 
-def sources(setup: Setup) -> list[Path]:
-    """The files that decide a test's result: the bench's, its world's and its controller's."""
+def sources(setup: Setup, simulated: bool = True) -> list[Path]:
+    """The files that decide a result: the bench's and, in a simulation, what it runs."""
     bench = load_bench(setup)
-    controller = controller_of(bench, setup)
-    declarations: list[Any] = [
-        bench,
-        *bench.requirements,
-        *bench.coverage,
-        *bench.parts,
-        *bench.actions,
-    ]
-    files = [Path(each.where.file) for each in declarations]
+    files = [*_declaring(bench, setup.bench), *(_simulated(bench, setup) if simulated else ())]
+    return sorted({file.resolve() for file in files if file.is_file()})
+
+
+def _declaring(bench: Bench, name: str) -> Iterator[Path]:
+    declarations: list[Any] = [*bench.requirements, *bench.coverage, *bench.parts, *bench.actions]
+    files = [Path(each.where.file) for each in (bench, *declarations)]
     files += [Path(type(part).start.__code__.co_filename) for part in bench.parts]
     own = [file for file in files if file.is_relative_to(bench.folder) and file.suffix == ".py"]
-    files += imported_files(own, bench.folder)
-    files += [*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ())]
-    properties = (each for wanted in bench.requirements for each in wanted.properties)
-    files += [file for each in properties for file in getattr(each, "files", ())]
-    files += [controller.folder / name for name in controller.parameter_files]
+    yield from files + imported_files(own, bench.folder)
+    if named := _file_named(name):  # it may only pass values to a bench that is made elsewhere
+        yield from imported_files([named], named.parent)
+    for requirement in bench.requirements:
+        yield from (file for each in requirement.properties for file in getattr(each, "files", ()))
+
+
+def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
+    controller = controller_of(bench, setup)
+    yield from (*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ()))
+    yield from (controller.folder / name for name in controller.parameter_files)
     if targets := controller.plain if setup.attach == "plain" else controller.rclpy:
-        files += Source(targets, controller.where, controller.cover).files
+        yield from Source(targets, controller.where, controller.cover).files
     if setup.attach == "process" and (command := controller.process):
         words = shlex.split(command) if isinstance(command, str) else command
-        files += [controller.folder / (shutil.which(word) or word) for word in map(str, words)]
-    return sorted({file.resolve() for file in files if file.is_file()})
+        yield from (controller.folder / (shutil.which(word) or word) for word in map(str, words))
+
+
+def _file_named(name: str) -> Path | None:
+    """The file of `file.py`, `file.py:name` or, once it is imported, `module:name`."""
+    if name.endswith(".py"):
+        return Path(name)
+    place = name.rpartition(":")[0]
+    file = place if place.endswith(".py") else getattr(sys.modules.get(place), "__file__", "")
+    return Path(file) if file and file.endswith(".py") else None
 
 
 def controller_of(bench: Bench, setup: Setup) -> Controller:
@@ -74,7 +90,7 @@ def controller_of(bench: Bench, setup: Setup) -> Controller:
     name = setup.controller
     if name is None or name in bench.controllers:
         controller = bench.controllers[name] if name else default
-    elif ":" in name or setup.attach == "process":
+    elif ":" in name or (name and setup.attach == "process"):
         controller = _standing_in(default, name, setup.attach or default.attachments[0])
     else:
         raise unknown("controller", name, bench.controllers)
@@ -118,7 +134,7 @@ def declared(name: str) -> Any:
     if place.endswith(".py"):
         return _from_file(Path(place), attribute)
     if colon:
-        return getattr(import_module(place), attribute)
+        return _from_module(place, attribute)
     built_in = entry_points(group="cdv_bench.benches")
     if name not in built_in.names:
         error = unknown("bench", name, built_in.names)
@@ -126,13 +142,18 @@ def declared(name: str) -> Any:
     return built_in[name].load()
 
 
+def _from_module(module: str, attribute: str) -> Any:
+    if not find_spec(module.partition(".")[0]):
+        cause = f"no module {module!r} to import; is its workspace sourced, or on PYTHONPATH?"
+        raise InputError(f"{cause} A file is named as FILE.py:{attribute}")
+    return getattr(import_module(module), attribute)
+
+
 def _from_file(path: Path, attribute: str) -> Any:
     if not path.is_file():
         raise InputError("no such file", Where(path))
     package = importable(path).rpartition(".")[0]
-    names = {"__name__": f"{package}.{path.stem}".lstrip("."), "__package__": package}
-    names["__file__"] = str(path)
-    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), names)
+    names = runpy.run_path(str(path), run_name=f"{package}.{path.stem}".lstrip("."))
     if attribute not in names:
         cause = f"must define `{attribute}`, a Bench or a function that returns one"
         raise InputError(cause, Where(path))

@@ -7,6 +7,7 @@ from pathlib import Path
 from cdv_bench.campaign.fingerprint import changed_files
 from cdv_bench.campaign.header import Header, differences
 from cdv_bench.campaign.merge_sections import merge_sections
+from cdv_bench.campaign.mutation.score import SECTION as MUTATION
 from cdv_bench.campaign.relocation import Relocation
 from cdv_bench.campaign.store import Store, StoredTest
 from cdv_bench.core.errors import InputError, Where
@@ -30,6 +31,7 @@ def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> He
         generator="+".join(generators),
         seed=headers[0].seed,
         whole_suite=any(header.whole_suite for header in headers),
+        merged_shards=_shards(headers),
         fail_under=max(thresholds, default=None) if fail_under is None else fail_under,
         sources=headers[0].sources,
     )
@@ -48,11 +50,21 @@ def merge(parts: Sequence[Store], whole: Store) -> None:
     whole.mark(finished=True)
 
 
+def _shards(headers: Sequence[Header]) -> dict[str, list[tuple[int, int]]]:
+    held: dict[str, list[tuple[int, int]]] = {}
+    for header in headers:
+        own = {header.run: [header.shard]} if header.shard else header.merged_shards
+        held |= {run: sorted({*held.get(run, ()), *shards}) for run, shards in own.items()}
+    return held
+
+
 def _objection(first: Store, other: Store) -> str | None:
     if first.description.name != other.description.name:
         return f"its bench is {other.description.name!r}, not {first.description.name!r}"
     if first.description.simulated != other.description.simulated:
         return "one holds simulations and the other recordings"
+    if first.section(MUTATION) != other.section(MUTATION):
+        return "a mutation score holds for its own tests only; give `mutate` all of them"
     if first.description.coverage_model() != other.description.coverage_model():
         return "its requirements or its coverage model differ"
     changes = differences(_what_was_tested(first.header), _what_was_tested(other.header))
@@ -72,8 +84,7 @@ def _distinct(parts: Sequence[Store]) -> Iterator[tuple[Store, StoredTest]]:
     failed = {test.key for part in parts for test in part.tests(only_failing=True)}
     runs: dict[str, list[Store]] = {}
     for part in parts:
-        run = part.header.model_dump_json(include={"generator", "seed", "options"})
-        runs.setdefault(run, []).append(part)
+        runs.setdefault(part.header.run, []).append(part)
     seen = set()
     for shards in runs.values():
         for part, test in heapq.merge(*map(_tests, shards), key=lambda each: each[1].position):

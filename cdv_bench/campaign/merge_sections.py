@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cdv_bench.campaign.causes import Cause, examples
@@ -10,6 +11,8 @@ from cdv_bench.campaign.folder import write_whole
 from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.store import Store
 from cdv_bench.generate.scenario import Scenario
+
+_SCRIPTS, _PLANS = "scripts", "plans"
 
 
 class _Carried(NamedTuple):
@@ -21,15 +24,43 @@ class _Carried(NamedTuple):
 
 
 def merge_sections(parts: Sequence[Store], whole: Store) -> None:
-    """What explains a failure is carried over. The rest only if it is true of every part."""
+    """What can be added up is. The rest is kept only if it is true of every part."""
     first, *others = (part.sections() for part in parts)
     for name, content in first.items():
         if name not in (SECTION, EVIDENCE) and all(each.get(name) == content for each in others):
             whole.put_section(name, content)
+    if scripts := dict(_scripts(parts, whole)):
+        whole.put_section(_SCRIPTS, scripts)
+    if tallies := [plans for part in parts if (plans := part.section(_PLANS))]:
+        whole.put_section(_PLANS, _plans(tallies))
     if shrunk := _shrunk(parts, whole):
         whole.put_section(SECTION, [each.after.model_dump(mode="json") for each in shrunk])
     if evidence := dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS)):
         whole.put_section(EVIDENCE, evidence)
+
+
+def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, Any]]:
+    """A script's cases, from the part whose result was kept. Only they say that it failed."""
+    cases = {
+        (test.key, test.result.status): outcomes
+        for part in parts
+        for name, outcomes in (part.section(_SCRIPTS) or {}).items()
+        for test in [part.test(name)]
+    }
+    for _, key, _, result in whole.tests() if cases else ():
+        if (key, result.status) in cases:
+            yield result.name, cases[key, result.status]
+
+
+def _plans(tallies: Sequence[Any]) -> dict[str, Any]:
+    """The agents' plans that every part missed. The parts' files may be in other folders."""
+
+    def place(plan: Any) -> tuple[str, int]:
+        return Path(plan["file"]).name, plan["line"]
+
+    everywhere = set.intersection(*(set(map(place, each["missed"])) for each in tallies))
+    missed = [plan for plan in tallies[0]["missed"] if place(plan) in everywhere]
+    return tallies[0] | {"covered": tallies[0]["total"] - len(missed), "missed": missed}
 
 
 def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:

@@ -41,6 +41,8 @@ def open_campaign(
         pool = stack.enter_context(_pool(header, workers)) if workers else None
         bench = load_bench(header.setup)
         header = header.model_copy(update={"sources": fingerprint(header.setup, bool(pool))})
+        if pool:
+            pool.fingerprint = header.sources
         description = pool.call(describe_simulation) if pool else describe(bench)
         if resume and out and (out / DATABASE).exists():
             store = stack.enter_context(_resumed(out, header))
@@ -62,11 +64,19 @@ def _pool(header: Header, workers: Workers) -> Pool:
     return ClusterPool(workers.cluster, header.setup, workers.limits)
 
 
+def _changes(before: Header, after: Header) -> list[str]:
+    """Only the first kind that there is, since the others would follow from it."""
+    return (
+        differences(before.identity(), after.identity())
+        or changed_files(before.sources, after.sources)
+        or differences(*({"the number of tests": each.planned} for each in (before, after)))
+    )
+
+
 @contextmanager
 def _resumed(folder: Path, header: Header) -> Iterator[Store]:
     with lock(folder) as held, Store(folder, held) as store:
-        changes = differences(store.header.identity(), header.identity())
-        if changes := changes or changed_files(store.header.sources, header.sources):
+        if changes := _changes(store.header, header):
             raise InputError(f"cannot be resumed: {'; '.join(changes)}", Where(folder))
         store.put_header(header)
         store.mark(finished=False)

@@ -7,15 +7,14 @@ from threading import Lock
 from typing import Any, cast
 from uuid import uuid4
 
-from distributed import WorkerPlugin, get_worker
+from distributed import Reschedule, WorkerPlugin, get_worker
 from tornado.ioloop import PeriodicCallback
 
-from cdv_bench.campaign.fingerprint import changed_files, fingerprint_of
 from cdv_bench.campaign.jobs import Job, Limits, Reply
 from cdv_bench.campaign.parcel import Parcel
 from cdv_bench.campaign.pool import LocalPool
 from cdv_bench.campaign.watchdog import memory_share_mb
-from cdv_bench.core.errors import CdvError, InputError
+from cdv_bench.core.errors import CdvError
 
 # A campaign that was killed cannot say so. Its processes go once they have had no work this long.
 _IDLE_S = 120.0
@@ -47,8 +46,9 @@ class Outpost(WorkerPlugin):
         self._sweep()
 
     def run(self, job: Job) -> Reply:
+        """A Dask worker that is shutting down gives its jobs back, for another to run."""
         if self._closed:
-            return Reply(None)
+            raise Reschedule
         with self._lock:
             pool = self._idle.pop() if self._idle else None
         try:
@@ -65,7 +65,9 @@ class Outpost(WorkerPlugin):
                 done = pool.collect()
         finally:
             self._release(pool, reusable=bool(done))
-        return done[0][1] if done else Reply(None)
+        if not done:
+            raise Reschedule
+        return done[0][1]
 
     def _release(self, pool: LocalPool, reusable: bool) -> None:
         with self._lock:
@@ -76,14 +78,8 @@ class Outpost(WorkerPlugin):
         pool.close()
 
     def _new_pool(self) -> LocalPool:
-        pool = LocalPool(self._here(self._parcel.setup), 1, self._limits)
-        try:
-            if changes := changed_files(self._parcel.fingerprint, pool.call(fingerprint_of)):
-                raise InputError(f"its bench or controller differs: {'; '.join(changes)}")
-        except CdvError:
-            pool.close()
-            raise
-        return pool
+        setup = self._here(self._parcel.setup)
+        return LocalPool(setup, 1, self._limits, self._parcel.fingerprint)
 
     def _sweep(self) -> None:
         with self._lock:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.campaign.child import Child, take_or_start
-from cdv_bench.campaign.jobs import Job, Limits, Lost, Pool, Reply
+from cdv_bench.campaign.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Pool, Reply
 from cdv_bench.campaign.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
 
@@ -48,9 +48,19 @@ def usable_cores() -> int:
 
 
 class LocalPool(Pool):
-    """A worker has one job at a time, so a crash and a print belong to exactly that job."""
+    """A worker has one job at a time, so a crash and a print belong to exactly that job.
 
-    def __init__(self, setup: "Setup", size: int, limits: Limits | None = None) -> None:
+    Once `fingerprint` is set, a worker that starts with other files is an error.
+    """
+
+    def __init__(
+        self,
+        setup: "Setup",
+        size: int,
+        limits: Limits | None = None,
+        fingerprint: dict[str, str] | None = None,
+    ) -> None:
+        self.fingerprint = fingerprint
         limits = limits or Limits()
         self._setup = setup
         self._patience_s = limits.hang_s + (_LAUNCHING_S if setup.attach == "process" else 0)
@@ -89,7 +99,7 @@ class LocalPool(Pool):
         child = take_or_start(confine=self._setup.attach == "process")
         worker = _Worker(child, Watchdog(child, self._memory_mb))
         worker.watchdog.start(max(_LOADING_S, self._patience_s))
-        child.send(self._setup)
+        child.send((self._setup, self.fingerprint))
         self._selector.register(child.connection, selectors.EVENT_READ, worker)
         self._selector.register(child.output, selectors.EVENT_READ, worker)
         return worker
@@ -164,6 +174,6 @@ class LocalPool(Pool):
 
 
 def _unloadable(lost: Lost, output: str) -> CdvError:
-    error = BenchError if lost.kind in ("bench", "killed") else ControllerError
+    error = BenchError if lost.kind in NOT_THE_CONTROLLERS else ControllerError
     details = lost.traceback or output[-2000:]
     return error(f"a worker could not load the bench: {lost.message}\n{details}".rstrip())

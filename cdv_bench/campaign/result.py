@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.cover.judge import Findings
@@ -16,6 +16,12 @@ class Error(BaseModel):
     message: str
     traceback: str = ""
 
+    @field_validator("message", "traceback", mode="before")
+    @classmethod
+    def _storable(cls, text: str) -> str:
+        """An exception may quote a file name that is not UTF-8."""
+        return text.encode(errors="backslashreplace").decode()
+
 
 class TestResult(BaseModel):
     """`samples` says when each point's bins were hit, and `step_starts` when each action began.
@@ -24,6 +30,7 @@ class TestResult(BaseModel):
     """
 
     __test__ = False  # not one of pytest's, despite the name
+    model_config = ConfigDict(ser_json_inf_nan="strings")  # a measure may be either
 
     name: str
     status: Literal["passed", "failed", "error"]

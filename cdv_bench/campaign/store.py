@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from cdv_bench.campaign import database
 from cdv_bench.campaign.description import Description
-from cdv_bench.campaign.folder import DATABASE, file_stem, holds_results, lock, write_whole
+from cdv_bench.campaign.folder import DATABASE, file_stem, lock, require_unused, write_whole
 from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.core.errors import InputError, Where
@@ -51,13 +51,12 @@ class Store:
 
     @classmethod
     def create(cls, folder: Path, header: Header, description: Description) -> Self:
-        held = lock(folder)
-        if holds_results(folder):
-            held.close()
-            cause = "already holds results. Add --resume to finish them, or choose another --out"
-            raise InputError(cause, Where(folder))
         facts = {"header": header.model_dump_json(), "description": description.model_dump_json()}
-        database.create(folder / DATABASE, facts | {"finished": "false"})
+        with ExitStack() as undo:
+            held = undo.enter_context(lock(folder))
+            require_unused(folder, resumable=header.command not in ("merge", "monitor"))
+            database.create(folder / DATABASE, facts | {"finished": "false"})
+            undo.pop_all()
         return cls(folder, held)
 
     @cached_property

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from cdv_bench.campaign.jobs import Job, Lost
-from cdv_bench.core.errors import CdvError
+from cdv_bench.core.errors import CdvError, InputError
 
 # Both are ignored by default, so they cannot kill a worker that has not set its handlers yet.
 ASK_PULSE = signal.SIGURG
@@ -34,7 +34,7 @@ def main(channel: int, notes: int, lifeline: int) -> None:
     sys.path[:] = connection.recv()
     from cdv_bench.campaign.runner import Runner
 
-    runner = _attempt(Runner, connection.recv())
+    runner = _attempt(_load, *connection.recv())
     if not isinstance(runner, Runner):
         _reply(connection, runner)
         return
@@ -45,6 +45,16 @@ def main(channel: int, notes: int, lifeline: int) -> None:
         answer = _attempt(job.function, runner, job.argument) if isinstance(job, Job) else job
         _reply(connection, answer)
     runner.close()
+
+
+def _load(setup: Any, expected: dict[str, str] | None) -> Any:
+    """One that starts late, or on another machine, must not mix in results of other code."""
+    from cdv_bench.campaign.fingerprint import changed_files, fingerprint
+    from cdv_bench.campaign.runner import Runner
+
+    if expected and (changes := changed_files(expected, fingerprint(setup))):
+        raise InputError(f"a worker cannot join the campaign as it began: {'; '.join(changes)}")
+    return Runner(setup)
 
 
 def _prepare_to_die(lifeline: int) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _DRAWS_NAMED = 8
 
 
-def _finite(value: float | None) -> float | None:
+def finite(value: float | None) -> float | None:
     """NaN passes every range check, and would then switch its own check off."""
     if value is not None and not isfinite(value):
         raise BadParameter(f"{value} is not a number")
@@ -43,7 +43,7 @@ FailUnder = Annotated[
         metavar="PERCENT",
         min=0,
         max=100,
-        callback=_finite,
+        callback=finite,
         help="Fail when functional coverage is lower.",
     ),
 ]
@@ -72,7 +72,7 @@ class SetupOptions:
         Option(
             metavar="FACTOR",
             min=0.01,
-            callback=_finite,
+            callback=finite,
             help="Simulated seconds per second, for --attach process.",
         ),
     ] = None
@@ -155,7 +155,7 @@ class WorkerOptions:
         Option(
             metavar="SECONDS",
             min=0.1,
-            callback=_finite,
+            callback=finite,
             help="How long a controller may keep simulated time from advancing.",
         ),
     ] = 10.0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cdv_bench.campaign.evidence.section import SECTION as EVIDENCE
+from cdv_bench.campaign.jobs import NOT_THE_CONTROLLERS
 from cdv_bench.campaign.store import Store
 from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
@@ -19,7 +20,6 @@ DISCLAIMER = (
     "These results support a safety case; they certify nothing. They hold only for the tests "
     "that were run and, in simulation, only as far as its assumptions match the real system."
 )
-_NOT_THE_CONTROLLERS = ("bench", "killed")
 _VERDICTS = {HELD: "Passed", FAILED: "Failed", BenchError.exit_code: "Incomplete"}
 
 
@@ -106,7 +106,7 @@ class Summary:
 
     def _errors(self, lost: bool) -> int:
         errors = (row.error for row in self.tally.rows if row.error)
-        return sum((error.kind in _NOT_THE_CONTROLLERS) == lost for error in errors)
+        return sum((error.kind in NOT_THE_CONTROLLERS) == lost for error in errors)
 
     def _problems(self) -> Iterator[str]:
         failed = Counter(dict.fromkeys(self.tally.requirements, 0))
@@ -125,6 +125,10 @@ class Summary:
     def _cautions(self) -> Iterator[str]:
         if lost := self._errors(lost=True):
             yield f"The bench could not finish {counted(lost, 'test')}."
+        for shards in self.header.merged_shards.values():
+            for total, held in Counter(total for _, total in shards).items():
+                if held < total:
+                    yield f"This merge holds only {held} of the {total} shards."
         if cut := self.tally.cut_off:
             yield f"In {counted(cut, 'test')}, the bench's duration ran out before the actions did."
         for name, each in self.tally.requirements.items():

@@ -1,5 +1,6 @@
 """The terminal's view. Text is never read as markup, and never carries a control sequence."""
 
+import os
 from collections.abc import Iterable
 
 from rich import box
@@ -14,6 +15,14 @@ from cdv_bench.report.summary import Summary
 from cdv_bench.report.wording import in_a_line, printable
 
 _STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "bold red"}
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """After `| head`, Rich would exit with 1, which reads as a failed requirement."""
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), self.file.fileno())
+        self.quiet = True
 
 
 def show(summary: Summary) -> None:
@@ -37,11 +46,11 @@ def show_comparison(comparison: Comparison) -> None:
 
 def say(text: str, tone: Tone = "") -> None:
     """One line, unbroken, so that a command or a path in it can be copied."""
-    Console().print(_text(text, _STYLES[tone]), soft_wrap=True)
+    _Console().print(_text(text, _STYLES[tone]), soft_wrap=True)
 
 
 def show_blocks(blocks: Iterable[Block]) -> None:
-    console = Console()
+    console = _Console()
     for block in blocks:
         if isinstance(block, Table):
             console.print(_text(block.title, "bold"), _table(block), "", sep="\n")

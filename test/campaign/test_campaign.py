@@ -3,6 +3,8 @@ import re
 import doorbells
 import pytest
 
+from cdv_bench.campaign.header import Header
+from cdv_bench.campaign.opening import open_campaign
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.store import Store
 from cdv_bench.core.errors import InputError
@@ -81,3 +83,35 @@ def test_a_mistake_before_the_first_result_leaves_no_folder(tmp_path):
     with pytest.raises(InputError), doorbells.opened(doorbells.setup(), tmp_path / "a" / "b"):
         raise InputError("too late for the checks at the start")
     assert not list(tmp_path.iterdir())
+
+
+def test_resuming_with_fewer_abstract_tests_is_refused(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("wait\n")
+    doorbells.run(doorbells.setup(), tmp_path / "out", abstract=tmp_path)
+    (tmp_path / "b.txt").unlink()
+    with pytest.raises(InputError, match="the number of tests was 2 and is now 1"):
+        doorbells.run(doorbells.setup(), tmp_path / "out", resume=True, abstract=tmp_path)
+
+
+def test_resuming_the_check_of_recordings_with_an_edited_bench_is_refused(tmp_path):
+    bench = doorbells.copied(tmp_path / "bench")
+    header = Header(command="check", setup=doorbells.setup(bench=bench), generator="bags")
+    with open_campaign(header, tmp_path / "out"):
+        bench.write_text(bench.read_text().replace("within=0.5", "within=0.1"))
+    with (
+        pytest.raises(InputError, match=r"bench\.py is not the same"),
+        open_campaign(header, tmp_path / "out", resume=True),
+    ):
+        pass
+
+
+def test_a_replaced_worker_does_not_go_on_with_a_controller_edited_meanwhile(tmp_path):
+    bench = doorbells.copied(tmp_path / "bench")
+    setup, porter = doorbells.setup("obedient", bench), bench.with_name("porter.py")
+    with doorbells.opened(setup, tmp_path / "out") as campaign:
+        porter.write_text(porter.read_text() + "# mended\n")
+        tests = [doorbells.scenario(setup, action) for action in ("wait", "ask exit", "wait")]
+        with pytest.raises(InputError, match=r"porter\.py is not the same"):
+            campaign.run(tests)
+        assert [each.status for each in campaign.store.results()] == ["passed", "error"]

@@ -4,11 +4,14 @@ from contextlib import ExitStack, closing
 
 import doorbells
 import pytest
+import stored
 
 from cdv_bench.campaign.creation import created
+from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.merge import merge, merged_header
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.store import Store, StoredTest
 from cdv_bench.core.errors import InputError
+from cdv_bench.report.summary import Summary
 from cdv_bench.report.write import write_reports
 
 
@@ -96,3 +99,55 @@ def test_parts_that_cannot_be_added_are_refused(runs, tmp_path, fact, path, valu
     with pytest.raises(InputError, match=message):
         merged(tmp_path / "out", runs / "one", edited(runs / "two", tmp_path / "other", change))
     assert not (tmp_path / "out").exists()
+
+
+def test_a_merge_says_that_it_lacks_a_shard_until_it_has_them_all(runs, tmp_path):
+    def cautions(out, *folders):
+        merged(out, *folders)
+        with Store(out) as store:
+            return [text for text in Summary(store).cautions if "shards" in text]
+
+    half = cautions(tmp_path / "half", runs / "one", runs / "one")
+    assert half == ["This merge holds only 1 of the 2 shards."]
+    assert not cautions(tmp_path / "all", tmp_path / "half", runs / "two")
+
+
+def with_section(folder, name, content, result):
+    header = Header(command="script", setup=stored.SETUP, generator="scripts")
+    with Store.create(folder, header, stored.description()) as store:
+        store.add(StoredTest(0, folder.name, None, result))
+        store.put_section(name, content)
+        store.mark(finished=True)
+    return folder
+
+
+def test_a_failed_script_fails_the_whole(tmp_path):
+    def part(outcome, status):
+        case = {"name": "a", "where": "a:1", "message": "", "details": [], "seconds": 1}
+        result = stored.result("a.otml", status=status)
+        return with_section(
+            tmp_path / status, "scripts", {"a.otml": [case | {"outcome": outcome}]}, result
+        )
+
+    merged(tmp_path / "out", part("passed", "passed"), part("failure", "failed"))
+    with Store(tmp_path / "out") as whole:
+        assert Summary(whole).problems == ["1 script failed."]
+        assert list(whole.section("scripts")) == ["a.otml", "a.otml~1"]
+
+
+def test_a_mutation_score_is_not_dropped_with_the_threshold_that_it_missed(tmp_path):
+    parts = [with_section(tmp_path / n, "mutation", {"total": n}, stored.result(n)) for n in "12"]
+    with pytest.raises(InputError, match="mutation score"):
+        merged(tmp_path / "out", *parts)
+
+
+def test_a_plan_that_any_part_chose_is_covered(tmp_path):
+    def part(name, *lines):
+        missed = [{"file": f"/{name}/human.asl", "line": line, "plan": "+!go"} for line in lines]
+        plans = {"total": 5, "covered": 5 - len(lines), "missed": missed}
+        return with_section(tmp_path / name, "plans", plans, stored.result(name))
+
+    merged(tmp_path / "out", part("a", 1, 2), part("b", 2, 3))
+    with Store(tmp_path / "out") as whole:
+        plans = whole.section("plans")
+    assert (plans["covered"], [each["line"] for each in plans["missed"]]) == (4, [2])

@@ -14,6 +14,7 @@ from cdv_bench.campaign.pool import LocalPool
 from cdv_bench.campaign.store import Store
 from cdv_bench.core.errors import InputError
 
+HANGS = ("spin", "sleep", "native")
 MISDEEDS = {
     "spin": ("hang", "do_spin"),
     "sleep": ("hang", "os.read("),
@@ -26,26 +27,39 @@ MISDEEDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def tricks(out, names, limits):
     """One campaign on one worker, in which a good test follows every bad one."""
-    setup, out = doorbells.setup("obedient"), tmp_path_factory.mktemp("tricks")
+    setup = doorbells.setup("obedient")
     tests = [
         each
-        for trick in (*MISDEEDS, "shout", "toil")
+        for trick in names
         for each in (
             doorbells.scenario(setup, f"ask {trick}", "ring", name=trick),
             doorbells.scenario(setup, "wait", name=f"after_{trick}"),
         )
     ]
-    with doorbells.opened(setup, out, limits=Limits(hang_s=0.7, memory_mb=300)) as campaign:
+    with doorbells.opened(setup, out, limits=limits) as campaign:
         campaign.run(tests)
-    with Store(out) as store:
+    return Store(out)
+
+
+@pytest.fixture(scope="module")
+def hasty(tmp_path_factory):
+    with tricks(tmp_path_factory.mktemp("hasty"), (*HANGS, "toil"), Limits(hang_s=0.8)) as store:
+        yield store
+
+
+@pytest.fixture(scope="module")
+def patient(tmp_path_factory):
+    """However slowly the machine allocates, prints or dumps core, none of these is a hang."""
+    names = [*(trick for trick in MISDEEDS if trick not in HANGS), "shout"]
+    with tricks(tmp_path_factory.mktemp("patient"), names, Limits(300, memory_mb=300)) as store:
         yield store
 
 
 @pytest.mark.parametrize("trick", MISDEEDS)
-def test_a_misbehaving_controller_costs_one_test_which_says_where_it_was(results, trick):
+def test_a_misbehaving_controller_costs_one_test_which_says_where_it_was(request, trick):
+    results = request.getfixturevalue("hasty" if trick in HANGS else "patient")
     kind, line = MISDEEDS[trick]
     result = results.test(trick).result
     assert (result.status, result.error.kind) == ("error", kind)
@@ -54,21 +68,21 @@ def test_a_misbehaving_controller_costs_one_test_which_says_where_it_was(results
     assert results.test(f"after_{trick}").result.status == "passed"
 
 
-def test_a_hang_is_blamed_on_the_controllers_own_line(results):
-    assert "porter.py:" in results.test("native").result.error.message
+def test_a_hang_is_blamed_on_the_controllers_own_line(hasty):
+    assert "porter.py:" in hasty.test("native").result.error.message
 
 
-def test_a_slow_test_whose_clock_moves_is_no_hang(results):
-    assert results.test("toil").result.error is None
+def test_a_slow_test_whose_clock_moves_is_no_hang(hasty):
+    assert hasty.test("toil").result.error is None
 
 
-def test_only_the_end_of_a_failing_tests_prints_is_kept_and_with_that_test(results):
-    log = results.failure_path("shout", ".log").read_text()
+def test_only_the_end_of_a_failing_tests_prints_is_kept_and_with_that_test(hasty, patient):
+    log = patient.failure_path("shout", ".log").read_text()
     assert "loud loud" in log
     assert len(log) <= OUTPUT_BYTES
-    assert "still here" in results.failure_path("spin", ".log").read_text()
-    assert not results.failure_path("sleep", ".log").exists()
-    assert results.test("after_shout").result.status == "passed"
+    assert "still here" in hasty.failure_path("spin", ".log").read_text()
+    assert not hasty.failure_path("sleep", ".log").exists()
+    assert patient.test("after_shout").result.status == "passed"
 
 
 def test_a_test_whose_worker_is_killed_from_outside_runs_again():

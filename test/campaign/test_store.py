@@ -1,11 +1,12 @@
 import sqlite3
 from contextlib import closing
+from math import inf, nan
 
 import pytest
 
 from cdv_bench.campaign.description import Description
 from cdv_bench.campaign.header import Header
-from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.campaign.store import Store, StoredTest
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.generate.scenario import Scenario, Setup
@@ -105,3 +106,19 @@ def test_a_full_disk_says_how_to_go_on_and_keeps_what_was_finished(tmp_path):
             store.put_section("large", "x" * 100_000)
     with Store(tmp_path) as store:
         assert (len(store), store.sections()) == (1, {})
+
+
+@pytest.mark.parametrize("name", ["coverage.xml", "summary.md", "junit.xml"])
+def test_another_tools_report_in_the_folder_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"{name}. Choose another --out"):
+        create(tmp_path)
+
+
+def test_a_measure_that_is_not_finite_and_an_error_that_is_not_utf8_are_kept(tmp_path):
+    error = Error(kind="exception", message="no file \udcff")
+    result = TestResult(name="t", status="error", error=error, measures={"a": inf, "b": nan})
+    with create(tmp_path) as store:
+        store.add(StoredTest(0, "", None, result))
+        (kept,) = store.results()
+    assert (repr(kept.measures), kept.error.message) == ("{'a': inf, 'b': nan}", r"no file \udcff")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import doorbells
 import pytest
+import stored
 
 from cdv_bench.campaign.selection import select
 from cdv_bench.core.errors import InputError
@@ -132,3 +133,10 @@ def test_help_loads_no_simulator_and_no_heavy_library():
     program = "import sys, cdv_bench.cli.main as main; main.build_app(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "mujoco", "pydantic", "rich", "rclpy", "gz"}.intersection(loaded)
+
+
+def test_a_reader_that_stops_early_does_not_turn_a_pass_into_a_failure(tmp_path):
+    stored.reported(tmp_path, [stored.result("fine")])
+    main = doorbells.started("report", tmp_path)
+    main.stdout.close()
+    assert main.wait() == 0

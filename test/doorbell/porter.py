@@ -72,8 +72,8 @@ def do_die(port):
 
 def do_toil(port):
     """Slow, but never stuck."""
-    for _ in range(18):
-        end = time.process_time() + 0.08
+    for _ in range(60):
+        end = time.process_time() + 0.02
         while time.process_time() < end:
             pass
-        port.sleep(0.05)
+        port.sleep(0.015)

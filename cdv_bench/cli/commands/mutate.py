@@ -16,6 +16,7 @@ from cdv_bench.cli.options import (
     Seed,
     SetupOptions,
     WorkerOptions,
+    finite,
     grouped,
 )
 from cdv_bench.core.errors import InputError
@@ -38,7 +39,8 @@ class MutantOptions:
         int | None, Option(metavar="N", min=1, help="Try N mutants, chosen by the seed.")
     ] = None
     min_score: Annotated[
-        float | None, Option(metavar="PERCENT", min=0, max=100, help="Fail on a lower score.")
+        float | None,
+        Option(metavar="PERCENT", min=0, max=100, callback=finite, help="Fail on a lower score."),
     ] = None
     check_equivalents: Annotated[
         bool, Option("--check-equivalents", help="Run marked mutants too; fail if one is killed.")
