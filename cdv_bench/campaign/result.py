@@ -27,6 +27,8 @@ class TestResult(BaseModel):
     """`samples` says when each point's bins were hit, and `step_starts` when each action began.
 
     Both are in simulated seconds. `code` has each file's arcs, and is None if not measured.
+    `unheard` has the values that verdicts rest on and this test never had, each with the nearest
+    that it did have.
     """
 
     __test__ = False  # not one of pytest's, despite the name
@@ -44,6 +46,7 @@ class TestResult(BaseModel):
     code: dict[str, list[tuple[int, int]]] | None = None
     states: Machines = {}
     measures: dict[str, float] = {}
+    unheard: dict[str, str] = {}
     error: Error | None = None
 
     @classmethod

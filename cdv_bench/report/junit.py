@@ -59,6 +59,8 @@ def _campaign_cases(summary: Summary) -> Iterator[Case]:
             yield Case(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
         for name in (name for name in row.failures if name not in summary.tally.requirements):
             yield _failed(summary, row, name, f"{row.name} {name}", "")
+    if summary.misspellings:
+        yield Case("(words)", "failure", " ".join(summary.misspellings))
     if summary.interruption:
         yield Case("(finished)", "error", summary.interruption)
     elif summary.header.fail_under:

@@ -100,6 +100,12 @@ class Summary:
         whole = self.header.whole_suite and self.finished
         return whole and not requirement.decided and not requirement.info.waived
 
+    @property
+    def misspellings(self) -> list[str]:
+        """Values that a whole suite never had, though it had one much like each."""
+        whole = self.header.whole_suite and self.finished
+        return [text for text, near in self._unheard() if near and whole]
+
     def replay(self, row: Row) -> str:
         """The command that runs a failing test again. A recording has none."""
         return replay_command(self.failure_path(row.name)) if row.replayable else ""
@@ -107,6 +113,12 @@ class Summary:
     def _errors(self, lost: bool) -> int:
         errors = (row.error for row in self.tally.rows if row.error)
         return sum((error.kind in NOT_THE_CONTROLLERS) == lost for error in errors)
+
+    def _unheard(self) -> Iterator[tuple[str, str]]:
+        for value, near in (self.tally.unheard or {}).items():
+            guess = f" Did you mean {near!r}?" if near else ""
+            advice = "If it is spelt right, list it in Bench(words=...)."
+            yield f"No test had {value}.{guess} {advice}", near
 
     def _problems(self) -> Iterator[str]:
         failed = Counter(dict.fromkeys(self.tally.requirements, 0))
@@ -117,6 +129,7 @@ class Summary:
         requirements = self.tally.requirements
         if owed := [name for name, each in requirements.items() if self.owes_verdict(each)]:
             yield f"No test of the whole suite passed or failed {some(owed, 20)}."
+        yield from self.misspellings
         if self.shortfall:
             yield self.shortfall
         for section in self.sections:
@@ -140,6 +153,7 @@ class Summary:
         for each in silent:
             if each.info.waived:
                 yield f"No test passed or failed {each.info.id}. It is waived: {each.info.waived}"
+        yield from (text for text, _ in self._unheard() if text not in self.misspellings)
         if self.description.simulated and not self.description.repeatable:
             yield "The controller ran in its own process, so a replay may differ."
 

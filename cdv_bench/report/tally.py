@@ -98,6 +98,7 @@ class Tally:
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
         self.cut_off = 0
+        self.unheard: dict[str, str] | None = None  # in every test that has a trace
         self.causes: dict[Cause, list[Row]] = defaultdict(list)
 
     def add(self, result: TestResult, origin: str | None) -> None:
@@ -108,6 +109,9 @@ class Tally:
         self.origins[origin] += 1
         self.statuses[result.status] += 1
         self.cut_off += result.cut_off
+        if result.digest:
+            before = result.unheard if self.unheard is None else self.unheard
+            self.unheard = {k: before[k] or v for k, v in result.unheard.items() if k in before}
         for name, requirement in self.requirements.items():
             judgement = result.judgements.get(name, _UNJUDGED)
             requirement.add(judgement, result.name, origin, number)

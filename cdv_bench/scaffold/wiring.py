@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import chain, count
 
+from cdv_bench.core.trace import ACTION, CALL, STATE
 from cdv_bench.scaffold.robot import GRIPPER_WORDS, Robot
 from cdv_bench.scaffold.survey import Connection
 
@@ -45,7 +47,7 @@ class Wiring:
         self.servos: dict[str, str] = {}
         self.loose: list[str] = []
         self._robot = robot
-        self._names: set[str] = set()
+        self._names = {ACTION, CALL, STATE}  # the bench's own events
         self._main = "base" if robot.wheels else "arm"
         starter = (
             [DISTANCE, COMMANDS["base"]] if robot.wheels else [STATES, DISTANCE, COMMANDS["arm"]]
@@ -132,10 +134,9 @@ class Wiring:
     def _channel(self, topic: Connection, sampled: bool = False) -> str:
         """Declare a channel, named after the end of its topic. Gives that name, quoted."""
         words = topic.name.strip("/").split("/")
-        endings = ["_".join(words[-count:]) for count in range(1, len(words) + 1)]
-        name = next(
-            e for e in (*endings, f"{endings[-1]}_{len(self._names)}") if e not in self._names
-        )
+        endings = ["_".join(words[-last:]) for last in range(1, len(words) + 1)]
+        numbered = (f"{endings[-1]}_{number}" for number in count(2))
+        name = next(each for each in chain(endings, numbered) if each not in self._names)
         self._names.add(name)
         options = {
             'field="data"': _SCALAR.fullmatch(topic.type),

@@ -6,6 +6,7 @@ from stored import FAR, JAMS, broken, description, judged, reported, result
 from cdv_bench.campaign.description import RequirementInfo
 
 SILENT = [result("a", r2="not_checked"), result("b", r2="inconclusive")]
+TYPO = {"voice 'raedy'": "ready"}
 ILLEGAL = result("a", status="failed", judgements={"illegal:side": judged("failed")})
 
 
@@ -25,6 +26,9 @@ def loaded(folder):
         ([result("a", "failed"), broken("b", "bench")], {}, 1),
         (SILENT, {"whole_suite": True}, 1),
         (SILENT, {}, 0),
+        ([result("a", unheard=TYPO)], {"whole_suite": True}, 1),
+        ([result("a", unheard=TYPO)], {}, 0),
+        ([result("a", unheard=TYPO), result("b")], {"whole_suite": True}, 0),
         ([], {"whole_suite": True}, 1),
         ([result("a")], {"fail_under": 33.4}, 1),
         ([result("a")], {"fail_under": 33.3}, 0),
@@ -38,6 +42,15 @@ def test_the_exit_code_follows_the_rules_and_junit_agrees(tmp_path, results, opt
     assert loaded(tmp_path)["exit_code"] == code
     root = (tmp_path / "junit.xml").read_text().splitlines()[1]
     assert ('failures="0" errors="0"' in root) == (code == 0)
+
+
+def test_a_value_that_no_test_had_is_a_caution_unless_one_had_a_value_like_it(tmp_path):
+    never = {"voice 'help'": "", "voice 'raedy'": ""}
+    results = [result("a", unheard=never), broken("b", "killed"), result("c", unheard=never | TYPO)]
+    summary = reported(tmp_path, results, whole_suite=True)
+    (problem,) = summary.problems
+    assert problem.startswith("No test had voice 'raedy'. Did you mean 'ready'?")
+    assert any(text.startswith("No test had voice 'help'. If") for text in summary.cautions)
 
 
 def test_a_waiver_excuses_silence_but_not_failure(tmp_path):

@@ -152,6 +152,11 @@ def test_topics_that_end_alike_get_different_channel_names():
     ]
 
 
+def test_a_channel_is_not_named_like_the_benchs_own_events():
+    topics = (Connection("output", name, "std_msgs/String") for name in ("/robot/state", "/call"))
+    assert [line.split('"')[1] for line in wired(*topics).channels[:2]] == ["robot_state", "call_2"]
+
+
 def test_no_file_is_ever_replaced(tmp_path):
     (tmp_path / "world.sdf").write_text("mine")
     with pytest.raises(InputError, match=r"already has world\.sdf"):
