@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from cdv_bench.core.sizes import ground_size, variables
 from cdv_bench.core.terms import ANNOTATED, TRUE, Struct, has_functor
-from cdv_bench.core.unify import rename, variables
+from cdv_bench.core.unify import rename
 
 Key = tuple[str, int]
-SELF = Struct("source", (Struct("self"),), settled=True)
+SELF = Struct("source", (Struct("self"),), settled=1)
 
 
 @dataclass(slots=True, eq=False)
@@ -57,16 +58,16 @@ def told_by(literal: Struct, sender: str) -> Struct:
 
 @lru_cache(maxsize=1024)
 def _source(sender: str) -> tuple[Struct, ...]:
-    return (Struct("source", (Struct(sender),), settled=True),)
+    return (Struct("source", (Struct(sender),), settled=1),)
 
 
 def settled(literal: Struct) -> Struct:
     """An evaluated literal, marked as settled if it is ground, or else with new variables."""
     if literal.settled:
         return literal
-    if variables(literal):
+    if not (size := ground_size(literal)):
         return rename(literal)
-    return Struct(literal.functor, literal.args, literal.annotations, True)
+    return Struct(literal.functor, literal.args, literal.annotations, size)
 
 
 def _has_annotations(terms: tuple[Any, ...]) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from cdv_bench.agentspeak.beliefs import Key, key_of, settled
-from cdv_bench.agentspeak.logic import Runaway
 from cdv_bench.agentspeak.program import Plan, Step, skip_jumps
-from cdv_bench.core.errors import Where
+from cdv_bench.core.errors import Runaway, Where
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import Struct, Var
-from cdv_bench.core.unify import Bindings, rename, resolve, unify, variables
+from cdv_bench.core.unify import Bindings, rename, resolve, unify
 
 MAX_DEPTH = 200_000
 

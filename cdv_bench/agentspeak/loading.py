@@ -88,6 +88,8 @@ class _SourceParser(PlanParser):
 
     def _directive(self) -> None:
         where = self.where
+        if self.token.text in ("+", "-", "@"):
+            raise InputError("sub-plans in braces are not supported", where)
         name = "begin " * bool(self.accept("begin")) + self.name()
         args = self.arguments()
         self.expect("}")
@@ -107,6 +109,8 @@ class _SourceParser(PlanParser):
                 pass  # a forward declaration, or a function that Python must supply
             case _ if name in _DIRECTIVES:
                 raise InputError(f"{{{name}}} is misplaced or has the wrong arguments", where)
+            case _ if name.startswith("begin "):
+                raise InputError(f"plan patterns such as {{{name}}} are not supported", where)
             case _:
                 raise unknown("directive", name, _DIRECTIVES, where)
 

@@ -8,12 +8,13 @@ from cdv_bench.agentspeak.arithmetic import CALCULATED, NUMBERS, Failure, calcul
 from cdv_bench.agentspeak.beliefs import BeliefBase, Clause, Key
 from cdv_bench.agentspeak.program import BODY, PLAN, RULE
 from cdv_bench.agentspeak.shortcuts import DECLINED
+from cdv_bench.core.errors import Runaway
+from cdv_bench.core.sizes import settled_size
 from cdv_bench.core.terms import ANNOTATED, RELATIONS, Struct, Var, show, text_of
 from cdv_bench.core.unify import (
     SHAPELESS,
     Bindings,
     follow,
-    is_settled,
     rebuild,
     rename,
     resolve,
@@ -21,6 +22,7 @@ from cdv_bench.core.unify import (
     undo,
     unify,
     unify_each,
+    value_of,
 )
 
 MAX_INFERENCES = 1_000_000
@@ -30,10 +32,6 @@ _CODE = (PLAN, BODY, RULE)
 
 # What remains to be proved: None, or (formula, what remains after it).
 Goals = tuple[Any, Any] | None
-
-
-class Runaway(Exception):
-    """A query or an intention has grown past its limit."""
 
 
 class Reasoner:
@@ -49,10 +47,10 @@ class Reasoner:
 
     def evaluate(self, term: Any, bindings: Bindings) -> Any:
         """The term with variables substituted and arithmetic done."""
-        while type(term) is Var and term in bindings:
-            term = bindings[term]
+        if type(term) is Var:
+            term = value_of(term, bindings)
         if type(term) is tuple:
-            return term if is_settled(term) else tuple([self.evaluate(x, bindings) for x in term])
+            return term if settled_size(term) else tuple([self.evaluate(x, bindings) for x in term])
         if type(term) is not Struct:
             return term
         functor = term.functor
@@ -65,7 +63,7 @@ class Reasoner:
             annotations = term.annotations and self.evaluate(term.annotations, bindings)
             term = rebuild(functor, args, annotations)
             if functor not in SHAPELESS:
-                term.settled = is_settled(args + annotations)
+                term.settled = settled_size(args + annotations)
         return calculate(term) if functor in CALCULATED else term
 
     def holds(self, formula: Any, bindings: Bindings) -> bool:

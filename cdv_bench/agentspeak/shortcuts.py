@@ -8,12 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import CALCULATED, EXACT, FUNCTIONS, bounded
+from cdv_bench.core.sizes import COMPOUND, ground_size, variables
 from cdv_bench.core.terms import Struct, Var
-from cdv_bench.core.unify import SCALARS, variables
+from cdv_bench.core.unify import SCALARS
 
 DECLINED: Any = object()
 _COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
-_GLOBALS = {"Struct": Struct, "SCALARS": SCALARS, "bounded": bounded, "variables": variables}
+_GLOBALS = {"Struct": Struct, "SCALARS": SCALARS, "bounded": bounded, "size": ground_size}
 _MAX_DEPTH = 15  # Python refuses more than 20 nested blocks
 
 
@@ -68,7 +69,16 @@ class _Source:
         if term.settled:
             return self.constant(term)
         parts = self.constant(term.functor), self.value(term.args), self.value(term.annotations)
-        return f"Struct({', '.join(parts)}, True)"
+        sizes = [f"(1 if type({v}) in SCALARS else size({v}))" for v in self._held(term)]
+        return f"Struct({', '.join(parts)}, {' + '.join([str(COMPOUND), *sizes])})"
+
+    def _held(self, term: Any) -> list[str]:
+        """The locals whose values become parts of a term, with repeats."""
+        if type(term) is Struct and (term.functor, len(term.args)) not in FUNCTIONS:
+            term = term.args + term.annotations
+        if type(term) is tuple:
+            return [local for item in term for local in self._held(item)]
+        return [self.known[term]] if type(term) is Var else []
 
     def _arithmetic(self, term: Struct) -> str:
         numbers = [f"+{self.value(arg)}" for arg in term.args]  # raises on anything else
@@ -191,7 +201,7 @@ def builder(term: Any) -> Callable[[Any], Any]:
     for variable in dict.fromkeys(variables(term)):
         source.match(variable, f"bindings[{source.constant(variable)}]")
         local = source.known[variable]
-        source.write(f"if type({local}) not in SCALARS and variables({local}): raise KeyError")
+        source.write(f"if type({local}) not in SCALARS and not size({local}): raise KeyError")
     try:
         source.write(f"return {source.value(term)}")
     except _Unusual:

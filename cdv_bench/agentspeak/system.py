@@ -10,10 +10,9 @@ from typing import Any, Literal, NamedTuple
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.library import containers, control, talk  # noqa: F401 (they register)
-from cdv_bench.agentspeak.logic import Runaway
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.program import Plan, Program
-from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.errors import InputError, Runaway, Where, unknown
 from cdv_bench.core.terms import Struct
 
 DEFAULT_STEPS = 2_000_000
@@ -88,8 +87,8 @@ class System:
             raise InputError(f"there is already an agent named {name!r}", Where(program.file))
         try:
             self.agents[name] = Agent(name, program, self)
-        except Failure as failure:
-            raise InputError(failure.message, Where(program.file)) from None
+        except (Failure, Runaway) as error:
+            raise InputError(str(error), Where(program.file)) from None
         return self.agents[name]
 
     def run(self, steps: int = DEFAULT_STEPS) -> Outcome:

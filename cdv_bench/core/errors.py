@@ -42,6 +42,10 @@ class InputError(CdvError):
     exit_code = 2
 
 
+class Runaway(InputError):
+    """A term, a query or an intention has grown past its limit."""
+
+
 class BenchError(CdvError):
     """The bench could not finish its own work."""
 

@@ -39,7 +39,8 @@ class Var:
 class Struct:
     """`functor(args)[annotations]`, never changed once made. `~p` has the functor `~p`.
 
-    `settled` promises that its parts hold no variable and nothing to evaluate, to save looking.
+    `settled` is 0, or else its size, which promises that its parts hold no variable and nothing
+    to evaluate, to save looking.
     """
 
     __slots__ = ("annotations", "args", "functor", "settled")
@@ -49,7 +50,7 @@ class Struct:
         functor: str,
         args: tuple[Any, ...] = (),
         annotations: tuple[Any, ...] = (),
-        settled: bool = False,
+        settled: int = 0,
     ) -> None:
         self.functor = functor
         self.args = args
@@ -61,6 +62,7 @@ class Struct:
             type(other) is Struct
             and self.functor == other.functor
             and self.args == other.args
+            and len(self.annotations) == len(other.annotations)
             and (
                 self.annotations == other.annotations
                 or set(self.annotations) == set(other.annotations)

@@ -6,17 +6,13 @@ Bindings are a dict that only grows at its end, so it is its own trail: `undo` c
 from collections.abc import Iterator
 from typing import Any
 
+from cdv_bench.core.sizes import settled_size, spliced, variables
 from cdv_bench.core.terms import ANNOTATED, OPEN_LIST, OTHERS, Struct, Term, Var, has_functor
 
 Bindings = dict[Var, Any]
 
 SCALARS = frozenset((int, float, str))
 SHAPELESS = frozenset((ANNOTATED, OPEN_LIST))  # these unify with terms of another shape
-
-# Long lists lately found to be settled, by identity, so that a recursion over one does not look
-# through it again at every step. Holding them keeps their ids from being reused.
-_SETTLED_LISTS: dict[int, tuple[Any, ...]] = {}
-_LONG, _LISTS_KEPT = 16, 32
 
 
 def match(pattern: Term, term: Term, bindings: Bindings | None = None) -> Bindings | None:
@@ -47,6 +43,15 @@ def follow(term: Any, bindings: Bindings) -> Any:
     """A variable's value, without looking inside it."""
     while type(term) is Var and term in bindings:
         term = bindings[term]
+    return term
+
+
+def value_of(term: Any, bindings: Bindings) -> Any:
+    """As `follow`, for a caller that will copy the value: one that is too large is an error."""
+    while type(term) is Var and term in bindings:
+        term = bindings[term]
+    if type(term) is tuple or (type(term) is Struct and not term.settled):
+        variables(term, bindings)
     return term
 
 
@@ -112,13 +117,13 @@ def _unify_open(a: Struct, b: Any, bindings: Bindings) -> bool:
         return unify_each(heads[:n], b.args[0][:n], bindings) and _unify(*rests, bindings)
     if type(b) is not tuple or not unify_each(heads, b[: len(heads)], bindings):
         return False
-    return _unify(tail, _made_from(b[len(heads) :], b), bindings)
+    return _unify(tail, spliced((), b, len(heads)), bindings)
 
 
 def open_list(items: tuple[Any, ...], tail: Any) -> Term:
     """`[items | tail]` in its simplest form."""
     if type(tail) is tuple:
-        return _made_from(items + tail, items, tail)
+        return spliced(items, tail)
     if has_functor(tail, OPEN_LIST):
         return Struct(OPEN_LIST, (items + tail.args[0], tail.args[1]))
     return Struct(OPEN_LIST, (items, tail)) if items else tail
@@ -145,42 +150,14 @@ def subsets(wanted: tuple[Any, ...], held: tuple[Any, ...], bindings: Bindings) 
 
 def resolve(term: Any, bindings: Bindings) -> Any:
     """The term with every bound variable replaced by its value."""
-    term = follow(term, bindings)
+    if type(term) is Var:
+        term = value_of(term, bindings)
     if type(term) is tuple:
-        return term if is_settled(term) else tuple([resolve(item, bindings) for item in term])
+        return term if settled_size(term) else tuple([resolve(item, bindings) for item in term])
     if type(term) is Struct and not term.settled:
         annotations = term.annotations and resolve(term.annotations, bindings)
         return rebuild(term.functor, resolve(term.args, bindings), annotations)
     return term
-
-
-def is_settled(items: tuple[Any, ...]) -> bool:
-    """Whether a list is known to hold no variable and nothing to evaluate."""
-    is_long = len(items) > _LONG
-    if is_long and id(items) in _SETTLED_LISTS:
-        return True
-    for item in items:
-        kind = type(item)
-        if not (
-            item.settled
-            if kind is Struct
-            else is_settled(item)
-            if kind is tuple
-            else kind is not Var
-        ):
-            return False
-    if is_long:
-        _made_from(items)
-    return True
-
-
-def _made_from(items: tuple[Any, ...], *sources: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The list, remembered as settled if the lists that its items came from are."""
-    if len(items) > _LONG and all(map(is_settled, sources)):
-        if len(_SETTLED_LISTS) >= _LISTS_KEPT:
-            _SETTLED_LISTS.clear()
-        _SETTLED_LISTS[id(items)] = items
-    return items
 
 
 def rebuild(functor: str, args: tuple[Any, ...], annotations: tuple[Any, ...]) -> Term:
@@ -192,25 +169,6 @@ def rebuild(functor: str, args: tuple[Any, ...], annotations: tuple[Any, ...]) -
     if functor == ANNOTATED and type(args[0]) is Struct:
         return args[0].annotated(args[0].annotations + annotations)
     return Struct(functor, args, annotations)
-
-
-def variables(term: Term, bindings: Bindings | None = None) -> list[Var]:
-    """The unbound variables of a term, from left to right, with repeats."""
-    if type(term) is Struct and term.settled:
-        return []
-    found, pending = [], [term]
-    while pending:
-        part = pending.pop()
-        if type(part) is Struct and not part.settled:
-            pending += part.annotations[::-1] + part.args[::-1]
-        elif type(part) is Var:
-            if bindings and part in bindings:
-                pending.append(bindings[part])
-            else:
-                found.append(part)
-        elif type(part) is tuple and not is_settled(part):
-            pending += part[::-1]
-    return found
 
 
 def rename(term: Any) -> Any:

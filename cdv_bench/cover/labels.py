@@ -7,9 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 _ADDERS = ("add", "add_auto")
-_WITHOUT_MACHINES = re.compile(
-    r"smach(_ros)?|rclpy|numpy|cdv_bench|tf2_\w+|\w+_(msgs|srvs|interfaces)"
-)
+_WITHOUT_MACHINES = re.compile(r"smach(_ros)?|rclpy|numpy|tf2_\w+|\w+_(msgs|srvs|interfaces)")
 
 
 def state_labels(modules: Mapping[str, Path]) -> set[str] | None:
@@ -49,17 +47,23 @@ def _labels(nodes: list[ast.AST]) -> Iterator[ast.AST | None]:
 def _is_closed(name: str, path: Path, tree: ast.AST, own: Collection[str]) -> bool:
     package = name.split(".")[: None if path.stem == "__init__" else -1]
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import) and not all(_is_known(e.name, own) for e in node.names):
+        if isinstance(node, ast.Import) and not all(
+            _is_known(e.name, name, own) for e in node.names
+        ):
             return False
         if isinstance(node, ast.ImportFrom):
             above = package[: len(package) + 1 - node.level] if node.level else []
             module = ".".join(filter(None, [*above, node.module]))
-            if not all(_is_known(module, own) or f"{module}.{e.name}" in own for e in node.names):
+            if not all(
+                _is_known(module, name, own) or f"{module}.{e.name}" in own for e in node.names
+            ):
                 return False
     return True
 
 
-def _is_known(module: str, own: Collection[str]) -> bool:
+def _is_known(module: str, importer: str, own: Collection[str]) -> bool:
     top = module.partition(".")[0]
+    if top == "cdv_bench":  # a built-in controller's `cover` lists all of its machine
+        return module == top or importer.startswith("cdv_bench.")
     standard = top in sys.stdlib_module_names and top != "importlib"
     return module in own or standard or bool(_WITHOUT_MACHINES.fullmatch(top))

@@ -387,12 +387,23 @@ def test_a_loop_on_chance_is_no_busy_wait():
             "nests too deeply",
         ),
         ('+!g <- !d("ab"). +!d(S) <- .concat(S, S, T); !d(T).', "longer than the limit"),
+        ("+!g : b(X) <- -+b(f(X, X)); !g. b(a).", "has grown past"),
+        ("+!g : b(X) & b(Y) <- +b([X, Y]); !g. b(a).", "has grown past"),
+        (
+            "+!g : b(X) & Y = f(X, X) <- .send(self, tell, b(Y)); .wait(1); !g. b(a).",
+            "has grown past",
+        ),
+        ("+!g <- !d(_). +!d(X) <- !d(f(X, X)).", "has grown past"),
+        ("+!g <- !d([a]). +!d(L) <- !d([L | L]).", "has grown past"),
+        ("+!g : p(T, 60) <- .print(T). p(a, 0). p(f(X, X), N) :- p(X, N - 1).", "has grown past"),
+        ('+!g <- !d("a"). +!d(S) <- .puts("#{S}#{S}", T); !d(T).', "longer than the limit"),
         ("+!g : p. p :- p.", "inferences"),
         ("+!g <- !g; .print(never).", "recurses deeper"),
     ],
 )
 def test_what_cannot_run_is_an_error_with_its_line(plans, cause, monkeypatch):
     monkeypatch.setattr("cdv_bench.agentspeak.logic.MAX_INFERENCES", 1000)
+    monkeypatch.setattr("cdv_bench.core.sizes.MAX_SIZE", 100_000)
     monkeypatch.setattr("cdv_bench.agentspeak.intention.MAX_DEPTH", 1000)
     with pytest.raises(InputError, match=f"a.asl:2: .*{cause}"):
         start("!g.\n" + plans)[0].run()

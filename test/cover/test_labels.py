@@ -16,6 +16,7 @@ from cdv_bench.cover.labels import state_labels
         ("from skills import Pick\nsm.add('A', Pick())", None),
         ("from .unmeasured import build", None),
         ("import importlib", None),
+        ("from cdv_bench.benches.table.reference import machine", None),
     ],
 )
 def test_labels_are_given_only_if_there_can_be_no_others(tmp_path, source, labels):

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from itertools import chain
 from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Container, rank
 from cdv_bench.agentspeak.beliefs import told_by
-from cdv_bench.agentspeak.library.registry import action, each, function
+from cdv_bench.agentspeak.library.registry import action, each, function, limited
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import BODY, RULE
 from cdv_bench.core.errors import InputError
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import OPEN_LIST, Struct, Var, has_functor, is_atom, show, text_of
-from cdv_bench.core.unify import Bindings, match, rename, unify, variables
+from cdv_bench.core.unify import Bindings, match, rename, unify
 
 # In the order in which `.type` gives them.
 _KINDS: dict[str, Callable[[Any], bool]] = {
@@ -144,8 +145,9 @@ def _suffix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[No
 
 @action(".sublist", pure=True)
 def _sublist(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
-    spans = sorted(combinations(range(len(items) + 1), 2), key=lambda span: (span[0], -span[1]))
-    return each(part, [*(items[start:end] for start, end in spans), ()], bindings)
+    size = len(items)
+    parts = (items[start:end] for start in range(size) for end in range(size, start, -1))
+    return each(part, chain(parts, [()]), bindings)
 
 
 @action(".substring", pure=True)
@@ -166,7 +168,7 @@ def _substring(_: object, bindings: Bindings, part: Any, whole: Any, *at: Any) -
 @action(".term2string", pure=True)
 def _term2string(_: object, bindings: Bindings, term: Any, text: Any) -> bool:
     if type(term) is not Var or type(text) is not str:
-        return unify(text, show(term), bindings)
+        return unify(text, limited(show(term), ".term2string"), bindings)
     try:
         return unify(term, rename(parse_formula(text)), bindings)
     except InputError:

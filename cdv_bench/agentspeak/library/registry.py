@@ -5,9 +5,10 @@ from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cdv_bench.agentspeak.arithmetic import Failure
-from cdv_bench.agentspeak.logic import Reasoner, Runaway
+from cdv_bench.agentspeak.logic import Reasoner
 from cdv_bench.agentspeak.shortcuts import DECLINED
-from cdv_bench.core.errors import unknown
+from cdv_bench.core.errors import Runaway, unknown
+from cdv_bench.core.sizes import MAX_SIZE
 from cdv_bench.core.terms import Struct, to_term
 from cdv_bench.core.unify import Bindings, resolve, undo, unify
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 BLOCKED = object()  # returned by an action that has taken charge of the running intention
-MAX_LENGTH = 10_000_000
 _MISUSE = (TypeError, ValueError, IndexError, AttributeError, OverflowError)
 
 
@@ -52,14 +52,17 @@ def function(*names: str) -> Callable[[F], F]:
     def declare(compute: F) -> F:
         @action(*names, pure=True)
         def run(_: object, bindings: Bindings, *args: Any) -> bool:
-            value = compute(*args[:-1])
-            if type(value) in (str, tuple) and len(value) > MAX_LENGTH:
-                raise Runaway(f"{names[0]} gives a result longer than the limit of {MAX_LENGTH:,}")
-            return unify(args[-1], value, bindings)
+            return unify(args[-1], limited(compute(*args[:-1]), names[0]), bindings)
 
         return compute
 
     return declare
+
+
+def limited(value: Any, action: str) -> Any:
+    if type(value) in (str, tuple) and len(value) > MAX_SIZE:
+        raise Runaway(f"{action} gives a result longer than the limit of {MAX_SIZE:,}")
+    return value
 
 
 def each(pattern: Any, values: Any, bindings: Bindings) -> Iterator[None]:

@@ -11,7 +11,7 @@ from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import told_by
 from cdv_bench.agentspeak.library.data import each_literal
 from cdv_bench.agentspeak.library.mental import relevant_plans, rules
-from cdv_bench.agentspeak.library.registry import BLOCKED, action
+from cdv_bench.agentspeak.library.registry import BLOCKED, action, limited
 from cdv_bench.agentspeak.loading import load_program
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.program import Program
@@ -38,7 +38,11 @@ def _puts(agent: Agent, bindings: Bindings, template: str, *result: Any) -> bool
     """`#{X}` in the text stands for the value of the plan's variable X."""
     values = {variable.name: text_of(agent.evaluate(variable, bindings)) for variable in bindings}
     text = re.sub(r"#\{(\w+)\}", lambda found: values.get(found[1], found[1]), template)
-    return unify(result, (text,), bindings) if result else _print(agent, bindings, text)
+    return (
+        unify(result, (limited(text, ".puts"),), bindings)
+        if result
+        else _print(agent, bindings, text)
+    )
 
 
 @action(".list_plans")

@@ -21,7 +21,7 @@ from cdv_bench.check.protocol.tree import (
     leaves,
 )
 from cdv_bench.check.protocol.validation import may_end_at_once
-from cdv_bench.core.errors import InputError
+from cdv_bench.core.errors import InputError, Runaway
 from cdv_bench.core.files import MAX_NESTING
 from cdv_bench.core.terms import show
 from cdv_bench.core.unify import Bindings, match
@@ -114,8 +114,8 @@ class Machine:
                     raise RecursionError
         except RecursionError:
             raise self.error(f"the run nests deeper than the limit of {MAX_NESTING}") from None
-        except Failure as failure:
-            raise self.error(failure.message) from None
+        except (Failure, Runaway) as error:
+            raise self.error(str(error)) from None
         return tuple(found.items())
 
     def _firsts(self, state: State) -> tuple[Take, ...]:

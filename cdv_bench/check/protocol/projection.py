@@ -24,8 +24,9 @@ from cdv_bench.check.protocol.tree import (
 )
 from cdv_bench.check.protocol.validation import Unguarded, validate
 from cdv_bench.core.errors import Where, unknown
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import TRUE, Struct, Var, is_atom
-from cdv_bench.core.unify import resolve, variables
+from cdv_bench.core.unify import resolve
 
 _MAX_VERSIONS = 1000
 _KEPT, _LOST = Var("kept"), Var("lost")

@@ -12,8 +12,9 @@ from cdv_bench.check.protocol.monitor import Conversation
 from cdv_bench.check.protocol.projection import everyone, project, spelled_out
 from cdv_bench.check.protocol.tree import Definition
 from cdv_bench.core.errors import InputError
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import Struct, show
-from cdv_bench.core.unify import resolve, variables
+from cdv_bench.core.unify import resolve
 
 _MAX_STEPS = 20_000
 _SAMPLES_OF_A_SHAPE = 30
@@ -63,7 +64,7 @@ def _alphabet(definition: Definition) -> tuple[list[Any], bool]:
         ranges = [names if names and v in participants(shape) else (1, 2) for v in free]
         for values in islice(product(*ranges), _SAMPLES_OF_A_SHAPE):
             events[resolve(shape, dict(zip(free, values, strict=True)))] = None
-    return list(events), not variables(tuple(shapes))
+    return list(events), not any(map(variables, shapes))
 
 
 def describe_split(definition: Definition, agents: Sequence[str]) -> str:

@@ -6,8 +6,8 @@ from cdv_bench.agentspeak.arithmetic import FUNCTIONS
 from cdv_bench.check.protocol.tree import CHOICE, SEQUENCE, Call, Definition, Take, Tree, leaves
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.files import MAX_NESTING
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import RELATIONS, Struct, Var, show
-from cdv_bench.core.unify import variables
 
 
 class Unguarded(InputError):
