@@ -1,12 +1,16 @@
 """Simulated time in integer nanoseconds, and tasks that block in it."""
 
+import sys
 from collections.abc import Callable
 from enum import IntEnum
 from heapq import heappop, heappush
 from itertools import count
+from traceback import walk_stack
 from typing import Any, Protocol
 
 from greenlet import getcurrent, greenlet
+
+from cdv_bench.core.errors import is_framework
 
 SECOND = 1_000_000_000
 NEVER = 2**62
@@ -28,6 +32,21 @@ class Phase(IntEnum):
 
 class Halt(BaseException):
     """Unwinds a task when its test is over."""
+
+
+def _corner() -> None:
+    """Raise Halt again in the handler that swallows it: `try: sleep() except: pass`, in a loop."""
+
+    def trace(_frame: Any, event: str, _: Any) -> Any:
+        if event == "line":
+            raise Halt
+        return trace
+
+    for frame, _ in walk_stack(sys._getframe()):
+        if not is_framework(frame.f_code.co_filename):
+            frame.f_trace = trace
+    sys.settrace(None)  # or Python 3.12 may not instrument these frames
+    sys.settrace(lambda *_: None)
 
 
 class Tracer(Protocol):
@@ -152,6 +171,10 @@ class Clock:
             wakeup.waiting.append(task)
         try:
             task.parent.switch()  # type: ignore[union-attr]
+        except Halt as halt:
+            if halt.args[0] > _HALT_ATTEMPTS // 2:
+                _corner()
+            raise
         finally:
             for wakeup in wakeups:
                 wakeup.waiting.remove(task)
@@ -193,11 +216,12 @@ class Clock:
 
     def halt(self) -> None:
         """Unwind every task. What they raise on the way out is not a failure."""
-        self.halted = True
+        self.halted, tracer = True, sys.gettrace()
         for task in self.tasks:
-            for _ in range(_HALT_ATTEMPTS):
+            for attempt in range(_HALT_ATTEMPTS):
                 if task.gr_frame is None:  # not started, or ended
                     break
                 task.parent = getcurrent()
-                task.throw(Halt)
+                task.throw(Halt(attempt))
+        sys.settrace(tracer)
         self._queue.clear()

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import given, strategies as st
 
@@ -78,3 +80,20 @@ def test_the_tracer_is_on_only_inside_the_controllers_tasks():
     clock.spawn(lambda: seen.update(bench=tracer.on), "bench")
     clock.run_before(NEVER)
     assert seen == {"controller": True, "bench": False}
+
+
+def test_a_task_that_swallows_every_halt_is_ended_too():
+    clock, tracer = Clock(), sys.gettrace()
+
+    def deaf():
+        while True:
+            try:  # noqa: SIM105
+                clock.sleep(10)
+            except BaseException:
+                pass
+
+    task = clock.spawn(deaf, "deaf")
+    clock.run_before(100)
+    clock.halt()
+    assert task.dead
+    assert sys.gettrace() is tracer
