@@ -19,11 +19,11 @@ from random import Random
 from statistics import median
 
 from cdv_bench import Choice, Seed
-from cdv_bench.campaign.description import describe_simulation
 from cdv_bench.campaign.directed.goals import Goals
 from cdv_bench.campaign.loading import complete
 from cdv_bench.campaign.runner import Runner
 from cdv_bench.campaign.search.command import BenchSearch
+from cdv_bench.campaign.storage.description import describe_simulation
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
 from cdv_bench.generate.variation import variation_of

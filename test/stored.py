@@ -1,9 +1,9 @@
 """Results folders made from chosen results, for testing what reads them."""
 
-from cdv_bench.campaign.description import Description, PointInfo, RequirementInfo
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.store import Store, StoredTest
+from cdv_bench.campaign.storage.description import Description, PointInfo, RequirementInfo
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.store import Store, StoredTest
 from cdv_bench.check.verdict import Failure, Judgement
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.generate.scenario import Scenario, Setup

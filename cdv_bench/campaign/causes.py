@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.generate.scenario import Scenario
 
 _PARTICULARS = re.compile(r"(?<![\w:])-?(0x[0-9a-f]+|\d+(\.\d+)?(e[-+]?\d+)?)")

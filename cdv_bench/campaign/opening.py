@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign, Progress
-from cdv_bench.campaign.creation import created
-from cdv_bench.campaign.description import describe, describe_simulation
 from cdv_bench.campaign.fingerprint import changed_files, fingerprint
-from cdv_bench.campaign.folder import DATABASE, lock
-from cdv_bench.campaign.header import Header, differences
-from cdv_bench.campaign.jobs import Limits, Pool
 from cdv_bench.campaign.loading import load_bench
-from cdv_bench.campaign.pool import LocalPool, usable_cores
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.creation import created
+from cdv_bench.campaign.storage.description import describe, describe_simulation
+from cdv_bench.campaign.storage.folder import DATABASE, lock
+from cdv_bench.campaign.storage.header import Header, differences
+from cdv_bench.campaign.storage.store import Store
+from cdv_bench.campaign.workers.jobs import Limits, Pool
+from cdv_bench.campaign.workers.pool import LocalPool, usable_cores
 from cdv_bench.core.errors import InputError, Where
 
 
@@ -59,7 +59,7 @@ def _pool(header: Header, workers: Workers) -> Pool:
         return LocalPool(header.setup, size, workers.limits)
     if workers.jobs:
         raise InputError("give --jobs or --cluster, not both: a cluster uses all its workers")
-    from cdv_bench.campaign.cluster import ClusterPool
+    from cdv_bench.campaign.workers.cluster import ClusterPool
 
     return ClusterPool(workers.cluster, header.setup, workers.limits)
 

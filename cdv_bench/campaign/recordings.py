@@ -9,8 +9,9 @@ from typing import Any
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.words import Hearing, doubtful_words
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.blame import blaming
@@ -66,6 +67,7 @@ class Audit:
         if not self._requirements:
             raise InputError("--leave-out leaves no requirement to check")
         self._judge = Judge(self._requirements, self._coverage)
+        self._hearing = Hearing(doubtful_words(bench))
         self._digest = hashlib.sha256()
         subject = Subject.of(bench)
         self.listener = Listener(
@@ -92,7 +94,9 @@ class Audit:
 
     def result(self, name: str) -> TestResult:
         seconds, digest = self.listener.now / SECOND, self._digest.hexdigest()[:32]
-        result = TestResult.of(name, self.findings(), simulated_s=seconds, digest=digest)
+        result = TestResult.of(
+            name, self.findings(), simulated_s=seconds, digest=digest, unheard=self._hearing.unheard
+        )
         if lines := [f"{id} cannot be checked: {why}." for id, why in self.absences().items()]:
             error = Error(kind="absent", message="\n".join([*lines, _ADVICE]))
             return result.model_copy(update={"status": "error", "error": error})
@@ -108,6 +112,7 @@ class Audit:
     def _feed(self, chunk: Trace) -> None:
         self._digest.update(chunk.digest().encode())
         with blaming(self._bench.where):
+            self._hearing.feed(chunk.events)
             self._judge.feed(chunk)
 
 

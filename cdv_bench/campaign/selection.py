@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.replay import checked
+from cdv_bench.campaign.storage.header import Header
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.streams import scenarios

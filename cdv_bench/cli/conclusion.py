@@ -2,7 +2,7 @@
 
 import typer
 
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.terminal import show
 from cdv_bench.report.write import write_reports
 

@@ -186,7 +186,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             for name, group in groups.items()
         }
         if any(isinstance(each, WorkerOptions) and not each.cluster for each in gathered.values()):
-            from cdv_bench.campaign.child import start_spare
+            from cdv_bench.campaign.workers.child import start_spare
 
             start_spare()
         command(**values, **gathered)

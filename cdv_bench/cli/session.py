@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.campaign.evidence.gathering import gather
-from cdv_bench.campaign.header import Header
-from cdv_bench.campaign.jobs import Limits
 from cdv_bench.campaign.opening import Workers, open_campaign
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.workers.jobs import Limits
 from cdv_bench.cli.conclusion import conclude
 from cdv_bench.cli.options import OutputOptions, WorkerOptions
 from cdv_bench.cli.progress import ProgressDisplay

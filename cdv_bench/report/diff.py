@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cdv_bench.campaign.header import differences
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.header import differences
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.report.blocks import Cell, Table, Tone
 from cdv_bench.report.code import FileTally

@@ -10,8 +10,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from cdv_bench.campaign.description import RequirementInfo
 from cdv_bench.campaign.evidence.section import in_turn
+from cdv_bench.campaign.storage.description import RequirementInfo
 from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report import wording
 from cdv_bench.report.blocks import Curves, Listing, Table

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cdv_bench.campaign.evidence.section import SECTION as EVIDENCE
-from cdv_bench.campaign.jobs import NOT_THE_CONTROLLERS
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS
 from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally

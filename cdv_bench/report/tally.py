@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cdv_bench.campaign.causes import Cause, causes
-from cdv_bench.campaign.description import Description, PointInfo, RequirementInfo
 from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.campaign.storage.description import Description, PointInfo, RequirementInfo
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.report.blocks import Tone
 

@@ -1,7 +1,7 @@
 """Writes every report of a results folder."""
 
-from cdv_bench.campaign.folder import write_whole
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.folder import write_whole
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.cobertura import cobertura
 from cdv_bench.report.junit import junit
 from cdv_bench.report.markdown import markdown

@@ -4,9 +4,9 @@ import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.bench import Bench
-from cdv_bench.campaign.jobs import Limits
 from cdv_bench.campaign.loading import complete
-from cdv_bench.campaign.pool import LocalPool
+from cdv_bench.campaign.workers.jobs import Limits
+from cdv_bench.campaign.workers.pool import LocalPool
 from cdv_bench.check.patterns import always
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.sources import now

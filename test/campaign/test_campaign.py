@@ -3,10 +3,10 @@ import re
 import doorbells
 import pytest
 
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.opening import open_campaign
 from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import InputError
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from cdv_bench.campaign.replay import checked
 from cdv_bench.campaign.runner import Runner
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.write import write_reports
 
@@ -23,8 +23,8 @@ WITHOUT_PICKLE = """
 import pickle, sys
 pickle.load = pickle.loads = pickle.Unpickler = None
 from pathlib import Path
-from cdv_bench.campaign.regression import smallest_suite
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.regression import smallest_suite
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.write import write_reports
 with Store(Path(sys.argv[1])) as store:

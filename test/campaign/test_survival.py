@@ -8,7 +8,7 @@ import doorbells
 import psutil
 import pytest
 
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 
 TESTS = 600
 RUN = ("run", doorbells.BENCH, "--controller", "tired", "--generator", "random", "--tests", TESTS)

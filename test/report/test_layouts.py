@@ -2,7 +2,7 @@ from itertools import combinations, product
 
 from hypothesis import given, strategies as st
 
-from cdv_bench.campaign.description import PointInfo
+from cdv_bench.campaign.storage.description import PointInfo
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.report.diagram import lay_out
 from cdv_bench.report.heatmap import heat_map

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cdv_bench.campaign.description import Description
 from cdv_bench.campaign.directed.section import Hole, Kind
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.storage.description import Description
 from cdv_bench.cover.source import ParsedSource
 from cdv_bench.generate.scenario import Scenario
 

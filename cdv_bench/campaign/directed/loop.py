@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
-from cdv_bench.campaign.description import Description
 from cdv_bench.campaign.directed.aim import Aim
 from cdv_bench.campaign.directed.goals import Goal, Goals
 from cdv_bench.campaign.directed.section import Closure
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.storage.description import Description
 from cdv_bench.cover.functional import Cover
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Scenario, Setup

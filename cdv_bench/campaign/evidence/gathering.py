@@ -15,9 +15,9 @@ from cdv_bench.campaign.evidence.section import (
     SECTION,
     in_turn,
 )
-from cdv_bench.campaign.jobs import Lost
 from cdv_bench.campaign.shrink.section import SECTION as SHRUNK, Shrunk
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.generate.scenario import Scenario
 
 if TYPE_CHECKING:

@@ -10,8 +10,6 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign, scenario_key
 from cdv_bench.campaign.directed.goals import Goals
-from cdv_bench.campaign.folder import write_whole
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.loading import declared, load_bench
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.search.guided import Guided
@@ -20,7 +18,9 @@ from cdv_bench.campaign.search.objective import Margins, Objective, Outcome, Wei
 from cdv_bench.campaign.search.section import SearchReport
 from cdv_bench.campaign.search.strategies import Genetic, Sampling, Strategy
 from cdv_bench.campaign.selection import saved_scenarios
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.folder import write_whole
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.generate.draws import describe

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from cdv_bench.campaign.campaign import Campaign, result_of
 from cdv_bench.campaign.causes import Cause, causes, examples
-from cdv_bench.campaign.folder import write_whole
-from cdv_bench.campaign.jobs import Lost
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.shrink.shrinker import Shrinker, Sighting
 from cdv_bench.campaign.shrink.story import story
+from cdv_bench.campaign.storage.folder import write_whole
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.space import Space
 

@@ -17,9 +17,9 @@ def register(app: typer.Typer) -> None:
 
 def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None) -> None:
     """Join campaigns of one bench, such as its shards."""
-    from cdv_bench.campaign import merge as merging
-    from cdv_bench.campaign.creation import created
-    from cdv_bench.campaign.store import Store
+    from cdv_bench.campaign.storage import merge as merging
+    from cdv_bench.campaign.storage.creation import created
+    from cdv_bench.campaign.storage.store import Store
     from cdv_bench.cli.conclusion import conclude
 
     with ExitStack() as stack:

@@ -95,9 +95,9 @@ def mutate_pytest(
     """Score a pytest suite by the mutants that it catches."""
     if not find_spec("pytest"):
         raise InputError("pytest is not installed here; pip install pytest")
-    from cdv_bench.campaign.folder import write_whole
     from cdv_bench.campaign.mutation.suite import score_suite
-    from cdv_bench.campaign.pool import usable_cores
+    from cdv_bench.campaign.storage.folder import write_whole
+    from cdv_bench.campaign.workers.pool import usable_cores
     from cdv_bench.cli.progress import ProgressDisplay
     from cdv_bench.report.sections.mutation import section
     from cdv_bench.report.terminal import say, show_blocks

@@ -17,7 +17,7 @@ def report(
     markdown: Markdown = False,
 ) -> None:
     """Rebuild a results folder's reports, and exit with its campaign's code."""
-    from cdv_bench.campaign.store import Store
+    from cdv_bench.campaign.storage.store import Store
     from cdv_bench.report.markdown import markdown as as_markdown
     from cdv_bench.report.terminal import show
     from cdv_bench.report.write import write_reports

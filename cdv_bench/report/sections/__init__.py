@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Section
 
 _SHOWN = ("holes", "search", "mutation", "scripts", "plans")

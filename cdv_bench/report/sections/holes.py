@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from cdv_bench.campaign.directed.section import Closure, Hole
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Block, Curves, Section, Table
 from cdv_bench.report.wording import counted, share
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cdv_bench.campaign.mutation.score import Fate, Score, Tally
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Block, Case, Cell, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Section, Table
 from cdv_bench.report.wording import share
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Case, Cell, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
 

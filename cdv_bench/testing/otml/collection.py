@@ -60,7 +60,7 @@ class ScriptItem(pytest.Item):
 
     def _pool(self, setup: Any) -> Any:
         """The latest one is kept, as neighbouring scripts mostly share their system."""
-        from cdv_bench.campaign.pool import LocalPool
+        from cdv_bench.campaign.workers.pool import LocalPool
 
         pools, key = self.config.stash.setdefault(_POOLS, {}), setup.model_dump_json()
         if key not in pools:

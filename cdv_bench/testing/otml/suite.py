@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.jobs import Lost
 from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.testing.otml.index import Group, Plan, read_plan, runs, top_level

@@ -5,10 +5,10 @@ from random import Random
 from kitchen import SETUP, SPACE, scenario
 
 from cdv_bench import Cross, Point, signal
-from cdv_bench.campaign.description import Description, PointInfo, RequirementInfo
 from cdv_bench.campaign.directed.goals import Goals
 from cdv_bench.campaign.directed.loop import PATIENCE, Director
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.storage.description import Description, PointInfo, RequirementInfo
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.generate.variation import Variation

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from cdv_bench.campaign.fingerprint import fingerprint
-from cdv_bench.campaign.relocation import Relocation
+from cdv_bench.campaign.storage.relocation import Relocation
 from cdv_bench.core.files import shipped
 from cdv_bench.generate.scenario import Setup
 
@@ -44,7 +44,7 @@ class Parcel(NamedTuple):
 
 def _install() -> tuple[str, ...]:
     data = (shipped(name) for name in ("agents", "models", "worlds"))
-    return tuple(map(str, (Path(__file__).resolve().parents[1], *data)))
+    return tuple(map(str, (Path(__file__).resolve().parents[2], *data)))
 
 
 def _holds(file: Path, content: bytes) -> bool:

@@ -9,8 +9,8 @@ from itertools import chain
 
 import psutil
 
-from cdv_bench.campaign.child import Child
-from cdv_bench.campaign.jobs import Lost
+from cdv_bench.campaign.workers.child import Child
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.blame import package_of, users_line
 from cdv_bench.core.errors import Where
 

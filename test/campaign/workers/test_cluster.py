@@ -9,13 +9,13 @@ import psutil
 import pytest
 
 from cdv_bench.campaign.campaign import run_test
-from cdv_bench.campaign.jobs import Limits
-from cdv_bench.campaign.parcel import Parcel
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
+from cdv_bench.campaign.workers.jobs import Limits
+from cdv_bench.campaign.workers.parcel import Parcel
 from cdv_bench.core.errors import InputError
 
 pytest.importorskip("distributed")
-from cdv_bench.campaign.cluster import ClusterPool
+from cdv_bench.campaign.workers.cluster import ClusterPool
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 

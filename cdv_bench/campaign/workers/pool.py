@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cdv_bench.campaign.child import Child, take_or_start
-from cdv_bench.campaign.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Pool, Reply
-from cdv_bench.campaign.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb
+from cdv_bench.campaign.workers.child import Child, take_or_start
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Pool, Reply
+from cdv_bench.campaign.workers.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 from cdv_bench.campaign.causes import causes
-from cdv_bench.campaign.folder import write_whole
 from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.set_cover import smallest_cover
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.folder import write_whole
+from cdv_bench.campaign.storage.set_cover import smallest_cover
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cdv_bench.campaign.fingerprint import changed_files
-from cdv_bench.campaign.header import Header, differences
-from cdv_bench.campaign.merge_sections import merge_sections
 from cdv_bench.campaign.mutation.score import SECTION as MUTATION
-from cdv_bench.campaign.relocation import Relocation
-from cdv_bench.campaign.store import Store, StoredTest
+from cdv_bench.campaign.storage.header import Header, differences
+from cdv_bench.campaign.storage.merge_sections import merge_sections
+from cdv_bench.campaign.storage.relocation import Relocation
+from cdv_bench.campaign.storage.store import Store, StoredTest
 from cdv_bench.core.errors import InputError, Where
 
 

@@ -10,10 +10,10 @@ from uuid import uuid4
 from distributed import Reschedule, WorkerPlugin, get_worker
 from tornado.ioloop import PeriodicCallback
 
-from cdv_bench.campaign.jobs import Job, Limits, Reply
-from cdv_bench.campaign.parcel import Parcel
-from cdv_bench.campaign.pool import LocalPool
-from cdv_bench.campaign.watchdog import memory_share_mb
+from cdv_bench.campaign.workers.jobs import Job, Limits, Reply
+from cdv_bench.campaign.workers.parcel import Parcel
+from cdv_bench.campaign.workers.pool import LocalPool
+from cdv_bench.campaign.workers.watchdog import memory_share_mb
 from cdv_bench.core.errors import CdvError
 
 # A campaign that was killed cannot say so. Its processes go once they have had no work this long.

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.campaign.jobs import Job, Lost
+from cdv_bench.campaign.workers.jobs import Job, Lost
 from cdv_bench.core.errors import CdvError, InputError
 
 # Both are ignored by default, so they cannot kill a worker that has not set its handlers yet.

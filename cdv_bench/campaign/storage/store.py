@@ -12,11 +12,11 @@ from typing import IO, Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from cdv_bench.campaign import database
-from cdv_bench.campaign.description import Description
-from cdv_bench.campaign.folder import DATABASE, file_stem, lock, require_unused, write_whole
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.storage import database
+from cdv_bench.campaign.storage.description import Description
+from cdv_bench.campaign.storage.folder import DATABASE, file_stem, lock, require_unused, write_whole
+from cdv_bench.campaign.storage.header import Header
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario
 

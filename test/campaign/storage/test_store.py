@@ -4,10 +4,10 @@ from math import inf, nan
 
 import pytest
 
-from cdv_bench.campaign.description import Description
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.store import Store, StoredTest
+from cdv_bench.campaign.storage.description import Description
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.store import Store, StoredTest
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.generate.scenario import Scenario, Setup
 

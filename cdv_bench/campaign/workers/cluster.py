@@ -8,8 +8,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from cdv_bench.campaign.jobs import Job, Limits, Pool, Reply
-from cdv_bench.campaign.parcel import Parcel
+from cdv_bench.campaign.workers.jobs import Job, Limits, Pool, Reply
+from cdv_bench.campaign.workers.parcel import Parcel
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.generate.scenario import Setup
 
@@ -17,7 +17,7 @@ try:
     from distributed import Client, KilledWorker
     from distributed.comm.addressing import get_address_host_port
 
-    from cdv_bench.campaign.outpost import Outpost, run_jobs
+    from cdv_bench.campaign.workers.outpost import Outpost, run_jobs
 except ModuleNotFoundError as error:
     raise InputError("--cluster needs Dask: pip install 'cdv_bench[cluster]'") from error
 

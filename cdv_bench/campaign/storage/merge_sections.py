@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from cdv_bench.campaign.causes import Cause, examples
 from cdv_bench.campaign.evidence.section import MOST_REPLAYS, SECTION as EVIDENCE
-from cdv_bench.campaign.folder import write_whole
 from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.folder import write_whole
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.generate.scenario import Scenario
 
 _SCRIPTS, _PLANS = "scripts", "plans"

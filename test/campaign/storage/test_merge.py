@@ -6,10 +6,10 @@ import doorbells
 import pytest
 import stored
 
-from cdv_bench.campaign.creation import created
-from cdv_bench.campaign.header import Header
-from cdv_bench.campaign.merge import merge, merged_header
-from cdv_bench.campaign.store import Store, StoredTest
+from cdv_bench.campaign.storage.creation import created
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.merge import merge, merged_header
+from cdv_bench.campaign.storage.store import Store, StoredTest
 from cdv_bench.core.errors import InputError
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.write import write_reports

@@ -6,9 +6,9 @@ import doorbells
 import pytest
 from hypothesis import given, strategies as st
 
-from cdv_bench.campaign.regression import save_suite, smallest_suite
-from cdv_bench.campaign.set_cover import smallest_cover
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.regression import save_suite, smallest_suite
+from cdv_bench.campaign.storage.set_cover import smallest_cover
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import InputError
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cdv_bench.campaign.description import Description
-from cdv_bench.campaign.folder import DATABASE, new_folder
-from cdv_bench.campaign.header import Header
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.description import Description
+from cdv_bench.campaign.storage.folder import DATABASE, new_folder
+from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import CdvError
 
 

@@ -10,7 +10,7 @@ from multiprocessing.connection import Pipe
 from tempfile import TemporaryFile
 from typing import Any
 
-from cdv_bench.campaign.worker import ASK_PULSE, ASK_STACK, PULSE_BYTES
+from cdv_bench.campaign.workers.worker import ASK_PULSE, ASK_STACK, PULSE_BYTES
 from cdv_bench.ros.process.sandbox import confined
 
 OUTPUT_BYTES = 64 * 1024
@@ -110,7 +110,7 @@ def take_or_start(confine: bool) -> Child:
 def _spawn(confine: bool, printed: int, shared: tuple[int, ...]) -> subprocess.Popen[bytes]:
     # One hash seed for all, so that a controller that iterates over a set still replays.
     fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
-    command = [sys.executable, "-P", "-m", "cdv_bench.campaign.worker", *map(str, shared)]
+    command = [sys.executable, "-P", "-m", "cdv_bench.campaign.workers.worker", *map(str, shared)]
     return subprocess.Popen(
         confined(command) if confine else command,
         stdin=subprocess.DEVNULL,

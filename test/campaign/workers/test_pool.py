@@ -8,10 +8,10 @@ import pytest
 from doorbells import pid, refuse
 
 from cdv_bench.campaign.campaign import run_test
-from cdv_bench.campaign.child import OUTPUT_BYTES
-from cdv_bench.campaign.jobs import Job, Limits
-from cdv_bench.campaign.pool import LocalPool
-from cdv_bench.campaign.store import Store
+from cdv_bench.campaign.storage.store import Store
+from cdv_bench.campaign.workers.child import OUTPUT_BYTES
+from cdv_bench.campaign.workers.jobs import Job, Limits
+from cdv_bench.campaign.workers.pool import LocalPool
 from cdv_bench.core.errors import InputError
 
 HANGS = ("spin", "sleep", "native")

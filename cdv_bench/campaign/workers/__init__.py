@@ -1,0 +1,1 @@
+"""Where jobs run: worker processes under a watchdog, on this machine or through Dask."""
