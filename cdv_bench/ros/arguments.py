@@ -1,12 +1,17 @@
 """A controller's parameters and remappings as a ROS command line."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.drive.controller import Controller
+
+_json = partial(json.dumps, ensure_ascii=False)
 
 
 def ros_arguments(controller: Controller) -> list[str]:
@@ -26,24 +31,35 @@ def command_line(
     remap: Mapping[str, str] = {},
     extra: Sequence[str] = (),
 ) -> list[str]:
-    """Later values win, so a file made for the real robot cannot turn simulated time off."""
+    """Later values win, so a file made for the real robot cannot turn simulated time off.
+
+    What follows `--` in `extra` is for the program itself, and comes first, as with `ros2 run`.
+    """
+    values = dict(_flattened({**parameters, "use_sim_time": True}))
+    cut = extra.index("--") if "--" in extra else len(extra)
+    if any(b"/**" in Path(file).read_bytes() for file in files):
+        files = [*files, f"/proc/{os.getpid()}/fd/{_overriding(_json(values)).fileno()}"]
     return [
+        *extra[cut + 1 :],
         "--ros-args",
         *(word for file in files for word in ("--params-file", str(file))),
-        *(
-            word
-            for each in _settings({**parameters, "use_sim_time": True})
-            for word in ("-p", each)
-        ),
+        *(word for name, value in values.items() for word in ("-p", f"{name}:={_json(value)}")),
         *(word for old, new in remap.items() for word in ("-r", f"{old}:={new}")),
-        *extra,
+        *extra[:cut],
     ]
 
 
-def _settings(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+@cache
+def _overriding(values: str) -> IO[str]:
+    """rcl puts `-p` values in a file's `/**` section, which that file's later sections beat."""
+    file = TemporaryFile("w", encoding="utf-8")  # noqa: SIM115 (nameless, as a worker may be killed)
+    print(f"/**/**:\n  ros__parameters: {values}", file=file, flush=True)
+    return file
+
+
+def _flattened(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in parameters.items():
         if isinstance(value, Mapping):
-            yield from _settings(value, f"{prefix}{name}.")
+            yield from _flattened(value, f"{prefix}{name}.")
         else:
-            value = str(value) if isinstance(value, Path) else value
-            yield f"{prefix}{name}:={json.dumps(value, ensure_ascii=False)}"
+            yield f"{prefix}{name}", str(value) if isinstance(value, Path) else value

@@ -18,7 +18,12 @@ from cdv_bench.ros.interfaces import TIMES, Field, channel_type, fields, type_na
 
 Convert = Callable[[Any], Any]
 
-_READ = {"octet": "ord({})", "float": "array('f', ({},))[0]"}
+# As it is after the wire, where a float is rounded and an integer wraps round.
+_READ = {
+    **{"octet": "ord({})", "float": "array('f', ({},))[0]"},
+    **{f"uint{bits}": f"{{}} % {2**bits}" for bits in (8, 16, 32)},
+    **{f"int{n + 1}": f"({{}} + {2**n}) % {2 * 2**n} - {2**n}" for n in (7, 15, 31)},
+}
 
 
 def channel_encoder(channel: Channel) -> Encoder:
@@ -77,16 +82,16 @@ def _reading(field: Field, source: str) -> str:
     return "{" + ", ".join(f"{name!r}: {code}" for name, code in members.items()) + "}"
 
 
-def check_scalars(message: Any) -> None:
-    """Refuse an int in a float field, and the like. ROS aborts on one, or sends garbage."""
+def misfit(message: Any) -> str | None:
+    """An int in a float field, or the like, in words. ROS aborts on one, or sends garbage."""
     for name, slot, many, expected in _scalars(message.__class__):
         for value in getattr(message, slot) if many else (getattr(message, slot),):
             if not isinstance(value, expected):
                 field, found = f"{type_name(type(message))}.{name}", type(value).__name__
-                cause = f"takes a {expected.__name__}, not the {found} {reprlib.repr(value)}"
-                raise TypeError(f"{field} {cause}")
-            if expected.__module__ != "builtins":
-                check_scalars(value)
+                return f"{field} takes a {expected.__name__}, not the {found} {reprlib.repr(value)}"
+            if expected.__module__ != "builtins" and (cause := misfit(value)):
+                return cause
+    return None
 
 
 @cache

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
+from functools import partial
 from numbers import Real
 from operator import attrgetter
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 import rclpy
 from rclpy.lifecycle import LifecycleNodeMixin
 from rclpy.node import Node
+
+from cdv_bench.core.errors import ControllerError
 
 
 def run_target(target: Any) -> None:
@@ -22,9 +25,26 @@ def run_target(target: Any) -> None:
     rclpy.init()
     node = target()  # type: ignore[call-arg]
     if isinstance(node, LifecycleNodeMixin):
-        node.trigger_configure()
-        node.trigger_activate()
+        _bring_up(node)
     rclpy.spin(node)
+
+
+def _bring_up(node: Any) -> None:
+    raised: list[Exception] = []
+    node._callbacks = {key: partial(_noting, raised, each) for key, each in node._callbacks.items()}
+    for transition in ("configure", "activate"):
+        if (answer := getattr(node, f"trigger_{transition}")().name) != "SUCCESS":
+            refusal = ControllerError(f"{type(node).__name__}.on_{transition} returned {answer}")
+            raise raised[0] if raised else refusal
+
+
+def _noting(raised: list[Exception], callback: Any, state: Any) -> Any:
+    """rclpy drops a transition's exception without a word."""
+    try:
+        return callback(state)
+    except Exception as error:
+        raised.append(error)
+        raise
 
 
 class Watch:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any, Self, overload
 
-from cdv_bench.check.sources import ANY, matches
+from cdv_bench.check.matching import ANY, matches
 from cdv_bench.core.terms import Struct
 from cdv_bench.testing.conversation import TERM, Message, wanted_text
 from cdv_bench.testing.subject import Subject

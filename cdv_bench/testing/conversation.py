@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cdv_bench.agentspeak.parser import parse_formula
-from cdv_bench.check.sources import ANY, matches
+from cdv_bench.check.matching import ANY, matches
 from cdv_bench.core.terms import show
 from cdv_bench.core.unify import match
 

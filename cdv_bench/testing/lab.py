@@ -1,13 +1,10 @@
 """One unit test's world: a simulated clock, the agents under test, and their mock peers."""
 
-import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property, wraps
 from inspect import getattr_static
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 from unittest import mock
 
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Subject)
-_REAL = {name: getattr(time, name) for name in ("sleep", "time", "monotonic", "perf_counter")}
 
 
 class Lab:
@@ -141,13 +137,6 @@ class Lab:
         """`mock.patch.object` until the test ends. The Mock checks its calls' signatures."""
         options = options if "new" in options else {"autospec": True, **options}
         return self.closing.enter_context(mock.patch.object(owner, name, **options))
-
-    def divert_imported_time(self) -> None:
-        """Give modules that ran `from time import sleep` earlier what `time` has now."""
-        for module in [each for each in sys.modules.values() if type(each) is ModuleType]:
-            for name, real in _REAL.items():
-                if vars(module).get(name) is real:
-                    self.stub(module, name, new=getattr(time, name))
 
     def record(self, sender: str, receiver: str | None, name: str, value: Any, *more: Any) -> None:
         self.conversation.append(Message(self.now, sender, receiver, name, value, *more))

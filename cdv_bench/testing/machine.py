@@ -1,21 +1,19 @@
 """A smach machine under test, on a bus of its own."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import smach
-from greenlet import getcurrent
 
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.clock import SECOND, Task, nanos
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
 from cdv_bench.drive.plain import BusPort
-from cdv_bench.ros.lockstep.system import STEADY_START, WALL_START
+from cdv_bench.ros.lockstep import clocks
+from cdv_bench.ros.lockstep.process import Host, Process, applied
 from cdv_bench.testing.lab import Lab
 from cdv_bench.testing.subject import Description, Subject
 
@@ -37,29 +35,18 @@ class MachineUnderTest(Subject):
         for channel in channels:
             if channel.direction == "output":
                 self._bus[channel.name].subscribers.append(partial(self._said, channel))
-        self._simulate_time()
+        lab.closing.enter_context(applied(clocks.patches()))
         lab.closing.enter_context(watch_states(self.visited.append))
         self.inner = target if isinstance(target, smach.State) else target(self._port)
         if not isolated:
-            lab.clock.spawn(self._execute, self.name)
+            self._spawn(self._execute, self.name)
 
     def _said(self, channel: Channel, value: Any) -> None:
         self.lab.record(self.name, None, channel.name, value, channel.type)
 
-    def _simulate_time(self) -> None:
-        """States that use the `time` module get the lab's clock. pytest keeps the real one."""
-        lab = self.lab
-
-        def divert(name: str, simulated: Callable[..., Any]) -> None:
-            real = getattr(time, name)
-            either = lambda *args: (simulated if type(getcurrent()) is Task else real)(*args)  # noqa: E731
-            lab.stub(time, name, new=either)
-
-        divert("sleep", lambda seconds: lab.clock.sleep(nanos(seconds)))
-        divert("time", lambda: (WALL_START + lab.clock.now) / SECOND)
-        for name in ("monotonic", "perf_counter"):
-            divert(name, lambda: (STEADY_START + lab.clock.now) / SECOND)
-        lab.divert_imported_time()
+    def _spawn(self, function: Callable[[], object], name: str) -> None:
+        """In a simulated process, where the `time` module follows the lab's clock."""
+        Process(Host(self.lab.clock, 0, ()), [], (), traced=False).spawn(function, name)
 
     def _execute(self) -> None:
         self.outcome = self.inner.execute()
@@ -92,7 +79,8 @@ class MachineUnderTest(Subject):
         for key, value in userdata.items():
             data[key] = value
         keys = state.get_registered_input_keys(), state.get_registered_output_keys()
-        outcome = self.lab.complete(partial(state.execute, smach.Remapper(data, *keys, {})), label)
+        execute = partial(state.execute, smach.Remapper(data, *keys, {}))
+        outcome = self.lab.complete(execute, label, self._spawn)
         if outcome not in state.get_registered_outcomes():
             raise AssertionError(f"{label} returned {outcome!r}, which it does not declare")
         return outcome

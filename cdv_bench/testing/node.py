@@ -8,6 +8,7 @@ from typing import Any
 from cdv_bench.core.clock import SECOND, Wakeup
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.ros.arguments import command_line
+from cdv_bench.ros.interfaces import type_name
 from cdv_bench.ros.lockstep.graph import Endpoint
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import encoder, to_plain
@@ -16,11 +17,6 @@ from cdv_bench.testing.subject import Description, Subject
 
 _PLUMBING = ("rcl_interfaces", "rosgraph_msgs", "type_description_interfaces")
 _OWN_NODE = "cdv_bench"
-
-
-def _type_name(cls: Any) -> str:
-    package, kind = cls.__module__.split(".")[:2]
-    return f"{package}/{kind}/{cls.__name__}"
 
 
 def _is_own(cls: Any) -> bool:
@@ -33,7 +29,6 @@ class Network:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self.simulation = lab.closing.enter_context(Simulation(lab.clock))
-        lab.divert_imported_time()
         graph = self.simulation.graph
         add = graph.add
         lab.stub(graph, "add", new=lambda endpoint: self._tap(add(endpoint)))
@@ -43,7 +38,7 @@ class Network:
             sender, topic, type = endpoint.node.get_node_name(), endpoint.name, endpoint.type
 
             def receive(message: Any) -> None:
-                self.lab.record(sender, None, topic, to_plain(message), _type_name(type))
+                self.lab.record(sender, None, topic, to_plain(message), type_name(type))
 
             tap = Endpoint(
                 "subscription", topic, type, endpoint.qos, None, receive, peers=[endpoint]
@@ -181,7 +176,7 @@ class NodeUnderTest(Subject):
     def _offered(self, role: Any) -> dict[str, str]:
         ends = self._simulation.graph.all(role)
         own = (end for end in ends if end.node and end.node.python is self.inner)
-        return {end.name: _type_name(end.type) for end in own if _is_own(end.type)}
+        return {end.name: type_name(end.type) for end in own if _is_own(end.type)}
 
 
 def _name_of(callback: Any) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from cdv_bench.check.sources import ANY
+from cdv_bench.check.matching import ANY
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.testing.conversation import Message, wanted_text

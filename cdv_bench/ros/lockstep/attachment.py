@@ -2,12 +2,15 @@
 
 import random
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+from rosgraph_msgs.msg import Clock as ClockMessage
+
 from cdv_bench.core.bus import Line
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Qos
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import ControllerError, unknown
 from cdv_bench.core.trace import CONTROLLER
@@ -20,8 +23,9 @@ from cdv_bench.ros.interfaces import channel_type, type_name
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph
 from cdv_bench.ros.lockstep.nodes import check_arguments
 from cdv_bench.ros.lockstep.process import current
+from cdv_bench.ros.lockstep.residue import Residue
 from cdv_bench.ros.lockstep.simulation import Simulation
-from cdv_bench.ros.messages import channel_decoder, channel_encoder
+from cdv_bench.ros.messages import channel_decoder, channel_encoder, encoder
 from cdv_bench.ros.parts import DISCOVERY
 from cdv_bench.ros.programs import Watch
 from cdv_bench.ros.qos import profile
@@ -65,8 +69,14 @@ class Topic:
         return latch if self.channel.qos.latched else send
 
     def _forward(self, line: Line, message: Any) -> None:
-        if not line.bus.clock.halted:
-            line.publish(self._convert(message), CONTROLLER)
+        """Over DDS a node could not catch what its message does to those who receive it."""
+        try:
+            if not line.bus.clock.halted:
+                line.publish(self._convert(message), CONTROLLER)
+        except Exception as error:
+            if process := current():
+                process.fail(error)
+            raise
 
     def _clash(self, other: Endpoint, reason: str) -> ControllerError:
         if reason == TYPES_DIFFER:
@@ -76,6 +86,14 @@ class Topic:
         process = current()
         cause = f"the node's {other.role} on {self.name} can never be matched: {reason}"
         return ControllerError(cause, process.blame() if process else self.channel.where)
+
+
+def _serve_clock(stage: Stage, graph: Graph) -> None:
+    """/clock at each step, once a node has subscribed to it. Most never do, and pay nothing."""
+    endpoint = Endpoint("publisher", "/clock", ClockMessage, profile(Qos()))
+    encode = encoder(ClockMessage, "clock")
+    graph.add(endpoint)
+    stage.every(stage.step, lambda: endpoint.write(partial(encode, stage.now, 0)))
 
 
 class RclpyAttachment(Attachment):
@@ -91,6 +109,7 @@ class RclpyAttachment(Attachment):
         super().__init__(controller, channels)
         self.source = Source(controller.rclpy or (), controller.where, controller.cover)
         self.signals = self.events = [f"node.{name}" for name in controller.watch]
+        self._residue = Residue(self.source.modules)
         self._topics = [Topic(channel) for channel in channels]
         self._arguments = ros_arguments(controller)
         check_arguments([CONTROLLER, *self._arguments], controller.where)
@@ -102,6 +121,11 @@ class RclpyAttachment(Attachment):
 
     def start(self, stage: Stage) -> None:
         simulation = self._simulation = Simulation(stage.clock, random.getrandbits(64))
+        self._closing = ExitStack()
+        self._closing.enter_context(simulation)
+        self._closing.enter_context(self._residue.removed())
+        self._closing.callback(simulation.halt)
+        simulation.graph.on_demand["/clock"] = partial(_serve_clock, stage, simulation.graph)
         simulation.graph.discovery = nanos(stage.draws.get(DISCOVERY, 0.0))
         stage.open_peer = lambda: simulation.peer
         self._matched: set[str] = set()
@@ -134,14 +158,17 @@ class RclpyAttachment(Attachment):
         return {each.name: type_name(each.type) for each in theirs}
 
     def hint(self, channel: Channel) -> str:
-        fed = {topic.name for topic in self._topics} | {"/clock"}
+        fed = {topic.name for topic in self._topics}
         heard = [each.name for each in self.graph.all("subscription") if each.node]
         nearest = get_close_matches(channel.topic, sorted(set(heard) - fed), n=1, cutoff=0.5)
-        return f"; it listens to {nearest[0]}, which no channel feeds" if nearest else ""
+        if nearest:
+            return f"; it listens to {nearest[0]}, which no channel feeds"
+        places = (main.process.blame(main) for main in self._simulation.mains if not main.dead)
+        return "".join(f"; it is waiting at {place}" for place in places if place)
 
     def stop(self, stage: Stage) -> None:
         self._simulation.host.on_wait = None
-        self._simulation.close()
+        self._closing.close()
         super().stop(stage)
 
     def _record_changes(self, stage: Stage) -> None:

@@ -11,17 +11,25 @@ from rclpy.logging import get_logger
 from rclpy.qos import QoSPolicyKind, QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
 
+from cdv_bench.core.errors import ControllerError
+from cdv_bench.ros.lockstep.clocks import WALL_START
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Role, Sample, history
 from cdv_bench.ros.lockstep.handles import Handle
 from cdv_bench.ros.lockstep.process import running
-from cdv_bench.ros.messages import check_scalars
+from cdv_bench.ros.messages import misfit
 
 _POLICIES = {"volatile": "DURABILITY", "deadline": "DEADLINE", "liveliness": "LIVELINESS"}
 
 
+def _check(message: Any) -> None:
+    """The middleware raises nothing that a node could catch, so neither do we."""
+    if cause := misfit(message):
+        running().fail(ControllerError(cause, running().blame()))
+
+
 def copies(message: Any) -> Sample:
     """The message as it is now, through the middleware's own serialisation."""
-    check_scalars(message)
+    _check(message)
     return partial(deserialize_message, serialize_message(message), type(message))
 
 
@@ -119,9 +127,10 @@ class Publisher(Port):
         peers = self.endpoint.peers
         if self.endpoint.kept is not None or len(peers) > 1 or (peers and not peers[0].borrows):
             self.endpoint.write(copies(message))
-        elif peers:
-            check_scalars(message)
-            peers[0].receive(message)
+            return
+        _check(message)
+        for peer in peers:
+            peer.receive(message)
 
     def publish_raw(self, data: bytes) -> None:
         self.endpoint.write(partial(deserialize_message, data, self.endpoint.type))
@@ -148,7 +157,7 @@ class Subscription(Port):
     def take_message(self, _cls: Any, raw: bool) -> tuple[Any, dict[str, Any]] | None:
         if not self.queue:
             return None
-        message, now = self.queue.popleft(), self.graph.clock.now
+        message, now = self.queue.popleft(), WALL_START + self.graph.clock.now
         self._received += 1
         info = {"source_timestamp": now, "received_timestamp": now, "publisher_gid": None}
         info |= {"publication_sequence_number": None, "reception_sequence_number": self._received}

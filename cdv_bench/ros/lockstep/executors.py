@@ -6,6 +6,7 @@ lane serves the common case in the same order, and hands any other round to rclp
 
 import inspect
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import rclpy.executors
@@ -23,7 +24,7 @@ from rclpy.executors import (
 
 from cdv_bench.core.clock import NEVER, SECOND, Wakeup
 from cdv_bench.ros.lockstep.handles import Handle, WaitSet
-from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, Patch, at_least, running
+from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, SLICE, Patch, at_least, running
 
 # rclpy's default is the machine's core count, which would make a test depend on the machine.
 THREADS = 4
@@ -147,6 +148,8 @@ class Lane:
                 left = None if deadline == NEVER else max(deadline - clock.now + 0.5, 0) / SECOND
                 yield from rclpy_round(executor, left, None, condition)
                 return
+            if deadline == NEVER and not (clock.now or self._quick):
+                deadline = SLICE  # for /clock's first message, all that such a node can be awaiting
             served, self.batch, self.timeout = False, due if self._is_stock else [], timeout
             while due:
                 _, handle, entity, node = due.pop()
@@ -169,8 +172,8 @@ def _is_ordinary(entity: Any) -> bool:
         return False
     if hasattr(entity, "raw"):
         return not entity.raw and entity._callback_type.name == "MessageOnly"
-    hints = getattr(entity.callback, "__annotations__", {}).values()
-    return not any(getattr(hint, "__name__", "") == "TimerInfo" for hint in hints)
+    hints = getattr(getattr(entity.callback, "func", entity.callback), "__annotations__", {})
+    return not any(getattr(hint, "__name__", "") == "TimerInfo" for hint in hints.values())
 
 
 def _has_tasks(executor: Any) -> bool:
@@ -225,6 +228,14 @@ def _entities_changed(node: Any) -> None:
 
 def _start_fixed_threads(executor: Any, num_threads: int | None = None, **options: Any) -> None:
     _start_threads(executor, num_threads or THREADS, **options)
+    executor._executor.submit = partial(executor._executor.submit, _run_on_thread, executor)
+
+
+def _run_on_thread(executor: Any, handler: Any) -> None:
+    """rclpy raises a callback's exception only with the next callback, so one is made to come."""
+    handler()
+    if handler.exception():
+        executor.create_task(bool)
 
 
 def patches() -> list[Patch]:

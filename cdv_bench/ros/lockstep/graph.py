@@ -68,10 +68,13 @@ class Graph:
         # Rises when a node gains or loses something that an executor waits on.
         self.version = 0
         self.stirred = Wakeup()
+        # By name, what is called when a first endpoint comes there.
+        self.on_demand: dict[str, Callable[[], None]] = {}
 
     def add(self, endpoint: Endpoint) -> Endpoint:
         if endpoint.role == "publisher" and endpoint.qos.durability in _KEEPING:
             endpoint.kept = history(endpoint.qos)
+        self.on_demand.pop(endpoint.name, _ignore)()
         others = self.find(endpoint.name, _OPPOSITE[endpoint.role])
         self.endpoints[endpoint.name].append(endpoint)
         for other in others:

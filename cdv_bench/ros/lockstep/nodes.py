@@ -14,6 +14,7 @@ from rclpy.qos import qos_profile_services_default
 
 from cdv_bench.core.clock import Wakeup
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.interfaces import type_name
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.lockstep.endpoints import Port, Service
@@ -55,13 +56,19 @@ def _parameter_files(args: tuple[str, ...]) -> tuple[bytes, ...]:
     return tuple(path.read_bytes() for path in paths if path.is_file())
 
 
+def _context_for(given: Iterable[str]) -> Any:
+    """On simulated time, even for a program that does not pass its command line on."""
+    args = (*given, *command_line())
+    return _rcl_context(args, _parameter_files(args))
+
+
 _DEFAULT_QOS = qos_profile_services_default.get_c_qos_profile()
 
 
 def check_arguments(args: Sequence[str], where: Where) -> None:
     """Have rcl read a command line and its parameter files before any test does."""
     try:
-        _rcl_context(tuple(args), _parameter_files(tuple(args)))
+        _context_for(args)
     except (RuntimeError, ValueError) as error:
         cause = re.sub(r", at \S+:\d+", "", str(error))
         raise InputError(f"ROS refuses the controller's arguments: {cause}", where) from None
@@ -70,8 +77,7 @@ def check_arguments(args: Sequence[str], where: Where) -> None:
 class Context(Handle):
     def __init__(self, graph: Graph, args: Iterable[str], _domain: int) -> None:
         super().__init__(graph)
-        args = tuple(args)
-        self.rcl = _rcl_context(args, _parameter_files(args))
+        self.rcl = _context_for(args)
         self.running = True
         self.stopped = Wakeup()
 

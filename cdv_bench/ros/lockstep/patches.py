@@ -2,8 +2,6 @@
 
 import _thread
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -19,10 +17,20 @@ from rclpy.exceptions import NotInitializedException
 from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.time import Time
+from rclpy.time_source import TimeSource
 
-from cdv_bench.ros.lockstep import endpoints, executors, goals, handles, nodes, system, threads
+from cdv_bench.ros.lockstep import (
+    clocks,
+    endpoints,
+    executors,
+    goals,
+    handles,
+    nodes,
+    system,
+    threads,
+)
 from cdv_bench.ros.lockstep.graph import Graph
-from cdv_bench.ros.lockstep.process import POLL, Patch, current, running
+from cdv_bench.ros.lockstep.process import POLL, Patch, current, polled, running
 
 _HANDLES = [
     *(handles.GuardCondition, handles.Timer, handles.WaitSet),
@@ -37,11 +45,10 @@ _NEEDLESS = [
 ]
 _STARTS = {
     ClockType.ROS_TIME: 0,
-    ClockType.SYSTEM_TIME: system.WALL_START,
-    ClockType.STEADY_TIME: system.STEADY_START,
+    ClockType.SYSTEM_TIME: clocks.WALL_START,
+    ClockType.STEADY_TIME: clocks.STEADY_START,
 }
 _LOGGING = (rclpy.impl.rcutils_logger.__file__, rclpy.logging.__file__)
-_ABSENT = object()
 
 
 class _Caller(NamedTuple):
@@ -91,13 +98,14 @@ def _fixed() -> list[Patch]:
         (_rclpy, "rmw_service_info_t", endpoints.RequestId),
         (_rclpy, "EventsExecutor", lambda _: running().refuse("the experimental EventsExecutor")),
         (rclpy.context.Context, "ok", _is_ok),
+        (TimeSource, "_subscribe_to_clock_topic", lambda _: None),
         (Clock, "sleep_until", _sleep_until),
         (rclpy.impl.rcutils_logger, "CallerId", _log_caller),
         (rclpy.executors, "SignalHandlerGuardCondition", _guard),
         (rclpy.wait_for_message, "SignalHandlerGuardCondition", _guard),
         (rclpy.executors, "RLock", _thread.RLock),  # never held across a wait, and quicker
-        system.polled(rclpy, "ok"),
-        system.polled(rclpy.task.Future, "done"),
+        polled(rclpy, "ok"),
+        polled(rclpy.task.Future, "done"),
     ]
 
 
@@ -111,16 +119,7 @@ def _bound(graph: Graph) -> list[Patch]:
     return [(_rclpy, "Context", partial(nodes.Context, graph)), (Clock, "now", now)]
 
 
-@contextmanager
-def patched(graph: Graph, extra: list[Patch]) -> Iterator[None]:
+def patches(graph: Graph) -> list[Patch]:
     if vars(_rclpy)["Node"] is nodes.Node:
         raise RuntimeError("another simulation is open in this process; close it first")
-    patches = [*_fixed(), *_bound(graph), *extra]
-    saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
-    for owner, name, value in patches:
-        setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        for owner, name, value in saved:
-            delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
+    return [*_fixed(), *clocks.patches(), *threads.counters(), *_bound(graph)]

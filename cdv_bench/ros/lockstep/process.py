@@ -2,8 +2,11 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dis import opmap
 from functools import wraps
+from itertools import count
 from math import ceil
 from random import Random
 from types import FrameType
@@ -20,7 +23,8 @@ Patch = tuple[Any, str, Any]
 # charged a cost in nanoseconds, and a process that owes a whole slice at one instant sleeps it off.
 POLL = 5_000
 EMPTY_SPIN = 100_000
-_SLICE = 1_000_000
+SLICE = 1_000_000
+_ABSENT = object()
 
 
 def current() -> "Process | None":
@@ -54,6 +58,30 @@ def diverted(owner: Any, name: str, simulated: Callable[..., Any]) -> Patch:
     return owner, name, divert
 
 
+def polled(owner: Any, name: str) -> Patch:
+    """Charge for a question that programs ask in a tight loop while another thread works."""
+    real = getattr(owner, name)
+
+    def ask(process: Process, *args: Any, **kwargs: Any) -> Any:
+        if process.owns(sys._getframe(2)):  # rclpy asks too, while it holds real locks
+            process.spend(POLL)
+        return real(*args, **kwargs)
+
+    return diverted(owner, name, ask)
+
+
+@contextmanager
+def applied(patches: Sequence[Patch]) -> Iterator[None]:
+    saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
+    for owner, name, value in patches:
+        setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        for owner, name, value in saved:
+            delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
+
+
 class Host:
     """The one interpreter that the processes take turns in, and the globals each has its own of."""
 
@@ -81,6 +109,7 @@ class Process:
         self.globals = globals
         self.files = set(map(str, files))
         self.exited = False
+        self.serials = count()
         self.on_exit: list[Callable[[], None]] = []
         self.is_benign: Callable[[BaseException], bool] = lambda error: False
         self._host = host
@@ -103,6 +132,10 @@ class Process:
         except (Exception, SystemExit) as error:
             if not self.is_benign(error):
                 raise
+        except KeyboardInterrupt as error:
+            if not _was_raised(error):
+                raise
+            raise RuntimeError("the node raised KeyboardInterrupt, and did not catch it") from error
         if self._host.on_wait:
             self._host.on_wait()
         self._holding -= not daemon
@@ -146,8 +179,8 @@ class Process:
         if self._debt_time != self.clock.now:
             self._debt_time, self._debt = self.clock.now, 0
         self._debt += cost
-        if self._debt >= _SLICE:
-            self.wait(timeout=_SLICE)
+        if self._debt >= SLICE:
+            self.wait(timeout=SLICE)
 
     def refuse(self, what: str) -> NoReturn:
         """Fail the test at the controller's own line. Its code could catch an exception."""
@@ -161,9 +194,9 @@ class Process:
         while True:
             self.wait()
 
-    def blame(self) -> Where | None:
-        """The innermost line of its own code that is running, or else of any library."""
-        stack = list(traceback.walk_stack(sys._getframe()))
+    def blame(self, thread: Task | None = None) -> Where | None:
+        """The innermost line of its own code, or else of any library, that a thread is at."""
+        stack = list(traceback.walk_stack(thread.gr_frame if thread else sys._getframe()))
         own = (place for place in stack if self.owns(place[0]))
         foreign = (place for place in stack if _is_foreign(place[0]))
         frame, line = next(own, None) or next(foreign, (None, None))
@@ -171,6 +204,14 @@ class Process:
 
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename in self.files
+
+
+def _was_raised(error: BaseException) -> bool:
+    """By a `raise` statement, which tells a program's own KeyboardInterrupt from Ctrl-C."""
+    place: Any = error.__traceback__
+    while place.tb_next:
+        place = place.tb_next
+    return place.tb_frame.f_code.co_code[place.tb_lasti] == opmap["RAISE_VARARGS"]
 
 
 def _is_foreign(frame: FrameType) -> bool:

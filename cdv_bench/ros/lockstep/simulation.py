@@ -19,8 +19,8 @@ from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.lockstep.graph import Graph
-from cdv_bench.ros.lockstep.patches import patched
-from cdv_bench.ros.lockstep.process import Host, Process
+from cdv_bench.ros.lockstep.patches import patches
+from cdv_bench.ros.lockstep.process import Host, Process, applied
 from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.programs import run_target
 
@@ -52,11 +52,12 @@ class Simulation:
         self.graph = Graph(self.clock)
         self.host = Host(self.clock, seed, _PRIVATE)
         self.logs: deque[Log] = deque(maxlen=LOGS_KEPT)
+        self.mains: list[Any] = []  # each program's main thread
         self._closing = ExitStack()
-        patches = [(owner, name, getattr(owner, name)) for owner, name in _PRIVATE]
+        own = [(owner, name, getattr(owner, name)) for owner, name in _PRIVATE]
         hooks = {"rcutils_log": self._log, "set_logger_level": self._set_level}
-        patches += [(_rclpy, f"rclpy_logging_{name}", ours) for name, ours in hooks.items()]
-        self._closing.enter_context(patched(self.graph, patches))
+        own += [(_rclpy, f"rclpy_logging_{name}", ours) for name, ours in hooks.items()]
+        self._closing.enter_context(applied([*patches(self.graph), *own]))
 
     def __enter__(self) -> "Simulation":
         return self
@@ -66,10 +67,12 @@ class Simulation:
 
     def close(self) -> None:
         """Unwind every thread, and put back all that was replaced."""
-        pools = logging.getLogger("concurrent.futures")  # whose workers log what ends them
         with self._closing:
-            self._closing.callback(setattr, pools, "disabled", pools.disabled)
-            pools.disabled = True
+            self.halt()
+
+    def halt(self) -> None:
+        pools = logging.getLogger("concurrent.futures")  # whose workers log what ends them
+        with applied([(pools, "disabled", True)]):
             self.clock.halt()
 
     @property
@@ -85,19 +88,21 @@ class Simulation:
             if each.python and each.get_node_name() != "cdv_bench"
         ]
 
-    def start(self, target: Any, arguments: Sequence[str] | None = None) -> Process:
+    def start(self, target: Any, arguments: Sequence[str] = ()) -> Process:
         """Run a `main` function or a Node class as a process of its own, from this instant."""
         file = getattr(sys.modules.get(target.__module__), "__file__", None)
-        return self.launch(lambda: target, arguments or command_line(), [file] if file else [])
+        return self.launch(lambda: target, arguments, [file] if file else [])
 
     def launch(
         self, load: Callable[[], Any], arguments: Sequence[str], files: Sequence[Any]
     ) -> Process:
         """As `start`, where importing the program is its first act. `files` are its own code."""
-        process = Process(self.host, [None, None, [CONTROLLER, *arguments]], files, traced=True)
+        # Simulated time needs no argument here, and a program's own parser may take none.
+        argv = [CONTROLLER, *(arguments if arguments != command_line() else ())]
+        process = Process(self.host, [None, None, argv], files, traced=True)
         process.is_benign = self._is_benign
         self._set_log_levels(arguments)
-        process.spawn(lambda: run_target(load()), CONTROLLER)
+        self.mains.append(process.spawn(lambda: run_target(load()), CONTROLLER))
         return process
 
     def advance(self, seconds: float = 0.0) -> None:

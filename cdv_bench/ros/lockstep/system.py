@@ -1,35 +1,23 @@
-"""What the operating system gives a simulated process: time, entropy, and a refusal of the rest."""
+"""A simulated process's operating system: entropy, imports, an exit, and a refusal of the rest."""
 
 import _thread
 import atexit
 import builtins
-import ctypes
-import gc
 import os
-import queue
 import random
 import select
 import selectors
 import signal
 import socket
 import subprocess
-import sys
-import threading
-import time
-from datetime import UTC, datetime
-from functools import partial
 from importlib import import_module
 from typing import Any
 
 from greenlet import getcurrent
 from numpy import random as numpy_random
 
-from cdv_bench.core.clock import SECOND
-from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, diverted
-
-# Neither starts at zero, since code often takes 0 to mean "long ago". The epoch is 2024-01-01.
-WALL_START = 1_704_067_200 * SECOND
-STEADY_START = 1000 * SECOND
+from cdv_bench.core.errors import ControllerError
+from cdv_bench.ros.lockstep.process import Patch, Process, diverted
 
 _bootstrap: Any = import_module("importlib._bootstrap")
 _real_seed, _real_load = random.Random.seed, _bootstrap._load_unlocked
@@ -42,69 +30,12 @@ _REFUSED: list[tuple[Any, str, str]] = [
     (subprocess.Popen, "__init__", "a child process"),
     (os, "system fork wait waitpid", "a child process"),
     (builtins, "input", "reading the keyboard"),
-    (signal, "pause sigwait alarm setitimer", "waiting for a signal"),
+    (signal, "sigwait alarm setitimer", "waiting for a signal"),
+    (signal, "raise_signal pthread_kill", "sending a signal"),
+    (os, "kill killpg", "sending a signal"),
+    (_thread, "interrupt_main", "sending a signal"),
     (_thread, "start_new_thread", "a thread that is not a threading.Thread"),
 ]
-
-
-def _nanoseconds(start: int, process: Process) -> int:
-    process.spend(POLL)
-    return start + process.clock.now
-
-
-def _seconds(start: int, process: Process) -> float:
-    return _nanoseconds(start, process) / SECOND
-
-
-def _sleep(process: Process, seconds: float) -> None:
-    if seconds < 0:
-        raise ValueError("sleep length must be non-negative")
-    process.spend(POLL)
-    process.wait(timeout=at_least(seconds))
-
-
-def _clocks() -> list[Patch]:
-    starts = {"time": WALL_START, "monotonic": STEADY_START, "perf_counter": STEADY_START}
-    steady = partial(_seconds, STEADY_START)
-    return [
-        *(diverted(time, name, partial(_seconds, start)) for name, start in starts.items()),
-        *(diverted(time, f"{name}_ns", partial(_nanoseconds, at)) for name, at in starts.items()),
-        diverted(threading, "_time", steady),
-        diverted(queue, "time", steady),
-        diverted(time, "sleep", _sleep),
-    ]
-
-
-class _Datetime:
-    """`datetime.now` reads the clock in C, and the only way into a built-in type is its dict."""
-
-    _members = gc.get_referents(vars(datetime))[0]
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self._members[name] = value
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
-
-    @property
-    def __dict__(self) -> Any:  # type: ignore[override]
-        return self._members
-
-
-def _dates() -> list[Patch]:
-    now = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))  # type: ignore[arg-type,var-annotated]
-    utc = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))  # type: ignore[arg-type,var-annotated]
-    return [(_Datetime(), "now", now), (_Datetime(), "utcnow", utc)]
-
-
-def polled(owner: Any, name: str) -> Patch:
-    """Charge for a question that programs ask in a tight loop while another thread works."""
-    real = getattr(owner, name)
-
-    def ask(process: Process, *args: Any, **kwargs: Any) -> Any:
-        if process.owns(sys._getframe(2)):  # rclpy asks too, while it holds real locks
-            process.spend(POLL)
-        return real(*args, **kwargs)
-
-    return diverted(owner, name, ask)
 
 
 def _seed(process: Process, generator: random.Random, a: Any = None, version: int = 2) -> None:
@@ -144,21 +75,22 @@ def _load_module(process: Process, spec: Any) -> Any:
         numpy_random.set_state(states[1])
 
 
-def _exit(_: Process, status: int) -> None:
-    raise SystemExit(status)
+def _exit(process: Process, status: int) -> None:
+    """From any thread, and with no `finally` run."""
+    if status:
+        process.fail(ControllerError(f"the node exited with status {status}", process.blame()))
+    process.exit()
+    process.wait()
 
 
 def patches() -> list[Patch]:
     return [
-        *_clocks(),
-        *_dates(),
         *_entropy(),
         *(_refused(owner, name, what) for owner, names, what in _REFUSED for name in names.split()),
         diverted(_bootstrap, "_load_unlocked", _load_module),
-        polled(threading.Event, "is_set"),
-        polled(queue.Queue, "empty"),
         # The worker's signals and exit are not the controller's to take.
         diverted(signal, "signal", lambda _, number, handler: signal.getsignal(number)),
+        diverted(signal, "pause", Process.wait),
         diverted(atexit, "register", lambda _, function, *args, **kwargs: function),
         diverted(os, "_exit", _exit),
     ]

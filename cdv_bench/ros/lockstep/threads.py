@@ -5,15 +5,17 @@ import _thread
 import _threading_local
 import queue
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor, thread as pools
+from itertools import count
 from typing import Any
 
 from greenlet import getcurrent
 
 from cdv_bench.core.clock import NEVER, Task, Wakeup
-from cdv_bench.ros.lockstep.process import Patch, Process, at_least, current, diverted
+from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, current, diverted, polled
 
 _real_lock = _thread.allocate_lock
-_join, _is_alive = threading.Thread.join, threading.Thread.is_alive
+_join, _is_alive, _make_future = threading.Thread.join, threading.Thread.is_alive, Future.__init__
 
 
 class Lock:
@@ -96,7 +98,31 @@ def _simulated_join(thread: Any, timeout: float | None = None) -> None:
 
 
 def _simulated_is_alive(thread: Any) -> bool:
-    return not thread._task.dead if hasattr(thread, "_task") else _is_alive(thread)
+    if not hasattr(thread, "_task"):
+        return _is_alive(thread)
+    if process := current():
+        process.spend(POLL)
+    return not thread._task.dead
+
+
+def _enumerate(process: Process) -> list[threading.Thread]:
+    tasks: list[Any] = [each for each in process.clock.tasks if hasattr(each, "thread")]
+    alive = (each.thread for each in tasks if each.process is process and not each.dead)
+    return [threading.main_thread(), *alive]
+
+
+def _numbered_future(process: Process, future: Any) -> None:
+    """`as_completed` and `wait` keep futures in sets, whose order would follow their addresses."""
+    _make_future(future)
+    future._number = next(process.serials)
+
+
+def counters() -> list[Patch]:
+    """The numbers in threads' names, from the start."""
+    return [
+        (threading, "_counter", count(1).__next__),
+        (ThreadPoolExecutor, "_counter", count().__next__),
+    ]
 
 
 def patches() -> list[Patch]:
@@ -108,6 +134,14 @@ def patches() -> list[Patch]:
         (queue, "SimpleQueue", queue._PySimpleQueue),  # type: ignore[attr-defined]
         (threading.Thread, "join", _simulated_join),
         (threading.Thread, "is_alive", _simulated_is_alive),
+        (pools, "_global_shutdown_lock", Lock()),
+        (Future, "__hash__", lambda future: getattr(future, "_number", id(future))),
+        diverted(Future, "__init__", _numbered_future),
+        polled(Future, "done"),
+        polled(threading.Event, "is_set"),
+        *(polled(queue.Queue, name) for name in ("empty", "qsize", "get_nowait")),
+        diverted(threading, "enumerate", _enumerate),
+        diverted(threading, "active_count", lambda process: len(_enumerate(process))),
         diverted(threading.Thread, "start", _start),
         diverted(threading, "get_ident", _get_ident),
         diverted(threading, "current_thread", _current_thread),

@@ -25,4 +25,5 @@ def bench(nodes: str = "", ros_args: str = "") -> Bench:
             Requirement("scripts", "Every script passes", never(event(SCRIPT, "failed")))
         ],
         events=[SCRIPT],
+        words={SCRIPT: ["passed", "failed"]},
     )

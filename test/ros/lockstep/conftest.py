@@ -1,3 +1,4 @@
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 
 import pytest
@@ -19,7 +20,7 @@ def run(sim):
     """Runs `body(node)` as a program's main for some seconds, and gives what it returned."""
     import rclpy
 
-    def run(body, seconds=10.0, arguments=None):
+    def run(body, seconds=10.0, arguments=()):
         results = []
 
         def main():
@@ -44,3 +45,14 @@ def spin():
         rclpy.spin_until_future_complete(node, rclpy.task.Future(), executor, seconds)
 
     return spin
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Makes a runner for the node and bench of `echo.py`."""
+    from ros.lockstep.echo import echo_runner
+
+    with ExitStack() as runners:
+        yield lambda *args, **changes: runners.enter_context(
+            closing(echo_runner(tmp_path, *args, **changes))
+        )

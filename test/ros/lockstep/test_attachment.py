@@ -1,91 +1,12 @@
-"""A small node and its bench, each with one thing changed."""
-
 import re
-from itertools import count
-from textwrap import dedent, indent
 
 import pytest
+from ros.lockstep.echo import events, play
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.scenario import Setup
 
 pytestmark = pytest.mark.ros
-
-NODE = """\
-import enum, random, socket, time
-import rclpy
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Int32, String
-from std_srvs.srv import SetBool
-from test_msgs.action import Fibonacci
-
-HEARD = []
-
-class Echo(Node):
-    def __init__(self):
-        super().__init__("echo")
-        self.out = self.create_publisher(String, "out", 10)
-{body}
-
-    def listen(self, answer=str.upper, topic="in", qos=10):
-        self.create_subscription(String, topic, lambda m: self.say(answer(m.data)), qos)
-
-    def say(self, text):
-        self.out.publish(String(data=str(text)))
-"""
-BENCH = """\
-from cdv_bench import Action, Bench, Channel, Controller, Qos, Requirement, after, event, shipped
-from cdv_bench import CallService, DiscoveryDelay, Latency, Range, SendGoal, SetParameter
-
-bench = Bench(
-    "echo",
-    world=shipped("models/floor/model.sdf"),
-    channels=[
-        Channel("in", "/in", "std_msgs/String", "input", field="data", qos=Qos({qos})),
-        Channel("out", "/out", "std_msgs/String", "output", field="data"),
-        {channels}
-    ],
-    controllers={{"echo": Controller(rclpy="{module}.py:Echo", {controller})}},
-    requirements=[Requirement("E", "It answers", after(event("in")).expect(event("out"), 1))],
-    actions=[Action("ask", lambda s: (s.sleep(1), s.publish("in", "hello"))), {actions}],
-    parts=[{parts}],
-    duration={duration},
-)
-"""
-_numbers = count()
-
-
-@pytest.fixture
-def build(tmp_path):
-    runners = []
-
-    def build(body="self.listen()", attach="rclpy", duration=5, **changes):
-        module = f"echo_{next(_numbers)}"
-        (tmp_path / f"{module}.py").write_text(NODE.format(body=indent(dedent(body), " " * 8)))
-        blanks = dict.fromkeys(["qos", "channels", "controller", "actions", "parts"], "")
-        text = BENCH.format(module=module, duration=duration, **blanks | changes)
-        (bench := tmp_path / f"bench_{module}.py").write_text(text)
-        runners.append(Runner(Setup(bench=str(bench), attach=attach)))
-        return runners[-1]
-
-    yield build
-    for runner in runners:
-        runner.close()
-
-
-def play(runner, *actions, seed=0):
-    test = AbstractTest("t", actions or ["ask"])
-    return runner.simulate(runner.bench.space.concretise(test, seed, runner.setup))
-
-
-def events(run, name="out"):
-    assert run.error is None, run.error
-    return [(each.time / 1e9, each.value) for each in run.trace.events if each.name == name]
 
 
 def test_a_node_that_runs_for_ever_is_ended_by_the_benchs_duration(build):
@@ -105,6 +26,36 @@ def test_a_node_on_the_wrong_topic_is_an_error_that_names_both_topics(build):
     assert error.kind == "miswired"
     assert "/in " in error.message
     assert "/inn" in error.message
+
+
+def test_a_node_that_waits_before_it_subscribes_is_shown_where(build):
+    message = play(build('self.create_client(SetBool, "absent").wait_for_service()')).error.message
+    assert re.search(r"never subscribed to /in .* waiting at .*echo_\d+\.py:17", message), message
+
+
+def test_a_node_may_subscribe_to_the_clock(build):
+    body = """
+        from rosgraph_msgs.msg import Clock
+        self.create_subscription(Clock, "/clock", lambda m: HEARD.append(m.clock), 1)
+        self.listen(lambda text: (HEARD[-1].sec, HEARD[1].nanosec))
+    """
+    assert events(play(build(body))) == [(1.0, "(1, 10000000)")]
+
+
+def test_a_node_cannot_catch_what_its_message_does_to_the_bench(build):
+    body = """
+        self.listen()
+        with __import__("contextlib").suppress(Exception):
+            self.create_publisher(JointState, "js", 1).publish(JointState())
+    """
+    channel = 'Channel("js", "/js", "sensor_msgs/JointState", "output", field="position.0")'
+    assert "IndexError" in play(build(body, channels=channel)).error.message
+
+
+def test_an_integer_that_is_too_large_wraps_round_as_on_the_wire(build):
+    body = 'self.listen(); self.create_publisher(Int32, "n", 1).publish(Int32(data=2**31 + 1))'
+    channel = 'Channel("n", "/n", "std_msgs/Int32", "output", field="data")'
+    assert events(play(build(body, channels=channel)), "n") == [(0.0, 1 - 2**31)]
 
 
 def test_a_remapping_connects_a_node_with_other_names(build):

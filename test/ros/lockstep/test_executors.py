@@ -1,4 +1,5 @@
 import time
+from functools import partial
 
 import pytest
 import rclpy
@@ -102,9 +103,9 @@ def test_a_blocking_call_in_a_callback_deadlocks_where_it_would_on_the_robot(
 
 
 @pytest.mark.parametrize("executor", [SingleThreadedExecutor, MultiThreadedExecutor])
-def test_an_exception_in_a_callback_ends_the_program(run, executor):
+def test_an_exception_in_even_the_last_callback_ends_the_program(run, executor):
     def body(node):
-        node.create_timer(1, lambda: 1 / 0)
+        timer = node.create_timer(1, lambda: (timer.cancel(), 1 / 0))
         rclpy.spin(node, executor())
 
     with pytest.raises(ZeroDivisionError):
@@ -132,6 +133,28 @@ def test_a_node_may_move_between_executors(run, spin):
         return len(ticks)
 
     assert run(body) == 6
+
+
+def test_a_node_that_spins_until_the_clock_has_started_goes_on(sim, run):
+    def body(node):
+        while not node.get_clock().now().nanoseconds:
+            rclpy.spin_once(node)
+        return sim.now
+
+    assert run(body) == 0.001
+
+
+def test_a_partial_callback_gets_its_timers_information(run, spin):
+    def body(node):
+        def tick(times, info: TimerInfo):
+            times.append(info.actual_call_time.nanoseconds)
+
+        node.create_timer(1, partial(tick, times := []))
+        spin(node, 1.5)
+        return times
+
+    TimerInfo = getattr(rclpy.timer, "TimerInfo", None) or pytest.skip("Jazzy has no TimerInfo")
+    assert run(body) == [nanos(1)]
 
 
 def test_a_loop_that_only_polls_lets_time_pass(sim, run):

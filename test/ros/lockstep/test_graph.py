@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 import rclpy
 from geometry_msgs.msg import Twist
@@ -8,7 +10,9 @@ from rclpy.wait_for_message import wait_for_message
 from std_msgs.msg import Float32, Float64MultiArray, Int32, String
 
 from cdv_bench.core.clock import nanos
+from cdv_bench.core.errors import ControllerError
 from cdv_bench.ros.arguments import command_line
+from cdv_bench.ros.lockstep.clocks import WALL_START
 
 pytestmark = pytest.mark.ros
 
@@ -98,14 +102,16 @@ def test_a_float32_is_rounded_as_on_the_wire(run, spin):
     assert run(body) == [0.10000000149011612]
 
 
-def test_an_int_in_a_float_field_is_an_error_and_not_garbage(run):
+@pytest.mark.parametrize("topic", ["t", "another"])
+def test_an_int_in_a_float_field_is_an_error_that_no_node_can_catch(run, topic):
     def body(node):
-        node.create_subscription(Twist, "t", print, 1)
+        node.create_subscription(Twist, topic, print, 1)
         command = Twist()
         command.linear.x = 1
-        node.create_publisher(Twist, "t", 1).publish(command)
+        with suppress(Exception):
+            node.create_publisher(Twist, "t", 1).publish(command)
 
-    with pytest.raises(TypeError, match=r"Vector3\.x takes a float, not the int 1"):
+    with pytest.raises(ControllerError, match=r"Vector3\.x takes a float, not the int 1"):
         run(body)
 
 
@@ -121,7 +127,7 @@ def test_raw_subscriptions_and_message_info(run, spin):
         spin(node, 1)
         return deserialize_message(raw[0], Int32).data, stamps
 
-    assert run(body) == (7, [nanos(2)])
+    assert run(body) == (7, [WALL_START + nanos(2)])
 
 
 @pytest.mark.parametrize(

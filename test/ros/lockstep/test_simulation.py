@@ -1,3 +1,4 @@
+import sys
 import threading
 import time
 
@@ -6,7 +7,7 @@ import rclpy
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
-from rclpy.lifecycle import LifecycleNode
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.node import Node
 from std_msgs.msg import Int32
 from std_srvs.srv import SetBool
@@ -162,7 +163,10 @@ def test_a_peer_serves_a_nodes_goals(sim, run, spin, order, cancel, status):
 
 def test_parameters_come_from_files_and_then_from_the_bench(run, tmp_path):
     file = tmp_path / "robot.yaml"
-    file.write_text("node:\n  ros__parameters: {a: 1, b: 1, use_sim_time: false}\n")
+    file.write_text(
+        "/**:\n  ros__parameters: {a: 0}\n"
+        "node:\n  ros__parameters: {a: 1, b: 1, use_sim_time: false}\n"
+    )
     given = {"b": 2, "gains": {"p": 1e-05}, "words": ["yes", "1"], "text": 'say: "3"'}
 
     def body(node):
@@ -174,6 +178,16 @@ def test_parameters_come_from_files_and_then_from_the_bench(run, tmp_path):
         [1, 2, 1e-05, ["yes", "1"], 'say: "3"'],
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("extra", "given"), [([], []), (["--", "2", "3"], ["2", "3", "--ros-args"])]
+)
+def test_a_programs_own_arguments_come_first_and_it_need_not_know_of_any_other(run, extra, given):
+    def body(node):
+        return sys.argv[1:4], node.get_parameter("use_sim_time").value
+
+    assert run(body, 1, command_line(extra=extra)) == (given, True)
 
 
 def test_each_program_has_its_own_context_and_arguments(sim):
@@ -228,6 +242,19 @@ def test_a_lifecycle_node_is_activated_and_obeys_its_services(sim):
         2,
         "inactive",
     )
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "words"),
+    [
+        (lambda: 1 / 0, ZeroDivisionError, "by zero"),
+        (lambda: TransitionCallbackReturn.FAILURE, ControllerError, "on_activate returned FAILURE"),
+    ],
+)
+def test_a_lifecycle_node_that_does_not_come_up_says_why(sim, answer, error, words):
+    sim.start(type("Unwilling", (Managed,), {"on_activate": lambda *_: answer()}))
+    with pytest.raises(error, match=words):
+        sim.advance()
 
 
 def test_logs_are_throttled_in_simulated_time_and_follow_the_log_level(sim, run, spin):

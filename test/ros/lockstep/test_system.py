@@ -11,8 +11,9 @@ import subprocess
 import sys
 import threading
 import time
+import timeit
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -33,6 +34,11 @@ pytestmark = pytest.mark.ros
         lambda: time.monotonic(),
         lambda: time.perf_counter(),
         lambda: time.time_ns() / 1e9,
+        lambda: time.clock_gettime(time.CLOCK_MONOTONIC),
+        lambda: time.mktime(time.localtime()),
+        lambda: time.mktime(time.strptime(time.ctime())),
+        lambda: time.mktime(time.strptime(time.strftime("%c"), "%c")),
+        lambda: timeit.default_timer(),
         lambda: datetime.datetime.now().timestamp(),
         lambda: rclpy.clock.Clock().now().nanoseconds / 1e9,
     ],
@@ -85,7 +91,7 @@ def wait_for_pool():
 
 
 @pytest.mark.parametrize(
-    "wait",
+    "waits",
     [
         wait_for_event,
         lambda: not threading.Event().wait(2),
@@ -98,8 +104,8 @@ def wait_for_pool():
         wait_for_pool,
     ],
 )
-def test_threads_wait_for_each_other_in_simulated_time(sim, run, wait):
-    assert run(lambda node: (wait(), sim.now)) == (True, 2.0)
+def test_threads_wait_for_each_other_in_simulated_time(sim, run, waits):
+    assert run(lambda node: (waits(), sim.now)) == (True, 2.0)
 
 
 def test_each_thread_has_its_own_identity_and_locals(run):
@@ -116,6 +122,44 @@ def test_each_thread_has_its_own_identity_and_locals(run):
         return seen
 
     assert run(body) == [("other", 2, {}), ("MainThread", 1, {"value": "main"})]
+
+
+def test_threads_are_listed_and_their_names_start_afresh(run):
+    def body(node):
+        later(1, int)
+        return [thread.name for thread in threading.enumerate()], threading.active_count()
+
+    assert run(body) == (["MainThread", "Thread-1"], 2)
+
+
+def test_a_set_of_futures_has_an_order_that_does_not_follow_their_addresses(run):
+    def body(node):
+        with ThreadPoolExecutor(2) as pool:
+            return [each.result() for each in wait([pool.submit(int, n) for n in range(9)]).done]
+
+    assert run(body) == list(range(9))
+
+
+def test_two_threads_may_each_flood_a_pool(run):
+    def flood(_):
+        with ThreadPoolExecutor(1) as pool:
+            return sum(pool.map(int, range(300)))
+
+    assert run(lambda node: list(ThreadPoolExecutor(2).map(flood, "ab"))) == [44850] * 2
+
+
+@pytest.mark.parametrize(
+    "is_waiting", [lambda items, _: not items.qsize(), lambda _, thread: thread.is_alive()]
+)
+def test_a_busy_wait_on_another_thread_lets_it_run(sim, run, is_waiting):
+    def body(node):
+        items = queue.Queue()
+        (thread := threading.Timer(0.01, items.put, [1])).start()
+        while is_waiting(items, thread):
+            pass
+        return sim.now
+
+    assert run(body) == pytest.approx(0.01, abs=0.002)
 
 
 def test_a_rate_sleeps_beside_a_spin_thread(sim, run):
@@ -190,7 +234,7 @@ def receive():
         lambda: subprocess.run([sys.executable, "-c", ""], check=True),
         lambda: input(),
         lambda: (loop := asyncio.new_event_loop()).run_until_complete(loop.create_future()),
-        lambda: signal.pause(),
+        lambda: os.kill(os.getpid(), 0),
     ],
 )
 @pytest.mark.filterwarnings("ignore")
@@ -214,9 +258,40 @@ def test_a_node_cannot_take_the_workers_signals_or_end_it(run):
         signal.signal(signal.SIGTERM, print)
         os._exit(3)
 
-    with pytest.raises(SystemExit, match="3"):
+    with pytest.raises(ControllerError, match="status 3"):
         run(body)
     assert signal.getsignal(signal.SIGTERM) is before
+
+
+def test_an_exit_from_any_thread_ends_the_whole_program_at_once(sim):
+    def leave():
+        try:
+            os._exit(0)
+        finally:
+            seen.append("finally")
+
+    def main():
+        later(1, leave)
+        later(2, lambda: seen.append("timer"))
+        signal.pause()
+
+    seen = []
+    sim.start(main)
+    sim.advance(3)
+    assert seen == []
+
+
+def test_a_nodes_own_keyboard_interrupt_is_its_crash(run):
+    def own(node):
+        raise KeyboardInterrupt
+
+    with pytest.raises(RuntimeError, match="raised KeyboardInterrupt"):
+        run(own)
+
+
+def test_ctrl_c_passes_through_a_node(run):
+    with pytest.raises(KeyboardInterrupt):
+        run(lambda node: signal.default_int_handler(signal.SIGINT, None))
 
 
 def test_closing_leaves_no_task_no_thread_and_no_patch():

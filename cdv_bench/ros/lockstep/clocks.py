@@ -1,0 +1,95 @@
+"""The standard library's clocks, which tell simulated time inside a simulated process."""
+
+import ctypes
+import gc
+import sys
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+from types import BuiltinFunctionType, ModuleType
+from typing import Any
+
+from cdv_bench.core.clock import SECOND
+from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, diverted
+
+# Neither starts at zero, since code often takes 0 to mean "long ago". The epoch is 2024-01-01.
+WALL_START = 1_704_067_200 * SECOND
+STEADY_START = 1000 * SECOND
+
+_STARTS = {
+    "time": WALL_START,
+    **dict.fromkeys(["monotonic", "perf_counter", "process_time", "thread_time"], STEADY_START),
+}
+_REAL = dict(vars(time))
+
+
+def _nanoseconds(start: int, process: Process) -> int:
+    process.spend(POLL)
+    return start + process.clock.now
+
+
+def _seconds(start: int, process: Process) -> float:
+    return _nanoseconds(start, process) / SECOND
+
+
+def _by_id(read: Callable[[int, Process], float], process: Process, clock: int) -> float:
+    return read(WALL_START if clock == time.CLOCK_REALTIME else STEADY_START, process)
+
+
+def _sleep(process: Process, seconds: float) -> None:
+    if seconds < 0:
+        raise ValueError("sleep length must be non-negative")
+    process.spend(POLL)
+    process.wait(timeout=at_least(seconds))
+
+
+def _calendar(name: str, _: Process, seconds: float | None = None) -> Any:
+    return _REAL[name](time.time() if seconds is None else seconds)
+
+
+_SIMULATED: dict[str, Callable[..., Any]] = {
+    **{name: partial(_seconds, start) for name, start in _STARTS.items()},
+    **{f"{name}_ns": partial(_nanoseconds, start) for name, start in _STARTS.items()},
+    **{name: partial(_calendar, name) for name in ("gmtime", "localtime", "ctime")},
+    "asctime": lambda _, when=None: _REAL["asctime"](when or time.localtime()),
+    "strftime": lambda _, form, when=None: _REAL["strftime"](form, when or time.localtime()),
+    "clock_gettime": partial(_by_id, _seconds),
+    "clock_gettime_ns": partial(_by_id, _nanoseconds),
+    "sleep": _sleep,
+}
+_DIVERTED = {_REAL[name]: diverted(time, name, each)[2] for name, each in _SIMULATED.items()}
+
+
+@lru_cache(maxsize=1)
+def _holders(_modules: int) -> list[Patch]:
+    """`time` itself, and each module that has run `from time import ...`."""
+    return [
+        (module, name, _DIVERTED[value])
+        for module in list(sys.modules.values())
+        if type(module) is ModuleType
+        for name, value in vars(module).copy().items()
+        if type(value) is BuiltinFunctionType and value in _DIVERTED
+    ]
+
+
+class _Datetime:
+    """`datetime.now` reads the clock in C, and the only way into a built-in type is its dict."""
+
+    _members = gc.get_referents(vars(datetime))[0]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._members[name] = value
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
+
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        return self._members
+
+
+def patches() -> list[Patch]:
+    now = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))  # type: ignore[arg-type,var-annotated]
+    utc = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))  # type: ignore[arg-type,var-annotated]
+    dates = [(_Datetime(), "now", now), (_Datetime(), "utcnow", utc)]
+    # While these patches are on, a search would find no holder, and that must not be remembered.
+    return [*_holders(len(sys.modules)), *dates] if time.sleep is _REAL["sleep"] else []

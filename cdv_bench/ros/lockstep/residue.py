@@ -1,0 +1,166 @@
+"""Keeps what one test's programs did to the interpreter from reaching the next test."""
+
+import logging
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from functools import cache
+from importlib import import_module
+from operator import is_
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import rclpy
+
+from cdv_bench.ros.lockstep.process import Process, applied, diverted
+
+_INSTALLED = (
+    *(sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()),
+    str(Path(rclpy.__file__).parents[1]),
+)
+# The bench and the node must see the same copy of these, wherever they are installed.
+_SHARED = ("__main__", "cdv_bench", "smach", *sys.stdlib_module_names)
+_bootstrap: Any = import_module("importlib._bootstrap")
+
+
+class Residue:
+    """The user's own packages are imported afresh for each test. That would be slow for installed
+    libraries, so one of those is only if a test has changed its state. Native code never can be.
+    """
+
+    def __init__(self, own: Collection[str]) -> None:
+        self._own = own
+        self._met = _used_by(map(sys.modules.get, _modules(["cdv_bench"])))
+        self._states: dict[str, list[Any]] = {}  # by library, each after those that it imports
+
+    @contextmanager
+    def removed(self) -> Iterator[None]:
+        """Around one test, inside its simulation."""
+        with ExitStack() as self._undo, chdir("."):
+            self._undo.callback(_restore_environment, dict(os.environ))
+            self._undo.callback(sys.modules.update, _forget(_users_packages()))
+            self._undo.callback(self._forget_all_used)
+            self._load, self._add_handler = _bootstrap._load_unlocked, logging.Logger.addHandler
+            loading = diverted(_bootstrap, "_load_unlocked", self._load_module)
+            with applied([loading, diverted(logging.Logger, "addHandler", self._lend_handler)]):
+                yield
+
+    def _lend_handler(self, _: Process, logger: logging.Logger, handler: Any) -> None:
+        self._add_handler(logger, handler)
+        self._undo.callback(logger.removeHandler, handler)
+
+    def _load_module(self, process: Process, spec: Any) -> Any:
+        package = _package_of(spec.name)
+        outermost = getattr(sys.modules.get(package), "__spec__", None) or spec
+        if spec.name in self._own or _is_the_users(outermost):
+            process.files.add(spec.origin)
+            module = self._load(spec)
+            self._watch(_used_by([module]) - self._met)  # the bench may have imported them
+            return module
+        known = set(sys.modules)
+        module = self._load(spec)
+        if _is_pure(outermost):
+            self._watch(sys.modules.keys() - known)
+        return module
+
+    def _watch(self, names: set[str]) -> None:
+        self._met |= names
+        for name in _packages(_is_library) if names else ():
+            if name in names and name not in self._states:
+                self._states[name] = _state(name)
+
+    def _forget_all_used(self) -> None:
+        own = [sys.modules[name] for name in self._own if name in sys.modules]
+        _disarm([*own, *_forget(_users_packages()).values()])
+        libraries = list(self._states)
+        for index, name in enumerate(libraries):
+            before, after = self._states[name], _state(name)
+            if len(before) != len(after) or not all(map(is_, before, after)):
+                _forget(libraries[index:])
+                self._states = {each: self._states[each] for each in libraries[:index]}
+                return
+
+
+def _package_of(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _packages(wanted: Any) -> list[str]:
+    tops = [(name, each) for name, each in sys.modules.copy().items() if "." not in name]
+    return [name for name, each in tops if type(each) is ModuleType and wanted(each.__spec__)]
+
+
+def _users_packages() -> list[str]:
+    return _packages(_is_the_users)
+
+
+def _place(spec: Any) -> str:
+    return next(iter(spec.submodule_search_locations or ()), spec.origin or "")
+
+
+def _is_the_users(spec: Any) -> bool:
+    return bool(spec) and not _place(spec).startswith(_INSTALLED) and _is_pure(spec)
+
+
+def _is_library(spec: Any) -> bool:
+    return _is_pure(spec) and not _is_the_users(spec)
+
+
+def _is_pure(spec: Any) -> bool:
+    return bool(spec) and spec.name not in _SHARED and _holds_only_python(_place(spec))
+
+
+@cache
+def _holds_only_python(place: str) -> bool:
+    path = Path(place)
+    return path.suffix == ".py" or (path.is_dir() and not any(path.rglob("*.so")))
+
+
+def _modules(packages: Iterable[str]) -> list[str]:
+    prefixes = tuple(f"{each}." for each in packages)
+    return [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)]
+
+
+def _forget(packages: Iterable[str]) -> dict[str, ModuleType]:
+    return {name: sys.modules.pop(name) for name in _modules(packages)}
+
+
+def _used_by(modules: Iterable[Any]) -> set[str]:
+    """The packages from which these modules have imported a module or a class."""
+    held = [each for module in modules for each in vars(module).values()]
+    names = [each.__name__ for each in held if type(each) is ModuleType]
+    names += [each.__module__ for each in held if isinstance(each, type)]
+    return set(map(_package_of, names))
+
+
+def _classes(module: Any) -> list[type]:
+    found = (each for each in list(vars(module).values()) if isinstance(each, type))
+    return [each for each in found if each.__module__ == module.__name__]
+
+
+def _state(package: str) -> list[Any]:
+    """All that a library's modules and classes hold, with the items of their containers."""
+    modules = filter(None, map(sys.modules.get, _modules([package])))
+    held = []
+    for owner in (each for module in modules for each in (module, *_classes(module))):
+        for value in [each for name, each in vars(owner).items() if not name.startswith("__")]:
+            held += [value, *value] if isinstance(value, list | set | dict) else [value]
+            held += value.values() if isinstance(value, dict) else ()
+    return held
+
+
+def _disarm(modules: Iterable[ModuleType]) -> None:
+    """A `__del__` would run during some later test, and may well shut its rclpy down."""
+    for cls in (each for module in modules for each in _classes(module)):
+        if "__del__" in vars(cls):
+            delattr(cls, "__del__")
+
+
+def _restore_environment(saved: dict[str, str]) -> None:
+    for name in os.environ.keys() - saved.keys():
+        del os.environ[name]
+    os.environ.update(saved.items() - os.environ.items())
