@@ -12,6 +12,7 @@ import numpy as np
 from cdv_bench.campaign import wiring
 from cdv_bench.campaign.loading import complete, controller_of, load_bench
 from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.campaign.words import Hearing, doubtful_words
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
@@ -20,7 +21,7 @@ from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
 from cdv_bench.cover.judge import Judge
-from cdv_bench.cover.states import Machines, require_states, watch_states
+from cdv_bench.cover.states import Machines, watch_states
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.part import Part
 from cdv_bench.drive.readings import Readings
@@ -56,6 +57,7 @@ class Runner:
         self.clock: Clock | None = None
         wiring.check_channels(bench)
         wiring.check_events(bench, [self.attachment])
+        self._words = doubtful_words(bench, self.attachment)
         self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
         self._gates = [
             each.gate
@@ -94,6 +96,7 @@ class Runner:
             code=run.code,
             states=run.states,
             measures=measures,
+            unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
         )
 
     def simulate(self, scenario: Scenario, observers: Sequence[Part[Any]] = ()) -> Run:
@@ -131,8 +134,6 @@ class Runner:
             stage.release()
         if not attachment.in_process:
             code, states = attachment.coverage(), attachment.states()
-        elif attachment.source and not error:
-            require_states(self.bench.needs.states, states, attachment.source.files)
         return Run(trace, code, states, error, not error and len(performed) < len(scenario.steps))
 
     def _perform(self, stage: Stage, scenario: Scenario, performed: list[Step]) -> None:

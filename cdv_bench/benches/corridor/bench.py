@@ -22,7 +22,7 @@ from cdv_bench import (
 )
 from cdv_bench.benches.corridor import layout, truth
 from cdv_bench.benches.corridor.channels import CHANNELS
-from cdv_bench.benches.corridor.coverage import COVERAGE, FAULT_COVERAGE
+from cdv_bench.benches.corridor.coverage import COVERAGE, FAULT_COVERAGE, KINDS
 from cdv_bench.benches.corridor.crowd import Crowd
 from cdv_bench.benches.corridor.localisation import Localised
 from cdv_bench.benches.corridor.requirements import requirements
@@ -71,6 +71,11 @@ def bench(sensor_errors: bool = True) -> Bench:
         "corridor",
         world=shipped("worlds/corridor.sdf"),
         channels=CHANNELS,
+        words={
+            "voice": ("wait", "go"),
+            "robot_voice": ("after you", "waiting", "delivered"),
+            "encounter": KINDS,
+        },
         parts=[BASE, Localised("odom", BASE, rate=10.0), scanner, voice, *crowd.people, crowd],
         actions=crowd.actions(),
         controllers={name: _controller(name) for name in ("reference", "careless")},

@@ -5,11 +5,11 @@ from math import inf
 from cdv_bench import Cross, Interval, Point, count, event, now, signal
 from cdv_bench.benches.corridor import truth
 
-_KINDS = ("cross", "stop", "step out", "call")
+KINDS = ("cross", "stop", "step out", "call")
 FAULTS = ("dropout", "inf", "nan", "zero")
 
 # These are sampled as someone comes through a doorway.
-_kind = Point("encounter", bins={kind: event("encounter", kind) for kind in _KINDS})
+_kind = Point("encounter", bins={kind: event("encounter", kind) for kind in KINDS})
 _door = Point("door", truth.door, (1, 2, 3))
 _pace = Point(
     "pace",

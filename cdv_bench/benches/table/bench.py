@@ -7,7 +7,7 @@ from pydantic import Field
 from cdv_bench import Bench, Controller, Garble, Latency, Person, Range, Voice, shipped
 from cdv_bench.benches.table import coverage as models, hardware, truth
 from cdv_bench.benches.table.actions import actions
-from cdv_bench.benches.table.channels import CHANNELS, READINGS
+from cdv_bench.benches.table.channels import CHANNELS, READINGS, WORDS
 from cdv_bench.benches.table.generation import AGENTS, RANDOM, SUITE
 from cdv_bench.benches.table.partner import Partner
 from cdv_bench.benches.table.referee import Referee
@@ -46,6 +46,7 @@ def bench(
         "table",
         world=shipped("worlds/table.sdf"),
         channels=CHANNELS,
+        words=WORDS,
         parts=[
             *(Latency(channel, Range(0, latency)) for channel in delayed),
             *(Referee(), voice, person, partner),

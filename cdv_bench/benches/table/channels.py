@@ -32,3 +32,10 @@ CHANNELS = [
     ),
     Channel("robot_voice", "/robot/voice", "std_msgs/msg/String", "output", field="data"),
 ]
+
+_OUTCOMES = ("released", "withheld", "timed_out")
+WORDS = {
+    "voice": ("leg", "ready", "noise"),
+    "robot_voice": ("offer", *_OUTCOMES, "table_done", "goodbye"),
+    "outcome": _OUTCOMES,
+}
