@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from cdv_bench.campaign.jobs import Function, Job, Lost, Pool
 from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.store import Store, StoredTest, key_of
+from cdv_bench.campaign.storage.store import Store, StoredTest, key_of
+from cdv_bench.campaign.workers.jobs import Function, Job, Lost, Pool
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
 
@@ -38,7 +38,10 @@ def scenario_key(scenario: Scenario) -> str:
 
 
 class Campaign:
-    """A loop that is deterministic resumes by running again: the store answers what it knows."""
+    """A loop that is deterministic resumes by running again: the store answers what it knows.
+
+    `simulate` is the job that runs a test. Replace it to record or probe tests as they run.
+    """
 
     def __init__(
         self, bench: "Bench", store: Store, pool: Pool | None, progress: Progress | None = None
@@ -46,6 +49,7 @@ class Campaign:
         self.bench = bench
         self.store = store
         self.setup = store.header.setup
+        self.simulate: Function = run_test
         self._pool = pool
         self._progress = progress or (lambda label, total, failed: None)
         self._positions = count()
@@ -62,20 +66,15 @@ class Campaign:
         if self._pool:
             self._pool.close()
 
-    def run(
-        self,
-        scenarios: Iterable[Scenario],
-        positions: Iterable[int] | None = None,
-        simulate: Function = run_test,
-    ) -> None:
+    def run(self, scenarios: Iterable[Scenario], positions: Iterable[int] | None = None) -> None:
         """Run and store tests, in constant memory. A shard gives its tests' own positions."""
         placed = zip(scenarios, self._positions if positions is None else positions, strict=False)
-        self._finish(placed, simulate, lambda *_: None)
+        self._finish(placed, lambda *_: None)
 
     def evaluate(self, scenarios: Iterable[Scenario]) -> list[TestResult]:
         """Run and store tests, and give their results in the same order."""
         results: dict[int, TestResult] = {}
-        self._finish(zip(scenarios, self._positions, strict=False), run_test, results.__setitem__)
+        self._finish(zip(scenarios, self._positions, strict=False), results.__setitem__)
         return [results[position] for position in sorted(results)]
 
     def record(self, key: str, produce: Callable[[], TestResult]) -> TestResult:
@@ -107,10 +106,7 @@ class Campaign:
         return [answers[index] for index in range(len(arguments))]
 
     def _finish(
-        self,
-        tests: Iterable[tuple[Scenario, int]],
-        simulate: Function,
-        take: Callable[[int, TestResult], None],
+        self, tests: Iterable[tuple[Scenario, int]], take: Callable[[int, TestResult], None]
     ) -> None:
         running: dict[int, tuple[str, Scenario]] = {}
 
@@ -121,7 +117,7 @@ class Campaign:
                     take(position, self._counted(result))
                 else:
                     running[position] = key, scenario
-                    yield position, Job(simulate, scenario)
+                    yield position, Job(self.simulate, scenario)
 
         for position, reply in self.pool.run(jobs()):
             key, scenario = running.pop(position)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cdv_bench.campaign.campaign import Campaign, scenario_key
-from cdv_bench.campaign.header import Header
 from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.storage.header import Header
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
 
@@ -45,14 +45,17 @@ def header_for(command: str, scenario: Scenario) -> Header:
 
 
 def replay(campaign: Campaign, scenario: Scenario, bag: Path | None = None) -> None:
-    if bag is None:
-        campaign.run([scenario])
-    elif bag.exists():
-        raise InputError("exists already; give --record a new name", Where(bag))
-    elif not bag.absolute().parent.is_dir():
-        raise InputError("its folder does not exist", Where(bag))
-    else:
-        campaign.run([scenario], simulate=partial(_recorded, bag.absolute()))
+    if bag:
+        require_new(bag)
+        campaign.simulate = partial(_recorded, bag.absolute())
+    campaign.run([scenario])
+
+
+def require_new(recording: Path) -> None:
+    if recording.exists():
+        raise InputError("exists already; give --record a new name", Where(recording))
+    if not recording.absolute().parent.is_dir():
+        raise InputError("its folder does not exist", Where(recording))
 
 
 def _recorded(bag: Path, runner: "Runner", scenario: Scenario) -> TestResult:

@@ -23,6 +23,13 @@ class Error(BaseModel):
         return text.encode(errors="backslashreplace").decode()
 
 
+class Probed(BaseModel):
+    """For `mutate`: the turns of loops, and by file the mutants that could have differed."""
+
+    turns: int
+    differing: dict[str, list[int]]
+
+
 class TestResult(BaseModel):
     """`samples` says when each point's bins were hit, and `step_starts` when each action began.
 
@@ -47,6 +54,7 @@ class TestResult(BaseModel):
     states: Machines = {}
     measures: dict[str, float] = {}
     unheard: dict[str, str] = {}
+    probed: Probed | None = None
     error: Error | None = None
 
     @classmethod

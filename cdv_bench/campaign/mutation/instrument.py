@@ -9,7 +9,6 @@ import builtins
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from types import CodeType
 from typing import Any
 
@@ -81,7 +80,6 @@ def metered(file: str, text: str) -> CodeType:
     return _compiled(file, ast.parse(text))
 
 
-@lru_cache(maxsize=256)
 def probed(file: str, text: str) -> CodeType:
     """The original, metered, and noting each mutant that could have behaved differently."""
     mutants = mutants_of.__wrapped__(file, text)  # a tree of our own, since it is rewritten
@@ -94,8 +92,15 @@ def probed(file: str, text: str) -> CodeType:
 def _compiled(file: str, module: Any) -> CodeType:
     for node in list(ast.walk(module)):
         if isinstance(node, ast.While | ast.For | ast.AsyncFor):
-            node.body.insert(0, ast.Expr(_call("turn")))
+            node.body.insert(0, _at(node.body[0], ast.Expr(_call("turn"))))
     return compile(ast.fix_missing_locations(module), file, "exec", dont_inherit=True)
+
+
+def _at(original: Any, added: Any) -> Any:
+    """Added code stands on the original's first line, so that it covers no line of its own."""
+    added.lineno = added.end_lineno = original.lineno
+    added.col_offset = added.end_col_offset = original.col_offset
+    return added
 
 
 def _call(method: str, *arguments: Any) -> ast.expr:
@@ -115,19 +120,16 @@ class _Probes(ast.NodeTransformer):
         for mutant in self._at.get(node, ()):
             key = mutant.file, mutant.index
             if mutant.operator == "conditionals_boundary" and len(getattr(node, "ops", ())) == 1:
-                probe = _call(
-                    "order", key, type(probe.ops[0]).__name__, probe.left, *probe.comparators
-                )
+                sides = probe.left, *probe.comparators
+                probe = _at(node, _call("order", key, type(probe.ops[0]).__name__, *sides))
             elif mutant.operator == "remove_conditionals":
                 forced: Any = getattr(mutant.replacement, "values", [mutant.replacement])[-1]
-                probe = _call("force", key, forced.value, probe)
+                probe = _at(node, _call("force", key, forced.value, probe))
             else:
                 reached.append(key)
         if not reached:
             return probe
         note = _call("reach", tuple(reached))
-        return (
-            [ast.Expr(note), probe]
-            if isinstance(node, ast.stmt)
-            else ast.BoolOp(ast.Or(), [note, probe])
-        )
+        if isinstance(node, ast.stmt):
+            return [_at(node, ast.Expr(note)), probe]
+        return _at(node, ast.BoolOp(ast.Or(), [note, probe]))

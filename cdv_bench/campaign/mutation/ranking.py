@@ -37,6 +37,9 @@ class Ranking:
         """Most mutants die wherever they are reached, so the cheapest test goes first."""
         return min(tests, key=lambda test: (self._seconds[test], test))
 
+    def most_varied(self, count: int) -> list[int]:
+        return nsmallest(count, self._novelty, key=self._novelty.__getitem__)
+
     def likeliest(self, mutant: Mutant, tests: Iterable[int], count: int) -> list[int]:
         nearby = self._nearby[mutant.file, mutant.site.scope]
         return nsmallest(

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.jobs import Lost
 from cdv_bench.campaign.mutation.equivalents import find_equivalents
 from cdv_bench.campaign.mutation.mutants import Mutant, choose
 from cdv_bench.campaign.mutation.ranking import Ranking
 from cdv_bench.campaign.mutation.score import SECTION, Kill, score
-from cdv_bench.campaign.mutation.trials import attempt, probe
+from cdv_bench.campaign.mutation.trials import attempt, digest_of, run_probed
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.errors import BenchError, InputError
 
 # How many more tests each living mutant meets in a round; the last figure repeats. What a round
 # teaches is used only after it, so that the outcome does not depend on the number of workers.
 _ROUNDS = (1, 2, 4, 8, 16, 32)
+_REPEATED = 8
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ def score_campaign(
         raise InputError("mutation needs a Python controller, attached as plain or rclpy")
     mutants = choose(sources, how.files, how.operators, how.sample, how.seed)
     equivalents = find_equivalents(sources)
+    campaign.simulate = run_probed
     run_tests(campaign)
     if next(store.results(only_failing=True), None):
         return False
     hunt = Hunt(campaign, mutants)
+    hunt.require_repeatable()
     kills = hunt.kill([m for m in mutants if how.check_equivalents or m not in equivalents.reasons])
     reach = {mutant: len(tests) for mutant, tests in hunt.reach.items()}
     requirements = (each.id for each in campaign.bench.requirements)
@@ -60,31 +63,33 @@ class Hunt:
         self._ranking = Ranking(campaign.store.results())
         self._tests: list[str] = []
         self._digests: dict[str, str] = {}
-        for test in campaign.store.tests():
-            self._tests.append(test.scenario.model_dump_json() if test.scenario else "")
-            self._digests[test.result.name] = test.result.digest
-        self._names = list(self._digests)
         self._turns = 0
         self.reach: dict[Mutant, list[int]] = {mutant: [] for mutant in mutants}
-        self._probe(mutants)
-
-    def _probe(self, mutants: Sequence[Mutant]) -> None:
-        sources = {mutant.file: mutant.original.decode() for mutant in mutants}
         keyed = {(mutant.file, mutant.index): tests for mutant, tests in self.reach.items()}
-        jobs = ({"sources": sources, "test": test} for test in self._tests)
-        for test, found in enumerate(self._campaign.compute(probe, jobs, "probes")):
-            self._require_same(self._names[test], found)
-            self._turns = max(self._turns, found["turns"])
-            for file, indices in found["differing"].items():
+        for number, (_, _, scenario, result) in enumerate(campaign.store.tests()):
+            assert scenario
+            assert result.probed
+            self._tests.append(scenario.model_dump_json())
+            self._digests[result.name] = result.digest
+            self._turns = max(self._turns, result.probed.turns)
+            for file, indices in result.probed.differing.items():
                 for index in indices:
-                    keyed.get((file, index), []).append(test)
+                    keyed.get((file, index), []).append(number)
+        self._names = list(self._digests)
+
+    def require_repeatable(self) -> None:
+        """The most varied tests must go the same way again, this time without probes."""
+        chosen = self._ranking.most_varied(_REPEATED)
+        digests = self._campaign.compute(digest_of, [self._tests[at] for at in chosen], "repeats")
+        for test, digest in zip(chosen, digests, strict=True):
+            self._require_same(self._names[test], digest)
 
     def _require_same(self, name: str, found: Any) -> None:
         if isinstance(found, Lost):
             raise BenchError(
                 f"{name} was lost while it was run again: {found.message}\n{found.traceback}"
             )
-        if found["digest"] != self._digests[name]:
+        if found != self._digests[name]:
             raise InputError(
                 f"{name} went differently when run again, so no kill could be trusted; "
                 "does the controller read a real clock, a file or unseeded randomness?"

@@ -1,13 +1,18 @@
-"""The two jobs that workers do: probe the original in one test, and try a mutant on several."""
+"""The jobs that workers do: run a test with probes, run it plainly, and try a mutant on several."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
+from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
+from cdv_bench.campaign.campaign import run_test
 from cdv_bench.campaign.mutation.instrument import Meter, metered, probed
 from cdv_bench.campaign.mutation.score import Kill
+from cdv_bench.campaign.result import Probed, TestResult
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.errors import CdvError
 from cdv_bench.generate.scenario import Scenario
 
@@ -15,31 +20,37 @@ if TYPE_CHECKING:
     from cdv_bench.campaign.runner import Runner
 
 
-def probe(runner: "Runner", job: Mapping[str, Any]) -> dict[str, Any]:
-    """The trace's digest, the turns of loops, and by file the mutants that could differ."""
-    code = {file: probed(file, text) for file, text in job["sources"].items()}
-    with _swapped(runner, code), Meter().installed() as meter:
-        run = runner.simulate(Scenario.model_validate_json(job["test"]))
+def run_probed(runner: "Runner", scenario: Scenario) -> TestResult:
+    """A test of the original, which also notes the mutants that could differ in it."""
+    source: Any = runner.attachment.source
+    code = {str(file): _probed(file) for file in source.files}
+    with _swapped(runner, code, measured=True), Meter().installed() as meter:
+        result = run_test(runner, scenario)
     differing = {file: sorted(at for name, at in meter.differing if name == file) for file in code}
-    return {"digest": run.trace.digest(), "turns": meter.turns, "differing": differing}
+    return result.model_copy(update={"probed": Probed(turns=meter.turns, differing=differing)})
 
 
-def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | None:
+def digest_of(runner: "Runner", test: str) -> str:
+    return runner.simulate(Scenario.model_validate_json(test)).trace.digest()
+
+
+def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
     """The first of the tests that kills the mutant."""
     code = {file: metered(file, text) for file, text in job["sources"].items()}
-    with _swapped(runner, code):
-        for scenario in map(Scenario.model_validate_json, job["tests"]):
-            if causes := _objections(runner, scenario, job["turns"]):
-                return Kill(scenario.name, causes)
+    with _swapped(runner, code, measured=False):
+        try:
+            for scenario in map(Scenario.model_validate_json, job["tests"]):
+                if causes := _objections(runner, scenario, job["turns"]):
+                    return Kill(scenario.name, causes)
+        except CdvError as error:
+            # The original ran here, so the mutant broke the bench. The next gets a new worker.
+            return Lost("crash", str(error))
     return None
 
 
 def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
     with Meter(turns, lambda: runner.clock and runner.clock.now).installed() as meter:
-        try:
-            result = runner.run(scenario)
-        except CdvError:  # the original ran here, so it is the mutant that broke the bench
-            return ["crash"]
+        result = runner.run(scenario)
     if meter.ran_away:
         return ["hang"]
     failed = [name for name, each in result.judgements.items() if each.verdict == "failed"]
@@ -47,12 +58,17 @@ def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
     return [*failed, kind] if kind else failed
 
 
+@cache
+def _probed(file: Path) -> CodeType:
+    return probed(str(file), decode_source(file.read_bytes()))
+
+
 @contextmanager
-def _swapped(runner: "Runner", code: Mapping[str, CodeType]) -> Iterator[None]:
+def _swapped(runner: "Runner", code: Mapping[str, CodeType], measured: bool) -> Iterator[None]:
     source: Any = runner.attachment.source
     original = dict(source.code)
     source.code.update({Path(file): each for file, each in code.items()})
-    runner.measures_code = False
+    runner.measures_code = measured
     try:
         yield
     finally:

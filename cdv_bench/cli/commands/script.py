@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from cdv_bench.cli.options import OutputOptions, SetupOptions, WorkerOptions, grouped
-from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.errors import InputError
 
 Paths = Annotated[
     list[Path],
@@ -63,7 +63,7 @@ def script(
     output: OutputOptions,
 ) -> None:
     """Run .otml files, .idx files or folders of them."""
-    from cdv_bench.campaign.header import Header
+    from cdv_bench.campaign.storage.header import Header
     from cdv_bench.cli.session import conduct
     from cdv_bench.testing.otml import suite
 
@@ -83,13 +83,13 @@ def script(
 def _record(
     paths: list[Path], file: Path, system: SystemOptions, setup: SetupOptions, how: RecordOptions
 ) -> None:
-    from cdv_bench.campaign.pool import LocalPool
+    from cdv_bench.campaign.replay import require_new
+    from cdv_bench.campaign.workers.pool import LocalPool
     from cdv_bench.testing.otml import recording, suite
 
     if len(paths) != 1:
         raise InputError("--record takes one scenario or one bag")
-    if file.exists() or not file.absolute().parent.is_dir():
-        raise InputError("give --record a new name, in a folder that exists", Where(file))
+    require_new(file)
     source, target = paths[0].absolute(), file.absolute()
     if source.suffix.lower() == ".json":
         if how.initiator or system.bench or system.node:

@@ -25,7 +25,8 @@ def answer(port):
     bell, pages = port.subscribe("bell"), 1
     while True:
         bell.take()
-        hoard = [b"x" * 1048576 for _ in range(600 if pages != 1 else pages)]
+        # The clock moves meanwhile, so that a machine that allocates slowly sees no hang.
+        hoard = [port.sleep(1e-6) or b"x" * 1048576 for _ in range(600 if pages != 1 else pages)]
         while pages != 1:
             __import__("os").read(__import__("os").pipe()[0], len(hoard))
         port.publish("answer", "coming")
@@ -130,8 +131,24 @@ def test_a_controller_that_already_fails_gets_no_score(cli, tmp_path):
     assert "No mutation score" in done.stdout
 
 
+def test_a_controller_that_does_not_repeat_gets_no_score(cli, tmp_path):
+    fickle = PORTER.replace('"coming"', '__import__("os").urandom(8).hex()')
+    (tmp_path / "mine.py").write_text(fickle)
+    target = ("--controller", "mine.py:answer")
+    done = cli("mutate", doorbells.BENCH, *target, *TESTS, "--jobs", 1, cwd=tmp_path)
+    assert (done.returncode, "went differently when run again" in done.stderr) == (2, True)
+
+
+def test_probes_change_neither_the_traces_nor_the_coverage(cli, scored):
+    folder = scored[0]
+    target = ("--controller", "mine.py:answer")
+    cli("run", doorbells.BENCH, *target, *TESTS, "--jobs", 1, "--out", "plain", cwd=folder)
+    plain, probed = (doorbells.summary(folder / name) for name in ("plain", "out"))
+    assert (probed["tests"], probed["code"]) == (plain["tests"], plain["code"])
+
+
 def test_exhausting_memory_or_blocking_costs_one_mutant_each(cli, tmp_path):
-    options = ("--operator", "negate_conditionals", "--memory-limit", 500, "--hang-timeout", 4)
+    options = ("--operator", "negate_conditionals", "--memory-limit", 500, "--hang-timeout", 2)
     done, score = mutate(cli, tmp_path, HOARDER, "--jobs", 1, *options)
     assert done.returncode == 0
     assert [each["killed_by"] for each in score["mutants"]] == [["memory"], ["hang"]]
