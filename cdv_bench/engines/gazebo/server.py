@@ -36,8 +36,8 @@ def _confine(partition: str | None) -> None:
 
 
 class Server:
-    """Each test starts it afresh. Harmonic's cannot be reset, and Jetty's reset leaves a trace of
-    the previous test in the poses of resting bodies."""
+    """A reset leaves a trace of the last test in whatever it keeps, so all that moves is spawned:
+    a reset removes that. Harmonic's server cannot be reset, and is replaced for each test."""
 
     def __init__(self, partition: str | None, before_step: Callable[[], None]) -> None:
         if not (release := installed_release()):
@@ -51,19 +51,29 @@ class Server:
         self.stop()
 
     def start(self, path: str) -> None:
+        """The world in this file, with nothing spawned."""
+        if path == self._path and hasattr(self._sim.Server, "reset_all"):
+            self._fixture.server().reset_all()
+            self.run(1)  # the request is read at the end of a step, and met in the next
+        else:
+            self._load(path)
+
+    def _load(self, path: str) -> None:
         self.stop()
         _confine(self._partition)
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         self._fixture = self._sim.TestFixture(path)
         self._fixture.on_pre_update(self._pre_update)
         self._fixture.finalize()
-        self._run = self._fixture.server().run
+        self._path, self._run = path, self._fixture.server().run
         if threading.current_thread() is threading.main_thread():
             for number, handler in handlers.items():  # a server takes them over
                 signal.signal(number, handler)
 
     def stop(self) -> None:
-        self._fixture = self._run = None
+        self._fixture: Any = None
+        self._run: Any = None
+        self._path: str | None = None
         self.ecm: Any = None
 
     def run(self, steps: int) -> None:

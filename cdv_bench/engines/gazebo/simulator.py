@@ -46,10 +46,10 @@ class Simulator:
     def load(self, path: str, step: float, parts: Sequence[Part], state: list[float]) -> None:
         """Models that move arrive one step apart. DART orders the shapes that arrive together by
         their models' addresses in memory, and that order changes how contacts are solved."""
-        self._server.start(path)
         self._step, self._state, self._targets = step, state, None
         self._held: dict[str, tuple[Numbers, bool]] = {}
         self._shown: dict[str, Numbers] = {}
+        self._server.start(path)
         self._server.run(1)
         for model in dict.fromkeys(part.model for part in parts):
             self._server.spawn(model)

@@ -52,6 +52,14 @@ def test_harmonic_hands_a_leg_over_and_repeats_bit_for_bit(harmonic):
     assert hand_over(harmonic).rows.tobytes() == first.rows.tobytes()
 
 
+def test_a_server_that_is_reset_gives_the_bits_of_a_new_one():
+    world = new_world("gazebo")
+    first = hand_over(world).rows
+    Operator.at_home(world).offer(1)
+    assert hand_over(world).rows.tobytes() == first.tobytes()
+    world.close()
+
+
 def test_the_helper_process_changes_no_bit(monkeypatch):
     expected = hand_over(table_world("gazebo")).rows
     monkeypatch.setenv("CDV_GAZEBO_PYTHON", sys.executable)
