@@ -7,6 +7,7 @@ commanded. Both sides are timed as CPU time on one core.
 """
 
 import argparse
+import gc
 import resource
 from time import process_time
 
@@ -34,6 +35,7 @@ def main():
     options = parser.parse_args()
     runner = Runner(Setup(bench=options.bench, world=options.world, attach=options.attach))
     tests = list(scenarios(runner.bench, runner.setup))[:: options.every]
+    gc.freeze()  # as a campaign's worker does
     simulated = ours = bare = 0.0
     for scenario in tests:
         began = process_time()

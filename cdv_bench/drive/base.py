@@ -64,8 +64,8 @@ class Wheels:
     def __init__(self, base: DiffDrive, stage: Stage) -> None:
         self._base, self._stage = base, stage
         self._columns = stage.tape.columns([drive.columns[0] for drive in base.drives])
-        sides = np.array([-1.0] * len(base.left) + [1.0] * len(base.right))
-        self._to_wheels = np.array([abs(sides), sides * base.separation / 2]) / base.radius
+        self._arms = [-base.separation / 2] * len(base.left)  # m to the right of the centre
+        self._arms += [base.separation / 2] * len(base.right)
         self._increments = [limit * stage.step for limit in base.accelerations]
         self._ramp, self._began = [(0.0, 0.0)], 0  # a twist for each step from that one on
         self._deadline: float | None = None
@@ -98,7 +98,9 @@ class Wheels:
             speed = min(max(target[0], speed - faster), speed + faster)
             turn_rate = min(max(target[1], turn_rate - sharper), turn_rate + sharper)
             self._ramp.append((speed, turn_rate))
-        tape.play(self._columns, np.dot(self._ramp[1:] or self._ramp, self._to_wheels))
+        radius, twists = self._base.radius, self._ramp[1:] or self._ramp
+        rates = [[(ahead + turn * arm) / radius for arm in self._arms] for ahead, turn in twists]
+        tape.play(self._columns, np.array(rates))
 
     def _brake_when_stale(self) -> None:
         while (left := (self._deadline or 0.0) - self._stage.now) > 1e-9:
