@@ -3,15 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from inspect import signature
-from itertools import product
+from inspect import iscoroutinefunction, isgeneratorfunction, signature
+from itertools import islice, product
+from math import prod
 from string import Formatter
 from typing import Any, NamedTuple
 
+from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.generate.domains import Domain, Value
 from cdv_bench.generate.draws import Constraint
 
+MAX_CALLS = 100_000
 _SHOWN = 80
 _MEANINGLESS_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
@@ -40,15 +43,19 @@ class Action:
         self.constraints = tuple(constraints)
         self._check_placeholders()
         self._check_signature()
+        if prod(map(len, self.values.values())) > MAX_CALLS:
+            raise self._error(f"stands for over {MAX_CALLS:,} actions; put wide ranges in draws=")
 
     def calls(self) -> Iterator["Call"]:
         for chosen in product(*self.values.values()):
             arguments = dict(zip(self.values, chosen, strict=True))
-            yield Call(self.template.format(**arguments), self, arguments)
+            with blaming(self.where):
+                text = self.template.format(**arguments)
+            yield Call(text, self, arguments)
 
     def _listed(self, name: str, values: Iterable[Value]) -> tuple[Value, ...]:
         ordered = isinstance(values, Iterable) and not isinstance(values, str | set | frozenset)
-        if not ordered or not (listed := tuple(values)):
+        if not ordered or not (listed := tuple(islice(values, MAX_CALLS + 1))):
             raise self._error(f"needs a list of values for {name!r}; a Range belongs in draws=")
         return listed
 
@@ -65,6 +72,8 @@ class Action:
             raise self._error(f"has {twice[0]!r} both as a value and as a draw")
 
     def _check_signature(self) -> None:
+        if iscoroutinefunction(self.perform) or isgeneratorfunction(self.perform):
+            raise self._error("needs a plain function, which blocks with stage.sleep")
         try:
             signature(self.perform).bind(None, **self.values, **self.draws)
         except TypeError as error:

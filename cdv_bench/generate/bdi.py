@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache
-from itertools import count, cycle
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -13,7 +13,7 @@ from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.loading import load_programs
 from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.agentspeak.system import System
-from cdv_bench.core.errors import InputError, caller, unknown
+from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.core.terms import Struct, show, text_of
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Alphabet
@@ -51,6 +51,8 @@ class AgentModel:
             raise InputError("an AgentModel needs a list of .asl files, meta first", self.where)
         self.files = [Path(self.where.file).parent / file for file in files]
         self.beliefs = Draws(declared(beliefs, self.where), constraints, where=self.where)
+        if not all(type(each) is int and each >= 1 for each in (budget, steps)):
+            raise InputError("budget and steps are whole numbers from 1", self.where)
         self.budget, self.steps = budget, steps
         self._programs: dict[str, Program] = {}
         self._sets: Sequence[Sequence[str]] = ()
@@ -68,9 +70,15 @@ class AgentModel:
 
     def given(self, *beliefs: str) -> "AgentModel":
         """The model with some beliefs pinned or narrowed, each written as for `--belief`."""
+        return self.narrowed(beliefs, caller())
+
+    def narrowed(self, beliefs: Iterable[str], where: Where | None = None) -> "AgentModel":
         domains = dict(self.beliefs.domains)
         for text in beliefs:
-            domains |= narrowed(domains, text)
+            try:
+                domains |= narrowed(domains, text)
+            except InputError as error:
+                raise InputError(error.cause, where) from None
         model = copy(self)
         model.beliefs = Draws(domains, self.beliefs.constraints)
         return model
@@ -78,7 +86,8 @@ class AgentModel:
     def over(self, sets: Iterable[Sequence[str]]) -> "AgentModel":
         """The model whose tests take these belief sets in turn; each is as for `given`."""
         model = copy(self)
-        model._sets = list(sets)
+        model._sets = [[each] if isinstance(each, str) else each for each in sets]
+        model.where = caller()
         return model
 
     def choose(self, random: Random, kept: Values | None = None) -> dict[str, Value]:
@@ -136,8 +145,8 @@ class AgentModel:
     def _endless(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
         if not self._sets:
             yield from self.covering(alphabet, seed)
-        for number, pinned in zip(count(), cycle(self._sets or [()])):
-            model = self.given(*pinned) if pinned else self
+        models = [self.narrowed(each, self.where) for each in self._sets]
+        for number, model in enumerate(cycle(models or [self])):
             own = derive(seed, f"beliefs/{number}")
             yield self.run(model.beliefs.draw(str(own), {}), alphabet, own)
 

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
-from math import floor, isfinite, log10
+from math import floor, inf, isfinite, log10
 from random import Random
 from typing import Any
 
@@ -52,7 +53,7 @@ class Range(Domain):
     def __init__(
         self, low: float, high: float, *, edges: float = 0.2, simplest: float | None = None
     ) -> None:
-        ordered = _is_number(low) and _is_number(high) and low <= high
+        ordered = _is_number(low) and _is_number(high) and 0 <= high - low < inf
         _require(ordered, f"a range needs finite bounds, the lower first; got {low!r}, {high!r}")
         _require(0 <= edges <= 1, f"edges is a share from 0 to 1, not {edges!r}")
         self.low, self.high, self.edges = low, high, edges
@@ -138,7 +139,7 @@ class Choice(Domain):
 
     def __init__(self, classes: Iterable[Value | Range] | Mapping[Any, float]) -> None:
         _require(not isinstance(classes, set | frozenset | str), "give the choices as a list")
-        weights = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, 1.0)
+        weights = classes if isinstance(classes, Mapping) else Counter(classes)
         self.classes = tuple(each for each, weight in weights.items() if weight)
         plain = all(isinstance(each, bool | str | Range) or _is_number(each) for each in weights)
         _require(plain, f"a choice is a number, text, True, False or a Range; got {self}")
@@ -179,23 +180,23 @@ class Choice(Domain):
 
     def nearest(self, value: Any) -> Any:
         """The class as it was declared, so that 1 in a file is True or 1.0 where that is meant."""
-        index = self._index(value)
-        chosen = self.classes[index or 0]
-        if not isinstance(chosen, Range):
-            return chosen
-        return chosen.simplest if index is None else chosen.nearest(value)
+        fitting = (each for each in self.classes if _has(each, value))
+        members = [each.nearest(value) if isinstance(each, Range) else each for each in fitting]
+        # Where classes overlap, a drawn 0.0 must not come back as 0: a replay would differ.
+        return min(members, key=lambda each: type(each) is not type(value), default=self.simplest)
 
     def _index(self, value: object) -> int | None:
-        for index, each in enumerate(self.classes):
-            if value in each if isinstance(each, Range) else value == each:
-                return index
-        return None
+        return next((at for at, each in enumerate(self.classes) if _has(each, value)), None)
 
     def __contains__(self, value: object) -> bool:
         return self._index(value) is not None
 
     def __repr__(self) -> str:
         return f"Choice({', '.join(map(repr, self.classes))})"
+
+
+def _has(chosen: Value | Range, value: object) -> bool:
+    return value in chosen if isinstance(chosen, Range) else value == chosen
 
 
 def _is_number(value: Any) -> bool:

@@ -96,7 +96,7 @@ class Draws:
             if len(held) == len(knot.constraints):
                 return {name: tried[name] for name in knot.names}
             met.update(held)
-        raise unsatisfiable(knot.constraints, met, _context_of(knot, values))
+        raise unsatisfiable(knot.constraints, met, MAX_TRIES, _context_of(knot, values))
 
     def _candidates(self, knot: _Knot, key: str, values: Values, given: Values) -> Iterator[Values]:
         yield values
@@ -144,7 +144,7 @@ def _context_of(knot: _Knot, values: Values) -> str:
 
 
 def unsatisfiable(
-    constraints: Sequence[Constraint], met: set[Constraint], context: str = ""
+    constraints: Sequence[Constraint], met: set[Constraint], tries: int, context: str = ""
 ) -> InputError:
     """The error that names the constraints that never held or, failing that, those that clash."""
     never = [each for each in constraints if each not in met]
@@ -153,7 +153,7 @@ def unsatisfiable(
     what = f"the constraint {texts}" if len(blamed) == 1 else f"the constraints {texts}"
     cause = f"{what} cannot be met{'' if never else ' together'}{context}"
     advice = "if that is only very unlikely, narrow the ranges"
-    return InputError(f"{cause} (in {MAX_TRIES:,} tries; {advice})", blamed[0].where)
+    return InputError(f"{cause} (in {tries:,} tries; {advice})", blamed[0].where)
 
 
 def describe(values: Mapping[str, Any]) -> str:

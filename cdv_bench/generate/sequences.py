@@ -1,7 +1,8 @@
 """Constrained-random abstract tests: weights, fixed elements and order."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from functools import lru_cache
+from itertools import accumulate, chain, count
 from math import isfinite
 from random import Random
 
@@ -12,6 +13,12 @@ from cdv_bench.generate.domains import Choice, Domain, Integers
 from cdv_bench.generate.draws import MAX_TRIES, Constraint, unsatisfiable
 from cdv_bench.generate.scenario import MAX_STEPS
 from cdv_bench.generate.seeds import stream
+
+_MAX_ACTIONS_TRIED = 1_000_000  # or long sequences that cannot be had would take hours to refuse
+
+_Texts = tuple[str, ...]
+# The rules of order whose first action has not come yet, as (first, then).
+_Locks = tuple[tuple[frozenset[str], frozenset[str]], ...]
 
 
 class RandomSequences:
@@ -51,9 +58,18 @@ class RandomSequences:
     def _check(self) -> None:
         if not all(isfinite(each) and each >= 0 for each in self.weights.values()):
             raise InputError("the weights of actions must be 0 or more", self.where)
+        if not all(type(at) is int for at in self.fixed):
+            raise InputError(
+                "fixed gives an action for each position: {0: first, -1: last}", self.where
+            )
         if any(isinstance(pair, str) or len(pair) != 2 for pair in self.order):
             raise InputError("order is a list of pairs: [(first, then), ...]", self.where)
+        for pattern in (*self.weights, *self.fixed.values(), *chain(*self.order)):
+            if not isinstance(pattern, str):
+                raise InputError(f"an action is named by its text, not by {pattern!r}", self.where)
         for constraint in self.constraints:
+            if not isinstance(constraint, Constraint):
+                raise InputError("write each constraint as Constraint(text, predicate)", self.where)
             for name in set(constraint.names) - {"actions"}:
                 raise unknown("parameter", name, ["actions"], constraint.where)
 
@@ -69,10 +85,11 @@ class Grammar:
             self.weights.update(dict.fromkeys(alphabet.matching(pattern, where), weight))
         self._free = [text for text, weight in self.weights.items() if weight]
         self._fixed = {at: alphabet.matching(each, where) for at, each in declared.fixed.items()}
-        self._order = [
-            (set(alphabet.matching(first, where)), set(alphabet.matching(then, where)))
+        self._locks = tuple(
+            (frozenset(alphabet.matching(first, where)), frozenset(alphabet.matching(then, where)))
             for first, then in declared.order
-        ]
+        )
+        self._next = lru_cache(self._options)
         rules = [f"{first} comes before {then}" for first, then in declared.order]
         rules += [f"action {at} is {pattern}" for at, pattern in declared.fixed.items()]
         self._shape = Constraint(", ".join(rules) or "some action has a weight", self._is_shaped)
@@ -82,15 +99,17 @@ class Grammar:
     def sample(self, random: Random) -> tuple[str, ...]:
         if not self.weights:
             return ()
-        met: set[Constraint] = set()
-        for _ in range(MAX_TRIES):
-            if (actions := self._build(random)) is None:
+        met, tries, work = set[Constraint](), 0, 0
+        while tries < MAX_TRIES and work < _MAX_ACTIONS_TRIED:
+            length = self._length(random)
+            tries, work = tries + 1, work + length
+            if (actions := self._build(length, random)) is None:
                 continue
             held = [each for each in self._declared.constraints if each.holds({"actions": actions})]
             if len(held) == len(self._declared.constraints):
                 return actions
             met.update([self._shape, *held])
-        raise unsatisfiable(self._constraints if met else [self._shape], met)
+        raise unsatisfiable(self._constraints if met else [self._shape], met, tries)
 
     def any_action(self, random: Random) -> list[str]:
         """One action by weight, or none if none has a weight."""
@@ -104,19 +123,21 @@ class Grammar:
 
     def _is_shaped(self, actions: Sequence[str]) -> bool:
         pinned = self._pinned(len(actions))
+        steps = zip(actions, accumulate(actions, _still_locked, initial=self._locks), strict=False)
         return pinned is not None and all(
-            text in self._options(actions[:at], pinned.get(at)) for at, text in enumerate(actions)
+            text in self._next(locks, pinned.get(at))[0] for at, (text, locks) in enumerate(steps)
         )
 
-    def _build(self, random: Random) -> tuple[str, ...] | None:
-        length = self._length(random)
+    def _build(self, length: int, random: Random) -> _Texts | None:
         if (pinned := self._pinned(length)) is None:
             return None
-        actions: list[str] = []
+        actions, locks = list[str](), self._locks
         for at in range(length):
-            if not (options := self._options(actions, pinned.get(at))):
+            options, totals = self._next(locks, pinned.get(at))
+            if not options:
                 return None
-            actions += random.choices(options, [self.weights[text] or 1.0 for text in options])
+            actions += random.choices(options, cum_weights=totals)
+            locks = _still_locked(locks, actions[-1])
         return tuple(actions)
 
     def _length(self, random: Random) -> int:
@@ -126,18 +147,25 @@ class Grammar:
             raise InputError(cause, self._declared.where)
         return length
 
-    def _pinned(self, length: int) -> dict[int, list[str]] | None:
+    def _pinned(self, length: int) -> dict[int, _Texts] | None:
         """What each fixed position may hold, or None if the length has no room for them."""
-        pinned: dict[int, list[str]] = {}
+        pinned: dict[int, _Texts] = {}
         for at, texts in self._fixed.items():
             if not -length <= at < length:
                 return None
-            pinned[at % length] = [each for each in pinned.get(at % length, texts) if each in texts]
+            pinned[at % length] = tuple(
+                each for each in pinned.get(at % length, texts) if each in texts
+            )
         return pinned
 
-    def _options(self, before: Sequence[str], pinned: list[str] | None) -> list[str]:
-        options = self._free if pinned is None else pinned
-        for first, then in self._order:
-            if first.isdisjoint(before):
-                options = [text for text in options if text not in then]
-        return options
+    def _options(self, locks: _Locks, pinned: _Texts | None) -> tuple[_Texts, list[float]]:
+        """The actions that may come next, and the running total of their weights."""
+        barred = frozenset[str]().union(*(then for _, then in locks))
+        texts = tuple(
+            each for each in (self._free if pinned is None else pinned) if each not in barred
+        )
+        return texts, list(accumulate(self.weights[text] or 1.0 for text in texts))
+
+
+def _still_locked(locks: _Locks, text: str) -> _Locks:
+    return locks and tuple(lock for lock in locks if text not in lock[0])

@@ -105,7 +105,7 @@ def scenarios(
 def agents_of(bench: Generators, beliefs: Sequence[str]) -> "AgentModel":
     if bench.agents is None:
         raise InputError("this bench has no agents; declare Bench(agents=AgentModel(...))")
-    return bench.agents.given(*beliefs)
+    return bench.agents.narrowed(beliefs)
 
 
 def _listed(listed: Sequence[AbstractTest], tests: int | None) -> _Supply:
@@ -129,6 +129,5 @@ def _bdi(bench: Generators, tests: int | None, seed: int, beliefs: Sequence[str]
 
 def _random(bench: Generators, tests: int | None, seed: int) -> _Supply:
     sequences, alphabet = bench.random or RandomSequences(), bench.space.alphabet
-    return lambda: sequences.abstract_tests(
-        alphabet, seed
-    ), RANDOM_TESTS if tests is None else tests
+    size = RANDOM_TESTS if tests is None else tests
+    return lambda: sequences.abstract_tests(alphabet, seed), size

@@ -1,14 +1,14 @@
 """A bench's own fixed list of abstract tests."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.abstract import AbstractTest, read_abstract_tests
 from cdv_bench.generate.actions import Alphabet
-from cdv_bench.generate.scenario import check_name
+from cdv_bench.generate.scenario import MAX_STEPS, check_name
 
 
 @runtime_checkable
@@ -44,19 +44,26 @@ class Batch:
             raise InputError(str(error), self.where) from None
         if isinstance(source, Source) and tests is None:
             raise InputError(f"say how many tests the batch {name!r} has", self.where)
-        if repeats < 1 or (tests is not None and tests < 1):
-            raise InputError("a batch's tests and repeats are at least 1", self.where)
+        if not all(type(n) is int and n >= 1 for n in (repeats, 1 if tests is None else tests)):
+            raise InputError("a batch's tests and repeats are whole numbers from 1", self.where)
+        if not isinstance(source, Source | str | Path | Sequence) or not source:
+            raise InputError(f"the batch {name!r} needs a generator, a path or a list", self.where)
 
-    def count(self, alphabet: Alphabet) -> int:
+    def names(self, alphabet: Alphabet) -> Iterator[str]:
+        """Of a generator's tests only the first is made, to show its mistakes before any runs."""
+        tests = self._supply(alphabet)
         if isinstance(self.source, Source):
-            return (self.tests or 0) * self.repeats
-        return sum(1 for _ in self.abstract_tests(alphabet))
+            tests = repeat(next(tests))
+        return (test.name for test in self._named(tests))
 
     def abstract_tests(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
-        for number, test in enumerate(islice(self._supply(alphabet), self.tests), 1):
+        return self._named(self._supply(alphabet))
+
+    def _named(self, tests: Iterator[AbstractTest]) -> Iterator[AbstractTest]:
+        for number, test in enumerate(islice(tests, self.tests), 1):
             stem = test.name if isinstance(self.source, str | Path) else f"{self.name}_{number}"
-            for repeat in range(1, self.repeats + 1):
-                name = stem if self.repeats == 1 else f"{stem}_{repeat}"
+            for turn in range(1, self.repeats + 1):
+                name = stem if self.repeats == 1 else f"{stem}_{turn}"
                 yield test._replace(name=name, origin=self.origin)
 
     def _supply(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
@@ -68,8 +75,10 @@ class Batch:
         return (self._written(actions, alphabet) for actions in self.source)
 
     def _written(self, actions: Sequence[str], alphabet: Alphabet) -> AbstractTest:
-        if isinstance(actions, str):
-            raise InputError("each test of a batch is a list of actions, not one text", self.where)
+        if not isinstance(actions, list | tuple) or not all(type(each) is str for each in actions):
+            raise InputError("each test of a batch is a list of actions, each a text", self.where)
+        if len(actions) > MAX_STEPS:
+            raise InputError(f"a test has more than {MAX_STEPS:,} actions", self.where)
         return AbstractTest("", [alphabet.resolve(text, self.where).text for text in actions])
 
 
@@ -83,13 +92,13 @@ class Suite:
             raise InputError("a suite is Suite(Batch(name, source), ...)", self.where)
 
     def count(self, alphabet: Alphabet) -> int:
-        return sum(batch.count(alphabet) for batch in self.batches)
-
-    def abstract_tests(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
         names: set[str] = set()
         for batch in self.batches:
-            for test in batch.abstract_tests(alphabet):
-                if test.name.casefold() in names:
-                    raise InputError(f"two tests are named {test.name!r}", batch.where)
-                names.add(test.name.casefold())
-                yield test
+            for name in batch.names(alphabet):
+                if name.casefold() in names:
+                    raise InputError(f"two tests are named {name!r}", batch.where)
+                names.add(name.casefold())
+        return len(names)
+
+    def abstract_tests(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
+        return (test for batch in self.batches for test in batch.abstract_tests(alphabet))

@@ -118,3 +118,10 @@ def test_a_broken_agent_is_an_error_not_a_short_test(model, cook, message):
 def test_a_belief_must_be_a_literal(model):
     with pytest.raises(InputError, match=r"test_bdi.py:\d+: 'Not One' is not a belief"):
         model(beliefs=["Not One"])
+
+
+def test_a_bad_belief_in_a_bench_is_blamed_on_its_line_before_the_first_test(model):
+    with pytest.raises(InputError, match=r"test_bdi.py:\d+: unknown belief 'nonesuch'"):
+        model().given("nonesuch")
+    with pytest.raises(InputError, match=r"test_bdi.py:\d+: unknown belief 'nonesuch'"):
+        next(model().over([[], "nonesuch"]).abstract_tests(ALPHABET, 0))

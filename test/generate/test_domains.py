@@ -43,6 +43,16 @@ def test_classes_come_in_proportion_to_their_weights():
     assert "never" not in domain
 
 
+def test_a_choice_that_is_listed_twice_comes_twice_as_often():
+    assert Counter(map(Choice(["a", "b", "a", "a"]).pick, GRID)) == {"a": 3000, "b": 1000}
+
+
+def test_a_drawn_value_keeps_its_type_where_classes_overlap():
+    domain = Choice([0, Range(0, 1)])
+    drawn = [domain.pick(u) for u in GRID]
+    assert repr([*map(domain.nearest, drawn)]) == repr(drawn)
+
+
 @pytest.mark.parametrize("value", [True, "1", float("nan"), None, 2.5, 10**400])
 def test_a_range_holds_only_its_numbers(value):
     assert value not in Range(0, 2)
@@ -53,6 +63,7 @@ def test_a_range_holds_only_its_numbers(value):
     [
         lambda: Range(2, 1),
         lambda: Range(0, float("inf")),
+        lambda: Range(-1e308, 1e308),
         lambda: Range(0, 1, edges=2),
         lambda: Range(0, 1, simplest=5),
         lambda: Integers(0.5, 2),

@@ -56,3 +56,18 @@ def test_an_impossible_declaration_is_named(declared, message, monkeypatch):
     monkeypatch.setattr(sequences, "MAX_TRIES", 50)
     with pytest.raises(InputError, match=rf"test_sequences.py:\d+: .*{message}"):
         sample(declared)
+
+
+def test_long_sequences_that_cannot_be_had_are_given_up_after_fewer_tries(monkeypatch):
+    monkeypatch.setattr(sequences, "_MAX_ACTIONS_TRIED", 10_000)
+    with pytest.raises(InputError, match="in 10 tries"):
+        sample(RandomSequences(1000, constraints=[Constraint("never", lambda actions: 0)]))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"fixed": {"0": "leave"}}, {"order": [("leave", ["reach"])]}, {"constraints": [len]}],
+)
+def test_a_malformed_declaration_is_blamed_on_its_line(options):
+    with pytest.raises(InputError, match=r"test_sequences.py:\d+: "):
+        RandomSequences(**options)

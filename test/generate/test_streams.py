@@ -54,8 +54,13 @@ def test_a_batch_reads_files(tmp_path):
         ({"generator": "bdi"}, "no agents"),
         ({"generator": "random", "beliefs": ["x"]}, "--belief"),
         ({"suite": Suite(Batch("a", [[]]), Batch("a", [[]]))}, "two tests are named 'a_1'"),
+        (
+            {"suite": Suite(Batch("a", [[]]), Batch("b", RandomSequences(fixed={0: "raech"}), 1))},
+            "Did you mean 'reach'",
+        ),
+        ({"suite": Suite(Batch("a", [["reach", 2]]))}, "each a text"),
     ],
 )
-def test_bad_options_are_explained(options, message):
+def test_bad_options_are_explained_before_any_test_is_made(options, message):
     with pytest.raises(InputError, match=message):
-        list(stream(**options))
+        stream(**options)
