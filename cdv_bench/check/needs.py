@@ -42,10 +42,6 @@ class Needs:
     calls: Mapping[str, Where] = field(default_factory=dict)
     mentions: Mapping[Mention, Where] = field(default_factory=dict)
 
-    @property
-    def states(self) -> Mapping[str, Where]:
-        return {k.wanted: at for k, at in self.mentions.items() if k.event == "state" and k.wanted}
-
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(
             tuple(dict.fromkeys((*self.probes, *other.probes))),

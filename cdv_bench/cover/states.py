@@ -1,9 +1,7 @@
 """The states and transitions of the smach machines that run during a test."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +9,6 @@ import smach
 from pydantic import BaseModel
 
 from cdv_bench.check.quiet import quiet_smach
-from cdv_bench.core.errors import Where, unknown
 
 # A state, its outcome, and the next state or the machine's own outcome.
 Transition = tuple[str, str, str]
@@ -102,18 +99,6 @@ def _transition(state: Any, outcome: Any, target: Any) -> Transition:
 
 def _add(known: list[Any], new: Iterable[Any]) -> None:
     known[:] = dict.fromkeys((*known, *new))
-
-
-def require_states(wanted: Mapping[str, Where], machines: Machines, files: Sequence[Path]) -> None:
-    """Refuse a misspelt state, since `never(entered(...))` would pass on it in silence.
-
-    A machine is known only once it runs, so a name that the controller's source has will do too.
-    """
-    known = {state for machine in machines.values() for state in machine.states}
-    for name, where in wanted.items():
-        word = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(name.encode()))
-        if name not in known and not any(word.search(file.read_bytes()) for file in files):
-            raise unknown("state of the controller", name, known, where)
 
 
 def merge_machines(total: Machines, more: Mapping[str, MachineCoverage]) -> None:

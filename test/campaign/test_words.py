@@ -6,7 +6,6 @@ import doorbells
 import pytest
 
 from cdv_bench.campaign.runner import Runner
-from cdv_bench.campaign.words import Hearing, doubtful_words
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
@@ -52,10 +51,8 @@ def unheard(tmp_path):
         others = others and f'"other": Controller(plain="{name}_2.py:main")'
         (tmp_path / "bench.py").write_text(BENCH.format(**locals(), WORLD=WORLD))
         runner = Runner(Setup(bench=str(tmp_path / "bench.py")))
-        words = doubtful_words(runner.bench, runner.attachment)
         test = AbstractTest("t", ["say ready"])
-        done = runner.simulate(runner.bench.space.concretise(test, 0, runner.setup))
-        return Hearing(words).feed(done.trace.events, done.states).unheard
+        return runner.run(runner.bench.space.concretise(test, 0, runner.setup)).unheard
 
     return run
 

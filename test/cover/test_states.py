@@ -1,8 +1,6 @@
-import pytest
 import smach
 
-from cdv_bench.core.errors import InputError, Where
-from cdv_bench.cover.states import MachineCoverage, merge_machines, require_states, watch_states
+from cdv_bench.cover.states import MachineCoverage, merge_machines, watch_states
 
 
 def scripted(*outcomes):
@@ -50,14 +48,6 @@ def test_merging_joins_what_tests_took_and_leaves_them_alone():
     merge_machines(total, watched("retry", "done")[1])
     assert len(total["WAIT/PICK"].taken) == 3
     assert len(first["WAIT/PICK"].taken) == 2
-
-
-def test_a_state_must_be_in_a_machine_that_ran_or_in_the_source(tmp_path):
-    (source := tmp_path / "controller.py").write_text("later.add('RECOVER', SPARE_TYRE)")
-    machines, where = watched("done")[1], Where("bench.py", 7)
-    require_states({"SPARE": where, "GRIP": where, "RECOVER": where}, machines, [source])
-    with pytest.raises(InputError, match=r"bench.py:7: .*Did you mean 'SPARE'"):
-        require_states({"SPAR": where}, machines, [source])
 
 
 def test_smach_is_silent_while_watched_and_itself_again_afterwards(capsys):
