@@ -70,7 +70,7 @@ class After:
         """`expected` is true at most `within` seconds later. `unless` withdraws the demand."""
         expected, withdrawn = _varying(expected), condition(unless)
         if self.trigger.key in (expected.key, withdrawn.key):
-            advice = f"for a heartbeat, write always(time_since(...) <= {within})"
+            advice = f"for a heartbeat, write after(e).hold(time_since(e) <= {within})"
             raise InputError(f"'{self.trigger}' would always answer itself; {advice}", caller())
         return Response(self.trigger.title, self.start, expected, within, withdrawn)
 

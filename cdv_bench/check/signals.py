@@ -168,6 +168,7 @@ class Condition(Signal):
     instant: bool = False
     compares: tuple[Signal, ...] = ()
     conjuncts: tuple["Condition", ...] = ()
+    disjuncts: tuple["Condition", ...] = ()
 
 
 def number(value: Value) -> Signal:
@@ -209,7 +210,7 @@ def any_of(*conditions: "Value | Iterable[Value]") -> Condition:
     """True where any is. Takes conditions, or one iterable of them."""
     parts = tuple(map(condition, _listed(conditions, "any_of")))
     instant = all(part.instant for part in parts)
-    return Condition(*_folded(" or ", parts, np.maximum, max), instant=instant)
+    return Condition(*_folded(" or ", parts, np.maximum, max), instant=instant, disjuncts=parts)
 
 
 def minimum(*signals: "Value | Iterable[Value]") -> Signal:

@@ -1,7 +1,7 @@
 """Where expressions start: the trace's columns, its events and its clock."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -11,10 +11,9 @@ import numpy as np
 
 from cdv_bench.check import temporal
 from cdv_bench.check.chunk import Chunk, Memory
-from cdv_bench.check.logic import FALSE, TRUE, UNKNOWN
+from cdv_bench.check.logic import FALSE, TRUE, UNKNOWN, crisp
 from cdv_bench.check.matching import ABSENT, ANY, LEFT_OUT, matches, mentions, part_of, spelt
 from cdv_bench.check.needs import Needs
-from cdv_bench.check.node import pointwise
 from cdv_bench.check.signals import Condition, Signal, Value, condition, number, running
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, caller, unknown
@@ -75,7 +74,7 @@ def _event_needs(name: str, path: str = "", value: Any = ANY, sender: Any = ANY)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Happening(Condition):
-    """True at the samples that have an event that it `fits`. Its input counts them."""
+    """True at the samples that have an event that it `fits`."""
 
     fits: Callable[[Event], bool] = bool
 
@@ -85,16 +84,31 @@ def _happening(label: str, name: str, value: Any, sender: Any, needs: Needs) -> 
         fitting = seen.name == name and matches(sender, seen.sender)
         return fitting and matches(value, seen.value, _is_message(seen))
 
-    def tally(chunk: Chunk, memory: Memory) -> Floats:
-        counts = np.zeros(len(chunk.times))
+    def margins(chunk: Chunk, memory: Memory) -> Floats:
+        return crisp(_tally([name], fits, chunk) > 0)
+
+    same = (name, value, sender)
+    return Happening(
+        label, (), margins, own_needs=needs, name=label, identity=same, instant=True, fits=fits
+    )
+
+
+def _tally(names: Iterable[str], fits: Callable[[Event], bool], chunk: Chunk, *_: Any) -> Floats:
+    counts = np.zeros(len(chunk.times))
+    for name in names:
         for row, seen in chunk.events_by_name.get(name, ()):
             counts[row] += fits(seen)
-        return counts
+    return counts
 
-    counts = Signal(label, (), tally, own_needs=needs, identity=(name, value, sender))
-    any_here = pointwise(lambda counts: np.where(counts > 0, TRUE, FALSE))
-    return Happening(
-        "{}", (counts,), any_here, name=label, identity="event", instant=True, fits=fits
+
+def event_test(what: Signal) -> Callable[[Event], bool] | None:
+    """Which events a condition stands for, if it is an `event` or several joined by `|`."""
+    if isinstance(what, Happening):
+        return what.fits
+    parts = what.disjuncts if isinstance(what, Condition) else ()
+    tests = [test for part in parts if (test := event_test(part))]
+    return (
+        (lambda seen: any(test(seen) for test in tests)) if 0 < len(tests) == len(parts) else None
     )
 
 
@@ -180,7 +194,9 @@ def _as_number(value: Any, defaults: bool) -> float:
 def count(what: Signal, since: Value = False) -> Signal:
     """How often an event has happened or a condition has become true, so far or from `since`."""
     edges = condition(what).rises
-    each = cast(Signal, edges.inputs[0]) if isinstance(edges, Happening) else number(edges)
+    each = number(edges)
+    if fits := event_test(edges):  # several may fall in one sample
+        each = Signal("{}", (edges,), partial(_tally, edges.needs.events, fits), identity="events")
     return running("count of {}", np.add, each, since)
 
 

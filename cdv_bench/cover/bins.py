@@ -1,7 +1,7 @@
 """The ways to divide a signal's values into bins."""
 
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from numbers import Real
@@ -13,6 +13,7 @@ from cdv_bench.check.chunk import Chunk
 from cdv_bench.check.logic import UNKNOWN, Flags, Rows, crisp
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.signals import Condition, Signal, any_of, condition, number
+from cdv_bench.check.sources import Latest, event_test
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats
 
@@ -78,13 +79,21 @@ class Axis:
     """
 
     def __init__(self, signal: Signal | None, bins: Mapping[Any, Any] | Iterable[Any]) -> None:
-        self.bins = {label: _member(signal, each) for label, each in _labelled(bins).items()}
+        contents = _labelled(bins)
+        self.bins = {label: _member(signal, each) for label, each in contents.items()}
+        self._signal = signal
+        self._given = [each for each in contents.values() if isinstance(each, Signal)]
         self._values = number(0 if signal is None else signal)
         self._conditions = [each for each in self.bins.values() if isinstance(each, Condition)]
         self.needs = Needs.union(each.needs for each in (self._values, *self._conditions))
-        self.events = [
-            each for each in (signal, *self._conditions) if getattr(each, "instant", False)
-        ]
+        self.events = [each for each in (signal, *self._given) if getattr(each, "instant", False)]
+
+    def tells_apart(self, names: Collection[str]) -> bool:
+        """Whether the bin that an event of these names falls in depends on that event alone."""
+        if isinstance(self._signal, Latest):
+            return not self._given and [*names] == [*self.needs.events]
+        events_only = all(event_test(each) for each in self._given)
+        return self._signal is None and events_only and set(self.needs.events) <= set(names)
 
     def needs_of(self, label: str) -> Needs:
         member = self.bins[label]

@@ -1,4 +1,4 @@
-"""Functional coverage: points, their crosses, and the bins that one test hits."""
+"""Functional coverage: points, their crosses, and the bins that each leaves out."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,18 +6,10 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
-import numpy as np
-
-from cdv_bench.check.chunk import Chunk, Reader
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.signals import Condition, Signal, condition
-from cdv_bench.check.verdict import Failure
-from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, caller, unknown
-from cdv_bench.core.trace import Trace
 from cdv_bench.cover.bins import MAX_BINS, Axis
-
-_SAMPLES_KEPT = 64
 
 # A bin's name, a pattern such as "0/*", or a predicate given one label per axis; and the reason.
 Exclusions = Mapping[str | Callable[..., bool], str]
@@ -166,52 +158,3 @@ def _shared_trigger(name: str, points: tuple[Point, ...]) -> Condition | None:
             f"the points of {name!r} are sampled at different times; give it at=", caller()
         )
     return next(iter(triggers.values()), None)
-
-
-class Sampler:
-    """Collects the bins that one trace hits, fed in chunks of any size.
-
-    `samples` has the first few hits in order, each with its time in seconds.
-    """
-
-    def __init__(self, cover: Cover) -> None:
-        self.samples: list[tuple[float, str]] = []
-        self._cover = cover
-        self._first_hits: dict[str, int] = {}
-        self._reader = Reader()
-
-    def feed(self, chunk: Trace) -> None:
-        for block in self._reader.blocks(chunk):
-            self._sample(block)
-
-    def _sample(self, chunk: Chunk) -> None:
-        if self._cover.at is None:
-            self.samples, self._first_hits = [], {}
-            rows = np.array([len(chunk.times) - 1])
-        else:
-            rows = (chunk[self._cover.at] > 0).nonzero()[0]
-        axes = [axis.sort(chunk, rows) for axis in self._cover.members.values()]
-        for time, *labels in zip(chunk.times[rows].tolist(), *axes, strict=True):
-            if None not in labels:
-                self._hit("/".join(labels), time)
-
-    def _hit(self, name: str, time: int) -> None:
-        self._first_hits.setdefault(name, time)
-        if len(self.samples) < _SAMPLES_KEPT:
-            self.samples.append((time / SECOND, name))
-
-    def finish(self) -> list[str]:
-        """The legal bins that were hit, in the order of their first hits."""
-        cover = self._cover
-        return [
-            hit for hit in self._first_hits if hit not in cover.ignored and hit not in cover.illegal
-        ]
-
-    @property
-    def failure(self) -> Failure | None:
-        """The first hit of an illegal bin."""
-        for hit, time in self._first_hits.items():
-            if reason := self._cover.illegal.get(hit):
-                cause = f"the illegal bin {hit} of {self._cover.name} was hit: {reason}"
-                return Failure(time=time / SECOND, cause=cause)
-        return None

@@ -7,7 +7,8 @@ from cdv_bench.check.chunk import Reader
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.trace import Trace
-from cdv_bench.cover.functional import Cover, Sampler
+from cdv_bench.cover.functional import Cover
+from cdv_bench.cover.sampler import Sampler
 
 
 class Findings(NamedTuple):

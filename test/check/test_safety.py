@@ -63,3 +63,11 @@ def test_speed_and_separation_has_every_term_of_the_formula(braking, distance, v
 def test_a_protective_stop_on_an_event_is_refused_since_it_could_never_apply():
     with pytest.raises(InputError, match="latch"):
         protective_stop("S", event("stop"), speed, within=1)
+
+
+@pytest.mark.parametrize(
+    "terms", [{"deceleration": -2.0}, {"deceleration": 2.0, "intrusion": -0.1}]
+)
+def test_a_negative_term_cannot_shorten_the_protective_distance(terms):
+    with pytest.raises(InputError, match="not -"):
+        speed_and_separation("S", signal("gap"), signal("speed"), reaction_time=0.1, **terms)

@@ -75,6 +75,7 @@ TALK = trace(
         (event("voice", sender="robot"), [0, 0, 0, 0]),
         (count(event("voice", {"leg", "ready"}, sender="person")), [0, 2, 2, 2]),
         (count(event("voice", lambda word: len(word) > 3)), [0, 1, 1, 1]),
+        (count(event("voice", "leg") | event("voice") | event("goal")), [0, 2, 3, 3]),
         (event("goal", {"id": 4}), [0, 0, 1, 0]),
         (latest("voice") == "ready", [0, 1, 1, 1]),
         (latest("voice") != "leg", [1, 1, 1, 1]),

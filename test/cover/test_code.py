@@ -127,3 +127,8 @@ def test_calls_are_seen_once_each_by_short_or_qualified_name_beside_code_coverag
 def test_a_misspelt_function_is_refused_with_the_nearest(code):
     with pytest.raises(InputError, match=r"bench.py:3: .*Did you mean 'Gripper.close'"):
         resolve_calls({"Griper.close": Where("bench.py", 3)}, [code])
+
+
+def test_a_class_is_not_a_function_to_watch_for(code):
+    with pytest.raises(InputError, match="unknown function of the controller 'Gripper'"):
+        resolve_calls({"Gripper": Where("bench.py", 3)}, [code])

@@ -50,6 +50,24 @@ def test_text_values_are_bins_of_the_latest_message():
     assert findings(point, trace([(0, "voice", "ready")], x=[0, 0])).bins == {"p": ["ready"]}
 
 
+@pytest.mark.parametrize(
+    "word",
+    [
+        Point("word", latest("say"), ["ack", "fault", "done"]),
+        Point(
+            "word", bins={"ack": event("say", "ack"), "fault": event("say", "fault"), "done": True}
+        ),
+    ],
+)
+def test_each_event_of_one_instant_is_a_sample(word):
+    said = trace([(1, "say", each) for each in ("ack", "fault", "done")], x=[0, 1, 0])
+    found = findings(
+        Cross("c", word, Point("x", x), at=event("say"), illegal={"fault/*": "no"}), said
+    )
+    assert found.bins == {"c": ["ack/1", "done/1"]}
+    assert found.judgements["illegal:c"].failure.time == 1
+
+
 def test_the_first_true_condition_labels_a_sample_unless_an_earlier_one_is_unknown():
     point = Point("p", bins={"big": x > 5, "positive": y > 0, "rest": True}, at=tick)
     assert hits(point, x=[9, math.nan, 0], y=[1, 1, 0]) == ["big", "rest"]
