@@ -21,7 +21,7 @@ from cdv_bench.core.trace import Trace
 from cdv_bench.cover.judge import Findings, Judge, illegal_id
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.listener import Listener
-from cdv_bench.ros.bags.reader import Bag
+from cdv_bench.ros.bags.reader import Bag, parts_of
 from cdv_bench.ros.bags.signal_map import Entry, read_map
 from cdv_bench.ros.bags.subject import Subject
 
@@ -92,12 +92,18 @@ class Audit:
             judgements.pop(illegal_id(cover), None)
         return Findings(judgements, bins, samples)
 
-    def result(self, name: str) -> TestResult:
+    def result(self, name: str, error: Error | None = None) -> TestResult:
         seconds, digest = self.listener.now / SECOND, self._digest.hexdigest()[:32]
         result = TestResult.of(
-            name, self.findings(), simulated_s=seconds, digest=digest, unheard=self._hearing.unheard
+            name,
+            self.findings(),
+            error,
+            simulated_s=seconds,
+            digest=digest,
+            unheard=self._hearing.unheard,
         )
-        if lines := [f"{id} cannot be checked: {why}." for id, why in self.absences().items()]:
+        lines = [f"{id} cannot be checked: {why}." for id, why in self.absences().items()]
+        if lines and not error:
             error = Error(kind="absent", message="\n".join([*lines, _ADVICE]))
             return result.model_copy(update={"status": "error", "error": error})
         return result
@@ -140,14 +146,10 @@ def bags_in(paths: Sequence[Path]) -> list[Path]:
 
 def _bags_at(path: Path) -> list[Path]:
     path = path.parent if path.name == "metadata.yaml" else path
-    if not path.is_dir() or (path / "metadata.yaml").exists():
+    if parts_of(path):
         return [path]
     inside = (each for each in sorted(path.iterdir()) if not each.name.startswith("."))
-    bags = [
-        each
-        for each in inside
-        if each.suffix in (".mcap", ".db3") or (each / "metadata.yaml").exists()
-    ]
+    bags = [e for e in inside if e.suffix in (".mcap", ".db3") or (e.is_dir() and parts_of(e))]
     if not bags:
         raise InputError("is neither a bag nor a folder of bags", Where(path))
     return bags

@@ -8,9 +8,10 @@ from math import inf
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.recordings import Audit, Terms
-from cdv_bench.campaign.result import TestResult
+from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.clock import nanos
+from cdv_bench.core.errors import InputError
 from cdv_bench.ros.bags.layout import TIMEOUT
 from cdv_bench.ros.live import ERROR, OK, STALE, WARN, LiveGraph, Status
 
@@ -32,23 +33,31 @@ class Watch:
 
     def run(self, duration: float | None) -> TestResult:
         """For `duration` seconds, or until SIGINT or SIGTERM, which are its ordinary end."""
-        listener = self._audit.listener
+        listener, error = self._audit.listener, None
         with _stop_requests() as stops, closing(LiveGraph(listener)) as graph:
-            began = time.monotonic()
-            scanned = reported = -inf
-            while (now := time.monotonic() - began) < (duration or inf) and not stops:
-                if now >= scanned + _SCAN_PERIOD:
-                    scanned = now
-                    self._scan(graph, now)
-                graph.listen()
-                if now >= reported + _REPORT_PERIOD:
-                    reported = now
-                    self._report(graph)
-                time.sleep(_POLL)
+            try:
+                self._follow(graph, duration or inf, stops)
+            except InputError as mistake:
+                if listener.timeline.reached < 0:
+                    raise
+                error = Error(kind="miswired", message=str(mistake))  # the verdicts so far stand
+        return self._audit.result("live", error)
+
+    def _follow(self, graph: LiveGraph, duration: float, stops: list[int]) -> None:
+        began = time.monotonic()
+        scanned = reported = -inf
+        while (now := time.monotonic() - began) < duration and not stops:
+            if now >= scanned + _SCAN_PERIOD:
+                scanned = now
+                self._scan(graph, now)
             graph.listen()
-            listener.timeline.finish(listener.now)
-            self._report(graph)
-        return self._audit.result("live")
+            if now >= reported + _REPORT_PERIOD:
+                reported = now
+                self._report(graph)
+            time.sleep(_POLL)
+        graph.listen()
+        self._audit.listener.timeline.finish(self._audit.listener.now)
+        self._report(graph)
 
     def _scan(self, graph: LiveGraph, now: float) -> None:
         graph.scan()

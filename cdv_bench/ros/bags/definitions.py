@@ -1,17 +1,24 @@
 """ROS message types without ROS: their definitions, and plain values to and from CDR bytes."""
 
 import os
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import Nodetype
+from rosbags.interfaces import MessageDefinition, Nodetype
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
 
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
@@ -38,15 +45,22 @@ def dtype_of(name: str) -> np.dtype[Any]:
 
 
 class Types:
-    """Definitions from a bag's own store, then from sourced workspaces, then from Jazzy."""
+    """Definitions from a bag's own `texts`, then from sourced workspaces, then from Jazzy.
 
-    def __init__(self, store: Any = None) -> None:
-        self.store = store or get_typestore(Stores.EMPTY)
+    Each is read when it is first needed, so that an odd type on another topic does no harm.
+    A bag that has none was recorded by Humble or before, whose standard types differ a little.
+    """
+
+    def __init__(self, texts: Mapping[str, MessageDefinition] | None = None) -> None:
+        self.store = get_typestore(Stores.ROS2_HUMBLE if texts == {} else Stores.EMPTY)
+        self._texts = texts or {}
+        self._given: dict[str, Any] = {}
 
     def require(self, name: str) -> Any:
         """All definitions so far, with this one and those that it uses among them."""
         if name not in self.store.fielddefs:
-            found = _definition(name)
+            self._given |= _parsed(name, self._texts[name]) if name in self._texts else {}
+            found = self._given.get(name) or _definition(name)
             for nested in _nested(found[1]):
                 self.require(nested)
             self.store.register({name: found})
@@ -120,6 +134,16 @@ def _nested(fields: Any) -> Iterator[str]:
         node, detail = detail[0] if node in (Nodetype.ARRAY, Nodetype.SEQUENCE) else (node, detail)
         if node == Nodetype.NAME:
             yield detail
+
+
+def _parsed(name: str, text: MessageDefinition) -> dict[str, Any]:
+    try:
+        if text.format.name == "MSG":
+            return get_types_from_msg(text.data, name)
+        files = filter(None, re.split(r"={80}\nIDL: .*\n", text.data))
+        return {key: each for file in files for key, each in get_types_from_idl(file).items()}
+    except TypesysError:
+        raise InputError(f"its definition of {name} cannot be read") from None
 
 
 def _definition(name: str) -> Any:

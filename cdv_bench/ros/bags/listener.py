@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from cdv_bench.check.needs import Needs
-from cdv_bench.core.clock import nanos
+from cdv_bench.core.clock import SECOND, nanos
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import BENCH, CALL, CONTROLLER, STATE, Event, Trace
 from cdv_bench.ros.bags.definitions import Types
@@ -53,7 +53,10 @@ class Listener:
         singly += [self._set_clock] * (topic == CLOCK and self._follows_clock)
         handlers: list[Handler] = [partial(_decoded, types.decoder(kind), each) for each in singly]
         if signals := [tap for tap in taps if isinstance(tap, SignalTap)]:
-            self.timeline.inlets.append(inlet := Inlet(types.require(kind), kind, signals))
+            is_trace = self.timeline.is_simulated and topic == SIGNALS
+            self.timeline.inlets.append(
+                inlet := Inlet(types.require(kind), kind, signals, is_trace)
+            )
             handlers.append(inlet.add)
         if handlers:
             self.handlers[topic] = handlers
@@ -121,6 +124,8 @@ class Listener:
     def _set_clock(self, time: int, message: Any) -> None:
         clock = nanos(message["clock"])
         self._first_clock = clock if self._first_clock is None else self._first_clock
+        if clock - self._first_clock < self.now - SECOND:  # all that followed would be one instant
+            raise InputError(f"{CLOCK} goes back to {clock / SECOND:g} s, as on a reset")
         self.now = max(self.now, clock - self._first_clock)
 
 

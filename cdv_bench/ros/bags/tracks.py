@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cdv_bench.core.clock import NEVER, nanos
-from cdv_bench.core.trace import Floats, Times
+from cdv_bench.core.trace import Floats, Times, as_given
 from cdv_bench.ros.bags.batches import Places, batches
 from cdv_bench.ros.bags.layout import TIMEOUT
 from cdv_bench.ros.bags.taps import SignalTap
@@ -27,8 +27,10 @@ class Track:
         self._table = np.full((len(columns), 1), np.nan)
 
     def extend(self, times: Times, table: Floats) -> None:
-        """`table` has a row for each signal."""
-        self._times = np.concatenate([self._times, times])
+        """`table` has a row for each signal. Those of one instant are put 1 ns apart."""
+        order = np.arange(len(self._times) + len(times))
+        latest = np.concatenate([self._times, times]) - order
+        self._times = np.minimum.accumulate(latest[::-1])[::-1] + order
         self._table = np.concatenate([self._table, table], axis=1)
 
     def backdate(self) -> None:
@@ -56,7 +58,11 @@ class Track:
 class Inlet:
     """Collects one topic's messages as bytes, and decodes them into tracks many at a time."""
 
-    def __init__(self, definitions: Any, kind: str, taps: Sequence[SignalTap]) -> None:
+    def __init__(
+        self, definitions: Any, kind: str, taps: Sequence[SignalTap], is_trace: bool = False
+    ) -> None:
+        """`is_trace` marks a simulation's own signals, whose NaNs already have their signs."""
+        self._is_trace = is_trace
         self.tracks: dict[tuple[int, tuple[str, ...]], Track] = {}
         self._definitions, self._kind, self._taps = definitions, kind, taps
         self._times: list[int] = []
@@ -87,7 +93,7 @@ class Inlet:
         if key not in self.tracks:
             tap = self._taps[key[0]]
             self.tracks[key] = Track(key[1], nanos(tap.timeout), tap.is_periodic)
-        order = np.argsort(places)
+        order, table = np.argsort(places), table if self._is_trace else as_given(table)
         self.tracks[key].extend(np.array(self._times)[places[order]], table.take(order, axis=1))
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from cdv_bench.bench import Bench
 from cdv_bench.core.clock import Wakeup
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import Struct, Term, show, text_of, to_term, to_value
 from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, Event
-from cdv_bench.core.unify import variables
 from cdv_bench.drive.stage import Stage
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.ros.interfaces import fields, interface

@@ -1,16 +1,19 @@
 """Bags as a real robot's recorder leaves them: wall-clock times, and nothing under /cdv/."""
 
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from cdv_bench.ros.bags.definitions import Types, full_name
 
 EPOCH = 1_800_000_000 * 10**9
 
 
-def write_bag(path, topics, storage="MCAP", types=None):
+def write_bag(path, topics, storage="MCAP", types=None, compression=None):
     """`topics` gives each one's type and its messages, as (seconds, plain value)."""
     types = types or Types()
-    with Writer(path, version=8, storage_plugin=StoragePlugin[storage]) as writer:
+    writer = Writer(path, version=8, storage_plugin=StoragePlugin[storage])
+    if compression:
+        writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+    with writer:
         records = []
         for topic, (kind, messages) in topics.items():
             encode = types.encoder(full_name(kind))

@@ -8,7 +8,7 @@ from cdv_bench.ros.bags.taps import SignalTap
 from cdv_bench.ros.bags.timeline import Timeline
 from cdv_bench.ros.bags.tracks import Inlet
 
-STEP, TIMEOUT = 10, 35
+STEP, TIMEOUT = 10_000, 35_000
 KIND, TYPES = "sensor_msgs/msg/Temperature", Types()
 ENCODE = TYPES.encoder(KIND)
 MESSAGES = st.lists(st.tuples(st.integers(0, 60), st.booleans(), st.booleans()), min_size=1)
@@ -21,7 +21,7 @@ def test_each_sample_holds_the_latest_fresh_message_wherever_chunks_end(messages
     tap = SignalTap(["x"], number("x", "temperature", 1.0, None), None, TIMEOUT / 1e9, False)
     timeline.inlets.append(inlet := Inlet(TYPES.require(KIND), KIND, [tap]))
     for value, (gap, is_event, cut) in enumerate(messages):
-        now += gap
+        now += gap * 1000
         if cut:
             timeline.advance(now)
         if is_event:
@@ -35,8 +35,9 @@ def test_each_sample_holds_the_latest_fresh_message_wherever_chunks_end(messages
     times = np.concatenate([chunk.times for chunk in chunks])
     values = np.concatenate([chunk.signals["x"] for chunk in chunks])
     fresh = [[v for t, v in sent if time - TIMEOUT <= t <= time] or [np.nan] for time in times]
-    np.testing.assert_array_equal(values, [each[-1] for each in fresh])
+    whole = times % 1000 == 0  # the others are of messages that share their instant
+    np.testing.assert_array_equal(values[whole], np.array([each[-1] for each in fresh])[whole])
     assert (np.diff(times) > 0).all()
-    assert set(dict(sent).values()) <= set(values)
+    assert {value for time, value in sent if time} <= set(values)
     assert sum(len(chunk.events) for chunk in chunks) == len(messages) - len(sent)
     assert all(event.time <= chunk.times[-1] for chunk in chunks for event in chunk.events)
