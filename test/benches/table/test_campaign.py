@@ -1,24 +1,18 @@
 """The paper's suite and its published tests, through the command line."""
 
-import csv
-import json
-
+import published
 import pytest
+from outcomes import summary_of
 
 from cdv_bench.campaign.runner import Runner
-from cdv_bench.generate.abstract import read_abstract_tests
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
-
-
-def summary(folder):
-    return json.loads((folder / "summary.json").read_text())
 
 
 def test_the_suite_passes_triggers_every_requirement_and_hits_every_tuple(cli, tmp_path):
     done = cli("run", "table", "--out", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    found = summary(tmp_path)
+    found = summary_of(tmp_path)
     assert len(found["tests"]) == 168
     for counts in found["requirements"].values():
         assert counts["passed"] > 0
@@ -31,37 +25,22 @@ def test_the_unguarded_controller_fails_r3_and_its_failure_replays(cli, tmp_path
     first, again = tmp_path / "first", tmp_path / "again"
     ran = cli("run", "table", "--controller", "unguarded", "--tests", 40, "--out", first)
     assert ran.returncode == 1
-    found = summary(first)
+    found = summary_of(first)
     assert [name for name, each in found["requirements"].items() if each["failed"]] == ["R3"]
     test = next(each for each in found["tests"] if each["status"] == "failed")
     replayed = cli("replay", first / "failures" / f"{test['name']}.json", "--out", again)
     assert replayed.returncode == 1
-    assert summary(again)["tests"][0]["digest"] == test["digest"]
+    assert summary_of(again)["tests"][0]["digest"] == test["digest"]
 
 
 @pytest.mark.parametrize("world", ["mujoco", pytest.param("gazebo", marks=pytest.mark.gazebo)])
 def test_the_published_tests_give_the_published_outcomes(shared_data, world):
     """All of them on MuJoCo; on Gazebo, one for each tuple."""
-    with (shared_data / "published_table_outcomes.tsv").open() as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
+    rows = published.rows(shared_data)
     if world == "gazebo":
         rows = list({row["human_robot"]: row for row in rows}.values())
     assert len(rows) == (13 if world == "gazebo" else 160)
-    runner = Runner(Setup(bench="table", world=world, settings={"sensor_errors": "0"}))
-    space = runner.bench.space
-    tests = read_abstract_tests(shared_data / "published_table_tests", space.alphabet)
-    by_name = {test.name: test for test in tests}
-    for seed, row in enumerate(rows):
-        run = runner.simulate(space.concretise(by_name[row["test"]], seed, runner.setup))
-        result = runner.judge(row["test"], run)
-        assert result.status == "passed", result
-        assert row == {
-            "test": result.name,
-            "attempts": " ".join(each.value for each in run.trace.events if each.name == "outcome"),
-            "human_robot": result.bins["human_robot"][0],
-            "legs_released": result.bins["legs_released"][0],
-        }
-    runner.close()
+    assert published.simulated(shared_data, rows, world=world) == rows
 
 
 def test_skipping_time_at_rest_changes_no_verdict_and_no_bin(monkeypatch):

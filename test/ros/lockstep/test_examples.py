@@ -1,16 +1,16 @@
 """The example nodes and the table's node, unmodified, through a bench."""
 
-import csv
-import json
 import os
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import published
 import pytest
 from jazzy import run_jazzy
 
 from cdv_bench.campaign.runner import Runner
-from cdv_bench.generate.abstract import AbstractTest, read_abstract_tests
+from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 
 pytestmark = pytest.mark.ros
@@ -66,55 +66,22 @@ def test_a_smach_machine_is_found_as_it_executes():
     assert [set(machine.entered) for machine in result.states.values()] == [{"IDLE", "WORK"}]
 
 
-def published(shared_data):
-    with (shared_data / "published_table_outcomes.tsv").open() as file:
-        return list(csv.DictReader(file, delimiter="\t"))
-
-
 @pytest.mark.parametrize("world", ["mujoco", pytest.param("gazebo", marks=pytest.mark.gazebo)])
 def test_the_published_tests_give_the_published_outcomes_as_rclpy(shared_data, world):
     """All of them on MuJoCo, and two short ones on Gazebo."""
-    rows = published(shared_data)
-    if world == "gazebo":
-        rows = list(
-            {r["attempts"]: r for r in rows if r["attempts"] in ("released", "withheld")}.values()
-        )
+    short = published.first_with(shared_data, "released", "withheld")
+    rows = short if world == "gazebo" else published.rows(shared_data)
     assert len(rows) == (2 if world == "gazebo" else 160)
-    setup = Setup(bench="table", world=world, attach="rclpy", settings={"sensor_errors": "0"})
-    with closing(Runner(setup)) as runner:
-        space = runner.bench.space
-        tests = read_abstract_tests(shared_data / "published_table_tests", space.alphabet)
-        by_name = {test.name: test for test in tests}
-        for seed, row in enumerate(rows):
-            run = runner.simulate(space.concretise(by_name[row["test"]], seed, runner.setup))
-            result = runner.judge(row["test"], run)
-            outcomes = [each.value for each in run.trace.events if each.name == "outcome"]
-            assert result.status == "passed", result
-            assert (outcomes, result.bins["human_robot"]) == (
-                row["attempts"].split(),
-                [row["human_robot"]],
-            )
+    assert published.simulated(shared_data, rows, world=world, attach="rclpy") == rows
 
 
 @pytest.mark.parametrize("world", ["mujoco", "gazebo"])
 def test_two_published_tests_run_on_jazzys_rclpy(shared_data, tmp_path, world):
-    rows = {
-        r["attempts"]: r
-        for r in published(shared_data)
-        if r["attempts"] in ("released", "withheld")
-    }
-    (tests := tmp_path / "tests").mkdir()
-    for row in rows.values():
-        name = f"{row['test']}.txt"
-        (tests / name).write_bytes((shared_data / "published_table_tests" / name).read_bytes())
-    options = ["--attach", "rclpy", "--world", world, "--set", "sensor_errors=0", "--jobs", 1]
-    done = run_jazzy(
-        "cdv-bench", "run", "table", *options, "--abstract", tests, "--out", tmp_path / "out"
+    rows = published.first_with(shared_data, "released", "withheld")
+    options = ("--attach", "rclpy", "--world", world)
+    published.check_by_command(
+        partial(run_jazzy, "cdv-bench"), shared_data, rows, tmp_path, *options
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    found = json.loads((tmp_path / "out" / "summary.json").read_text())["tests"]
-    expected = {row["test"]: [row["human_robot"]] for row in rows.values()}
-    assert {test["name"]: test["bins"]["human_robot"] for test in found} == expected
 
 
 def test_the_simulated_graph_behaves_the_same_on_jazzys_rclpy():
