@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from random import Random
 from typing import Any
 
@@ -11,9 +12,12 @@ from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.drive.part import Drawn
 from cdv_bench.drive.stage import Stage
-from cdv_bench.generate.domains import Domain, Range
+from cdv_bench.generate.domains import Choice, Domain, Range
 
 Send = Callable[[Any], object]
+
+_USUAL_GAP = 2.0  # seconds
+_SHORTEST = 0.2  # of a burst's longest
 
 
 @dataclass
@@ -30,8 +34,9 @@ class Fault(ABC):
     """Wraps the sending of a reading. Its `amount` is a number, or a domain to draw one from."""
 
     def __init__(self, amount: Drawn, name: str | None = None) -> None:
-        self.amount = amount
+        self.amount, self.most = amount, most_of(amount)
         self.name = name or type(self).__name__.lower()
+        self.where = caller()
 
     @abstractmethod
     def wrap(self, send: Send, link: Link) -> Send: ...
@@ -63,14 +68,25 @@ class Noise(Fault):
 
     def wrap(self, send: Send, link: Link) -> Send:
         gauss, sigma = link.random.gauss, link.amount
-        return lambda value: send(value + gauss(0.0, sigma))
+
+        def noisy(value: Any) -> None:
+            if isinstance(value, bool | str | dict | list):
+                raise InputError(
+                    f"Noise needs one number, and the sensor gives {value!r:.60}", self.where
+                )
+            send(value + gauss(0.0, sigma))
+
+        return noisy
 
     def describe(self) -> str:
         return f"has Gaussian noise of σ = {amount_text(self.amount)}"
 
 
 class Burst(Fault):
-    """Active a `share` of the time, in bursts of at most `longest` s, at least `gap` s apart."""
+    """Active a `share` of the time, in bursts of at most `longest` s, at least `gap` s apart.
+
+    By default the gap is 2 s, or as much less as the share needs.
+    """
 
     effect = "is corrupted"
 
@@ -79,13 +95,20 @@ class Burst(Fault):
         share: Drawn = Range(0.0, 0.1),  # noqa: B008
         *,
         longest: float = 0.5,
-        gap: float = 2.0,
+        gap: float | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(share, name)
-        if not (longest > 0 and gap >= 0):
-            raise InputError("bursts need longest > 0 and gap >= 0", caller())
-        self.longest, self.gap = longest, gap
+        if self.most > 1:
+            raise InputError(f"a share of the time is from 0 to 1, not {self.most:g}", self.where)
+        if not (0.001 <= longest < inf and (gap is None or gap >= 0)):
+            raise InputError("bursts need longest >= 0.001 and gap >= 0", self.where)
+        self.longest = longest
+        room = self._mean_gap(self.most) if self.most else inf
+        self.gap = min(_USUAL_GAP, room) if gap is None else gap
+        if self.gap > room * (1 + 1e-9):
+            cause = f"bursts of at most {longest:g} s cannot fill {self.most:g} of the time"
+            raise InputError(f"{cause} with gap={gap:g}; make it {room:.3g} or less", self.where)
 
     @abstractmethod
     def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
@@ -100,7 +123,7 @@ class Burst(Fault):
             link.stage.sleep(link.random.random() * self._gap(link))
             while True:
                 link.mark(active := True)
-                link.stage.sleep(link.random.uniform(0.2, 1.0) * self.longest)
+                link.stage.sleep(link.random.uniform(_SHORTEST, 1.0) * self.longest)
                 link.mark(active := False)
                 link.stage.sleep(self._gap(link))
 
@@ -116,13 +139,16 @@ class Burst(Fault):
         return corrupted
 
     def _gap(self, link: Link) -> float:
-        mean_gap = 0.6 * self.longest * (1 / link.amount - 1)
-        return self.gap + link.random.expovariate(1.0) * max(mean_gap - self.gap, 0.0)
+        spare = self._mean_gap(link.amount) - self.gap
+        return self.gap + link.random.expovariate(1.0) * max(spare, 0.0)
+
+    def _mean_gap(self, share: float) -> float:
+        return (_SHORTEST + 1) / 2 * self.longest * (1 / share - 1)
 
     def describe(self) -> str:
         return (
             f"{self.effect} for a share of {amount_text(self.amount)} of the time, in bursts of at "
-            f"most {self.longest:g} s that are at least {self.gap:g} s apart"
+            f"most {self.longest:g} s that are at least {self.gap:.3g} s apart"
         )
 
 
@@ -154,6 +180,18 @@ class Garble(Burst):
 
     def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
         return random.choice([None, "noise"])
+
+
+def most_of(amount: Any) -> float:
+    """The greatest value of a number or a domain, none of whose values may be below zero."""
+    if isinstance(amount, Choice | Range):
+        parts = amount.classes if isinstance(amount, Choice) else (amount.low, amount.high)
+        return max(map(most_of, parts))
+    if not (isinstance(amount, int | float) and 0 <= amount < inf):
+        raise InputError(
+            f"an amount is a number from 0 up, or a domain of them; got {amount!r}", caller()
+        )
+    return amount
 
 
 def amount_text(amount: Drawn) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cdv_bench.check.geometry import frame
-from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.errors import InputError
 from cdv_bench.drive.faults import Burst, Fault, Link, Send, amount_text
 from cdv_bench.drive.part import Drawn
 from cdv_bench.drive.sensors import Periodic
@@ -84,7 +84,7 @@ class BadBeams(Burst):
     def __init__(self, value: float, *args: Any, width: float = 0.25, **burst: Any) -> None:
         super().__init__(*args, **{"name": f"{value:g}" if value else "zero", **burst})
         if not 0 < width <= 1:
-            raise InputError(f"width is a share of the beams, above 0, not {width}", caller())
+            raise InputError(f"width is a share of the beams, above 0, not {width}", self.where)
         self.value, self.width = value, width
         self.effect = f"reads {value:g} on {width:.0%} of its beams"
 

@@ -10,12 +10,10 @@ from cdv_bench.check.geometry import Frame, joint
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
-from cdv_bench.drive.faults import Fault, Link, Send, amount_text
+from cdv_bench.drive.faults import Fault, Link, Send, amount_text, most_of
 from cdv_bench.drive.part import Drawn, Part
-from cdv_bench.drive.stage import Stage
+from cdv_bench.drive.stage import MAX_RATE, Stage
 from cdv_bench.generate.domains import Domain, Seed
-
-MAX_RATE = 1000.0
 
 
 class Feed(Part[Send]):
@@ -156,6 +154,7 @@ class Latency(Part[None]):
     """Every message on a channel takes `seconds` to arrive: a number, or a domain to draw from."""
 
     def __init__(self, channel: str, seconds: Drawn) -> None:
+        most_of(seconds)
         self.channels, self.seconds, self._key = [channel], seconds, f"{channel}.latency"
         self.draws = {self._key: seconds} if isinstance(seconds, Domain) else {}
         self.assumptions = [f"Messages on {channel} take {amount_text(seconds)} s to arrive."]

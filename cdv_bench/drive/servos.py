@@ -116,7 +116,8 @@ class TrajectoryServo(JointServo):
 
     A new trajectory replaces the old one, from where the joints are. Points with positions are
     joined by lines, with velocities too by cubics, and with accelerations by quintics. Joints
-    left out hold still, and a trajectory with no points stops the arm.
+    left out hold still, a trajectory with no points stops the arm, and one whose stamp puts its
+    end in the past is ignored.
     """
 
     def command(self, joints: Joints, message: Any) -> None:
@@ -129,6 +130,8 @@ class TrajectoryServo(JointServo):
         times = [delay + point.get("time_from_start", 0.0) for point in points]
         if not all(a < b for a, b in pairwise([-inf, *times, inf])):
             raise ValueError("time_from_start must rise from point to point")
+        if stamp and times[-1] < -1e-6:
+            return
         passed = min(bisect_right(times, 0.0), len(times) - 1)
         knots = np.array([0.0, *times[passed:-1], max(times[-1], 0.0)])
         derivatives = self._derivatives(joints, message.get("joint_names", ()), points[passed:])

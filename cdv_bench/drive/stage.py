@@ -16,6 +16,7 @@ from cdv_bench.drive.tape import Tape
 from cdv_bench.engines.world import World
 
 WATCH_PERIOD = 0.05
+MAX_RATE = 1000.0  # Hz
 
 Reader = Callable[[Sequence[float]], float]
 
@@ -124,7 +125,7 @@ class Stage:
 
     def every(self, period: float, callback: Callable[[], object]) -> None:
         """Call a function that does not block, now and each period, just after the world steps."""
-        interval = max(nanos(period), self._step)
+        interval = max(nanos(period), min(self._step, nanos(1 / MAX_RATE)))
         if interval not in self._tickers:
             callbacks = self._tickers[interval] = []
             self.clock.call_every(interval, partial(_call_all, callbacks), Phase.SENSE)

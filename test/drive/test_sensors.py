@@ -4,6 +4,7 @@ from rehearsal import messages, rehearse
 
 from cdv_bench import (
     Channel,
+    Choice,
     Delay,
     Dropout,
     Garble,
@@ -20,6 +21,7 @@ from cdv_bench import (
     signal,
 )
 from cdv_bench.benches.table import poses
+from cdv_bench.core.errors import InputError
 
 NUMBER = [Channel("s", "/s", "std_msgs/msg/Float64", "input")]
 TRUTH = [Channel("s", "/s", "std_msgs/msg/Bool", "input")]
@@ -36,6 +38,32 @@ def test_a_sensor_reads_at_its_rate_from_time_zero():
     times, values = zip(*messages(height(), "s"), strict=True)
     assert times == pytest.approx(np.arange(60) * 0.05)
     assert values == pytest.approx([0.975] * 60, abs=1e-3)
+
+
+def test_a_sensor_quicker_than_the_physics_keeps_its_rate():
+    trace = rehearse(Sensor("s", leg.z, rate=500), channels=NUMBER, seconds=1.0)[1]
+    assert len(messages(trace, "s")) == 500
+
+
+@pytest.mark.parametrize(
+    ("declare", "words"),
+    [
+        (lambda: Dropout(5), "from 0 to 1, not 5"),
+        (lambda: Dropout(Choice([0, Range(0.1, 0.5)]), gap=2), "make it 0.3 or less"),
+        (lambda: Delay(Range(-1, 1)), "from 0 up"),
+        (lambda: Latency("s", "0.1"), "got '0.1'"),
+        (lambda: Noise(float("nan")), "got nan"),
+    ],
+)
+def test_a_fault_that_cannot_be_as_declared_is_refused_at_its_line(declare, words):
+    with pytest.raises(InputError, match=rf"test_sensors.py:\d+: .*{words}"):
+        declare()
+
+
+def test_noise_on_a_truth_is_refused():
+    sensor = contact("s", hand, leg, faults=[Noise(0.1)])
+    with pytest.raises(InputError, match="needs one number"):
+        rehearse(sensor, channels=TRUTH, draws={"s.seed": 1})
 
 
 def test_a_drawn_delay_and_a_channels_latency_add_up():
@@ -61,6 +89,12 @@ def test_bursts_are_short_far_apart_and_cover_their_share(share):
     assert np.mean([value < 0 for _, value in messages(trace, "s")]) == pytest.approx(
         share, rel=0.2
     )
+
+
+@pytest.mark.parametrize("share", [0.3, 0.9, 1.0])
+def test_bursts_come_closer_together_to_cover_a_large_share(share):
+    heard = messages(height(Dropout(share), seconds=100), "s")
+    assert 1 - len(heard) / 2000 == pytest.approx(share, abs=0.02)
 
 
 def test_a_dropout_sends_nothing_and_a_garble_noise_or_nothing():

@@ -39,6 +39,11 @@ def test_a_stamp_in_the_future_delays_the_arrival():
     assert hip.position.evaluate(trace)[[104, 250]] == pytest.approx([-0.2, -0.4], abs=0.005)
 
 
+def test_a_trajectory_that_ended_in_the_past_is_ignored():
+    _, trace = command(arm(), (0, to(-0.4, 2.0)), (1.0, to(0.4, 0.5, header={"stamp": 0.2})))
+    assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.4, abs=0.003)
+
+
 @pytest.mark.parametrize(
     ("servo", "later"), [(arm(), [(1.0, {"points": []})]), (arm(timeout=1.0), [])]
 )
