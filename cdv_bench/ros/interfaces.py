@@ -48,6 +48,15 @@ def type_words(name: str) -> list[str]:
     return name.strip().replace(".", "/").split("/")
 
 
+def absolute(topic: str) -> str:
+    return "/" + topic.strip().lstrip("/")
+
+
+def is_built_in(type: str) -> bool:
+    """Whether a type is of what rclpy gives every node, such as its parameter services."""
+    return type.startswith(("rcl_interfaces/", "rosgraph_msgs/", "type_description_interfaces/"))
+
+
 def _not_installed(package: str, kind: Kind, error: Exception, where: Where | None) -> InputError:
     from pkgutil import iter_modules
 

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from rclpy.action.client import ActionClient
-from rclpy.action.graph import get_action_names_and_types
+from rclpy.action.graph import get_action_names_and_types, get_action_server_names_and_types_by_node
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.task import Future
@@ -19,7 +19,7 @@ from cdv_bench.core.clock import NEVER, Clock, Wakeup, nanos
 from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import BENCH
 from cdv_bench.ros.goals import SentGoal, ServedGoal, serve
-from cdv_bench.ros.interfaces import Kind, interface
+from cdv_bench.ros.interfaces import Kind, absolute, interface, is_built_in
 from cdv_bench.ros.messages import encoder, to_plain
 from cdv_bench.ros.qos import profile
 
@@ -61,14 +61,10 @@ class Peer:
         others = [each for each in node.get_node_names_and_namespaces() if each != own]
         kinds = ("publisher", "subscriber", "service", "client")
         asks = [getattr(node, f"get_{kind}_names_and_types_by_node") for kind in kinds]
+        asks.append(partial(get_action_server_names_and_types_by_node, node))
         found = [{name: types[0] for each in others for name, types in ask(*each)} for ask in asks]
-        actions = {
-            name.removesuffix("/_action/send_goal"): type.removesuffix("_SendGoal")
-            for name, type in found[2].items()
-            if name.endswith("/_action/send_goal")
-        }
         names = [f"{space.rstrip('/')}/{name}" for name, space in others]
-        return Offers(names, *(_without_plumbing(each) for each in found), actions)  # type: ignore[call-arg,arg-type]
+        return Offers(names, *map(_without_plumbing, found))
 
     def advertise(
         self, topic: str, type: str, qos: Qos = _FOR_ANY_LISTENER
@@ -179,7 +175,7 @@ class Peer:
         return self.result(client.call_async(request), f"the service {service}", timeout)
 
     def type_of(self, name: str, kind: Kind, timeout: float = TIMEOUT) -> str:
-        name = "/" + name.lstrip("/")
+        name = absolute(name)
         self._await_server(lambda: name in self._listed(kind), name, kind, timeout)
         return self._listed(kind)[name][0]
 
@@ -244,9 +240,4 @@ class Peer:
 
 def _without_plumbing(named: dict[str, str]) -> dict[str, str]:
     """Leave out what rclpy gives every node, and the parts that actions are made of."""
-    built_in = ("rcl_interfaces/", "type_description_interfaces/", "rosgraph_msgs/")
-    return {
-        name: type
-        for name, type in named.items()
-        if "/_action/" not in name and not type.startswith(built_in)
-    }
+    return {n: type for n, type in named.items() if "/_action/" not in n and not is_built_in(type)}

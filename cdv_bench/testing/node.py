@@ -8,19 +8,18 @@ from typing import Any
 from cdv_bench.core.clock import SECOND, Wakeup
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.ros.arguments import command_line
-from cdv_bench.ros.interfaces import type_name
+from cdv_bench.ros.interfaces import is_built_in, type_name
 from cdv_bench.ros.lockstep.graph import Endpoint
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import encoder, to_plain
 from cdv_bench.testing.lab import Lab
 from cdv_bench.testing.subject import Description, Subject
 
-_PLUMBING = ("rcl_interfaces", "rosgraph_msgs", "type_description_interfaces")
 _OWN_NODE = "cdv_bench"
 
 
 def _is_own(cls: Any) -> bool:
-    return not cls.__module__.startswith(_PLUMBING)
+    return not is_built_in(type_name(cls))
 
 
 class Network:

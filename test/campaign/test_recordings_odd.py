@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from campaign.test_recordings import BENCH, GOOD, MAP, check, unpassed, words
 from ros.bags.robot_bag import EPOCH, periodic, write_bag
+from ros.bags.robot_shift import BENCH, GOOD, MAP, check, unpassed, words
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 

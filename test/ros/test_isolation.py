@@ -5,8 +5,10 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from select import select
 
 import pytest
+from outcomes import eventually
 
 HERE = Path(__file__).parent
 ISOLATED = """
@@ -14,7 +16,7 @@ import sys
 from cdv_bench.ros.isolation import isolate
 print(isolate(), flush=True)
 """
-# Counts the messages on every topic that it can find, and lists the nodes, once its input closes.
+# Lists the messages and nodes that it has met, once it has met both or its input closes.
 EAVESDROPPER = f"""{ISOLATED}
 import json, rclpy, select
 from std_msgs.msg import String
@@ -23,7 +25,7 @@ node, heard, nodes = rclpy.create_node("robot"), [], set()
 for topic in ("/word", "/echo"):
     node.create_subscription(String, topic, lambda message: heard.append(message.data), 10)
 print("listening", flush=True)
-while not select.select([sys.stdin], [], [], 0)[0]:
+while not (heard and len(nodes) > 1 or select.select([sys.stdin], [], [], 0)[0]):
     rclpy.spin_once(node, timeout_sec=0.05)
     nodes.update(node.get_node_names())
 print(json.dumps([heard, sorted(nodes)]))
@@ -94,7 +96,13 @@ def test_a_node_on_the_users_domain_hears_nothing_unless_the_domain_is_lent(mode
         env |= {"PATH": str(Path(sys.executable).parent)} if mode == "no namespace" else {}
         env |= {"CDV_LENT_DOMAIN": env["ROS_DOMAIN_ID"]} if mode == "invited" else {}
         robot.stdout.readline()
-        ended = cli("run", HERE / "process/echo_bench.py", "--set", "words=5", env=env)
+
+        def campaign():
+            ended = cli("run", HERE / "process/echo_bench.py", "--set", "words=5", env=env)
+            assert ended.returncode == 0, ended.stdout + ended.stderr
+            # Nothing paces the robot, which may get no core while one short campaign runs.
+            return mode != "invited" or select([robot.stdout], [], [], 0)[0]
+
+        eventually(campaign, 400)
         heard, nodes = json.loads(robot.communicate()[0])
-    assert ended.returncode == 0, ended.stdout + ended.stderr
     assert (bool(heard), nodes != ["robot"]) == (mode == "invited",) * 2

@@ -18,6 +18,9 @@ USERS_PACKAGE = {
     "setup.py": """from setuptools import setup
 setup(name="cell", version="1.0.0", packages=[], extras_require={"test": ["pytest"]})""",
     "bench.py": "from cdv_bench.benches.table.bench import bench",
+    "pytest.ini": "[pytest]\notml_bench = bench.py",
+    "test/looks_away.otml": "<testcase><fromFac>gaze(false)</fromFac></testcase>",
+    "test/looks_on.otml": "<testcase>\n<fromFac>gaze(true)</fromFac></testcase>",
     "test/withheld.txt": "tell leg\nreceivesignal\ntell humanReady\n",
     "test/test_campaign.py": """import cdv_bench
 from cdv_bench import campaign_tests
@@ -63,7 +66,7 @@ def colcon(tmp_path_factory):
     return run
 
 
-def test_this_package_passes_and_a_users_gets_one_result_per_requirement(colcon):
+def test_this_package_passes_and_a_users_gets_a_result_per_requirement_and_script(colcon):
     tested = colcon("test", "--event-handlers", "console_cohesion+")
     assert tested.returncode == 0, tested.stdout + tested.stderr
     ours = colcon("test-result", "--all", "--verbose", "--test-result-base", "build/cdv_bench")
@@ -72,13 +75,15 @@ def test_this_package_passes_and_a_users_gets_one_result_per_requirement(colcon)
     assert (colcon.workspace / "install/cdv_bench/bin/cdv-bench").is_file()
 
     both = colcon("test-result")
-    assert (both.returncode, "0 errors, 1 failure," in both.stdout.splitlines()[-1]) == (1, True)
+    assert (both.returncode, "0 errors, 2 failures," in both.stdout.splitlines()[-1]) == (1, True)
     theirs = outcomes(colcon.workspace / "build/cell/pytest.xml")
     ((tag, text),) = theirs["test_requirement[R4]"]
     assert (tag, "cdv-bench replay" in text) == ("failure", True)
     assert theirs["test_requirement[R1]"][0][0] == "skipped"
     assert theirs["test_requirement[R5]"] == theirs["test_requirement[campaign]"] == []
-    assert theirs["test_the_colcon_install_is_in_use"] == []
+    assert theirs["test_the_colcon_install_is_in_use"] == theirs["looks_away"] == []
+    ((tag, text),) = theirs["looks_on"]
+    assert (tag, "looks_on.otml:2: expected fromFac gaze(true)" in text) == ("failure", True)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,3 @@ STRING = "std_msgs/msg/String"
 
 # Seconds after which a periodic signal that has not been heard again is unknown.
 TIMEOUT = 1.0
-
-
-def absolute(topic: str) -> str:
-    return "/" + topic.strip().lstrip("/")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from heapq import merge
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,8 +19,9 @@ from cdv_bench.core.trace import Trace
 from cdv_bench.drive.part import Part
 from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.bags.definitions import Types, full_name
-from cdv_bench.ros.bags.layout import CLOCK, EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT, absolute
+from cdv_bench.ros.bags.layout import CLOCK, EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
 from cdv_bench.ros.bags.subject import Subject
+from cdv_bench.ros.interfaces import absolute
 
 Record = tuple[int, Channel, Any]
 
@@ -37,6 +38,7 @@ class Recorder(Part[None]):
 
     def __init__(self, bench: Any) -> None:
         self._subject = Subject.of(bench)
+        _check_topics(bench.channels)
         self._types = Types()
         self._encoders = {
             channel: self._encoder(channel) for channel in (*self._subject.channels.values(), *_OWN)
@@ -98,12 +100,21 @@ class Recorder(Part[None]):
             channel, fields = self._subject.channels.get(event.name), event._asdict()
             del fields["time"]
             if channel is None:
-                yield event.time, _EVENTS, json.dumps(fields, default=np.ndarray.tolist)
+                yield event.time, _EVENTS, json.dumps(fields, default=methodcaller("tolist"))
                 continue
             if (event.sender, event.receiver) != self._subject.parties(channel):
                 del fields["value"]
                 yield event.time, _EVENTS, json.dumps(fields)
             yield event.time, channel, event.value
+
+
+def _check_topics(channels: Sequence[Channel]) -> None:
+    """Each channel has only its own part of a message, and a reader would take it for the whole."""
+    first: dict[str, Channel] = {}
+    for each in channels:
+        if (other := first.setdefault(absolute(each.topic), each)) is not each:
+            cause = f"{other.name!r} and {each.name!r} share {each.topic}, and cannot be recorded"
+            raise InputError(f"{cause}; make them one channel, with no field=", each.where)
 
 
 def _encode(encode: Any, path: Sequence[str], is_stamped: bool, value: Any, time: int) -> Any:

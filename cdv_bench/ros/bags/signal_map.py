@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import read_text
-from cdv_bench.ros.bags.layout import TIMEOUT, absolute
+from cdv_bench.ros.bags.layout import TIMEOUT
+from cdv_bench.ros.interfaces import absolute
 
 MAX_BYTES = 2**20
 

@@ -14,9 +14,10 @@ from cdv_bench.core.errors import Where, unknown
 from cdv_bench.engines.probes import JointProbe, PoseProbe, VelocityProbe
 from cdv_bench.ros.bags import sources
 from cdv_bench.ros.bags.definitions import full_name
-from cdv_bench.ros.bags.layout import EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT, absolute
+from cdv_bench.ros.bags.layout import EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
 from cdv_bench.ros.bags.signal_map import Entry
 from cdv_bench.ros.bags.subject import Subject
+from cdv_bench.ros.interfaces import absolute
 
 
 @dataclass(frozen=True)

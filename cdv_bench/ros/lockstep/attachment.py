@@ -19,7 +19,7 @@ from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.arguments import ros_arguments
-from cdv_bench.ros.interfaces import channel_type, type_name
+from cdv_bench.ros.interfaces import absolute, channel_type, type_name
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph
 from cdv_bench.ros.lockstep.nodes import check_arguments
 from cdv_bench.ros.lockstep.process import current
@@ -39,7 +39,7 @@ class Topic:
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.name = "/" + channel.topic.lstrip("/")
+        self.name = absolute(channel.topic)
         self._type, self._qos = channel_type(channel), profile(channel.qos)
         self._is_input = channel.direction == "input"
         self._convert: Any = (channel_encoder if self._is_input else channel_decoder)(channel)
@@ -75,6 +75,7 @@ class Topic:
                 line.publish(self._convert(message), CONTROLLER)
         except Exception as error:
             if process := current():
+                error.add_note(f"for the message on {self.name} published at {process.blame()}")
                 process.fail(error)
             raise
 

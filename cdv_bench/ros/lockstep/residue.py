@@ -5,7 +5,7 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from functools import cache
 from importlib import import_module
@@ -23,7 +23,7 @@ _INSTALLED = (
     str(Path(rclpy.__file__).parents[1]),
 )
 # The bench and the node must see the same copy of these, wherever they are installed.
-_SHARED = ("__main__", "cdv_bench", "smach", *sys.stdlib_module_names)
+_SHARED = {"cdv_bench", "smach", *sys.stdlib_module_names}
 _bootstrap: Any = import_module("importlib._bootstrap")
 
 
@@ -69,9 +69,8 @@ class Residue:
 
     def _watch(self, names: set[str]) -> None:
         self._met |= names
-        for name in _packages(_is_library) if names else ():
-            if name in names and name not in self._states:
-                self._states[name] = _state(name)
+        for name in _packages(_is_library, names - self._states.keys()):
+            self._states[name] = _state(name)
 
     def _forget_all_used(self) -> None:
         own = [sys.modules[name] for name in self._own if name in sys.modules]
@@ -89,9 +88,11 @@ def _package_of(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _packages(wanted: Any) -> list[str]:
-    tops = [(name, each) for name, each in sys.modules.copy().items() if "." not in name]
-    return [name for name, each in tops if type(each) is ModuleType and wanted(each.__spec__)]
+def _packages(wanted: Callable[[Any], bool], among: Collection[str] = sys.modules) -> list[str]:
+    """In the order in which their imports ended."""
+    loaded = sys.modules.copy()
+    tops = [name for name in loaded if "." not in name and name in among and name != "__main__"]
+    return [n for n in tops if type(loaded[n]) is ModuleType and wanted(loaded[n].__spec__)]
 
 
 def _users_packages() -> list[str]:

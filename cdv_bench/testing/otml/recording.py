@@ -17,6 +17,7 @@ from cdv_bench.core.errors import ControllerError, InputError, Where, unknown
 from cdv_bench.core.terms import Struct, Term, Var, show, to_term
 from cdv_bench.core.trace import ACTION, BENCH, CALL, CONTROLLER, STATE, Event
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.ros.interfaces import absolute
 from cdv_bench.testing.otml.agents import unwrapped
 from cdv_bench.testing.otml.script import DEFAULT_TIMEOUT, FROM, MAX_PARALLEL, TO
 from cdv_bench.testing.otml.suite import BARE
@@ -65,7 +66,7 @@ def _bag_events(path: Path, channels: Sequence[Channel], sent: Collection[str]) 
     from cdv_bench.ros.bags.reader import Bag
 
     with Bag(path) as bag:
-        by_topic = _as_channels(bag) | {"/" + each.topic.strip("/"): each for each in channels}
+        by_topic = _as_channels(bag) | {absolute(each.topic): each for each in channels}
         wanted = [
             topic for topic, each in by_topic.items() if not each.sampled or each.name in sent
         ]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.core.errors import Where
-from cdv_bench.core.syntax import parse_term
+from cdv_bench.core.syntax import TermParser
 from cdv_bench.core.terms import Struct, Term, Var, show
 from cdv_bench.core.unify import match
 from cdv_bench.core.xml_file import Node, read_xml
@@ -116,4 +116,15 @@ def _pattern(node: Node) -> Pattern:
 
 def _term(node: Node, variables: dict[str, Var]) -> Term:
     node.value()  # refuses an empty element
-    return parse_term(node.text or "", node.where, variables)
+    return _Parser(node.text or "", node.where, variables).whole()
+
+
+class _Parser(TermParser):
+    """As in the manual's example of a long term, the end of a line may stand for a comma."""
+
+    def accept(self, *texts: str) -> str:
+        before, token = self.tokens[self.position - 1], self.token
+        is_new_line = token.line > before.line + before.text.count("\n")
+        if texts == (",",) and is_new_line and token.kind not in ("symbol", "end"):
+            return ","
+        return super().accept(*texts)

@@ -99,6 +99,13 @@ def test_a_users_own_type_is_found_in_a_sourced_workspace(table, tmp_path, monke
     assert (value["fingers"], value["pose"]["orientation"]["w"]) == ([{"force": 0.0}] * 2, 1.0)
 
 
+def test_two_channels_on_one_topic_are_refused(table):
+    bench = table[1].bench
+    twin = replace(bench.channels[0], name="twin")
+    with pytest.raises(InputError, match="and 'twin' share /"):
+        Recorder(replace(bench, channels=[*bench.channels, twin]))
+
+
 def test_replay_records_a_bag_that_check_judges_alike(cli, table, tmp_path):
     runner = table[1]
     scenario = runner.bench.space.concretise(TWO_TRIES, 1, runner.setup)

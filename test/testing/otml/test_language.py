@@ -92,7 +92,7 @@ def test_a_variable_belongs_to_its_own_element(run):
         ("'Don''t put 1 &lt; 2, or 2 &gt; 1'", "Don't put 1 &lt; 2, or 2 > 1"),
         ("'nuts &amp; bolts'", "nuts &amp; bolts"),
         ("<![CDATA['a < b & c']]>", "a . b . c"),
-        ("f(a,b,\n   c,\n 'one line\nand the next')", r"f\(a,b,c,'one line\nand the next'\)"),
+        ("f(a,b\n   c,\n 'one line\nand the next')", r"f\(a,b,c,'one line\nand the next'\)"),
     ],
 )
 def test_terms_may_be_quoted_escaped_and_split_over_lines(run, written, regex):
@@ -284,6 +284,7 @@ BOMB = '<!DOCTYPE t [\n<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><testcase>&b;</te
         (BOMB, 2, "entities are not expanded"),
         ("<testcase>\n" + "<parallel>" * 200, 2, "deeper than the limit"),
         ("<testcase><send>\n" + "f(" * 200 + "</send></testcase>", 2, "deeper than the limit"),
+        ("<testcase><send>f(a,\nb c)</send></testcase>", 2, "expected ','"),
         ("<index/>", 1, "is not <testcase>"),
         ("<testcase>\n<tofac>a</tofac></testcase>", 2, "Did you mean 'toFac'"),
         ('<testcase>\n<toFac timout="1">a</toFac></testcase>', 2, "Did you mean 'timeout'"),
@@ -292,7 +293,6 @@ BOMB = '<!DOCTYPE t [\n<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><testcase>&b;</te
         ('<testcase timeout="-1"/>', 1, "must not be negative"),
         ("<testcase>\n<toFac> </toFac></testcase>", 2, "is empty"),
         ("<testcase>stray(text)</testcase>", 1, "text where none belongs"),
-        ("<testcase><send>\n\nf(a,b\n c)</send></testcase>", 4, "expected ',' or"),
         ("<testcase>\n<send>oaa_Solve(a)</send></testcase>", 2, "takes 2 arguments"),
         ("<testcase>\n<send>X</send></testcase>", 2, "needs an event"),
         (
