@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from cdv_bench.bench import Bench
+from cdv_bench.campaign.words import texts_in
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, unknown
@@ -68,11 +69,17 @@ def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:
 
 
 def check_fed(bench: Bench, bus: Bus) -> None:
-    """After a test, since an action of the bench's own may be what feeds a channel."""
+    """After a test, since an action may be what feeds a channel. One that names it need not run."""
     for channel in bench.channels:
         periodic = channel.direction == "input" and channel.sampled and channel.required
-        if periodic and bus[channel.name].latest is None and not _is_used(bench, channel):
-            raise InputError(f"no sensor in parts= feeds {channel.name!r}", channel.where)
+        silent = periodic and bus[channel.name].latest is None and not _is_used(bench, channel)
+        if silent and not any(channel.name in _spelt_by(each.perform) for each in bench.actions):
+            advice = "if only some tests are to feed it, give it required=False"
+            raise InputError(f"no sensor in parts= feeds {channel.name!r}; {advice}", channel.where)
+
+
+def _spelt_by(function: object) -> Iterator[str]:
+    return texts_in([getattr(function, "__code__", None)])
 
 
 def miswirings(bench: Bench, attachment: Attachment) -> Iterator[str]:

@@ -43,7 +43,7 @@ class _Vocabulary:
         self._bench, self._attachment = bench, attachment
         self._channels = {each.name: each for each in bench.channels}
         source = attachment and attachment.source
-        self._spelt = {*_texts(source.code.values())} if source else set()
+        self._spelt = {*texts_in(source.code.values())} if source else set()
 
     def knows(self, mention: Mention, where: Where) -> bool:
         if mention.of_sender:
@@ -92,10 +92,11 @@ def _labels_of(controller: Controller) -> set[str] | None:
     return state_labels(source.modules) if source else None
 
 
-def _texts(constants: Iterable[Any]) -> Iterator[str]:
+def texts_in(constants: Iterable[Any]) -> Iterator[str]:
+    """The string literals of compiled code."""
     for each in constants:
         if isinstance(each, CodeType | tuple | frozenset):
-            yield from _texts(each.co_consts if isinstance(each, CodeType) else each)
+            yield from texts_in(each.co_consts if isinstance(each, CodeType) else each)
         elif isinstance(each, str):
             yield each
 

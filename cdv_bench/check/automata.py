@@ -28,7 +28,7 @@ class _State:
             )
         self.limit = limits[0][0] if limits else None
         self.expired = limits[0][1] if limits else ""
-        duration(self.limit if limits else 0, f"the time limit of {name!r}")
+        duration(limits[0][0] if limits else 0, f"the time limit of {name!r}")
 
 
 class TableAutomaton:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
 from typing import Any, NamedTuple, TypeVar
 
 from cdv_bench.core.errors import Where
@@ -43,18 +41,22 @@ class Needs:
     mentions: Mapping[Mention, Where] = field(default_factory=dict)
 
     def __or__(self, other: "Needs") -> "Needs":
-        return Needs(
-            tuple(dict.fromkeys((*self.probes, *other.probes))),
-            _first(self.columns, other.columns),
-            _first(self.events, other.events),
-            _first(self.calls, other.calls),
-            _first(self.mentions, other.mentions),
-        )
+        return Needs.union((self, other))
 
     @staticmethod
-    def union(parts: Iterable["Needs"]) -> "Needs":
-        return reduce(or_, parts, Needs())
+    def union(needs: Iterable["Needs"]) -> "Needs":
+        parts = list(needs)
+        return Needs(
+            tuple(dict.fromkeys(probe for each in parts for probe in each.probes)),
+            _first(each.columns for each in parts),
+            _first(each.events for each in parts),
+            _first(each.calls for each in parts),
+            _first(each.mentions for each in parts),
+        )
 
 
-def _first(earlier: Mapping[Name, Where], later: Mapping[Name, Where]) -> dict[Name, Where]:
-    return {**earlier, **later, **earlier}
+def _first(parts: Iterable[Mapping[Name, Where]]) -> dict[Name, Where]:
+    first: dict[Name, Where] = {}
+    for name, where in (item for part in parts for item in part.items()):
+        first.setdefault(name, where)
+    return first

@@ -4,7 +4,8 @@ import heapq
 import math
 import weakref
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, caller
 
 MAX_OPEN_RUNS = 1000
+_TIME_LIMIT = object()
 
 Setting = Callable[[], AbstractContextManager[None]]
 
@@ -37,6 +39,7 @@ class Scan:
     def __init__(self, chunk: Chunk) -> None:
         self.chunk, self.end = chunk, len(chunk.times)
         self._rows: dict[tuple[str, bool], list[int]] = {}
+        self._causes: dict[str, dict[int, list[object]]] = {}
 
     def first(self, awaited: Condition, row: int, unknown: bool = False) -> int:
         """The first such row from `row` on, or the end."""
@@ -48,10 +51,13 @@ class Scan:
 
     def causes(self, awaited: Condition, row: int) -> list[object]:
         """What makes a condition true at a row: its events there, by number, or else itself."""
-        events = self.chunk.events
-        here = range(*self.chunk.sample_of_event.searchsorted((row, row + 1)))
-        tests = [node.fits for node in awaited.walk() if isinstance(node, Happening)]
-        return [at for at in here if any(fits(events[at]) for fits in tests)] or [awaited.key]
+        if awaited.key not in self._causes:
+            tests = [node.fits for node in awaited.walk() if isinstance(node, Happening)]
+            by_row = self._causes[awaited.key] = defaultdict(list)
+            for at, event in enumerate(self.chunk.events if tests else ()):
+                if any(fits(event) for fits in tests):
+                    by_row[int(self.chunk.sample_of_event[at])].append(at)
+        return self._causes[awaited.key].get(row) or [awaited.key]
 
 
 class Watch:
@@ -60,8 +66,8 @@ class Watch:
     def __init__(self, watched: "Watched", scan: Scan, row: int) -> None:
         self.scan, self.row, self.unsure = scan, row, False
         self._reads = watched.reads
-        # What has ended a wait at this sample, the trigger included. None stands for a time limit.
-        self._taken: list[Condition | None] = [watched.start]
+        # What has ended a wait at this sample, the trigger included.
+        self._spent = {scan.causes(watched.start, row)[0]}
         self._run = greenlet(lambda: watched.body(self))
 
     @property
@@ -88,12 +94,11 @@ class Watch:
         for each in awaited:
             self._require_declared(each)
         deadline = NEVER if within is None else self.time + duration(within, "within")
-        if (found := self._here(awaited)) is None and (
-            self.time < deadline or None in self._spent()
-        ):
+        found = self._here(awaited)
+        if found is None and (self.time < deadline or _TIME_LIMIT in self._spent):
             self._move_on(awaited, deadline)
             found = self._here(awaited) if self.time <= deadline else None
-        self._taken.append(None if found is None else awaited[found])
+        self._spent.add(_TIME_LIMIT if found is None else next(self._unspent(awaited[found])))
         return found
 
     def _here(self, awaited: Sequence[Condition]) -> int | None:
@@ -101,20 +106,13 @@ class Watch:
         margins = [self.scan.chunk[each][self.row] for each in awaited]
         self.unsure |= 0 in margins
         true = (at for at, margin in enumerate(margins) if margin > 0)
-        return next((at for at in true if self._is_new(awaited[at])), None)
+        return next((at for at in true if next(self._unspent(awaited[at]), None) is not None), None)
 
-    def _is_new(self, awaited: Condition) -> bool:
-        return not self._taken or not self._spent().issuperset(self.scan.causes(awaited, self.row))
-
-    def _spent(self) -> set[object]:
-        spent = set[object]()
-        for each in self._taken:
-            causes = [None] if each is None else self.scan.causes(each, self.row)
-            spent.add(next((cause for cause in causes if cause not in spent), causes[0]))
-        return spent
+    def _unspent(self, awaited: Condition) -> Iterator[object]:
+        return (each for each in self.scan.causes(awaited, self.row) if each not in self._spent)
 
     def _move_on(self, awaited: Sequence[Condition], deadline: int) -> None:
-        start, self._taken = self.row + 1, []
+        start, self._spent = self.row + 1, set()
         while (row := self._next_row(awaited, start, deadline)) == self.scan.end:
             self._run.parent.switch()  # type: ignore[union-attr]
             start = 0

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Times = NDArray[np.int64]
+
+_PLAIN = methodcaller("tolist")  # of NumPy's arrays and numbers
 
 CONTROLLER = "controller"
 BENCH = "bench"
@@ -64,7 +67,7 @@ class Trace:
         for name in sorted(self.signals):
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(self.signals[name]).data)
-        digest.update(json.dumps(self.events, sort_keys=True, default=np.ndarray.tolist).encode())
+        digest.update(json.dumps(self.events, sort_keys=True, default=_PLAIN).encode())
         return digest.hexdigest()[:32]
 
 

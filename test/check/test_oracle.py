@@ -14,7 +14,7 @@ from signal_traces import judge
 from cdv_bench.check.chunk import Reader
 from cdv_bench.check.patterns import after, always, whenever
 from cdv_bench.check.signals import latch, number
-from cdv_bench.check.sources import count, event, signal, time_since
+from cdv_bench.check.sources import count, event, now, signal, time_since
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Event, Trace
 
@@ -216,3 +216,13 @@ def test_a_pass_holds_whatever_the_unknown_values_were(trace, span):
         filled = {name: np.nan_to_num(column, nan=filler) for name, column in trace.signals.items()}
         known = judge(rule, Trace(trace.times, filled, trace.events), ()).verdict
         assert judge(rule, trace, ()).verdict in (known, "inconclusive", "not_checked")
+
+
+@given(traces(), st.integers(1, 4), st.integers(1, 7))
+def test_an_automaton_that_counts_events_agrees_with_count(trace, many, size):
+    ping = event("ping")
+    table = {str(n): [(ping, str(n + 1) if n + 1 < many else "failed")] for n in range(many)}
+    spelt = judge(after(now >= 0).follow(table), trace, [size])
+    assert (spelt.failure and spelt.failure.time) == (
+        (found := judge(always(count(ping) < many), trace, [size]).failure) and found.time
+    )

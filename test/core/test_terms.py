@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given, strategies as st
 
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.sizes import variables
 from cdv_bench.core.syntax import parse_term
 from cdv_bench.core.terms import Struct, Var, event_term, show, to_term, to_value
 from cdv_bench.core.trace import Event
-from cdv_bench.core.unify import match, rename, resolve, unify, variables
+from cdv_bench.core.unify import match, rename, resolve, unify
 
 SCOPE = {name: Var(name) for name in "XYZ"}
 numbers = st.integers(-(10**9), 10**9) | st.floats(allow_nan=False, allow_infinity=False)

@@ -29,3 +29,10 @@ def test_the_digest_sees_one_bit_of_a_signal_and_one_nanosecond_of_an_event():
 def test_a_held_value_is_unknown_until_its_first_change():
     column = held(TIMES[:5], [15, 30, 30, 99], [1.0, 2.0, 3.0, 4.0])
     np.testing.assert_array_equal(column, [np.nan, np.nan, 1.0, 3.0, 3.0])
+
+
+def test_numpys_numbers_have_the_digest_of_pythons():
+    def digest(*values):
+        return Trace(TIMES, {}, [Event(0, "a", "b", "note", values)]).digest()
+
+    assert digest(np.int64(3), np.bool_(True), np.float32(0.5)) == digest(3, True, 0.5)
