@@ -1,14 +1,13 @@
 """Running campaigns of the doorbell bench, in this process or as a command."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
+from outcomes import summary_of
 
 from cdv_bench.campaign.evidence.gathering import gather
 from cdv_bench.campaign.loading import complete, load_bench
@@ -67,17 +66,9 @@ def started(*args, **options):
 
 def summary(folder):
     """summary.json, apart from timings."""
-    data = json.loads((folder / "summary.json").read_text())
+    data = summary_of(folder)
     del data["wall_s"]
     return data
-
-
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
 
 
 def is_gone(process):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.campaign.storage.store import Store, StoredTest, key_of
-from cdv_bench.campaign.workers.jobs import Function, Job, Lost, Pool
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Function, Job, Lost, Pool
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
 
@@ -138,7 +138,8 @@ class Campaign:
     def _kept(self, key: str, value: Any) -> Any:
         """The answer as a resumed campaign will read it, so that both go the same way."""
         text = json.dumps({"lost" if isinstance(value, Lost) else "value": value})
-        self.store.put_job(key, text)
+        if not (isinstance(value, Lost) and value.kind in NOT_THE_CONTROLLERS):
+            self.store.put_job(key, text)
         return _decoded(text)
 
 

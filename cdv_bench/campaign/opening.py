@@ -13,7 +13,7 @@ from cdv_bench.campaign.storage.description import describe, describe_simulation
 from cdv_bench.campaign.storage.folder import DATABASE, lock
 from cdv_bench.campaign.storage.header import Header, differences
 from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import Limits, Pool
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Limits, Pool
 from cdv_bench.campaign.workers.pool import LocalPool, usable_cores
 from cdv_bench.core.errors import InputError, Where
 
@@ -80,4 +80,13 @@ def _resumed(folder: Path, header: Header) -> Iterator[Store]:
             raise InputError(f"cannot be resumed: {'; '.join(changes)}", Where(folder))
         store.put_header(header)
         store.mark(finished=False)
+        if header.planned:  # a loop that learns has built on its results as they are
+            _forget_lost(store)
         yield store
+
+
+def _forget_lost(store: Store) -> None:
+    """A test that the bench could not finish, as for want of disk, is run again."""
+    failing = store.results(only_failing=True)
+    for name in [r.name for r in failing if r.error and r.error.kind in NOT_THE_CONTROLLERS]:
+        store.remove(name)

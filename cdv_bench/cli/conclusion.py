@@ -3,12 +3,16 @@
 import typer
 
 from cdv_bench.campaign.storage.store import Store
+from cdv_bench.report.markdown import markdown
 from cdv_bench.report.terminal import show
 from cdv_bench.report.write import write_reports
 
 
-def conclude(store: Store) -> None:
+def conclude(store: Store, as_markdown: bool = False) -> None:
     """Write and show the reports, and exit with the campaign's code."""
     summary = write_reports(store)
-    show(summary)
+    if as_markdown:
+        print(markdown(summary), end="")
+    else:
+        show(summary)
     raise typer.Exit(summary.exit_code)

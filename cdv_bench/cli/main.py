@@ -4,6 +4,7 @@ import signal
 import sys
 import traceback
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 
 import typer
@@ -51,6 +52,8 @@ def _common_options(version: bool = _VERSION) -> None:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does, in an ASCII locale
     try:
         build_app()(prog_name="cdv-bench")
     except KeyboardInterrupt:

@@ -10,14 +10,14 @@ _LOG_EVERY_S = 30.0
 class ProgressDisplay:
     def __init__(self) -> None:
         self._bar: Any = None
-        self._label = ""
+        self._counting: tuple[str, int | None] | None = None
         self._done = self._failed = 0
         self._logged = time.monotonic()
 
     def __call__(self, label: str, total: int | None, failed: bool) -> None:
-        if label != self._label or self._done == total:
+        if (label, total) != self._counting or self._done == total:
             self.close()
-            self._label, self._done, self._failed = label, 0, 0
+            self._counting, self._done, self._failed = (label, total), 0, 0
         self._done += 1
         self._failed += failed
         failures = f", {self._failed} failing" if self._failed else ""

@@ -39,13 +39,13 @@ def blaming(otherwise: Where) -> Iterator[None]:
 def users_line(stack: Iterable[Where]) -> Where | None:
     """The innermost of the user's lines, which come outermost first. Installed ones rank last."""
     theirs = [place for place in stack if _may_be_the_users(place)]
-    return ([place for place in theirs if not package_of(place)] or theirs or [None])[-1]
+    return max(reversed(theirs), key=lambda place: not package_of(place), default=None)
 
 
 def package_of(place: Where) -> str | None:
     """The installed package that a line is in, if any."""
     found = _INSTALLED.search(str(place.file))
-    return found and found[1]
+    return found[1] if found else None
 
 
 def _may_be_the_users(place: Where) -> bool:

@@ -52,8 +52,8 @@ def survey(node: str) -> list[Connection]:
         with LocalPool(setup, 1, Limits()) as pool:
             return pool.call(connections)
     except (BenchError, InputError) as error:
-        ours = error.where is None or is_framework(str(error.where.file))
-        raise InputError(error.cause, Where("--node") if ours else error.where) from None
+        theirs = error.where and error.where.line and not is_framework(str(error.where.file))
+        raise InputError(error.cause, error.where if theirs else Where("--node")) from None
 
 
 def bench(node: str) -> Bench:

@@ -3,10 +3,12 @@ import re
 import doorbells
 import pytest
 
+from cdv_bench.campaign.campaign import result_of, scenario_key
 from cdv_bench.campaign.opening import open_campaign
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.storage.header import Header
-from cdv_bench.campaign.storage.store import Store
+from cdv_bench.campaign.storage.store import Store, StoredTest
+from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.errors import InputError
 
 
@@ -83,6 +85,18 @@ def test_a_mistake_before_the_first_result_leaves_no_folder(tmp_path):
     with pytest.raises(InputError), doorbells.opened(doorbells.setup(), tmp_path / "a" / "b"):
         raise InputError("too late for the checks at the start")
     assert not list(tmp_path.iterdir())
+
+
+def test_resuming_runs_again_what_the_bench_lost_but_not_what_the_controller_broke(tmp_path):
+    setup = doorbells.setup()
+    with doorbells.opened(setup, tmp_path, tests=2) as campaign:
+        tests = [doorbells.scenario(setup, "wait", name=kind) for kind in ("bench", "crash")]
+        for position, test in enumerate(tests):
+            result = result_of(test, Lost(test.name, "no room"))
+            campaign.store.add(StoredTest(position, scenario_key(test), test, result))
+    with doorbells.opened(setup, tmp_path, resume=True, tests=2) as campaign:
+        assert [each.status for each in campaign.evaluate(tests)] == ["passed", "error"]
+    assert [file.name for file in (tmp_path / "failures").iterdir()] == ["crash.json"]
 
 
 def test_resuming_with_fewer_abstract_tests_is_refused(tmp_path):

@@ -7,6 +7,7 @@ from random import Random
 import doorbells
 import psutil
 import pytest
+from outcomes import eventually
 
 from cdv_bench.campaign.storage.store import Store
 
@@ -47,7 +48,7 @@ def strike(victim):
 def cut_down(out, tests, random):
     """Kill some workers and then the main process, once `tests` are stored. Counts the kills."""
     main, kills = doorbells.started(*RUN, "--jobs", 2, "--out", out, "--resume"), 0
-    doorbells.until(lambda: doorbells.is_gone(main) or (main.children() and count(out) >= tests))
+    eventually(lambda: doorbells.is_gone(main) or (main.children() and count(out) >= tests))
     for _ in range(random.randint(2, 6)):
         time.sleep(random.uniform(0, 0.08))
         workers = main.children()
@@ -58,7 +59,7 @@ def cut_down(out, tests, random):
     printed = main.communicate()[0]
     assert main.returncode in (1, -signal.SIGKILL), printed
     assert "Traceback" not in printed
-    doorbells.until(lambda: all(map(doorbells.is_gone, workers)))
+    eventually(lambda: all(map(doorbells.is_gone, workers)))
     return kills
 
 
@@ -96,13 +97,13 @@ def test_a_signal_ends_a_worker_that_is_stuck_in_native_code(tmp_path, number):
     out = tmp_path / "out"
     options = ("--controller", "obedient", "--abstract", tmp_path, "--hang-timeout", 1000)
     main = doorbells.started("run", doorbells.BENCH, *options, "--jobs", 1, "--out", out)
-    doorbells.until(lambda: count(out) == 1)
+    eventually(lambda: count(out) == 1)
     (worker,) = main.children()
     busy = sum(worker.cpu_times()[:2]) + 0.1
-    doorbells.until(lambda: sum(worker.cpu_times()[:2]) > busy)
+    eventually(lambda: sum(worker.cpu_times()[:2]) > busy)
     main.send_signal(number)
     printed = main.communicate()[0]
-    doorbells.until(lambda: doorbells.is_gone(worker))
+    eventually(lambda: doorbells.is_gone(worker))
     if number != signal.SIGKILL:
         assert (main.returncode, "Traceback" in printed) == (130, False)
         assert "partial" in (out / "report.html").read_text()
@@ -118,7 +119,7 @@ def test_a_loop_that_learns_resumes_to_the_same_results_on_other_workers(cli, tm
     options = (command[0], doorbells.BENCH, *command[1:], "--tests", 100, "--out")
     expected = cli(*options, tmp_path / "whole", "--jobs", 1)
     main = doorbells.started(*options, tmp_path / "broken", "--jobs", 1)
-    doorbells.until(lambda: count(tmp_path / "broken") > 10)
+    eventually(lambda: count(tmp_path / "broken") > 10)
     main.kill()
     main.communicate()
     resumed = cli(*options, tmp_path / "broken", "--jobs", 2, "--resume")

@@ -140,3 +140,9 @@ def test_a_reader_that_stops_early_does_not_turn_a_pass_into_a_failure(tmp_path)
     main = doorbells.started("report", tmp_path)
     main.stdout.close()
     assert main.wait() == 0
+
+
+def test_an_ascii_locale_does_not_turn_a_report_into_a_traceback(cli, tmp_path):
+    stored.reported(tmp_path, [stored.result("fine")], bench=stored.description(name="Zoë"))
+    done = cli("report", tmp_path, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, r"Zo\xeb: PASSED" in done.stdout) == (0, True)

@@ -103,6 +103,12 @@ def test_a_node_that_cannot_start_is_reported_and_nothing_is_written(tmp_path):
 
 
 @pytest.mark.ros
+def test_a_node_that_does_not_exist_is_blamed_on_the_option(tmp_path):
+    with pytest.raises(InputError, match=r"^--node: no module 'no_such_package'"):
+        start(tmp_path / "cell", None, "no_such_package", [])
+
+
+@pytest.mark.ros
 def test_a_node_that_raises_as_it_starts_is_reported_at_its_line(tmp_path):
     (tmp_path / "rover.py").write_text(
         "import rclpy\ndef main():\n    rclpy.create_node('early')\n"

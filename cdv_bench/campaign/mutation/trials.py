@@ -14,6 +14,7 @@ from cdv_bench.campaign.mutation.score import Kill
 from cdv_bench.campaign.result import Probed, TestResult
 from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.errors import CdvError
+from cdv_bench.cover.judge import Judge
 from cdv_bench.generate.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -49,12 +50,17 @@ def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
 
 
 def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
+    """Only what can fail is judged: a mutant needs no digest, measures or other bins."""
     with Meter(turns, lambda: runner.clock and runner.clock.now).installed() as meter:
-        result = runner.run(scenario)
+        run = runner.simulate(scenario)
     if meter.ran_away:
         return ["hang"]
-    failed = [name for name, each in result.judgements.items() if each.verdict == "failed"]
-    kind = result.error and {"exception": "crash"}.get(result.error.kind, result.error.kind)
+    judge = Judge(
+        runner.bench.requirements, (each for each in runner.bench.coverage if each.illegal)
+    )
+    judge.feed(run.trace)
+    failed = [name for name, each in judge.finish().judgements.items() if each.verdict == "failed"]
+    kind = run.error and {"exception": "crash"}.get(run.error.kind, run.error.kind)
     return [*failed, kind] if kind else failed
 
 

@@ -129,6 +129,12 @@ class Store:
             self._db.execute("REPLACE INTO sittings VALUES (?, ?)", (self._started, time.time()))
         return result
 
+    def remove(self, name: str) -> None:
+        for suffix in (".json", ".log"):
+            self.failure_path(name, suffix).unlink(missing_ok=True)
+        with self._transaction():
+            self._db.execute("DELETE FROM tests WHERE name = ?", (name,))
+
     def put_section(self, name: str, content: Any) -> None:
         """Add JSON data, which summary.json and the reports show."""
         self._put("sections", name, json.dumps(content))

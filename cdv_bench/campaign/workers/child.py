@@ -14,7 +14,8 @@ from cdv_bench.campaign.workers.worker import ASK_PULSE, ASK_STACK, PULSE_BYTES
 from cdv_bench.ros.process.sandbox import confined
 
 OUTPUT_BYTES = 64 * 1024
-_STACK_WAIT_S = 2.0
+_STACK_WAIT_S = 10.0
+_DUMP_BEGINS = "(most recent call first)"
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -66,15 +67,13 @@ class Child:
         return os.pread(self._notes.fileno(), OUTPUT_BYTES, PULSE_BYTES).decode(errors="replace")
 
     def live_stack(self) -> str:
-        self.process.send_signal(ASK_STACK)
+        """It is asked for until a second dump begins, which shows that the first is whole."""
         self.process.send_signal(signal.SIGCONT)
-        deadline, before = time.monotonic() + _STACK_WAIT_S, ""
-        while time.monotonic() < deadline:
+        deadline = time.monotonic() + _STACK_WAIT_S
+        while self.dumped_stack().count(_DUMP_BEGINS) < 2 and time.monotonic() < deadline:
+            self.process.send_signal(ASK_STACK)
             time.sleep(0.02)
-            if (stack := self.dumped_stack()) and stack == before:
-                break
-            before = stack
-        return before
+        return "".join(self.dumped_stack().split(_DUMP_BEGINS)[:2])
 
     def wait(self, seconds: float) -> int | None:
         """The exit code, if the worker ends in that time."""

@@ -76,7 +76,7 @@ class ClusterPool(Pool):
 
     def close(self) -> None:
         if self._client.status == "running":
-            with suppress(OSError):
+            with suppress(Exception):  # tidying up must not cost the reports
                 self._client.cancel(list(self._running))
                 self._client.unregister_worker_plugin(self._outpost.name)
             self._client.close()

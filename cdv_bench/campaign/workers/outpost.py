@@ -1,5 +1,6 @@
 """What a campaign keeps on each Dask worker: the bench's files, and worker processes."""
 
+import shutil
 import socket
 import time
 from pathlib import Path
@@ -29,7 +30,8 @@ class Outpost(WorkerPlugin):
         self._limits = limits
 
     def setup(self, worker: Any) -> None:
-        self._here = self._parcel.unpack(Path(worker.local_directory, self.name))
+        self._folder = Path(worker.local_directory, self.name)
+        self._here = self._parcel.unpack(self._folder)
         self._there = self._here.back()
         share = self._limits.memory_mb or memory_share_mb(worker.state.nthreads)
         self._limits = self._limits._replace(memory_mb=share)
@@ -44,6 +46,7 @@ class Outpost(WorkerPlugin):
         self._closed = True
         self._sweeper.stop()
         self._sweep()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def run(self, job: Job) -> Reply:
         """A Dask worker that is shutting down gives its jobs back, for another to run."""

@@ -15,6 +15,7 @@ from cdv_bench.core.blame import package_of, users_line
 from cdv_bench.core.errors import Where
 
 TICK_S = 0.1
+_DYING_S = 10.0  # from closing its channel to its exit code, on a crowded machine
 _MB = 2**20
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _RUN_CONTROLLERS = {"smach", "rclpy"}  # a loop between its states has no frame of the controller
@@ -89,7 +90,7 @@ class Watchdog:
 
 
 def cause_of_death(child: Child) -> Lost:
-    code = child.wait(2.0)
+    code = child.wait(_DYING_S)
     if code is None:
         return Lost("crash", "the controller closed its worker's channel")
     if code >= 0:

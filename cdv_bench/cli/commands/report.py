@@ -18,14 +18,7 @@ def report(
 ) -> None:
     """Rebuild a results folder's reports, and exit with its campaign's code."""
     from cdv_bench.campaign.storage.store import Store
-    from cdv_bench.report.markdown import markdown as as_markdown
-    from cdv_bench.report.terminal import show
-    from cdv_bench.report.write import write_reports
+    from cdv_bench.cli.conclusion import conclude
 
     with Store(folder) as store:
-        summary = write_reports(store)
-    if markdown:
-        print(as_markdown(summary), end="")
-    else:
-        show(summary)
-    raise typer.Exit(summary.exit_code)
+        conclude(store, markdown)

@@ -1,21 +1,27 @@
+import asyncio
 import json
 import os
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import doorbells
 import psutil
 import pytest
+from outcomes import eventually
 
 from cdv_bench.campaign.campaign import run_test
 from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import Limits
+from cdv_bench.campaign.workers.jobs import Job, Limits
 from cdv_bench.campaign.workers.parcel import Parcel
 from cdv_bench.core.errors import InputError
 
 pytest.importorskip("distributed")
+from distributed import Reschedule
+
 from cdv_bench.campaign.workers.cluster import ClusterPool
+from cdv_bench.campaign.workers.outpost import Outpost
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -29,7 +35,7 @@ class Cluster:
     def start(self):
         file = self.folder / "scheduler.json"
         self.dask("scheduler", "--port", "0", "--scheduler-file", file)
-        doorbells.until(lambda: file.exists() and file.read_text().endswith("}"))
+        eventually(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
         options = ("--nthreads", "1", "--no-nanny", "--local-directory", self.folder)
         self.workers = [self.dask("worker", self.address, *options) for _ in range(2)]
@@ -76,8 +82,8 @@ def test_a_cluster_gives_the_local_results_with_a_worker_killed_midway(cluster, 
             list(campaign.pool.map(run_test, tests[:8]))
         orphans = victim.children()
         assert campaign.evaluate(with_a_kill()) == local
-    doorbells.until(lambda: all(map(doorbells.is_gone, orphans)))
-    doorbells.until(lambda: not cluster.workers[1].children())
+    eventually(lambda: all(map(doorbells.is_gone, orphans)))
+    eventually(lambda: not cluster.workers[1].children())
 
 
 def test_a_worker_without_the_bench_is_sent_it_and_has_a_watchdog(cluster, tmp_path, monkeypatch):
@@ -105,6 +111,23 @@ def test_a_worker_whose_own_controller_differs_is_an_error(cluster, tmp_path, mo
         pytest.raises(InputError, match=r"on the worker at .*porter\.py is not the same"),
     ):
         pool.call(run_test, doorbells.scenario(setup))
+
+
+def test_a_worker_that_is_shutting_down_gives_jobs_back_and_removes_its_copies(tmp_path):
+    bench = doorbells.copied(tmp_path / "bench")
+    outpost = Outpost(Parcel.pack(doorbells.setup(bench=bench)), Limits())
+    shutil.rmtree(bench.parent)
+
+    async def come_and_go(worker):
+        outpost.setup(worker)
+        assert list(tmp_path.rglob("porter.py"))
+        outpost.teardown(worker)
+
+    threads = SimpleNamespace(nthreads=1)
+    asyncio.run(come_and_go(SimpleNamespace(local_directory=tmp_path, state=threads)))
+    with pytest.raises(Reschedule):
+        outpost.run(Job(doorbells.pid, None))
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_address_that_is_none_is_refused_before_connecting():

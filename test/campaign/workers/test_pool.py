@@ -6,6 +6,7 @@ import doorbells
 import psutil
 import pytest
 from doorbells import pid, refuse
+from outcomes import eventually
 
 from cdv_bench.campaign.campaign import run_test
 from cdv_bench.campaign.storage.store import Store
@@ -93,7 +94,7 @@ def test_a_test_whose_worker_is_killed_from_outside_runs_again():
         os.kill(worker, signal.SIGSTOP)
         pool.submit(7, Job(run_test, test))
         os.kill(worker, signal.SIGKILL)
-        ((ticket, reply),) = doorbells.until(pool.collect)
+        ((ticket, reply),) = eventually(pool.collect)
         assert (ticket, reply.value) == (7, expected)
         assert pool.call(pid) != worker
 
@@ -107,7 +108,7 @@ def test_time_in_which_the_whole_campaign_is_suspended_is_no_hang():
         time.sleep(1.5)
         assert not pool.collect()
         os.kill(worker, signal.SIGCONT)
-        assert doorbells.until(pool.collect)[0][1].value.status == "passed"
+        assert eventually(pool.collect)[0][1].value.status == "passed"
 
 
 def test_a_users_mistake_in_a_job_ends_the_campaign_and_its_workers():
