@@ -40,7 +40,7 @@ setup(
         "plotly>=5",
         "psutil>=5.9",
         "pycollada>=0.8",
-        "pydantic>=2",
+        "pydantic>=2.8",
         "pygments>=2",
         "pyyaml>=6",
         "rich>=13",
