@@ -1,18 +1,18 @@
-"""Mutants per second of `cdv-bench mutate` against cosmic-ray, on one campaign.
+"""Mutants per second of `cdv-bench mutate` against cosmic-ray, on the same mutants and campaign.
 
     python -m venv /tmp/cosmic && /tmp/cosmic/bin/pip install cosmic-ray
-    python benchmarks/mutation.py /tmp/cosmic/bin/python [SAMPLE]
+    python benchmarks/mutation.py /tmp/cosmic/bin/python [SAMPLE [SEED]]
 
-The mutants are those of the table bench's reference controller that both tools make, less the
-marked equivalents. cosmic-ray's worker edits a copy of this checkout and runs `cdv-bench run table`
-with shrinking off, for a sample of them. Ours tries the sample, and then all of them, with the two
-runs of the original that it needs first. Times are the CPU's, children included, with one worker.
+The mutants are a seeded sample of those that both tools make of the table bench's reference
+controller, less the marked equivalents; by default, all of them. Each tool's own command runs in a
+copy of this checkout, with every other mutant marked as one to skip. cosmic-ray's test command is
+`cdv-bench run table` without shrinking. Times are the CPU's, children included, with one worker.
+Ours include the run of the original; cosmic-ray's leave out its `init` and `baseline`.
 """
 
 import ast
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -21,43 +21,15 @@ from pathlib import Path
 from random import Random
 
 ROOT = Path(__file__).resolve().parents[1]
-COPIED = ("cdv_bench", "agents", "models", "worlds")
-KINDRED = (
-    "ComparisonOperator",
-    "BinaryOperator",
-    "UnaryOperator",
-    "Number",
-    "True",
-    "False",
-    "AddNot",
-)
-
-
-def their_mutants(file):
-    """In cosmic-ray's environment: its operator and occurrence for each mutated tree."""
-    from cosmic_ray.mutating import mutate_code
-    from cosmic_ray.plugins import get_operator, operator_names
-
-    text, found = Path(file).read_text(), {}
-    for name in (name for name in operator_names() if any(part in name for part in KINDRED)):
-        occurrence = 0
-        while mutated := mutate_code(text, get_operator(name)(), occurrence):
-            found[tree_of(mutated)] = [name, occurrence]
-            occurrence += 1
-    return found
-
-
-def their_trial(file, operator, occurrence, command):
-    """In cosmic-ray's environment: what its `exec` does for one mutant. True if it is killed."""
-    from cosmic_ray.mutating import mutate_and_test
-    from cosmic_ray.work_item import MutationSpec, TestOutcome
-
-    result = mutate_and_test(
-        [MutationSpec(file, operator, occurrence, (0, 0), (0, 1))], command, 3600
-    )
-    if result.test_outcome not in (TestOutcome.KILLED, TestOutcome.SURVIVED):
-        sys.exit(result.output)
-    return result.test_outcome == TestOutcome.KILLED
+BENCH = Path("cdv_bench/benches/table")
+FILES = [str(BENCH / name) for name in ("reference.py", "robot.py")]
+CONFIG = f"""[cosmic-ray]
+module-path = {json.dumps(FILES)}
+timeout = 3600.0
+excluded-modules = []
+test-command = "cdv-bench run table --jobs 1 --shrink 0"
+distributor = {{ name = "local" }}
+"""
 
 
 def tree_of(text):
@@ -67,99 +39,101 @@ def tree_of(text):
         return ""
 
 
-def in_peer(python, function, *arguments, **options):
-    command = [python, __file__, "--call", function.__name__, json.dumps(arguments)]
-    return json.loads(subprocess.check_output(command, **options))
+def their_mutants():
+    """In cosmic-ray's environment: its job for each mutated file's text."""
+    from cosmic_ray.mutating import mutate_code
+    from cosmic_ray.plugins import get_operator
+    from cosmic_ray.work_db import use_db
+
+    def text(spec):
+        operator = get_operator(spec.operator_name)(**spec.operator_args)
+        return mutate_code(spec.module_path.read_text(), operator, spec.occurrence)
+
+    with use_db("session") as db:
+        return {tree_of(text(*item.mutations) or ""): item.job_id for item in db.work_items}
 
 
-def cpu_seconds():
-    import psutil
+def skip(*jobs):
+    """In cosmic-ray's environment: what its own filters do."""
+    from cosmic_ray.work_db import use_db
+    from cosmic_ray.work_item import WorkerOutcome, WorkResult
 
-    me = psutil.Process()
-    return sum(sum(each.cpu_times()[:4]) for each in (me, *me.children(recursive=True)))
-
-
-def timed(function, *arguments):
-    began = cpu_seconds()
-    answer = function(*arguments)
-    return cpu_seconds() - began, answer
+    with use_db("session") as db:
+        others = [item.job_id for item in db.work_items if item.job_id not in jobs]
+        db.set_multiple_results(others, WorkResult(worker_outcome=WorkerOutcome.SKIPPED))
 
 
-def shared_mutants(python, sources):
-    from cdv_bench.campaign.mutation.equivalents import find_equivalents
-    from cdv_bench.campaign.mutation.mutants import choose
+def their_kills():
+    """In cosmic-ray's environment: whether each job that ran ended in a kill."""
+    from cosmic_ray.work_db import use_db
 
-    theirs = {file: in_peer(python, their_mutants, file) for file in sources}
-    marked = find_equivalents(sources).reasons
-    specs = {each: theirs[each.file].get(tree_of(each.text)) for each in choose(sources)}
-    return {mutant: spec for mutant, spec in specs.items() if spec and mutant not in marked}
+    with use_db("session") as db:
+        return {job: each.is_killed for job, each in db.results if each.test_outcome}
 
 
-def cosmic_ray(python, scratch, mutant, spec):
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    for name in COPIED:
+def in_peer(python, function, *arguments):
+    command = [python, ROOT / "benchmarks/mutation.py", "--call", function.__name__, *arguments]
+    return json.loads(subprocess.check_output(command))
+
+
+def cpu_seconds(*command):
+    before = os.times()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def enter_copy(folder):
+    for name in ("cdv_bench", "agents", "models", "worlds"):
         shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "package.xml", folder)
-    run = [
-        str(Path(sys.executable).with_name("cdv-bench")),
-        "run",
-        "table",
-        "--jobs",
-        "1",
-        "--shrink",
-        "0",
-    ]
-    file, environment = (
-        folder / Path(mutant.file).relative_to(ROOT),
-        os.environ | {"PYTHONPATH": str(folder)},
-    )
-    return timed(
-        lambda: in_peer(
-            python, their_trial, str(file), *spec, shlex.join(run), cwd=folder, env=environment
-        )
-    )
+    (folder / "cosmic.toml").write_text(CONFIG)
+    os.chdir(folder)
+    os.environ["PYTHONPATH"] = str(folder)
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
-def compare(python, size, scratch):
-    from cdv_bench.campaign.loading import complete
-    from cdv_bench.campaign.mutation.scoring import Hunt
-    from cdv_bench.campaign.opening import Workers, open_campaign
-    from cdv_bench.campaign.selection import select
-    from cdv_bench.generate.scenario import Setup
+def choose_sample(python, size, seed):
+    """cosmic-ray's job for each id of ours. Both tools are told to skip all other mutants."""
+    from cdv_bench.campaign.mutation.equivalents import FILE_NAME, find_equivalents
+    from cdv_bench.campaign.mutation.mutants import choose
 
-    selection = select(complete(Setup(bench="table")))
-    with open_campaign(
-        selection.header("mutate"), scratch / "ours", workers=Workers(1)
-    ) as campaign:
-        specs = shared_mutants(python, campaign.store.description.sources)
-        sample = Random(0).sample(list(specs), min(size, len(specs)))
-        baseline, _ = timed(selection.run, campaign)
-        probing, hunt = timed(Hunt, campaign, list(specs))
-        on_sample, kills = timed(hunt.kill, sample)
-        on_rest, _ = timed(hunt.kill, [each for each in specs if each not in sample])
-    theirs = 0.0
-    for mutant in sample:
-        seconds, killed = cosmic_ray(python, scratch, mutant, specs[mutant])
-        theirs += seconds / len(sample)
-        print(
-            f"{seconds:6.1f} s  killed: theirs {killed}, ours {mutant in kills}  {mutant.id}",
-            flush=True,
-        )
-    whole = (baseline + probing + on_sample + on_rest) / len(specs)
-    print(f"cosmic-ray: {theirs:.1f} s a mutant, on {len(sample)}")
-    for label, each in (
-        (f"the same {len(sample)}", on_sample / len(sample)),
-        (f"all {len(specs)}, with {baseline + probing:.0f} s for the original", whole),
-    ):
-        print(f"ours, {label}: {each:.2f} s a mutant, {theirs / each:.1f}x")
+    sources = {file: Path(file).read_text() for file in FILES}
+    ours, theirs = choose(sources), in_peer(python, their_mutants)
+    marked = find_equivalents(sources).reasons
+    shared = [each for each in ours if tree_of(each.text) in theirs and each not in marked]
+    chosen = Random(seed).sample(shared, min(size or len(shared), len(shared)))
+    jobs = {each.id: theirs[tree_of(each.text)] for each in chosen}
+    in_peer(python, skip, *jobs.values())
+    others = json.dumps([each.id for each in ours if each.id not in jobs])
+    (BENCH / FILE_NAME).write_text(f'[[equivalent]]\nreason = "Skipped"\nmutants = {others}\n')
+    print(f"{len(jobs)} of the {len(shared)} mutants that both tools make", flush=True)
+    return jobs
+
+
+def compare(python, size=0, seed=0):
+    cosmic_ray = Path(python).with_name("cosmic-ray")
+    subprocess.run([cosmic_ray, "init", "cosmic.toml", "session"], check=True)
+    jobs = choose_sample(python, size, seed)
+    ours = cpu_seconds("cdv-bench", "mutate", "table", "--jobs", "1", "--out", "ours")
+    fates = json.loads(Path("ours/summary.json").read_text())["mutation"]["mutants"]
+    killed = {each["id"] for each in fates if each["status"] == "killed"}
+    print(f"cdv-bench:  {ours:.0f} s, {len(killed)} killed", flush=True)
+    theirs = cpu_seconds(cosmic_ray, "exec", "cosmic.toml", "session")
+    kills = in_peer(python, their_kills)
+    print(f"cosmic-ray: {theirs:.0f} s, {sum(kills.values())} killed")
+    for name in (name for name, job in jobs.items() if kills[job] != (name in killed)):
+        print(f"killed by {'cdv-bench' if name in killed else 'cosmic-ray'} alone: {name}")
+    print(f"{theirs / ours:.1f}x the mutants a second")
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["--call", name, arguments]:
-            print(json.dumps(globals()[name](*json.loads(arguments))))
-        case [python, *size]:
+        case ["--call", name, *arguments]:
+            print(json.dumps(globals()[name](*arguments)))
+        case [python, *numbers]:
+            python = Path(python).absolute()
             with tempfile.TemporaryDirectory() as scratch:
-                compare(python, int(size[0]) if size else 12, Path(scratch))
+                enter_copy(Path(scratch))
+                compare(python, *map(int, numbers))
         case _:
             sys.exit(__doc__)
