@@ -1,6 +1,7 @@
 """The attachment that needs no ROS: a Python function, given a port in simulated time."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
 from copy import deepcopy
 from types import BuiltinMethodType
 from typing import Any
@@ -16,6 +17,7 @@ from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.port import Port
+from cdv_bench.drive.residue import Residue
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
 
@@ -97,16 +99,23 @@ class PlainAttachment(Attachment):
     def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
         super().__init__(controller, channels)
         self.source = Source(str(controller.plain), controller.where, controller.cover)
+        self._residue = Residue(self.source.modules)
+        self._closing = ExitStack()
         with blaming(controller.where):
             self.source.load()
         self.source.unload()
 
     def start(self, stage: Stage) -> None:
+        self._closing.enter_context(self._residue.removed())
         self._port = BusPort(stage.bus)
         stage.clock.spawn(self._run, CONTROLLER, traced=True)
 
     def subscribed(self) -> Collection[str]:
         return self._port.listened
+
+    def stop(self, stage: Stage) -> None:
+        with self._closing:
+            super().stop(stage)
 
     def _run(self) -> None:
         machine = self.source.load()(self._port, **deepcopy(self.controller.parameters))

@@ -71,6 +71,19 @@ def test_neither_module_state_nor_random_carries_over(runner):
     assert {each.verdict for each in first.judgements.values()} == {"passed"}
 
 
+def test_neither_the_users_other_packages_nor_the_environment_carry_over(
+    runner, tmp_path, monkeypatch
+):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere" / "shared_tally.py").write_text("calls = []")
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+    marking = "def main(port):\n    assert 'BEEN_HERE' not in env; env['BEEN_HERE'] = '1'"
+    imports = "from os import environ as env; from shared_tally import calls"
+    mine = runner(code=("def main(port):", f"{imports}\n{marking}"))
+    first, _, again = run(mine, 1), run(mine, 2), run(mine, 1)
+    assert (first.error, first) == (None, again)
+
+
 def test_a_listeners_lines_are_covered_and_its_exception_is_the_controllers(runner):
     listening = 'port.listen("go", lambda _: (answer(port), 1 / 0)); return'
     result = run(runner(code=('go = port.subscribe("go")', listening)))

@@ -39,6 +39,11 @@ class Server:
     """A reset leaves a trace of the last test in whatever it keeps, so all that moves is spawned:
     a reset removes that. Harmonic's server cannot be reset, and is replaced for each test."""
 
+    ecm: Any
+    _fixture: Any
+    _run: Any
+    _path: str | None
+
     def __init__(self, partition: str | None, before_step: Callable[[], None]) -> None:
         if not (release := installed_release()):
             raise ImportError(f"{sys.executable} has neither gz.sim nor gz.sim8")
@@ -71,10 +76,7 @@ class Server:
                 signal.signal(number, handler)
 
     def stop(self) -> None:
-        self._fixture: Any = None
-        self._run: Any = None
-        self._path: str | None = None
-        self.ecm: Any = None
+        self._fixture = self._run = self._path = self.ecm = None
 
     def run(self, steps: int) -> None:
         if not self._run(True, steps, False):

@@ -16,14 +16,14 @@ from cdv_bench.core.errors import ControllerError, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.controller import Controller
+from cdv_bench.drive.residue import Residue
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.interfaces import absolute, channel_type, type_name
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph
 from cdv_bench.ros.lockstep.nodes import check_arguments
-from cdv_bench.ros.lockstep.process import current
-from cdv_bench.ros.lockstep.residue import Residue
+from cdv_bench.ros.lockstep.process import current, running
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import channel_decoder, channel_encoder, encoder
 from cdv_bench.ros.parts import DISCOVERY
@@ -110,7 +110,7 @@ class RclpyAttachment(Attachment):
         super().__init__(controller, channels)
         self.source = Source(controller.rclpy or (), controller.where, controller.cover)
         self.signals = self.events = [f"node.{name}" for name in controller.watch]
-        self._residue = Residue(self.source.modules)
+        self._residue = Residue(self.source.modules, lambda file: running().files.add(file))
         self._topics = [Topic(channel) for channel in channels]
         self._arguments = ros_arguments(controller)
         check_arguments([CONTROLLER, *self._arguments], controller.where)

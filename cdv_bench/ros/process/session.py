@@ -14,6 +14,7 @@ from cdv_bench.core.errors import ControllerError
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.drive.controller import Controller
 from cdv_bench.drive.stage import Stage
+from cdv_bench.ros.interfaces import absolute
 from cdv_bench.ros.process.children import Children
 from cdv_bench.ros.process.graph import CLOCK, Graph
 from cdv_bench.ros.process.insight import CRASHED, WATCHED, Insight
@@ -157,7 +158,7 @@ class Session:
         return spent > self._controller.startup or is_ending
 
     def _nearest_topics(self) -> str:
-        expected = {f"/{each.topic.lstrip('/')}" for each in self._inputs}
+        expected = {absolute(each.topic) for each in self._inputs}
         others = sorted(set(self.graph.listened_topics()) - expected - {"/parameter_events"})
         return f" (it listens to {', '.join(others)})" if others else ""
 

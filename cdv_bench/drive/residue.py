@@ -1,4 +1,4 @@
-"""Keeps what one test's programs did to the interpreter from reaching the next test."""
+"""Keeps what the controller did to the interpreter in one test from reaching the next."""
 
 import logging
 import os
@@ -9,20 +9,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from operator import is_
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import rclpy
+from greenlet import getcurrent
 
-from cdv_bench.ros.lockstep.process import Process, applied, diverted
-
+_ROS = find_spec("rclpy")
 _INSTALLED = (
     *(sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()),
-    str(Path(rclpy.__file__).parents[1]),
+    *([str(Path(_ROS.origin).parents[1])] if _ROS and _ROS.origin else []),
 )
-# The bench and the node must see the same copy of these, wherever they are installed.
+# The bench and the controller must see the same copy of these, wherever they are installed.
 _SHARED = {"cdv_bench", "smach", *sys.stdlib_module_names}
 _bootstrap: Any = import_module("importlib._bootstrap")
 
@@ -30,39 +30,56 @@ _bootstrap: Any = import_module("importlib._bootstrap")
 class Residue:
     """The user's own packages are imported afresh for each test. That would be slow for installed
     libraries, so one of those is only if a test has changed its state. Native code never can be.
+
+    `own` names the modules under test. `on_file` is told of each of the user's files that is run.
     """
 
-    def __init__(self, own: Collection[str]) -> None:
-        self._own = own
+    def __init__(self, own: Collection[str], on_file: Callable[[str], None] = lambda _: None):
+        self._own, self._on_file = own, on_file
         self._met = _used_by(map(sys.modules.get, _modules(["cdv_bench"])))
+        self._in_library = False
         self._states: dict[str, list[Any]] = {}  # by library, each after those that it imports
 
     @contextmanager
     def removed(self) -> Iterator[None]:
-        """Around one test, inside its simulation."""
+        """Around one test."""
         with ExitStack() as self._undo, chdir("."):
             self._undo.callback(_restore_environment, dict(os.environ))
             self._undo.callback(sys.modules.update, _forget(_users_packages()))
             self._undo.callback(self._forget_all_used)
-            self._load, self._add_handler = _bootstrap._load_unlocked, logging.Logger.addHandler
-            loading = diverted(_bootstrap, "_load_unlocked", self._load_module)
-            with applied([loading, diverted(logging.Logger, "addHandler", self._lend_handler)]):
-                yield
+            self._load = self._divert(_bootstrap, "_load_unlocked", self._load_module)
+            self._add_handler = self._divert(logging.Logger, "addHandler", self._lend_handler)
+            yield
 
-    def _lend_handler(self, _: Process, logger: logging.Logger, handler: Any) -> None:
-        self._add_handler(logger, handler)
-        self._undo.callback(logger.removeHandler, handler)
+    def _divert(self, owner: Any, name: str, ours: Callable[..., Any]) -> Any:
+        """Has the controller's own code call ours, until the test ends. Gives the real function."""
+        real = getattr(owner, name)
 
-    def _load_module(self, process: Process, spec: Any) -> Any:
+        def divert(*args: Any, **kwargs: Any) -> Any:
+            is_theirs = getattr(getcurrent(), "traced", False) and not self._in_library
+            return (ours if is_theirs else real)(*args, **kwargs)
+
+        setattr(owner, name, divert)
+        self._undo.callback(setattr, owner, name, real)
+        return real
+
+    def _lend_handler(self, logger: logging.Logger, hdlr: Any) -> None:
+        self._add_handler(logger, hdlr)
+        self._undo.callback(logger.removeHandler, hdlr)
+
+    def _load_module(self, spec: Any) -> Any:
         package = _package_of(spec.name)
         outermost = getattr(sys.modules.get(package), "__spec__", None) or spec
         if spec.name in self._own or _is_the_users(outermost):
-            process.files.add(spec.origin)
+            self._on_file(spec.origin)
             module = self._load(spec)
             self._watch(_used_by([module]) - self._met)  # the bench may have imported them
             return module
-        known = set(sys.modules)
-        module = self._load(spec)
+        known, self._in_library = set(sys.modules), True
+        try:
+            module = self._load(spec)
+        finally:
+            self._in_library = False
         if _is_pure(outermost):
             self._watch(sys.modules.keys() - known)
         return module
