@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from math import ceil
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -46,9 +45,13 @@ class Variation:
     def abstract(self, random: Random, off_protocol: float = 0.0) -> AbstractTest:
         """A new abstract test: from the agents, but for a share `off_protocol` of random ones."""
         if self.agents and (self._grammar is None or random.random() >= off_protocol):
-            return self._believing(self.agents.choose(random), random)
+            return self.believing(self.agents.choose(random), random)
         assert self._grammar
         return AbstractTest("new", self._grammar.sample(random))
+
+    def believing(self, beliefs: Values, random: Random) -> AbstractTest:
+        assert self.agents
+        return self.agents.run(beliefs, self.space.alphabet, _seed(random))
 
     def concretise(self, test: AbstractTest, random: Random) -> Scenario:
         return self.space.concretise(test, random.randrange(SEED_LIMIT), self.setup)
@@ -68,53 +71,18 @@ class Variation:
         """One small change: to a belief, an action or a few values."""
         kind = random.random()
         if kind < 0.25 and self.agents and scenario.beliefs:
-            test = self._believing(self.agents.vary(scenario.beliefs, random), random)
+            test = self.believing(self.agents.vary(scenario.beliefs, random), random)
             return self._reusing(scenario, test, scenario.steps, random)
         if kind < 0.35 and (steps := self._edited(scenario.steps, random)) is not None:
             return self.space.repair(scenario.but(steps=steps, beliefs={}, seed=_seed(random)))
-        return self.nudge(scenario, random, count=random.choice((1, 1, 2, 4)))
+        return self._nudged(scenario, random, count=random.choice((1, 1, 2, 4)))
 
     def vary(self, test: AbstractTest, random: Random) -> AbstractTest:
         """An abstract test one belief or one action away."""
         if self.agents and test.beliefs:
-            return self._believing(self.agents.vary(test.beliefs, random), random)
+            return self.believing(self.agents.vary(test.beliefs, random), random)
         steps = self._edited([Step(action=text) for text in test.actions], random)
         return test if steps is None else AbstractTest("new", [step.action for step in steps])
-
-    def nudge(self, scenario: Scenario, random: Random, count: int) -> Scenario:
-        """Move `count` values. Sometimes a step's value moves in all steps of that action."""
-        slots = list(self.slots(scenario.actions))
-        changes: dict[tuple[int, str], Value] = {}
-        for at, name, domain in random.sample(slots, min(count, len(slots))):
-            old = scenario.drawn(at, name)
-            new = domain.near(old, random, random.choice(_SPREADS))
-            changes[at, name] = new
-            if random.random() < 0.3:
-                twins = (each for each in slots if each[1] == name and each[2] is domain)
-                changes.update({(step, name): new for step, _, _ in twins})
-        return self.assign(scenario, changes)
-
-    def push(self, scenario: Scenario, random: Random, share: float) -> Scenario:
-        """Move a share of the draws, each in all its steps at once, and mostly to a bound.
-
-        Independent draws average out, so they almost never give a test that is slow throughout.
-        """
-        by_name = random.random() < 0.6
-        groups: dict[object, list[tuple[int, str, Domain]]] = {}
-        for slot in self.slots(scenario.actions):
-            if not isinstance(slot[2], Seed):
-                groups.setdefault(slot[1] if by_name else slot[1:], []).append(slot)
-        changes = {}
-        for group in random.sample(list(groups.values()), ceil(share * len(groups))):
-            aim = random.choice((0.0, 0.0, 1.0, 1.0, random.random()))
-            for at, name, domain in group:
-                changes[at, name] = domain.at(min(max(random.gauss(aim, 0.06), 0.0), 1.0))
-        return self.assign(scenario, changes)
-
-    def scatter(self, scenario: Scenario, random: Random) -> Scenario:
-        """Draw every value again, uniformly: a class that is declared rare is as likely as any."""
-        slots = self.slots(scenario.actions)
-        return self.assign(scenario, {slot[:2]: slot[2].at(random.random()) for slot in slots})
 
     def cross(self, one: Scenario, other: Scenario, random: Random) -> Scenario:
         """One-point crossover of the whole-test draws, and of the beliefs or the actions."""
@@ -125,7 +93,7 @@ class Variation:
         )
         if self.agents and one.beliefs and other.beliefs:
             beliefs = self.agents.choose(random, _spliced(one.beliefs, other.beliefs, random))
-            return self._reusing(child, self._believing(beliefs, random), steps, random)
+            return self._reusing(child, self.believing(beliefs, random), steps, random)
         allowed = self._grammar and self._grammar.allows([step.action for step in steps])
         return self.space.repair(child.but(steps=steps, beliefs={}) if allowed else child)
 
@@ -151,9 +119,18 @@ class Variation:
         steps = [Step(action=text, draws=values) for text, values in pairs]
         return self.space.repair(scenario.but(draws=draws[_WHOLE_TEST], steps=steps))
 
-    def _believing(self, beliefs: Values, random: Random) -> AbstractTest:
-        assert self.agents
-        return self.agents.run(beliefs, self.space.alphabet, _seed(random))
+    def _nudged(self, scenario: Scenario, random: Random, count: int) -> Scenario:
+        """Move `count` values. Sometimes a step's value moves in all steps of that action."""
+        slots = list(self.slots(scenario.actions))
+        changes: dict[tuple[int, str], Value] = {}
+        for at, name, domain in random.sample(slots, min(count, len(slots))):
+            old = scenario.drawn(at, name)
+            new = domain.near(old, random, random.choice(_SPREADS))
+            changes[at, name] = new
+            if random.random() < 0.3:
+                twins = (each for each in slots if each[1] == name and each[2] is domain)
+                changes.update({(step, name): new for step, _, _ in twins})
+        return self.assign(scenario, changes)
 
     def _reusing(
         self, parent: Scenario, test: AbstractTest, known: Sequence[Step], random: Random

@@ -20,7 +20,7 @@ def test_every_descendant_keeps_to_the_domains_the_constraints_and_the_order(see
     child = VARIATION.fresh(random)
     for _ in range(10):
         child = VARIATION.cross(child, VARIATION.fresh(random), random)
-        child = VARIATION.push(VARIATION.mutate(child, random), random, share=0.5)
+        child = VARIATION.mutate(child, random)
         actions = child.actions
         assert SPACE.check(child) == child
         assert 2 <= len(actions) <= 6
@@ -34,9 +34,3 @@ def test_other_noise_changes_only_the_seeds():
     after = VARIATION.reseed(before, Random(0))
     assert (after.steps, after.draws["top"]) == (before.steps, before.draws["top"])
     assert after.draws["noise"] != before.draws["noise"]
-
-
-def test_a_push_moves_a_draw_in_every_step_alike():
-    pushed = VARIATION.push(scenario(*["tell Ready"] * 6), Random(1), share=1)
-    delays = [step.draws["delay"] for step in pushed.steps]
-    assert max(delays) - min(delays) < 0.6

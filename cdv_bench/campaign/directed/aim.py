@@ -6,15 +6,16 @@ from random import Random
 
 import numpy as np
 
+from cdv_bench.campaign.directed.features import GRID, Features, Layout, levels_of
+from cdv_bench.campaign.directed.forest import Levels
 from cdv_bench.campaign.directed.goals import Goal
 from cdv_bench.campaign.directed.habits import Habits
 from cdv_bench.campaign.directed.predictor import Predictor
 from cdv_bench.campaign.directed.target import Target
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.core.trace import Floats
 from cdv_bench.cover.functional import Cover
 from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.features import GRID, Features, Layout, levels_of
-from cdv_bench.generate.forest import Floats, Levels
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cdv_bench.campaign.directed.features import Layout
+from cdv_bench.campaign.directed.forest import Forest, Levels
 from cdv_bench.campaign.directed.sites import Sites, Timing, attribute
 from cdv_bench.campaign.result import TestResult
+from cdv_bench.core.trace import Floats
 from cdv_bench.cover.functional import Cover
-from cdv_bench.generate.features import Layout
-from cdv_bench.generate.forest import Floats, Forest, Levels
 
 _TESTS, _ROWS = 400, 1500  # the latest, so that a fit costs the same however long a campaign runs
 _REFIT_GROWTH = 0.1

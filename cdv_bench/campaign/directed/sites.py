@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdv_bench.generate.forest import Floats, Levels
+from cdv_bench.campaign.directed.forest import Levels
+from cdv_bench.core.trace import Floats
 
 _UNLIKELY = 0.05
 _CLEARLY_BETTER = 0.5

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cdv_bench.campaign.directed.features import Layout
+from cdv_bench.campaign.directed.forest import Levels
 from cdv_bench.campaign.directed.goals import Goal
 from cdv_bench.campaign.directed.predictor import Predictor
-from cdv_bench.generate.features import Layout
-from cdv_bench.generate.forest import Floats, Levels
+from cdv_bench.core.trace import Floats
 
 _AT_END_FIRST = 12
 _LEAST_EXPECTED = 0.3  # holes, of a test that was aimed here

@@ -83,9 +83,8 @@ class BenchSearch:
         margins = {id: each.margin for id, each in judged.items() if each.margin is not None}
         failed = [id for id, each in judged.items() if each.verdict == "failed"]
         missed = [id for id in failed if id in self.requirements or not self.requirements]
-        missed += [
-            name for name, most in self.ceilings.items() if result.measures.get(name, most) > most
-        ]
+        limits = self.ceilings.items()  # a measure that is NaN meets no goal
+        missed += [name for name, most in limits if not result.measures.get(name, most) <= most]
         missed += [f"error: {result.error.kind}"] if result.error else []
         moments = sorted(_moments(scenario, result), key=itemgetter(0))
         history = [f"{time:6.2f} s  {text}" for time, text in moments]

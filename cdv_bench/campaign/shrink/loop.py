@@ -10,7 +10,7 @@ from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.shrink.shrinker import Shrinker, Sighting
 from cdv_bench.campaign.shrink.story import story
 from cdv_bench.campaign.storage.folder import write_whole
-from cdv_bench.campaign.workers.jobs import Lost
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Lost
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.space import Space
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 MOST_CAUSES = 10
 _IN_PASSING = {"mujoco": 50, "gazebo": 15}
-_NOT_THE_CONTROLLERS = ("killed", "bench")
 _SLOW_TO_SHOW = ("hang", "memory", "crash")
 
 
@@ -55,7 +54,7 @@ def shrink_in_passing(campaign: Campaign, budget: int | None) -> None:
 def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] = ()) -> None:
     """At most `budget` simulations for each cause. Writes the files and the section."""
     store, space = campaign.store, campaign.bench.space
-    skipped = {*_NOT_THE_CONTROLLERS, *left_alone}
+    skipped = {*NOT_THE_CONTROLLERS, *left_alone}
     found = [each for each in examples(store).items() if each[0].subject not in skipped]
     cases = [Case(cause, scenario, space, budget) for cause, scenario in found[:MOST_CAUSES]]
     while open_cases := [(case, case.proposal) for case in cases if case.proposal]:

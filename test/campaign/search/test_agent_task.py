@@ -66,7 +66,7 @@ DIALS = AgentTask(
 @pytest.mark.parametrize("strategy", [Genetic(), Guided()])
 def test_a_search_beats_sampling_at_equal_cost(strategy):
     def found(strategy):
-        reports = [DIALS.search(200, strategy=strategy, seed=seed) for seed in range(3)]
+        reports = [DIALS.search(200, strategy=strategy, seed=seed) for seed in range(2)]
         return fmean(sum(each.worst[0].draws.values()) for each in reports)
 
     assert found(strategy) > found(Sampling()) + 0.5

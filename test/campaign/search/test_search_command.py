@@ -1,7 +1,12 @@
+from math import nan
+
 import doorbells
 import pytest
 
+from cdv_bench.campaign.directed.goals import Goals
+from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.search.command import BenchSearch
+from cdv_bench.campaign.storage.description import Description
 from cdv_bench.core.errors import InputError
 
 
@@ -49,6 +54,16 @@ def test_it_maximises_a_measure_from_a_given_scenario(cli, measured, tmp_path):
     assert (tmp_path / "out" / "worst" / f"{worst['test']}.json").is_file()
 
 
+def test_a_measure_that_is_not_a_number_misses_its_goal_and_is_not_ranked(measured):
+    setup = doorbells.setup(bench=measured)
+    planned = BenchSearch.of(setup, measure=["length"], goal=["length=5"], tests=8)
+    goals = Goals(Description(name="doorbell", requirements=[], points=[]))
+    result = TestResult(name="any", status="passed", measures={"length": nan})
+    planned.search.run(lambda batch: [planned.outcome(each, result, goals) for each in batch], 0)
+    report = planned.search.report()
+    assert (report.first_missed, report.worst) == ({"length": 1}, [])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -59,7 +74,7 @@ def test_it_maximises_a_measure_from_a_given_scenario(cli, measured, tmp_path):
         ({"goal": ["length"]}, "should be length=NUMBER"),
         ({"measure": ["length"], "requirement": ["R1"]}, "not both"),
         ({"strategy": "genetik"}, "Did you mean 'genetic'"),
-        ({"strategy": "nowhere:strategy"}, "No module named 'nowhere'"),
+        ({"strategy": "nowhere:strategy"}, "module 'nowhere'"),
         ({"strategy": "math:pi"}, "not a strategy"),
         ({"belief": ["x"]}, "no agents"),
         ({"shard": "1/2"}, "cannot take --shard"),

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdv_bench.campaign.directed.forest import LEVELS, Levels
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.generate.forest import LEVELS, Levels
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
@@ -15,7 +15,7 @@ GRID = LEVELS - 1  # level 0 says that an action has not come yet
 _LAGS = 4
 
 
-def level(position: float) -> int:
+def _level(position: float) -> int:
     return 1 + min(int(position * GRID), GRID - 1)
 
 
@@ -23,7 +23,7 @@ def level(position: float) -> int:
 def levels_of(domain: Domain) -> Levels:
     """The level of the value in each of GRID equal cells of a domain."""
     return np.array(
-        [level(domain.position(domain.at((cell + 0.5) / GRID))) for cell in range(GRID)]
+        [_level(domain.position(domain.at((cell + 0.5) / GRID))) for cell in range(GRID)]
     )
 
 
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
 
     def levels(self, scenario: Scenario) -> Levels:
         values = (domain.position(scenario.drawn(at, name)) for at, name, domain in self.slots)
-        return np.array([level(value) for value in values], dtype=np.intp)
+        return np.array([_level(value) for value in values], dtype=np.intp)
 
     def features(self, levels: Levels, rows: Levels) -> Levels:
         """[candidates, rows, columns] for levels of [candidates, slots]."""
@@ -51,8 +51,8 @@ class Layout(NamedTuple):
 class Features:
     """What is known at each step: for every action how often it has come, how long ago, and with
     which values; the last few draws of each name, whichever action drew them; the draws of the
-    whole test; and, after the first `local` columns, how often
-    the agents choose each plan, which is their prediction of the outcome.
+    whole test; and, after the first `local` columns, how often the agents choose each plan, which
+    is their prediction of the outcome.
     """
 
     def __init__(self, variation: Variation) -> None:

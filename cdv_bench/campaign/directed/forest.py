@@ -7,9 +7,10 @@ questions. A general library's cost per call would exceed that of the simulation
 import numpy as np
 from numpy.typing import NDArray
 
+from cdv_bench.core.trace import Floats
+
 LEVELS = 32
 Levels = NDArray[np.intp]
-Floats = NDArray[np.float64]
 
 _TREES, _TREES_WHEN_THIN, _THIN = 4, 10, 40
 _DEPTH = 8
@@ -51,22 +52,16 @@ class Forest:
         self._column, self._threshold, self._low, self._high = np.array(self._nodes).T
         self._values = np.array(self._means)
 
-    def each(self, features: Levels) -> Floats:
-        """Every tree's answer: [trees, rows, outputs]."""
-        features = np.column_stack([features, np.searchsorted(self._cuts, self.trend(features))])
+    def predict(self, features: Levels) -> Floats:
+        """[rows, outputs]: the mean of the trees' answers."""
+        trend = ((features - self._centre) @ self._slopes).round(9)
+        features = np.column_stack([features, np.searchsorted(self._cuts, trend)])
         rows = np.arange(len(features))
         node = np.repeat(self._roots[:, None], len(features), axis=1)
         for _ in range(_DEPTH):
             low = features[rows, self._column[node]] <= self._threshold[node]
             node = np.where(low, self._low[node], self._high[node])
-        return self._values[node]
-
-    def trend(self, features: Levels) -> Floats:
-        """The linear fit, about the mean target. Unlike the trees, it extrapolates."""
-        return ((features - self._centre) @ self._slopes).round(9)
-
-    def predict(self, features: Levels) -> Floats:
-        return self.each(features).mean(axis=0)
+        return self._values[node].mean(axis=0)
 
     def _tree(self, features: Levels, targets: Floats, prior: Floats) -> int:
         # Trees favour different columns, so they disagree wherever the data fits several.

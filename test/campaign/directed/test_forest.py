@@ -1,6 +1,6 @@
 import numpy as np
 
-from cdv_bench.generate.forest import LEVELS, Forest
+from cdv_bench.campaign.directed.forest import LEVELS, Forest
 
 
 def accuracy(label, rows):
