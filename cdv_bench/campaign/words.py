@@ -5,7 +5,6 @@ in some test, unless the controller's source spells it.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
@@ -16,6 +15,7 @@ from cdv_bench.check.matching import ABSENT, LEFT_OUT, matches, part_of
 from cdv_bench.check.needs import Mention, Needs
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.spelling import is_slip
 from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, STATE, Event
 from cdv_bench.cover.labels import state_labels
 from cdv_bench.cover.states import Machines
@@ -65,7 +65,9 @@ class _Vocabulary:
     def _require(self, mention: Mention, listed: Collection[str], where: Where) -> None:
         for word in mention.wanted if isinstance(mention.wanted, tuple) else [mention.wanted]:
             if word not in listed:
-                raise unknown(f"value of {mention.event}", word, map(str, listed), where)
+                error = unknown(f"value of {mention.event}", word, map(str, listed), where)
+                advice = "" if mention.event == ACTION else "; Bench(words=...) must list them all"
+                raise InputError(error.cause + advice, where)
 
     def _is_anothers_state(self, name: str, where: Where) -> bool:
         """Whether only another of the bench's controllers has it. If none can, it is an error."""
@@ -175,10 +177,12 @@ class Hearing:
 
     @property
     def unheard(self) -> dict[str, str]:
-        """Each with its line, and the nearest text that did come, or ''."""
+        """Each with its line, and a text that did come and that it may be a slip for, or ''."""
         return {
-            f"{each} ({Where(Path(where.file).name, where.line)})": "".join(
-                get_close_matches(str(each.wanted), sorted(self._instead[each]), n=1)
-            )
+            f"{each} ({Where(Path(where.file).name, where.line)})": self._meant(each)
             for each, where in self._words.items()
         }
+
+    def _meant(self, mention: Mention) -> str:
+        alike = (text for text in self._instead[mention] if is_slip(str(mention.wanted), text))
+        return min(alike, default="")

@@ -61,7 +61,7 @@ def unheard(tmp_path):
     ("condition", "message"),
     [
         ('event("voice", "raedy")', "unknown value of voice 'raedy'. Did you mean 'ready'"),
-        ('latest("voice") == {"help", "raedy"}', "Did you mean 'ready'"),
+        ('latest("voice") == {"help", "raedy"}', "words=...\\) must list them all"),
         ('event("action", "say raedy")', "Did you mean 'say ready'"),
         ('entered("SERVES")', "Did you mean 'SERVE'"),
         ('in_state("serve")', "unknown state of the controller"),
@@ -86,6 +86,7 @@ def test_a_value_that_can_never_come_is_refused_before_any_test(
     [
         ('event("voice", "raedy")', {}, {"voice 'raedy' (bench.py:15)": "ready"}),
         ('latest("status") == "bussy"', {}, {"status 'bussy' (bench.py:15)": "busy"}),
+        ('event("voice", "unready")', {}, {"voice 'unready' (bench.py:15)": ""}),
         ('event("voice", sender="bnch")', {}, {"voice from 'bnch' (bench.py:15)": "bench"}),
         ('entered("S2")', {"label": 'f"S{1}"'}, {"state 'S2' (bench.py:15)": ""}),
         ('entered("PANIC")', {"others": True}, {}),
