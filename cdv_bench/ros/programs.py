@@ -32,7 +32,9 @@ def run_target(target: Any) -> None:
 def _bring_up(node: Any) -> None:
     raised: list[Exception] = []
     node._callbacks = {key: partial(_noting, raised, each) for key, each in node._callbacks.items()}
-    for transition in ("configure", "activate"):
+    for start, transition in (("unconfigured", "configure"), ("inactive", "activate")):
+        if node._state_machine.current_state[1] != start:
+            continue  # its constructor has done it
         if (answer := getattr(node, f"trigger_{transition}")().name) != "SUCCESS":
             refusal = ControllerError(f"{type(node).__name__}.on_{transition} returned {answer}")
             raise raised[0] if raised else refusal

@@ -4,10 +4,10 @@ import ctypes
 import gc
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from types import BuiltinFunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from cdv_bench.core.clock import SECOND
@@ -62,15 +62,24 @@ _DIVERTED = {_REAL[name]: diverted(time, name, each)[2] for name, each in _SIMUL
 
 
 @lru_cache(maxsize=1)
-def _holders(_modules: int) -> list[Patch]:
-    """`time` itself, and each module that has run `from time import ...`."""
+def _holders(_modules: int) -> list[tuple[ModuleType, str]]:
+    """Where `time`'s functions may stand, whether or not a mock or ours is there just now."""
+    functions = {*_DIVERTED, *_DIVERTED.values()}
     return [
-        (module, name, _DIVERTED[value])
+        (module, name)
         for module in list(sys.modules.values())
         if type(module) is ModuleType
         for name, value in vars(module).copy().items()
-        if type(value) is BuiltinFunctionType and value in _DIVERTED
+        if (name in _SIMULATED and type(value) is not ModuleType)
+        or (type(value) in (BuiltinFunctionType, FunctionType) and value in functions)
     ]
+
+
+def _imported() -> Iterator[Patch]:
+    """`time` itself, and each module that has run `from time import ...`. A mock stays."""
+    for module, name in _holders(len(sys.modules)):
+        if type(value := vars(module).get(name)) is BuiltinFunctionType and value in _DIVERTED:
+            yield module, name, _DIVERTED[value]
 
 
 class _Datetime:
@@ -90,6 +99,4 @@ class _Datetime:
 def patches() -> list[Patch]:
     now = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))  # type: ignore[arg-type,var-annotated]
     utc = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))  # type: ignore[arg-type,var-annotated]
-    dates = [(_Datetime(), "now", now), (_Datetime(), "utcnow", utc)]
-    # While these patches are on, a search would find no holder, and that must not be remembered.
-    return [*_holders(len(sys.modules)), *dates] if time.sleep is _REAL["sleep"] else []
+    return [*_imported(), (_Datetime(), "now", now), (_Datetime(), "utcnow", utc)]

@@ -244,6 +244,18 @@ def test_a_lifecycle_node_is_activated_and_obeys_its_services(sim):
     )
 
 
+@pytest.mark.parametrize("done", [["configure"], ["configure", "activate"]])
+def test_a_lifecycle_node_may_bring_itself_up(sim, done):
+    class Eager(Managed):
+        def __init__(self):
+            super().__init__()
+            for transition in done:
+                getattr(self, f"trigger_{transition}")()
+
+    sim.start(Eager)
+    assert sim.peer.call("/managed/get_state")["current_state"]["label"] == "active"
+
+
 @pytest.mark.parametrize(
     ("answer", "error", "words"),
     [
