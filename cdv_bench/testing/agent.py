@@ -35,6 +35,7 @@ class Society:
         self.system = System(
             {}, other_actions=self._act, on_send=self._record, on_print=self._print
         )
+        lab.names.update(PERFORMATIVES)
         lab.clock.spawn(self._run, "agents")
 
     def _act(self, agent: Agent, action: Struct) -> object:

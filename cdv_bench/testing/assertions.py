@@ -98,6 +98,8 @@ class AgentAssertions(_Assertions):
     # Its messages
 
     def sent(self, name: str, value: Any = ANY, times: int | None = None) -> Self:
+        if times == 0:
+            self._agent.lab.require_name(name)
         found = [message for message in self._agent.sent if message.name == name]
         count = sum(message.fits(value) for message in found)
         wanted = f"have sent {wanted_text(name, value)}" + f" {times} times" * (times is not None)

@@ -10,6 +10,7 @@ from unittest import mock
 
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, Clock, Task, Wakeup, nanos
+from cdv_bench.core.errors import caller, unknown
 from cdv_bench.testing.conversation import Conversation, Message
 from cdv_bench.testing.peer import MockPeer
 from cdv_bench.testing.subject import Subject
@@ -37,6 +38,7 @@ class Lab:
         self.conversation = Conversation()
         self.subjects: list[Subject] = []
         self.peers: dict[str, MockPeer] = {}
+        self.names: set[str] = set()  # every topic, service, channel and performative so far
         self.closing = ExitStack()
         self.stirred = Wakeup()
         self._scripts: list[Task] = []
@@ -141,6 +143,12 @@ class Lab:
     def record(self, sender: str, receiver: str | None, name: str, value: Any, *more: Any) -> None:
         self.conversation.append(Message(self.now, sender, receiver, name, value, *more))
         self.stirred.notify()
+
+    def require_name(self, name: str | None) -> None:
+        """Silence on a misspelt name would prove nothing."""
+        __tracebackhide__ = True
+        if name is not None and name not in self.names:
+            raise unknown("topic, service, channel or performative", name, self.names, caller())
 
     def advance(self, seconds: float = 0.0) -> None:
         """Let time pass, up to and including all that happens at its end."""

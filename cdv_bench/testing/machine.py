@@ -33,6 +33,7 @@ class MachineUnderTest(Subject):
         self._bus = Bus(lab.clock, channels)
         self._port = BusPort(self._bus)
         for channel in channels:
+            lab.names.add(channel.name)
             if channel.direction == "output":
                 self._bus[channel.name].subscribers.append(partial(self._said, channel))
         lab.closing.enter_context(applied(clocks.patches()))

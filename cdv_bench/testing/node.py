@@ -33,6 +33,8 @@ class Network:
         lab.stub(graph, "add", new=lambda endpoint: self._tap(add(endpoint)))
 
     def _tap(self, endpoint: Endpoint) -> Endpoint:
+        if _is_own(endpoint.type):
+            self.lab.names.add(endpoint.name)
         if endpoint.role == "publisher" and _is_own(endpoint.type):
             sender, topic, type = endpoint.node.get_node_name(), endpoint.name, endpoint.type
 

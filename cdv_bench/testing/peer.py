@@ -81,6 +81,7 @@ class MockPeer:
         """Fail on any message of this name, or of any, that has not been taken."""
         if self.lab.wait_until(lambda: self._next(name), during):
             raise AssertionError(f"{self.name} expected nothing, and got {self._next(name)}")
+        self.lab.require_name(name)
 
     def reply(self, request: Message, value: Any) -> None:
         """Answer a service request or an agent's question."""

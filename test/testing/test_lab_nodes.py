@@ -1,9 +1,12 @@
+import sys
+import time
 from time import sleep
 
 import pytest
 from jazzy import ROOT, run_jazzy
 
 from cdv_bench import assert_that
+from cdv_bench.core.errors import InputError
 
 pytestmark = pytest.mark.ros
 
@@ -103,6 +106,36 @@ def test_an_exception_in_a_callback_reaches_the_test(lab, porter):
 def test_a_sleep_that_was_imported_by_name_is_simulated(lab, porter):
     lab.node(porter, isolated=True).call(lambda: sleep(2))
     assert lab.now == pytest.approx(2, abs=0.01)
+
+
+def test_a_sleep_that_the_test_has_stubbed_stays_stubbed(lab, porter):
+    stub = lab.stub(sys.modules[__name__], "sleep")
+    lab.node(porter).call(lambda: sleep(7))
+    assert (lab.now, stub.call_count) == (0, 1)
+
+
+def test_the_clocks_are_simulated_while_time_sleep_is_stubbed(lab, porter):
+    lab.stub(time, "sleep")
+    node = lab.node(porter)
+    before = node.call(lambda: time.time())
+    lab.advance(60)
+    assert node.call(lambda: time.time()) - before == 60
+
+
+@pytest.mark.parametrize("name", ["speech", "/speach"])
+def test_silence_cannot_be_shown_on_a_misspelt_topic(lab, porter, name):
+    node = lab.node(porter)
+    with pytest.raises(InputError, match="Did you mean '/speech'"):
+        lab.peer().expect_nothing(name)
+    with pytest.raises(InputError, match="Did you mean '/speech'"):
+        assert_that(node).sent(name, times=0)
+
+
+def test_silence_can_be_shown_on_a_topic_that_only_the_peer_listens_to(lab, porter):
+    lab.node(porter)
+    lab.peer().listen("/alarm", "std_msgs/String")
+    lab.peer().expect_nothing("/alarm", during=3)
+    assert lab.now == 3
 
 
 def test_the_toolkit_works_with_jazzys_rclpy():
