@@ -102,8 +102,9 @@ def test_results_go_to_junit_and_the_report(cli, tmp_path):
     assert "nearest: 0.000 s toFac ev_solved(1," in junit.find("*[@name='<b>.otml']/*/failure").text
     assert junit.find("*[@name='good.otml']").get("failures") == "0"
     assert "&lt;b&gt;.otml:3" in (tmp_path / "out" / "report.html").read_text()
-    tests = json.loads((tmp_path / "out" / "summary.json").read_text())["tests"]
-    assert [each["status"] for each in tests] == ["failed", "passed"]
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert [each["status"] for each in summary["tests"]] == ["failed", "passed"]
+    assert summary["code"]["statement_percent"] is None
 
 
 def test_a_malformed_script_is_bad_input(cli, tmp_path):
