@@ -84,7 +84,7 @@ def bounded(value: Any) -> Any:
 
 
 def calculate(term: Struct) -> Any:
-    """The value of a function of evaluated arguments, or the term while they are not numbers."""
+    """The value of a function of evaluated arguments, or the term while one has no value yet."""
     args = term.args
     if len(args) == 1 and isinstance(args[0], tuple | str | Container):
         function = LIST_FUNCTIONS.get(term.functor)
@@ -92,10 +92,18 @@ def calculate(term: Struct) -> Any:
         function = FUNCTIONS.get((term.functor, len(args)))
     else:
         function = None
+    if not function and (term.functor, len(args)) in FUNCTIONS and any(map(_is_no_number, args)):
+        raise Failure("arithmetic", f"cannot evaluate {term}: it takes numbers")
     try:
         return bounded(function(*args)) if function else term
     except (ArithmeticError, ValueError, TypeError) as error:
         raise Failure("arithmetic", f"cannot evaluate {term}: {error}") from None
+
+
+def _is_no_number(term: Any) -> bool:
+    if type(term) is Struct:
+        return term.functor not in CALCULATED
+    return type(term) not in (*NUMBERS, Var)
 
 
 def rank(term: Any) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import CALCULATED, EXACT, FUNCTIONS, bounded
-from cdv_bench.core.sizes import COMPOUND, ground_size, variables
+from cdv_bench.core.sizes import COMPOUND, ground_size, settled_size, variables
 from cdv_bench.core.terms import Struct, Var
 from cdv_bench.core.unify import SCALARS
 
@@ -164,6 +164,9 @@ class _Source:
             self.write(f"if {self.value(literal.args)} in {facts}:")
             return
         args = f"a{len(self.lines)}"
+        for pattern in filter(self._is_known, literal.args):
+            if type(pattern) in (Struct, tuple) and not settled_size((pattern,)):
+                self.write(self.value(pattern))  # undefined arithmetic fails with no fact, too
         self.write(f"for {args} in [*{facts}][::-1]:")
         for index, pattern in enumerate(literal.args):
             if self._is_known(pattern):

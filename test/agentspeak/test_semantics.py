@@ -125,6 +125,11 @@ ONE_AGENT = {
         "-!main[error(E)] <- .print(E).",
         "arithmetic",
     ),
+    "arithmetic on an atom fails the plan": (
+        "X = far; X + 1 > 3",
+        "-!main[error(E)] <- .print(E).",
+        "arithmetic",
+    ),
     "arithmetic": (
         ".print([1 + 2 * 3, 7 / 2, -7 div 2, -7 mod 2,2 ** 3 ** 2, math.round(2.5), .length([a])])",
         "",

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from cdv_bench.agentspeak.loading import parse_program
 from cdv_bench.agentspeak.shortcuts import declines
@@ -36,6 +36,7 @@ def outcome(source, shortcuts):
 
 
 @settings(max_examples=250)
+@example([], "0", "0", "1", "p(X, Z)", "p(1 / X, Z)", "0")
 @given(facts, ground, ground, patterns, contexts, contexts, values)
 def test_a_shortcut_changes_no_result(facts, first, second, pattern, context, rule, value):
     source = f"""{" ".join(facts)} r(X, Y) :- {rule.replace("r(", "q(")}.
