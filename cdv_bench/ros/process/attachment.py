@@ -33,8 +33,8 @@ class ProcessAttachment(Attachment):
         self.assumptions = (
             f"The controller runs over real DDS at up to {controller.speed:g}× real time, so a "
             "test is not repeatable bit for bit: its digest and timing differ from run to run.",
-            "The controller's own computing takes simulated time; waiting for a core does not. "
-            "Its messages take effect at the next tick of /clock.",
+            "The controller's own computing takes simulated time, or less on a crowded machine; "
+            "waiting for a core does not. Its messages take effect at the next tick of /clock.",
         )
         isolate()
 

@@ -25,43 +25,51 @@ class Activity:
     def __init__(self, pids: Callable[[], list[int]]) -> None:
         self._list_pids = pids
         self._pids: list[int] = []
-        self._stats: list[int] = []
+        self._stats: dict[str, int] = {}  # an open file for each thread
+        self._busiest = -1  # the file of the thread last seen at work
         self._counted = self._interval = 0.0
 
     def is_idle(self) -> bool:
         if time.monotonic() > self._counted + self._interval:
-            self._recount()
+            self._find_processes()
+        if self._busiest in self._stats.values() and _is_working(self._busiest):
+            return False
         before = self.cpu_seconds()
-        for place, stat in enumerate(self._stats):
-            if _is_working(stat):
-                self._stats.insert(0, self._stats.pop(place))  # the likeliest one next time
-                return False
+        self._busiest = next(filter(_is_working, self._stats.values()), -1)
         # Work may have passed to a thread that had been looked at, but only if something ran.
-        return self.cpu_seconds() == before
+        return not self._find_threads() and self._busiest < 0 and self.cpu_seconds() == before
 
     def cpu_seconds(self) -> float:
         return sum(map(_cpu_seconds, self._pids))
 
     def close(self) -> None:
         while self._stats:
-            os.close(self._stats.pop())
+            os.close(self._stats.popitem()[1])
 
-    def _recount(self) -> None:
-        """Often while processes and threads come and go, and seldom once they have settled."""
-        before = self._pids, len(self._stats)
-        self.close()
-        self._pids = self._list_pids()
-        for pid in [*self._pids, os.getpid()]:
-            with suppress(OSError):
-                self._open_threads(pid)
-        settled = before == (self._pids, len(self._stats))
+    def _find_processes(self) -> None:
+        """That is slow, so it is done often while they come and go, and seldom afterwards."""
+        before, self._pids = self._pids, self._list_pids()
+        settled = before == self._pids
         self._interval = min(2 * self._interval, 10 * _RECOUNT) if settled else _RECOUNT / 5
         self._counted = time.monotonic()
 
-    def _open_threads(self, pid: int) -> None:
-        for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
-            if int(thread) != threading.get_native_id():
-                self._stats.append(os.open(f"/proc/{pid}/task/{thread}/stat", os.O_RDONLY))
+    def _find_threads(self) -> bool:
+        """Whether there are new ones. A node may well start one for each message."""
+        present = {thread for pid in (*self._pids, os.getpid()) for thread in _threads(pid)}
+        for thread in self._stats.keys() - present:
+            os.close(self._stats.pop(thread))
+        new = present - self._stats.keys() - {str(threading.get_native_id())}
+        for thread in new:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                self._stats[thread] = os.open(f"/proc/{thread}/task/{thread}/stat", os.O_RDONLY)
+        return bool(new)
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return os.listdir(f"/proc/{pid}/task")  # noqa: PTH208
+    except OSError:
+        return []
 
 
 def _is_working(stat: int) -> bool:

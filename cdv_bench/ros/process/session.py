@@ -77,6 +77,7 @@ class Session:
         if self._insight.departures or self.matched - self.graph.matched():
             self._await_exit()
         self._check_alive()
+        self._inspect()
         if self._insight.is_blind:
             self._fail("called() and watch= need a Python process that can import cdv_bench")
 

@@ -52,10 +52,13 @@ class Echo(Node):
             crash()
         if self.quirk == "thread":
             threading.Thread(target=crash).start()
+        if self.quirk == "late_qos":
+            self.create_publisher(Bool, "warm", qos_profile_sensor_data)
         if self.quirk == "slow":
-            until = time.thread_time() + 0.5
-            while time.thread_time() < until:
-                pass
+            compute(5.0)
+        if self.quirk == "helped":
+            threading.Thread(target=lambda: (compute(0.03), self.echo.publish(message))).start()
+            return
         if notes := os.environ.get("ECHO_NOTES"):
             ticks = [each.sec * 10**9 + each.nanosec for each in self.ticks]
             Path(notes).write_text(repr({"ticks": ticks, "net": Path("/proc/net/dev").read_text()}))
@@ -67,6 +70,12 @@ class Echo(Node):
         if self.quirk == "last_word":
             rclpy.shutdown()
             self.echo.publish(message)
+
+
+def compute(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        pass
 
 
 def crash():

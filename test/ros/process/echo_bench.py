@@ -24,7 +24,12 @@ def say(stage):
 
 
 def bench(
-    controller: str = "{}", tests: int = 1, words: int = 1, inside: bool = False, step: float = 0.01
+    controller: str = "{}",
+    tests: int = 1,
+    words: int = 1,
+    inside: bool = False,
+    step: float = 0.01,
+    duration: float = 30.0,
 ):
     options = {"process": "echo.py", "speed": 20.0, **json.loads(controller)}
     if "ready" in options:
@@ -47,6 +52,6 @@ def bench(
         ],
         suite=Suite(Batch("test", [["say"] * words] * tests)),
         until=signal("warm", initial=1) >= 0,
-        duration=30.0,
+        duration=duration,
         step=step,
     )

@@ -98,14 +98,15 @@ def test_the_first_message_waits_for_every_input_and_for_readiness():
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ({"quirk": "typo", "controller": {"startup": 3}}, ["never subscribed to /word", "/wrod"]),
+        ({"quirk": "typo", "duration": 1}, ["never subscribed to /word", "/wrod"]),
         ({"quirk": "best_effort"}, ["QoS mismatch on /echo", "Best effort"]),
+        ({"quirk": "late_qos"}, ["QoS mismatch on /warm"]),
         ({"quirk": "wrong_type"}, ["/word carries std_msgs/msg/String", "Int32"]),
         ({"quirk": "clock"}, ["/clock has a second publisher"]),
         ({"quirk": "crash"}, ["ZeroDivisionError: the planted crash", 'echo.py", line']),
         ({"quirk": "thread"}, ["ZeroDivisionError: the planted crash"]),
         ({"quirk": "exit"}, ["exited with code 7"]),
-        ({"controller": {"ready": "warm", "startup": 3}}, ["never became ready", "warm"]),
+        ({"controller": {"ready": "warm"}, "duration": 1}, ["never became ready", "warm"]),
         ({"controller": {"process": "true"}}, ["ended before the test began"]),
         ({"controller": {"process": "sh -c 'kill -SEGV $$'"}}, ["signal 11"]),
         ({"controller": {"process": "sh -c 'sleep 99'", "startup": 0.5}}, ["/clock, /word"]),
@@ -130,6 +131,10 @@ def test_a_remapping_reaches_the_child():
 
 def test_the_controllers_own_computing_takes_simulated_time():
     assert simulate(quirk="slow").judgements["E1"].verdict == "failed"
+
+
+def test_time_waits_for_a_thread_that_has_just_started():
+    assert simulate(quirk="helped", controller={"speed": 1000}).status == "passed"
 
 
 def test_a_fine_physics_step_does_not_flood_the_clock_topic(tmp_path, monkeypatch):
