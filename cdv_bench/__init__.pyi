@@ -39,7 +39,7 @@ from .core.files import shipped as shipped
 from .core.trace import Event as Event, Trace as Trace
 from .cover.bins import Interval as Interval, intervals as intervals
 from .cover.functional import Cross as Cross, Point as Point
-from .drive.base import DiffDrive as DiffDrive, Odometry as Odometry
+from .drive.base import DiffDrive as DiffDrive
 from .drive.controller import Controller as Controller
 from .drive.faults import (
     Delay as Delay,
@@ -49,6 +49,7 @@ from .drive.faults import (
     Noise as Noise,
     Stuck as Stuck,
 )
+from .drive.odometry import Odometry as Odometry
 from .drive.part import Part as Part
 from .drive.people import Person as Person
 from .drive.port import Port as Port

@@ -3,7 +3,7 @@
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.files import shipped
-from cdv_bench.drive.plain import BusPort
+from cdv_bench.drive.bus_port import BusPort
 from cdv_bench.drive.stage import Rig, Stage
 from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World

@@ -12,11 +12,12 @@ import numpy as np
 from cdv_bench.campaign import wiring
 from cdv_bench.campaign.loading import complete, controller_of, load_bench
 from cdv_bench.campaign.result import Error, TestResult
+from cdv_bench.campaign.shapes import Shapes, check_senders
 from cdv_bench.campaign.words import Hearing, doubtful_words
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
-from cdv_bench.core.errors import ControllerError, InputError
+from cdv_bench.core.errors import ControllerError, InputError, Where
 from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
@@ -56,9 +57,11 @@ class Runner:
         self.attachment = self._attach()
         self.clock: Clock | None = None
         wiring.check_channels(bench)
+        check_senders(bench)
         wiring.check_events(bench, [self.attachment])
         self._words = doubtful_words(bench, self.attachment)
         self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
+        self._parts += [Shapes(bench)] if self.setup.attach == "plain" else []
         self._gates = [
             each.gate
             for requirement in bench.requirements
@@ -89,7 +92,7 @@ class Runner:
             name,
             judge.finish(),
             run.error,
-            digest=trace.digest(),
+            digest=_digest(trace, self.bench.where),
             simulated_s=trace.times[-1] / SECOND,
             step_starts=[each.time / SECOND for each in trace.events if each.name == ACTION],
             cut_off=run.cut_off,
@@ -137,7 +140,9 @@ class Runner:
         return Run(trace, code, states, error, not error and len(performed) < len(scenario.steps))
 
     def _perform(self, stage: Stage, scenario: Scenario, performed: list[Step]) -> None:
+        self._has_begun = False
         self.attachment.wait_ready(stage)
+        self._has_begun = True
         for step in scenario.steps:
             stage.record(ACTION, step.action)
             self.bench.space.alphabet.resolve(step.action).perform(stage, step.draws)
@@ -155,7 +160,13 @@ class Runner:
                 raise error
             return _explained(error)
         wiring.check_fed(self.bench, stage.bus)
+        if stage.world.has_diverged():
+            cause = "the physics diverged, on a command or a force that is far too large"
+            return Error(kind="exception", message=cause)
         fault = next(wiring.miswirings(self.bench, self.attachment), None)
+        ready = self.attachment.controller.ready
+        if not fault and ready is not None and not self._has_begun:
+            fault = f"the controller never became ready: {ready} stayed false"
         return Error(kind="miswired", message=fault) if fault else None
 
     def _attach(self) -> Attachment:
@@ -190,6 +201,14 @@ class Runner:
             self._rig = Rig(world, nanos(bench.step), bench.channels, dict.fromkeys(held))
             self._rigged_for = probes, held
         return self._rig
+
+
+def _digest(trace: Trace, where: Where) -> str:
+    try:
+        return trace.digest()
+    except AttributeError as error:  # from the conversion of what may be NumPy's
+        cause = "events and messages hold numbers, text, lists and dicts"
+        raise InputError(f"{cause}, not {error.obj!r:.60}", where) from None
 
 
 def _explained(error: BaseException) -> Error:

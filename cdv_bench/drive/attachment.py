@@ -50,8 +50,10 @@ class Attachment(ABC):
         """Words to follow the complaint that the controller never subscribed to a channel."""
         return ""
 
-    def wait_ready(self, stage: Stage) -> None:  # noqa: B027
+    def wait_ready(self, stage: Stage) -> None:
         """Block, in simulated time, until the scenario's first action may begin."""
+        if self.controller.ready is not None:
+            stage.wait_until(self.controller.ready)
 
     def settle(self, stage: Stage) -> None:  # noqa: B027
         """The last chance to call `stage.finish` with an error that took a moment to show."""

@@ -9,6 +9,15 @@ from cdv_bench.check.signals import Signal
 from cdv_bench.core.errors import InputError, Where, caller
 
 ATTACHMENTS = ("plain", "rclpy", "process")
+_NAMES = (list | tuple, "a list")
+_KINDS: dict[str, tuple[Any, str]] = {
+    "plain": (str | None, 'text, such as "file.py:function"'),
+    "rclpy": (str | list | tuple | None, 'text, such as "package.module:main", or a list of it'),
+    "process": (str | Path | list | tuple | None, "a command line, as text or a list"),
+    **dict.fromkeys(("cover", "parameter_files", "ros_args", "watch"), _NAMES),
+    **dict.fromkeys(("parameters", "remap"), (Mapping, "a dict")),
+    "ready": (Signal | None, 'a condition, such as signal("warm") > 0'),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +30,7 @@ class Controller:
 
     `cover` lists the modules, packages or files to measure, if not the controller's own package.
     `watch` lists node attributes to record as `node.NAME`. A process runs at `speed` times real
-    time, and has `startup` seconds to subscribe. Its scenario starts once `ready` holds.
+    time, and has `startup` seconds to subscribe. The scenario starts once `ready` holds.
     """
 
     plain: str | None = None
@@ -39,6 +48,9 @@ class Controller:
     where: Where = field(default_factory=caller, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        for name, (kind, wording) in _KINDS.items():
+            if not isinstance(getattr(self, name), kind):
+                raise InputError(f"{name}= takes {wording}", self.where)
         if not self.attachments:
             raise InputError("a Controller needs plain=, rclpy= or process=", self.where)
         if not self.speed > 0:

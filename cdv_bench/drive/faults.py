@@ -45,6 +45,12 @@ class Fault(ABC):
     def describe(self) -> str:
         """How it behaves, for the report's assumptions."""
 
+    def require(self, fits: bool, wanted: str, reading: Any) -> None:
+        """A fault on the wrong kind of sensor would crash the controller, and get it blamed."""
+        if not fits:
+            cause = f"{type(self).__name__} needs {wanted}, and the sensor gives {reading!r:.60}"
+            raise InputError(cause, self.where)
+
 
 class Delay(Fault):
     """Each reading arrives `seconds` late."""
@@ -70,10 +76,7 @@ class Noise(Fault):
         gauss, sigma = link.random.gauss, link.amount
 
         def noisy(value: Any) -> None:
-            if isinstance(value, bool | str | dict | list):
-                raise InputError(
-                    f"Noise needs one number, and the sensor gives {value!r:.60}", self.where
-                )
+            self.require(not isinstance(value, bool | str | dict | list), "one number", value)
             send(value + gauss(0.0, sigma))
 
         return noisy
@@ -170,7 +173,11 @@ class Stuck(Burst):
         self.effect = "freezes" if at is None else f"reads {at}"
 
     def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
-        return last_good if self.at is None else self.at
+        if self.at is None:
+            return last_good
+        alike = all(isinstance(self.at, kind) == isinstance(value, kind) for kind in (str, dict))
+        self.require(alike, f"readings like {self.at!r:.60}", value)
+        return self.at
 
 
 class Garble(Burst):
@@ -179,6 +186,7 @@ class Garble(Burst):
     effect = "is lost or garbled"
 
     def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        self.require(isinstance(value, str), "words", value)
         return random.choice([None, "noise"])
 
 

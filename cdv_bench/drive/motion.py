@@ -81,6 +81,14 @@ def limited(
     return np.array(followed)
 
 
+def braked(path: Floats, start: Floats, change: float) -> Floats:
+    """`path`, and then the quickest stop that `change` per step allows."""
+    rate = path[-1] - (path[-2] if len(path) > 1 else start)
+    lost = change * np.arange(1, ceil(abs(rate).max() / change) + 1)[:, None]
+    rates = np.sign(rate) * np.maximum(abs(rate) - lost, 0.0)
+    return np.concatenate((path, path[-1] + rates.cumsum(axis=0)))
+
+
 def _braking(distance: Floats, change: float) -> Floats:
     """The most that one step can cover, and still stop within `distance`."""
     if change == np.inf:

@@ -1,10 +1,10 @@
 """A piece of the bench that takes part in every test: a sensor, a servo, a person, an observer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from cdv_bench.check.signals import Signal
-from cdv_bench.core.errors import Where, caller
+from cdv_bench.core.errors import InputError, Where, caller
 from cdv_bench.engines.drives import JointDrive, Puppet
 from cdv_bench.generate.domains import Domain
 
@@ -45,3 +45,13 @@ class Part(Generic[Running]):
     def start(self, stage: "Stage") -> Running:
         """Set up for one test, at time zero. It must not block; `stage.spawn` what does."""
         raise NotImplementedError
+
+
+def joint_names(given: str | Sequence[str]) -> list[str]:
+    """One name or several, as a list."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError("joints are given by their names: one, or a list of them", caller())
+    if len(set(names)) < len(names):
+        raise InputError(f"a joint is named twice in {names}", caller())
+    return names

@@ -1,7 +1,7 @@
 """People, who reach, look, walk and speak along smooth paths."""
 
 from collections.abc import Sequence
-from math import atan2, cos, hypot, sin
+from math import atan2, cos, hypot, inf, sin
 
 import numpy as np
 
@@ -59,14 +59,14 @@ class Actor:
     def reach(self, hand: str, target: Point, speed: float, *, wait: bool = True) -> float:
         """Move a hand in a straight line, at a top speed of `speed`. Returns the seconds taken."""
         start = self.position(hand)
-        way = np.subtract(target, start)
+        way = _place(target, 3) - start
         seconds = SMOOTH_PEAK * hypot(*way) / _positive(speed)
         path = start + smooth(self._times(seconds), seconds) * way
         return self._play(self._of(hand)[:3], path, wait)
 
     def look(self, target: Point, seconds: float = 0.5, *, wait: bool = True) -> float:
         """Turn the head towards a point."""
-        x, y, z = np.subtract(target, self.position("head"))
+        x, y, z = _place(target, 3) - self.position("head")
         yaw, pitch = atan2(y, x) / 2, atan2(-z, hypot(x, y)) / 2
         c, s = cos(yaw), sin(yaw)
         end = np.array([c * cos(pitch), -s * sin(pitch), c * sin(pitch), s * cos(pitch)])
@@ -78,7 +78,7 @@ class Actor:
     def walk(self, target: Point, speed: float, *, wait: bool = True) -> float:
         """Walk to a point (x, y) on the floor, turning to face it."""
         poses = self._tape.current(self._all).reshape(-1, 7)
-        way = np.subtract(target[:2], poses[0, :2])
+        way = _place(target, 2, 3)[:2] - poses[0, :2]
         if not way.any():
             return self._play(self._all, poses.reshape(1, -1), wait)
         seconds = max(hypot(*way) / _positive(speed) + _STRIDE, 2 * _STRIDE)
@@ -100,11 +100,13 @@ class Actor:
         self._stage[self._person.voice](words)
 
     def _of(self, link: str) -> Columns:
-        if link not in self._columns:
-            raise unknown("link", link, self._columns, caller())
+        if not isinstance(link, str) or link not in self._columns:
+            raise unknown("link", str(link), self._columns, caller())
         return self._columns[link]
 
     def _times(self, seconds: float) -> Floats:
+        if not seconds >= 0:
+            raise InputError(f"a motion cannot take {seconds} s", caller())
         return step_times(seconds, self._stage.step, self._tape.remaining)
 
     def _play(self, columns: Columns, path: Floats, wait: bool) -> float:
@@ -126,7 +128,15 @@ def _carried(poses: Floats, shift: Floats, turn: Floats) -> Floats:
     return np.stack([*place, *facing], axis=-1)
 
 
+def _place(target: Point, *lengths: int) -> Floats:
+    place = np.asarray(target)
+    is_numbers = place.dtype.kind in "iuf" and place.ndim == 1
+    if not (is_numbers and len(place) in lengths and np.isfinite(place).all()):
+        raise InputError(f"a target is {lengths[0]} finite numbers, not {target!r:.60}", caller())
+    return place
+
+
 def _positive(speed: float) -> float:
-    if not speed > 0:
-        raise InputError(f"a speed must be above zero, not {speed}", caller())
+    if not 0 < speed < inf:
+        raise InputError(f"a speed must be above zero and finite, not {speed}", caller())
     return speed

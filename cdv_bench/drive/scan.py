@@ -89,6 +89,7 @@ class BadBeams(Burst):
         self.effect = f"reads {value:g} on {width:.0%} of its beams"
 
     def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        self.require(_is_scan(value), "a scan", value)
         ranges = value["ranges"].copy()
         count = max(1, round(self.width * len(ranges)))
         first = random.randint(0, len(ranges) - count)
@@ -107,6 +108,7 @@ class RangeNoise(Fault):
         normal = np.random.RandomState(link.random.getrandbits(32)).normal
 
         def noisy(scan: Any) -> None:
+            self.require(_is_scan(scan), "a scan", scan)
             noise = normal(0.0, link.amount, len(scan["ranges"])).astype(np.float32)
             send({**scan, "ranges": scan["ranges"] + noise})
 
@@ -114,3 +116,7 @@ class RangeNoise(Fault):
 
     def describe(self) -> str:
         return f"has Gaussian noise of σ = {amount_text(self.amount)} m on each beam"
+
+
+def _is_scan(reading: Any) -> bool:
+    return isinstance(reading, dict) and "ranges" in reading

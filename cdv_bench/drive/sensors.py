@@ -11,8 +11,8 @@ from cdv_bench.check.signals import Signal
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.drive.faults import Fault, Link, Send, amount_text, most_of
-from cdv_bench.drive.part import Drawn, Part
-from cdv_bench.drive.stage import MAX_RATE, Stage
+from cdv_bench.drive.part import Drawn, Part, joint_names
+from cdv_bench.drive.stage import Stage, check_rate
 from cdv_bench.generate.domains import Domain, Seed
 
 
@@ -24,6 +24,8 @@ class Feed(Part[Send]):
     """
 
     def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str | None = None):
+        if not (isinstance(faults, Sequence) and all(isinstance(f, Fault) for f in faults)):
+            raise InputError("faults= takes a list of faults, such as [Noise(0.01)]", self.where)
         self.channel = channel
         self.sender = sender or channel
         self.faults = {f"{channel}.{fault.name}": fault for fault in faults}
@@ -65,8 +67,7 @@ class Periodic(Feed):
 
     def __init__(self, channel: str, *, rate: float = 20.0, faults: Sequence[Fault] = ()):
         super().__init__(channel, faults=faults)
-        if not 0 < rate <= MAX_RATE:
-            raise InputError(f"a rate is above 0 and at most {MAX_RATE:g} Hz", self.where)
+        check_rate(rate)
         self.rate = rate
         self.assumptions = [f"{channel} is read at {rate:g} Hz.", *self.assumptions]
 
@@ -93,6 +94,9 @@ class Sensor(Periodic):
         faults: Sequence[Fault] = (),
     ) -> None:
         super().__init__(channel, rate=rate, faults=faults)
+        if not isinstance(reading, Signal):
+            cause = f'a Sensor reads a signal, such as frame("hand").x, not {reading!r:.60}'
+            raise InputError(cause, self.where)
         self.reads = [reading]
         self.message = message
 
@@ -130,6 +134,7 @@ class JointStates(Periodic):
 
     def __init__(self, channel: str, joints: Sequence[str], **options: Any) -> None:
         super().__init__(channel, **options)
+        joints = joint_names(joints)
         self.names = [name.rpartition("/")[2] for name in joints]
         self.reads = [joint(name).position for name in joints]
         self.reads += [joint(name).velocity for name in joints]
@@ -142,7 +147,7 @@ class JointStates(Periodic):
             state = read()
             return {
                 "header": {"stamp": stage.now},
-                "name": self.names,
+                "name": self.names.copy(),
                 "position": state[:count],
                 "velocity": state[count:],
             }
@@ -160,4 +165,4 @@ class Latency(Part[None]):
         self.assumptions = [f"Messages on {channel} take {amount_text(seconds)} s to arrive."]
 
     def start(self, stage: Stage) -> None:
-        stage.bus[self.channels[0]].latency = nanos(stage.draws.get(self._key, self.seconds))
+        stage.bus[self.channels[0]].latency += nanos(stage.draws.get(self._key, self.seconds))

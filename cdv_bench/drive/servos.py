@@ -2,20 +2,25 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import pairwise
-from math import inf
+from math import inf, isfinite
 from typing import Any, Literal
 
 import numpy as np
 
-from cdv_bench.core.errors import ControllerError, InputError
+from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
-from cdv_bench.drive.motion import limited, spline, step_times
-from cdv_bench.drive.part import Part
+from cdv_bench.drive.commands import fields_of, limit_text, obey
+from cdv_bench.drive.motion import braked, limited, spline, step_times
+from cdv_bench.drive.part import Part, joint_names
 from cdv_bench.drive.stage import Stage
 from cdv_bench.engines.drives import JointDrive
 
 _DERIVATIVES = ("positions", "velocities", "accelerations")
+_TRAJECTORY = {"header", "joint_names", "points"}
+_POINT = {*_DERIVATIVES, "effort", "time_from_start"}
+_ROUNDING = 1e-3  # by which a start may lie outside its joint's range
 
 
 class JointServo(Part["Joints"]):
@@ -38,35 +43,34 @@ class JointServo(Part["Joints"]):
         timeout: float = inf,
     ) -> None:
         self.channels = [channel]
-        self.joints = [joints] if isinstance(joints, str) else list(joints)
+        self.joints = joint_names(joints)
         self.names = [name.rpartition("/")[2] for name in self.joints]
         self.drives = [JointDrive(name, self.mode) for name in self.joints]
         self.home = start
         self.max_speed, self.max_acceleration, self.timeout = max_speed, max_acceleration, timeout
-        if len(start) not in (0, len(self.joints)):
-            raise InputError(f"start= needs {len(self.joints)} positions", self.where)
-        if not min(max_speed, max_acceleration, timeout) > 0:
+        if len(start) not in (0, len(self.joints)) or not all(map(isfinite, start)):
+            raise InputError(f"start= needs {len(self.joints)} finite position(s)", self.where)
+        if not all(limit > 0 for limit in (max_speed, max_acceleration, timeout)):
             raise InputError("a servo's limits must be above zero", self.where)
         self.assumptions = [
-            f"The bench stands in for ros2_control on {channel}: a stiff {self.mode} servo with "
-            f"{_limit('speed limit', max_speed, '/s')}, "
-            f"{_limit('acceleration limit', max_acceleration, '/s²')} and "
-            f"{_limit('command timeout', timeout, ' s')}."
+            f"The bench stands in for ros2_control on {channel}: a stiff {self.mode} servo, within "
+            "its joints' rated range, speed and effort, with "
+            f"{limit_text('further speed limit', max_speed, '/s')}, "
+            f"{limit_text('limit on acceleration', max_acceleration, '/s²')} and "
+            f"{limit_text('command timeout', timeout, ' s')}."
         ]
 
     def arrange(self, draws: Mapping[str, Any], joints: dict[str, float], poses: Any) -> None:
         joints.update(zip(self.joints, self.home, strict=False))
 
     def start(self, stage: Stage) -> "Joints":
+        for name, position in zip(self.joints, self.home, strict=False):
+            joint = stage.world.scene.joint(name)
+            if abs(joint.clamp(position) - position) > _ROUNDING:
+                cause = f"{name} cannot start at {position:g}, outside its range of"
+                raise InputError(f"{cause} {joint.lower:g} to {joint.upper:g}", self.where)
         joints = Joints(self, stage)
-
-        def receive(message: Any) -> None:
-            try:
-                self.command(joints, message)
-            except (ValueError, TypeError, KeyError, AttributeError) as error:
-                stage.finish(ControllerError(f"bad command on {self.channels[0]}: {error}"))
-
-        stage.bus[self.channels[0]].subscribers.append(receive)
+        obey(stage, self.channels[0], partial(self.command, joints))
         return joints
 
     def command(self, joints: "Joints", message: Any) -> None:
@@ -80,6 +84,8 @@ class Joints:
     def __init__(self, servo: JointServo, stage: Stage) -> None:
         self.servo, self.stage = servo, stage
         self._columns = stage.tape.columns([drive.columns[0] for drive in servo.drives])
+        rated = map(stage.world.scene.joint, servo.joints)
+        self._lower, self._upper = np.array([(each.lower, each.upper) for each in rated]).T
 
     @property
     def positions(self) -> Floats:
@@ -96,19 +102,28 @@ class Joints:
 
     def follow(self, path: Floats) -> None:
         """Track one row of positions per step, in place of any motion under way."""
-        self.play(path, self.servo.max_speed, self.servo.max_acceleration)
-
-    def play(self, path: Floats, slope: float, curvature: float) -> None:
-        """Command one row per step, with limits on its first and second derivatives."""
         if not np.isfinite(path).all():
             raise ValueError("it holds NaN or infinity")
-        step, tape = self.stage.step, self.stage.tape
-        limits = slope * step, curvature * step**2
-        path = limited(path, self.positions, tape.rate(self._columns), *limits, tape.remaining)
-        tape.play(self._columns, path)
+        servo, step = self.servo, self.stage.step
+        # A target that ran on past its joint's range would take as long to come back.
+        path = np.minimum(np.maximum(path, self._lower), self._upper)
+        path = self._limited(path, servo.max_speed, servo.max_acceleration)
+        if len(path) * step > servo.timeout:
+            in_time = path[: len(self.times(inf))]
+            path = braked(in_time, self.positions, servo.max_acceleration * step**2)
+        self.stage.tape.play(self._columns, path)
+
+    def turn(self, path: Floats) -> None:
+        """Likewise for velocities."""
+        self.stage.tape.play(self._columns, self._limited(path, self.servo.max_acceleration, inf))
 
     def stop(self) -> None:
         self.follow(self.positions[None])
+
+    def _limited(self, path: Floats, slope: float, curvature: float) -> Floats:
+        step, tape = self.stage.step, self.stage.tape
+        limits = slope * step, curvature * step**2
+        return limited(path, self.positions, tape.rate(self._columns), *limits, tape.remaining)
 
 
 class TrajectoryServo(JointServo):
@@ -121,7 +136,8 @@ class TrajectoryServo(JointServo):
     """
 
     def command(self, joints: Joints, message: Any) -> None:
-        points = message.get("points", ())
+        points = fields_of(message, "JointTrajectory", _TRAJECTORY).get("points", ())
+        points = [fields_of(point, "JointTrajectoryPoint", _POINT) for point in points]
         if not points:
             joints.stop()
             return
@@ -184,7 +200,7 @@ class ForwardVelocityServo(JointServo):
         path = target[None]
         if self.timeout < inf:
             path = np.vstack([np.tile(target, (len(joints.times(inf)), 1)), 0 * target])
-        joints.play(path, self.max_acceleration, inf)
+        joints.turn(path)
 
 
 def _numbers(message: Any, count: int) -> Floats:
@@ -192,7 +208,3 @@ def _numbers(message: Any, count: int) -> Floats:
     if numbers.shape != (count,) or not np.isfinite(numbers).all():
         raise ValueError(f"it needs {count} finite number(s), not {message}")
     return numbers
-
-
-def _limit(name: str, value: float, unit: str) -> str:
-    return f"no {name}" if value == inf else f"{name} {value:g}{unit}"

@@ -21,6 +21,11 @@ MAX_RATE = 1000.0  # Hz
 Reader = Callable[[Sequence[float]], float]
 
 
+def check_rate(rate: float) -> None:
+    if not 0 < rate <= MAX_RATE:
+        raise InputError(f"a rate is above 0 and at most {MAX_RATE:g} Hz", caller())
+
+
 class Rig:
     """What stays the same from one test to the next: the world, and how to read it."""
 
@@ -36,8 +41,18 @@ class Rig:
         if id(signal) not in self._readers:
             if len(self._readers) > 1000:  # expressions that an action builds afresh each time
                 self._readers.clear()
-            self._readers[id(signal)] = signal, signal.scalar(self._index)
+            self._readers[id(signal)] = signal, self._compiled(signal)
         return self._readers[id(signal)][1]
+
+    def _compiled(self, signal: Signal) -> Reader:
+        if not isinstance(signal, Signal):
+            cause = f'expected a signal, such as frame("hand").x > 1, not {signal!r:.60}'
+            raise InputError(cause, caller())
+        for name in (column for probe in signal.needs.probes for column in probe.columns):
+            if name not in self._index:
+                cause = f"nothing measures {signal}; list it in the reads of the bench or the part"
+                raise InputError(cause, caller())
+        return signal.scalar(self._index)
 
 
 class Stage:
@@ -76,7 +91,8 @@ class Stage:
     def __getitem__(self, part: Part[Running]) -> Running:
         """A part's state in this test."""
         if part not in self._running:
-            raise InputError(f"this {type(part).__name__} is not in the bench's parts", caller())
+            why = "must come earlier in" if part in self._parts else "is not in"
+            raise InputError(f"this {type(part).__name__} {why} the bench's parts", caller())
         return self._running[part]
 
     @property
@@ -124,7 +140,7 @@ class Stage:
         return self.clock.spawn(partial(function, *args), BENCH)
 
     def every(self, period: float, callback: Callable[[], object]) -> None:
-        """Call a function that does not block, now and each period, just after the world steps."""
+        """Call a function that does not block, each period, just after the world steps."""
         interval = max(nanos(period), min(self._step, nanos(1 / MAX_RATE)))
         if interval not in self._tickers:
             callbacks = self._tickers[interval] = []

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+import mujoco
 import numpy as np
 
 from cdv_bench.core.clock import SECOND
@@ -20,6 +21,10 @@ from cdv_bench.engines.rays import Fan
 from cdv_bench.engines.scene import Scene
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together
+_DIVERGENCES = [
+    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}"))
+    for name in ("QPOS", "QVEL", "QACC", "CTRL")
+]
 _NONE: Mapping = MappingProxyType({})  # type: ignore[type-arg]
 
 
@@ -77,6 +82,10 @@ class World:
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""
         return self._is_still() and not (self._differences and self._differences.moving)
+
+    def has_diverged(self) -> bool:
+        """Whether MuJoCo met a NaN or a huge value in this test. It then starts afresh, unasked."""
+        return any(self._geometry.data.warning[kind].number for kind in _DIVERGENCES)
 
     def carry(self, model: str, frame: str) -> None:
         """A free body follows a puppet rigidly from where it is now, and collides with nothing."""

@@ -1,7 +1,9 @@
 """A bench of the user's own: its mistakes, its controller's, and what carries between tests."""
 
 import re
+import time
 from textwrap import dedent
+from types import BuiltinFunctionType
 
 import pytest
 
@@ -13,7 +15,7 @@ from cdv_bench.generate.scenario import Setup
 
 BENCH = """
 from cdv_bench import Bench, Channel, Controller, Publish, Requirement, TrajectoryServo, shipped
-from cdv_bench import Action, after, always, called, event, signal
+from cdv_bench import Action, ForwardVelocityServo, Sensor, after, always, called, event, signal
 def bench(limit: float = 1.0):
     return Bench(
         "mine",
@@ -21,8 +23,8 @@ def bench(limit: float = 1.0):
         channels=[
             Channel("go", "/go", "std_msgs/msg/Bool", "input", field="data"),
             Channel("cmd", "/cmd", "geometry_msgs/msg/Twist", "output"),
-        ],
-        parts=[TrajectoryServo("cmd", ["hip_rotor"])],
+            Channel("arm", "/arm", "trajectory_msgs/JointTrajectory", "output"),
+        ], parts=[TrajectoryServo("arm", ["hip_rotor"])],
         actions=[Publish("go", "go", True)],
         controllers={"mine": Controller(plain="CONTROLLER.py:main")},
         requirements=[
@@ -33,7 +35,7 @@ def bench(limit: float = 1.0):
     )
 """
 CONTROLLER = """
-import random
+import random, sys, threading, time
 calls = []
 
 def answer(port):
@@ -91,6 +93,46 @@ def test_a_listeners_lines_are_covered_and_its_exception_is_the_controllers(runn
     assert (6, 7) in next(iter(result.code.values()))
 
 
+@pytest.mark.parametrize(
+    "pause", ["time.sleep(1.2)", "for clock in time.time, time.monotonic: until(clock, 0.6)"]
+)
+def test_the_time_module_follows_simulated_time(runner, pause):
+    until = "def until(clock, s):\n    end = clock() + s\n    while clock() < end: time.sleep(0.01)"
+    code = CONTROLLER.replace("  answer(port)", f"  {pause}\n        answer(port)") + until
+    result = run(runner(code=(CONTROLLER, code)))
+    assert (result.error, result.judgements["A"].verdict) == (None, "failed")
+    assert isinstance(time.sleep, BuiltinFunctionType)
+
+
+@pytest.mark.parametrize("edit", [("def main", "async def main"), ("  answer(port)", "  yield")])
+def test_a_controller_that_would_never_run_is_refused(runner, edit):
+    with pytest.raises(InputError, match=r"bench.py:14: .*must be an ordinary function"):
+        runner(code=edit)
+
+
+def test_a_controller_may_exit_with_code_zero(runner):
+    assert run(runner(code=("  answer(port)", "  answer(port); sys.exit()"))).status == "passed"
+
+
+def test_a_controller_that_never_becomes_ready_is_an_error(runner):
+    result = run(runner(bench=("plain=", 'ready=signal("cmd.linear.x") > 0, plain=')))
+    assert "never became ready" in result.error.message
+
+
+def test_physics_that_diverges_is_an_error(runner, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # for MuJoCo's log
+    mine = runner(
+        ("[TrajectoryServo", "[ForwardVelocityServo"),
+        ("calls.append(", 'port.publish("arm", 1e30); ('),
+    )
+    assert "the physics diverged" in run(mine).error.message
+
+
+def test_an_event_that_no_trace_can_hold_is_the_benchs_mistake(runner):
+    with pytest.raises(InputError, match=r"bench.py:5: events and messages hold .*, not \{1\}"):
+        run(runner(bench=('"go", True', '"go", {1}')))
+
+
 def test_a_setting_reaches_the_bench_with_its_type(runner):
     assert run(runner(settings={"limit": "1e-9"})).judgements["B"].verdict == "failed"
 
@@ -103,6 +145,10 @@ def test_a_setting_reaches_the_bench_with_its_type(runner):
         (("while go.take()", "while not port.sleep(0)"), "exception", "without letting time pass"),
         (('publish("cmd"', 'publish("go"'), "exception", "not an output"),
         (('publish("cmd"', 'publish("cdm"'), "exception", "Did you mean 'cmd'"),
+        (('{"x":', '{"X":'), "exception", "unknown field of cmd.linear 'X'"),
+        (("sum(calls) * 0.9", '"fast"'), "exception", "cmd.linear.x takes a number, not 'fast'"),
+        (("calls.append(", "threading.Thread().start(); ("), "exception", "cannot start a thread"),
+        (("calls.append(", "sys.exit(1); ("), "exception", "SystemExit: 1"),
     ],
 )
 def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, edit, kind, message):
@@ -116,11 +162,11 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
     ("edit", "message"),
     [
         (("cmd.linear.x", "cmd.linaer.x"), r"bench.py:17: .*mean 'linear'"),
-        (("cmd.linear.x", "cdm"), r"bench.py:17: unknown signal 'cdm'.*mean 'cmd'"),
+        (("< limit", '< signal("cdm")'), r"bench.py:17: unknown signal 'cdm'.*mean 'cmd'"),
         (('event("go")', 'event("goo")'), r"bench.py:16: unknown event 'goo'.*mean 'go'"),
         (('called("answer")', 'called("anser")'), r"bench.py:16: .*mean 'answer'"),
         (("hip_rotor", "hip_rotr"), r"bench.py:12: .*mean '(robot/)?hip_rotor'"),
-        (('Servo("cmd"', 'Servo("cmds"'), r"bench.py:12: unknown channel 'cmds'"),
+        (('Servo("arm"', 'Servo("arms"'), r"bench.py:12: unknown channel 'arms'"),
         (('"go", "go"', '"go", "g"'), r"bench.py:13: unknown channel 'g'"),
         (("py:main", "py:mian"), r"bench.py:14: .*mean 'main'"),
         (("CONTROLLER.py", "nowhere"), r"bench.py:14: no module 'nowhere'"),
@@ -132,10 +178,15 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
         (("duration=2", "coverage=[1]"), r"bench.py:5: coverage= holds a int"),
         (("duration=2", 'until=event("go")'), r"bench.py:5: until=: .*depends on events"),
         (("duration=2", "until=8"), r"bench.py:5: until= takes a condition"),
-        (
-            ('"output"),', '"output"), Channel("arm", "/arm", "a/JointTrajectory", "output"),'),
-            r"bench.py:10: no servo in parts= acts on 'arm'",
-        ),
+        (('Servo("arm"', 'Servo("cmd"'), r"bench.py:11: no servo in parts= acts on 'arm'"),
+        (("parts=[", 'parts=[Sensor("cmd", signal("go")), '), r"bench.py:12: .*never hear this"),
+        (('"input"', '"output"'), r"bench.py:13: .*never hear this, as 'go' is not its"),
+        ((', field="data"', ""), r"bench.py:13: go takes a dict, not True"),
+        (('"go", True', '"arm", {"pionts": []}'), r"bench.py:13: .*mean 'points'"),
+        (('plain="CONTROLLER.py:main"', "rclpy=bench"), r"bench.py:14: rclpy= takes text"),
+        (("plain=", 'cover="x.py", plain='), r"bench.py:14: cover= takes a list"),
+        (("plain=", "ready=True, plain="), r"bench.py:14: ready= takes a condition"),
+        (("plain=", 'parameters={"gain": 1}, plain='), r"bench.py:14: .*of \(port, gain\)"),
         (('"B"', '"A"'), r"bench.py:5: the requirement 'A' is declared twice"),
         (("def bench", "def table"), r"bench.py: must define `bench`"),
         (("table.sdf", "tabel.sdf"), r"tabel.sdf"),
@@ -162,9 +213,9 @@ def test_a_bad_option_lists_the_good_ones(runner, setup, message):
 
 
 def test_a_reading_that_no_sensor_feeds_is_the_benchs_mistake(runner):
-    unfed = '"output"), Channel("gap", "/gap", "std_msgs/Float64", "input", sampled=True),'
-    with pytest.raises(InputError, match=r"bench.py:10: no sensor in parts= feeds 'gap'"):
-        run(runner(bench=('"output"),', unfed)))
+    unfed = '"data"), Channel("gap", "/gap", "std_msgs/Float64", "input", sampled=True),'
+    with pytest.raises(InputError, match=r"bench.py:9: no sensor in parts= feeds 'gap'"):
+        run(runner(bench=('"data"),', unfed)))
 
 
 def test_a_test_says_when_its_time_ran_out_before_its_actions(runner):

@@ -1,5 +1,5 @@
 from functools import partial
-from math import nan
+from math import inf, nan
 
 import numpy as np
 import pytest
@@ -77,7 +77,31 @@ def test_a_stamped_command_counts_unless_it_is_stale(age, speed):
     assert robot.speed.evaluate(trace)[250] == pytest.approx(speed, abs=0.005)
 
 
-@pytest.mark.parametrize("message", [twist(nan), {"linear": 1.0}, 0.5, twist("fast")])
+def test_the_base_brakes_by_the_stamp_of_its_last_command():
+    def stamped(now):
+        return {"header": {"stamp": now - 0.4 if now > 1.05 else now}, "twist": twist(0.3)}
+
+    _, trace = drive(base(), stamped, times=12)
+    assert robot.speed.evaluate(trace)[[119, 155]] == pytest.approx([0.3, 0], abs=0.01)
+
+
+def test_the_assumptions_name_each_limit():
+    (text,) = base(max_speed=0.8, timeout=inf).assumptions
+    assert "a speed limit of 0.8 m/s, no turn limit and no command timeout" in text
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        twist(nan),
+        {"linear": 1.0},
+        0.5,
+        twist("fast"),
+        {"linear_x": 1},
+        {"linear": {"X": 1}},
+        {"header": {}, **twist(1)},
+    ],
+)
 def test_a_malformed_command_is_the_controllers_error(message):
     stage, _ = drive(base(), message)
     assert "bad command on cmd_vel" in str(stage.error)

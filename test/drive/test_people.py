@@ -1,9 +1,9 @@
-from math import pi
+from math import inf, nan, pi
 
 import pytest
 from rehearsal import messages, rehearse
 
-from cdv_bench import Channel, Person, Publish, Ramp, Range, Voice, Wait, frame
+from cdv_bench import Channel, Part, Person, Voice, frame
 from cdv_bench.core.errors import InputError
 
 CHANNELS = [Channel("in", "/in", "std_msgs/msg/Float64", "input")]
@@ -46,15 +46,29 @@ def test_the_trace_has_what_was_said_and_what_was_heard():
     assert messages(trace, "said") == messages(trace, "in") == [(0, "stop")]
 
 
-def test_a_misspelt_link_names_the_line():
-    with pytest.raises(InputError, match=r"test_people.py:\d+: .*mean 'right_hand'"):
-        act(lambda stage: stage[PERSON].reach("right_hnd", (0, 0, 0), 1.0))
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        (lambda stage: stage[PERSON].reach("right_hnd", (0, 0, 0), 1.0), "mean 'right_hand'"),
+        (lambda stage: stage[PERSON].reach("right_hand", 1.0, 1.0), "3 finite numbers"),
+        (lambda stage: stage[PERSON].reach("right_hand", torso, 1.0), "3 finite numbers"),
+        (lambda stage: stage[PERSON].look((nan, 0, 0)), "3 finite numbers"),
+        (lambda stage: stage[PERSON].look((1, 0, 0), -1), "cannot take -1 s"),
+        (lambda stage: stage[PERSON].walk((inf, 0), 1.0), "2 finite numbers"),
+        (lambda stage: stage[PERSON].walk((1, 0), inf), "above zero and finite"),
+        (lambda stage: stage.read(frame("head").x), "nothing measures head.x"),
+        (lambda stage: stage.wait_until(lambda: True), "expected a signal"),
+    ],
+)
+def test_a_mistake_in_an_action_names_its_line(script, words):
+    with pytest.raises(InputError, match=rf"test_people.py:\d+: .*{words}"):
+        act(script)
 
 
-def test_ready_actions_wait_publish_and_ramp():
-    def script(stage):
-        Ramp("drain", "in", 1.0, Range(0, 1), 1.0, rate=2, wait=False).perform(stage, end=0.2)
-        Wait("pause", 0.7).perform(stage)
-        Publish("set {n}", "in", lambda n: n * 2, values={"n": [4]}).perform(stage, n=4)
+def test_a_part_that_needs_a_later_one_says_so():
+    class Greeter(Part):
+        def start(self, stage):
+            stage[PERSON].stop()
 
-    assert messages(act(script), "in") == [(0, 1), (0.5, 0.6), (0.7, 8), (1, pytest.approx(0.2))]
+    with pytest.raises(InputError, match="this Person must come earlier"):
+        rehearse(Greeter(), PERSON)

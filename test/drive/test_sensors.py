@@ -3,6 +3,7 @@ import pytest
 from rehearsal import messages, rehearse
 
 from cdv_bench import (
+    BadBeams,
     Channel,
     Choice,
     Delay,
@@ -12,6 +13,7 @@ from cdv_bench import (
     Noise,
     Person,
     Range,
+    RangeNoise,
     Sensor,
     Stuck,
     contact,
@@ -53,21 +55,34 @@ def test_a_sensor_quicker_than_the_physics_keeps_its_rate():
         (lambda: Delay(Range(-1, 1)), "from 0 up"),
         (lambda: Latency("s", "0.1"), "got '0.1'"),
         (lambda: Noise(float("nan")), "got nan"),
+        (lambda: Sensor("s", leg.z, faults=Noise(0.1)), "a list of faults"),
+        (lambda: Sensor("s", leg), "reads a signal"),
     ],
 )
-def test_a_fault_that_cannot_be_as_declared_is_refused_at_its_line(declare, words):
+def test_a_sensor_or_fault_that_cannot_be_as_declared_is_refused_at_its_line(declare, words):
     with pytest.raises(InputError, match=rf"test_sensors.py:\d+: .*{words}"):
         declare()
 
 
-def test_noise_on_a_truth_is_refused():
-    sensor = contact("s", hand, leg, faults=[Noise(0.1)])
-    with pytest.raises(InputError, match="needs one number"):
+@pytest.mark.parametrize(
+    ("fault", "wanted"),
+    [
+        (Noise(0.1), "one number"),
+        (Garble(1), "words"),
+        (Stuck(1, at="on"), "readings like 'on'"),
+        (RangeNoise(0.1), "a scan"),
+        (BadBeams(0, 1), "a scan"),
+    ],
+)
+def test_a_fault_on_the_wrong_kind_of_reading_is_refused(fault, wanted):
+    sensor = contact("s", hand, leg, faults=[fault])
+    with pytest.raises(InputError, match=f"needs {wanted}, and the sensor gives False"):
         rehearse(sensor, channels=TRUTH, draws={"s.seed": 1})
 
 
-def test_a_drawn_delay_and_a_channels_latency_add_up():
-    trace = height(Delay(Range(0, 1)), others=[Latency("s", 0.1)], **{"s.delay": 0.25})
+def test_a_drawn_delay_and_a_channels_latencies_add_up():
+    latencies = [Latency("s", 0.04), Latency("s", 0.06)]
+    trace = height(Delay(Range(0, 1)), others=latencies, **{"s.delay": 0.25})
     assert messages(trace, "s")[0][0] == pytest.approx(0.35)
 
 
@@ -98,7 +113,9 @@ def test_bursts_come_closer_together_to_cover_a_large_share(share):
 
 
 def test_a_dropout_sends_nothing_and_a_garble_noise_or_nothing():
-    lost, garbled = (messages(height(kind(0.1), seconds=100), "s") for kind in (Dropout, Garble))
+    lost = messages(height(Dropout(0.1), seconds=100), "s")
+    talker = Sensor("s", leg.z, message=str, faults=[Garble(0.1)])
+    garbled = messages(rehearse(talker, channels=NUMBER, draws={"s.seed": 1}, seconds=100)[1], "s")
     assert 1700 < len(lost) < 1900
     assert 1800 < len(garbled) < 1970
     assert 30 < sum(value == "noise" for _, value in garbled) < 200

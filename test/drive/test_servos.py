@@ -1,8 +1,18 @@
+from math import nan
+
 import numpy as np
 import pytest
 from rehearsal import rehearse
 
-from cdv_bench import Channel, ForwardVelocityServo, GripperServo, TrajectoryServo, joint
+from cdv_bench import (
+    Channel,
+    ForwardPositionServo,
+    ForwardVelocityServo,
+    GripperServo,
+    TrajectoryServo,
+    joint,
+)
+from cdv_bench.core.errors import InputError
 
 CHANNELS = [Channel("command", "/command", "any/msg/Type", "output")]
 hip, elbow, finger = joint("hip_rotor"), joint("elbow_flexor"), joint("finger")
@@ -52,6 +62,24 @@ def test_an_empty_trajectory_or_a_timeout_stops_the_arm(servo, later):
     assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.2, abs=0.003)
 
 
+@pytest.mark.parametrize(
+    ("servo", "message", "end"),
+    [
+        (arm(max_speed=0.2, timeout=1.0), to(-1.0, 0.1), -0.2),
+        (ForwardPositionServo("command", "hip_rotor", max_acceleration=0.4, timeout=1.0), -1, -0.4),
+    ],
+)
+def test_a_timeout_also_stops_a_joint_that_its_limits_have_held_back(servo, message, end):
+    positions = hip.position.evaluate(command(servo, (0, message))[1])
+    assert [positions.min(), positions[-1]] == pytest.approx([end, end], abs=0.005)
+
+
+def test_a_target_beyond_a_joints_range_does_not_delay_the_next():
+    servo = GripperServo("command", ["finger"], start=[0.03])
+    _, trace = command(servo, (0, [1.0]), (2.0, [0.02]))
+    assert finger.position.evaluate(trace)[[199, 250]] == pytest.approx([0.035, 0.02], abs=5e-4)
+
+
 def test_a_jump_is_followed_within_the_limits():
     _, trace = command(arm(max_speed=0.5, max_acceleration=1.0), (0, to(-0.6, 0.0)))
     velocity = hip.velocity.evaluate(trace)
@@ -74,14 +102,32 @@ def test_the_gripper_moves_at_its_own_speed():
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        (to(float("nan"), 1.0), "NaN"),
+        (to(nan, 1.0), "NaN"),
         (to(0.1, 1.0, joint_names=["hip"]), "no joint 'hip'"),
         (to(0.1, 1.0, joint_names=["hip_rotor", "elbow_flexor"]), "positions for each"),
         ({**to(0, 0), "points": to(0.1, 1.0)["points"] * 2}, "must rise"),
         ("go", "bad command on command"),
+        ({"positions": [0.1]}, "Did you mean 'points'"),
+        ({**to(0, 0), "points": [{"positions": [0.1], "time": 9}]}, "Point 'time'"),
     ],
 )
 def test_a_malformed_command_ends_the_test_with_its_cause(message, cause):
     stage, trace = command(arm(), (0.5, message))
     assert cause in str(stage.error)
     assert len(trace.times) < 60
+
+
+@pytest.mark.parametrize(
+    ("joints", "options", "cause"),
+    [
+        ([], {}, "by their names"),
+        ([hip], {}, "by their names"),
+        (["finger"] * 2, {}, "named twice"),
+        ("hip_rotor", {"start": [nan]}, "1 finite position"),
+        ("hip_rotor", {"start": [90]}, "cannot start at 90, outside its range of -1.57"),
+        ("hip_rotor", {"timeout": nan}, "above zero"),
+    ],
+)
+def test_a_servo_that_cannot_be_as_declared_is_refused_at_its_line(joints, options, cause):
+    with pytest.raises(InputError, match=rf"test_servos.py:\d+: .*{cause}"):
+        command(TrajectoryServo("command", joints, **options))

@@ -32,7 +32,8 @@ class Crowd(Part["Passers"]):
     reads = (_x, _y, _standing)
     assumptions = (
         "People walk at up to 1.6 m/s, and enter the corridor only through its doorways.",
-        "People step around a robot that is in their way, and never block it for more than 4 s.",
+        "Whoever crosses picks a path clear of where the robot then is, and does not swerve later.",
+        "Nobody stands in the robot's way for more than 4 s at a time.",
         'Whoever calls "wait" says "go" when they have finished.',
     )
 
