@@ -26,6 +26,7 @@ from cdv_bench.core.unify import (
 )
 
 MAX_INFERENCES = 1_000_000
+MAX_PROOF_DEPTH = 100_000  # each open step holds a kilobyte
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATIONS = frozenset(RELATIONS)
 _CODE = (PLAN, BODY, RULE)
@@ -98,6 +99,9 @@ class Reasoner:
             if goals is None:
                 yield None
             elif goals:
+                if len(choices) > MAX_PROOF_DEPTH:
+                    cause = f"recurses deeper than the limit of {MAX_PROOF_DEPTH:,} steps"
+                    raise Runaway(f"the query {show(formula)} {cause}")
                 choices.append((self._expand(goals[0], goals[1], bindings), len(bindings)))  # type: ignore[index]
             elif choices.pop() and not choices:
                 undo(bindings, mark)

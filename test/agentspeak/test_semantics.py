@@ -402,12 +402,14 @@ def test_a_loop_on_chance_is_no_busy_wait():
         ("+!g <- !d([a]). +!d(L) <- !d([L | L]).", "has grown past"),
         ("+!g : p(T, 60) <- .print(T). p(a, 0). p(f(X, X), N) :- p(X, N - 1).", "has grown past"),
         ('+!g <- !d("a"). +!d(S) <- .puts("#{S}#{S}", T); !d(T).', "longer than the limit"),
-        ("+!g : p. p :- p.", "inferences"),
+        ("+!g : p. p :- p.", "the query p recurses deeper"),
+        ("+!g : .range(X, 1, 9999) & X < 0.", "inferences"),
         ("+!g <- !g; .print(never).", "recurses deeper"),
     ],
 )
 def test_what_cannot_run_is_an_error_with_its_line(plans, cause, monkeypatch):
     monkeypatch.setattr("cdv_bench.agentspeak.logic.MAX_INFERENCES", 1000)
+    monkeypatch.setattr("cdv_bench.agentspeak.logic.MAX_PROOF_DEPTH", 500)
     monkeypatch.setattr("cdv_bench.core.sizes.MAX_SIZE", 100_000)
     monkeypatch.setattr("cdv_bench.agentspeak.intention.MAX_DEPTH", 1000)
     with pytest.raises(InputError, match=f"a.asl:2: .*{cause}"):
