@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
-from cdv_bench.campaign.loading import load_bench
+from cdv_bench.campaign.loading import complete, load_bench
 from cdv_bench.campaign.runner import Runner
 from cdv_bench.core.channel import Channel, pick
 from cdv_bench.core.clock import SECOND, nanos
@@ -106,6 +106,10 @@ def _naming(setup: Setup, target: Path) -> dict[str, str]:
     system = {"node": shlex.join(map(portable, shlex.split(settings.pop("nodes", ""))))}
     if setup.bench != BARE:
         system = {"bench": portable(setup.bench)}
+    usual = complete(Setup(bench=setup.bench, settings=setup.settings))
+    for key in ("controller", "world"):
+        if (chosen := getattr(setup, key)) not in (None, getattr(usual, key)):
+            system[key] = portable(chosen)
     system["set"] = shlex.join(f"{key}={value}" for key, value in settings.items())
     return {name: value for name, value in system.items() if value}
 

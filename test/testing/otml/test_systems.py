@@ -12,7 +12,8 @@ import pytest
 
 from cdv_bench.campaign.loading import complete, load_bench
 from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.scenario import Setup
+from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.testing.otml.recording import from_scenario
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 COUNTER = Path(__file__).parents[2] / "ros" / "lockstep" / "test_simulation.py"
@@ -158,6 +159,16 @@ def test_a_script_recorded_from_a_run_passes_on_reference_and_fails_on_a_fault(
     faulty = cli("script", script, "--controller", "ignores_gaze")
     assert (faulty.returncode, "1 script failed" in faulty.stdout) == (1, True), faulty.stdout
     assert cli("script", scenario, "--record", script).returncode == 2
+
+
+def test_a_script_recorded_from_another_controller_runs_on_that_one(
+    scenario, runner_for, run_path, tmp_path
+):
+    saved = Scenario.load(scenario)
+    setup = saved.setup.model_copy(update={"controller": "ignores_gaze"})
+    job = saved.model_copy(update={"setup": setup}), scenario, tmp_path / "t.otml", False
+    job[2].write_text(from_scenario(runner_for(setup), job))
+    assert [case.outcome for case in run_path(job[2])] == ["passed"]
 
 
 @pytest.mark.ros
