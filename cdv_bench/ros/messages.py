@@ -87,7 +87,8 @@ def misfit(message: Any) -> str | None:
     for name, slot, many, expected in _scalars(message.__class__):
         for value in getattr(message, slot) if many else (getattr(message, slot),):
             if not isinstance(value, expected):
-                field, found = f"{type_name(type(message))}.{name}", type(value).__name__
+                field, kind = f"{type_name(type(message))}.{name}", type(value)
+                found = f"{kind.__module__}.{kind.__name__}".removeprefix("builtins.")
                 return f"{field} takes a {expected.__name__}, not the {found} {reprlib.repr(value)}"
             if expected.__module__ != "builtins" and (cause := misfit(value)):
                 return cause

@@ -116,7 +116,8 @@ class ProtocolMonitor:
             self._heard = event.time
             if not conversation.step(term):
                 cause = f"{event.name} from {event.sender} is out of turn in the protocol"
-                values: Any = {"event": show(term), "allowed": conversation.expectation()}
+                allowed = conversation.expectation().removeprefix("expected ")
+                values: Any = {"event": show(term), "allowed": allowed}
                 self._failure = Failure(time=event.time / SECOND, cause=cause, values=values)
 
     def _silence(self, until: int) -> list[str]:

@@ -47,7 +47,7 @@ def test_a_violation_names_the_event_and_what_was_allowed(door):
     assert failure.time == 4
     assert failure.values == {
         "event": "msg(a,b,ask,open)",
-        "allowed": "expected msg(_,_,say,locked) or msg(_,_,say,opened)",
+        "allowed": "msg(_,_,say,locked) or msg(_,_,say,opened)",
     }
 
 

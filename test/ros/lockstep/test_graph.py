@@ -1,5 +1,6 @@
 from contextlib import suppress
 
+import numpy as np
 import pytest
 import rclpy
 from geometry_msgs.msg import Twist
@@ -113,6 +114,13 @@ def test_an_int_in_a_float_field_is_an_error_that_no_node_can_catch(run, topic):
 
     with pytest.raises(ControllerError, match=r"Vector3\.x takes a float, not the int 1"):
         run(body)
+
+
+def test_a_numpy_scalar_that_ros_would_garble_is_named_as_one(run):
+    message = Float32()
+    message.data = np.float32(1.5)
+    with pytest.raises(ControllerError, match=r"takes a float, not the numpy\.float32"):
+        run(lambda node: node.create_publisher(Float32, "t", 1).publish(message))
 
 
 def test_raw_subscriptions_and_message_info(run, spin):
