@@ -11,7 +11,7 @@ from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
-from cdv_bench.drive.plain import BusPort
+from cdv_bench.drive.bus_port import BusPort
 from cdv_bench.ros.lockstep import clocks
 from cdv_bench.ros.lockstep.process import Host, Process, applied
 from cdv_bench.testing.lab import Lab
