@@ -11,6 +11,7 @@ from cdv_bench.engines.model import Inertial
 from cdv_bench.engines.pose import Pose
 
 MAX_ELEMENTS = 2000  # links or joints of a model, and models of a world
+MAX_MAGNITUDE = 1e9  # of a length, a mass or the like, in SI units
 SDF_SIZES = {
     "box": {"size": 3},
     "sphere": {"radius": 1},
@@ -32,15 +33,22 @@ def by_name(nodes: list[Node]) -> dict[str, Node]:
     return named
 
 
+def moderate(node: Node, numbers: tuple[float, ...]) -> tuple[float, ...]:
+    if huge := [each for each in numbers if not abs(each) <= MAX_MAGNITUDE]:
+        raise node.error(f"holds {huge[0]:g}, which is past the limit of {MAX_MAGNITUDE:g}")
+    return numbers
+
+
 def positive(solid: Node, size: tuple[float, ...]) -> tuple[float, ...]:
     """A side of zero, which people write for a marker or a sheet, becomes a micrometre."""
     if min(size) < 0:
         raise solid.error("has a negative size")
-    return tuple(max(side, 1e-6) for side in size)
+    return tuple(max(side, 1e-6) for side in moderate(solid, size))
 
 
-def inertial(mass: float, entries: Floats, pose: Pose) -> Inertial | None:
+def inertial(node: Node, mass: float, entries: Floats, pose: Pose) -> Inertial | None:
     """From the six entries in TENSOR's order. No mass means that the file gave none."""
+    moderate(node, (mass, *entries))
     tensor = np.zeros((3, 3))
     for (row, column), entry in zip(TENSOR.values(), entries, strict=True):
         tensor[row, column] = tensor[column, row] = entry

@@ -1,5 +1,6 @@
 """The world's state and its measurement. MuJoCo's kinematics and sensors serve both engines."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import product
 
@@ -12,6 +13,9 @@ from cdv_bench.engines.elements import add
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant
 from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, Probe, VelocityProbe
+
+# Left alone, MuJoCo also writes its warnings to a file in the working folder.
+mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
 FAR = 1000.0  # m: distances are capped here
 _FRAME_SENSORS = {

@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from cdv_bench.core.xml_file import Node, read_xml
-from cdv_bench.engines.elements import MAX_ELEMENTS, SDF_SIZES, TENSOR, by_name, inertial, positive
+from cdv_bench.engines.elements import (
+    MAX_ELEMENTS,
+    SDF_SIZES,
+    TENSOR,
+    by_name,
+    inertial,
+    moderate,
+    positive,
+)
 from cdv_bench.engines.meshes import MeshFile
 from cdv_bench.engines.model import GREY, Inertial, Link, Model, Shape
 from cdv_bench.engines.pose import Pose
@@ -102,18 +110,18 @@ def _pose(owner: Node) -> Pose:
     if node.value("relative_to", "") or node.value("frame", ""):
         raise node.error("relative to another frame is not supported")
     if node.get("rotation_format") == "quat_xyzw":
-        x, y, z, *turn = node.numbers(None, 7, (0, 0, 0, 0, 0, 0, 1))
+        x, y, z, *turn = moderate(node, node.numbers(None, 7, (0, 0, 0, 0, 0, 0, 1)))
         if not hypot(*turn):
             raise node.error("has a quaternion of zero length")
         return Pose(x, y, z, *(np.roll(turn, 1) / hypot(*turn)).tolist())
-    numbers = node.numbers(None, 6, (0,) * 6)
+    numbers = moderate(node, node.numbers(None, 6, (0,) * 6))
     unit = radians(1) if _flag(node, "degrees") else 1.0
     return Pose.from_rpy(numbers[:3], [angle * unit for angle in numbers[3:]])
 
 
 def _inertial(node: Node) -> Inertial | None:
     entries = np.array([node.optional(f"inertia/{entry}").number(None, 0.0) for entry in TENSOR])
-    return inertial(node.optional("mass").number(None, 1.0), entries, _pose(node))
+    return inertial(node, node.optional("mass").number(None, 1.0), entries, _pose(node))
 
 
 def _shapes(link: Node, tag: str) -> Iterator[Shape]:
@@ -130,7 +138,7 @@ def _shapes(link: Node, tag: str) -> Iterator[Shape]:
 
 def _solid(node: Node) -> Shape:
     if node.tag == "mesh":
-        scale = node.optional("scale").numbers(None, 3, (1, 1, 1))
+        scale = moderate(node, node.optional("scale").numbers(None, 3, (1, 1, 1)))
         return Shape("mesh", (), mesh=MeshFile(node.child("uri").value(), scale, node.where))
     if node.tag not in SDF_SIZES:
         raise node.error(f"is not supported; use one of: mesh, {', '.join(SDF_SIZES)}")

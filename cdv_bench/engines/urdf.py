@@ -11,7 +11,7 @@ import numpy as np
 from cdv_bench.core.errors import Where, unknown
 from cdv_bench.core.files import MAX_NESTING, read_text
 from cdv_bench.core.xml_file import Node, parse_xml, without_comments
-from cdv_bench.engines.elements import TENSOR, by_name, inertial, positive
+from cdv_bench.engines.elements import MAX_MAGNITUDE, TENSOR, by_name, inertial, moderate, positive
 from cdv_bench.engines.meshes import MeshFile
 from cdv_bench.engines.model import GREY, Inertial, Joint, Link, Mimic, Model, Shape
 from cdv_bench.engines.pose import Pose
@@ -124,7 +124,7 @@ class _Reader:
             upper,
             effort=_rating(limit, "effort"),
             velocity=_rating(limit, "velocity"),
-            damping=max(node.optional("dynamics").number("damping", 0.0), 0.0),
+            damping=max(*moderate(node, (node.optional("dynamics").number("damping", 0.0), 0.0))),
             mimic=self._mimic(node),
         )
 
@@ -133,6 +133,7 @@ class _Reader:
         leader, multiplier, offset = joint, 1.0, 0.0
         for _ in range(MAX_NESTING):
             if not leader.all("mimic"):
+                moderate(joint, (multiplier, offset))
                 name = f"{self.model}/{leader.value('name')}"
                 return None if leader is joint else Mimic(name, multiplier, offset)
             mimic = leader.child("mimic")
@@ -154,7 +155,8 @@ def _moves(joint: Node) -> bool:
 
 def _origin(node: Node) -> Pose:
     origin = node.optional("origin")
-    return Pose.from_rpy(origin.numbers("xyz", 3, (0, 0, 0)), origin.numbers("rpy", 3, (0, 0, 0)))
+    place = moderate(origin, origin.numbers("xyz", 3, (0, 0, 0)))
+    return Pose.from_rpy(place, origin.numbers("rpy", 3, (0, 0, 0)))
 
 
 def _axis(node: Node) -> tuple[float, ...]:
@@ -164,11 +166,12 @@ def _axis(node: Node) -> tuple[float, ...]:
     return tuple(part / hypot(*axis) for part in axis)
 
 
-def _range(limit: Node) -> tuple[float, float]:
+def _range(limit: Node) -> tuple[float, ...]:
+    """Files have such as 1e16 for an end that is not there."""
     lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
     if lower > upper:
         raise limit.error(f"has lower ({lower:g}) above upper ({upper:g})")
-    return lower, upper
+    return moderate(limit, (max(lower, -MAX_MAGNITUDE), min(upper, MAX_MAGNITUDE)))
 
 
 def _rating(limit: Node, attribute: str) -> float:
@@ -182,13 +185,13 @@ def _colour(material: Node) -> tuple[float, ...]:
 
 def _inertial(node: Node) -> Inertial | None:
     entries = np.array([node.optional("inertia").number(entry, 0.0) for entry in TENSOR])
-    return inertial(node.optional("mass").number("value", 0.0), entries, _origin(node))
+    return inertial(node, node.optional("mass").number("value", 0.0), entries, _origin(node))
 
 
 def _shape(node: Node, urdf: Path) -> Shape:
     solid = node.child("geometry").child("*")
     if solid.tag == "mesh":
-        scale = solid.numbers("scale", 3, (1, 1, 1))
+        scale = moderate(solid, solid.numbers("scale", 3, (1, 1, 1)))
         mesh = MeshFile(solid.value("filename"), scale, solid.where, urdf)
         return Shape("mesh", (), _origin(node), mesh=mesh)
     if solid.tag == "box":

@@ -303,6 +303,12 @@ def test_a_mistake_is_reported_with_its_line(tmp_path, old, new, line, message):
         load_scene(write(tmp_path / "arm.urdf", ARM.replace(old, new)))
 
 
+@pytest.mark.parametrize("old", ["0.25 0 0", "0.5 0.1 0.1"])
+def test_a_huge_length_is_refused(tmp_path, old):
+    with pytest.raises(InputError, match=r"arm.urdf:5: .* holds 1e\+308, which is past the limit"):
+        load_scene(write(tmp_path / "arm.urdf", ARM.replace(old, "1e308 1 1")))
+
+
 TOKENS = ARM.split('"')
 JUNK = [
     "",
