@@ -116,4 +116,9 @@ REQUIREMENTS = [
         whenever(truth.free).hold(~truth.clamped),
         bins=["legs_released"],
     ),
+    Requirement(
+        "R15",
+        "The arm starts and stops gently: every joint stays under 2 rad/s²",
+        always(truth.joint_acceleration < 2.0),
+    ),
 ]

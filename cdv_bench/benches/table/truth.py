@@ -15,6 +15,9 @@ person_distance = minimum(hand_distance, _pincer.distance_to(frame("torso", "hea
     "person distance", "m"
 )
 joint_speed = maximum(each.speed for each in arm).named("joint speed", "rad/s")
+joint_acceleration = maximum(abs(each.velocity.rate) for each in arm).named(
+    "joint acceleration", "rad/s²"
+)
 lowest_leg = minimum(leg.z for leg in legs).named("height of the lowest leg", "m")
 above_supply = (gripper.z - poses.GRIPPER_AT_GRASP[0][2]).named("height above the supply", "m")
 

@@ -110,6 +110,14 @@ def test_a_robot_that_shirks_or_boasts_fails(play, variant, state, body, actions
     assert requirement in failed(play(*actions, controller=variant(state, body)))
 
 
+def test_a_slow_move_that_starts_with_a_jerk_fails_r15(play, variant):
+    point = '{"positions": [poses.HOME[0] + 0.2], "time_from_start": 1.0}'
+    message = f'{{"joint_names": poses.JOINTS[:1], "points": [{point}]}}'
+    jerk = f'self.robot.port.publish("arm", {message})'
+    result = play(controller=variant("AwaitRequest", jerk))
+    assert failed(result) & {"R4", "R15"} == {"R15"}
+
+
 def test_sweeping_through_a_hand_fails_r7_and_r8(play, variant):
     sweep = "self.robot.port.sleep(0.6); self.robot.speed = 2; self.robot.move(poses.GRASP[3])"
     result = play(reach(0.9), controller=variant("Grasp", sweep))
