@@ -29,13 +29,14 @@ def check_senders(bench: Bench) -> None:
     sensors = (each for each in bench.parts if isinstance(each, Feed))
     senders: list[Any] = [*sensors, *(each for each in actions if each.channels[0] not in served)]
     for sender in senders:
-        if channels[name := sender.channels[0]].direction != "input":
+        name = sender.channels[0]
+        if channels[name].direction != "input":
             cause = f'the controller would never hear this, as {name!r} is not its "input"'
             raise InputError(cause, sender.where)
     for action in (each for each in bench.actions if isinstance(each, Publish)):
         shape = None if callable(action.message) else _shape(channels[action.channels[0]])
-        if shape and (cause := next(_misfits(action.message, shape, action.channels[0]), None)):
-            raise InputError(cause, action.where)
+        if shape and (misfit := next(_misfits(action.message, shape, action.channels[0]), None)):
+            raise InputError(misfit, action.where)
 
 
 class Shapes(Part[None]):

@@ -71,6 +71,3 @@ class Attachment(ABC):
     def states(self) -> dict[str, Any]:
         """The smach machines that ran, where the controller ran in another process."""
         return {}
-
-    def close(self) -> None:  # noqa: B027
-        """Release what outlives a test."""

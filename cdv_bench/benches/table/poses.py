@@ -52,7 +52,6 @@ OFFERED_LEG = (0.525, 0.0, 1.115)  # its origin, which is its centre; it hangs u
 TAKE = (0.575, 0.0, 1.075)  # a hand here overlaps the offered leg by about a centimetre
 
 # The person at rest, facing the robot. Their right hand is on the side of the supply.
-FACING = 3.14159265  # yaw
 TORSO = (0.86, 0.0, 1.2)
 HEAD = (0.86, 0.0, 1.55)
 LEFT_HAND = (0.86, -0.24, 0.85)
