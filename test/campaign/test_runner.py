@@ -181,6 +181,7 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
         (('Servo("arm"', 'Servo("cmd"'), r"bench.py:11: no servo in parts= acts on 'arm'"),
         (("parts=[", 'parts=[Sensor("cmd", signal("go")), '), r"bench.py:12: .*never hear this"),
         (('"input"', '"output"'), r"bench.py:13: .*never hear this, as 'go' is not its"),
+        (("msg/Bool", "msg/String"), r"bench.py:13: go takes text, not True"),
         ((', field="data"', ""), r"bench.py:13: go takes a dict, not True"),
         (('"go", True', '"arm", {"pionts": []}'), r"bench.py:13: .*mean 'points'"),
         (('plain="CONTROLLER.py:main"', "rclpy=bench"), r"bench.py:14: rclpy= takes text"),
