@@ -20,7 +20,8 @@ from cdv_bench.bench import Bench
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.drive.controller import ATTACHMENTS, Controller
-from cdv_bench.drive.source import Source, importable, imported_files
+from cdv_bench.drive.modules import importable, imported_files
+from cdv_bench.drive.source import Source
 from cdv_bench.engines import ENGINES
 from cdv_bench.engines.scene import load_scene
 from cdv_bench.generate.scenario import Setup

@@ -117,7 +117,7 @@ class Summary:
     def _unheard(self) -> Iterator[tuple[str, str]]:
         for value, near in (self.tally.unheard or {}).items():
             guess = f" Did you mean {near!r}?" if near else ""
-            advice = "If it is spelt right, list it in Bench(words=...)."
+            advice = "If it is spelt right, list that channel's texts in Bench(words=...)."
             yield f"No test had {value}.{guess} {advice}", near
 
     def _problems(self) -> Iterator[str]:
@@ -144,9 +144,7 @@ class Summary:
                     yield f"This merge holds only {held} of the {total} shards."
         if cut := self.tally.cut_off:
             yield f"In {counted(cut, 'test')}, the bench's duration ran out before the actions did."
-        for name, each in self.tally.requirements.items():
-            if doubted := each.counts["inconclusive"]:
-                yield f"{name} was inconclusive in {counted(doubted, 'test')}."
+        yield from self._doubts()
         silent = [each for each in self.tally.requirements.values() if not each.decided]
         if listed := [e.info.id for e in silent if not e.info.waived and not self.owes_verdict(e)]:
             yield f"No test passed or failed {some(listed, 20)}."
@@ -156,6 +154,15 @@ class Summary:
         yield from (text for text, _ in self._unheard() if text not in self.misspellings)
         if self.description.simulated and not self.description.repeatable:
             yield "The controller ran in its own process, so a replay may differ."
+
+    def _doubts(self) -> Iterator[str]:
+        for name, each in self.tally.requirements.items():
+            if doubted := each.counts["inconclusive"]:
+                yield f"{name} was inconclusive in {counted(doubted, 'test')}."
+            elif each.warnings:
+                test, text = next(iter(each.warnings.items()))
+                tests = counted(len(each.warnings), "test")
+                yield f"{name} had warnings in {tests}; in {test}: {text.rstrip('.')}."
 
     @property
     def facts(self) -> dict[str, str]:

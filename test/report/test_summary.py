@@ -53,6 +53,12 @@ def test_a_value_that_no_test_had_is_a_caution_unless_one_had_a_value_like_it(tm
     assert any(text.startswith("No test had voice 'help'. If") for text in summary.cautions)
 
 
+def test_a_warning_on_a_requirement_that_passed_stands_beside_the_verdict(tmp_path):
+    gated = judged("passed").model_copy(update={"warnings": ["the gate held back 2 messages"]})
+    summary = reported(tmp_path, [result("a"), result("b", judgements={"R1": gated})])
+    assert summary.cautions == ["R1 had warnings in 1 test; in b: the gate held back 2 messages."]
+
+
 def test_a_waiver_excuses_silence_but_not_failure(tmp_path):
     bench = description(requirements=[RequirementInfo(id="R2", text="", waived="Needs a gale")])
     silent = reported(tmp_path / "a", SILENT, bench=bench, whole_suite=True)
