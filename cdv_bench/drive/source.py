@@ -15,7 +15,6 @@ from cdv_bench.drive.modules import (
     compiled,
     find_module,
     importable,
-    imported_files as imported_files,
     modules_within,
     own_modules,
 )
