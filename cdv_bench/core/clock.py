@@ -19,7 +19,7 @@ _HALT_ATTEMPTS = 50
 
 
 def nanos(seconds: float) -> int:
-    return NEVER if seconds * SECOND >= NEVER else round(seconds * SECOND)
+    return NEVER if (exact := seconds * 1e9) >= NEVER else round(exact)
 
 
 class Phase(IntEnum):

@@ -27,6 +27,10 @@ class BusPort(Port):
     def now(self) -> float:
         return self._clock.now / SECOND
 
+    def read_clock(self) -> int:
+        self._count_call()
+        return self._clock.now
+
     def publish(self, channel: str, value: Any) -> bool:
         self._count_call()
         line = self._line(channel, "output")

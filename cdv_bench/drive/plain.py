@@ -4,18 +4,24 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
+from threading import Thread
 from typing import Any
+
+from greenlet import getcurrent
 
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.errors import InputError
+from cdv_bench.core.errors import ControllerError, InputError, caller
+from cdv_bench.drive import wall_time
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.bus_port import BusPort
 from cdv_bench.drive.controller import Controller
+from cdv_bench.drive.patching import applied
 from cdv_bench.drive.residue import Residue
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
-from cdv_bench.drive.wall_time import simulated_time
+
+_start_thread = Thread.start
 
 
 class PlainAttachment(Attachment):
@@ -37,7 +43,9 @@ class PlainAttachment(Attachment):
 
     def start(self, stage: Stage) -> None:
         self._closing.enter_context(self._residue.removed())
-        self._closing.enter_context(simulated_time())
+        self._closing.enter_context(
+            applied([*wall_time.patches(), (Thread, "start", _refuse_thread)])
+        )
         self._port = BusPort(stage.bus)
         self._port.spawn(self._run)
 
@@ -68,3 +76,10 @@ class PlainAttachment(Attachment):
         except TypeError as error:
             given = ", ".join(["port", *self.controller.parameters])
             raise InputError(f"{name} must be a function of ({given}): {error}", where) from None
+
+
+def _refuse_thread(thread: Thread) -> None:
+    if hasattr(getcurrent(), "port"):
+        cause = "a plain controller cannot start a thread, which would run outside simulated time"
+        raise ControllerError(f"{cause}; attach it as a node, with rclpy=", caller())
+    _start_thread(thread)

@@ -17,6 +17,8 @@ from typing import Any
 
 from greenlet import getcurrent
 
+from cdv_bench.drive.patching import applied
+
 _ROS = find_spec("rclpy")
 _INSTALLED = (
     *(sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()),
@@ -59,8 +61,7 @@ class Residue:
             is_theirs = getattr(getcurrent(), "traced", False) and not self._in_library
             return (ours if is_theirs else real)(*args, **kwargs)
 
-        setattr(owner, name, divert)
-        self._undo.callback(setattr, owner, name, real)
+        self._undo.enter_context(applied([(owner, name, divert)]))
         return real
 
     def _lend_handler(self, logger: logging.Logger, hdlr: Any) -> None:

@@ -1,64 +1,125 @@
-"""`time.sleep` and the clocks beside it follow the port, inside a plain controller."""
+"""The standard library's clocks, which tell simulated time inside a controller."""
 
+import ctypes
+import gc
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from threading import Thread
-from typing import Any
+from datetime import UTC, datetime
+from functools import lru_cache, partial, wraps
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any, Protocol
 
 from greenlet import getcurrent
 
-from cdv_bench.core.clock import SECOND, nanos
-from cdv_bench.core.errors import ControllerError, caller
-from cdv_bench.drive.port import Port
+from cdv_bench.core.clock import SECOND
+from cdv_bench.drive.patching import Patch
 
 # Neither starts at zero, since code often takes 0 to mean "long ago". The epoch is 2024-01-01.
 WALL_START = 1_704_067_200 * SECOND
 STEADY_START = 1000 * SECOND
 
-_STARTS = {"time": WALL_START, "monotonic": STEADY_START, "perf_counter": STEADY_START}
-
-
-def _nanoseconds(start: int, port: Port) -> int:
-    return start + nanos(port.now())
-
-
-def _seconds(start: int, port: Port) -> float:
-    return _nanoseconds(start, port) / SECOND
-
-
-def _refuse_thread(port: Port, thread: Thread) -> None:
-    cause = "a plain controller cannot start a thread, which would run outside simulated time"
-    raise ControllerError(f"{cause}; attach it as a node, with rclpy=", caller())
-
-
-_SIMULATED: dict[tuple[Any, str], Callable[..., Any]] = {
-    **{(time, name): partial(_seconds, start) for name, start in _STARTS.items()},
-    **{(time, f"{name}_ns"): partial(_nanoseconds, start) for name, start in _STARTS.items()},
-    (time, "sleep"): Port.sleep,
-    (Thread, "start"): _refuse_thread,
+_STARTS = {
+    "time": WALL_START,
+    **dict.fromkeys(["monotonic", "perf_counter", "process_time", "thread_time"], STEADY_START),
 }
+_REAL = dict(vars(time))
 
 
-def _by_port(simulated: Callable[..., Any], real: Callable[..., Any]) -> Callable[..., Any]:
-    """A library may keep what it imported during a test, so this must stay right after it."""
+class Timekeeper(Protocol):
+    """A task's `process` under rclpy, or its `port` in a plain controller."""
 
+    def read_clock(self) -> int:
+        """Nanoseconds since the test began."""
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+def _nanoseconds(start: int, keeper: Timekeeper) -> int:
+    return start + keeper.read_clock()
+
+
+def _seconds(start: int, keeper: Timekeeper) -> float:
+    return _nanoseconds(start, keeper) / SECOND
+
+
+def _by_id(read: Callable[[int, Timekeeper], float], keeper: Timekeeper, clock: int) -> float:
+    return read(WALL_START if clock == time.CLOCK_REALTIME else STEADY_START, keeper)
+
+
+def _sleep(keeper: Timekeeper, seconds: float) -> None:
+    if seconds < 0:
+        raise ValueError("sleep length must be non-negative")
+    keeper.sleep(seconds)
+
+
+def _calendar(name: str, _: Timekeeper, seconds: float | None = None) -> Any:
+    return _REAL[name](time.time() if seconds is None else seconds)
+
+
+def _diverted(real: Callable[..., Any], simulated: Callable[..., Any]) -> Callable[..., Any]:
+    """Libraries keep what they imported during a test, so this must stay right after it."""
+
+    @wraps(real)
     def divert(*args: Any) -> Any:
-        port = getattr(getcurrent(), "port", None)
-        return real(*args) if port is None else simulated(port, *args)
+        task = getcurrent()
+        keeper = getattr(task, "process", None) or getattr(task, "port", None)
+        return real(*args) if keeper is None else simulated(keeper, *args)
 
     return divert
 
 
-@contextmanager
-def simulated_time() -> Iterator[None]:
-    """Around one test."""
-    real = {place: getattr(*place) for place in _SIMULATED}
-    for place, simulated in _SIMULATED.items():
-        setattr(*place, _by_port(simulated, real[place]))
-    try:
-        yield
-    finally:
-        for place, function in real.items():
-            setattr(*place, function)
+_SIMULATED: dict[str, Callable[..., Any]] = {
+    **{name: partial(_seconds, start) for name, start in _STARTS.items()},
+    **{f"{name}_ns": partial(_nanoseconds, start) for name, start in _STARTS.items()},
+    **{name: partial(_calendar, name) for name in ("gmtime", "localtime", "ctime")},
+    "asctime": lambda _, when=None: _REAL["asctime"](when or time.localtime()),
+    "strftime": lambda _, form, when=None: _REAL["strftime"](form, when or time.localtime()),
+    "clock_gettime": partial(_by_id, _seconds),
+    "clock_gettime_ns": partial(_by_id, _nanoseconds),
+    "sleep": _sleep,
+}
+_DIVERTED = {
+    _REAL[name]: _diverted(_REAL[name], each) for name, each in _SIMULATED.items() if name in _REAL
+}
+
+
+@lru_cache(maxsize=1)
+def _holders(_modules: int) -> list[tuple[ModuleType, str]]:
+    """Where `time`'s functions may stand, whether or not a mock or ours is there just now."""
+    functions = {*_DIVERTED, *_DIVERTED.values()}
+    return [
+        (module, name)
+        for module in list(sys.modules.values())
+        if type(module) is ModuleType
+        for name, value in vars(module).copy().items()
+        if (name in _SIMULATED and type(value) is not ModuleType)
+        or (type(value) in (BuiltinFunctionType, FunctionType) and value in functions)
+    ]
+
+
+def _imported() -> Iterator[Patch]:
+    """`time` itself, and each module that has run `from time import ...`. A mock stays."""
+    for module, name in _holders(len(sys.modules)):
+        if type(value := vars(module).get(name)) is BuiltinFunctionType and value in _DIVERTED:
+            yield module, name, _DIVERTED[value]
+
+
+class _Datetime:
+    """`datetime.now` reads the clock in C, and the only way into a built-in type is its dict."""
+
+    _members = gc.get_referents(vars(datetime))[0]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._members[name] = value
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
+
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        return self._members
+
+
+def patches() -> list[Patch]:
+    now = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))  # type: ignore[arg-type,var-annotated]
+    utc = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))  # type: ignore[arg-type,var-annotated]
+    return [*_imported(), (_Datetime(), "now", now), (_Datetime(), "utcnow", utc)]

@@ -17,6 +17,10 @@
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>cdv_loopback</transport_id></userTransports>
       <builtin>
+        <!-- A participant that misses the first announcements would wait 3 s for the next. -->
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <!-- Naming a unicast locator is what stops Fast DDS adding its multicast one. -->
         <metatrafficUnicastLocatorList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>

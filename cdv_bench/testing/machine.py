@@ -11,9 +11,10 @@ from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
+from cdv_bench.drive import wall_time
 from cdv_bench.drive.bus_port import BusPort
-from cdv_bench.ros.lockstep import clocks
-from cdv_bench.ros.lockstep.process import Host, Process, applied
+from cdv_bench.drive.patching import applied
+from cdv_bench.ros.lockstep.process import Host, Process
 from cdv_bench.testing.lab import Lab
 from cdv_bench.testing.subject import Description, Subject
 
@@ -36,7 +37,7 @@ class MachineUnderTest(Subject):
             lab.names.add(channel.name)
             if channel.direction == "output":
                 self._bus[channel.name].subscribers.append(partial(self._said, channel))
-        lab.closing.enter_context(applied(clocks.patches()))
+        lab.closing.enter_context(applied(wall_time.patches()))
         lab.closing.enter_context(watch_states(self.visited.append))
         self.inner = target if isinstance(target, smach.State) else target(self._port)
         if not isolated:

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-import time
 from itertools import count
 
 
@@ -73,7 +72,7 @@ def do_die(port):
 def do_toil(port):
     """Slow, but never stuck."""
     for _ in range(60):
-        end = time.process_time() + 0.02
-        while time.process_time() < end:
+        end = os.times().user + 0.02
+        while os.times().user < end:
             pass
         port.sleep(0.015)

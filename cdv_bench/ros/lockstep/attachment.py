@@ -144,8 +144,7 @@ class RclpyAttachment(Attachment):
         }
         while not required <= self._matched and stage.now < START_UP:
             stage.sleep(stage.step)
-        if self.controller.ready is not None:
-            stage.wait_until(self.controller.ready)
+        super().wait_ready(stage)
 
     def subscribed(self) -> Collection[str]:
         for name in self.controller.watch:

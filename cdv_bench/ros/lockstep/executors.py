@@ -23,8 +23,9 @@ from rclpy.executors import (
 )
 
 from cdv_bench.core.clock import NEVER, SECOND, Wakeup
+from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.lockstep.handles import Handle, WaitSet
-from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, SLICE, Patch, at_least, running
+from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, SLICE, at_least, running
 
 # rclpy's default is the machine's core count, which would make a test depend on the machine.
 THREADS = 4

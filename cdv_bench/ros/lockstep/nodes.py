@@ -14,13 +14,14 @@ from rclpy.qos import qos_profile_services_default
 
 from cdv_bench.core.clock import Wakeup
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.interfaces import type_name
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.lockstep.endpoints import Port, Service
 from cdv_bench.ros.lockstep.graph import Endpoint, Graph, Role
 from cdv_bench.ros.lockstep.handles import Handle
-from cdv_bench.ros.lockstep.process import Patch, current
+from cdv_bench.ros.lockstep.process import current
 
 _RclContext, _RclNode, _RclLifecycle = _rclpy.Context, _rclpy.Node, _rclpy.LifecycleStateMachine
 _resolve_name, _remap_topic_name = _rclpy.rclpy_resolve_name, _rclpy.rclpy_remap_topic_name

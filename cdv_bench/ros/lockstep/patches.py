@@ -19,8 +19,9 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.time import Time
 from rclpy.time_source import TimeSource
 
+from cdv_bench.drive import wall_time
+from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.lockstep import (
-    clocks,
     endpoints,
     executors,
     goals,
@@ -30,7 +31,7 @@ from cdv_bench.ros.lockstep import (
     threads,
 )
 from cdv_bench.ros.lockstep.graph import Graph
-from cdv_bench.ros.lockstep.process import POLL, Patch, current, polled, running
+from cdv_bench.ros.lockstep.process import POLL, current, polled, running
 
 _HANDLES = [
     *(handles.GuardCondition, handles.Timer, handles.WaitSet),
@@ -45,8 +46,8 @@ _NEEDLESS = [
 ]
 _STARTS = {
     ClockType.ROS_TIME: 0,
-    ClockType.SYSTEM_TIME: clocks.WALL_START,
-    ClockType.STEADY_TIME: clocks.STEADY_START,
+    ClockType.SYSTEM_TIME: wall_time.WALL_START,
+    ClockType.STEADY_TIME: wall_time.STEADY_START,
 }
 _LOGGING = (rclpy.impl.rcutils_logger.__file__, rclpy.logging.__file__)
 
@@ -122,4 +123,4 @@ def _bound(graph: Graph) -> list[Patch]:
 def patches(graph: Graph) -> list[Patch]:
     if vars(_rclpy)["Node"] is nodes.Node:
         raise RuntimeError("another simulation is open in this process; close it first")
-    return [*_fixed(), *clocks.patches(), *threads.counters(), *_bound(graph)]
+    return [*_fixed(), *wall_time.patches(), *threads.counters(), *_bound(graph)]

@@ -2,8 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dis import opmap
 from functools import wraps
 from itertools import count
@@ -16,15 +15,13 @@ from greenlet import getcurrent
 
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
 from cdv_bench.core.errors import ControllerError, Where
-
-Patch = tuple[Any, str, Any]
+from cdv_bench.drive.patching import Patch
 
 # Computing takes no simulated time, so a loop that only polls would stop the clock. Each poll is
 # charged a cost in nanoseconds, and a process that owes a whole slice at one instant sleeps it off.
 POLL = 5_000
 EMPTY_SPIN = 100_000
 SLICE = 1_000_000
-_ABSENT = object()
 
 
 def current() -> "Process | None":
@@ -68,18 +65,6 @@ def polled(owner: Any, name: str) -> Patch:
         return real(*args, **kwargs)
 
     return diverted(owner, name, ask)
-
-
-@contextmanager
-def applied(patches: Sequence[Patch]) -> Iterator[None]:
-    saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
-    for owner, name, value in patches:
-        setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        for owner, name, value in saved:
-            delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
 
 
 class Host:
@@ -174,6 +159,14 @@ class Process:
                 return False
             self.wait(wakeup, timeout=NEVER if timeout >= NEVER else deadline - self.clock.now)
         return True
+
+    def read_clock(self) -> int:
+        self.spend(POLL)
+        return self.clock.now
+
+    def sleep(self, seconds: float) -> None:
+        self.spend(POLL)
+        self.wait(timeout=at_least(seconds))
 
     def spend(self, cost: int) -> None:
         if self._debt_time != self.clock.now:

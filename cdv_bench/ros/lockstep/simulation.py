@@ -17,10 +17,11 @@ from rclpy.impl.logging_severity import LoggingSeverity
 
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
+from cdv_bench.drive.patching import applied
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.patches import patches
-from cdv_bench.ros.lockstep.process import Host, Process, applied
+from cdv_bench.ros.lockstep.process import Host, Process
 from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.programs import run_target
 

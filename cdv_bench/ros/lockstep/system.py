@@ -17,7 +17,8 @@ from greenlet import getcurrent
 from numpy import random as numpy_random
 
 from cdv_bench.core.errors import ControllerError
-from cdv_bench.ros.lockstep.process import Patch, Process, diverted
+from cdv_bench.drive.patching import Patch
+from cdv_bench.ros.lockstep.process import Process, diverted
 
 _bootstrap: Any = import_module("importlib._bootstrap")
 _real_seed, _real_load = random.Random.seed, _bootstrap._load_unlocked

@@ -12,7 +12,8 @@ from typing import Any
 from greenlet import getcurrent
 
 from cdv_bench.core.clock import NEVER, Task, Wakeup
-from cdv_bench.ros.lockstep.process import POLL, Patch, Process, at_least, current, diverted, polled
+from cdv_bench.drive.patching import Patch
+from cdv_bench.ros.lockstep.process import POLL, Process, at_least, current, diverted, polled
 
 _real_lock = _thread.allocate_lock
 _join, _is_alive, _make_future = threading.Thread.join, threading.Thread.is_alive, Future.__init__

@@ -12,8 +12,8 @@ from std_msgs.msg import Float32, Float64MultiArray, Int32, String
 
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import ControllerError
+from cdv_bench.drive.wall_time import WALL_START
 from cdv_bench.ros.arguments import command_line
-from cdv_bench.ros.lockstep.clocks import WALL_START
 
 pytestmark = pytest.mark.ros
 
