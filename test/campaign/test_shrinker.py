@@ -57,6 +57,19 @@ def test_a_coincidence_with_noise_is_found_again_in_a_shorter_test():
     assert all(len(reaches(end)) == 1 for end in ends)
 
 
+def test_a_coincidence_too_rare_to_meet_again_is_found_with_more_noise():
+    def unlucky(test):
+        noise, chance = test.draws["noise"], test.draws["top"] - 0.5
+        moments = (at for at, action in enumerate(test.actions) if action == "reach")
+        return any(Random(f"{noise}/{at}").random() < chance / 2 for at in moments if noise)
+
+    tests = (kitchen.scenario(*ROUND * 4, seed=seed) for seed in range(300))
+    faint = (kitchen.SPACE.repair(test.but(draws=test.draws | {"top": 0.51})) for test in tests)
+    ends = [shrunk(start, unlucky) for start in faint if unlucky(start)]
+    assert len(ends) > 3
+    assert all(len(end.steps) <= len(ROUND) for end in ends)
+
+
 @settings(max_examples=30)
 @given(st.lists(st.sampled_from(ROUND), max_size=30), st.integers(0, 99), st.integers(1, 60))
 def test_whatever_the_failure_and_budget_the_result_fails_and_is_no_longer(actions, salt, budget):

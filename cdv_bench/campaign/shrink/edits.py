@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
+from math import ceil
 from random import Random
 from typing import NamedTuple
 
-from cdv_bench.generate.domains import Domain, Seed, Value
+from cdv_bench.generate.domains import Domain, Range, Seed, Value
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.generate.space import Space
 
@@ -81,10 +82,22 @@ def fewer_rounds(scenario: Scenario) -> Iterator[Scenario]:
         yield scenario.but(steps=[step for each in (*chosen, last) for step in each])
 
 
-def reseeded(scenario: Scenario, space: Space, random: Random) -> Scenario:
-    """The same amounts of noise, at other moments."""
-    seeds = (draw for draw in draws_of(scenario, space) if draw.is_seed)
-    return with_values(scenario, {draw: draw.domain.pick(random.random()) for draw in seeds})
+def is_noisy(scenario: Scenario, space: Space) -> bool:
+    return any(draw.step is None and not draw.plain for draw in draws_of(scenario, space))
+
+
+def exaggerated(scenario: Scenario, space: Space) -> Scenario:
+    """Each amount of the whole test that is not plain, taken on to the bound on its side."""
+    amounts = (d for d in draws_of(scenario, space) if d.step is None and not d.plain)
+    ranged = (draw for draw in amounts if isinstance(draw.domain, Range))
+    return with_values(scenario, {d: d.domain.at(d.value > d.domain.simplest) for d in ranged})
+
+
+def reseeded(scenario: Scenario, space: Space, random: Random, share: float = 1) -> Scenario:
+    """The same amounts of noise, at other moments in a share of its streams."""
+    seeds = [draw for draw in draws_of(scenario, space) if draw.is_seed]
+    chosen = random.sample(seeds, ceil(share * len(seeds)))
+    return with_values(scenario, {draw: draw.domain.pick(random.random()) for draw in chosen})
 
 
 def nudged(scenario: Scenario, space: Space, random: Random) -> Scenario:

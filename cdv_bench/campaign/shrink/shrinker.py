@@ -1,18 +1,17 @@
 """The order in which edits are tried. It proposes scenarios, and is told what each one did."""
 
 from collections.abc import Generator, Sequence
-from math import inf
 from random import Random
 from typing import NamedTuple, TypeVar
 
 from cdv_bench.campaign.shrink import edits
 from cdv_bench.campaign.shrink.edits import Draw
+from cdv_bench.campaign.shrink.revival import revivals
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.space import Space
 
-_REVIVING_SHARE = 0.75
-_NEAR_MISS = 0.6  # of the widest margin seen
+_REVIVING_SHARE = 0.85  # of the budget: fewer rounds matter more than plainer values
 
 
 class Sighting(NamedTuple):
@@ -45,9 +44,9 @@ class Shrinker:
         if not (yield from self._try(self.best)).shown:
             return
         yield from self._simplify_at_once()
-        yield from self._drop_rounds()
-        if self._noisy():
+        if edits.is_noisy(self.best, self._space):
             yield from self._revive()
+        yield from self._drop_rounds()
         yield from self._delete()
         if not all(draw.plain for draw in self._draws()):
             yield from self._revive()
@@ -79,9 +78,6 @@ class Shrinker:
     def _draws(self) -> list[Draw]:
         return edits.draws_of(self.best, self._space)
 
-    def _noisy(self) -> bool:
-        return any(draw.step is None and not draw.plain for draw in self._draws())
-
     def _simplify_at_once(self) -> Proposals[None]:
         if not (yield from self._holds(edits.plainly(self.best, self._draws()))):
             whole = [draw for draw in self._draws() if draw.step is None]
@@ -94,21 +90,15 @@ class Shrinker:
         yield from self._try(edits.latest_only(self.best))
 
     def _revive(self) -> Proposals[None]:
-        """Dropping a round shifts all that follows in time, so look for the coincidence again."""
-        shorter, nearest, farthest = next(edits.fewer_rounds(self.best), None), inf, 0.0
-        if shorter is None:
-            return
-        for attempt in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
-            # New noise throws a near miss away, so one is mostly nudged instead.
-            near_miss = nearest < _NEAR_MISS * farthest and attempt % 4
-            vary = edits.reseeded if self._noisy() and not near_miss else edits.nudged
-            candidate = vary(shorter, self._space, self._random)
-            shown, margin, _ = yield from self._try(candidate)
-            if shown:
-                return
-            farthest = max(farthest, margin or 0.0)
-            if margin is not None and margin <= nearest:
-                shorter, nearest = candidate, margin
+        """The last round alone: as it is, or else with other noise or nearby values."""
+        short = next(edits.fewer_rounds(self.best), None)
+        if short and not (yield from self._holds(short)):
+            tries, margin = revivals(short, self._space, self._random), None
+            for _ in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
+                sighting = yield from self._try(tries.send(margin))
+                if sighting.shown:
+                    return
+                margin = sighting.margin
 
     def _delete(self) -> Proposals[None]:
         """Runs of actions, from the end, halving the length down to single actions."""
