@@ -68,11 +68,15 @@ class Meter:
         return truth
 
     def order(self, key: Key, name: str, left: Any, right: Any) -> Any:
-        """Moving a boundary matters only between equal numbers."""
-        numbers = isinstance(left, int | float) and isinstance(right, int | float)
-        if not numbers or left == right:
+        """Moving a boundary matters only between equal numbers, NumPy's and its arrays' too."""
+        numbers = all(isinstance(x, int | float) or hasattr(x, "dtype") for x in (left, right))
+        if not numbers or _any(left == right):
             self.differing.add(key)
         return _ORDERINGS[name](left, right)
+
+
+def _any(truth: Any) -> bool:
+    return bool(truth.any() if hasattr(truth, "any") else truth)
 
 
 def metered(file: str, text: str) -> CodeType:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
@@ -139,6 +140,16 @@ def test_a_mutant_that_the_probes_rule_out_behaves_as_the_original(count, member
     assert ruled_out
     for mutant in ruled_out:
         assert outcome(metered("m.py", mutant.text), Meter(0), count, member) == original
+
+
+@pytest.mark.parametrize(
+    ("value", "differs"),
+    [(np.float32(1), False), (np.float32(2), True), (np.arange(2), False), (np.arange(3), True)],
+)
+def test_a_boundary_matters_to_numpy_values_only_where_one_is_on_it(value, differs):
+    with Meter().installed() as meter:
+        exec(probed("m.py", "near = value < limit"), {"value": value, "limit": 2})
+    assert (("m.py", 0) in meter.differing) == differs
 
 
 def test_a_loop_runs_away_only_while_time_stands_still():
