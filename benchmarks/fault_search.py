@@ -7,8 +7,9 @@ Optuna is not a dependency: `pip install --target /tmp/peer optuna`, and put tha
 
 `search` and TPE minimise the margin of the requirement that the fault breaks. TPE, with its
 defaults, chooses the agents' beliefs and then every draw of the test that they make; it learns
-after each simulation, and `search` after every four. `random` and `bdi` learn nothing, so each
-runs one pool, and its median follows from the share that failed. `>` marks a capped figure.
+after each simulation, and `search` after every four. Both count up to the first test that fails,
+though `search` would finish that generation. `random` and `bdi` learn nothing, so each runs one
+pool, and its median follows from the share that failed. `>` marks a capped figure.
 """
 
 import argparse

@@ -56,7 +56,8 @@ def varied(draft: Draft, row: Floats, count: int, random: np.random.Generator) -
 
 def _chances(draft: Draft, count: int, random: np.random.Generator) -> Floats:
     """[3, rows, draws]: uniform numbers, equal within a group."""
-    groups = np.where(random.random((count, 1)) < _BY_NAME, *draft.groups)
+    by_name, by_action = draft.groups
+    groups = np.where(random.random((count, 1)) < _BY_NAME, by_name, by_action)
     numbers = random.random((3, count, groups.max(initial=0) + 1))
     return numbers[:, np.arange(count)[:, None], groups]
 

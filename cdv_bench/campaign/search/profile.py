@@ -30,6 +30,7 @@ class Columns:
     def __init__(self, variation: Variation) -> None:
         self.variation = variation
         space = variation.space
+        drawn: list[tuple[str | None, str, Domain]]
         drawn = [(None, *each) for each in space.draws.items()]
         for action in space.alphabet.actions:
             drawn += [(by, *each) for each in action.draws.items() for by in ("", action.template)]
