@@ -84,8 +84,9 @@ def _coordinate(empty, count):
     with TemporaryDirectory() as out, open_campaign(header, Path(out), False, Workers(2)) as run:
         blank = (Scenario(name=f"t{number}", setup=setup, steps=[]) for number in range(count))
         tests = blank if empty else scenarios(run.bench, setup, generator="bdi", tests=count)
+        run.simulate = partial(answer_at_once, empty)
         wall, cpu = time.perf_counter(), time.process_time()
-        run.run(tests, simulate=partial(answer_at_once, empty))
+        run.run(tests)
         return time.perf_counter() - wall, time.process_time() - cpu
 
 
