@@ -25,7 +25,7 @@ _INSTALLED = (
     *([str(Path(_ROS.origin).parents[1])] if _ROS and _ROS.origin else []),
 )
 # The bench and the controller must see the same copy of these, wherever they are installed.
-_SHARED = {"cdv_bench", "smach", *sys.stdlib_module_names}
+_SHARED = {"__main__", "cdv_bench", "smach", *sys.stdlib_module_names}
 _bootstrap: Any = import_module("importlib._bootstrap")
 
 
@@ -109,7 +109,7 @@ def _package_of(module: str) -> str:
 def _packages(wanted: Callable[[Any], bool], among: Collection[str] = sys.modules) -> list[str]:
     """In the order in which their imports ended."""
     loaded = sys.modules.copy()
-    tops = [name for name in loaded if "." not in name and name in among and name != "__main__"]
+    tops = [name for name in loaded if "." not in name and name not in _SHARED and name in among]
     return [n for n in tops if type(loaded[n]) is ModuleType and wanted(loaded[n].__spec__)]
 
 
@@ -141,7 +141,9 @@ def _holds_only_python(place: str) -> bool:
 
 def _modules(packages: Iterable[str]) -> list[str]:
     prefixes = tuple(f"{each}." for each in packages)
-    return [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)]
+    return (
+        [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)] if prefixes else []
+    )
 
 
 def _forget(packages: Iterable[str]) -> dict[str, ModuleType]:
