@@ -72,6 +72,8 @@ class TestResult(BaseModel):
 
 
 def _cut_short(judgement: Judgement) -> Judgement:
+    properties = ["inconclusive" if own == "passed" else own for own in judgement.properties]
+    judgement = judgement.model_copy(update={"properties": properties})
     if judgement.verdict != "passed":
         return judgement
     warnings = [*judgement.warnings, "the test ended in an error"]

@@ -43,7 +43,6 @@ def select(
         setup=setup,
         generator=name,
         seed=seed,
-        whole_suite=name == "suite" and tests is None and shard is None,
         shard=_shard(shard) if shard is not None else None,
         options={"--tests": tests, "--belief": beliefs},
     )
@@ -56,7 +55,11 @@ def select(
         return _fixed(header, saved[index - 1 :: shards], range(index - 1, len(saved), shards))
     stream = scenarios(
         bench, setup, generator=name, abstract=abstract, tests=tests, seed=seed, beliefs=beliefs
-    ).shard(index, shards)
+    )
+    if name == "suite" and (tests is None or tests >= len(scenarios(bench, setup, seed=seed))):
+        whole = {"whole_suite": True} if shards == 1 else {"sharded_suites": [header.run]}
+        header = header.model_copy(update=whole)
+    stream = stream.shard(index, shards)
     return _fixed(header, stream, stream.positions, stream.sections)
 
 

@@ -50,6 +50,11 @@ class Requirement:
         """The properties over signals, in one line."""
         return "; ".join(map(str, self._over_signals))
 
+    @property
+    def sentences(self) -> list[str]:
+        """The wording of each property, if there are several to tell apart."""
+        return list(map(str, self.properties)) if len(self.properties) > 1 else []
+
     def monitor(self) -> Monitor:
         return _AllMonitor([each.monitor() for each in self.properties])
 

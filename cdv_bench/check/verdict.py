@@ -27,6 +27,7 @@ class Judgement(BaseModel):
     """`margin` is how far the test was from failing: finite, and negative exactly on failure.
 
     It is None where nothing was measured. `warnings` say why a verdict is inconclusive.
+    `properties` has each property's own verdict, if the requirement has several.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -37,6 +38,7 @@ class Judgement(BaseModel):
     failure: Failure | None = None
     warnings: list[str] = []
     covered: list[str] = []
+    properties: list[Verdict] = []
 
 
 def combined(judgements: Sequence[Judgement]) -> Judgement:
@@ -54,4 +56,5 @@ def combined(judgements: Sequence[Judgement]) -> Judgement:
         failure=min(failures, key=lambda failure: failure.time, default=None),
         warnings=[warning for each in judgements for warning in each.warnings],
         covered=[name for each in judgements for name in each.covered],
+        properties=[judgement.verdict for judgement in judgements],
     )

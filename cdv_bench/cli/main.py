@@ -1,5 +1,8 @@
 """The `cdv-bench` command: finds the commands, and turns errors into exit codes."""
 
+import codecs
+import locale
+import os
 import signal
 import sys
 import traceback
@@ -14,8 +17,9 @@ from cdv_bench.core.errors import BenchError, CdvError
 INTERRUPTED = 130
 _ABOUT = "Coverage-driven verification of robot controllers that work next to people."
 _EXIT_CODES = (
-    "Exit codes: 0 all held; 1 a requirement failed, the controller crashed or hung, or coverage "
-    "is too low; 2 bad usage or input; 3 the bench could not finish its work; 130 interrupted."
+    "Exit codes: 0 no failure; 1 a requirement failed or had to be exercised and was not, the "
+    "controller crashed or hung, or coverage is too low; 2 bad usage or input; 3 the bench could "
+    "not finish its work; 130 interrupted."
 )
 
 
@@ -49,11 +53,23 @@ def _common_options(version: bool = _VERSION) -> None:
     pass
 
 
+def _restart_in_utf8() -> None:
+    """Start again in Python's UTF-8 mode, unless the locale is UTF-8 already.
+
+    File names, and the files that benches and controllers open, are then the same on every
+    machine. Python fixes its encodings at start-up, and the workers inherit the variable.
+    """
+    if not sys.flags.utf8_mode and codecs.lookup(locale.getencoding()).name != "utf-8":
+        command = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"PYTHONUTF8": "1"})
+
+
 def main() -> None:
+    _restart_in_utf8()
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does, in an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does
     try:
         build_app()(prog_name="cdv-bench")
     except KeyboardInterrupt:

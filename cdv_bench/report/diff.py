@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,14 +30,14 @@ class Comparison:
         self.before, self.after = before, after
         self.new_failures = _changes(_failures_only_in(after, before))
         self.fixed = _changes(_fixed(before, after))
-        self.lost = _changes(_covered_only_in(before, after))
+        self.lost = _changes(chain(_covered_only_in(before, after), _undecided(before, after)))
         self.gained = _changes(_covered_only_in(after, before))
 
     @property
     def exit_code(self) -> int:
         if self.new_failures or self.lost:
             return FAILED
-        return HELD if self.after.finished else BenchError.exit_code
+        return HELD if self.after.finished and not self.after.gates.gaps else BenchError.exit_code
 
     @property
     def verdict(self) -> Cell:
@@ -46,13 +47,15 @@ class Comparison:
             return Cell(worse.capitalize(), "bad")
         if not self.after.finished:
             return Cell("No new failure so far, but the campaign is not finished", "warn")
+        if self.after.gates.gaps:
+            return Cell("No new failure, but the campaign is incomplete", "warn")
         return Cell("No new failure and no lost coverage", "good")
 
     @property
     def cautions(self) -> list[str]:
         both = self.before, self.after
         partial = [f"{each.folder}: {each.interruption}" for each in both if each.interruption]
-        return partial + differences(*map(_given, both))
+        return [*partial, *self.after.gates.gaps.values(), *differences(*map(_given, both))]
 
     def tables(self) -> Iterator[Table]:
         yield Table("Totals", ["Of", "Before", "After"], list(self._totals()), ["Before", "After"])
@@ -118,9 +121,20 @@ def _failures_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]
 
 
 def _fixed(before: Summary, after: Summary) -> Iterator[tuple[str, str]]:
-    """A test that was not run again, or that broke off, has not been fixed."""
-    ran = {row.name for row in after.tally.rows if not row.error}
-    return (each for each in _failures_only_in(before, after) if each[1] in ran)
+    """A test that was not run again, broke off or is now inconclusive has not been fixed."""
+    ran = {row.name: row.verdicts for row in after.tally.rows if not row.error}
+    for name, test in _failures_only_in(before, after):
+        if test in ran and ran[test].get(name) != "inconclusive":
+            yield name, test
+
+
+def _undecided(before: Summary, after: Summary) -> Iterator[tuple[str, str]]:
+    """Tests that passed a requirement and no longer decide it. An error is a failure already."""
+    earlier = {row.name: row.verdicts for row in before.tally.rows}
+    for row in (row for row in after.tally.rows if row.name in earlier and not row.error):
+        for name, verdict in row.verdicts.items():
+            if verdict == "inconclusive" and earlier[row.name].get(name) == "passed":
+                yield f"{name} passed, and is now inconclusive", row.name
 
 
 def _covered_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
@@ -129,6 +143,10 @@ def _covered_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
         theirs = other.tally.requirements.get(name)
         if requirement.decided and not (theirs and theirs.decided):
             yield "Requirements exercised", name
+        elif theirs:
+            tried = set(requirement.info.sentences) - set(requirement.idle_properties)
+            idle = (text for text in theirs.idle_properties if text in tried)
+            yield from ((f"Properties of {name}", text) for text in idle)
         untaken = theirs.untaken if theirs else []
         yield from ((f"Branches of {name}", each) for each in untaken if requirement.covered[each])
     for name, point in one.tally.points.items():

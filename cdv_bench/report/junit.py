@@ -43,12 +43,12 @@ def _requirement_cases(summary: Summary, requirement: RequirementTally) -> Itera
         else:
             why = f": {row.doubts[info.id]}" if info.id in row.doubts else ""
             yield Case(row.name, "skipped", verdict.replace("_", " ") + why)
-    if not requirement.decided:
-        message = "no test passed or failed it" + (
-            f"; waived: {info.waived}" if info.waived else ""
-        )
-        owed = summary.owes_verdict(requirement)
-        yield Case("(exercised)", "failure" if owed else "skipped", message, info.text)
+    if debt := summary.gates.debt(requirement):
+        yield Case("(exercised)", "failure", debt, info.text)
+    elif not requirement.exercised:
+        what = requirement.unexercised if requirement.decided_properties else "it"
+        waiver = f"; waived: {info.waived}" if info.waived else ""
+        yield Case("(exercised)", "skipped", f"no test passed or failed {what}{waiver}", info.text)
 
 
 def _campaign_cases(summary: Summary) -> Iterator[Case]:
@@ -59,8 +59,8 @@ def _campaign_cases(summary: Summary) -> Iterator[Case]:
             yield Case(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
         for name in (name for name in row.failures if name not in summary.tally.requirements):
             yield _failed(summary, row, name, f"{row.name} {name}", "")
-    if summary.misspellings:
-        yield Case("(words)", "failure", " ".join(summary.misspellings))
+    yield from (Case(f"({gate})", "failure", why) for gate, why in summary.gates.failures.items())
+    yield from (Case(f"({gate})", "error", why) for gate, why in summary.gates.gaps.items())
     if summary.interruption:
         yield Case("(finished)", "error", summary.interruption)
     elif summary.header.fail_under:

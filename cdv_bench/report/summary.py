@@ -10,10 +10,11 @@ from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS
 from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally
+from cdv_bench.report.gates import Gates
 from cdv_bench.report.machines import MachineTally
 from cdv_bench.report.sections import read_sections
-from cdv_bench.report.tally import RequirementTally, Row, Tally
-from cdv_bench.report.wording import counted, percent, replay_command, share, some
+from cdv_bench.report.tally import Row, Tally
+from cdv_bench.report.wording import counted, percent, replay_command, share
 
 HELD, FAILED, INTERRUPTED = 0, 1, 130
 DISCLAIMER = (
@@ -34,9 +35,10 @@ class Summary:
         self.code = CodeTally(self.description.sources)
         self.machines = MachineTally()
         for test in store.tests():
-            self.tally.add(test.result, test.scenario.origin if test.scenario else None)
+            self.tally.add(test.result, test.scenario)
             self.code.add(test.result, len(self.tally.rows))
             self.machines.add(test.result, len(self.tally.rows))
+        self.gates = Gates(self.header, self.description, self.tally, self.finished)
         self.stored = store.sections()
         self.evidence = self.stored.pop(EVIDENCE, {})
         self.sections = read_sections(self.stored, store)
@@ -55,15 +57,17 @@ class Summary:
             return INTERRUPTED
         if self.problems:
             return FAILED
-        return BenchError.exit_code if self._errors(lost=True) else HELD
+        return BenchError.exit_code if self._errors(lost=True) or self.gates.gaps else HELD
 
     @property
     def verdict(self) -> str:
+        if self.exit_code == HELD and (reservations := self.gates.reservations):
+            return f"No failure found, but {' and '.join(reservations)}"
         return _VERDICTS.get(self.exit_code, "Partial")
 
     @property
     def tone(self) -> Tone:
-        return "good" if self.exit_code == HELD else "bad" if self.problems else "warn"
+        return "good" if self.verdict == _VERDICTS[HELD] else "bad" if self.problems else "warn"
 
     @cached_property
     def problems(self) -> list[str]:
@@ -95,17 +99,6 @@ class Summary:
         reached = f"is {share(covered, total)} bins" if total else "has no bins"
         return f"Functional coverage {reached}, which is under {wanted:g}%."
 
-    def owes_verdict(self, requirement: RequirementTally) -> bool:
-        """Whether this campaign fails for having neither passed nor failed a requirement."""
-        whole = self.header.whole_suite and self.finished
-        return whole and not requirement.decided and not requirement.info.waived
-
-    @property
-    def misspellings(self) -> list[str]:
-        """Values that a whole suite never had, though it had one much like each."""
-        whole = self.header.whole_suite and self.finished
-        return [text for text, near in self._unheard() if near and whole]
-
     def replay(self, row: Row) -> str:
         """The command that runs a failing test again. A recording has none."""
         return replay_command(self.failure_path(row.name)) if row.replayable else ""
@@ -114,22 +107,14 @@ class Summary:
         errors = (row.error for row in self.tally.rows if row.error)
         return sum((error.kind in NOT_THE_CONTROLLERS) == lost for error in errors)
 
-    def _unheard(self) -> Iterator[tuple[str, str]]:
-        for value, near in (self.tally.unheard or {}).items():
-            guess = f" Did you mean {near!r}?" if near else ""
-            advice = "If it is spelt right, list that channel's texts in Bench(words=...)."
-            yield f"No test had {value}.{guess} {advice}", near
-
     def _problems(self) -> Iterator[str]:
         failed = Counter(dict.fromkeys(self.tally.requirements, 0))
         failed.update(name for row in self.tally.rows for name in row.failures)
         yield from (f"{name} failed in {counted(n, 'test')}." for name, n in failed.items() if n)
         if errors := self._errors(lost=False):
             yield f"{counted(errors, 'test')} ended in an error."
-        requirements = self.tally.requirements
-        if owed := [name for name, each in requirements.items() if self.owes_verdict(each)]:
-            yield f"No test of the whole suite passed or failed {some(owed, 20)}."
-        yield from self.misspellings
+        yield from self.gates.debts
+        yield from self.gates.failures.values()
         if self.shortfall:
             yield self.shortfall
         for section in self.sections:
@@ -138,20 +123,11 @@ class Summary:
     def _cautions(self) -> Iterator[str]:
         if lost := self._errors(lost=True):
             yield f"The bench could not finish {counted(lost, 'test')}."
-        for shards in self.header.merged_shards.values():
-            for total, held in Counter(total for _, total in shards).items():
-                if held < total:
-                    yield f"This merge holds only {held} of the {total} shards."
+        yield from self.gates.gaps.values()
         if cut := self.tally.cut_off:
             yield f"In {counted(cut, 'test')}, the bench's duration ran out before the actions did."
         yield from self._doubts()
-        silent = [each for each in self.tally.requirements.values() if not each.decided]
-        if listed := [e.info.id for e in silent if not e.info.waived and not self.owes_verdict(e)]:
-            yield f"No test passed or failed {some(listed, 20)}."
-        for each in silent:
-            if each.info.waived:
-                yield f"No test passed or failed {each.info.id}. It is waived: {each.info.waived}"
-        yield from (text for text, _ in self._unheard() if text not in self.misspellings)
+        yield from self.gates.cautions()
         if self.description.simulated and not self.description.repeatable:
             yield "The controller ran in its own process, so a replay may differ."
 
@@ -189,7 +165,7 @@ class Summary:
         """For each kind that was measured, how much is covered and how much there is."""
         requirements = self.tally.requirements.values()
         kinds = {
-            "Requirements exercised": (sum(e.decided for e in requirements), len(requirements)),
+            "Requirements exercised": (sum(e.exercised for e in requirements), len(requirements)),
             "Bins": self.tally.bins,
             "Protocol branches": self.tally.branches,
             "Statements": self.code.statements,

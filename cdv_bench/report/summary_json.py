@@ -30,7 +30,9 @@ def _head(summary: Summary) -> dict[str, Any]:
         "tests_stored": summary.tests_stored,
         "repeatable": summary.description.repeatable,
         "exit_code": summary.exit_code,
+        "verdict": summary.verdict,
         "problems": summary.problems,
+        "gaps": list(summary.gates.gaps.values()),
         "simulated_s": round(summary.simulated_s, 9),
         "wall_s": summary.wall_s,
         "assumptions": summary.description.assumptions,
@@ -54,6 +56,8 @@ def _head(summary: Summary) -> dict[str, Any]:
 def _requirement(tally: RequirementTally) -> dict[str, Any]:
     return {
         **{verdict: tally.counts[verdict] for verdict in VERDICTS},
+        "exercised": tally.exercised,
+        "unexercised_properties": tally.idle_properties,
         "activations": tally.activations,
         "worst_margin": tally.worst_margin,
         "worst_test": tally.worst_test,

@@ -8,7 +8,10 @@ from cdv_bench.campaign.causes import Cause, causes
 from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.campaign.storage.description import Description, PointInfo, RequirementInfo
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
+from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.blocks import Tone
+
+_DECISIVE = ("passed", "failed")
 
 
 class Row(NamedTuple):
@@ -39,6 +42,7 @@ class RequirementTally:
     covered: Counter[str] = field(default_factory=Counter)
     warnings: dict[str, str] = field(default_factory=dict)
     first_decided: int | None = None
+    decided_properties: set[int] = field(default_factory=set)
 
     def add(self, judgement: Judgement, test: str, origin: str, number: int) -> None:
         self.counts[judgement.verdict] += 1
@@ -51,13 +55,34 @@ class RequirementTally:
         margin = judgement.margin
         if margin is not None and (self.worst_margin is None or margin < self.worst_margin):
             self.worst_margin, self.worst_test = margin, test
-        if self.first_decided is None and judgement.verdict in ("passed", "failed"):
+        if self.first_decided is None and judgement.verdict in _DECISIVE:
             self.first_decided = number
+        for place, verdict in enumerate(judgement.properties):
+            if verdict in _DECISIVE:
+                self.decided_properties.add(place)
 
     @property
     def decided(self) -> bool:
         """Whether any test passed or failed it."""
         return self.first_decided is not None
+
+    @property
+    def idle_properties(self) -> list[str]:
+        """Of several properties, the wording of those that no test passed or failed."""
+        sentences = enumerate(self.info.sentences)
+        return [text for place, text in sentences if place not in self.decided_properties]
+
+    @property
+    def exercised(self) -> bool:
+        """Whether each of its properties was passed or failed, in one test or another."""
+        return not self.idle_properties if self.info.sentences else self.decided
+
+    @property
+    def unexercised(self) -> str:
+        """Its id, with the properties that were not exercised if others were."""
+        if not self.decided_properties:
+            return self.info.id
+        return f"this part of {self.info.id}: {'; '.join(self.idle_properties)}"
 
     @property
     def untaken(self) -> list[str]:
@@ -66,7 +91,7 @@ class RequirementTally:
 
     @property
     def tone(self) -> Tone:
-        return "bad" if self.counts["failed"] else "good" if self.decided else "warn"
+        return "bad" if self.counts["failed"] else "good" if self.exercised else "warn"
 
 
 @dataclass
@@ -98,17 +123,25 @@ class Tally:
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
         self.cut_off = 0
+        self._cut_actions: set[str] = set()
+        self._ended_actions: set[str] = set()
         self.unheard: dict[str, str] | None = None  # in every test that has a trace
         self.causes: dict[Cause, list[Row]] = defaultdict(list)
 
-    def add(self, result: TestResult, origin: str | None) -> None:
-        """A test with no origin came from a recording."""
+    def add(self, result: TestResult, scenario: Scenario | None) -> None:
+        """A test with no scenario came from a recording."""
+        origin = scenario.origin if scenario else None
         row = _row(result, origin is not None)
         self.rows.append(row)
         origin, number = origin or "recorded", len(self.rows)
         self.origins[origin] += 1
         self.statuses[result.status] += 1
         self.cut_off += result.cut_off
+        if scenario and not result.error:
+            begun = len(result.step_starts)
+            ended = max(begun - 1, 0) if result.cut_off else begun
+            self._ended_actions.update(scenario.actions[:ended])
+            self._cut_actions.update(scenario.actions[ended:] if result.cut_off else ())
         if result.digest:
             before = result.unheard if self.unheard is None else self.unheard
             self.unheard = {k: before[k] or v for k, v in result.unheard.items() if k in before}
@@ -119,6 +152,11 @@ class Tally:
             point.add(result.bins.get(name, []), origin, number)
         for cause in causes(result):
             self.causes[cause].append(row)
+
+    @property
+    def always_cut(self) -> list[str]:
+        """The actions that `duration` kept from ending, or from beginning, whenever they came."""
+        return sorted(self._cut_actions - self._ended_actions)
 
     @property
     def untaken(self) -> list[str]:

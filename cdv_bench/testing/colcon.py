@@ -65,7 +65,8 @@ class _Run:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
+            errors="replace",
             check=False,
         )
         self._account = f"cdv-bench {shlex.join(command)}\n{self._ended.stdout}"
@@ -82,8 +83,8 @@ class _Run:
             pytest.fail(f"the campaign gave no verdict:\n{self._account}", pytrace=False)
         elif failures := suite.findall("testcase[failure]"):
             pytest.fail(self._explained(requirement, failures), pytrace=False)
-        elif len(suite.findall("testcase[skipped]")) == len(suite):
-            pytest.skip(f"no test passed or failed {requirement}")
+        elif (idle := suite.find("testcase[@name='(exercised)']/skipped")) is not None:
+            pytest.skip(f"{requirement}: {idle.get('message')}")
 
     def _judge_the_rest(self) -> None:
         """A failed requirement has a result of its own, and is not counted twice."""

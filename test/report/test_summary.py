@@ -27,7 +27,9 @@ def loaded(folder):
         (SILENT, {"whole_suite": True}, 1),
         (SILENT, {}, 0),
         ([result("a", unheard=TYPO)], {"whole_suite": True}, 1),
-        ([result("a", unheard=TYPO)], {}, 0),
+        ([result("a", unheard=TYPO)], {}, 1),
+        ([result("a", unheard={"voice 'help'": ""})], {}, 0),
+        ([result("a", unheard={"voice 'help'": ""})], {"whole_suite": True}, 1),
         ([result("a", unheard=TYPO), result("b")], {"whole_suite": True}, 0),
         ([], {"whole_suite": True}, 1),
         ([result("a")], {"fail_under": 33.4}, 1),
@@ -44,10 +46,10 @@ def test_the_exit_code_follows_the_rules_and_junit_agrees(tmp_path, results, opt
     assert ('failures="0" errors="0"' in root) == (code == 0)
 
 
-def test_a_value_that_no_test_had_is_a_caution_unless_one_had_a_value_like_it(tmp_path):
+def test_a_value_that_no_test_had_fails_a_sample_only_if_one_had_a_value_like_it(tmp_path):
     never = {"voice 'help'": "", "voice 'raedy'": ""}
     results = [result("a", unheard=never), broken("b", "killed"), result("c", unheard=never | TYPO)]
-    summary = reported(tmp_path, results, whole_suite=True)
+    summary = reported(tmp_path, results)
     (problem,) = summary.problems
     assert problem.startswith("No test had voice 'raedy'. Did you mean 'ready'?")
     assert any(text.startswith("No test had voice 'help'. If") for text in summary.cautions)
@@ -60,7 +62,8 @@ def test_a_warning_on_a_requirement_that_passed_stands_beside_the_verdict(tmp_pa
 
 
 def test_a_waiver_excuses_silence_but_not_failure(tmp_path):
-    bench = description(requirements=[RequirementInfo(id="R2", text="", waived="Needs a gale")])
+    waived = RequirementInfo(id="R2", text="", waived="Needs a gale")
+    bench = description(requirements=[RequirementInfo(id="R1", text=""), waived])
     silent = reported(tmp_path / "a", SILENT, bench=bench, whole_suite=True)
     assert silent.exit_code == 0
     assert "No test passed or failed R2. It is waived: Needs a gale" in silent.cautions

@@ -21,6 +21,7 @@ class RequirementInfo(BaseModel):
     waived: str | None = None
     bins: list[str] = []
     branches: list[str] = []  # of its protocols
+    sentences: list[str] = []  # the wording of each of its properties, if it has several
 
 
 class PointInfo(BaseModel):
@@ -47,7 +48,8 @@ class Description(BaseModel):
 
     def coverage_model(self) -> dict[str, Any]:
         """What two campaigns must share for their counts to be added."""
-        return self.model_dump(include={"requirements", "points"})
+        later = {"requirements": {"__all__": {"sentences"}}}  # the first release did not store them
+        return self.model_dump(include={"requirements", "points"}, exclude=later)
 
 
 def describe(bench: "Bench") -> Description:

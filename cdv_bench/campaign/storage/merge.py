@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cdv_bench.campaign.fingerprint import changed_files
 from cdv_bench.campaign.mutation.score import SECTION as MUTATION
-from cdv_bench.campaign.storage.header import Header, differences
+from cdv_bench.campaign.storage.header import Header, differences, lacking_from
 from cdv_bench.campaign.storage.merge_sections import merge_sections
 from cdv_bench.campaign.storage.relocation import Relocation
 from cdv_bench.campaign.storage.store import Store, StoredTest
@@ -25,13 +25,19 @@ def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> He
     headers = [part.header for part in parts]
     generators = dict.fromkeys(header.generator for header in headers)
     thresholds = [header.fail_under for header in headers if header.fail_under is not None]
+    shards = _shards(headers)
+    suites = sorted({run for header in headers for run in header.sharded_suites} & {*shards})
+    completed = any(not any(lacking_from(shards[run])) for run in suites)
+    sought = sorted({id for header in headers for id in header.options.get("--requirement", ())})
     return Header(
         command="merge",
         setup=headers[0].setup,
         generator="+".join(generators),
         seed=headers[0].seed,
-        whole_suite=any(header.whole_suite for header in headers),
-        merged_shards=_shards(headers),
+        whole_suite=completed or any(header.whole_suite for header in headers),
+        merged_shards=shards,
+        sharded_suites=suites,
+        options={"--requirement": sought} if sought else {},
         fail_under=max(thresholds, default=None) if fail_under is None else fail_under,
         sources=headers[0].sources,
     )
@@ -43,7 +49,7 @@ def merge(parts: Sequence[Store], whole: Store) -> None:
     relocations = {part: _relocation(part, parts[0]) for part in parts}
     for position, (part, test) in enumerate(_distinct(parts)):
         log = part.failure_path(test.result.name, ".log")
-        output = log.read_text(errors="replace") if test.scenario and log.is_file() else ""
+        output = log.read_text("utf-8", errors="replace") if test.scenario and log.is_file() else ""
         moved = relocations[part](test.result)
         whole.add(test._replace(position=position, result=moved), output)
     merge_sections(parts, whole)
@@ -53,7 +59,9 @@ def merge(parts: Sequence[Store], whole: Store) -> None:
 def _shards(headers: Sequence[Header]) -> dict[str, list[tuple[int, int]]]:
     held: dict[str, list[tuple[int, int]]] = {}
     for header in headers:
-        own = {header.run: [header.shard]} if header.shard else header.merged_shards
+        # A run that was not split is its own only shard, and makes up for any that are missing.
+        merged = header.command == "merge"
+        own = header.merged_shards if merged else {header.run: [header.shard or (1, 1)]}
         held |= {run: sorted({*held.get(run, ()), *shards}) for run, shards in own.items()}
     return held
 

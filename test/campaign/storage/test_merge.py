@@ -42,7 +42,7 @@ def test_two_shards_merged_equal_the_whole(runs, cli, tmp_path):
     assert cli("merge", runs / "one", runs / "two", "--out", tmp_path).returncode == 1
     whole, joined = doorbells.summary(runs / "whole"), doorbells.summary(tmp_path)
     assert whole["shrunk"]
-    assert joined == {**whole, "command": "merge", "whole_suite": False}
+    assert joined == {**whole, "command": "merge"}
     assert {file.name for file in (tmp_path / "failures").iterdir()} == {
         file.name for file in (runs / "whole" / "failures").iterdir()
     }
@@ -65,8 +65,9 @@ def test_tests_of_one_name_from_other_seeds_are_all_kept(runs, tmp_path):
     assert len(set(names)) == 105
 
 
-def test_a_merge_of_partial_runs_is_partial(runs, tmp_path):
-    assert not merged(tmp_path / "shards", runs / "two", runs / "one")[0].whole_suite
+def test_a_merge_is_the_whole_suite_once_it_holds_every_shard(runs, tmp_path):
+    assert not merged(tmp_path / "half", runs / "two", runs / "reseeded")[0].whole_suite
+    assert merged(tmp_path / "shards", tmp_path / "half", runs / "one")[0].whole_suite
     assert merged(tmp_path / "more", runs / "whole", runs / "one")[0].whole_suite
 
 
@@ -102,14 +103,15 @@ def test_parts_that_cannot_be_added_are_refused(runs, tmp_path, fact, path, valu
 
 
 def test_a_merge_says_that_it_lacks_a_shard_until_it_has_them_all(runs, tmp_path):
-    def cautions(out, *folders):
+    def gaps(out, *folders):
         merged(out, *folders)
         with Store(out) as store:
-            return [text for text in Summary(store).cautions if "shards" in text]
+            return Summary(store).gates.gaps
 
-    half = cautions(tmp_path / "half", runs / "one", runs / "one")
-    assert half == ["This merge holds only 1 of the 2 shards."]
-    assert not cautions(tmp_path / "all", tmp_path / "half", runs / "two")
+    half = gaps(tmp_path / "half", runs / "one", runs / "one")
+    assert half == {"shards": "This merge lacks shard 2/2."}
+    assert not gaps(tmp_path / "all", tmp_path / "half", runs / "two")
+    assert not gaps(tmp_path / "covered", tmp_path / "half", runs / "whole")
 
 
 def with_section(folder, name, content, result):
