@@ -21,7 +21,7 @@ from cdv_bench.core.errors import ControllerError, InputError, Where
 from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
-from cdv_bench.cover.judge import Judge
+from cdv_bench.cover.judge import Findings, Judge
 from cdv_bench.cover.states import Machines, watch_states
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.part import Part
@@ -30,6 +30,9 @@ from cdv_bench.drive.stage import Rig, Stage
 from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
 from cdv_bench.generate.scenario import Scenario, Setup, Step
+
+# Seconds between looks at open deadlines. A look costs about as much as simulating this long.
+_RUN_ON_STRIDE = 0.25
 
 _ATTACHMENTS = {
     "plain": ("cdv_bench.drive.plain", "PlainAttachment"),
@@ -44,6 +47,7 @@ class Run(NamedTuple):
     states: Machines
     error: Error | None
     cut_off: bool = False
+    findings: Findings | None = None  # if the trace had to be judged to know that it was complete
 
 
 class Runner:
@@ -84,13 +88,13 @@ class Runner:
         return self.judge(scenario.name, self.simulate(scenario))
 
     def judge(self, name: str, run: Run) -> TestResult:
-        judge, trace = Judge(self.bench.requirements, self.bench.coverage), run.trace
+        trace = run.trace
         with blaming(self.bench.where):
-            judge.feed(trace)
+            findings = run.findings or self._judged(trace).finish()
             measures = {key: float(each(trace)) for key, each in self.bench.measures.items()}
         return TestResult.of(
             name,
-            judge.finish(),
+            findings,
             run.error,
             digest=_digest(trace, self.bench.where),
             simulated_s=trace.times[-1] / SECOND,
@@ -125,7 +129,7 @@ class Runner:
             stage.start_parts()
             performed: list[Step] = []
             stage.spawn(self._perform, stage, scenario, performed)
-            trace = stage.run()
+            trace, findings = self._run(stage)
             attachment.settle(stage)
             error = self._error(stage)
             states = {name: each.model_copy(deep=True) for name, each in states.items()}
@@ -136,7 +140,23 @@ class Runner:
             stage.release()
         if not attachment.in_process:
             code, states = attachment.coverage(), attachment.states()
-        return Run(trace, code, states, error, not error and len(performed) < len(scenario.steps))
+        cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
+        return Run(trace, code, states, error, cut_off, findings)
+
+    def _run(self, stage: Stage) -> tuple[Trace, Findings | None]:
+        """Run the test, and on until its open deadlines are settled. Most are judged only once."""
+        trace = stage.run()
+        if stage.is_over:
+            return trace, None
+        judge = self._judged(trace)
+        if judge.follow_deadlines(int(trace.times[-1]), partial(stage.run_on, _RUN_ON_STRIDE)):
+            return stage.trace(), None
+        return trace, judge.finish()
+
+    def _judged(self, trace: Trace) -> Judge:
+        judge = Judge(self.bench.requirements, self.bench.coverage)
+        judge.feed(trace)
+        return judge
 
     def _perform(self, stage: Stage, scenario: Scenario, performed: list[Step]) -> None:
         self._has_begun = False
@@ -148,7 +168,7 @@ class Runner:
             performed.append(step)
         if self.bench.until is not None:
             stage.wait_until(self.bench.until)
-            stage.finish()
+            stage.pause()
 
     def _error(self, stage: Stage) -> Error | None:
         """What the controller did wrong. A fault in the bench's own code is raised instead."""

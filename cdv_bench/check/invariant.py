@@ -16,7 +16,8 @@ class Invariant(SignalProperty):
     """`required` holds at each sample where `active` does, but for lapses shorter than `grace`.
 
     Each `start` while active is one activation. Where `owing` is true at the end, the
-    obligation is still open. `scope` says in words when it applies.
+    obligation is still open. `scope` says in words when it applies. `countdown` is a condition
+    that leads to a deadline, and the most seconds that it can stay true before that is settled.
     """
 
     def __init__(
@@ -27,6 +28,7 @@ class Invariant(SignalProperty):
         scope: str,
         grace: float = 0.0,
         owing: bool = False,
+        countdown: tuple[Condition, float] | None = None,
     ) -> None:
         self.required, self.active, self.scope, self.owing = required, active, scope, owing
         self.signals, self.units = (required, active), _units(required)
@@ -34,6 +36,9 @@ class Invariant(SignalProperty):
         self.lapse = Condition("lapse of {} in {}", self.signals, pointwise(_lapse))
         self.breach = self.lapse.steady_for(grace) if duration(grace, "grace") else self.lapse
         self.excess = f" for {grace:g} s" if grace else ""
+        timers = [(self.lapse, grace)] if grace else []
+        timers += [(countdown[0], countdown[1] + grace)] if countdown else []
+        self.timers = [(running, duration(seconds, "the time")) for running, seconds in timers]
         for brief in (active, _opposite(required)) if grace else ():
             if isinstance(brief, Condition) and brief.instant:
                 raise InputError(
@@ -65,12 +70,15 @@ class InvariantMonitor(SignalMonitor):
         super().__init__(invariant.signals)
         self._invariant = invariant
         self._lapsing = self._active = False
+        self._deadline: int | None = None
 
     def step(self, chunk: Chunk) -> None:
         invariant = self._invariant
         active, breach = chunk[invariant.active], chunk[invariant.breach]
         self.activations += int(np.count_nonzero((chunk[invariant.start] > 0) & (active > 0)))
         self._lapsing, self._active = chunk[invariant.lapse][-1] >= 0, active[-1] >= 0
+        spans = [span for running, span in invariant.timers if chunk[running][-1] > 0]
+        self._deadline = int(chunk.times[-1]) + max(spans) if spans else None
         worst = float(breach.max())
         if worst >= 0:
             worst = self._examine(chunk, breach)
@@ -87,6 +95,9 @@ class InvariantMonitor(SignalMonitor):
             cause = f"{_denied(part)}{invariant.excess}{invariant.scope}"
             self.fail(chunk, row, int(chunk.times[row]), cause)
         return float(breach.max(where=~unknown, initial=FALSE))
+
+    def deadline(self) -> int | None:
+        return None if self.failure else self._deadline
 
     def unfinished(self) -> str | None:
         invariant = self._invariant

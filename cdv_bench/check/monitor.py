@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from cdv_bench.check.chunk import Chunk, Reader
 from cdv_bench.check.explain import values_at
@@ -22,6 +22,17 @@ class Monitor(Protocol):
     def feed(self, chunk: Trace) -> None: ...
 
     def finish(self) -> Judgement: ...
+
+
+@runtime_checkable
+class Timed(Monitor, Protocol):
+    """A monitor whose obligations may have deadlines, which a test runs on to settle."""
+
+    def deadline(self) -> int | None:
+        """When all that are open now will have run out, in nanoseconds of the trace.
+
+        None if none is open, or if it has failed already and nothing could change that.
+        """
 
 
 class Property(Protocol):

@@ -35,11 +35,19 @@ class Whenever:
     def __init__(self, active: Signal) -> None:
         self._active = _varying(active)
 
-    def hold(self, required: Signal, grace: float = 0.0) -> Invariant:
-        """`required` is true at them too, but for lapses shorter than `grace` seconds."""
-        active = self._active
+    def hold(self, required: Signal, grace: float = 0.0, delay: float | None = None) -> Invariant:
+        """`required` is true at them too, but for lapses shorter than `grace` seconds.
+
+        With `delay`, it need not be until the condition has lasted so many seconds.
+        """
+        active, countdown = self._active, None
+        if delay is not None:
+            if active.instant:
+                raise InputError(f"'{active}' lasts one sample, so it outlasts no delay", caller())
+            active = active.steady_for(delay)
+            countdown = self._active & ~active, delay
         scope = f" {'at' if active.instant else 'while'} {active}"
-        return Invariant(_varying(required), active, active.rises, scope, grace)
+        return Invariant(_varying(required), active, active.rises, scope, grace, False, countdown)
 
     def only_after(
         self, cause: Signal, within: float | None = None, since: Signal | None = None
@@ -89,7 +97,8 @@ class After:
                 raise InputError("with a grace longer than `during`, nothing fails", caller())
         owing = until is not None or during is not None
         scope = f" after {self.trigger}"
-        return Invariant(_varying(required), active, self.start, scope, grace, owing)
+        countdown = None if during is None else (active, during)
+        return Invariant(_varying(required), active, self.start, scope, grace, owing, countdown)
 
     def follow(self, table: Table) -> Watched:
         """An automaton starts, and must not reach "failed"; it ends there or at "passed".

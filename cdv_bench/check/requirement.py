@@ -55,8 +55,8 @@ class Requirement:
         """The wording of each property, if there are several to tell apart."""
         return list(map(str, self.properties)) if len(self.properties) > 1 else []
 
-    def monitor(self) -> Monitor:
-        return _AllMonitor([each.monitor() for each in self.properties])
+    def monitor(self) -> "RequirementMonitor":
+        return RequirementMonitor([each.monitor() for each in self.properties])
 
     def judge(self, trace: Trace) -> Judgement:
         """The judgement on a whole trace."""
@@ -69,15 +69,17 @@ class Requirement:
         return curves((signal for each in self._over_signals for signal in each.signals), trace)
 
 
-class _AllMonitor:
+class RequirementMonitor:
+    """The `monitors` of a requirement's properties, judged as one."""
+
     def __init__(self, monitors: Sequence[Monitor]) -> None:
-        self._monitors = monitors
+        self.monitors = monitors
         self._reader = Reader()
 
     def feed(self, chunk: Trace) -> None:
         for shared in self._reader.blocks(chunk):
-            for monitor in self._monitors:
+            for monitor in self.monitors:
                 monitor.feed(shared)
 
     def finish(self) -> Judgement:
-        return combined([monitor.finish() for monitor in self._monitors])
+        return combined([monitor.finish() for monitor in self.monitors])

@@ -99,6 +99,9 @@ class ResponseMonitor(SignalMonitor):
             self.margin = min(self.margin, (self._missed - int(chunk.times[row])) / SECOND)
             self._missed = self._missed if row < 0 else None
 
+    def deadline(self) -> int | None:
+        return int(self._deadlines.max()) if len(self._deadlines) and not self.failure else None
+
     def unfinished(self) -> str | None:
         return f"while expecting {self._response.demand}" if len(self._deadlines) else None
 

@@ -60,15 +60,20 @@ class Scan:
         return self._causes[awaited.key].get(row) or [awaited.key]
 
 
+class AutomatonRun(greenlet):
+    """Runs a requirement's own machine, which is no part of the controller's coverage."""
+
+
 class Watch:
     """One run's view of the trace. It starts at the trigger's sample and moves on as it waits."""
 
     def __init__(self, watched: "Watched", scan: Scan, row: int) -> None:
         self.scan, self.row, self.unsure = scan, row, False
+        self.deadline = NEVER  # of its latest wait
         self._reads = watched.reads
         # What has ended a wait at this sample, the trigger included.
         self._spent = {scan.causes(watched.start, row)[0]}
-        self._run = greenlet(lambda: watched.body(self))
+        self._run = AutomatonRun(lambda: watched.body(self))
 
     @property
     def time(self) -> int:
@@ -94,6 +99,7 @@ class Watch:
         for each in awaited:
             self._require_declared(each)
         deadline = NEVER if within is None else self.time + duration(within, "within")
+        self.deadline = deadline
         found = self._here(awaited)
         if found is None and (self.time < deadline or _TIME_LIMIT in self._spent):
             self._move_on(awaited, deadline)
@@ -211,6 +217,10 @@ class WatchMonitor(SignalMonitor):
         else:
             self.margin = min(self.margin, outcome.spare)
         return watch.row
+
+    def deadline(self) -> int | None:
+        limits = [watch.deadline for watch in self._open if watch.deadline != NEVER]
+        return None if self.failure else max(limits, default=None)
 
     def unfinished(self) -> str | None:
         return "with the automaton still running" if self._open else None

@@ -1,9 +1,10 @@
 """All of a bench's verdicts and functional coverage, from one pass over a trace."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cdv_bench.check.chunk import Reader
+from cdv_bench.check.monitor import Timed
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.trace import Trace
@@ -40,6 +41,31 @@ class Judge:
                 monitor.feed(shared)
             for sampler in self._samplers.values():
                 sampler.feed(shared)
+
+    def follow_deadlines(self, now: int, more: Callable[[], Trace | None]) -> bool:
+        """Take `more` of the trace until the deadlines that are open `now` are settled.
+
+        Later ones are not waited for, or a heartbeat would never let a test end. True if any more
+        was taken: only the monitors with deadlines saw it, so this judge is then of no further use.
+        """
+        monitors = (monitor for whole in self._monitors.values() for monitor in whole.monitors)
+        waiting = {
+            monitor: deadline
+            for monitor in monitors
+            if isinstance(monitor, Timed) and (deadline := monitor.deadline()) and deadline >= now
+        }
+        has_run_on = False
+        while waiting and (piece := more()):
+            has_run_on = True
+            for shared in self._reader.blocks(piece):
+                for monitor in waiting:
+                    monitor.feed(shared)
+            waiting = {
+                monitor: deadline
+                for monitor, deadline in waiting.items()
+                if deadline >= piece.times[-1] and monitor.deadline() is not None
+            }
+        return has_run_on
 
     def finish(self) -> Findings:
         """The findings on the trace so far. More may be fed afterwards."""

@@ -43,12 +43,13 @@ class Recorder:
             times.append(time)
             values.append(value)
 
-    def trace(self, samples: int, step: int, events: Sequence[Event]) -> Trace:
-        times = np.arange(samples, dtype=np.int64) * step
-        table = np.empty((len(self._columns), samples))
-        for start in range(0, samples, _ROWS_PER_COPY):
-            part = slice(start, min(start + _ROWS_PER_COPY, samples))
-            table[:, part] = self.rows[part].T
+    def trace(self, samples: int, step: int, events: Sequence[Event], first: int = 0) -> Trace:
+        """The samples from the `first` up to, but not at, number `samples`."""
+        times, rows = np.arange(first, samples, dtype=np.int64) * step, self.rows[first:samples]
+        table = np.empty((len(self._columns), len(rows)))
+        for start in range(0, len(rows), _ROWS_PER_COPY):
+            part = slice(start, start + _ROWS_PER_COPY)
+            table[:, part] = rows[part].T
         signals = dict(zip(self._columns, table, strict=True))
         signals |= {name: held(times, *changes) for name, changes in self._changes.items()}
         return Trace(times, signals, list(events))

@@ -77,7 +77,8 @@ class Stage:
         self.reader = rig.reader
         self.error: Exception | None = None
         self._step = rig.step
-        self._last = -(-nanos(duration) // rig.step)
+        self._last = self._limit = -(-nanos(duration) // rig.step)
+        self._is_finished = False
         row, command = self._reset(parts)
         self.tape = Tape(self.world.inputs, command, self._last)
         self._recorder = Recorder(self.world.columns, rig.held, row, self._last)
@@ -150,7 +151,22 @@ class Stage:
     def finish(self, error: Exception | None = None) -> None:
         """End the test with this step."""
         self.error = self.error or error
+        self._is_finished = True
+        self.pause()
+
+    def pause(self) -> None:
+        """Stop after this step. Unlike `finish`, this lets the test `run_on`."""
         self._last = min(self._last, self.tape.position + 1)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the test was finished, or its duration has run out."""
+        return self._is_finished or self.tape.position >= self._limit
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether it was the duration that ended the test."""
+        return self.is_over and not self._is_finished
 
     def start_parts(self) -> None:
         for part in self._parts:
@@ -158,7 +174,24 @@ class Stage:
         self.every(WATCH_PERIOD, self._watch)
 
     def run(self) -> Trace:
-        """Step until the time is up, `finish` is called or a task fails."""
+        """Step until the time is up, `finish` or `pause` is called, or a task fails."""
+        self._step_to_last()
+        return self.trace()
+
+    def run_on(self, seconds: float) -> Trace | None:
+        """After a pause, step for up to so long and give the new part. None if the test is over."""
+        if self.is_over:
+            return None
+        first, known = self._last + 1, len(self.bus.events)
+        self._last = min(self._last + max(nanos(seconds) // self._step, 1), self._limit)
+        self._step_to_last()
+        return self._recorder.trace(self._last + 1, self._step, self.bus.events[known:], first)
+
+    def trace(self) -> Trace:
+        """All that has happened, once the stage has stopped."""
+        return self._recorder.trace(self._last + 1, self._step, self.bus.events)
+
+    def _step_to_last(self) -> None:
         clock, step, tape = self.clock, self._step, self.tape
         while tape.position < self._last:
             clock.run_before((tape.position + 1) * step)
@@ -167,7 +200,6 @@ class Stage:
             due = NEVER if clock.failed else clock.next_due() // step
             self._advance(min(due, self._last) - tape.position)
         clock.now = self._last * step
-        return self._recorder.trace(self._last + 1, step, self.bus.events)
 
     def release(self) -> None:
         """Free the samples and commands now: cycles keep a finished stage for many tests."""

@@ -55,11 +55,12 @@ def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
         run = runner.simulate(scenario)
     if meter.ran_away:
         return ["hang"]
-    judge = Judge(
-        runner.bench.requirements, (each for each in runner.bench.coverage if each.illegal)
-    )
-    judge.feed(run.trace)
-    failed = [name for name, each in judge.finish().judgements.items() if each.verdict == "failed"]
+    if (findings := run.findings) is None:
+        illegal = (cover for cover in runner.bench.coverage if cover.illegal)
+        judge = Judge(runner.bench.requirements, illegal)
+        judge.feed(run.trace)
+        findings = judge.finish()
+    failed = [name for name, each in findings.judgements.items() if each.verdict == "failed"]
     kind = run.error and {"exception": "crash"}.get(run.error.kind, run.error.kind)
     return [*failed, kind] if kind else failed
 

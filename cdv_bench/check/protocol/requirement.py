@@ -129,6 +129,11 @@ class ProtocolMonitor:
     def _warn(self, warnings: list[str]) -> None:
         self._warnings += warnings[: _MAX_WARNINGS - len(self._warnings)]
 
+    def deadline(self) -> int | None:
+        if self._heard is None or self._timeout == NEVER or self._conversation.may_end:
+            return None
+        return None if self._failure else self._heard + self._timeout
+
     def finish(self) -> Judgement:
         conversation, warnings = self._conversation, list(self._warnings)
         verdict: Verdict = "passed" if conversation.seen else "not_checked"
