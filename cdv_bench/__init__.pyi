@@ -68,10 +68,10 @@ from .drive.servos import (
     ForwardPositionServo as ForwardPositionServo,
     ForwardVelocityServo as ForwardVelocityServo,
     GripperServo as GripperServo,
-    TrajectoryServo as TrajectoryServo,
 )
 from .drive.stage import Stage as Stage
 from .drive.steps import Publish as Publish, Ramp as Ramp, Wait as Wait
+from .drive.trajectory_servo import TrajectoryServo as TrajectoryServo
 from .generate.actions import Action as Action
 from .generate.bdi import AgentModel as AgentModel
 from .generate.domains import (
@@ -84,7 +84,11 @@ from .generate.domains import (
 from .generate.draws import Constraint as Constraint
 from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
-from .ros.arm import GripperAction as GripperAction, TrajectoryAction as TrajectoryAction
+from .ros.arm import (
+    GripperAction as GripperAction,
+    ParallelGripperAction as ParallelGripperAction,
+    TrajectoryAction as TrajectoryAction,
+)
 from .ros.arm_state import RobotDescription as RobotDescription, Transforms as Transforms
 from .ros.launching import bench_against_launch as bench_against_launch
 from .ros.parts import DiscoveryDelay as DiscoveryDelay

@@ -1,6 +1,6 @@
 """A differential-drive base, in place of ros2_control's diff_drive_controller."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf, isfinite
 from typing import Any
 
@@ -8,8 +8,16 @@ import numpy as np
 
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
-from cdv_bench.drive.commands import fields_of, limit_text, obey
+from cdv_bench.drive.commands import (
+    check_speed,
+    enforcement_text,
+    fields_of,
+    limit_text,
+    obey,
+    stamp_of,
+)
 from cdv_bench.drive.part import Part, joint_names
+from cdv_bench.drive.speed_limiter import SpeedLimiter
 from cdv_bench.drive.stage import Stage
 from cdv_bench.engines.drives import JointDrive
 
@@ -22,6 +30,10 @@ class DiffDrive(Part["Wheels"]):
     `left` and `right` are wheel joints, which turn forwards when positive. `radius` and
     `separation` are in metres, and the limits per second and per second squared. The base brakes
     once its last command is `timeout` seconds old, by its stamp if it has one.
+
+    `cmd_vel_timeout`, `linear` and `angular` are diff_drive_controller's parameters, nested as in
+    its YAML file, and win over the shorter keywords. A stale command is an error of the test. So
+    is one beyond a wheel's rated speed, unless `enforce_command_limits` is set.
     """
 
     def __init__(
@@ -34,26 +46,37 @@ class DiffDrive(Part["Wheels"]):
         separation: float,
         max_speed: float = inf,
         max_turn_rate: float = inf,
-        max_acceleration: float = 1.0,
-        max_turn_acceleration: float = 3.0,
+        max_acceleration: float = inf,
+        max_turn_acceleration: float = inf,
         timeout: float = 0.5,
+        cmd_vel_timeout: float | None = None,
+        linear: Mapping[str, Mapping[str, float]] | None = None,
+        angular: Mapping[str, Mapping[str, float]] | None = None,
+        enforce_command_limits: bool = False,
     ) -> None:
         self.channels = [channel]
         self.left, self.right = joint_names(left), joint_names(right)
         self.drives = [JointDrive(j, "velocity") for j in joint_names(self.left + self.right)]
-        self.radius, self.separation, self.timeout = radius, separation, timeout
-        self.top = max_speed, max_turn_rate
-        self.accelerations = max_acceleration, max_turn_acceleration
-        limits = radius, separation, timeout, *self.top, *self.accelerations
-        if not all(limit > 0 for limit in limits):
+        self.radius, self.separation = radius, separation
+        self.timeout = timeout if cmd_vel_timeout is None else cmd_vel_timeout or inf
+        self.enforces_limits = enforce_command_limits
+        limits = max_speed, max_turn_rate, max_acceleration, max_turn_acceleration
+        if not all(limit > 0 for limit in (radius, separation, self.timeout, *limits)):
             raise InputError("a base's sizes and limits must be above zero", self.where)
+        self.linear = SpeedLimiter.read(linear, "x", max_speed, max_acceleration, self.where)
+        self.angular = SpeedLimiter.read(
+            angular, "z", max_turn_rate, max_turn_acceleration, self.where
+        )
         self.assumptions = [
             f"The bench stands in for ros2_control on {channel}: a differential drive that speeds "
-            f"up and brakes at {max_acceleration:g} m/s² and {max_turn_acceleration:g} rad/s² as "
-            "far as its wheels' ratings and grip allow, with "
-            f"{limit_text('speed limit', max_speed, ' m/s')}, "
-            f"{limit_text('turn limit', max_turn_rate, ' rad/s')} and "
-            f"{limit_text('command timeout', timeout, ' s')}."
+            "up and brakes as hard as its wheels' ratings and grip allow, with "
+            f"{limit_text('limit on speeding up', self.linear.max_acceleration, ' m/s²')}, "
+            f"{limit_text('limit on braking', -self.linear.max_deceleration, ' m/s²')}, "
+            f"{limit_text('limit on turning in', self.angular.max_acceleration, ' rad/s²')}, "
+            f"{limit_text('speed limit', self.linear.max_velocity, ' m/s')}, "
+            f"{limit_text('turn limit', self.angular.max_velocity, ' rad/s')} and "
+            f"{limit_text('command timeout', self.timeout, ' s')}. "
+            f"{enforcement_text(enforce_command_limits)}"
         ]
 
     def start(self, stage: Stage) -> "Wheels":
@@ -70,39 +93,53 @@ class Wheels:
         self._columns = stage.tape.columns([drive.columns[0] for drive in base.drives])
         self._arms = [-base.separation / 2] * len(base.left)  # m to the right of the centre
         self._arms += [base.separation / 2] * len(base.right)
-        self._increments = [limit * stage.step for limit in base.accelerations]
-        self._ramp, self._began = [(0.0, 0.0)], 0  # a twist for each step from that one on
+        self._rated = [stage.world.scene.joint(name) for name in base.left + base.right]
+        # A twist for each step, from the one before `_began` on: a jerk needs the last two.
+        self._ramp, self._began = [(0.0, 0.0)] * 2, 0
+        self._target = 0.0, 0.0
         self._braking: list[Any] = []
 
     def receive(self, message: Any) -> None:
-        twist, stamp = _parsed(message)
-        now = self._stage.now
-        deadline = min(stamp or now, now) + self._base.timeout
-        if deadline > now:
-            clock = self._stage.clock
+        base, now, clock = self._base, self._stage.now, self._stage.clock
+        twist, stamp = _parsed(message), stamp_of(message, now)
+        if now - stamp >= base.timeout:
+            raise ValueError(
+                f"diff_drive_controller discards a command whose stamp is {now - stamp:.3f} s old, "
+                f"as its cmd_vel_timeout is {base.timeout:g} s. Stamp each command when it is sent"
+            )
+        self.follow(*twist)
+        if base.timeout < inf:
             clock.cancel(self._braking)
-            self._braking = clock.call_at(nanos(deadline), lambda: self.follow(0.0, 0.0))
-            self.follow(*twist)
+            deadline = nanos(stamp + base.timeout)
+            self._braking = clock.call_at(deadline, lambda: self.follow(0.0, 0.0))
 
     def follow(self, speed: float, turn_rate: float) -> None:
         """Ramps from the present twist. Plain floats beat NumPy on ramps of a few steps."""
-        (fastest, sharpest), tape = self._base.top, self._stage.tape
-        target = min(max(speed, -fastest), fastest), min(max(turn_rate, -sharpest), sharpest)
-        if target == self._ramp[-1]:
+        if (speed, turn_rate) == self._target:
             return
-        speed, turn_rate = self._ramp[min(tape.position - self._began, len(self._ramp) - 1)]
-        self._began, self._ramp = tape.position, [(speed, turn_rate)]
-        faster, sharper = self._increments
-        while (speed, turn_rate) != target and len(self._ramp) <= tape.remaining:
-            speed = min(max(target[0], speed - faster), speed + faster)
-            turn_rate = min(max(target[1], turn_rate - sharper), turn_rate + sharper)
-            self._ramp.append((speed, turn_rate))
-        radius, twists = self._base.radius, self._ramp[1:] or self._ramp
-        rates = [[(ahead + turn * arm) / radius for arm in self._arms] for ahead, turn in twists]
-        tape.play(self._columns, np.array(rates))
+        linear, angular = self._base.linear, self._base.angular
+        tape, step = self._stage.tape, self._stage.step
+        target = linear.clip(speed), angular.clip(turn_rate)
+        if not self._base.enforces_limits:
+            for wheel, rate in zip(self._rated, self._rates(*target), strict=True):
+                check_speed(wheel, abs(rate))
+        self._target = speed, turn_rate
+        done = min(tape.position - self._began, len(self._ramp) - 2)
+        ramp = self._ramp = self._ramp[done : done + 2]
+        self._began = tape.position
+        for _ in range(max(tape.remaining, 1)):
+            before, last = ramp[-2:]
+            ahead = linear.limit(speed, last[0], before[0], step)
+            ramp.append((ahead, angular.limit(turn_rate, last[1], before[1], step)))
+            if ramp[-1] == last == before:
+                break
+        tape.play(self._columns, np.array([self._rates(*twist) for twist in ramp[2:]]))
+
+    def _rates(self, speed: float, turn_rate: float) -> list[float]:
+        return [(speed + turn_rate * arm) / self._base.radius for arm in self._arms]
 
 
-def _parsed(message: Any) -> tuple[tuple[float, float], float | None]:
+def _parsed(message: Any) -> tuple[float, float]:
     is_stamped = isinstance(message, dict) and not _STAMPED.isdisjoint(message)
     twist = fields_of(message, "TwistStamped", _STAMPED).get("twist", {}) if is_stamped else message
     fields_of(twist, "Twist", _TWIST)
@@ -110,4 +147,4 @@ def _parsed(message: Any) -> tuple[tuple[float, float], float | None]:
     turn_rate = fields_of(twist.get("angular", {}), "Vector3", _VECTOR).get("z", 0.0)
     if not (isfinite(speed) and isfinite(turn_rate)):
         raise ValueError("it holds NaN or infinity")
-    return (speed, turn_rate), message.get("header", {}).get("stamp")
+    return speed, turn_rate

@@ -1,33 +1,54 @@
 """Servos for arms and grippers: they stand in for ros2_control's controllers."""
 
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from functools import partial
-from itertools import pairwise
 from math import inf, isfinite
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, TypeVar
 
 import numpy as np
 
+from cdv_bench.check.geometry import joint
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
-from cdv_bench.drive.commands import fields_of, limit_text, obey
-from cdv_bench.drive.motion import braked, limited, spline, step_times
+from cdv_bench.drive.commands import (
+    ENFORCE,
+    SPEED_MARGIN,
+    check_speed,
+    enforcement_text,
+    fields_of,
+    limit_text,
+    obey,
+    unit_of,
+)
+from cdv_bench.drive.motion import braked, limited, step_times
 from cdv_bench.drive.part import Part, joint_names
 from cdv_bench.drive.stage import Stage
 from cdv_bench.engines.drives import JointDrive
 
-_DERIVATIVES = ("positions", "velocities", "accelerations")
-_TRAJECTORY = {"header", "joint_names", "points"}
-_POINT = {*_DERIVATIVES, "effort", "time_from_start"}
-_ROUNDING = 1e-3  # by which a start may lie outside its joint's range
+_ROUNDING = 1e-3  # by which a start or a target may lie outside its joint's range
+# A target that is due at once may lie this many seconds away at its joint's rated speed: the period
+# of a stream of commands at 10 Hz, and the drive's lag behind it.
+CATCH_UP = 0.15
+
+Running = TypeVar("Running", bound="Joints")
 
 
-class JointServo(Part["Joints"]):
+class Hardware(TypedDict, total=False):
+    """The keywords of `JointServo`."""
+
+    start: Sequence[float]
+    max_speed: float
+    max_acceleration: float
+    timeout: float
+    enforce_command_limits: bool
+
+
+class JointServo(Part[Running]):
     """Moves joints as a channel commands, within the hardware's limits.
 
     `start` gives joint positions at time zero. `max_speed` and `max_acceleration` are per second
     and per second squared. A motion stops if no command follows within `timeout` seconds.
+    A command beyond the URDF's range or speed is an error of the test, unless
+    `enforce_command_limits` says that the real drive holds it to them, or `max_speed` does.
     """
 
     mode: Literal["position", "velocity"] = "position"
@@ -41,12 +62,15 @@ class JointServo(Part["Joints"]):
         max_speed: float = inf,
         max_acceleration: float = inf,
         timeout: float = inf,
+        enforce_command_limits: bool = False,
     ) -> None:
         self.channels = [channel]
         self.joints = joint_names(joints)
         self.names = [name.rpartition("/")[2] for name in self.joints]
         self.drives = [JointDrive(name, self.mode) for name in self.joints]
-        self.home = start
+        self.reads = [joint(name).position for name in self.joints]
+        self.reads += [joint(name).velocity for name in self.joints]
+        self.home, self.enforces_limits = start, enforce_command_limits
         self.max_speed, self.max_acceleration, self.timeout = max_speed, max_acceleration, timeout
         if len(start) not in (0, len(self.joints)) or not all(map(isfinite, start)):
             raise InputError(f"start= needs {len(self.joints)} finite position(s)", self.where)
@@ -57,35 +81,54 @@ class JointServo(Part["Joints"]):
             "its joints' rated range, speed and effort, with "
             f"{limit_text('further speed limit', max_speed, '/s')}, "
             f"{limit_text('limit on acceleration', max_acceleration, '/s²')} and "
-            f"{limit_text('command timeout', timeout, ' s')}."
+            f"{limit_text('command timeout', timeout, ' s')}. "
+            f"{enforcement_text(enforce_command_limits)}"
         ]
 
     def arrange(self, draws: Mapping[str, Any], joints: dict[str, float], poses: Any) -> None:
         joints.update(zip(self.joints, self.home, strict=False))
 
-    def start(self, stage: Stage) -> "Joints":
+    def start(self, stage: Stage) -> Running:
         for name, position in zip(self.joints, self.home, strict=False):
-            joint = stage.world.scene.joint(name)
-            if abs(joint.clamp(position) - position) > _ROUNDING:
+            rated = stage.world.scene.joint(name)
+            if abs(rated.clamp(position) - position) > _ROUNDING:
                 cause = f"{name} cannot start at {position:g}, outside its range of"
-                raise InputError(f"{cause} {joint.lower:g} to {joint.upper:g}", self.where)
-        joints = Joints(self, stage)
-        obey(stage, self.channels[0], partial(self.command, joints))
+                raise InputError(f"{cause} {rated.lower:g} to {rated.upper:g}", self.where)
+        joints = self.make_joints(stage)
+        obey(stage, self.channels[0], joints.command)
         return joints
 
-    def command(self, joints: "Joints", message: Any) -> None:
-        """Act on one message. Raises ValueError if it is malformed."""
+    def make_joints(self, stage: Stage) -> Running:
+        """Its state in one test."""
         raise NotImplementedError
 
 
 class Joints:
     """A servo's joints during one test."""
 
-    def __init__(self, servo: JointServo, stage: Stage) -> None:
+    def __init__(self, servo: JointServo[Any], stage: Stage) -> None:
         self.servo, self.stage = servo, stage
+        self.rated = [stage.world.scene.joint(name) for name in servo.joints]
         self._columns = stage.tape.columns([drive.columns[0] for drive in servo.drives])
-        rated = map(stage.world.scene.joint, servo.joints)
-        self._lower, self._upper = np.array([(each.lower, each.upper) for each in rated]).T
+        ratings = [(rated.lower, rated.upper, rated.velocity) for rated in self.rated]
+        self._lower, self._upper, speeds = np.array(ratings).T
+        limits_itself = servo.enforces_limits | (servo.max_speed <= speeds * SPEED_MARGIN)
+        self._fastest = np.where(limits_itself, inf, speeds * SPEED_MARGIN)
+        self._read_positions = stage.columns([f"{name}.position" for name in servo.joints])
+        self._read_velocities = stage.columns([f"{name}.velocity" for name in servo.joints])
+
+    def command(self, message: Any) -> None:
+        """Act on one message. Raises ValueError, with the reason, if it is refused."""
+        raise NotImplementedError
+
+    @property
+    def measured(self) -> Floats:
+        """Where the joints are."""
+        return np.array(self._read_positions())
+
+    @property
+    def measured_velocities(self) -> Floats:
+        return np.array(self._read_velocities())
 
     @property
     def positions(self) -> Floats:
@@ -99,6 +142,32 @@ class Joints:
     def times(self, seconds: float) -> Floats:
         seconds = min(seconds, self.servo.timeout)
         return step_times(seconds, self.stage.step, self.stage.tape.remaining)
+
+    def check_range(self, path: Floats) -> None:
+        """Refuse rows of positions that leave a joint's range."""
+        outside = (path < self._lower - _ROUNDING) | (path > self._upper + _ROUNDING)
+        if outside.any() and not self.servo.enforces_limits:
+            row, column = np.argwhere(outside)[0]
+            rated = self.rated[column]
+            raise ValueError(
+                f"it takes {rated.name} to {path[row, column]:.4g} {unit_of(rated)}, outside its "
+                f"range of {rated.lower:g} to {rated.upper:g}. Stay within it, or {ENFORCE}"
+            )
+
+    def check_speeds(self, speeds: Floats) -> None:
+        """Refuse a speed for each joint, if one is beyond its rating."""
+        for column in np.flatnonzero(speeds > self._fastest):
+            check_speed(self.rated[column], speeds[column])
+
+    def check_jump(self, target: Floats) -> None:
+        """Refuse positions that are due at once, if a joint is too far from its own."""
+        way = abs(target - self.measured)
+        for column in np.flatnonzero(way > self._fastest * CATCH_UP):
+            rated = self.rated[column]
+            raise ValueError(
+                f"it asks {rated.name} to jump by {way[column]:.3g} {unit_of(rated)}, and its "
+                f"limit is {rated.velocity:g} {unit_of(rated)}/s. Move it gradually, or {ENFORCE}"
+            )
 
     def follow(self, path: Floats) -> None:
         """Track one row of positions per step, in place of any motion under way."""
@@ -118,7 +187,8 @@ class Joints:
         self.stage.tape.play(self._columns, self._limited(path, self.servo.max_acceleration, inf))
 
     def stop(self) -> None:
-        self.follow(self.positions[None])
+        """Hold the joints where they are, as ros2_control does when a goal is cancelled."""
+        self.follow(self.measured[None])
 
     def _limited(self, path: Floats, slope: float, curvature: float) -> Floats:
         step, tape = self.stage.step, self.stage.tape
@@ -126,85 +196,65 @@ class Joints:
         return limited(path, self.positions, tape.rate(self._columns), *limits, tape.remaining)
 
 
-class TrajectoryServo(JointServo):
-    """Follows `trajectory_msgs/JointTrajectory` as ros2_control's trajectory controller does.
-
-    A new trajectory replaces the old one, from where the joints are. Points with positions are
-    joined by lines, with velocities too by cubics, and with accelerations by quintics. Joints
-    left out hold still, a trajectory with no points stops the arm, and one whose stamp puts its
-    end in the past is ignored.
-    """
-
-    def command(self, joints: Joints, message: Any) -> None:
-        points = fields_of(message, "JointTrajectory", _TRAJECTORY).get("points", ())
-        points = [fields_of(point, "JointTrajectoryPoint", _POINT) for point in points]
-        if not points:
-            joints.stop()
-            return
-        stamp = message.get("header", {}).get("stamp")
-        delay = stamp - joints.stage.now if stamp else 0.0
-        times = [delay + point.get("time_from_start", 0.0) for point in points]
-        if not all(a < b for a, b in pairwise([-inf, *times, inf])):
-            raise ValueError("time_from_start must rise from point to point")
-        if stamp and times[-1] < -1e-6:
-            return
-        passed = min(bisect_right(times, 0.0), len(times) - 1)
-        knots = np.array([0.0, *times[passed:-1], max(times[-1], 0.0)])
-        derivatives = self._derivatives(joints, message.get("joint_names", ()), points[passed:])
-        joints.follow(spline(joints.times(knots[-1]), knots, derivatives))
-
-    def _derivatives(self, joints: Joints, names: Sequence[str], points: Any) -> Floats:
-        """Positions and whichever derivatives every point gives, the present state first."""
-        if strange := [name for name in names if name not in self.names]:
-            raise ValueError(f"no joint {strange[0]!r}; the servo has {', '.join(self.names)}")
-        given: list[Any] = []
-        for field in _DERIVATIVES:
-            rows = [point.get(field, ()) for point in points]
-            if given and not all(map(len, rows)):
-                break
-            if not names or any(len(row) != len(names) for row in rows):
-                raise ValueError(f"each point needs {field} for each of joint_names")
-            given.append(rows)
-        table = np.zeros((len(given), len(points) + 1, len(self.names)))
-        table[0] = joints.positions
-        if len(given) > 1:
-            table[1, 0] = joints.velocities
-        table[:, 1:, [self.names.index(name) for name in names]] = given
-        return table
-
-
-class ForwardPositionServo(JointServo):
+class ForwardPositionServo(JointServo["_Positioned"]):
     """Moves to the positions in `std_msgs/Float64MultiArray`, or to one number, at `max_speed`."""
 
-    def command(self, joints: Joints, message: Any) -> None:
-        way = _numbers(message, len(self.joints)) - joints.positions
-        speed = min(self.max_speed, 1e9) * (1 - 1e-9)
-        reach = joints.times(abs(way).max() / speed)[:, None] * speed
-        joints.follow(joints.positions + np.clip(way, -reach, reach))
+    paces_itself = False
+
+    def make_joints(self, stage: Stage) -> "_Positioned":
+        return _Positioned(self, stage)
+
+
+class _Positioned(Joints):
+    servo: ForwardPositionServo
+
+    def command(self, message: Any) -> None:
+        target = _numbers(message, len(self.rated))
+        self.check_range(target[None])
+        if not self.servo.paces_itself:
+            self.check_jump(target)
+        way = target - self.positions
+        speed = min(self.servo.max_speed, 1e9) * (1 - 1e-9)
+        reach = self.times(abs(way).max() / speed)[:, None] * speed
+        self.follow(self.positions + np.clip(way, -reach, reach))
 
 
 class GripperServo(ForwardPositionServo):
-    """A forward position servo that moves at the pace of fingers."""
+    """A forward position servo that is given only where to go, and moves at the pace of fingers."""
+
+    paces_itself = True
 
     def __init__(self, channel: str, joints: Sequence[str], max_speed: float = 0.05, **limits: Any):
         super().__init__(channel, joints, max_speed=max_speed, **limits)
 
 
-class ForwardVelocityServo(JointServo):
-    """Holds the velocities in `std_msgs/Float64MultiArray`, or one number."""
+class ForwardVelocityServo(JointServo["_Turned"]):
+    """Holds the velocities in `std_msgs/Float64MultiArray`, or one number, until the next."""
 
     mode = "velocity"
 
-    def command(self, joints: Joints, message: Any) -> None:
-        target = np.clip(_numbers(message, len(self.joints)), -self.max_speed, self.max_speed)
+    def make_joints(self, stage: Stage) -> "_Turned":
+        return _Turned(self, stage)
+
+
+class _Turned(Joints):
+    def command(self, message: Any) -> None:
+        servo = self.servo
+        target = np.clip(_numbers(message, len(self.rated)), -servo.max_speed, servo.max_speed)
+        self.check_speeds(abs(target))
         path = target[None]
-        if self.timeout < inf:
-            path = np.vstack([np.tile(target, (len(joints.times(inf)), 1)), 0 * target])
-        joints.turn(path)
+        if servo.timeout < inf:
+            path = np.vstack([np.tile(target, (len(self.times(inf)), 1)), 0 * target])
+        self.turn(path)
 
 
 def _numbers(message: Any, count: int) -> Floats:
-    numbers = np.array(message["data"] if isinstance(message, dict) else message, float, ndmin=1)
+    if isinstance(message, dict):
+        message = fields_of(message, "Float64MultiArray", {"data", "layout"}).get("data", ())
+    numbers = np.array(message, float, ndmin=1)
     if numbers.shape != (count,) or not np.isfinite(numbers).all():
-        raise ValueError(f"it needs {count} finite number(s), not {message}")
+        raise ValueError(
+            f"forward_command_controller does not obey {message}. "
+            f"Send {count} finite number(s), one for each joint"
+        )
     return numbers

@@ -3,57 +3,39 @@
 A goal becomes a message on its servo's channel, so the trace holds it like any other command.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
-from itertools import pairwise
 from math import inf, isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cdv_bench.check.geometry import joint
+from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import CONTROLLER, Floats
+from cdv_bench.drive.commands import MALFORMED, refuse
 from cdv_bench.drive.part import Part
-from cdv_bench.drive.servos import JointServo
+from cdv_bench.drive.servos import ForwardPositionServo, JointServo
 from cdv_bench.drive.stage import Stage
+from cdv_bench.drive.trajectory_servo import (
+    GOAL_TOLERANCE_VIOLATED,
+    INVALID_GOAL,
+    PATH_TOLERANCE_VIOLATED,
+    SUCCESSFUL,
+    Tolerances,
+    TrajectoryServo,
+)
 
-FEEDBACK_PERIOD = 0.05  # ros2_control's action_monitor_rate is 20 Hz
+if TYPE_CHECKING:
+    from cdv_bench.ros.goals import ServedGoal
 
-# FollowJointTrajectory's error codes.
-_INVALID_GOAL, _PATH_TOLERANCE_VIOLATED, _GOAL_TOLERANCE_VIOLATED = -1, -4, -5
-
-
-class Execution:
-    """One goal on one servo. A later command on the servo's channel takes over, and aborts it."""
-
-    def __init__(self, stage: Stage, servo: JointServo, goal: Any) -> None:
-        self.stage, self.goal = stage, goal
-        self.joints = stage[servo]
-        self.line = stage.bus[servo.channels[0]]
-        self._readers = [stage.reader(joint(name).position) for name in servo.joints]
-        self._command: Any = None
-        self._in_charge = False
-
-    @property
-    def measured(self) -> Floats:
-        return np.array([read(self.stage.values) for read in self._readers])
-
-    def run(self, command: Any, follow: Callable[[], Any]) -> Any:
-        """Send a command, and give what `follow` does. A goal that ends badly stops the joints."""
-        self._command = command
-        self.line.subscribers.append(self._watch)
-        if not self.line.publish(command, CONTROLLER):
-            self.goal.abort()
-        result = follow()
-        self.line.subscribers.remove(self._watch)
-        if self._in_charge and self.goal.stopped:
-            self.joints.stop()
-        return result
-
-    def _watch(self, message: Any) -> None:
-        if self._in_charge:
-            self.goal.abort()
-        self._in_charge = message is self._command
+_ERROR_STRINGS = {
+    SUCCESSFUL: "Goal successfully reached!",
+    INVALID_GOAL: "The goal was preempted or held back",
+    PATH_TOLERANCE_VIOLATED: "A joint left its path tolerance",
+    GOAL_TOLERANCE_VIOLATED: "The goal's time tolerance has passed",
+}
 
 
 class _ActionServer(Part[None]):
@@ -61,9 +43,11 @@ class _ActionServer(Part[None]):
 
     type: str
 
-    def __init__(self, servo: JointServo, name: str, tolerance: float) -> None:
-        self.servo, self.name, self.tolerance = servo, name, tolerance
-        self.reads = [joint(each).position for each in servo.joints]
+    def __init__(self, servo: JointServo[Any], name: str, action_monitor_rate: float) -> None:
+        if not action_monitor_rate > 0:
+            raise InputError("action_monitor_rate must be above zero", self.where)
+        self.servo, self.name, self.period = servo, name, 1 / action_monitor_rate
+        self._active: WeakKeyDictionary[Stage, ServedGoal] = WeakKeyDictionary()
         self._installed = find_spec("control_msgs") is not None
         self.assumptions = [
             f"The bench stands in for ros2_control's {self.type} server on {name}."
@@ -76,127 +60,203 @@ class _ActionServer(Part[None]):
             stage.open_peer().offer_action(
                 self.name,
                 f"control_msgs/{self.type}",
-                lambda goal: self.execute(Execution(stage, self.servo, goal)),
-                self.accepts,
+                lambda goal: self.execute(stage, goal),
+                lambda request: self.accepts(stage, request),
             )
 
-    def accepts(self, request: Any) -> bool:
+    def accepts(self, stage: Stage, request: Mapping[str, Any]) -> bool:
+        """A goal that is rejected is also an error of the test: its sender may never look."""
+        try:
+            self._validate(stage, request)
+        except MALFORMED as error:
+            refuse(stage, self.name, error)
+            return False
+        return True
+
+    def execute(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+        """Carry out an accepted goal, in place of the active one, and give its result."""
+        if stage in self._active:
+            self._active[stage].abort()
+        self._active[stage] = goal
+        try:
+            return self._follow(stage, goal)
+        finally:
+            if self._active.get(stage) is goal:
+                del self._active[stage]
+
+    def _send(self, stage: Stage, goal: "ServedGoal", command: object) -> None:
+        if not stage.publish(self.servo.channels[0], command, CONTROLLER):
+            goal.abort()
+
+    def _validate(self, stage: Stage, request: Mapping[str, Any]) -> None:
         raise NotImplementedError
 
-    def execute(self, execution: Execution) -> Any:
+    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
         raise NotImplementedError
 
 
 class TrajectoryAction(_ActionServer):
-    """`FollowJointTrajectory` for a `TrajectoryServo`, with the goal's own position tolerances.
+    """`FollowJointTrajectory` for a `TrajectoryServo`, under the action name `name`.
 
-    Where a goal gives none, it succeeds once every joint is within `tolerance` of its last point.
+    A goal's own position tolerances win over the servo's `constraints`. With neither, it succeeds
+    when its time is up, wherever the joints are, as in ros2_control. `tolerance` is a goal
+    tolerance for each joint that has none. Feedback is sent at `action_monitor_rate`, in Hz.
     """
 
     type = "FollowJointTrajectory"
+    servo: TrajectoryServo
 
     def __init__(
         self,
-        servo: JointServo,
+        servo: TrajectoryServo,
         name: str = "/arm_controller/follow_joint_trajectory",
-        tolerance: float = 0.01,
+        tolerance: float = 0.0,
+        *,
+        action_monitor_rate: float = 20.0,
     ) -> None:
-        super().__init__(servo, name, tolerance)
-
-    def accepts(self, request: Any) -> bool:
-        names, points = request["trajectory"]["joint_names"], request["trajectory"]["points"]
-        times = [point["time_from_start"] for point in points]
-        return (
-            bool(names and points)
-            and set(names) <= set(self.servo.names)
-            and all(len(point["positions"]) == len(names) for point in points)
-            and all(earlier < later for earlier, later in pairwise(times))
+        if not isinstance(servo, TrajectoryServo):
+            raise InputError("a TrajectoryAction needs a TrajectoryServo", self.where)
+        super().__init__(servo, name, action_monitor_rate)
+        goal = servo.tolerances.goal
+        self._defaults = replace(
+            servo.tolerances, goal=np.where(goal < inf, goal, tolerance or inf)
         )
 
-    def execute(self, execution: Execution) -> Any:
-        trajectory = execution.goal.request["trajectory"]
-        return execution.run(trajectory, lambda: self._follow(execution, trajectory))
+    def _validate(self, stage: Stage, request: Mapping[str, Any]) -> None:
+        stage[self.servo].plan(request["trajectory"])
 
-    def _follow(self, execution: Execution, trajectory: Any) -> Any:
-        goal, stage, names = execution.goal, execution.stage, trajectory["joint_names"]
-        columns = [self.servo.names.index(name) for name in names]
-        last = trajectory["points"][-1]
-        end = (trajectory["header"]["stamp"] or stage.now) + last["time_from_start"]
-        on_the_way = _tolerances(goal.request["path_tolerance"], names, inf)
-        at_the_end = _tolerances(goal.request["goal_tolerance"], names, self.tolerance)
-        while goal.sleep(FEEDBACK_PERIOD):
-            desired, actual = execution.joints.positions[columns], execution.measured[columns]
-            goal.feedback(_progress(names, desired, actual))
-            if (abs(desired - actual) > on_the_way).any():
-                return _failed(goal, _PATH_TOLERANCE_VIOLATED, "a joint left its path tolerance")
-            if stage.now >= end and (abs(actual - last["positions"]) <= at_the_end).all():
-                return {"error_string": "Goal successfully reached!"}
-            if stage.now > end + (goal.request["goal_time_tolerance"] or inf):
-                return _failed(goal, _GOAL_TOLERANCE_VIOLATED, "goal_time_tolerance has passed")
-        return _failed(goal, _INVALID_GOAL, "replaced or held back") if goal.aborted else {}
+    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+        tracker, codes = stage[self.servo], list[int]()
+
+        def end(code: int) -> None:
+            codes.append(code)
+            tracker.on_end = None
+
+        def begin(message: object) -> None:  # not before: the channel may have a latency
+            if message is goal.request["trajectory"] and not goal.stopped:
+                tracker.tolerances, tracker.on_end = self._tolerances(goal.request), end
+
+        subscribers = stage.bus[self.servo.channels[0]].subscribers
+        subscribers.insert(0, begin)
+        self._send(stage, goal, goal.request["trajectory"])
+        while not codes and goal.sleep(self.period):
+            goal.feedback(_progress(self.servo.names, tracker.desired, tracker.measured))
+        subscribers.remove(begin)
+        if tracker.on_end is end:
+            tracker.on_end = None
+        if not codes and not goal.aborted:
+            tracker.stop()
+            return {}
+        code = codes[0] if codes else INVALID_GOAL
+        if code != SUCCESSFUL:
+            goal.abort()
+        return {"error_code": code, "error_string": _ERROR_STRINGS[code]}
+
+    def _tolerances(self, request: Mapping[str, Any]) -> Tolerances:
+        """Upstream falls back on all its defaults if one of the goal's tolerances is unusable."""
+        defaults = self._defaults
+        try:
+            return Tolerances(
+                self._by_joint(request["path_tolerance"], defaults.path),
+                self._by_joint(request["goal_tolerance"], defaults.goal),
+                _resolved(request["goal_time_tolerance"], defaults.goal_time),
+            )
+        except ValueError:
+            return defaults
+
+    def _by_joint(self, given: Sequence[Mapping[str, Any]], defaults: Floats) -> Floats:
+        limits = defaults.copy()
+        for tolerance in given:
+            column = self.servo.names.index(tolerance["name"])
+            limits[column] = _resolved(tolerance["position"], defaults[column])
+        return limits
 
 
-def _tolerances(given: list[Any], names: list[str], default: float) -> Floats:
-    """As control_msgs defines them: 0 leaves the default, and -1 lifts the limit."""
-    by_name = {each["name"]: each["position"] for each in given}
-    limits = np.array([by_name.get(name) or default for name in names])
-    return np.where(limits < 0, inf, limits)
+def _resolved(tolerance: float, default: float) -> float:
+    """As control_msgs defines it: 0 leaves the default, and -1 lifts the limit."""
+    if tolerance < 0 and tolerance != -1:
+        raise ValueError("a tolerance below zero must be -1")
+    return inf if tolerance == -1 else tolerance or default
 
 
-def _progress(names: list[str], desired: Floats, actual: Floats) -> Any:
+def _progress(names: list[str], desired: Floats, actual: Floats) -> dict[str, Any]:
     points = {"desired": desired, "actual": actual, "error": desired - actual}
-    return {"joint_names": names} | {key: {"positions": each} for key, each in points.items()}
-
-
-def _failed(goal: Any, code: int, cause: str) -> Any:
-    goal.abort()
-    return {"error_code": code, "error_string": cause}
+    return {"joint_names": names} | {key: {"positions": row} for key, row in points.items()}
 
 
 class GripperAction(_ActionServer):
     """`GripperCommand` for a `GripperServo`. Every joint of it goes to the position asked for.
 
-    Fingers that stand still short of it for `stall_timeout` seconds have stalled, and keep their
-    grip. As in ros2_control, that aborts the goal unless `allow_stalling` is set.
+    The keywords are the parameters of ros2_control's gripper controller, with its defaults, and
+    `goal_tolerance` wins over `tolerance`. Fingers that are no faster than
+    `stall_velocity_threshold` for `stall_timeout` seconds have stalled, and keep their grip. That
+    aborts the goal unless `allow_stalling` is set. As in ros2_control, there is no feedback.
     """
 
     type = "GripperCommand"
 
     def __init__(
         self,
-        servo: JointServo,
+        servo: ForwardPositionServo,
         name: str = "/gripper_controller/gripper_cmd",
-        tolerance: float = 0.001,
+        tolerance: float = 0.01,
         *,
+        goal_tolerance: float | None = None,
         allow_stalling: bool = False,
+        stall_velocity_threshold: float = 0.001,
         stall_timeout: float = 1.0,
+        action_monitor_rate: float = 20.0,
     ) -> None:
-        super().__init__(servo, name, tolerance)
+        super().__init__(servo, name, action_monitor_rate)
+        self.tolerance = tolerance if goal_tolerance is None else goal_tolerance
         self.allow_stalling, self.stall_timeout = allow_stalling, stall_timeout
+        self.stall_velocity_threshold = stall_velocity_threshold
 
-    def accepts(self, request: Any) -> bool:
-        return isfinite(request["command"]["position"])
+    def _target(self, request: Mapping[str, Any]) -> float:
+        return float(request["command"]["position"])
 
-    def execute(self, execution: Execution) -> Any:
-        target = execution.goal.request["command"]["position"]
+    def _result(self, position: float) -> dict[str, Any]:
+        return {"position": position}
+
+    def _validate(self, stage: Stage, request: Mapping[str, Any]) -> None:
+        if not isfinite(target := self._target(request)):
+            raise ValueError("it holds NaN or infinity")
+        stage[self.servo].check_range(np.full((1, len(self.servo.joints)), target))
+
+    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+        fingers, target = stage[self.servo], self._target(goal.request)
         positions = [target] * len(self.servo.joints)
-        command = positions if execution.line.channel.field else {"data": positions}
-        state = execution.run(command, lambda: self._follow(execution, target))
-        if state["stalled"] and not self.allow_stalling:
-            execution.goal.abort()
-        return state
+        has_field = stage.bus[self.servo.channels[0]].channel.field
+        self._send(stage, goal, positions if has_field else {"data": positions})
+        began = moved_at = stage.now
+        reached = stalled = False
+        while not (reached or stalled) and goal.sleep(stage.step):
+            if abs(fingers.measured_velocities[0]) > self.stall_velocity_threshold:
+                moved_at = stage.now
+            reached = bool(abs(fingers.measured[0] - target) < self.tolerance)
+            stalled = not reached and stage.now - moved_at > self.stall_timeout
+        result = self._result(float(fingers.measured[0]))
+        if reached or stalled:
+            goal.sleep((began - stage.now) % self.period)  # a timer passes the result on
+        elif not goal.aborted:
+            fingers.stop()
+        if stalled and not self.allow_stalling:
+            goal.abort()
+        return result | {"reached_goal": reached, "stalled": stalled}
 
-    def _follow(self, execution: Execution, target: float) -> Any:
-        stage, goal = execution.stage, execution.goal
-        moved_at, moved_to = stage.now, float(execution.measured[0])
-        state = {"position": moved_to, "reached_goal": False, "stalled": False}
-        while not (state["reached_goal"] or state["stalled"]) and goal.sleep(FEEDBACK_PERIOD):
-            position = state["position"] = float(execution.measured[0])
-            if abs(position - moved_to) > self.tolerance:
-                moved_at, moved_to = stage.now, position
-            state["reached_goal"] = abs(position - target) <= self.tolerance
-            state["stalled"] = (
-                not state["reached_goal"] and stage.now > moved_at + self.stall_timeout
+
+class ParallelGripperAction(GripperAction):
+    """Likewise for `ParallelGripperCommand`, the only gripper action from Kilted on."""
+
+    type = "ParallelGripperCommand"
+
+    def _target(self, request: Mapping[str, Any]) -> float:
+        if len(positions := request["command"]["position"]) != 1:
+            raise ValueError(
+                f"parallel_gripper_controller rejects a goal with {len(positions)} positions. "
+                "Send one"
             )
-            goal.feedback(state)
-        return state
+        return float(positions[0])
+
+    def _result(self, position: float) -> dict[str, Any]:
+        return {"state": {"position": [position]}}

@@ -67,9 +67,17 @@ class Robot:
             return round(self.wheels.height, 4)
         return _WORKTOP if self.reach < _TALL else 0.0
 
+    @property
+    def _first(self) -> Joint:
+        return next(joint for joint in self.joints if short(joint) == self.arm[0])
+
+    def pace(self) -> float:
+        """A speed for the first joint, well within its rating, for the starter controller."""
+        return min(0.5, self._first.velocity / 2)
+
     def sweep(self) -> tuple[float, float]:
         """Two positions of the first joint, within its limits, for the starter controller."""
-        joint = next(each for each in self.joints if short(each) == self.arm[0])
+        joint = self._first
         middle = joint.clamp(0.0)
         way = 0.1 if joint.kind == "prismatic" else 0.8
         return round(joint.clamp(middle - way), 2), round(joint.clamp(middle + way), 2)

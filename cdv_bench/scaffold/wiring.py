@@ -27,6 +27,7 @@ _CALLERS = {"served service": "CallService", "served action": "SendGoal"}
 _SERVERS = {
     "control_msgs/FollowJointTrajectory": "TrajectoryAction",
     "control_msgs/GripperCommand": "GripperAction",
+    "control_msgs/ParallelGripperCommand": "ParallelGripperAction",
 }
 
 

@@ -121,8 +121,9 @@ def test_a_controller_that_never_becomes_ready_is_an_error(runner):
 
 def test_physics_that_diverges_is_an_error(runner, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # for MuJoCo's log
+    unchecked = 'ForwardVelocityServo("arm", ["hip_rotor"], enforce_command_limits=True'
     mine = runner(
-        ("[TrajectoryServo", "[ForwardVelocityServo"),
+        ('TrajectoryServo("arm", ["hip_rotor"]', unchecked),
         ("calls.append(", 'port.publish("arm", 1e30); ('),
     )
     assert "the physics diverged" in run(mine).error.message

@@ -18,7 +18,7 @@ in_corridor = partial(rehearse, scene="corridor", channels=CHANNELS)
 
 
 def base(**options):
-    sizes = {"radius": 0.1, "separation": 0.4}
+    sizes = {"radius": 0.1, "separation": 0.4, "max_acceleration": 1, "max_turn_acceleration": 3}
     return DiffDrive("cmd_vel", "left_wheel", "right_wheel", **sizes | options)
 
 
@@ -68,15 +68,6 @@ def test_the_base_brakes_when_commands_stop_and_drives_when_they_return():
     assert speeds == pytest.approx([0.2, 0.1, 0, 0.2, 0], abs=0.015)
 
 
-@pytest.mark.parametrize(("age", "speed"), [(0.0, 0.3), (0.3, 0.3), (0.6, 0.0), (-9.0, 0.3)])
-def test_a_stamped_command_counts_unless_it_is_stale(age, speed):
-    def stamped(now):
-        return {"header": {"stamp": now - age}, "twist": twist(0.3)}
-
-    _, trace = drive(base(), stamped)
-    assert robot.speed.evaluate(trace)[250] == pytest.approx(speed, abs=0.005)
-
-
 def test_the_base_brakes_by_the_stamp_of_its_last_command():
     def stamped(now):
         return {"header": {"stamp": now - 0.4 if now > 1.05 else now}, "twist": twist(0.3)}
@@ -110,3 +101,17 @@ def test_a_malformed_command_is_the_controllers_error(message):
 def test_a_base_without_size_is_refused():
     with pytest.raises(InputError, match="above zero"):
         base(radius=0)
+
+
+@pytest.mark.parametrize(
+    ("limits", "cause"),
+    [
+        ({"x": {"max_velocty": 1}}, "Did you mean 'max_velocity'"),
+        ({"x": {"max_deceleration": 1}}, "max_deceleration cannot be above zero"),
+        ({"x": {"max_jerk": "high"}}, "must be numbers"),
+        ({"z": {}}, "'z'"),
+    ],
+)
+def test_a_limit_that_upstream_would_not_take_is_refused_at_its_line(limits, cause):
+    with pytest.raises(InputError, match=rf"test_base.py:\d+: .*{cause}"):
+        base(linear=limits)

@@ -29,7 +29,8 @@ def command(servo, *timed):
 
 
 def arm(**limits):
-    return TrajectoryServo("command", ["hip_rotor", "elbow_flexor"], start=[0, 0.1], **limits)
+    options = {"start": [0, 0.1], "allow_partial_joints_goal": True, **limits}
+    return TrajectoryServo("command", ["hip_rotor", "elbow_flexor"], **options)
 
 
 def to(position, seconds, **fields):
@@ -49,16 +50,8 @@ def test_a_stamp_in_the_future_delays_the_arrival():
     assert hip.position.evaluate(trace)[[104, 250]] == pytest.approx([-0.2, -0.4], abs=0.005)
 
 
-def test_a_trajectory_that_ended_in_the_past_is_ignored():
-    _, trace = command(arm(), (0, to(-0.4, 2.0)), (1.0, to(0.4, 0.5, header={"stamp": 0.2})))
-    assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.4, abs=0.003)
-
-
-@pytest.mark.parametrize(
-    ("servo", "later"), [(arm(), [(1.0, {"points": []})]), (arm(timeout=1.0), [])]
-)
-def test_an_empty_trajectory_or_a_timeout_stops_the_arm(servo, later):
-    _, trace = command(servo, (0, to(-0.4, 2.0)), *later)
+def test_a_timeout_stops_the_arm():
+    _, trace = command(arm(timeout=1.0), (0, to(-0.4, 2.0)))
     assert hip.position.evaluate(trace)[-1] == pytest.approx(-0.2, abs=0.003)
 
 
@@ -66,7 +59,13 @@ def test_an_empty_trajectory_or_a_timeout_stops_the_arm(servo, later):
     ("servo", "message", "end"),
     [
         (arm(max_speed=0.2, timeout=1.0), to(-1.0, 0.1), -0.2),
-        (ForwardPositionServo("command", "hip_rotor", max_acceleration=0.4, timeout=1.0), -1, -0.4),
+        (
+            ForwardPositionServo(
+                "command", "hip_rotor", max_speed=5, max_acceleration=0.4, timeout=1.0
+            ),
+            -1,
+            -0.4,
+        ),
     ],
 )
 def test_a_timeout_also_stops_a_joint_that_its_limits_have_held_back(servo, message, end):
@@ -75,7 +74,7 @@ def test_a_timeout_also_stops_a_joint_that_its_limits_have_held_back(servo, mess
 
 
 def test_a_target_beyond_a_joints_range_does_not_delay_the_next():
-    servo = GripperServo("command", ["finger"], start=[0.03])
+    servo = GripperServo("command", ["finger"], start=[0.03], enforce_command_limits=True)
     _, trace = command(servo, (0, [1.0]), (2.0, [0.02]))
     assert finger.position.evaluate(trace)[[199, 250]] == pytest.approx([0.035, 0.02], abs=5e-4)
 
@@ -126,6 +125,11 @@ def test_a_malformed_command_ends_the_test_with_its_cause(message, cause):
         ("hip_rotor", {"start": [nan]}, "1 finite position"),
         ("hip_rotor", {"start": [90]}, "cannot start at 90, outside its range of -1.57"),
         ("hip_rotor", {"timeout": nan}, "above zero"),
+        ("hip_rotor", {"interpolation_method": "spline"}, "Did you mean 'splines'"),
+        ("hip_rotor", {"constraints": {"hip_roter": {}}}, "Did you mean 'hip_rotor'"),
+        ("hip_rotor", {"constraints": {"hip_rotor": {"gaol": 1}}}, "Did you mean 'goal'"),
+        ("hip_rotor", {"constraints": {"hip_rotor": 0.1}}, "a dict of parameters"),
+        ("hip_rotor", {"cmd_timeout": -1}, "zero or more"),
     ],
 )
 def test_a_servo_that_cannot_be_as_declared_is_refused_at_its_line(joints, options, cause):

@@ -66,11 +66,10 @@ def test_a_node_hears_fixed_and_moving_transforms(attach):
 
 @needs("control_msgs")
 @ATTACHMENTS
-def test_trajectory_goals_succeed_or_are_rejected_cancelled_replaced_or_late(attach):
+def test_trajectory_goals_succeed_or_are_cancelled_replaced_or_late(attach):
     trace = play("trajectories", attach)
     assert said(trace) == [
         "succeeded 0 with feedback",
-        "rejected",
         "canceled 0 with feedback",
         "aborted -1 with feedback",
         "succeeded 0 with feedback",

@@ -37,6 +37,7 @@ BASE = DiffDrive(
     separation=0.4,
     max_speed=1.5,
     max_acceleration=layout.BRAKING,
+    max_turn_acceleration=3.0,
 )
 
 _SHARE = Range(0.0, 0.02)

@@ -111,8 +111,8 @@ def test_a_robot_that_shirks_or_boasts_fails(play, variant, state, body, actions
 
 
 def test_a_slow_move_that_starts_with_a_jerk_fails_r15(play, variant):
-    point = '{"positions": [poses.HOME[0] + 0.2], "time_from_start": 1.0}'
-    message = f'{{"joint_names": poses.JOINTS[:1], "points": [{point}]}}'
+    point = '{"positions": [poses.HOME[0] + 0.2, *poses.HOME[1:]], "time_from_start": 1.0}'
+    message = f'{{"joint_names": poses.JOINTS, "points": [{point}]}}'
     jerk = f'self.robot.port.publish("arm", {message})'
     result = play(controller=variant("AwaitRequest", jerk))
     assert failed(result) & {"R4", "R15"} == {"R15"}

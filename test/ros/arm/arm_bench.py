@@ -15,7 +15,7 @@ from cdv_bench import (
 )
 
 arm = TrajectoryServo("arm", ["shoulder", "elbow"], max_speed=1.0)
-gripper = GripperServo("gripper", ["finger"])
+gripper = GripperServo("gripper", ["finger"], enforce_command_limits=True)
 transforms = Transforms(["shoulder", "elbow", "finger"])
 
 
@@ -50,8 +50,8 @@ bench = Bench(
     parts=[
         arm,
         gripper,
-        TrajectoryAction(arm),
-        GripperAction(gripper),
+        TrajectoryAction(arm, tolerance=0.01),
+        GripperAction(gripper, goal_tolerance=0.001),
         RobotDescription(),
         transforms,
         Ending(),

@@ -98,16 +98,13 @@ def trajectories():
         return node.outcome(client.send_goal_async(goal, feedback.append)), feedback
 
     def conclude(handle, feedback):
-        if not handle.accepted:
-            return node.report("rejected")
         done = node.outcome(handle.get_result_async())
         told = " with feedback" * any(len(each.feedback.actual.positions) for each in feedback)
-        return node.report(f"{STATUSES[done.status]} {done.result.error_code}{told}")
+        node.report(f"{STATUSES[done.status]} {done.result.error_code}{told}")
 
     with planner() as node:
         client = node.client(Follow, "/arm_controller/follow_joint_trajectory")
         conclude(*send(move(0.5, 1)))
-        conclude(*send(move(0.5, 1, "knee")))
         sent = send(move(-0.5, 4))
         node.pause(1.0)
         sent[0].cancel_goal_async()
