@@ -54,6 +54,7 @@ class TestResult(BaseModel):
     states: Machines = {}
     measures: dict[str, float] = {}
     unheard: dict[str, str] = {}
+    notes: list[str] = []  # what a reader must know of a recording, such as that it was cut off
     probed: Probed | None = None
     error: Error | None = None
 

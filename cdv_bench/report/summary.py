@@ -126,6 +126,7 @@ class Summary:
         yield from self.gates.gaps.values()
         if cut := self.tally.cut_off:
             yield f"In {counted(cut, 'test')}, the bench's duration ran out before the actions did."
+        yield from self.tally.notes
         yield from self._doubts()
         yield from self.gates.cautions()
         if self.description.simulated and not self.description.repeatable:

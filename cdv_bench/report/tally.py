@@ -122,6 +122,7 @@ class Tally:
         self.rows: list[Row] = []
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
+        self.notes: list[str] = []
         self.cut_off = 0
         self._cut_actions: set[str] = set()
         self._ended_actions: set[str] = set()
@@ -136,6 +137,7 @@ class Tally:
         origin, number = origin or "recorded", len(self.rows)
         self.origins[origin] += 1
         self.statuses[result.status] += 1
+        self.notes += [f"{result.name}: {note}." for note in result.notes]
         self.cut_off += result.cut_off
         if scenario and not result.error:
             begun = len(result.step_starts)

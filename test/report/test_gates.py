@@ -70,6 +70,7 @@ def test_what_was_left_untried_decides_the_exit_code_and_junit(tmp_path, results
 def test_a_property_that_never_triggered_is_named(tmp_path):
     (problem,) = reported(tmp_path, [DEAD], **WHOLE_PAIR).problems
     assert problem == "No test of the whole suite passed or failed this part of R1: still."
+    assert "failed <code>still</code>" in (tmp_path / "report.html").read_text()
 
 
 def test_a_test_that_ended_in_an_error_has_passed_no_property():

@@ -61,6 +61,11 @@ def test_a_warning_on_a_requirement_that_passed_stands_beside_the_verdict(tmp_pa
     assert summary.cautions == ["R1 had warnings in 1 test; in b: the gate held back 2 messages."]
 
 
+def test_every_note_on_a_recording_stands_beside_the_verdict(tmp_path):
+    summary = reported(tmp_path, [result("a", notes=["cut off"]), result("b", notes=["joined"])])
+    assert summary.cautions == ["a: cut off.", "b: joined."]
+
+
 def test_a_waiver_excuses_silence_but_not_failure(tmp_path):
     waived = RequirementInfo(id="R2", text="", waived="Needs a gale")
     bench = description(requirements=[RequirementInfo(id="R1", text=""), waived])
