@@ -1,11 +1,11 @@
 """Verdicts and coverage for what was not simulated here: a bag, or a live robot."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign
@@ -20,9 +20,11 @@ from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.trace import Trace
 from cdv_bench.cover.judge import Findings, Judge, illegal_id
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.ros.bags.finding import BagFiles, find_bags
 from cdv_bench.ros.bags.listener import Listener
-from cdv_bench.ros.bags.reader import Bag, parts_of
+from cdv_bench.ros.bags.reader import Bag
 from cdv_bench.ros.bags.signal_map import Entry, read_map
+from cdv_bench.ros.bags.storage.sqlite import logs_of
 from cdv_bench.ros.bags.subject import Subject
 
 _NAMES_SHOWN = 4
@@ -122,50 +124,60 @@ class Audit:
             self._judge.feed(chunk)
 
 
-def check_bag(bench: Bench, terms: Terms, path: Path, name: str) -> TestResult:
+def check_bag(bench: Bench, terms: Terms, source: Path | BagFiles, name: str) -> TestResult:
+    """One bag as the test `name`. What must be said of the bag is in the result's `notes`."""
     audit = Audit(bench, terms)
-    with Bag(path) as bag:
+    with Bag(source) as bag:
         audit.listener.play(bag)
-    return audit.result(name)
+    return audit.result(name).model_copy(update={"notes": bag.notes})
 
 
-def check_bags(campaign: Campaign, terms: Terms, paths: Sequence[Path]) -> None:
-    for name, path in _named(paths):
-        produce = partial(check_bag, campaign.bench, terms, path, name)
-        campaign.record(repr([name, *_sizes(path)]), produce)
+def check_bags(campaign: Campaign, terms: Terms, bags: Sequence[BagFiles]) -> None:
+    """Each as one test. Among several, one that cannot be read is an error, and the rest go on."""
+    check = check_bag if len(bags) == 1 else _check_or_blame
+    for name, bag in _named(bags):
+        produce = partial(check, campaign.bench, terms, bag, name)
+        campaign.record(repr([name, *_versions(bag)]), produce)
 
 
-def bags_in(paths: Sequence[Path]) -> list[Path]:
-    """Each path if it is a bag, or else the bags in that folder. All of them can be opened."""
-    found = list(dict.fromkeys(bag for path in paths for bag in _bags_at(path)))
-    for path in found:
-        with Bag(path):
+def bags_in(
+    paths: Sequence[Path], tell: Callable[[str], object] = lambda _: None
+) -> list[BagFiles]:
+    """Every bag at or under the paths, once. `tell` is given a line on each file left unread."""
+    found: dict[tuple[Path, ...], BagFiles] = {}
+    for bag in (bag for path in paths for bag in find_bags(path, tell)):
+        found.setdefault(tuple(file.resolve() for file in bag.files), bag)
+    bags = list(found.values())
+    if len(bags) == 1:  # refuse it before a results folder is made
+        with Bag(bags[0]):
             pass
-    return found
-
-
-def _bags_at(path: Path) -> list[Path]:
-    path = path.parent if path.name == "metadata.yaml" else path
-    if parts_of(path):
-        return [path]
-    inside = (each for each in sorted(path.iterdir()) if not each.name.startswith("."))
-    bags = [e for e in inside if e.suffix in (".mcap", ".db3") or (e.is_dir() and parts_of(e))]
-    if not bags:
-        raise InputError("is neither a bag nor a folder of bags", Where(path))
     return bags
 
 
-def _named(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-    taken = set()
-    for path in paths:
-        stem = name = path.resolve().name if path.is_dir() else path.stem
+def _check_or_blame(bench: Bench, terms: Terms, bag: BagFiles, name: str) -> TestResult:
+    try:
+        return check_bag(bench, terms, bag, name)
+    except InputError as mistake:
+        if mistake.where != Where(bag.path):  # the bench's or the map's, and so every bag's
+            raise
+        error = Error(kind="unreadable", message=str(mistake))
+        return TestResult(name=name, status="error", error=error)
+
+
+def _named(bags: Sequence[BagFiles]) -> Iterator[tuple[str, BagFiles]]:
+    """Bags of one name are told apart by their folders, and failing that by numbers."""
+    uses, taken = Counter(bag.name for bag in bags), set()
+    for bag in bags:
+        folder = bag.path.absolute().parent.name
+        stem = name = bag.name if uses[bag.name] == 1 else f"{folder}-{bag.name}"
         number = 1
         while name in taken:
             name = f"{stem}-{(number := number + 1)}"
         taken.add(name)
-        yield name, path
+        yield name, bag
 
 
-def _sizes(path: Path) -> list[Any]:
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    return [(file.name, file.stat().st_size) for file in files]
+def _versions(bag: BagFiles) -> list[tuple[str, int, int]]:
+    """By these `--resume` knows a bag. Size is not enough: SQLite's grows by whole pages."""
+    files = [part for file in bag.files if file.exists() for part in (file, *logs_of(file))]
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]

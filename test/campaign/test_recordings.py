@@ -91,7 +91,7 @@ def test_a_topic_that_does_not_fit_is_refused_with_its_cause(tmp_path, change, w
 
 def test_what_is_no_bag_is_refused_with_its_name(tmp_path):
     whole = next(write_bag(tmp_path / "whole", GOOD).glob("*.mcap")).read_bytes()
-    files = {"cut.mcap": whole[:-100], "empty.mcap": b"", "text.db3": b"hello", "notes.txt": b""}
+    files = {"cut.mcap": whole[:60], "empty.mcap": b"", "text.db3": b"hello", "notes.txt": b""}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     write_bag(tmp_path / "silent", {"/ask": words()})

@@ -78,6 +78,40 @@ def test_a_type_whose_definition_the_recorder_did_not_find_is_read_as_the_standa
     assert judged(file) == clean
 
 
+def test_an_sqlite_definition_that_the_recorder_did_not_find_is_the_standard(tmp_path, clean):
+    bag = write_bag(tmp_path / "bag", GOOD, "SQLITE3")
+    edit(bag, "UPDATE message_definitions SET encoding = 'unknown' WHERE topic_type LIKE '%Int32'")
+    assert judged(bag) == clean
+
+
+def test_a_topic_stored_without_its_slash_is_the_same_topic(tmp_path, clean):
+    topics = {topic.lstrip("/"): messages for topic, messages in GOOD.items()}
+    assert judged(write_bag(tmp_path / "bag", topics)) == clean
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("name = '/ask'", "/ask carries both"),
+        ("serialization_format = 'json'", "/cmd_vel is stored as 'json'"),
+    ],
+)
+def test_a_topic_that_would_be_misread_is_refused(tmp_path, change, cause):
+    bag = write_bag(tmp_path / "bag", GOOD, "SQLITE3")
+    edit(bag, f"UPDATE topics SET {change} WHERE name = '/cmd_vel'")
+    with pytest.raises(InputError, match=cause):
+        judged(bag)
+
+
+@pytest.mark.parametrize(("woken", "verdict"), [(500, "passed"), (3, "failed")])
+def test_time_before_the_recorder_had_a_clock_is_no_delay(tmp_path, woken, verdict):
+    topics = {"/ask": words((0, "well?")), "/machine": words((woken, "Busy"))}
+    bench, terms = load_bench(Setup(bench=str(BENCH))), Terms.of(MAP, (), False)
+    result = check_bag(bench, terms, write_bag(tmp_path / "bag", topics, epoch=0), "bag")
+    assert result.judgements["STATE"].verdict == verdict
+    assert ["at 500 s" in note for note in result.notes] == [True] * (verdict == "passed")
+
+
 def test_a_bag_without_definitions_has_humbles_types(tmp_path):
     kind, humble = "sensor_msgs/msg/Range", get_typestore(Stores.ROS2_HUMBLE)
     with Writer(bag := tmp_path / "bag", version=8, storage_plugin=StoragePlugin.SQLITE3) as writer:
@@ -86,15 +120,6 @@ def test_a_bag_without_definitions_has_humbles_types(tmp_path):
     edit(bag, "DELETE FROM message_definitions")
     with Bag(bag) as opened:
         assert [value["range"] for *_, value in opened.messages(["/sonar"])] == [0.5]
-
-
-def test_messages_left_in_a_write_ahead_log_are_not_passed_over(tmp_path):
-    file = next(write_bag(tmp_path / "bag", GOOD, "SQLITE3").glob("*.db3"))
-    with closing(sqlite3.connect(file, isolation_level=None)) as recorder:
-        recorder.execute("PRAGMA journal_mode = WAL")
-        recorder.execute("UPDATE messages SET timestamp = timestamp + 1")
-        with pytest.raises(InputError, match="wal_checkpoint"):
-            judged(file.parent)
 
 
 def test_a_spike_between_two_ticks_of_the_clock_is_seen(tmp_path):

@@ -62,7 +62,8 @@ def check(
     from cdv_bench.campaign.recordings import bags_in, check_bags
     from cdv_bench.cli.session import conduct
 
-    setup, terms, found = SetupOptions(settings=settings).of(bench), topics.terms(), bags_in(bags)
+    setup, terms = SetupOptions(settings=settings).of(bench), topics.terms()
+    found = bags_in(bags, _tell)
     with conduct(terms.header("check", setup, "bags", len(found)), output) as campaign:
         check_bags(campaign, terms, found)
 
@@ -88,6 +89,10 @@ def monitor(
         raise InputError(f"--duration must be above zero, not {duration:g}")
     setup, terms = SetupOptions(settings=settings).of(bench), topics.terms()
     with conduct(terms.header("monitor", setup, "live graph", 1), output) as campaign:
-        watch = Watch(campaign.bench, terms, lambda line: print(line, file=sys.stderr))
-        print("Listening. Ctrl-C stops and writes the report.", file=sys.stderr)
+        watch = Watch(campaign.bench, terms, _tell)
+        _tell("Listening. Ctrl-C stops and writes the report.")
         campaign.record("live", lambda: watch.run(duration))
+
+
+def _tell(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -72,7 +72,8 @@ class Listener:
                 handler(now, raw)
 
     def play(self, bag: Bag) -> None:
-        self.start, self.timeline.is_simulated = bag.start, bag.start == 0 and SIGNALS in bag.topics
+        self.start = bag.start
+        self.timeline.is_simulated = bag.start == 0 and {CLOCK, SIGNALS, EVENTS} <= {*bag.topics}
         if self._follows_clock and CLOCK not in bag.topics:
             raise InputError(f"has no {CLOCK} topic to take the time from", Where(bag.path))
         with bag.blamed():

@@ -1,60 +1,45 @@
 """A rosbag2 recording, MCAP or sqlite3, as a stream of plain messages."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from heapq import merge
+from itertools import chain, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
-from unittest.mock import patch
 
-from rosbags.rosbag2 import Reader, storage_mcap
-
+from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.ros.bags.definitions import Types
+from cdv_bench.ros.bags.finding import BagFiles, find_bags
+from cdv_bench.ros.bags.storage.compression import ZSTD_MAGIC, unzstd
+from cdv_bench.ros.bags.storage.contents import CUT_OFF, Contents
+from cdv_bench.ros.bags.storage.files import open_file
+from cdv_bench.ros.interfaces import absolute
 
 Message = tuple[int, str, Any]  # when it was logged in nanoseconds, its topic and its value
 
-_get_msgdef = storage_mcap.get_msgdef
-
-
-def parts_of(path: Path) -> list[Path]:
-    """What a bag is read from, in order. A recorder that is killed leaves no metadata.yaml."""
-    if not path.is_dir() or (path / "metadata.yaml").is_file():
-        return [path]
-    numbered = re.compile(rf"{re.escape(path.resolve().name)}_(\d+)\.(mcap|db3)")
-    files = {int(found[1]): f for f in path.iterdir() if (found := numbered.fullmatch(f.name))}
-    return [files[number] for number in sorted(files)]
+# A shorter silence after time 0 may be a true delay, in a simulation recorded from its start.
+_CLOCK_JUMP = 10 * SECOND
 
 
 class Bag:
     """A bag's folder, or a single `.mcap` or `.db3` file. `topics` gives each one's type.
 
+    `start` and `end` are log times in nanoseconds, and `notes` are what the user must be told.
     All is taken from the files themselves, since metadata.yaml is often stale or edited by hand.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        _check(path)
-        with (
-            ExitStack() as opened,
-            self._parsing(),
-            patch.object(storage_mcap, "get_msgdef", _known),
-        ):
-            self._readers = [opened.enter_context(Reader(part)) for part in parts_of(path)]
+    def __init__(self, source: Path | BagFiles) -> None:
+        found = source if isinstance(source, BagFiles) else _only_bag(source)
+        self.path, self.notes = found.path, list(found.notes)
+        with ExitStack() as opened:
+            self._files = {file: self._open(file, opened) for file in found.files}
+            self._describe()
+            if self.start == 0:
+                self._start_with_clock()
             self._closing = opened.pop_all()
-        files = [file for reader in self._readers for file in _files(reader)]
-        if not (spans := [file.metadata for file in files if file.metadata.message_count]):
-            self._closing.close()
-            raise InputError("holds no messages", Where(path))
-        self.start: int = min(span.start_time for span in spans)
-        self.end: int = max(span.end_time for span in spans) - 1
-        connections = [each for file in files for each in file.connections]
-        self.topics = {each.topic: each.msgtype for each in connections}
-        self.types = Types({each.msgtype: each.msgdef for each in connections if each.msgdef.data})
-        self.counts: Counter[str] = Counter()
-        for each in connections:
-            self.counts[each.topic] += each.msgcount
 
     def __enter__(self) -> Self:
         return self
@@ -64,13 +49,14 @@ class Bag:
 
     def raw(self, topics: Collection[str]) -> Iterator[Message]:
         """Those topics' messages as CDR bytes, in the order of their log times."""
-        with self._parsing():
-            for reader in self._readers:
-                wanted = [
-                    c for file in _files(reader) for c in file.connections if c.topic in topics
-                ]
-                for connection, time, raw in reader.messages(wanted) if wanted else ():
-                    yield time, connection.topic, raw
+        for stream in (s for s in self._streams if s.messages and absolute(s.topic) in topics):
+            if stream.type != (kind := self.topics[absolute(stream.topic)]):
+                cause = f"{stream.topic} carries both {stream.type} and {kind}"
+                raise InputError(cause, Where(self.path))
+            if stream.encoding != "cdr":
+                cause = f"{stream.topic} is stored as {stream.encoding!r}, and only cdr is read"
+                raise InputError(cause, Where(self.path))
+        return self._in_order(topics)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """The same, as plain values."""
@@ -89,37 +75,66 @@ class Bag:
         except InputError as error:
             raise InputError(error.cause, error.where or Where(self.path)) from None
 
+    def _open(self, file: Path, opened: ExitStack) -> Contents:
+        if not file.exists():
+            raise InputError(f"its file {file.name} is missing", Where(self.path))
+        with self._parsing(file):
+            contents = open_file(file, opened)
+        if contents.is_cut:
+            self.notes.append(f"{file.name} {CUT_OFF}")
+        return contents
+
+    def _describe(self) -> None:
+        if not (filled := [part for part in self._files.values() if not part.is_empty]):
+            raise InputError("holds no messages", Where(self.path))
+        self.start: int = min(part.start for part in filled)
+        self.end: int = max(part.end for part in filled)
+        self._is_in_order = all(one.end <= other.start for one, other in pairwise(filled))
+        streams = [stream for part in self._files.values() for stream in part.streams.values()]
+        # A topic's type is that of a stream with messages, if it has one.
+        self._streams = sorted(streams, key=lambda stream: stream.messages > 0)
+        self.topics = {absolute(stream.topic): stream.type for stream in self._streams}
+        self.types = Types({s.type: s.definition for s in self._streams if s.definition})
+        self.counts: Counter[str] = Counter()
+        for stream in streams:
+            self.counts[absolute(stream.topic)] += stream.messages
+
+    def _start_with_clock(self) -> None:
+        """A recorder on simulated time logs messages at 0 until it has heard /clock."""
+        first = next((time for time, *_ in self._in_order(self.topics) if time), 0)
+        if first > _CLOCK_JUMP:
+            self.start = first
+            self.notes.append(
+                "what was logged at time 0, before the recorder had /clock,"
+                f" is taken to have come at {first / SECOND:g} s, with the next message"
+            )
+
+    def _in_order(self, topics: Collection[str]) -> Iterator[Message]:
+        files = [self._read(file, topics) for file in self._files]
+        return chain(*files) if self._is_in_order else merge(*files, key=itemgetter(0))
+
+    def _read(self, file: Path, topics: Collection[str]) -> Iterator[Message]:
+        contents, start = self._files[file], self.start
+        names = {id: absolute(s.topic) for id, s in contents.streams.items() if s.messages}
+        wanted = {id: topic for id, topic in names.items() if topic in topics}
+        with self._parsing(file):
+            for id, time, raw in contents.read(wanted) if wanted else ():
+                # Only metadata.yaml says that messages are compressed, but CDR starts with a 0.
+                is_packed = raw[:4] == ZSTD_MAGIC
+                yield time or start, wanted[id], unzstd(raw) if is_packed else raw
+
     @contextmanager
-    def _parsing(self) -> Iterator[None]:
+    def _parsing(self, file: Path) -> Iterator[None]:
         """A damaged file can make its parser raise nearly anything."""
         try:
             yield
         except Exception as error:
-            cause = f"cannot be read as a bag: {error}"
-            if "end magic" in cause:
-                cause += " If its recorder was killed, `mcap recover` repairs it."
-            if error.args == ("unknown",):
-                cause += " is the encoding of a type in it; convert the bag to MCAP"
-            raise InputError(cause, Where(self.path)) from None
+            which = "" if file == self.path else f"{file.name} "
+            raise InputError(f"{which}cannot be read as a bag: {error}", Where(self.path)) from None
 
 
-def _check(path: Path) -> None:
-    if not path.exists():
-        raise InputError("no such file or folder", Where(path))
-    if path.suffix == ".bag":
-        raise InputError("is a ROS 1 bag; convert it with rosbags-convert", Where(path))
-    if not parts_of(path):
-        raise InputError("has no metadata.yaml; name its .mcap or .db3 file", Where(path))
-    for log in path.glob("*.db3-wal") if path.is_dir() else [Path(f"{path}-wal")]:
-        if log.is_file() and log.stat().st_size:
-            mend = f"sqlite3 {str(log).removesuffix('-wal')} 'PRAGMA wal_checkpoint'"
-            raise InputError(f"its last messages are still in {log.name}; run {mend}", Where(path))
-
-
-def _files(reader: Any) -> list[Any]:
-    return getattr(reader.storage, "storages", [reader.storage])
-
-
-def _known(schema: Any) -> Any:
-    """rosbags refuses a whole bag for one definition that its recorder could not find."""
-    return _get_msgdef(schema if schema and schema.encoding.endswith(("ros2msg", "idl")) else None)
+def _only_bag(path: Path) -> BagFiles:
+    if len(bags := find_bags(path)) > 1:
+        cause = f"holds {len(bags)} bags; name one of them, such as {bags[-1].path}"
+        raise InputError(cause, Where(path))
+    return bags[0]

@@ -10,6 +10,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from cdv_bench.core.channel import Channel
@@ -68,9 +76,12 @@ class Recorder(Part[None]):
         ticks = ((time, _CLOCK, time / SECOND) for time in trace.times.tolist())
         records = ticks, self._signals(trace), self._sampled, self._events(trace)
         with writer:
-            topics = {absolute(each.topic): full_name(each.type) for each in self._encoders}
+            topics = {absolute(channel.topic): channel for channel in self._encoders}
             add = partial(writer.add_connection, typestore=self._types.store)
-            connections = {topic: add(topic, kind) for topic, kind in topics.items()}
+            connections = {
+                topic: add(topic, full_name(channel.type), offered_qos_profiles=[_offer(channel)])
+                for topic, channel in topics.items()
+            }
             for time, channel, value in merge(*records, key=itemgetter(0)):
                 raw = self._encoders[channel](value, time)
                 writer.write(connections[absolute(channel.topic)], time, raw)
@@ -106,6 +117,22 @@ class Recorder(Part[None]):
                 del fields["value"]
                 yield event.time, _EVENTS, json.dumps(fields)
             yield event.time, channel, event.value
+
+
+def _offer(channel: Channel) -> Qos:
+    """What `ros2 bag play` will offer. Version 8 stores numbers, which Humble reads too."""
+    qos, unset = channel.qos, QosTime(0, 0)  # RMW_DURATION_UNSPECIFIED
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=qos.depth,
+        reliability=QosReliability.RELIABLE if qos.reliable else QosReliability.BEST_EFFORT,
+        durability=QosDurability.TRANSIENT_LOCAL if qos.latched else QosDurability.VOLATILE,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )
 
 
 def _check_topics(channels: Sequence[Channel]) -> None:

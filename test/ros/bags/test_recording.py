@@ -1,12 +1,15 @@
+from copy import copy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
+import yaml
 from outcomes import summary_of
 
 from cdv_bench.campaign.recordings import Terms, check_bag
 from cdv_bench.campaign.runner import Runner
 from cdv_bench.check.needs import Needs
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Qos
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
@@ -15,6 +18,7 @@ from cdv_bench.ros.bags.listener import Listener
 from cdv_bench.ros.bags.reader import Bag
 from cdv_bench.ros.bags.recording import Recorder
 from cdv_bench.ros.bags.subject import Subject
+from cdv_bench.ros.interfaces import absolute
 
 READY = ("set_param gaze = 1", "set_param location = 1", "set_param pressure = 1")
 ASK, GO = ("tell leg", "receivesignal"), ("tell humanReady",)
@@ -62,6 +66,28 @@ def test_a_recording_keeps_every_events_time_parties_and_order(table):
     with Bag(path) as bag:
         Listener(Subject.of(bench), needs, (), chunks.append).play(bag)
     assert [e[:4] for chunk in chunks for e in chunk.events] == [e[:4] for e in run.trace.events]
+
+
+def test_a_recording_stores_each_channels_qos_as_rosbag2_reads_it(table, tmp_path):
+    _, runner, run = table
+    latched, *others = runner.bench.channels
+    bench = copy(runner.bench)
+    vars(bench)["channels"] = [replace(latched, qos=Qos(False, True, 3)), *others]
+    recorder = Recorder(bench)
+    recorder.start(SimpleNamespace(bus=SimpleNamespace(lines={})))
+    recorder.write(run.trace, tmp_path / "bag")
+    (described,) = yaml.safe_load((tmp_path / "bag/metadata.yaml").read_text()).values()
+    topics = [topic["topic_metadata"] for topic in described["topics_with_message_count"]]
+    texts = {topic["name"]: topic["offered_qos_profiles"] for topic in topics}
+    unset = {"sec": 0, "nsec": 0}
+    # The numbers are those of rmw's enums: keep last, best effort, transient local, automatic.
+    expected = {"history": 1, "depth": 3, "reliability": 2, "durability": 1, "liveliness": 1}
+    expected |= dict.fromkeys(["deadline", "lifespan", "liveliness_lease_duration"], unset)
+    expected |= {"avoid_ros_namespace_conventions": False}
+    assert yaml.safe_load(text := texts[absolute(latched.topic)]) == [expected]
+    (usual,) = yaml.safe_load(texts["/cdv/events"])
+    assert (usual["reliability"], usual["durability"]) == (1, 2)
+    assert text.encode() in (tmp_path / "bag/bag.mcap").read_bytes()
 
 
 @pytest.mark.ros
