@@ -28,6 +28,7 @@
        Ubuntu 24.04. docs/colcon.md says how pip installs those. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lark-parser</exec_depend>
+  <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-pygments</exec_depend>
