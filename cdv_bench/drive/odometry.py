@@ -1,10 +1,12 @@
 """A base's odometry, as ros2_control's diff_drive_controller computes it."""
 
+from collections import deque
 from collections.abc import Callable
 from math import cos, sin
 from typing import Any
 
 from cdv_bench.check.geometry import joint
+from cdv_bench.core.errors import InputError
 from cdv_bench.drive.base import DiffDrive
 from cdv_bench.drive.sensors import Periodic
 from cdv_bench.drive.stage import Stage
@@ -13,7 +15,8 @@ from cdv_bench.drive.stage import Stage
 class Odometry(Periodic):
     """`nav_msgs/Odometry` from a base's wheel encoders, so a wheel that slips makes it drift.
 
-    It starts at zero, wherever the robot does.
+    It starts at zero, wherever the robot does. As upstream's does, its twist lags: it is the mean
+    over at least the last `velocity_rolling_window_size` physics steps.
     """
 
     def __init__(
@@ -23,13 +26,17 @@ class Odometry(Periodic):
         *,
         frame_id: str = "odom",
         child_frame_id: str = "base_link",
+        velocity_rolling_window_size: int = 10,
         **options: Any,
     ) -> None:
         super().__init__(channel, **options)
         self.base, self.frame_id, self.child_frame_id = base, frame_id, child_frame_id
-        wheels = joint(base.left[0]), joint(base.right[0])
-        self.reads = [each.position for each in wheels] + [each.velocity for each in wheels]
-        self._columns = [f"{w.name}.{part}" for part in ("position", "velocity") for w in wheels]
+        if not velocity_rolling_window_size >= 1:
+            raise InputError("velocity_rolling_window_size must be at least 1", self.where)
+        self.window = velocity_rolling_window_size
+        wheels = base.left[0], base.right[0]
+        self.reads = [joint(wheel).position for wheel in wheels]
+        self._columns = [f"{wheel}.position" for wheel in wheels]
         self.assumptions = [
             f"{channel} comes from exact wheel encoders, so it drifts as the wheels slip.",
             *self.assumptions,
@@ -39,16 +46,23 @@ class Odometry(Periodic):
         read = stage.columns(self._columns)
         forward, turning = self.base.radius / 2, self.base.radius / self.base.separation
         x = y = yaw = 0.0
-        last = read()
+        readings = deque([(stage.tape.position, read())])  # by step, back to the window's start
+
+        def moved(since: list[float], now: list[float]) -> tuple[float, float]:
+            left, right = now[0] - since[0], now[1] - since[1]
+            return (left + right) * forward, (right - left) * turning
 
         def measure() -> dict[str, Any]:
-            nonlocal x, y, yaw, last
-            left, right, left_rate, right_rate = now = read()
-            left, right, last = left - last[0], right - last[1], now
-            travel, turn = (left + right) * forward, (right - left) * turning
+            nonlocal x, y, yaw
+            step, now = stage.tape.position, read()
+            travel, turn = moved(readings[-1][1], now)
             x, y = x + travel * cos(yaw + turn / 2), y + travel * sin(yaw + turn / 2)
             yaw += turn
-            twist = (left_rate + right_rate) * forward, (right_rate - left_rate) * turning
+            readings.append((step, now))
+            while step - readings[1][0] >= self.window:
+                readings.popleft()
+            seconds = max(step - readings[0][0], 1) * stage.step
+            twist = [way / seconds for way in moved(readings[0][1], now)]
             return self._message(stage.now, x, y, yaw, *twist)
 
         return measure

@@ -52,6 +52,13 @@ def test_the_base_drives_an_arc_and_odometry_agrees_with_the_ground(engine):
     assert odometry["header"]["stamp"] == time
 
 
+def test_the_twist_of_odometry_lags_by_half_its_rolling_window():
+    _, trace = drive(base(), twist(1.0), times=10)
+    odometry = dict(messages(trace, "odom"))[0.5]
+    speed = robot.speed.evaluate(trace)[50]
+    assert odometry["twist"]["twist"]["linear"]["x"] == pytest.approx(speed - 0.05, abs=0.01)
+
+
 def test_speed_and_acceleration_are_limited():
     _, trace = drive(base(max_speed=0.8, max_acceleration=0.5), twist(5.0))
     assert robot.speed.evaluate(trace)[[50, 100, 290]] == pytest.approx([0.25, 0.5, 0.8], abs=0.01)
