@@ -32,6 +32,11 @@ def result_of(scenario: Scenario, answer: TestResult | Lost) -> TestResult:
     return TestResult(name=scenario.name, status="error", error=Error(**answer._asdict()))
 
 
+def was_lost(result: TestResult) -> bool:
+    """Whether the bench could not finish a test, which says nothing of the controller."""
+    return result.error is not None and result.error.kind in NOT_THE_CONTROLLERS
+
+
 def scenario_key(scenario: Scenario) -> str:
     """The same for the same test, wherever its bench's files are."""
     return key_of(scenario.model_dump_json(exclude={"setup"}))

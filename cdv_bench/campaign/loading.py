@@ -11,12 +11,15 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from inspect import Parameter, signature
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from cdv_bench.bench import Bench
+from cdv_bench.campaign.inputs import watching
+from cdv_bench.campaign.storage.input_states import Inputs
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.drive.controller import ATTACHMENTS, Controller
@@ -41,7 +44,12 @@ def complete(setup: Setup) -> Setup:
 
 
 def load_bench(setup: Setup) -> Bench:
-    return _bench(_absolute(setup.bench), tuple(sorted(setup.settings.items())))
+    return _bench(_absolute(setup.bench), tuple(sorted(setup.settings.items())))[0]
+
+
+def bench_inputs(setup: Setup) -> Inputs:
+    """What the bench's own code read as this process loaded it."""
+    return _bench(_absolute(setup.bench), tuple(sorted(setup.settings.items())))[1]
 
 
 def sources(setup: Setup, simulated: bool = True) -> list[Path]:
@@ -67,6 +75,9 @@ def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
     controller = controller_of(bench, setup)
     yield from (*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ()))
     yield from (controller.folder / name for name in controller.parameter_files)
+    for flag, name in pairwise(map(str, controller.ros_args)):
+        if flag == "--params-file":  # rcl reads it, unseen by Python
+            yield from (Path(name), controller.folder / name)
     if targets := controller.plain if setup.attach == "plain" else controller.rclpy:
         yield from Source(targets, controller.where, controller.cover).files
     if setup.attach == "process" and (command := controller.process):
@@ -117,14 +128,15 @@ def _absolute(name: str) -> str:
 
 
 @cache
-def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> Bench:
-    with blaming(Where(name)):
+def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> tuple[Bench, Inputs]:
+    inputs: Inputs = {}
+    with blaming(Where(name)), watching(inputs.update):
         found = declared(name)
         factory = found if callable(found) else lambda: found
         bench = factory(**_arguments(factory, dict(settings)))
     if not isinstance(bench, Bench):
         raise InputError(f"should be a Bench, not a {type(bench).__name__}", Where(name))
-    return bench
+    return bench, inputs
 
 
 def declared(name: str) -> Any:

@@ -1,21 +1,28 @@
 """From options to an open campaign. The workers load the bench before any folder is made."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cdv_bench.campaign.campaign import Campaign, Progress
+from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
 from cdv_bench.campaign.fingerprint import changed_files, fingerprint
-from cdv_bench.campaign.loading import load_bench
+from cdv_bench.campaign.inputs import changed
+from cdv_bench.campaign.loading import bench_inputs, load_bench
 from cdv_bench.campaign.storage.creation import created
-from cdv_bench.campaign.storage.description import describe, describe_simulation
+from cdv_bench.campaign.storage.description import Description, describe, describe_simulation
 from cdv_bench.campaign.storage.folder import DATABASE, lock
 from cdv_bench.campaign.storage.header import Header, differences
+from cdv_bench.campaign.storage.input_states import UNSEEN, Inputs, add_inputs, doubt
 from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Limits, Pool
+from cdv_bench.campaign.workers.jobs import Limits, Pool
 from cdv_bench.campaign.workers.pool import LocalPool, usable_cores
 from cdv_bench.core.errors import InputError, Where
+
+_log = logging.getLogger(__name__)
+_CHANGES_NAMED = 5
 
 
 class Workers(NamedTuple):
@@ -41,13 +48,19 @@ def open_campaign(
         pool = stack.enter_context(_pool(header, workers)) if workers else None
         bench = load_bench(header.setup)
         header = header.model_copy(update={"sources": fingerprint(header.setup, bool(pool))})
+        inputs = {} if pool else dict(bench_inputs(header.setup))
         if pool:
-            pool.fingerprint = header.sources
+            pool.fingerprint, pool.on_inputs = header.sources, partial(add_inputs, inputs)
         description = pool.call(describe_simulation) if pool else describe(bench)
+        if description.simulated and not description.repeatable:
+            inputs[f"{UNSEEN}:a controller in its own process"] = ""
         if resume and out and (out / DATABASE).exists():
-            store = stack.enter_context(_resumed(out, header))
+            store = stack.enter_context(_resumed(out, header, description, pool))
         else:
             store = stack.enter_context(created(out, header, description))
+        store.add_inputs(inputs)
+        if pool:
+            pool.on_inputs = store.add_inputs
         yield Campaign(bench, store, pool, progress)
 
 
@@ -73,20 +86,42 @@ def _changes(before: Header, after: Header) -> list[str]:
     )
 
 
+def changed_inputs(inputs: Inputs, pool: Pool | None) -> list[str]:
+    """A phrase for each of the first few that are no longer as stored."""
+    changes: list[str] = pool.call(changed, inputs) if pool else changed(None, inputs)
+    return changes[:_CHANGES_NAMED]
+
+
 @contextmanager
-def _resumed(folder: Path, header: Header) -> Iterator[Store]:
+def _resumed(
+    folder: Path, header: Header, description: Description, pool: Pool | None
+) -> Iterator[Store]:
     with lock(folder) as held, Store(folder, held) as store:
-        if changes := _changes(store.header, header):
+        changes, reason = _changes(store.header, header), doubt(store.inputs)
+        if not changes and not reason:
+            changes = changed_inputs(store.inputs or {}, pool)
+        if changes:
             raise InputError(f"cannot be resumed: {'; '.join(changes)}", Where(folder))
         store.put_header(header)
         store.mark(finished=False)
-        if header.planned:  # a loop that learns has built on its results as they are
-            _forget_lost(store)
+        if reason:
+            copy = store.set_aside()
+            store.put_description(description)
+            text = (
+                "The stored results may be stale, since %s. All tests run again; the old are in %s."
+            )
+            _log.warning(text, reason, copy)
+        _forget_lost(store)
         yield store
 
 
 def _forget_lost(store: Store) -> None:
     """A test that the bench could not finish, as for want of disk, is run again."""
-    failing = store.results(only_failing=True)
-    for name in [r.name for r in failing if r.error and r.error.kind in NOT_THE_CONTROLLERS]:
-        store.remove(name)
+    lost = [test for test in store.tests(only_failing=True) if was_lost(test.result)]
+    if store.header.planned:
+        for test in lost:
+            store.remove(test.result.name)
+    elif lost:  # a loop that learns chose the later tests by this one's result
+        copy = store.set_aside(lost[0].position)
+        text = "The bench lost %s, so the campaign goes on from there. The old results are in %s."
+        _log.warning(text, lost[0].result.name, copy)

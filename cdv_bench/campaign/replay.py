@@ -5,10 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cdv_bench.campaign.campaign import Campaign, scenario_key
+from cdv_bench.campaign.campaign import Campaign, scenario_key, was_lost
+from cdv_bench.campaign.fingerprint import changed_files
 from cdv_bench.campaign.loading import load_bench
+from cdv_bench.campaign.opening import changed_inputs
+from cdv_bench.campaign.repeats import compare
 from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.shrink.section import SECTION as SHRUNK, Shrunk
+from cdv_bench.campaign.storage.folder import DATABASE
+from cdv_bench.campaign.storage.header import Header, differences
+from cdv_bench.campaign.storage.input_states import doubt
+from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
 
@@ -49,6 +56,42 @@ def replay(campaign: Campaign, scenario: Scenario, bag: Path | None = None) -> N
         require_new(bag)
         campaign.simulate = partial(_recorded, bag.absolute())
     campaign.run([scenario])
+
+
+def against_stored(campaign: Campaign, file: Path) -> str | None:
+    """How a replay compares with the test of the campaign that saved `file`, if that is there."""
+    folder = file.resolve().parent.parent
+    ((_, key, _, result),) = campaign.store.tests()
+    if not (folder / DATABASE).is_file() or was_lost(result):
+        return None
+    try:
+        with Store(folder) as origin:
+            digest, header, inputs = _stored_digest(origin, key), origin.header, origin.inputs
+    except InputError as error:
+        return f"The replay was not compared with the stored test: {error}"
+    if digest is None:
+        return None
+    if digest == result.digest:
+        return "The replay has the same trace as the stored test." if digest else None
+    ours = campaign.store.header
+    changes = (
+        differences(header.setup.model_dump(), ours.setup.model_dump())
+        or changed_files(header.sources, ours.sources)
+        or changed_inputs(inputs or {}, campaign.pool)
+    )
+    if changes:
+        return f"The replay differs from the stored test, as it may: {'; '.join(changes)}."
+    compare(campaign.store, result.name, digest, result.digest)
+    reason = doubt(inputs)
+    cause = f"A change cannot be ruled out: {reason}" if reason else "No input of it has changed"
+    return f"The replay differs from the stored test. {cause}."
+
+
+def _stored_digest(store: Store, key: str) -> str | None:
+    tests = (test for test in store.tests(only_failing=True) if not was_lost(test.result))
+    digests = {test.key: test.result.digest for test in tests}
+    shrunk = map(Shrunk.model_validate, store.section(SHRUNK) or [])
+    return (digests | {entry.key: entry.digest for entry in shrunk}).get(key)
 
 
 def require_new(recording: Path) -> None:

@@ -18,9 +18,10 @@ from typing import Any
 from greenlet import getcurrent
 
 from cdv_bench.drive.patching import applied
+from cdv_bench.drive.seeding import apart, entropy_seed, seeded
 
 _ROS = find_spec("rclpy")
-_INSTALLED = (
+INSTALLED = (
     *(sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()),
     *([str(Path(_ROS.origin).parents[1])] if _ROS and _ROS.origin else []),
 )
@@ -44,13 +45,19 @@ class Residue:
 
     @contextmanager
     def removed(self) -> Iterator[None]:
-        """Around one test."""
-        with ExitStack() as self._undo, chdir("."):
+        """Around one test, whose entropy then follows from the scenario's seed."""
+        with ExitStack() as self._undo, chdir("."), seeded(entropy_seed()):
             self._undo.callback(_restore_environment, dict(os.environ))
             self._undo.callback(sys.modules.update, _forget(_users_packages()))
             self._undo.callback(self._forget_all_used)
             self._load = self._divert(_bootstrap, "_load_unlocked", self._load_module)
             self._add_handler = self._divert(logging.Logger, "addHandler", self._lend_handler)
+            yield
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Around an import of the controller outside any test, which then leaves as little."""
+        with self.removed(), applied([(getcurrent(), "traced", True)]):
             yield
 
     def _divert(self, owner: Any, name: str, ours: Callable[..., Any]) -> Any:
@@ -78,11 +85,14 @@ class Residue:
             return module
         known, self._in_library = set(sys.modules), True
         try:
-            module = self._load(spec)
+            with apart(spec.name) as entropy:
+                module = self._load(spec)
         finally:
             self._in_library = False
         if _is_pure(outermost):
-            self._watch(sys.modules.keys() - known)
+            self._watch(new := sys.modules.keys() - known)
+            if entropy.used:  # it may hold a generator, which the next test must seed for itself
+                self._states |= {name: [object()] for name in new & self._states.keys()}
         return module
 
     def _watch(self, names: set[str]) -> None:
@@ -122,7 +132,7 @@ def _place(spec: Any) -> str:
 
 
 def _is_the_users(spec: Any) -> bool:
-    return bool(spec) and not _place(spec).startswith(_INSTALLED) and _is_pure(spec)
+    return bool(spec) and not _place(spec).startswith(INSTALLED) and _is_pure(spec)
 
 
 def _is_library(spec: Any) -> bool:

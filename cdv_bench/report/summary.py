@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cdv_bench.campaign.evidence.section import SECTION as EVIDENCE
+from cdv_bench.campaign.repeats import SECTION as UNREPEATED
 from cdv_bench.campaign.storage.store import Store
 from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS
 from cdv_bench.core.errors import BenchError
@@ -14,7 +15,7 @@ from cdv_bench.report.gates import Gates
 from cdv_bench.report.machines import MachineTally
 from cdv_bench.report.sections import read_sections
 from cdv_bench.report.tally import Row, Tally
-from cdv_bench.report.wording import counted, percent, replay_command, share
+from cdv_bench.report.wording import counted, percent, replay_command, share, some
 
 HELD, FAILED, INTERRUPTED = 0, 1, 130
 DISCLAIMER = (
@@ -41,7 +42,13 @@ class Summary:
         self.gates = Gates(self.header, self.description, self.tally, self.finished)
         self.stored = store.sections()
         self.evidence = self.stored.pop(EVIDENCE, {})
+        self.unrepeated: list[str] = self.stored.get(UNREPEATED, [])
         self.sections = read_sections(self.stored, store)
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether the tests ran in lockstep, and no replay has differed from its stored test."""
+        return self.description.repeatable and not self.unrepeated
 
     @property
     def simulated_s(self) -> float:
@@ -129,6 +136,12 @@ class Summary:
         yield from self.tally.notes
         yield from self._doubts()
         yield from self.gates.cautions()
+        if self.unrepeated:
+            yield (
+                f"The replay of {some(self.unrepeated, 5)} differed from the stored test, so these "
+                "results may not repeat. Does the controller or the bench draw on something that "
+                "is not seeded, or on state that another test left?"
+            )
         if self.description.simulated and not self.description.repeatable:
             yield "The controller ran in its own process, so a replay may differ."
 
@@ -145,6 +158,7 @@ class Summary:
     def facts(self) -> dict[str, str]:
         """What was run, by label."""
         setup, header, shard = self.header.setup, self.header, self.header.shard
+        repeats = "bit for bit" if self.finished else "not checked yet"
         simulation = {
             "Controller": str(setup.controller),
             "Attached as": str(setup.attach),
@@ -153,7 +167,7 @@ class Summary:
             "Seed": str(header.seed),
             "Shard": f"{shard[0]}/{shard[1]}" if shard else "",
             "Settings": " ".join(f"{key}={value}" for key, value in setup.settings.items()),
-            "Repeatable": "bit for bit" if self.description.repeatable else "no",
+            "Repeatable": repeats if self.repeatable else "no",
             "Digest": self.tally.rows[0].digest if len(self.tally.rows) == 1 else "",
             "Simulated": f"{self.simulated_s:,.0f} s in {self.wall_s:,.1f} s",
         }

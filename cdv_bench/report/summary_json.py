@@ -28,7 +28,7 @@ def _head(summary: Summary) -> dict[str, Any]:
         **header.model_dump(include={"command", "generator", "seed", "whole_suite"}),
         "partial": not summary.finished,
         "tests_stored": summary.tests_stored,
-        "repeatable": summary.description.repeatable,
+        "repeatable": summary.repeatable,
         "exit_code": summary.exit_code,
         "verdict": summary.verdict,
         "problems": summary.problems,

@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,9 +16,10 @@ from cdv_bench.campaign.evidence.section import (
     SECTION,
     in_turn,
 )
+from cdv_bench.campaign.repeats import compare, spot_check
 from cdv_bench.campaign.shrink.section import SECTION as SHRUNK, Shrunk
 from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import Lost
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Lost
 from cdv_bench.generate.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -32,19 +34,28 @@ class Suspect(NamedTuple):
     key: str
     scenario: Scenario
     failed: list[str]
+    digest: str
 
 
 def gather(campaign: Campaign) -> None:
     """Add the section `evidence`. Call it last, since it makes workers rebuild their world."""
     store = campaign.store
+    spot_check(campaign)
     most = MOST_REPLAYS if store.description.repeatable else MOST_PACED_REPLAYS
     if not (suspects := list(islice(_suspects(store), most))):
         return
-    answers = campaign.compute(replayed, suspects, "failure plots", keep=False)
+    columns = campaign.pool.call(_columns)
+    answers = campaign.compute(
+        partial(replayed, columns=columns), suspects, "failure plots", keep=False
+    )
     kept, room = {}, MOST_BYTES
     for suspect, answer in zip(suspects, answers, strict=True):
-        size = len(json.dumps(answer, separators=(",", ":")))
-        if not isinstance(answer, Lost) and size <= room:
+        if isinstance(answer, Lost):
+            if answer.kind not in NOT_THE_CONTROLLERS:
+                compare(store, suspect.key, suspect.digest, "")
+            continue
+        compare(store, suspect.key, suspect.digest, answer.pop("digest"))
+        if (size := len(json.dumps(answer, separators=(",", ":")))) <= room:
             kept[suspect.key], room = answer, room - size
     store.put_section(SECTION, kept)
 
@@ -54,23 +65,29 @@ def _suspects(store: Store) -> Iterator[Suspect]:
     for shrunk in map(Shrunk.model_validate, store.section(SHRUNK) or []):
         if shrunk.requirement in requirements:
             scenario = Scenario.load(store.folder / shrunk.file)
-            yield Suspect(shrunk.file, scenario, [shrunk.requirement])
+            yield Suspect(shrunk.file, scenario, [shrunk.requirement], shrunk.digest)
     names = defaultdict(list)
     for result in store.results(only_failing=True):
         for cause in causes(result) if result.status == "failed" else ():
             names[cause].append(result.name)
     for _, _, saved, result in map(store.test, dict.fromkeys(in_turn(names.values()))):
         if saved:
-            yield Suspect(result.name, saved, [cause.subject for cause in causes(result)])
+            failed = [cause.subject for cause in causes(result)]
+            yield Suspect(result.name, saved, failed, result.digest)
 
 
-def replayed(runner: "Runner", suspect: Suspect) -> dict[str, Any]:
-    """A worker's job. Times are in seconds."""
+def _columns(runner: "Runner", _: None) -> list[str]:
+    return list(runner.world.columns)
+
+
+def replayed(runner: "Runner", suspect: Suspect, columns: Collection[str] = ()) -> dict[str, Any]:
+    """A worker's job. `columns` are what the world records in a plain run. Times are in seconds."""
     from cdv_bench.campaign.evidence.motion import Poses, animation
     from cdv_bench.campaign.evidence.plots import events, plots
     from cdv_bench.engines.drives import Puppet
 
-    run = runner.simulate(suspect.scenario, [Poses(runner.scene)])
+    poses = Poses(runner.scene)
+    run = runner.simulate(suspect.scenario, [poses])
     result = runner.judge(suspect.scenario.name, run)
     judged = [each for name, each in result.judgements.items() if name in suspect.failed]
     times = sorted(each.failure.time for each in judged if each.failure)
@@ -80,6 +97,7 @@ def replayed(runner: "Runner", suspect: Suspect) -> dict[str, Any]:
     drives = (drive for part in runner.bench.parts for drive in part.drives)
     puppets = [drive.frame for drive in drives if isinstance(drive, Puppet)]
     return {
+        "digest": poses.left_out_of(run.trace, columns).digest(),
         "duration": result.simulated_s,
         "failures": times,
         "window": window,

@@ -34,6 +34,13 @@ class Poses(Part[None]):
     def start(self, stage: Stage) -> None:
         pass
 
+    def left_out_of(self, trace: Trace, columns: Collection[str]) -> Trace:
+        """The trace as it is without this observer, when the world has only `columns`."""
+        probes = (probe for signal in self.reads for probe in signal.needs.probes)
+        added = {column for probe in probes for column in probe.columns}.difference(columns)
+        signals = {name: values for name, values in trace.signals.items() if name not in added}
+        return Trace(trace.times, signals, trace.events)
+
 
 def animation(
     scene: Scene, trace: Trace, window: Window, failed_at: float, puppets: Collection[str]

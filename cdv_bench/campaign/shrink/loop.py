@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from cdv_bench.campaign.campaign import Campaign, result_of
+from cdv_bench.campaign.campaign import Campaign, result_of, scenario_key
 from cdv_bench.campaign.causes import Cause, causes, examples
+from cdv_bench.campaign.repeats import compare_result
 from cdv_bench.campaign.result import TestResult
 from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.shrink.shrinker import Shrinker, Sighting
@@ -62,7 +63,10 @@ def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] =
         answers = campaign.compute(verdicts_of, proposed, label="shrinking", counted=False)
         for (case, scenario), answer in zip(open_cases, answers, strict=True):
             lost = isinstance(answer, Lost)
-            case.tell(result_of(scenario, answer) if lost else TestResult.model_validate(answer))
+            result = result_of(scenario, answer) if lost else TestResult.model_validate(answer)
+            if scenario == case.original:
+                compare_result(store, result)
+            case.tell(result)
     kept: list[Shrunk] = []
     for case in cases:
         if case.seen:
@@ -89,7 +93,8 @@ def _save(
     campaign: Campaign, case: Case, small: Scenario, result: TestResult, others: list[Shrunk]
 ) -> Shrunk:
     file = shrunk_file(small.name, others)
-    write_whole(campaign.store.folder / file, small.but(origin="shrunk", beliefs={}).to_text())
+    saved = small.but(origin="shrunk", beliefs={})
+    write_whole(campaign.store.folder / file, saved.to_text())
     return Shrunk(
         test=small.name,
         requirement=case.cause.subject,
@@ -100,4 +105,5 @@ def _save(
         actions_before=len(case.original.steps),
         actions_after=len(small.steps),
         simulations=case.shrinker.simulations,
+        key=scenario_key(saved),
     )

@@ -6,7 +6,10 @@ SECTION = "shrunk"
 
 
 class Shrunk(BaseModel):
-    """`requirement` is an id, or the kind of an error. `file` is relative to the results folder."""
+    """`requirement` is an id, or the kind of an error. `file` is relative to the results folder.
+
+    `key` is a hash of the scenario in that file, which tells whether it has been edited.
+    """
 
     test: str
     requirement: str
@@ -17,6 +20,7 @@ class Shrunk(BaseModel):
     actions_before: int
     actions_after: int
     simulations: int
+    key: str = ""
 
 
 def shrunk_file(test: str, others: list[Shrunk]) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from cdv_bench.campaign.causes import Cause, examples
 from cdv_bench.campaign.evidence.section import MOST_REPLAYS, SECTION as EVIDENCE
+from cdv_bench.campaign.repeats import SECTION as UNREPEATED
 from cdv_bench.campaign.shrink.section import SECTION, Shrunk, shrunk_file
 from cdv_bench.campaign.storage.folder import write_whole
 from cdv_bench.campaign.storage.store import Store
@@ -29,6 +30,8 @@ def merge_sections(parts: Sequence[Store], whole: Store) -> None:
     for name, content in first.items():
         if name not in (SECTION, EVIDENCE) and all(each.get(name) == content for each in others):
             whole.put_section(name, content)
+    if unrepeated := {test for part in parts for test in part.section(UNREPEATED) or ()}:
+        whole.put_section(UNREPEATED, sorted(unrepeated))
     if scripts := dict(_scripts(parts, whole)):
         whole.put_section(_SCRIPTS, scripts)
     if tallies := [plans for part in parts if (plans := part.section(_PLANS))]:

@@ -1,12 +1,14 @@
 """A campaign's results: one SQLite file, one writer, one transaction per test."""
 
 import json
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, TypeVar
 
@@ -17,6 +19,7 @@ from cdv_bench.campaign.storage import database
 from cdv_bench.campaign.storage.description import Description
 from cdv_bench.campaign.storage.folder import DATABASE, file_stem, lock, require_unused, write_whole
 from cdv_bench.campaign.storage.header import Header
+from cdv_bench.campaign.storage.input_states import Inputs, add_inputs
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario
 
@@ -67,6 +70,11 @@ class Store:
     def finished(self) -> bool:
         """False while the campaign runs, and after it was interrupted or killed."""
         return self._value("facts", "finished") == "true"
+
+    @property
+    def inputs(self) -> Inputs | None:
+        """What the tests read as they ran. None if no record of that was kept."""
+        return json.loads(self._value("facts", "inputs") or "null")
 
     @property
     def wall_s(self) -> float:
@@ -134,6 +142,39 @@ class Store:
             self.failure_path(name, suffix).unlink(missing_ok=True)
         with self._transaction():
             self._db.execute("DELETE FROM tests WHERE name = ?", (name,))
+
+    def set_aside(self, first: int = 0) -> Path:
+        """Drop the tests from a position on, and what was made of them. Gives a copy's folder."""
+        places = (self.folder / "superseded" / str(number) for number in count(1))
+        copy = next(place for place in places if not place.exists())
+        copy.mkdir(parents=True)
+        with database.explained(self._path), closing(sqlite3.connect(copy / DATABASE)) as other:
+            self._db.backup(other)
+            other.execute("PRAGMA journal_mode = DELETE")
+        if (failures := self.folder / "failures").is_dir():
+            shutil.copytree(failures, copy / failures.name)
+        dropped = self._rows(f"SELECT name FROM tests WHERE {_FAILING} AND position >= ?", first)
+        files = [self.failure_path(name, end) for (name,) in dropped for end in (".json", ".log")]
+        with self._transaction():
+            self._db.execute("DELETE FROM tests WHERE position >= ?", (first,))
+            self._db.execute("DELETE FROM sections")
+            if not first:
+                self._db.execute("DELETE FROM jobs")
+                self._db.execute("DELETE FROM sittings")
+                self._db.execute("DELETE FROM facts WHERE name = 'inputs'")
+        for file in (*files, *failures.glob("*.shrunk.json")):
+            file.unlink(missing_ok=True)
+        return copy
+
+    def add_inputs(self, new: Inputs) -> None:
+        """Call it before adding the results that rest on them."""
+        known = self.inputs or {}
+        add_inputs(known, new)
+        self._put("facts", "inputs", json.dumps(known))
+
+    def put_description(self, description: Description) -> None:
+        self._put("facts", "description", description.model_dump_json())
+        self.description = description
 
     def put_section(self, name: str, content: Any) -> None:
         """Add JSON data, which summary.json and the reports show."""

@@ -27,10 +27,20 @@ class Lost(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """`value` is the job's answer or a `Lost`. `output` is the end of what it printed."""
+    """`value` is the job's answer or a `Lost`. `output` is the end of what it printed.
+
+    `inputs` are those that the worker has met since its last reply.
+    """
 
     value: Any
     output: str = ""
+    inputs: dict[str, str] | None = None
+
+
+class Met(NamedTuple):
+    """A worker's word, at any time, that the user's code has met these inputs."""
+
+    inputs: dict[str, str]
 
 
 class Limits(NamedTuple):
@@ -41,9 +51,13 @@ class Limits(NamedTuple):
 
 
 class Pool(ABC):
-    """Workers, each with a Runner for the same setup."""
+    """Workers, each with a Runner for the same setup.
+
+    `on_inputs` is told what a job has read before its answer is given out.
+    """
 
     fingerprint: dict[str, str] | None = None
+    on_inputs: Callable[[dict[str, str]], object] | None = None
 
     @property
     @abstractmethod
@@ -83,6 +97,8 @@ class Pool(ABC):
                 return
             for ticket, reply in self.collect():
                 running -= 1
+                if reply.inputs and self.on_inputs:
+                    self.on_inputs(reply.inputs)
                 if isinstance(reply.value, CdvError):
                     raise reply.value
                 yield ticket, reply

@@ -5,11 +5,12 @@ import selectors
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cdv_bench.campaign.storage.input_states import add_inputs
 from cdv_bench.campaign.workers.child import Child, take_or_start
-from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Pool, Reply
+from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Met, Pool, Reply
 from cdv_bench.campaign.workers.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
 
@@ -37,6 +38,11 @@ class _Worker:
     watchdog: Watchdog
     loading: bool = True
     task: _Task | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
+
+    def reply(self, value: Any, output: str) -> Reply:
+        inputs, self.inputs = self.inputs, {}
+        return Reply(value, output, inputs)
 
     @property
     def idle(self) -> bool:
@@ -142,12 +148,15 @@ class LocalPool(Pool):
         except (EOFError, OSError):
             self._replace(worker, cause_of_death(worker.child))
             return
-        if worker.loading:
+        if isinstance(value, Met):
+            add_inputs(worker.inputs, value.inputs)
+        elif worker.loading:
             self._loaded(worker, value)
         elif isinstance(value, Lost):
             self._replace(worker, value)
         elif worker.task:
-            self._done.append((worker.task.ticket, Reply(value, worker.child.take_output())))
+            reply = worker.reply(value, worker.child.take_output())
+            self._done.append((worker.task.ticket, reply))
             worker.task = None
 
     def _loaded(self, worker: _Worker, value: Any) -> None:
@@ -165,7 +174,7 @@ class LocalPool(Pool):
         if task and lost.kind == "killed" and task.attempt < _ATTEMPTS:
             self._queue.appendleft(task._replace(attempt=task.attempt + 1))
         elif task:
-            self._done.append((task.ticket, Reply(lost, output)))
+            self._done.append((task.ticket, worker.reply(lost, output)))
         self._selector.unregister(worker.child.connection)
         with suppress(KeyError):
             self._selector.unregister(worker.child.output)

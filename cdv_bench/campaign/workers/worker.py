@@ -1,5 +1,6 @@
 """The program that a worker runs: load the bench once, then answer jobs until told to stop."""
 
+import _thread
 import faulthandler
 import fcntl
 import gc
@@ -14,13 +15,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.campaign.workers.jobs import Job, Lost
+from cdv_bench.campaign.workers.jobs import Job, Lost, Met
 from cdv_bench.core.errors import CdvError, InputError
 
 # Both are ignored by default, so they cannot kill a worker that has not set its handlers yet.
 ASK_PULSE = signal.SIGURG
 ASK_STACK = signal.SIGWINCH
 PULSE_BYTES = 64
+_sending = _thread.RLock()  # any thread may meet an input
 
 
 def main(channel: int, notes: int, lifeline: int) -> None:
@@ -32,16 +34,24 @@ def main(channel: int, notes: int, lifeline: int) -> None:
     faulthandler.register(ASK_STACK, notes, all_threads=False)
     connection = Connection(channel)
     sys.path[:] = connection.recv()
+    from cdv_bench.campaign.inputs import watching
     from cdv_bench.campaign.runner import Runner
 
-    runner = _attempt(_load, *connection.recv())
-    if not isinstance(runner, Runner):
-        _reply(connection, runner)
-        return
+    with watching(lambda inputs: _send(connection, Met(inputs))) as watcher:
+        runner = _attempt(_load, *connection.recv())
+        if isinstance(runner, Runner):
+            watcher.loaded()
+            # Unpacking a job may import its module, which is no part of any test.
+            _serve(connection, runner, notes, watcher.looking_away()(pickle.loads))
+        else:
+            _reply(connection, runner)
+
+
+def _serve(connection: Connection, runner: Any, notes: int, unpack: Callable[[bytes], Any]) -> None:
     _answer_pulses(runner, notes)
     gc.freeze()
     _reply(connection, None)
-    while (job := _attempt(pickle.loads, connection.recv_bytes())) is not None:
+    while (job := _attempt(unpack, connection.recv_bytes())) is not None:
         answer = _attempt(job.function, runner, job.argument) if isinstance(job, Job) else job
         _reply(connection, answer)
     runner.close()
@@ -94,7 +104,12 @@ def _reply(connection: Connection, value: Any) -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError, AttributeError):  # a controller may have closed it
             stream.flush()
-    connection.send(value)
+    _send(connection, value)
+
+
+def _send(connection: Connection, value: Any) -> None:
+    with _sending:
+        connection.send(value)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,8 @@ def replay(
         raise typer.BadParameter("it cannot be used with --cluster", param_hint="--record")
     with conduct(replaying.header_for("replay", scenario), output, workers) as campaign:
         replaying.replay(campaign, scenario, record)
+        if comparison := replaying.against_stored(campaign, file):
+            print(comparison)
 
 
 @grouped

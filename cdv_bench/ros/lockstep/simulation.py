@@ -18,6 +18,7 @@ from rclpy.impl.logging_severity import LoggingSeverity
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.drive.patching import applied
+from cdv_bench.drive.seeding import seeded
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.patches import patches
@@ -59,6 +60,7 @@ class Simulation:
         hooks = {"rcutils_log": self._log, "set_logger_level": self._set_level}
         own += [(_rclpy, f"rclpy_logging_{name}", ours) for name, ours in hooks.items()]
         self._closing.enter_context(applied([*patches(self.graph), *own]))
+        self._closing.enter_context(seeded(seed))
 
     def __enter__(self) -> "Simulation":
         return self

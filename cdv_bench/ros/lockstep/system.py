@@ -1,10 +1,9 @@
-"""A simulated process's operating system: entropy, imports, an exit, and a refusal of the rest."""
+"""A simulated process's operating system: imports, an exit, and a refusal of the rest."""
 
 import _thread
 import atexit
 import builtins
 import os
-import random
 import select
 import selectors
 import signal
@@ -14,14 +13,14 @@ from importlib import import_module
 from typing import Any
 
 from greenlet import getcurrent
-from numpy import random as numpy_random
 
 from cdv_bench.core.errors import ControllerError
 from cdv_bench.drive.patching import Patch
+from cdv_bench.drive.seeding import apart
 from cdv_bench.ros.lockstep.process import Process, diverted
 
 _bootstrap: Any = import_module("importlib._bootstrap")
-_real_seed, _real_load = random.Random.seed, _bootstrap._load_unlocked
+_real_load = _bootstrap._load_unlocked
 _REFUSED: list[tuple[Any, str, str]] = [
     (socket.socket, "connect connect_ex accept sendto recv recv_into recvfrom", "a socket"),
     (socket, "getaddrinfo gethostbyname", "a network look-up"),
@@ -39,24 +38,6 @@ _REFUSED: list[tuple[Any, str, str]] = [
 ]
 
 
-def _seed(process: Process, generator: random.Random, a: Any = None, version: int = 2) -> None:
-    _real_seed(generator, _urandom(process, 16) if a is None else a, version)
-
-
-def _urandom(process: Process, size: int) -> bytes:
-    return process.entropy.randbytes(size)
-
-
-def _entropy() -> list[Patch]:
-    """`uuid4`, `secrets` and NumPy's `default_rng()` all draw on these."""
-    return [
-        diverted(os, "urandom", _urandom),
-        diverted(random, "_urandom", _urandom),
-        diverted(random.Random, "seed", _seed),
-        diverted(random, "seed", lambda process, *args: _seed(process, random._inst, *args)),  # type: ignore[attr-defined]
-    ]
-
-
 def _refused(owner: Any, name: str, what: str) -> Patch:
     return diverted(owner, name, lambda process, *args, **kwargs: process.refuse(what))
 
@@ -66,14 +47,12 @@ def _load_module(process: Process, spec: Any) -> Any:
     if spec.origin in process.files:
         return _real_load(spec)
     task: Any = getcurrent()
-    states = random.getstate(), numpy_random.get_state()
     task.process = None
     try:
-        return _real_load(spec)
+        with apart(spec.name):
+            return _real_load(spec)
     finally:
         task.process = process
-        random.setstate(states[0])
-        numpy_random.set_state(states[1])
 
 
 def _exit(process: Process, status: int) -> None:
@@ -86,7 +65,6 @@ def _exit(process: Process, status: int) -> None:
 
 def patches() -> list[Patch]:
     return [
-        *_entropy(),
         *(_refused(owner, name, what) for owner, names, what in _REFUSED for name in names.split()),
         diverted(_bootstrap, "_load_unlocked", _load_module),
         # The worker's signals and exit are not the controller's to take.
