@@ -6,11 +6,11 @@ from enum import IntEnum
 from heapq import heappop, heappush
 from itertools import count
 from traceback import walk_stack
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 from greenlet import getcurrent, greenlet
 
-from cdv_bench.core.errors import is_framework
+from cdv_bench.core.errors import is_framework, is_programs_own
 
 SECOND = 1_000_000_000
 NEVER = 2**62
@@ -25,6 +25,7 @@ def nanos(seconds: float) -> int:
 class Phase(IntEnum):
     """The order within one instant. Within a phase, what was scheduled first runs first."""
 
+    TELL_TIME = -1  # to a controller with a clock of its own, before it is told anything else
     SENSE = 0
     DELIVER = 1
     ACT = 2
@@ -94,9 +95,20 @@ class Task(greenlet):
         except Halt:
             pass
         except (Exception, SystemExit) as error:
-            self.error = error
-            self._clock.on_error(self)
+            self.fail(error)
+        except BaseException as error:
+            if not (self.traced and is_programs_own(error)):
+                raise
+            # As it stands, whoever raised it again would take it for Ctrl-C.
+            cause = f"the controller raised {type(error).__name__}, and did not catch it"
+            crash = RuntimeError(cause).with_traceback(error.__traceback__)
+            self.fail(crash)
         self.ended.notify()
+
+    def fail(self, error: BaseException) -> None:
+        """End the test with this error, unless it is over or has failed already."""
+        self.error = self.error or error
+        self._clock.on_error(self)
 
     def wake(self) -> None:
         if not self.notified:
@@ -115,6 +127,19 @@ class Task(greenlet):
             self.switch()
         finally:
             tracer.pause()
+
+
+def refuse(error: Exception) -> NoReturn:
+    """Fail the test in a way that the controller cannot catch: its task never runs on.
+
+    Outside the controller's tasks, as on a real robot, the error is simply raised.
+    """
+    task = getcurrent()
+    if not (isinstance(task, Task) and task.traced):
+        raise error
+    task.fail(error)
+    while True:
+        task._clock.wait()
 
 
 class Clock:

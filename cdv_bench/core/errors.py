@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from dis import opmap
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
@@ -54,6 +55,19 @@ class ControllerError(CdvError):
     """The controller crashed, hung or is miswired. It costs one test, not the campaign."""
 
     exit_code = 1
+
+
+def is_programs_own(error: BaseException) -> bool:
+    """False for what was thrown in from outside the running code, such as Ctrl-C.
+
+    A program's own KeyboardInterrupt, or the like, is told from those by its `raise` statement.
+    """
+    if isinstance(error, Exception | SystemExit):
+        return True
+    place = error.__traceback__
+    while place and place.tb_next:
+        place = place.tb_next
+    return not place or place.tb_frame.f_code.co_code[place.tb_lasti] == opmap["RAISE_VARARGS"]
 
 
 def caller() -> Where:

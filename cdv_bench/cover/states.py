@@ -1,5 +1,6 @@
 """The states and transitions of the smach machines that run during a test."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -32,6 +33,7 @@ Machines = dict[str, MachineCoverage]
 def watch_states(on_enter: Callable[[str], object]) -> Iterator[Machines]:
     """Find every machine that runs, and call back with the label of each state as it is entered."""
     watcher, update = _Watcher(), smach.StateMachine._update_once
+    run_branch, its_threading = smach.Concurrence._state_runner, smach.concurrence.threading
 
     # smach's own callbacks miss the first state, and never tell a transition's outcome.
     def watched_update(machine: Any) -> Any:
@@ -39,12 +41,34 @@ def watch_states(on_enter: Callable[[str], object]) -> Iterator[Machines]:
         on_enter(str(machine._current_label))
         return update(machine)
 
+    def watched_branch(concurrence: Any, label: str) -> None:
+        on_enter(str(label))
+        run_branch(concurrence, label)
+
     smach.StateMachine._update_once = watched_update
+    smach.Concurrence._state_runner = watched_branch
+    smach.concurrence.threading = _SmachThreading()
     try:
         with quiet_smach():
             yield watcher.machines
     finally:
         smach.StateMachine._update_once = update
+        smach.Concurrence._state_runner = run_branch
+        smach.concurrence.threading = its_threading
+
+
+class _SmachThreading:
+    """`threading` as PyPI's smach needs it: its Concurrence calls `isAlive`, gone since Python 3.9.
+
+    ROS's own smach does not. Only smach gets the old name: a controller that uses it fails.
+    """
+
+    class Thread(threading.Thread):
+        def isAlive(self) -> bool:
+            return self.is_alive()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(threading, name)
 
 
 class _Watcher:

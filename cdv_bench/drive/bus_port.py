@@ -9,7 +9,7 @@ from typing import Any
 from greenlet import getcurrent
 
 from cdv_bench.core.bus import Bus, Line
-from cdv_bench.core.clock import SECOND, Task, Wakeup, nanos
+from cdv_bench.core.clock import SECOND, Task, Wakeup, nanos, refuse
 from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.drive.port import Port
@@ -36,8 +36,11 @@ class BusPort(Port):
         line = self._line(channel, "output")
         if isinstance(value, dict) and line.channel.field == "data":
             cause = f"the channel {channel!r} carries the field `data` alone, not a dict"
-            raise ControllerError(cause, caller())
-        return line.publish(_copied(value), CONTROLLER)
+            refuse(ControllerError(cause, caller()))
+        try:
+            return line.publish(_copied(value), CONTROLLER)
+        except Exception as error:  # what a message does to its receivers is not the sender's
+            refuse(error)
 
     def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
         line = self._line(channel, "input")
@@ -55,6 +58,11 @@ class BusPort(Port):
         if channel is None:
             return self._clock.wait(timeout=nanos(timeout))
         return self._clock.wait(self._line(channel, "input").arrived, timeout=nanos(timeout))
+
+    def wait_for(self, wakeup: Wakeup, timeout: float) -> bool:
+        """Block until one of the controller's own tasks notifies `wakeup`. False on timeout."""
+        self._count_call()
+        return self._clock.wait(wakeup, timeout=nanos(timeout))
 
     def spawn(self, function: Callable[[], object]) -> Task:
         """Start a task of the controller's, which is covered and blamed as its code."""
@@ -85,10 +93,10 @@ class BusPort(Port):
 
     def _line(self, channel: str, direction: str) -> Line:
         if not (line := self._bus.lines.get(channel)):
-            raise ControllerError(unknown("channel", channel, self._bus.lines).cause, caller())
+            refuse(ControllerError(unknown("channel", channel, self._bus.lines).cause, caller()))
         if line.channel.direction != direction:
             cause = f"the channel {channel!r} is not an {direction} of the controller"
-            raise ControllerError(cause, caller())
+            refuse(ControllerError(cause, caller()))
         return line
 
     def _count_call(self) -> None:
@@ -96,7 +104,7 @@ class BusPort(Port):
             self._instant, self._calls = self._clock.now, 0
         self._calls += 1
         if self._calls > MAX_CALLS_PER_INSTANT:
-            raise ControllerError("the controller loops without letting time pass", caller())
+            refuse(ControllerError("the controller loops without letting time pass", caller()))
 
 
 def _copied(value: Any) -> Any:

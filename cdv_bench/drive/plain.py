@@ -1,27 +1,30 @@
 """The attachment that needs no ROS: a Python function, given a port in simulated time."""
 
-from collections.abc import Collection, Sequence
+import _thread
+import sys
+import threading
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
+from functools import wraps
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
-from threading import Thread
+from math import inf
 from typing import Any
 
 from greenlet import getcurrent
 
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import Wakeup, refuse
 from cdv_bench.core.errors import ControllerError, InputError, caller
 from cdv_bench.drive import wall_time
 from cdv_bench.drive.attachment import Attachment
 from cdv_bench.drive.bus_port import BusPort
 from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.patching import applied
+from cdv_bench.drive.patching import Patch, applied
 from cdv_bench.drive.residue import Residue
 from cdv_bench.drive.source import Source
 from cdv_bench.drive.stage import Stage
-
-_start_thread = Thread.start
 
 
 class PlainAttachment(Attachment):
@@ -43,9 +46,7 @@ class PlainAttachment(Attachment):
 
     def start(self, stage: Stage) -> None:
         self._closing.enter_context(self._residue.removed())
-        self._closing.enter_context(
-            applied([*wall_time.patches(), (Thread, "start", _refuse_thread)])
-        )
+        self._closing.enter_context(applied([*wall_time.patches(), *_THREAD_PATCHES]))
         self._port = BusPort(stage.bus)
         self._port.spawn(self._run)
 
@@ -78,8 +79,48 @@ class PlainAttachment(Attachment):
             raise InputError(f"{name} must be a function of ({given}): {error}", where) from None
 
 
-def _refuse_thread(thread: Thread) -> None:
-    if hasattr(getcurrent(), "port"):
-        cause = "a plain controller cannot start a thread, which would run outside simulated time"
-        raise ControllerError(f"{cause}; attach it as a node, with rclpy=", caller())
-    _start_thread(thread)
+def _refusing_threads(start: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(start)
+    def start_outside_the_controller(*args: Any) -> Any:
+        if hasattr(getcurrent(), "port"):
+            cause = "a plain controller cannot start a thread, which would run outside simulated"
+            refuse(ControllerError(f"{cause} time; attach it as a node, with rclpy=", caller()))
+        return start(*args)
+
+    return start_outside_the_controller
+
+
+class _Waiter:
+    """The lock that a `threading.Condition` sleeps on, and so an event, a queue or a semaphore.
+
+    On a real one, `Event().wait(2)` would delay the controller by no simulated time at all.
+    """
+
+    def __init__(self, port: BusPort) -> None:
+        self._port, self._released, self._is_held = port, Wakeup(), False
+
+    def acquire(self, blocking: bool = True, timeout: float = inf) -> bool:
+        # The floor lets a loop on the time left end, whatever its rounding.
+        if self._is_held and not self._port.wait_for(
+            self._released, max(timeout, 1e-9) if blocking else 0
+        ):
+            return False
+        self._is_held = True
+        return True
+
+    def release(self) -> None:
+        self._is_held = False
+        self._released.notify()
+
+
+def _allocate_waiter() -> Any:
+    is_condition = sys._getframe(1).f_code is threading.Condition.wait.__code__
+    port = getattr(getcurrent(), "port", None)
+    return _Waiter(port) if port and is_condition else _thread.allocate_lock()
+
+
+_THREAD_PATCHES: list[Patch] = [
+    (threading.Thread, "start", _refusing_threads(threading.Thread.start)),
+    (_thread, "start_new_thread", _refusing_threads(_thread.start_new_thread)),
+    (threading, "_allocate_lock", _allocate_waiter),
+]

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import sched
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -50,7 +51,8 @@ def _by_id(read: Callable[[int, Timekeeper], float], keeper: Timekeeper, clock: 
 def _sleep(keeper: Timekeeper, seconds: float) -> None:
     if seconds < 0:
         raise ValueError("sleep length must be non-negative")
-    keeper.sleep(seconds)
+    # At least a nanosecond, so that a loop on the time left ends whatever its rounding.
+    keeper.sleep(max(seconds, 1 / SECOND) if seconds else 0)
 
 
 def _calendar(name: str, _: Timekeeper, seconds: float | None = None) -> Any:
@@ -119,7 +121,24 @@ class _Datetime:
         return self._members
 
 
+_make_scheduler = sched.scheduler.__init__
+
+
+def _make_simulated_scheduler(
+    scheduler: sched.scheduler,
+    timefunc: Callable[[], float] = _DIVERTED[_REAL["monotonic"]],
+    delayfunc: Callable[[float], object] = _DIVERTED[_REAL["sleep"]],
+) -> None:
+    """sched's own defaults are the real functions, bound when it was imported."""
+    _make_scheduler(scheduler, timefunc, delayfunc)
+
+
 def patches() -> list[Patch]:
     now = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))  # type: ignore[arg-type,var-annotated]
     utc = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))  # type: ignore[arg-type,var-annotated]
-    return [*_imported(), (_Datetime(), "now", now), (_Datetime(), "utcnow", utc)]
+    return [
+        *_imported(),
+        (_Datetime(), "now", now),
+        (_Datetime(), "utcnow", utc),
+        (sched.scheduler, "__init__", _make_simulated_scheduler),
+    ]

@@ -1,6 +1,7 @@
 """Actions for ROS 2 launch files and launch tests. Importing this needs no ROS."""
 
 import atexit
+import json
 import os
 import sys
 import uuid
@@ -10,6 +11,7 @@ from typing import Any
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.isolation import LAUNCH_PID, LENT_DOMAIN, isolate
+from cdv_bench.ros.process import keeper
 
 
 def bench_action(*arguments: object, env: Mapping[str, str] = {}, final: bool = False) -> Any:
@@ -45,17 +47,28 @@ def live_actions(
         raise InputError("/clock cannot be in gazebo_topics: the bench itself publishes it")
     domain, partition = isolate(), f"cdv-live-{uuid.uuid4().hex[:8]}"
     gazebo = {"GZ_PARTITION": partition, "GZ_IP": "127.0.0.1", "GZ_RELAY": ""}
-    viewers = [["gz", "sim", "-g"]] * gui
+    viewers = {"gazebo-gui": ["gz", "sim", "-g"]} if gui else {}
     if bridged:
-        viewers.append(["ros2", "run", "ros_gz_bridge", "parameter_bridge", *bridged])
+        viewers["bridge"] = ["ros2", "run", "ros_gz_bridge", "parameter_bridge", *bridged]
     paced = ["--world", "gazebo", "--attach", "process", "--speed", "1", "--jobs", "1", *options]
     env = {LENT_DOMAIN: str(domain), "CDV_GAZEBO_SHOW": partition}
     watch = f"ROS_DOMAIN_ID={domain} ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
     return [
         LogInfo(msg=f"To watch from another terminal: export {watch} GZ_PARTITION={partition}"),
-        *(ExecuteProcess(cmd=command, additional_env=gazebo) for command in viewers),
+        *(
+            ExecuteProcess(cmd=kept(command), name=name, additional_env=gazebo)
+            for name, command in viewers.items()
+        ),
         bench_action("replay", Path(scenario).absolute(), *paced, env=env, final=final),
     ]
+
+
+def kept(command: Sequence[str]) -> list[str]:
+    """The command, wrapped so that all of its descendants end with the launch, even a killed one.
+
+    A launch signals only the process that it started, and `ros2 run` passes no signal on.
+    """
+    return [sys.executable, "-IS", keeper.__file__, "-", json.dumps([list(command)])]
 
 
 def _end_launch(event: Any, context: Any) -> Any:

@@ -8,8 +8,8 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.clock import SECOND, nanos
-from cdv_bench.core.errors import caller, unknown
+from cdv_bench.core.clock import SECOND, nanos, refuse
+from cdv_bench.core.errors import CdvError, ControllerError, caller, unknown
 from cdv_bench.drive.port import Port
 from cdv_bench.ros.interfaces import channel_type
 from cdv_bench.ros.messages import channel_decoder, channel_encoder
@@ -53,14 +53,22 @@ class NodePort(Port):
 
     def publish(self, channel: str, value: Any) -> bool:
         if channel not in self._outputs:
-            raise unknown("output channel", channel, self._outputs, caller())
+            refuse(
+                ControllerError(unknown("output channel", channel, self._outputs).cause, caller())
+            )
         publisher, encode = self._outputs[channel]
-        publisher.publish(encode(value, self._clock.now().nanoseconds))
+        now = self._clock.now().nanoseconds
+        try:
+            message = encode(value, now)
+        except Exception as error:
+            cause = error.cause if isinstance(error, CdvError) else repr(error)
+            refuse(ControllerError(f"cannot publish on {channel!r}: {cause}", caller()))
+        publisher.publish(message)
         return True
 
     def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
         if (declared := self._inputs.get(channel)) is None:
-            raise unknown("input channel", channel, self._inputs, caller())
+            refuse(ControllerError(unknown("input channel", channel, self._inputs).cause, caller()))
         decode, arrivals = channel_decoder(declared), self._arrivals
 
         def receive(message: Any) -> None:

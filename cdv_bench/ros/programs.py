@@ -19,7 +19,7 @@ def run_target(target: Any) -> None:
     """Call a `main` function as `ros2 run` does, or spin a Node class, activated if managed."""
     if not (isinstance(target, type) and issubclass(target, Node)):
         status = target()
-        if isinstance(status, int) and status:
+        if isinstance(status, int | str) and status:
             sys.exit(status)
         return
     rclpy.init()

@@ -11,6 +11,8 @@ from cdv_bench.engines.gazebo.helper import HOW_TO_INSTALL
 
 _PATIENCE = 60  # seconds
 _APT = "sudo apt install ros-$ROS_DISTRO"
+# pytest 9 refuses the plugin of Jazzy's launch_testing. colcon would bring the newest pytest too.
+_PYTEST = "'pytest<9'"
 
 
 class Need(NamedTuple):
@@ -81,14 +83,18 @@ NEEDS = (
     Need(
         "pytest",
         "colcon test, unit tests",
-        "import pytest; print(pytest.__version__)",
-        "pip install pytest",
+        # Starting it loads every installed plugin, launch_testing's among them.
+        "import pytest, tempfile; empty = tempfile.TemporaryDirectory(); "
+        "status = pytest.main(['--collect-only', '-p', 'no:cacheprovider', empty.name]); "
+        "assert status == pytest.ExitCode.NO_TESTS_COLLECTED, 'it cannot start with its plugins'; "
+        "print(pytest.__version__)",
+        f"pip install {_PYTEST}",
     ),
     Need(
         "colcon",
         "colcon test",
         "import shutil; assert shutil.which('colcon'), 'not on PATH'",
-        "pip install colcon-common-extensions",
+        f"pip install colcon-common-extensions {_PYTEST}",
     ),
     Need(
         "Dask",

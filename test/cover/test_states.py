@@ -56,3 +56,13 @@ def test_smach_is_silent_while_watched_and_itself_again_afterwards(capsys):
     machine("done").execute()
     assert "transitioning" in capsys.readouterr().out
     assert len(entered) == 3
+
+
+def test_a_concurrence_runs_and_each_of_its_branches_is_entered():
+    both, entered = smach.Concurrence(["done"], "done"), []
+    with both:
+        for label in "AB":
+            both.add(label, smach.CBState(lambda _: "ok", outcomes=["ok"]))
+    with watch_states(entered.append):
+        assert both.execute() == "done"
+    assert sorted(entered) == ["A", "B"]

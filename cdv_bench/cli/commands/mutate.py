@@ -94,7 +94,7 @@ def mutate_pytest(
 ) -> None:
     """Score a pytest suite by the mutants that it catches."""
     if not find_spec("pytest"):
-        raise InputError("pytest is not installed here; pip install pytest")
+        raise InputError("pytest is not installed here; pip install 'pytest<9'")
     from cdv_bench.campaign.mutation.suite import score_suite
     from cdv_bench.campaign.storage.folder import write_whole
     from cdv_bench.campaign.workers.pool import usable_cores

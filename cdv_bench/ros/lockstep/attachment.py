@@ -146,6 +146,13 @@ class RclpyAttachment(Attachment):
             stage.sleep(stage.step)
         super().wait_ready(stage)
 
+    def settle(self, stage: Stage) -> None:
+        if stage.clock.failed:
+            return
+        for main in self._simulation.mains:
+            if death := main.process.escapes.death(has_exited=False):
+                stage.finish(death.as_error())
+
     def subscribed(self) -> Collection[str]:
         for name in self.controller.watch:
             if name not in self._watch.seen and (nodes := self._simulation.nodes):

@@ -211,6 +211,9 @@ def _spin_once(executor: Any, timeout_sec: Any = None) -> None:
             group._active_entity = entity
             try:
                 return handle.serve(entity)
+            except BaseException as error:
+                running().escapes.note_escape(executor, error)
+                raise
             finally:
                 group._active_entity = None
     return _rclpy_spin_once(executor, timeout_sec)

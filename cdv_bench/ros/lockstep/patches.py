@@ -21,6 +21,7 @@ from rclpy.time_source import TimeSource
 
 from cdv_bench.drive import wall_time
 from cdv_bench.drive.patching import Patch
+from cdv_bench.ros import escapes
 from cdv_bench.ros.lockstep import (
     endpoints,
     executors,
@@ -31,7 +32,7 @@ from cdv_bench.ros.lockstep import (
     threads,
 )
 from cdv_bench.ros.lockstep.graph import Graph
-from cdv_bench.ros.lockstep.process import POLL, current, polled, running
+from cdv_bench.ros.lockstep.process import POLL, current, current_escapes, polled, running
 
 _HANDLES = [
     *(handles.GuardCondition, handles.Timer, handles.WaitSet),
@@ -94,6 +95,7 @@ def _fixed() -> list[Patch]:
         *system.patches(),
         *nodes.patches(),
         *executors.patches(),
+        *escapes.patches(current_escapes),
         *((_rclpy, cls.__name__, cls) for cls in _HANDLES),
         *((_rclpy, name, lambda *_: None) for name in _NEEDLESS),
         (_rclpy, "rmw_service_info_t", endpoints.RequestId),

@@ -3,7 +3,6 @@
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from dis import opmap
 from functools import wraps
 from itertools import count
 from math import ceil
@@ -16,6 +15,7 @@ from greenlet import getcurrent
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
 from cdv_bench.core.errors import ControllerError, Where
 from cdv_bench.drive.patching import Patch
+from cdv_bench.ros.escapes import Escapes
 
 # Computing takes no simulated time, so a loop that only polls would stop the clock. Each poll is
 # charged a cost in nanoseconds, and a process that owes a whole slice at one instant sleeps it off.
@@ -27,6 +27,11 @@ SLICE = 1_000_000
 def current() -> "Process | None":
     """The simulated process that is running, or None in any other task or real thread."""
     return getattr(getcurrent(), "process", None)
+
+
+def current_escapes() -> Escapes | None:
+    process = getattr(getcurrent(), "process", None)
+    return process.escapes if process else None
 
 
 def running() -> "Process":
@@ -97,6 +102,7 @@ class Process:
         self.serials = count()
         self.on_exit: list[Callable[[], None]] = []
         self.is_benign: Callable[[BaseException], bool] = lambda error: False
+        self.escapes = Escapes(lambda: self.clock.now / SECOND, lambda e: self.is_benign(e))
         self._host = host
         self._traced = traced
         self._holding = 0
@@ -117,10 +123,6 @@ class Process:
         except (Exception, SystemExit) as error:
             if not self.is_benign(error):
                 raise
-        except KeyboardInterrupt as error:
-            if not _was_raised(error):
-                raise
-            raise RuntimeError("the node raised KeyboardInterrupt, and did not catch it") from error
         if self._host.on_wait:
             self._host.on_wait()
         self._holding -= not daemon
@@ -128,6 +130,8 @@ class Process:
             self.exit()
 
     def exit(self) -> None:
+        if death := self.escapes.death(has_exited=True):
+            self.fail(death.as_error())
         self.exited = True
         while self.on_exit:
             self.on_exit.pop()()
@@ -182,8 +186,7 @@ class Process:
 
     def fail(self, error: Exception) -> NoReturn:
         task: Any = getcurrent()
-        task.error = error
-        self.clock.on_error(task)
+        task.fail(error)
         while True:
             self.wait()
 
@@ -197,14 +200,6 @@ class Process:
 
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename in self.files
-
-
-def _was_raised(error: BaseException) -> bool:
-    """By a `raise` statement, which tells a program's own KeyboardInterrupt from Ctrl-C."""
-    place: Any = error.__traceback__
-    while place.tb_next:
-        place = place.tb_next
-    return place.tb_frame.f_code.co_code[place.tb_lasti] == opmap["RAISE_VARARGS"]
 
 
 def _is_foreign(frame: FrameType) -> bool:

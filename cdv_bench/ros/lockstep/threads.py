@@ -82,8 +82,9 @@ def _start(process: Process, thread: Any) -> None:
 def _run(thread: threading.Thread) -> None:
     try:
         thread.run()
-    except SystemExit:
-        return
+    except SystemExit as ending:
+        if ending.code:  # Python would end the thread without a word
+            raise
 
 
 def _simulated_join(thread: Any, timeout: float | None = None) -> None:

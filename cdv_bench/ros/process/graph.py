@@ -1,6 +1,6 @@
 """The bench's own node on the DDS graph, for one test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -27,7 +27,9 @@ _FOR_EVER = (2**31 - 1) * SECOND
 class Graph:
     """Carries the bus's inputs to their topics, and the controller's outputs back."""
 
-    def __init__(self, bus: Bus, channels: Sequence[Channel]) -> None:
+    def __init__(
+        self, bus: Bus, channels: Sequence[Channel], before_input: Callable[[], None]
+    ) -> None:
         self.node = open_node(NODE)
         self.peer: Peer | None = None
         self._executor = SingleThreadedExecutor(context=self.node.context)
@@ -38,6 +40,7 @@ class Graph:
         for channel in channels:
             end, line = self._ends[channel], bus[channel.name]
             if channel.direction == "input":
+                line.subscribers.append(lambda _: before_input())
                 line.subscribers.append(partial(self._send, end, channel_encoder(channel)))
             else:
                 self._outputs.append((end, channel_decoder(channel), channel.name))

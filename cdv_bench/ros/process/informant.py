@@ -13,15 +13,19 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from typing import Any
 
 from coverage import Coverage
 
+from cdv_bench.core.errors import ControllerError, is_programs_own
 from cdv_bench.core.trace import CALL, STATE
 from cdv_bench.cover.calls import CallWatcher
 from cdv_bench.cover.states import watch_states
+from cdv_bench.drive.patching import Patch, applied
+from cdv_bench.ros import escapes
 from cdv_bench.ros.process.insight import BRIEF, CRASHED, FINDINGS, LOOK, WATCHED
 
 _real_path = cache(os.path.realpath)
@@ -35,7 +39,9 @@ def _is_shutdown(error: BaseException) -> bool:
         return bool(_SHUT_DOWN.search(str(error)))
     if kind == "InvalidHandle":  # Kilted's shutdown destroys the nodes
         return not sys.modules["rclpy"].ok()
-    return kind in ("SystemExit", "ExternalShutdownException", "ROSInterruptException")
+    if isinstance(error, SystemExit):
+        return not error.code
+    return kind in ("ExternalShutdownException", "ROSInterruptException")
 
 
 class _Functions(dict[tuple[str, str], list[str]]):
@@ -51,6 +57,8 @@ class Informant:
         self._socket.connect(f"\0{address}")
         self._lock = threading.RLock()
         self._files = files
+        self._pid, self._has_concluded = os.getpid(), False
+        self._escapes = escapes.Escapes(time.monotonic, _is_shutdown)
         self._look = self._watcher(watch) if watch else None
         self._patches = ExitStack()
         self._machines = self._patches.enter_context(watch_states(partial(self._send, STATE)))
@@ -63,19 +71,61 @@ class Informant:
         threading.Thread(target=self._serve, name="cdv-bench", daemon=True).start()
         atexit.register(self._conclude)
         sys.excepthook = self._on_exception
-        threading.excepthook = lambda thread: self._on_exception(*thread[:3])
-        self._coverage.start()
+        self._patches.enter_context(applied(self._death_watches()))
+        with suppress(ImportError):  # a Python without ROS has no nodes
+            self._patches.enter_context(applied(escapes.patches(lambda: self._escapes)))
+        if self._files:
+            self._coverage.start()
+
+    def _death_watches(self) -> list[Patch]:
+        start_thread, make_refusal, leave = (
+            threading.Thread.start,
+            ControllerError.__init__,
+            os._exit,
+        )
+
+        def start(thread: Any) -> None:
+            """Not `threading.excepthook`, which a program may replace with its own logging."""
+            thread.run = partial(self._run_thread, thread.run)
+            start_thread(thread)
+
+        def refuse(refusal: ControllerError, *args: Any, **kwargs: Any) -> None:
+            """A refusal is reported as it is made, since the program could catch it."""
+            make_refusal(refusal, *args, **kwargs)
+            self._send(CRASHED, [str(refusal), "".join(traceback.format_stack())])
+
+        def conclude_and_leave(status: int) -> None:
+            """`os._exit` skips the exit handlers."""
+            self._conclude()
+            leave(status)
+
+        return [
+            (threading.Thread, "start", start),
+            (ControllerError, "__init__", refuse),
+            (os, "_exit", conclude_and_leave),
+        ]
+
+    def _run_thread(self, run: Callable[[], None]) -> None:
+        """A thread that dies ends no process, and a spin that its node shuts down is no crash."""
+        try:
+            run()
+        except BaseException as error:
+            if not _is_shutdown(error):
+                self._report(error)
+                raise
 
     def _on_exception(self, kind: Any, error: Any, stack: Any) -> None:
-        """A thread that dies ends no process, and a spin that its node shuts down is no crash."""
+        """Outside the measured code, this may be a tool whose failure the controller expects."""
         if _is_shutdown(error):
-            if threading.current_thread() is threading.main_thread():
-                self._conclude()
-                os._exit(0)
-            return
+            os._exit(0)
         sys.__excepthook__(kind, error, stack)
-        if any(_real_path(frame.filename) in self._files for frame in traceback.extract_tb(stack)):
-            self._send(CRASHED, "".join(traceback.format_exception(error)))
+        files = (_real_path(frame.filename) for frame in traceback.extract_tb(stack))
+        if is_programs_own(error) and any(file in self._files for file in files):
+            self._report(error)
+
+    def _report(self, error: BaseException) -> None:
+        text = "".join(traceback.format_exception(error))
+        self._send(CRASHED, [text.strip().splitlines()[-1], text])
 
     def _watch_calls(self, functions: _Functions) -> None:
         watcher = CallWatcher(functions, partial(self._send, CALL))
@@ -101,16 +151,22 @@ class Informant:
             while self._socket.recv(4096).startswith(LOOK):
                 for change in self._look() if self._look else ():
                     self._send(WATCHED, change)
-        self._conclude()
+        self._conclude(has_exited=False)
 
-    def _conclude(self) -> None:
+    def _conclude(self, has_exited: bool = True) -> None:
+        if os.getpid() != self._pid:  # a fork shares the socket, and must leave it open
+            return
         with self._lock, suppress(OSError):
+            if self._has_concluded:
+                return
+            self._has_concluded = True
+            if death := self._escapes.death(has_exited):
+                self._send(CRASHED, list(death))
             data = self._coverage.get_data()
             arcs = {file: data.arcs(file) or [] for file in self._files}
             machines = {name: each.model_dump() for name, each in self._machines.copy().items()}
             self._send(FINDINGS, {"arcs": arcs, "machines": machines})
             self._socket.shutdown(socket.SHUT_WR)
-            atexit.unregister(self._conclude)
 
     def _send(self, kind: str, value: Any) -> None:
         with self._lock, suppress(OSError):

@@ -51,8 +51,6 @@ class Insight:
 
     def environment(self) -> dict[str, str]:
         """What makes a Python process start an informant."""
-        if not self._brief["files"]:
-            return {}
         paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
         return {BRIEF: json.dumps(self._brief), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
@@ -63,16 +61,19 @@ class Insight:
                 informant.send(LOOK, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
         return [report for ready in self._ready() for report in self._read(ready)]
 
-    def conclude(self) -> None:
-        """Have every informant hand over its coverage."""
-        self.take()
+    def conclude(self) -> list[Report]:
+        """Have every informant hand over its coverage, and give their last reports."""
+        if self._server.fileno() < 0:
+            return []
+        reports = self.take()
         for informant in self._unread:
             informant.shutdown(socket.SHUT_WR)
         self._server.close()
         while self._unread and (ready := select.select([*self._unread], [], [], _PATIENCE)[0]):
-            list(self._read(ready[0]))
+            reports += self._read(ready[0])
         for informant in self._unread:
             informant.close()
+        return reports
 
     def _ready(self) -> list[socket.socket]:
         return select.select([self._server, *self._unread], [], [], 0)[0]

@@ -1,7 +1,8 @@
 """Runs commands, and leaves none of their descendants alive once its own input is closed.
 
 The bench holds the other end of that pipe, so a bench that is killed closes it too. This file is
-a script, and imports only the standard library.
+a script, and imports only the standard library. Its arguments are the descriptor to report on, or
+`-` to stand in for the commands under a launch, and the commands as JSON.
 """
 
 import ctypes
@@ -68,6 +69,18 @@ def _watch(children: list[int], report: int, ended: int) -> None:
             reported = bool(os.write(report, str(code).encode()))
 
 
+def _stand_in(children: list[int], ended: int) -> int:
+    """Until the input is closed, a signal comes or the commands end. Gives the exit code."""
+    statuses: dict[int, int] = {}
+    while ended in select.select([sys.stdin, ended], [], [])[0]:
+        if set(os.read(ended, 1024)) != {signal.SIGCHLD}:
+            break
+        if not _reap(statuses):
+            code = next(filter(None, map(statuses.get, children)), 0)
+            return code if code >= 0 else 128 - code
+    return 0
+
+
 def _start(command: list[str]) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL)
@@ -75,7 +88,7 @@ def _start(command: list[str]) -> subprocess.Popen[bytes]:
         sys.exit(f"cannot run {command[0]}: {error.strerror}")
 
 
-def main(report: int, commands: list[list[str]]) -> None:
+def main(report: int | None, commands: list[list[str]]) -> int:
     # Orphans come to us rather than to init, so even a daemon stays a descendant.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     ended, signalled = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -85,7 +98,11 @@ def main(report: int, commands: list[list[str]]) -> None:
         signal.signal(number, lambda *_: None)
     try:
         children = [_start(command) for command in commands]
-        _watch([child.pid for child in children], report, ended)
+        pids = [child.pid for child in children]
+        if report is None:
+            return _stand_in(pids, ended)
+        _watch(pids, report, ended)
+        return 0
     finally:
         for number, patience in _ESCALATION:
             _signal_all(number, patience)
@@ -94,4 +111,4 @@ def main(report: int, commands: list[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), json.loads(sys.argv[2]))
+    sys.exit(main(None if sys.argv[1] == "-" else int(sys.argv[1]), json.loads(sys.argv[2])))

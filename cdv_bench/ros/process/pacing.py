@@ -103,6 +103,10 @@ class Pacer:
         """Block until the tick may end. Time that was lost is not made up with a burst."""
         self._due = max(self._due + self._tick / speed, time.monotonic())
         time.sleep(max(0.0, self._due - time.monotonic()))
+        self.await_idle()
+
+    def await_idle(self) -> None:
+        """Block until the controller has nothing to do, or has computed for all of this tick."""
         while not self._activity.is_idle() and not self._is_spent(self._tick):
             time.sleep(_POLL)
 

@@ -46,8 +46,13 @@ class Session:
         self._tick = max(stage.step, SHORTEST_TICK)
         self._speed = min(controller.speed, 1.0)
         self._lingered = 0.0
+        self._told = (
+            self._taken_in
+        ) = -1  # the last time on /clock, and the last that they have read
         with ExitStack() as opened:
-            self.graph = opened.enter_context(closing(Graph(stage.bus, channels)))
+            self.graph = opened.enter_context(
+                closing(Graph(stage.bus, channels, self._before_input))
+            )
             env = {**os.environ, "PYTHONUNBUFFERED": "1", **insight.environment()}
             self._children = Children(commands, controller.folder, env)
             opened.callback(self._children.stop)
@@ -55,7 +60,7 @@ class Session:
             self._opened = opened.pop_all()
         self._pacer = Pacer(self._tick, self._activity)
         stage.open_peer = self.graph.open_peer
-        stage.clock.call_every(nanos(self._tick), self._on_tick, Phase.SENSE)
+        stage.clock.call_every(nanos(self._tick), self._on_tick, Phase.TELL_TIME)
         stage.clock.call_every(_INSPECT_EVERY, self._inspect, Phase.SENSE)
 
     def wait_ready(self) -> None:
@@ -80,6 +85,9 @@ class Session:
         self._inspect()
         if self._insight.is_blind:
             self._fail("called() and watch= need a Python process that can import cdv_bench")
+        for _, kind, value in self._insight.conclude():
+            if kind == CRASHED:
+                self._fail(*value)
 
     def stop(self) -> None:
         with self._opened:
@@ -93,9 +101,28 @@ class Session:
         self._deliver()
         self._check_alive()
         self._pacer.begin()
-        self.graph.publish_clock()
+        self._tell_time()
         if self.graph.peer:
             self.graph.spin()
+
+    def _tell_time(self) -> None:
+        self._told = self._stage.clock.now
+        self.graph.publish_clock()
+
+    def _before_input(self) -> None:
+        """Have the controller's clock show the time at which a message is sent.
+
+        DDS keeps no order between topics, so each must be taken in before the other is sent.
+        Otherwise two readings could come at one time, and a rate be divided by zero.
+        """
+        now = self._stage.clock.now
+        if self._taken_in == now or CLOCK.name not in self.matched:
+            return
+        if self._told != now:
+            self._pacer.await_idle()
+            self._tell_time()
+        self._pacer.await_idle()
+        self._taken_in = now
 
     def _await_exit(self) -> None:
         idle, cpu = 0.0, self._activity.cpu_seconds()
@@ -118,7 +145,7 @@ class Session:
             if is_message:
                 bus[name].publish(value, CONTROLLER)
             elif name == CRASHED:
-                self._fail(value.strip().splitlines()[-1], value)
+                self._fail(*value)
             elif name == WATCHED:
                 self._note_attribute(*value)
             else:

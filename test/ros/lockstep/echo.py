@@ -35,6 +35,7 @@ class Echo(Node):
 BENCH = """\
 from cdv_bench import Action, Bench, Channel, Controller, Qos, Requirement, after, event, shipped
 from cdv_bench import CallService, DiscoveryDelay, Latency, Range, SendGoal, SetParameter
+from cdv_bench import Sensor, now
 
 bench = Bench(
     "echo",
@@ -44,7 +45,7 @@ bench = Bench(
         Channel("out", "/out", "std_msgs/String", "output", field="data"),
         {channels}
     ],
-    controllers={{"echo": Controller(rclpy="{module}.py:Echo", {controller})}},
+    controllers={{"echo": Controller(rclpy="{module}.py:{target}", {controller})}},
     requirements=[Requirement("E", "It answers", after(event("in")).expect(event("out"), 1))],
     actions=[Action("ask", lambda s: (s.sleep(1), s.publish("in", "hello"))), {actions}],
     parts=[{parts}],
@@ -59,7 +60,7 @@ def echo_runner(folder, body="self.listen()", attach="rclpy", duration=5, import
     source = NODE.format(imports=imports, body=indent(dedent(body), " " * 8))
     (folder / f"{module}.py").write_text(source)
     blanks = dict.fromkeys(["qos", "channels", "controller", "actions", "parts"], "")
-    text = BENCH.format(module=module, duration=duration, **blanks | changes)
+    text = BENCH.format(module=module, duration=duration, **blanks | {"target": "Echo"} | changes)
     (bench := folder / f"bench_{module}.py").write_text(text)
     return Runner(Setup(bench=str(bench), attach=attach))
 
