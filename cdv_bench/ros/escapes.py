@@ -102,6 +102,8 @@ def _node_names(executor: Any) -> list[str]:
 
 def _reported(error: BaseException, consequence: str) -> Death:
     summary = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, SystemExit):
+        summary = f"SystemExit: the controller exited with code {error.code}"
     return Death(f"{summary} ({consequence})", "".join(traceback.format_exception(error)))
 
 

@@ -47,7 +47,7 @@ DEATHS = {
     ),
     "interrupt caught": ("on_word(fail); quietly(rclpy.spin, node)", "KeyboardInterrupt", "Keyb"),
     "interrupt": ("on_word(fail)" + SPIN, "KeyboardInterrupt", "KeyboardInterrupt"),
-    "exit caught": ("on_word(fail); quietly(rclpy.spin, node)", "SystemExit(3)", "SystemExit: 3"),
+    "exit caught": ("on_word(fail); quietly(rclpy.spin, node)", "SystemExit(3)", "code 3"),
     "a thread exits": (
         "threading.excepthook = id; on_word(lambda _: threading.Thread(target=fail).start())"
         + SPIN,
