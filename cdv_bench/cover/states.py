@@ -7,9 +7,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import smach
+from greenlet import getcurrent
 from pydantic import BaseModel
 
 from cdv_bench.check.quiet import quiet_smach
+from cdv_bench.check.watch import AutomatonRun
 
 # A state, its outcome, and the next state or the machine's own outcome.
 Transition = tuple[str, str, str]
@@ -37,8 +39,9 @@ def watch_states(on_enter: Callable[[str], object]) -> Iterator[Machines]:
 
     # smach's own callbacks miss the first state, and never tell a transition's outcome.
     def watched_update(machine: Any) -> Any:
-        watcher.enter(machine)
-        on_enter(str(machine._current_label))
+        if not isinstance(getcurrent(), AutomatonRun):
+            watcher.enter(machine)
+            on_enter(str(machine._current_label))
         return update(machine)
 
     def watched_branch(concurrence: Any, label: str) -> None:

@@ -75,6 +75,7 @@ def test_an_answer_that_is_due_after_the_end_is_waited_for(run, rule, delay, ver
     result = run(rule, delay)
     assert result.judgements["R"].verdict == verdict
     assert 1.9 <= result.simulated_s < 2.6
+    assert not result.states  # a requirement's own machine is not the controller's
 
 
 @pytest.mark.parametrize(("delay", "verdict"), [(2.5, "passed"), (1.5, "failed")])

@@ -80,7 +80,7 @@ def test_a_terminal_gets_a_progress_bar_and_none_of_the_controllers_prints(tmp_p
     with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while text := terminal.read(4096):
             shown += text
-    assert main.wait() == 0
+    assert (main.wait(), b"nothing was verified" in shown) == (1, True)  # nobody rang
     assert b"tests: 1/1" in shown
     assert b"loud loud" not in shown
 
