@@ -39,7 +39,7 @@ class PlainAttachment(Attachment):
         self._residue = Residue(self.source.modules)
         self._closing = ExitStack()
         try:
-            with blaming(controller.where):
+            with blaming(controller.where), self._residue.rehearsal():
                 self._check(self.source.load())
         finally:
             self.source.unload()

@@ -48,7 +48,7 @@ class MachineUnderTest(Subject):
 
     def _spawn(self, function: Callable[[], object], name: str) -> None:
         """In a simulated process, where the `time` module follows the lab's clock."""
-        Process(Host(self.lab.clock, 0, ()), [], (), traced=False).spawn(function, name)
+        Process(Host(self.lab.clock, ()), [], (), traced=False).spawn(function, name)
 
     def _execute(self) -> None:
         self.outcome = self.inner.execute()

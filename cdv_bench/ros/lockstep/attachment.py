@@ -1,6 +1,5 @@
 """`--attach rclpy`: a user's unmodified nodes, in this process and in lockstep with the world."""
 
-import random
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from difflib import get_close_matches
@@ -121,7 +120,7 @@ class RclpyAttachment(Attachment):
         return self._simulation.graph
 
     def start(self, stage: Stage) -> None:
-        simulation = self._simulation = Simulation(stage.clock, random.getrandbits(64))
+        simulation = self._simulation = Simulation(stage.clock)
         self._closing = ExitStack()
         self._closing.enter_context(simulation)
         self._closing.enter_context(self._residue.removed())

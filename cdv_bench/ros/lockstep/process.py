@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import count
 from math import ceil
-from random import Random
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -75,9 +74,8 @@ def polled(owner: Any, name: str) -> Patch:
 class Host:
     """The one interpreter that the processes take turns in, and the globals each has its own of."""
 
-    def __init__(self, clock: Clock, seed: int, private: Sequence[tuple[Any, str]]) -> None:
+    def __init__(self, clock: Clock, private: Sequence[tuple[Any, str]]) -> None:
         self.clock = clock
-        self.entropy = Random(seed)
         self.running: Process | None = None
         self.on_wait: Callable[[], None] | None = None
         self._private = private
@@ -95,7 +93,6 @@ class Process:
 
     def __init__(self, host: Host, globals: list[Any], files: Sequence[Any], traced: bool) -> None:
         self.clock = host.clock
-        self.entropy = host.entropy
         self.globals = globals
         self.files = set(map(str, files))
         self.exited = False

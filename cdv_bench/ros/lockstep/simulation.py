@@ -52,7 +52,7 @@ class Simulation:
     def __init__(self, clock: Clock | None = None, seed: int = 0) -> None:
         self.clock = clock or Clock()
         self.graph = Graph(self.clock)
-        self.host = Host(self.clock, seed, _PRIVATE)
+        self.host = Host(self.clock, _PRIVATE)
         self.logs: deque[Log] = deque(maxlen=LOGS_KEPT)
         self.mains: list[Any] = []  # each program's main thread
         self._closing = ExitStack()
