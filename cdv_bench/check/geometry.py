@@ -9,10 +9,17 @@ import numpy as np
 
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.node import pointwise
-from cdv_bench.check.signals import Condition, Signal
+from cdv_bench.check.signals import Condition, Signal, maximum
 from cdv_bench.check.sources import column
 from cdv_bench.core.errors import InputError, caller
-from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, Probe, VelocityProbe
+from cdv_bench.engines.probes import (
+    DistanceProbe,
+    JointProbe,
+    PoseProbe,
+    Probe,
+    SpeedProbe,
+    VelocityProbe,
+)
 
 
 def _columns(probe: Probe, *units: str) -> tuple[Signal, ...]:
@@ -33,7 +40,7 @@ class Joint:
 
 
 class Frame:
-    """A link, or a model's root link. For `distance_to`, a model is all of its links."""
+    """A link, or a model's root link. For distances and speeds, a model is all of its links."""
 
     def __init__(self, *names: str) -> None:
         if not names or not all(isinstance(name, str) for name in names):
@@ -44,7 +51,9 @@ class Frame:
     @property
     def name(self) -> str:
         if len(self.names) > 1:
-            raise InputError(f"the group {self.label} has only distance_to and touches", caller())
+            raise InputError(
+                f"the group {self.label} has only distance_to, touches and speeds", caller()
+            )
         return self.names[0]
 
     @property
@@ -84,10 +93,22 @@ class Frame:
 
     @property
     def speed(self) -> Signal:
-        return _formula(f"speed of {self.label}", "m/s", _length, *self.velocity)
+        """In m/s: of a link's origin, or of the fastest point of a model or a group."""
+        if len(self.names) > 1:
+            return self.top_speed
+        if "/" in self.name:  # surely a link, so that no look at the world is needed
+            return _formula(f"speed of {self.label}", "m/s", _length, *self.velocity)
+        (speed,) = _columns(SpeedProbe(self.name, link_origin=True), "m/s")
+        return speed.named(f"speed of {self.label}")
+
+    @property
+    def top_speed(self) -> Signal:
+        """In m/s: of the fastest point, links fixed below included, wheels' turning not."""
+        speeds = [_columns(SpeedProbe(name), "m/s")[0] for name in self.names]
+        return (maximum(speeds) if speeds[1:] else speeds[0]).named(f"speed of {self.label}")
 
     def distance_to(self, other: "Frame | str") -> Signal:
-        """The gap between the two's collision shapes. Zero or less is contact."""
+        """The gap between the two's solids. Zero or less is contact."""
         other = as_frame(other)
         (gap,) = _columns(DistanceProbe(self.names, other.names), "m")
         return gap.named(f"distance from {self.label} to {other.label}")

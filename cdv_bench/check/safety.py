@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cdv_bench.check.geometry import Frame, Joint
+from cdv_bench.check.node import Node
 from cdv_bench.check.patterns import always, whenever
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.signals import (
@@ -17,6 +18,7 @@ from cdv_bench.check.signals import (
     number,
 )
 from cdv_bench.core.errors import InputError, caller
+from cdv_bench.engines.probes import JointProbe
 
 Mover = Frame | Joint | Signal
 
@@ -24,13 +26,45 @@ Mover = Frame | Joint | Signal
 STANDSTILL = 0.01
 # The speed to assume of a walking person when it is not measured, in m/s.
 WALKING_SPEED = 1.6
+_ANGULAR_UNITS = ("rad/s", "deg/s", "°/s", "rpm")
 
 
 def _speeds(movers: Mover | Iterable[Mover]) -> list[Signal]:
     listed = list(movers) if isinstance(movers, Iterable) else [movers]
     if not listed or not all(isinstance(each, Mover) for each in listed):
         raise InputError(f"expected frames, joints or speed signals, not {movers!r}", caller())
-    return [abs(each) if isinstance(each, Signal) else each.speed for each in listed]
+    if [str(getattr(mover, "column", ""))[-3:] for mover in listed] == [".vx", ".vy", ".vz"]:
+        raise InputError("a velocity's parts are each under its speed; give the frame", caller())
+    return [_speed(mover) for mover in listed]
+
+
+def _speed(mover: Mover) -> Signal:
+    if isinstance(mover, Frame):
+        return mover.top_speed
+    if isinstance(mover, Condition):
+        raise InputError(f"'{mover}' is a condition, where a speed is needed", caller())
+    return mover.speed if isinstance(mover, Joint) else abs(mover)
+
+
+def _is_of_joint(speed: Node) -> bool:
+    """Whether this is a joint's own speed, or the greatest of some. One times a length is not."""
+    # These take the unit of those of their parts that have one, which would hide the others.
+    inherits = speed.form.startswith(("maximum(", "minimum(", "|"))
+    if speed.unit and not (inherits and any(part.unit for part in speed.inputs)):
+        return speed.unit in _ANGULAR_UNITS
+    if speed.own_needs:
+        return any(isinstance(probe, JointProbe) for probe in speed.own_needs.probes)
+    scaled = isinstance(speed, Condition) or " * " in speed.form or " / " in speed.form
+    return not scaled and any(map(_is_of_joint, speed.inputs))
+
+
+def _linear(speed: Value) -> Signal:
+    """A speed that must be in m/s."""
+    if isinstance(speed, Joint) or _is_of_joint(number(speed)):
+        cause = "a joint's speed or a rate of turn is not in m/s, as is needed here; give a frame"
+        advice = 'or for a sliding joint, its .speed.named("speed", "m/s")'
+        raise InputError(f'{cause}, such as frame("robot"), {advice}', caller())
+    return number(speed)
 
 
 def _moving(movers: Mover | Iterable[Mover], standstill: float) -> Condition:
@@ -49,6 +83,8 @@ def speed_limit(
 ) -> Requirement:
     """Each frame, joint or speed stays at or under `limit`: always, or only `when`."""
     speeds = _speeds(movers)
+    if any(speed.unit == "m/s" for speed in speeds):  # then so is the limit
+        speeds = [*map(_linear, speeds)]
     slow = all_of(speed <= limit for speed in speeds)
     rule = always(slow, grace) if when is None else whenever(when).hold(slow, grace)
     amount = f"{limit:g} {speeds[0].unit}".strip()
@@ -91,7 +127,7 @@ def protective_stop(
         raise InputError(f"'{demand}' does not last; give latch(it, what_ends_it)", caller())
     still = all_of(speed <= standstill for speed in _speeds(movers))
     text = text or f"The robot stops within {within:g} s of {demand}, and stays stopped"
-    return Requirement(id, text, whenever(demand.steady_for(within)).hold(still), **options)
+    return Requirement(id, text, whenever(demand).hold(still, delay=within), **options)
 
 
 def protective_separation(
@@ -113,8 +149,8 @@ def protective_separation(
     for term in (*times, stopping_distance, intrusion, human_uncertainty, robot_uncertainty):
         if not isinstance(term, Signal) and not term >= 0:
             raise InputError(f"Sp's times and distances are 0 or more, not {term!r}", caller())
-    human = maximum(human_speed, 0) * (number(reaction_time) + stopping_time)
-    robot = maximum(robot_speed, 0) * reaction_time + stopping_distance
+    human = maximum(_linear(human_speed), 0) * (number(reaction_time) + stopping_time)
+    robot = maximum(_linear(robot_speed), 0) * reaction_time + stopping_distance
     total = human + robot + intrusion + human_uncertainty + robot_uncertainty
     return total.named("protective separation distance", "m")
 
@@ -122,7 +158,7 @@ def protective_separation(
 def speed_and_separation(
     id: str,
     distance: Signal,
-    robot: Mover,
+    robot: Mover | Iterable[Mover],
     *,
     standstill: float = STANDSTILL,
     grace: float = 0.0,
@@ -136,13 +172,14 @@ def speed_and_separation(
 
     A constant `deceleration` stands for both `stopping_time` and `stopping_distance`.
     """
-    (speed,) = _speeds(robot)
+    speeds = [*map(_linear, _speeds(robot))]
+    speed = maximum(speeds) if speeds[1:] else speeds[0]
     if deceleration is not None:
         if not deceleration > 0:
             raise InputError(f"deceleration is above zero, not {deceleration!r}", caller())
         braking = speed / deceleration
         terms = {"stopping_time": braking, "stopping_distance": speed * braking / 2, **terms}
     apart = distance >= protective_separation(speed, **terms)
-    rule = whenever(_moving(robot, standstill)).hold(apart, grace)
+    rule = whenever((speed > standstill).named("the robot moves")).hold(apart, grace)
     text = text or "A moving robot keeps the protective separation distance from people"
     return Requirement(id, text, rule, waived=waived, bins=bins)

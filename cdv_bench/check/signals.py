@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -39,6 +39,9 @@ def _comparison(symbol: str) -> Callable[..., "Condition"]:
     tie, order = logic.HAIR if "=" in symbol else -logic.HAIR, 1 if ">" in symbol else -1
 
     def method(self: "Signal", other: Value) -> "Condition":
+        for side in (self, other):
+            if isinstance(side, Condition):
+                raise _not_a_number(side)
         sides = (number(self), number(other))
         form = f"({{}} {symbol} {{}})" if order > 0 else f"({{1}} {symbol} {{0}})"
         many, once = partial(logic.exceeds, tie), partial(logic.exceeds_once, tie)
@@ -68,6 +71,9 @@ class Signal(Node):
         return Signal("|{}|", (number(self),), pointwise(np.abs), abs, unit=self.unit)
 
     def __eq__(self, other: Any) -> "Condition":  # type: ignore[override]
+        for side, against in ((self, other), (other, self)):
+            if isinstance(side, Condition) and not _may_be_flag(against):
+                raise _not_a_number(side)
         sides = (number(self), number(other))
         many = pointwise(logic.equals)
         return Condition("({} == {})", sides, many, logic.equals_once, compares=sides)
@@ -94,6 +100,8 @@ class Signal(Node):
 
     def between(self, low: Value, high: Value) -> "Condition":
         """From `low` to `high`, both included."""
+        if isinstance(low, Real) and isinstance(high, Real) and low > high:
+            raise InputError(f"nothing is between {low} and {high}; put the lower first", caller())
         return (self >= low) & (self <= high)
 
     @property
@@ -104,7 +112,9 @@ class Signal(Node):
 
     def at(self, trigger: "Signal") -> "Signal":
         """The value when `trigger` last rose. Unknown before it first does."""
-        return Signal("({} at {})", (number(self), trigger.rises), temporal.sample, unit=self.unit)
+        return Signal(
+            "({} at {})", (number(self), condition(trigger).rises), temporal.sample, unit=self.unit
+        )
 
     def highest(self, since: Value = False) -> "Signal":
         """The greatest value so far, or from when `since` was last true."""
@@ -127,10 +137,9 @@ class Signal(Node):
         return ((~self).rises & latch(self)).named(f"{self.label} ends")
 
     @property
-    def previous(self) -> "Condition":
-        """Whether this was true at the sample before."""
-        inner, shift = condition(self), partial(temporal.previous, logic.FALSE)
-        return Condition("previously {}", (inner,), shift, instant=inner.instant)
+    def previous(self) -> "Signal":
+        """The value at the sample before. At the first sample, which has none, its own."""
+        return _Previous("previous {}", (self,), temporal.previous_value, unit=self.unit)
 
     def every(self, seconds: float) -> "Condition":
         """The sample where this becomes true, and one every `seconds` while it stays so."""
@@ -170,6 +179,37 @@ class Condition(Signal):
     conjuncts: tuple["Condition", ...] = ()
     disjuncts: tuple["Condition", ...] = ()
 
+    @property
+    def previous(self) -> "Condition":
+        """Whether this was true at the sample before. It is false at the first."""
+        shift = partial(temporal.previous, logic.FALSE)
+        return Condition("previously {}", (self,), shift, instant=self.instant)
+
+
+class _Previous(Signal):
+    """A number's `previous`. In logic it is a flag's, and so false at the first sample."""
+
+
+def _is_measure(signal: Signal) -> bool:
+    """Whether it is worked out from the world's joints and frames, and so is no flag."""
+    seen, pending = set(), list[Node]([signal])
+    while pending:
+        if id(node := pending.pop()) not in seen and not isinstance(node, Condition):
+            if node.own_needs and node.own_needs.probes:
+                return True
+            seen.add(id(node))
+            pending += node.inputs
+    return False
+
+
+def _may_be_flag(value: Value) -> bool:
+    return not _is_measure(value) if isinstance(value, Signal) else value in (0, 1)
+
+
+def _not_a_number(side: Condition) -> InputError:
+    advice = "bracket each comparison, as in (a < b) & c; an event's value is latest(name)"
+    return InputError(f"'{side}' is true or false, not a number to compare: {advice}", caller())
+
 
 def number(value: Value) -> Signal:
     """Anything that can stand in arithmetic, as a signal. A condition counts as 1 or 0."""
@@ -186,10 +226,15 @@ def number(value: Value) -> Signal:
 
 
 def condition(value: Value) -> Condition:
-    """Anything that can stand in logic, as a condition. A signal is true where it is not zero."""
+    """Anything that can stand in logic, as a condition. A flag is true where it is not zero."""
     if isinstance(value, Condition):
         return value
+    if isinstance(value, _Previous):
+        return condition(cast(Signal, value.inputs[0])).previous.named(value.name)
     if isinstance(value, Signal):
+        if _is_measure(value):
+            advice = "compare it with something, in brackets, as in (x > 0.01) & c"
+            raise InputError(f"'{value}' is a measure, not true or false; {advice}", caller())
         return (~Signal.__eq__(value, 0)).named(value.label)
     if not isinstance(value, bool | np.bool_):
         advice = "put each comparison in brackets, as in (a < 1) & (b > 2)"

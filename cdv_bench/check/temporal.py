@@ -27,6 +27,11 @@ def previous(first: float, chunk: Chunk, memory: Memory, values: Floats) -> Floa
     return shifted
 
 
+def previous_value(chunk: Chunk, memory: Memory, values: Floats) -> Floats:
+    """The first sample stands for the one before it, so that no change is seen there."""
+    return previous(values[0], chunk, memory, values)
+
+
 def rises(chunk: Chunk, memory: Memory, margins: Floats) -> Floats:
     """True where a condition is true, and was not when last known. Unknown where it is."""
     true, unknown = margins > 0, margins == 0
@@ -92,7 +97,7 @@ def rate(chunk: Chunk, memory: Memory, values: Floats) -> Floats:
     """The change per second since the sample before. Zero at the first sample."""
     gaps = np.diff(chunk.times, prepend=memory.get("time", chunk.times[0] - 1))
     memory["time"] = chunk.times[-1]
-    return (values - previous(values[0], chunk, memory, values)) / (gaps / SECOND)
+    return (values - previous_value(chunk, memory, values)) / (gaps / SECOND)
 
 
 def accumulate(

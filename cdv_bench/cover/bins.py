@@ -82,6 +82,7 @@ class Axis:
         contents = _labelled(bins)
         self.bins = {label: _member(signal, each) for label, each in contents.items()}
         self._signal = signal
+        self._rest = {label for label in contents if signal is None and contents[label] is True}
         self._given = [each for each in contents.values() if isinstance(each, Signal)]
         self._values = number(0 if signal is None else signal)
         self._conditions = [each for each in self.bins.values() if isinstance(each, Condition)]
@@ -106,13 +107,24 @@ class Axis:
         for label, member in self.bins.items():
             if not len(left):
                 break
-            at = rows[left]
-            margins = (
-                chunk[member][at] if isinstance(member, Condition) else _fit(member, values[at])
-            )
+            margins = _margins(member, chunk, values, rows[left])
             found[left[margins > 0]] = label
             left = left[margins < 0]
         return found.tolist()
+
+    def fitting(self, chunk: Chunk, rows: Rows, labels: Iterable[str]) -> list[tuple[str, ...]]:
+        """At each row, all of these bins that surely fit, but for one that takes what is left."""
+        values, found = chunk[self._values], list[tuple[str, ...]]([()] * len(rows))
+        for label in (label for label in labels if label not in self._rest):
+            for at in (_margins(self.bins[label], chunk, values, rows) > 0).nonzero()[0].tolist():
+                found[at] += (label,)
+        return found
+
+
+def _margins(
+    member: Condition | Interval | Floats, chunk: Chunk, values: Floats, rows: Rows
+) -> Floats:
+    return chunk[member][rows] if isinstance(member, Condition) else _fit(member, values[rows])
 
 
 def _fit(member: Interval | Floats, values: Floats) -> Floats:

@@ -108,8 +108,8 @@ class Point(Cover):
     """Sorts a signal into bins each time `at` becomes true, or else once, as the test ends.
 
     A bin is a value, a set of values, an `Interval` or a condition; a dict gives them labels. A
-    sample goes to the first bin that fits, and to none if that is unknown. With no `signal`, all
-    bins are conditions, and `True` takes what is left.
+    sample goes to an illegal bin that fits, or else to the first that does, and to none if that is
+    unknown. With no `signal`, all bins are conditions, and `True` takes what is left.
     """
 
     def __init__(

@@ -1,5 +1,7 @@
 """The bins of a point or a cross that one trace hits."""
 
+from itertools import product
+
 import numpy as np
 
 from cdv_bench.check.chunk import Chunk, Reader
@@ -11,6 +13,9 @@ from cdv_bench.core.trace import Trace
 from cdv_bench.cover.functional import Cover
 
 _SAMPLES_KEPT = 64
+# Of one sample, by axis: the first bin that fits, and those that fit and are in an illegal bin.
+_Firsts = tuple[str | None, ...]
+_Fitting = tuple[tuple[str, ...], ...]
 
 
 class Sampler:
@@ -24,6 +29,12 @@ class Sampler:
         self._cover = cover
         self._first_hits: dict[str, int] = {}
         self._reader = Reader()
+        illegal = [name.split("/") for name in cover.illegal]
+        self._suspects = [
+            dict.fromkeys(labels[axis] for labels in illegal) for axis in range(len(cover.axes))
+        ]
+        self._chosen: dict[tuple[_Firsts, _Fitting], str | None] = {}
+        self._reasons: dict[str, str] = {}  # of the illegal bins that were chosen
         self._names = () if cover.at is None else cover.at.needs.events
 
     def feed(self, chunk: Trace) -> None:
@@ -32,15 +43,34 @@ class Sampler:
 
     def _sample(self, chunk: Chunk) -> None:
         rows, events = self._moments(chunk)
-        axes = [
-            axis.sort(events, np.arange(len(rows)))
-            if events and axis.tells_apart(self._names)
-            else axis.sort(chunk, rows)
-            for axis in self._cover.members.values()
+        firsts, others = [], []
+        for axis, suspects in zip(self._cover.members.values(), self._suspects, strict=True):
+            apart = events and axis.tells_apart(self._names)
+            place = (events, np.arange(len(rows))) if events and apart else (chunk, rows)
+            firsts.append(axis.sort(*place))
+            others.append(axis.fitting(*place, suspects))
+        by_row = zip(*firsts, strict=True), zip(*others, strict=True)
+        for time, labels, fitting in zip(chunk.times[rows].tolist(), *by_row, strict=True):
+            if (labels, fitting) not in self._chosen:
+                self._chosen[labels, fitting] = self._choose(labels, fitting)
+            if name := self._chosen[labels, fitting]:
+                self._hit(name, time)
+
+    def _choose(self, firsts: _Firsts, fitting: _Fitting) -> str | None:
+        """An illegal bin that a sample fits, or else the one made of each axis's first fit."""
+        choices = [
+            dict.fromkeys(filter(None, (first, *others))) or [None]
+            for first, others in zip(firsts, fitting, strict=True)
         ]
-        for time, *labels in zip(chunk.times[rows].tolist(), *axes, strict=True):
-            if None not in labels:
-                self._hit("/".join(labels), time)
+        for labels in filter(any, product(*choices)):
+            # An axis on which the sample has no bin cannot save it, if every bin there is illegal.
+            spans = zip(labels, self._cover.axes.values(), strict=True)
+            names = ["/".join(one) for one in product(*([x] if x else every for x, every in spans))]
+            if all(name in self._cover.illegal for name in names):
+                name = "/".join(label or "*" for label in labels)
+                self._reasons[name] = self._cover.illegal[names[0]]
+                return name
+        return None if None in firsts else "/".join(map(str, firsts))
 
     def _moments(self, chunk: Chunk) -> tuple[Rows, Chunk | None]:
         """The rows to sample. If events trigger it, a row for each, and they as a sample each."""
@@ -59,21 +89,20 @@ class Sampler:
 
     def _hit(self, name: str, time: int) -> None:
         self._first_hits.setdefault(name, time)
-        if len(self.samples) < _SAMPLES_KEPT:
+        is_whole = name in self._cover.illegal or name not in self._reasons  # no axis is "*"
+        if is_whole and len(self.samples) < _SAMPLES_KEPT:
             self.samples.append((time / SECOND, name))
 
     def finish(self) -> list[str]:
         """The legal bins that were hit, in the order of their first hits."""
-        cover = self._cover
-        return [
-            hit for hit in self._first_hits if hit not in cover.ignored and hit not in cover.illegal
-        ]
+        ignored = self._cover.ignored
+        return [hit for hit in self._first_hits if hit not in ignored and hit not in self._reasons]
 
     @property
     def failure(self) -> Failure | None:
         """The first hit of an illegal bin."""
         for hit, time in self._first_hits.items():
-            if reason := self._cover.illegal.get(hit):
+            if reason := self._reasons.get(hit):
                 cause = f"the illegal bin {hit} of {self._cover.name} was hit: {reason}"
                 return Failure(time=time / SECOND, cause=cause)
         return None

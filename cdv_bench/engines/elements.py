@@ -1,6 +1,7 @@
 """What URDF and SDF have in common, for reading and for writing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import hypot
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
@@ -44,6 +45,13 @@ def positive(solid: Node, size: tuple[float, ...]) -> tuple[float, ...]:
     if min(size) < 0:
         raise solid.error("has a negative size")
     return tuple(max(side, 1e-6) for side in moderate(solid, size))
+
+
+def quaternion_pose(node: Node, place: Sequence[float], xyzw: Sequence[float]) -> Pose:
+    """Both formats put a quaternion's scalar last, and need not scale it to one."""
+    if not (length := hypot(*xyzw)):
+        raise node.error("has a quaternion of zero length")
+    return Pose(*place, *(np.roll(xyzw, 1) / length).tolist())
 
 
 def inertial(node: Node, mass: float, entries: Floats, pose: Pose) -> Inertial | None:

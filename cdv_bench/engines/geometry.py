@@ -1,8 +1,10 @@
 """The world's state and its measurement. MuJoCo's kinematics and sensors serve both engines."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
+from math import hypot
 
 import mujoco
 import numpy as np
@@ -11,13 +13,24 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.elements import add
 from cdv_bench.engines.mjcf import Mjcf
-from cdv_bench.engines.plant import Body, Plant
-from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, Probe, VelocityProbe
+from cdv_bench.engines.model import Link
+from cdv_bench.engines.plant import Body, Plant, check_meshes
+from cdv_bench.engines.probes import (
+    DistanceProbe,
+    JointProbe,
+    PoseProbe,
+    Probe,
+    SpeedProbe,
+    VelocityProbe,
+)
+from cdv_bench.engines.solids import is_usable, measured
+from cdv_bench.engines.speeds import Cloud, Fastest, clouds, motion_columns
 
 # Left alone, MuJoCo also writes its warnings to a file in the working folder.
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
 FAR = 1000.0  # m: distances are capped here
+_BARE_LENGTH = 0.05  # m: a shapeless link this short lies within the solids on either side of it
 _FRAME_SENSORS = {
     PoseProbe: ("framepos", "framequat"),
     VelocityProbe: ("framelinvel", "frameangvel"),
@@ -27,55 +40,117 @@ _FRAME_SENSORS = {
 class Geometry:
     """Probes are compiled to sensors, so that a step costs no Python for each of them.
 
-    Sensor readings come in the order of the columns, with distances last: each of those is the
-    least of a run of readings, one for each pair of shapes.
+    The readings begin with those that `_sensed` names: first the ones that are columns as they
+    are, then those from which speeds are worked out. The rest are a run for each distance, with
+    a reading for each pair of shapes.
     """
 
     def __init__(self, plant: Plant, probes: Sequence[Probe]) -> None:
         self.plant = plant
-        self.probes = sorted(dict.fromkeys(probes), key=lambda p: isinstance(p, DistanceProbe))
-        self.columns = tuple(column for probe in self.probes for column in probe.columns)
+        unique = dict.fromkeys(probes)
+        held = {probe: clouds(plant, probe) for probe in unique if isinstance(probe, SpeedProbe)}
+        speeds = sorted(held, key=lambda probe: not _is_origin(held[probe]))
+        distances = [probe for probe in unique if isinstance(probe, DistanceProbe)]
+        direct = [probe for probe in unique if not isinstance(probe, SpeedProbe | DistanceProbe)]
+        self.probes = [*direct, *speeds, *distances]
+        self.columns, self._direct = _columns(self.probes), len(_columns(direct))
         self._mjcf = Mjcf(plant)
-        runs = [run for probe in self.probes if (run := self._add_sensors(probe))]
-        self._direct = len(self.columns) - len(runs)
-        self._runs = np.cumsum([self._direct, *runs])[:-1]
+        measures = [held[probe] for probe in speeds]
+        frames = [VelocityProbe(cloud.frame) for measure in measures for cloud in measure]
+        moving = [p for p in dict.fromkeys([*direct, *frames]) if isinstance(p, VelocityProbe)]
+        self._posable = [p for p in moving if self._body_of(p).kind in ("free", "puppet")]
+        spread = [VelocityProbe(c.frame) for m in measures if not _is_origin(m) for c in m]
+        poses = [PoseProbe(probe.frame) for probe in (*self._posable, *spread)]
+        sensors = dict.fromkeys([*direct, *frames, *poses])
+        self._sensed = _columns(sensors)
+        for probe in sensors:
+            self._add_sensors(probe)
+        self._place_speeds(measures)
+        self._stood_in: set[str] = set()
+        self._runs = np.cumsum([len(self._sensed), *map(self._add_distance, distances)])[:-1]
         self.model = self._mjcf.compile()
         self.data = mujoco.MjData(self.model)
 
-    def _add_sensors(self, probe: Probe) -> int:
-        """Gives the number of pairs of shapes, for a distance."""
+    def motions_of(self, bodies: Collection[str]) -> list[tuple[int, int]]:
+        """Where the pose and the velocity begin in the readings, for each frame on these bodies."""
+        return [
+            (self._sensed.index(f"{probe.frame}.x"), self._sensed.index(probe.columns[0]))
+            for probe in self._posable
+            if self._body_of(probe).name in bodies
+        ]
+
+    def _body_of(self, probe: VelocityProbe) -> Body:
+        return self.plant.placed[self.plant.scene.link(probe.frame, probe.where).name][0]
+
+    def _add_sensors(self, probe: Probe) -> None:
         root, scene = self._mjcf.root, self.plant.scene
         if isinstance(probe, JointProbe):
             for sensor in ("jointpos", "jointvel"):
                 add(root, f"sensor/{sensor}", joint=scene.joint(probe.joint, probe.where).name)
         elif isinstance(probe, PoseProbe | VelocityProbe):
+            model = scene.models.get(probe.frame)
+            if isinstance(probe, VelocityProbe) and model and model.fixed and model.joints:
+                cause = f"{model.name} is bolted down, so its velocity is always zero"
+                raise InputError(f"{cause}; name one of its links, or use .speed", probe.where)
             site = scene.link(probe.frame, probe.where).name
             for sensor in _FRAME_SENSORS[type(probe)]:
                 add(root, f"sensor/{sensor}", objtype="site", objname=site)
-        elif isinstance(probe, DistanceProbe):
-            pairs = self._pairs(probe)
-            for first, second in pairs:
-                add(root, "sensor/distance", geom1=first, geom2=second, cutoff=FAR)
-            return len(pairs)
-        return 0
 
-    def _pairs(self, probe: DistanceProbe) -> list[tuple[str, str]]:
+    def _place_speeds(self, measures: Sequence[Sequence[Cloud]]) -> None:
+        """Notes where each speed comes from. All clouds are worked out in one go."""
+        index = {name: at for at, name in enumerate(self._sensed)}
+        self._origins = [index[f"{m[0].frame}.vx"] for m in measures if _is_origin(m)]
+        spread = [measure for measure in measures if not _is_origin(measure)]
+        every = [cloud for measure in spread for cloud in measure]
+        self._motions = np.array([[index[n] for n in motion_columns(c.frame)] for c in every])
+        self._first_clouds = np.cumsum([0, *map(len, spread)])[:-1]
+        self._fastest = Fastest(every) if every else None
+
+    def _add_distance(self, probe: DistanceProbe) -> int:
+        """Gives the number of pairs of shapes."""
         sides = []
         for names in (probe.first, probe.second):
             links = self.plant.scene.group(names, probe.where)
-            sides.append([geom for link in links for geom in self._mjcf.geoms[link.name]])
+            sides.append([geom for link in links for geom in self._geoms(link)])
             if not sides[-1]:
                 cause = f"{', '.join(names)} has no collision shape to measure a distance from"
                 raise InputError(cause, probe.where)
+            for link in links:
+                _require_solid(self.plant, link)
         if shared := sorted(set(sides[0]) & set(sides[1])):
-            link = shared[0].rpartition("#")[0]
-            raise InputError(f"{link} is on both sides of a distance", probe.where)
-        return list(product(sides[0], sides[1]))
+            name = shared[0].rpartition("#")[0]
+            raise InputError(f"{name} is on both sides of a distance", probe.where)
+        for first, second in product(*sides):
+            add(self._mjcf.root, "sensor/distance", geom1=first, geom2=second, cutoff=FAR)
+        return len(sides[0]) * len(sides[1])
+
+    def _geoms(self, link: Link) -> list[str]:
+        """Visuals that stand in for collision shapes are added when first measured. Nothing
+        collides with them and no ray sees them, so that measuring changes no test."""
+        body, pose = self.plant.placed[link.name]
+        visuals = measured(link)[len(link.collisions) :]
+        names = [f"{link.name}#visual{number}" for number in range(len(visuals))]
+        if visuals and link.name not in self._stood_in:
+            self._stood_in.add(link.name)
+            check_meshes(replace(link, collisions=tuple(visuals)))
+            element = next(e for e in self._mjcf.root.iter("body") if e.get("name") == body.name)
+            for name, shape in zip(names, visuals, strict=True):
+                self._mjcf.add_geom(element, name, replace(shape, pose=pose @ shape.pose), body)
+                element[-1].attrib.update(contype="0", conaffinity="0", rgba="0 0 0 0")
+        return [*self._mjcf.geoms[link.name], *names]
 
     def to_columns(self, readings: Floats, out: Floats) -> None:
         out[:, : self._direct] = readings[:, : self._direct]
+        column = self._direct
+        for first in self._origins:
+            np.hypot.reduce(readings[:, first : first + 3], 1, out=out[:, column])
+            column += 1
+        if self._fastest:
+            speeds = self._fastest(readings.take(self._motions, 1).swapaxes(0, 1))
+            first, column = column, column + len(self._first_clouds)
+            np.maximum.reduceat(speeds.T, self._first_clouds, 1, None, out[:, first:column])
         if len(self._runs):
-            np.minimum.reduceat(readings, self._runs, 1, None, out[:, self._direct :])
+            np.minimum.reduceat(readings, self._runs, 1, None, out[:, column:])
 
     def pose_of(self, body: Body) -> tuple[Floats, Floats]:
         """The position and quaternion of a puppet or a free body, as views that can be written."""
@@ -100,3 +175,24 @@ class Geometry:
         for name, pose in poses.items():
             position, quaternion = self.pose_of(self.plant.body(name, ("free", "puppet")))
             position[:], quaternion[:] = pose[:3], pose[3:]
+
+
+def _columns(probes: Iterable[Probe]) -> tuple[str, ...]:
+    return tuple(column for probe in probes for column in probe.columns)
+
+
+def _is_origin(measure: Sequence[Cloud]) -> bool:
+    return len(measure) == 1 and not measure[0].balls.any()
+
+
+def _require_solid(plant: Plant, link: Link) -> None:
+    """Refuses a limb that has length but nothing to measure. A gimbal's bare links have none."""
+    body = plant.placed[link.name][0]
+    if not link.joint or any(is_usable(s) for part, _ in body.links for s in measured(part)):
+        return
+    ends = [pose[:3] for _, pose in body.links]
+    ends += [child.pose[:3] for child in plant.bodies if child.parent is body]
+    ends += [tuple(link.inertial.centre)] if link.inertial else []
+    if (length := max(hypot(*end) for end in ends)) > _BARE_LENGTH:
+        cause = f"{link.name} moves and reaches {length:.2f} m, but has no shape to measure a "
+        raise InputError(cause + "distance from; give it a <collision>", link.where)

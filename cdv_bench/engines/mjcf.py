@@ -68,7 +68,7 @@ class Mjcf:
             add(element, "site", name=link.name, pos=pose[:3], quat=pose[3:])
         for link, shape in body.collisions():
             self.geoms[link.name].append(name := f"{link.name}#{len(self.geoms[link.name])}")
-            self._geom(element, name, shape, body)
+            self.add_geom(element, name, shape, body)
         return element
 
     def _joint(self, element: Element, body: Body) -> None:
@@ -93,7 +93,7 @@ class Mjcf:
             node.set("actuatorgravcomp", "true")
             node.set("actuatorfrcrange", f"{-joint.effort} {joint.effort}")
 
-    def _geom(self, element: Element, name: str, shape: Shape, body: Body) -> None:
+    def add_geom(self, element: Element, name: str, shape: Shape, body: Body) -> None:
         geom = add(element, "geom", name=name, type=shape.kind, pos=shape.pose[:3])
         own = 2 << self._jointed.index(body.model.name) if body.model.joints else 0
         masks = (0, 0) if body.kind == "puppet" else (own or 1, _ALL ^ own)

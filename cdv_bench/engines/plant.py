@@ -61,7 +61,7 @@ def _inertial(link: Link) -> Inertial | None:
     return Inertial(mass, centre, np.diag(sides @ sides - sides**2) * mass / 12)
 
 
-def _check_meshes(link: Link) -> None:
+def check_meshes(link: Link) -> None:
     """A robot a thousand times too large has everyone inside it, and its verdicts mean nothing."""
     for shape in link.collisions:
         if shape.mesh and (span := np.ptp(shape.corners, axis=0).max()) > MAX_MOVING_MESH:
@@ -151,7 +151,7 @@ class Plant:
             self.bodies.append(body)
             pose = ORIGIN
         if body.kind == "jointed":
-            _check_meshes(link)
+            check_meshes(link)
         body.links.append((link, pose))
         self.placed[link.name] = body, pose
 

@@ -50,8 +50,23 @@ class VelocityProbe(Probe):
 
 
 @dataclass(frozen=True)
+class SpeedProbe(Probe):
+    """The speed of the fastest point of a link, with those fixed below it, or of a model.
+
+    With `link_origin`, a link's name means its origin alone.
+    """
+
+    frame: str
+    link_origin: bool = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (f"{self.frame}.speed" if self.link_origin else f"{self.frame}.top_speed",)
+
+
+@dataclass(frozen=True)
 class DistanceProbe(Probe):
-    """The least distance between two groups' collision shapes: zero or less is contact.
+    """The least distance between two groups' solids: zero or less is contact.
 
     A model's name means all of its links.
     """

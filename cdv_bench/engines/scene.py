@@ -1,6 +1,7 @@
 """A world file, read: its models, and the names that a bench may use for their parts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +12,7 @@ from cdv_bench.core.xml_file import read_xml
 from cdv_bench.engines.model import Joint, Link, Model, Shape
 from cdv_bench.engines.pose import Pose
 from cdv_bench.engines.sdf import EARTH, read_model, read_world
+from cdv_bench.engines.solids import stand_ins
 from cdv_bench.engines.wheels import wheels
 
 T = TypeVar("T")
@@ -56,6 +58,9 @@ class Scene:
         meshes = [shape.mesh for link in links for shape in link.collisions if shape.mesh]
         files = {self.path, *(Path(link.where.file) for link in links)}
         files.update(mesh.path for mesh in meshes)
+        for mesh in (shape.mesh for link in links for shape in stand_ins(link) if shape.mesh):
+            with suppress(InputError):  # it is refused where it is measured
+                files.add(mesh.path)
         return sorted(files.union(*(model.includes for model in self.models.values())))
 
     @property

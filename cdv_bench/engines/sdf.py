@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import hypot, radians
+from math import radians
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +16,13 @@ from cdv_bench.engines.elements import (
     inertial,
     moderate,
     positive,
+    quaternion_pose,
 )
 from cdv_bench.engines.meshes import MeshFile
 from cdv_bench.engines.model import GREY, Inertial, Link, Model, Shape
 from cdv_bench.engines.pose import Pose
 from cdv_bench.engines.resources import locate
+from cdv_bench.engines.spelling import check_attributes, check_one_solid
 from cdv_bench.engines.urdf import read_urdf
 
 # For each element: the children that are read, then those that cannot change a trace.
@@ -32,6 +34,19 @@ _CHILDREN = {
     "include": ("uri name pose static cdv:arg", "plugin"),
     "model": ("link pose static", "plugin self_collide allow_auto_disable enable_wind"),
     "link": ("pose inertial collision visual", "sensor light self_collide enable_wind"),
+    "inertial": ("pose mass inertia", "density auto_inertia_params fluid_added_mass"),
+    "inertia": (" ".join(TENSOR), ""),
+    "collision": ("pose geometry surface", "laser_retro max_contacts density auto_inertia_params"),
+    "visual": (
+        "pose geometry material",
+        "cast_shadows laser_retro transparency visibility_flags meta plugin",
+    ),
+    "surface": ("friction", "bounce contact soft_contact"),
+    "friction": ("ode", "torsional bullet"),
+    "ode": ("mu", "mu2 fdir1 slip1 slip2"),
+    "mesh": ("uri scale", "submesh convex_decomposition"),
+    **{solid: (" ".join(sizes), "") for solid, sizes in SDF_SIZES.items()},
+    "plane": ("size normal", ""),
 }
 EARTH = (0.0, 0.0, -9.8)
 
@@ -39,6 +54,9 @@ EARTH = (0.0, 0.0, -9.8)
 def read_world(sdf: Node) -> tuple[list[Model], tuple[float, ...]]:
     """The models, and gravity in m/s²."""
     world = _checked(sdf.child("world"))
+    for stray in sdf.all("*"):
+        if stray is not world and not _is_extension(stray):
+            raise stray.error("is outside the first <world>, which is all that is read")
     models: dict[str, Model] = {}
     for node in world.all("*"):
         if node.tag in ("include", "model"):
@@ -64,11 +82,19 @@ def read_model(path: Path, name: str | None, arguments: dict[str, str]) -> Model
 def _checked(node: Node) -> Node:
     read, passed_over = (names.split() for names in _CHILDREN[node.tag])
     for child in node.all("*"):
-        if child.tag not in read + passed_over:
+        if child.tag in read and child.tag in _CHILDREN and node.tag not in ("world", "model"):
+            _checked(child)
+        elif child.tag not in read + passed_over and not _is_extension(child):
             hint = " Describe a model that has joints in URDF." if child.tag == "joint" else ""
             known = ", ".join(read)
             raise child.error(f"is not supported in <{node.tag}>, which takes: {known}.{hint}")
+    check_one_solid(node)
     return node
+
+
+def _is_extension(node: Node) -> bool:
+    """SDF lets any tool add elements under a namespace of its own."""
+    return ":" in node.tag and not node.tag.startswith(("cdv:", "xacro:"))
 
 
 def _included(node: Node) -> Model:
@@ -107,13 +133,12 @@ def _flag(node: Node, attribute: str | None = None, default: bool = False) -> bo
 
 def _pose(owner: Node) -> Pose:
     node = owner.optional("pose")
+    check_attributes(node, ("relative_to", "frame", "rotation_format", "degrees"))
     if node.value("relative_to", "") or node.value("frame", ""):
         raise node.error("relative to another frame is not supported")
     if node.get("rotation_format") == "quat_xyzw":
         x, y, z, *turn = moderate(node, node.numbers(None, 7, (0, 0, 0, 0, 0, 0, 1)))
-        if not hypot(*turn):
-            raise node.error("has a quaternion of zero length")
-        return Pose(x, y, z, *(np.roll(turn, 1) / hypot(*turn)).tolist())
+        return quaternion_pose(node, (x, y, z), turn)
     numbers = moderate(node, node.numbers(None, 6, (0,) * 6))
     unit = radians(1) if _flag(node, "degrees") else 1.0
     return Pose.from_rpy(numbers[:3], [angle * unit for angle in numbers[3:]])
@@ -137,6 +162,8 @@ def _shapes(link: Node, tag: str) -> Iterator[Shape]:
 
 
 def _solid(node: Node) -> Shape:
+    if node.tag in ("mesh", *SDF_SIZES):
+        _checked(node)
     if node.tag == "mesh":
         scale = moderate(node, node.optional("scale").numbers(None, 3, (1, 1, 1)))
         return Shape("mesh", (), mesh=MeshFile(node.child("uri").value(), scale, node.where))

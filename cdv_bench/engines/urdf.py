@@ -11,10 +11,19 @@ import numpy as np
 from cdv_bench.core.errors import Where, unknown
 from cdv_bench.core.files import MAX_NESTING, read_text
 from cdv_bench.core.xml_file import Node, parse_xml, without_comments
-from cdv_bench.engines.elements import MAX_MAGNITUDE, TENSOR, by_name, inertial, moderate, positive
+from cdv_bench.engines.elements import (
+    MAX_MAGNITUDE,
+    TENSOR,
+    by_name,
+    inertial,
+    moderate,
+    positive,
+    quaternion_pose,
+)
 from cdv_bench.engines.meshes import MeshFile
 from cdv_bench.engines.model import GREY, Inertial, Joint, Link, Mimic, Model, Shape
 from cdv_bench.engines.pose import Pose
+from cdv_bench.engines.spelling import check_urdf
 
 _KINDS = ("fixed", "revolute", "continuous", "prismatic")
 _SIZES = {"sphere": ["radius"], "cylinder": ["radius", "length"], "capsule": ["radius", "length"]}
@@ -26,6 +35,7 @@ def read_urdf(path: Path, name: str | None, arguments: Mapping[str, str]) -> Mod
     text, robot, includes = _document(path, arguments)
     if robot.tag != "robot":
         raise robot.error("is not <robot>, with which a URDF begins")
+    check_urdf(robot)
     reader = _Reader(robot, name or robot.value("name"), path)
     links = tuple(reader.tree())
     bolted = links[0].name == f"{reader.model}/world"
@@ -156,6 +166,10 @@ def _moves(joint: Node) -> bool:
 def _origin(node: Node) -> Pose:
     origin = node.optional("origin")
     place = moderate(origin, origin.numbers("xyz", 3, (0, 0, 0)))
+    if origin.get("quat_xyzw"):
+        if origin.get("rpy"):
+            raise origin.error("has both rpy and quat_xyzw")
+        return quaternion_pose(origin, place, origin.numbers("quat_xyzw", 4))
     return Pose.from_rpy(place, origin.numbers("rpy", 3, (0, 0, 0)))
 
 

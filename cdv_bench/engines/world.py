@@ -16,7 +16,7 @@ from cdv_bench.engines.embedded import MujocoEngine
 from cdv_bench.engines.engine import Engine
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import Plant
-from cdv_bench.engines.probes import PoseProbe, Probe, VelocityProbe
+from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan
 from cdv_bench.engines.scene import Scene
 
@@ -43,10 +43,7 @@ class World:
             raise unknown("engine", engine, ENGINES)
         self.scene = scene
         self._plant = Plant(scene, drives, step)
-        self._posed = self._posable(probes)
-        self._geometry = Geometry(
-            self._plant, [*probes, *(PoseProbe(p.frame) for _, p in self._posed)]
-        )
+        self._geometry = Geometry(self._plant, probes)
         self.columns, self.inputs = self._geometry.columns, self._plant.inputs
         self._engine = _open(engine, self._geometry)
         self._velocities = self._geometry.data.qvel
@@ -74,9 +71,9 @@ class World:
             self._engine.pose(commands, self._readings)
         else:
             self._engine.step(commands, self._readings)
-        self._geometry.to_columns(self._readings, out)
         if self._differences:
-            self._differences.fill(out)
+            self._differences.fill(self._readings)
+        self._geometry.to_columns(self._readings, out)
         self._disturbed = False
 
     def at_rest(self) -> bool:
@@ -115,26 +112,13 @@ class World:
         """Whether everything that is simulated rests. Puppets cannot disturb it."""
         return not self._disturbed and self._velocities.dot(self._velocities) < REST_SPEED**2
 
-    def _posable(self, probes: Sequence[Probe]) -> list[tuple[str, VelocityProbe]]:
-        """The velocity probes on puppets and on bodies that they may carry, with those bodies."""
-        velocities = [probe for probe in dict.fromkeys(probes) if isinstance(probe, VelocityProbe)]
-        bodies = [self._plant.placed[self.scene.link(p.frame, p.where).name][0] for p in velocities]
-        return [
-            (body.name, probe)
-            for body, probe in zip(bodies, velocities, strict=True)
-            if body.kind in ("free", "puppet")
-        ]
-
     def _after_change(self) -> Floats:
         """Gives the probes now, having noted which bodies are posed from here on."""
         row = np.empty((1, len(self.columns)))
         self._geometry.to_columns(self._geometry.data.sensordata[None], row)
-        columns = [
-            (self.columns.index(f"{probe.frame}.x"), self.columns.index(probe.columns[0]))
-            for body, probe in self._posed
-            if body in self._plant.puppets or body in self._engine.carried
-        ]
-        self._differences = Differences(columns, row[0], self._plant.timestep) if columns else None
+        columns = self._geometry.motions_of({*self._plant.puppets, *self._engine.carried})
+        sensed = self._geometry.data.sensordata
+        self._differences = Differences(columns, sensed, self._plant.timestep) if columns else None
         self._disturbed = True
         return row[0]
 

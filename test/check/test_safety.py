@@ -1,13 +1,14 @@
 import pytest
 from signal_traces import judge, trace
 
-from cdv_bench.check.geometry import joint
+from cdv_bench.check.geometry import frame, joint
 from cdv_bench.check.safety import (
     protective_stop,
     separation_distance,
     speed_and_separation,
     speed_limit,
 )
+from cdv_bench.check.signals import maximum
 from cdv_bench.check.sources import event, signal
 from cdv_bench.core.errors import InputError
 
@@ -71,3 +72,51 @@ def test_a_protective_stop_on_an_event_is_refused_since_it_could_never_apply():
 def test_a_negative_term_cannot_shorten_the_protective_distance(terms):
     with pytest.raises(InputError, match="not -"):
         speed_and_separation("S", signal("gap"), signal("speed"), reaction_time=0.1, **terms)
+
+
+def separation(robot):
+    return speed_and_separation("S", gap, robot, reaction_time=0.1, deceleration=1)
+
+
+@pytest.mark.parametrize(
+    "mover",
+    [
+        joint("a"),
+        joint("a").velocity,
+        maximum(joint("a").speed, speed),
+        signal("fastest", unit="rad/s"),
+        frame("base").yaw_rate,
+        [frame("robot"), joint("a")],
+    ],
+)
+def test_a_joint_is_refused_where_metres_a_second_are_needed(mover):
+    with pytest.raises(InputError, match="not in m/s"):
+        separation(mover)
+
+
+def test_one_limit_cannot_be_for_a_frame_and_a_joint():
+    with pytest.raises(InputError, match="not in m/s"):
+        speed_limit("S", [frame("robot"), joint("a")], 1)
+
+
+@pytest.mark.parametrize("mover", [joint("a").speed * 0.8, joint("a").speed.named("slide", "m/s")])
+def test_a_joint_may_be_turned_into_metres_a_second(mover):
+    happened = trace(gap=[0.1], **{"a.velocity": [1]})
+    assert judge(separation(mover), happened).verdict == "failed"
+
+
+@pytest.mark.parametrize("mover", [speed > 1, frame("robot").velocity])
+def test_what_is_not_a_speed_is_no_mover(mover):
+    with pytest.raises(InputError, match="speed"):
+        speed_limit("S", mover, 1)
+
+
+def test_every_ready_requirement_takes_a_link_at_its_fastest_point():
+    link, happened = frame("r/base"), trace(gap=[0.1] * 3, **{"r/base.top_speed": [2] * 3})
+    requirements = [
+        speed_limit("S", link, 1),
+        separation_distance("S", gap, 0.5, moving=link),
+        protective_stop("S", gap < 0.5, link, within=1),
+        separation(link),
+    ]
+    assert {judge(requirement, happened).verdict for requirement in requirements} == {"failed"}

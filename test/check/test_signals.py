@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, strategies as st
 from signal_traces import trace
 
+from cdv_bench.check.chunk import Reader
 from cdv_bench.check.geometry import frame, joint
 from cdv_bench.check.signals import any_of, maximum, minimum
 from cdv_bench.check.sources import called, count, entered, event, in_state, latest, now, signal
@@ -111,8 +112,8 @@ def test_frames_measure_range_angle_and_speed():
         return {f"{name}.{part}": value for part, value in zip(parts, values, strict=False)}
 
     half = math.sqrt(0.5)
-    row = pose("head", 1, 1, 0, half, 0, 0, half, 3, 4, 0) | pose("leg", 1, 3, 2)
-    head = frame("head")
+    row = pose("p/head", 1, 1, 0, half, 0, 0, half, 3, 4, 0) | pose("leg", 1, 3, 2)
+    head = frame("p/head")
     assert both_ways(head.yaw, **row) == pytest.approx(math.pi / 2)
     assert both_ways(head.range_to("leg"), **row) == pytest.approx(math.sqrt(8))
     assert both_ways(head.angle_to("leg"), **row) == pytest.approx(math.pi / 4)
@@ -123,3 +124,32 @@ def test_frames_measure_range_angle_and_speed():
 def test_a_group_of_frames_has_no_pose():
     with pytest.raises(InputError, match="only distance_to"):
         frame("a", "b").range_to("c")
+
+
+@given(st.lists(st.floats(-9, 9), min_size=1, max_size=8), st.integers(1, 3))
+def test_the_previous_of_a_number_is_the_number_before(values, size):
+    reader = Reader()
+    found = [reader.read(piece)[x.previous] for piece in trace(x=values).chunks(size)]
+    assert np.concatenate(found).tolist() == [values[0], *values[:-1]]
+
+
+def test_the_previous_of_a_flag_is_false_at_first():
+    assert (x & ~x.previous).evaluate(trace(x=[5, 5, 0, 1])).tolist() == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda: event("speed") < 2, "not a number to compare"),
+        (lambda: x < y & (x > 0), "not a number to compare"),
+        (lambda: event("door") == 3, "not a number to compare"),
+        (lambda: frame("a").x == (y > 0), "not a number to compare"),
+        (lambda: ~frame("a").distance_to("b"), "is a measure"),
+        (lambda: joint("j").speed.steady_for(1), "is a measure"),
+        (lambda: (frame("a").z - 1).previous.falls, "is a measure"),
+        (lambda: x.between(2, 1), "nothing is between"),
+    ],
+)
+def test_no_operator_takes_a_truth_for_a_measure_or_the_reverse(write, cause):
+    with pytest.raises(InputError, match=cause):
+        write()

@@ -2,6 +2,7 @@ import math
 import tracemalloc
 
 import pytest
+from hypothesis import given, strategies as st
 from signal_traces import trace
 
 from cdv_bench.check.sources import count, event, latest, signal
@@ -149,3 +150,26 @@ def test_a_mistake_is_refused_at_its_line(mistake, message):
     with pytest.raises(InputError, match=message) as raised:
         mistake()
     assert raised.value.where.file == __file__
+
+
+spans = st.lists(st.sets(st.integers(0, 3), min_size=1), min_size=1, max_size=3)
+
+
+@given(spans, spans, st.integers(0, 3), st.integers(0, 3), st.data())
+def test_an_illegal_bin_wins_over_any_other_that_fits(first, second, a, b, data):
+    cells = [(i, j) for i in range(len(first)) for j in range(len(second))]
+    i, j = data.draw(st.sampled_from(cells))
+    points = Point("x", x, dict(enumerate(first))), Point("y", y, dict(enumerate(second)))
+    cross = Cross("c", *points, ignore={"0/0": "dull"}, illegal={f"{i}/{j}": "never"})
+    point = Point("c", x, dict(enumerate(first)), ignore={"0": "dull"}, illegal={str(i): "never"})
+    # Where an axis has no other bin, a sample outside its bins is no excuse.
+    fits = [v in s[n] or len(s) == 1 for v, s, n in ((a, first, i), (b, second, j))]
+    inside = a in first[i], b in second[j]
+    for cover, fails in ((point, inside[0]), (cross, all(fits) and any(inside))):
+        assert ("illegal:c" in findings(cover, trace(x=[a], y=[b])).judgements) == fails
+
+
+@pytest.mark.parametrize(("value", "fails"), [(1, False), (2, True)])
+def test_an_illegal_bin_for_what_is_left_takes_only_that(value, fails):
+    point = Point("p", bins={"one": x == 1, "rest": True}, illegal={"rest": "never"})
+    assert ("illegal:p" in findings(point, trace(x=[value])).judgements) == fails

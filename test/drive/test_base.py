@@ -13,7 +13,7 @@ CHANNELS = [
     Channel("cmd_vel", "/cmd_vel", "geometry_msgs/msg/Twist", "output"),
     Channel("odom", "/odom", "nav_msgs/msg/Odometry", "input"),
 ]
-robot = frame("robot")
+robot = frame("robot/base_link")
 in_corridor = partial(rehearse, scene="corridor", channels=CHANNELS)
 
 

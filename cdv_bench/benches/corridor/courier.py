@@ -74,8 +74,9 @@ class Courier:
         """
         x, y = min((self.x + LOOK_AHEAD, 0.0), layout.GOAL)
         bearing = atan2(y - self.y, x - self.x)
-        speed = min(speed, CRUISE, sqrt(self.remaining / 2))
         turn_rate = STEERING * remainder(bearing - self.yaw, tau) if speed else 0.0
+        cruise = CRUISE - abs(turn_rate) * layout.ROBOT_RADIUS  # the outer side of a turn is faster
+        speed = min(speed, max(cruise, 0.0), sqrt(self.remaining / 2))
         self.port.publish("cmd_vel", {"linear": {"x": speed}, "angular": {"z": turn_rate}})
 
     def say(self, words: str) -> None:

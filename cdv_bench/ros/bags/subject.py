@@ -1,6 +1,7 @@
 """What of a bench matters to a recording of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from cdv_bench.core.channel import Channel
@@ -8,6 +9,8 @@ from cdv_bench.core.clock import nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.drive.readings import Reading, reading
 from cdv_bench.drive.sensors import Feed
+from cdv_bench.engines.plant import Plant
+from cdv_bench.engines.scene import load_scene
 
 
 class Subject(NamedTuple):
@@ -17,6 +20,7 @@ class Subject(NamedTuple):
     senders: Mapping[str, str]
     declared: Collection[str]
     step: int
+    plant: Callable[[], Plant]  # reads the world, when first called
 
     @classmethod
     def of(cls, bench: Any) -> "Subject":
@@ -26,6 +30,7 @@ class Subject(NamedTuple):
             {part.channel: part.sender for part in bench.parts if isinstance(part, Feed)},
             {*probed, *(name for each in (bench, *bench.parts) for name in each.signals)},
             nanos(bench.step),
+            cache(partial(_plant, bench)),
         )
 
     def reading(self, name: str) -> Reading | None:
@@ -37,3 +42,8 @@ class Subject(NamedTuple):
         if channel.direction == "output":
             return CONTROLLER, BENCH
         return self.senders.get(channel.name, BENCH), CONTROLLER
+
+
+def _plant(bench: Any) -> Plant:
+    drives = [drive for part in bench.parts for drive in part.drives]
+    return Plant(load_scene(bench.world_file), drives, nanos(bench.step))

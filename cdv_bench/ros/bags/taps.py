@@ -1,7 +1,7 @@
 """Which topics a bench's needs are read from, by default or by the user's map."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -11,11 +11,12 @@ from typing import Any
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import Where, unknown
-from cdv_bench.engines.probes import JointProbe, PoseProbe, VelocityProbe
+from cdv_bench.engines.probes import JointProbe, PoseProbe, SpeedProbe, VelocityProbe
 from cdv_bench.ros.bags import sources
 from cdv_bench.ros.bags.definitions import full_name
 from cdv_bench.ros.bags.layout import EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
 from cdv_bench.ros.bags.signal_map import Entry
+from cdv_bench.ros.bags.speeds import SpeedSource
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.interfaces import absolute
 
@@ -92,7 +93,7 @@ class Taps:
         if channel := self._subject.channels.get(name):
             field = origin.field or channel.field
             self._moved[name] = replace(channel, topic=origin.topic, field=field, where=where)
-        elif taps := self._signal_taps(entry):
+        elif taps := [*self._signal_taps(entry), *self._speed_taps(entry)]:
             self.by_topic[origin.topic] += (replace(tap, timeout=origin.timeout) for tap in taps)
         elif name in self._needs.events:
             value = partial(sources.part_of, field=origin.field, where=where)
@@ -111,6 +112,18 @@ class Taps:
         joints = [each for each in self._joints() if fnmatchcase(each, name)]
         return [_joint_tap(joints, part, entry) for part in ("position", "velocity") if joints]
 
+    def _speed_taps(self, entry: Entry) -> Iterator[SignalTap]:
+        """A speed is read from what is mapped to its frame, or to all the joints that move it."""
+        for probe in self._speeds():
+            read = SpeedSource(self._subject.plant, probe, entry)
+            if entry.name == probe.frame:
+                yield SignalTap(probe.columns, read)
+            elif "*" in entry.name and {fnmatchcase(j, entry.name) for j in read.joints} == {True}:
+                yield SignalTap(probe.columns, read, JOINT_STATE)
+
+    def _speeds(self) -> list[SpeedProbe]:
+        return [probe for probe in self._needs.probes if isinstance(probe, SpeedProbe)]
+
     def _frames(self) -> list[str]:
         return [p.frame for p in self._needs.probes if isinstance(p, PoseProbe | VelocityProbe)]
 
@@ -118,9 +131,10 @@ class Taps:
         return [each.joint for each in self._needs.probes if isinstance(each, JointProbe)]
 
     def _unknown(self, name: str, where: Where) -> Exception:
-        parts = tuple(f"{each}." for each in (*self._frames(), *self._joints()))
+        frames = [*self._frames(), *(probe.frame for probe in self._speeds())]
+        parts = tuple(f"{each}." for each in (*frames, *self._joints()))
         single = (each for each in self.columns if not each.startswith(parts))
-        known = {*single, *self._frames(), *self._joints(), *self._needs.events}
+        known = {*single, *frames, *self._joints(), *self._needs.events}
         return unknown("name", name, known | self._subject.channels.keys(), where)
 
 
