@@ -187,7 +187,7 @@ def test_a_long_wall_is_hit_although_its_centre_is_out_of_range(tmp_path):
         (JointProbe("elbow_flexer"), [], "Did you mean 'elbow_flexor'"),
         (PoseProbe("robot/griper"), [], "Did you mean 'robot/gripper'"),
         (PoseProbe("leg"), [], "could be any of leg1/leg, leg2/leg"),
-        (DistanceProbe(("hips",), ("person",)), [], "hips has no collision shape"),
+        (DistanceProbe(("world",), ("person",)), [], "world has no collision shape"),
         (DistanceProbe(("robot",), ("gripper",)), [], "robot/gripper is on both sides"),
         (PoseProbe("leg1"), [JointDrive("finger_twin")], "mimics robot/finger"),
         (PoseProbe("leg1"), [Puppet("gripper")], "cannot be a puppet"),
