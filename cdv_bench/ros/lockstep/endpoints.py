@@ -11,6 +11,7 @@ from rclpy.logging import get_logger
 from rclpy.qos import QoSPolicyKind, QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
 
+from cdv_bench.core.clock import NEVER
 from cdv_bench.core.errors import ControllerError
 from cdv_bench.drive.wall_time import WALL_START
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Role, Sample, history
@@ -49,6 +50,8 @@ class Port(Handle):
         self.listeners: list[Handle] = []
         self.endpoint = Endpoint(self.role, self.name, cls, profile, node, self.receive)
         self.endpoint.on_match, self.endpoint.on_clash = self._on_match, self._on_clash
+        self.endpoint.withdraw = self._withdraw
+        self._lifespan = profile.lifespan.nanoseconds  # 0 is no limit
         self._matches = 0
         node.ports.append(self)
         self.graph.add(self.endpoint)
@@ -75,6 +78,12 @@ class Port(Handle):
 
     def configure_introspection(self, *_: Any) -> None:
         pass
+
+    def _withdraw(self, messages: list[Any]) -> None:
+        expired = set(map(id, messages))
+        left = [message for message in self.queue if id(message) not in expired]
+        self.queue.clear()
+        self.queue.extend(left)
 
     def _on_match(self, change: int) -> None:
         self._matches += change > 0
@@ -125,15 +134,22 @@ class Publisher(Port):
         if not self.node.context.running:
             raise _rclpy.RCLError("Failed to publish: publisher's context is invalid")
         peers = self.endpoint.peers
-        if self.endpoint.kept is not None or len(peers) > 1 or (peers and not peers[0].borrows):
-            self.endpoint.write(copies(message))
+        is_stored = self.endpoint.kept is not None or self._lifespan
+        if is_stored or len(peers) > 1 or (peers and not peers[0].borrows):
+            self._write(copies(message))
             return
         _check(message)
         for peer in peers:
             peer.receive(message)
 
     def publish_raw(self, data: bytes) -> None:
-        self.endpoint.write(partial(deserialize_message, data, self.endpoint.type))
+        self._write(partial(deserialize_message, data, self.endpoint.type))
+
+    def _write(self, sample: Sample) -> None:
+        if 0 < self._lifespan < NEVER:
+            self.graph.write_perishable(self.endpoint, sample, self._lifespan)
+        else:
+            self.endpoint.write(sample)
 
     def wait_for_all_acked(self, _timeout: Any) -> bool:
         return True

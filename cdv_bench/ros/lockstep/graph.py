@@ -43,6 +43,7 @@ class Endpoint:
     qos: Any
     node: Any = None
     receive: Callable[[Any], None] = _ignore
+    withdraw: Callable[[list[Any]], None] = _ignore  # those of some messages that are still unread
     on_match: Callable[[int], None] = _ignore
     on_clash: Callable[["Endpoint", str], None] = _ignore
     peers: list["Endpoint"] = field(default_factory=list)
@@ -93,6 +94,23 @@ class Graph:
 
     def all(self, *roles: Role) -> list[Endpoint]:
         return [each for ends in self.endpoints.values() for each in ends if each.role in roles]
+
+    def write_perishable(self, publisher: Endpoint, sample: Sample, lifespan: int) -> None:
+        """Send a message that nobody can read once `lifespan` nanoseconds have passed."""
+        sent: list[Any] = []
+
+        def noted() -> Any:
+            sent.append(message := sample())
+            return message
+
+        def expire() -> None:
+            if publisher.kept and noted in publisher.kept:
+                publisher.kept.remove(noted)
+            for subscription in self.find(publisher.name, "subscription"):
+                subscription.withdraw(sent)
+
+        self.clock.call_at(self.clock.now + lifespan, expire, Phase.DELIVER)
+        publisher.write(noted)
 
     def _meet(self, offer: Endpoint, request: Endpoint) -> None:
         same_type = offer.type is request.type

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rclpy
 from geometry_msgs.msg import Twist
+from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
@@ -59,6 +60,20 @@ def test_a_late_subscription_catches_up_only_if_both_ends_are_latched(
         return heard
 
     assert run(body) == expected
+
+
+@pytest.mark.parametrize(("delay", "expected"), [(0.4, [0, 1]), (0.6, [])])
+def test_a_message_past_its_lifespan_is_neither_read_nor_latched(run, spin, delay, expected):
+    def body(node):
+        brief = QoSProfile(depth=2, durability=LATCHED.durability, lifespan=Duration(seconds=0.5))
+        early = listen(node, 10)
+        send(node.create_publisher(Int32, "t", brief), 2)
+        node.get_clock().sleep_for(Duration(seconds=delay))
+        late = listen(node, LATCHED)
+        spin(node, 1)
+        return early, late
+
+    assert run(body) == (expected, expected)
 
 
 @pytest.mark.parametrize(
