@@ -35,7 +35,9 @@ class Entry(NamedTuple):
 def read_map(path: Path) -> list[Entry]:
     """Each line is `NAME: TOPIC [FIELD]`, `NAME: {topic: ..., ...}`, or a list of those."""
     try:
-        root = yaml.compose(read_text(path, MAX_BYTES).expandtabs(2), yaml.SafeLoader)
+        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+        text = read_text(path, MAX_BYTES).expandtabs(2).replace("\N{NO-BREAK SPACE}", " ")
+        root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise InputError(f"is not valid YAML: {error.problem}", Where(path, line)) from None
@@ -69,6 +71,8 @@ def _origin(node: yaml.Node, path: Path) -> Origin:
         given = {key.lower(): _text(value, path) for key, value in _pairs(node, path).items()}
     for key in sorted(given.keys() - Origin.model_fields.keys()):
         raise unknown("key", key, Origin.model_fields, where)
+    if not given.get("topic"):
+        raise InputError("names no topic; write `NAME: /topic field`", where)
     try:
         origin = Origin.model_validate(
             {k: v.replace(".inf", "inf") if k == "timeout" else v for k, v in given.items()}

@@ -24,6 +24,7 @@ def read(folder, text):
     "text",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(": ", ":\N{NO-BREAK SPACE}"),
         "# The cell's topics\n---\n" + CLEAN.replace("\n", "  \n\n"),
         CLEAN.replace(": /", ":\t").replace("scale", "Scale").replace("0.001", "1e-3"),
     ],
