@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Any
 
 from cdv_bench.check.needs import Needs
@@ -53,6 +55,8 @@ class Listener:
         singly += [self._set_clock] * (topic == CLOCK and self._follows_clock)
         handlers: list[Handler] = [partial(_decoded, types.decoder(kind), each) for each in singly]
         if signals := [tap for tap in taps if isinstance(tap, SignalTap)]:
+            if self.timeline.is_simulated:
+                signals = [replace(t, timeout=inf) if t.holds_in_simulation else t for t in signals]
             is_trace = self.timeline.is_simulated and topic == SIGNALS
             self.timeline.inlets.append(
                 inlet := Inlet(types.require(kind), kind, signals, is_trace)

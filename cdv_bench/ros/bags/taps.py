@@ -10,12 +10,12 @@ from typing import Any
 
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.errors import Where, unknown
+from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.engines.probes import JointProbe, PoseProbe, SpeedProbe, VelocityProbe
 from cdv_bench.ros.bags import sources
 from cdv_bench.ros.bags.definitions import full_name
 from cdv_bench.ros.bags.layout import EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
-from cdv_bench.ros.bags.signal_map import Entry
+from cdv_bench.ros.bags.signal_map import Entry, Origin
 from cdv_bench.ros.bags.speeds import SpeedSource
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.interfaces import absolute
@@ -23,7 +23,10 @@ from cdv_bench.ros.interfaces import absolute
 
 @dataclass(frozen=True)
 class SignalTap:
-    """`names` are what it should supply. If `is_certain`, even a silent topic supplies them."""
+    """`names` are what it should supply. If `is_certain`, even a silent topic supplies them.
+
+    With `holds_in_simulation`, `timeout` is only for a robot: a simulation's trace has none.
+    """
 
     names: Sequence[str]
     read: sources.Source
@@ -31,6 +34,7 @@ class SignalTap:
     timeout: float = TIMEOUT
     is_periodic: bool = True
     is_certain: bool = False
+    holds_in_simulation: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Taps:
         self.columns = columns_of(needs)
         self._subject, self._needs = subject, needs
         self._moved: dict[str, Channel] = {}
+        self._origins: dict[str, Origin] = {}
         for entry in entries:
             self._map(entry)
         self.mapped = mapped = {
@@ -69,9 +74,16 @@ class Taps:
         for found in filter(None, map(self._subject.reading, names)):
             channel = self._moved.get(found.channel.name, found.channel)
             field = ".".join(filter(None, [channel.field, found.path])) or None
-            read = sources.number(found.name, field, 1.0, self._needs.columns[found.name])
-            kind = self._type_of(channel)
-            tap = SignalTap([found.name], read, kind, inf, channel.sampled, not channel.sampled)
+            origin = self._origins.get(channel.name, Origin(topic=channel.topic))
+            tap = SignalTap(
+                [found.name],
+                sources.number(found.name, field, origin.scale, self._needs.columns[found.name]),
+                self._type_of(channel),
+                _timeout(channel, origin),
+                is_periodic=channel.sampled,
+                is_certain=not channel.sampled,
+                holds_in_simulation=True,
+            )
             self.by_topic[absolute(channel.topic)].append(tap)
         if own := [name for name in names if not self._subject.reading(name)]:
             read_own = sources.named({name: name for name in own}, "position")
@@ -80,7 +92,10 @@ class Taps:
     def _add_events(self, names: list[str]) -> None:
         channels = {**self._subject.channels, **self._moved}
         for channel in (channels[name] for name in names if name in channels):
-            tap = EventTap([channel.name], partial(_channel_value, channel), self._type_of(channel))
+            value = partial(_channel_value, channel)
+            if origin := self._origins.get(channel.name):
+                value = _scaled(value, origin.scale, channel.where)
+            tap = EventTap([channel.name], value, self._type_of(channel))
             self.by_topic[absolute(channel.topic)].append(tap)
         own = [name for name in names if name not in channels]
         self.by_topic[EVENTS].append(EventTap(own, None, STRING))
@@ -91,13 +106,17 @@ class Taps:
     def _map(self, entry: Entry) -> None:
         name, origin, where = entry
         if channel := self._subject.channels.get(name):
-            field = origin.field or channel.field
+            if name in self._moved:
+                raise InputError(f"the channel {name} is read from one topic, not several", where)
+            field, self._origins[name] = origin.field or channel.field, origin
             self._moved[name] = replace(channel, topic=origin.topic, field=field, where=where)
         elif taps := [*self._signal_taps(entry), *self._speed_taps(entry)]:
             self.by_topic[origin.topic] += (replace(tap, timeout=origin.timeout) for tap in taps)
         elif name in self._needs.events:
             value = partial(sources.part_of, field=origin.field, where=where)
-            self.by_topic[origin.topic].append(EventTap([name], value))
+            self.by_topic[origin.topic].append(
+                EventTap([name], _scaled(value, origin.scale, where))
+            )
         else:
             raise self._unknown(name, where)
 
@@ -109,7 +128,7 @@ class Taps:
         if name in self._frames():
             wanted = (*PoseProbe(name).columns, *VelocityProbe(name).columns)
             return [SignalTap(wanted, source) for source in sources.frame_sources(*how)]
-        joints = [each for each in self._joints() if fnmatchcase(each, name)]
+        joints = [joint for joint in self._joints() if self._matches(joint, name)]
         return [_joint_tap(joints, part, entry) for part in ("position", "velocity") if joints]
 
     def _speed_taps(self, entry: Entry) -> Iterator[SignalTap]:
@@ -123,6 +142,12 @@ class Taps:
 
     def _speeds(self) -> list[SpeedProbe]:
         return [probe for probe in self._needs.probes if isinstance(probe, SpeedProbe)]
+
+    def _matches(self, joint: str, pattern: str) -> bool:
+        """The bench and the map may each name a joint with its model or without."""
+        if "/" in pattern and "/" not in joint:
+            joint = self._subject.plant().scene.joint(joint).name
+        return fnmatchcase(joint, pattern) or fnmatchcase(joint.rpartition("/")[2], pattern)
 
     def _frames(self) -> list[str]:
         return [p.frame for p in self._needs.probes if isinstance(p, PoseProbe | VelocityProbe)]
@@ -147,6 +172,21 @@ def _joint_tap(joints: Sequence[str], part: str, entry: Entry) -> SignalTap:
     origin = entry.origin
     columns = {origin.field or joint.rpartition("/")[2]: f"{joint}.{part}" for joint in joints}
     return SignalTap([*columns.values()], sources.named(columns, part, origin.scale), JOINT_STATE)
+
+
+def _timeout(channel: Channel, origin: Origin) -> float:
+    """A command stands until the next, but a sensor that has died says nothing of the present."""
+    is_sensor = channel.sampled and channel.direction == "input"
+    return origin.timeout if is_sensor or "timeout" in origin.model_fields_set else inf
+
+
+def _scaled(read: Callable[[Any], Any], scale: float, where: Where) -> Callable[[Any], Any]:
+    def read_scaled(message: Any) -> float:
+        if not isinstance(value := read(message), int | float):
+            raise InputError("scale needs a number; name a numeric field", where)
+        return value * scale
+
+    return read if scale == 1 else read_scaled
 
 
 def _channel_value(channel: Channel, message: Any) -> Any:

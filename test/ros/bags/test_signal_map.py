@@ -13,6 +13,12 @@ from cdv_bench.ros.bags.signal_map import Origin, read_map
 
 HERE = Path(__file__).parent
 CLEAN = (HERE / "robot_map.yaml").read_text()
+ARM = """<robot name="robot"><link name="base"/><link name="arm"><inertial><mass value="1"/>
+<inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial></link>
+<joint name="elbow" type="continuous"><parent link="base"/><child link="arm"/></joint></robot>"""
+ARM_BENCH = """from cdv_bench import *
+bench = Bench("arm", world="arm.urdf", channels=[], controllers={{"c": Controller(process="true")}},
+    requirements=[Requirement("R", "It is slow", always(joint("{joint}").speed < 1))])"""
 
 
 def read(folder, text):
@@ -58,6 +64,22 @@ def test_a_mistake_is_refused_at_its_line(tmp_path, line, cause):
     bench = load_bench(Setup(bench=str(HERE / "robot_bench.py")))
     with pytest.raises(InputError, match=f"map.yaml:5: .*{cause}"):
         Audit(bench, Terms.of(tmp_path / "map.yaml", (), False))
+
+
+@pytest.mark.parametrize("joint", ["elbow", "robot/elbow"])
+def test_a_joint_is_matched_with_its_model_or_without(tmp_path, joint):
+    (tmp_path / "arm.urdf").write_text(ARM)
+    (tmp_path / "bench.py").write_text(ARM_BENCH.format(joint=joint))
+    bench = load_bench(Setup(bench=str(tmp_path / "bench.py")))
+
+    def topic_under(name):
+        (tmp_path / "map.yaml").write_text(f"{name}: /joints")
+        audit = Audit(bench, Terms.of(tmp_path / "map.yaml", (), False))
+        return audit.listener.taps.topic_of(f"{joint}.velocity")
+
+    assert set(map(topic_under, ["robot/*", "robot/elbow", "elbow", "'*'"])) == {"/joints"}
+    with pytest.raises(InputError, match="unknown name 'other/"):
+        topic_under("other/*")
 
 
 @given(

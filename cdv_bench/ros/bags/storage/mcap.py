@@ -140,7 +140,7 @@ class _Scan:
     def _rows(self, block: _Block, ids: Collection[int]) -> Iterator[Row]:
         yield -1, block.earliest, b""  # so that the merge loads no block before its time
         rows = [
-            (*head, body[_MESSAGE_HEAD.size :])
+            (head[0], head[1], body[_MESSAGE_HEAD.size :])
             for opcode, body in self._records(block.start, block.end)
             if opcode == _MESSAGE and (head := _MESSAGE_HEAD.unpack_from(body))[0] in ids
         ]
