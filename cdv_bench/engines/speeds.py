@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
+import mujoco
 import numpy as np
 
 from cdv_bench.core.trace import Floats
@@ -147,11 +148,17 @@ class Fastest:
         """In m/s, by cloud and sample, from `motions` by cloud and sample: the frame's
         quaternion, then its linear and angular velocity in the world's axes."""
         shape = motions.shape[:2]
-        products = (motions[..., :4, None] * motions[..., None, :4]).reshape(*shape, 16)
-        turns = (products @ _ROTATIONS).reshape(*shape, 3, 3)
-        twists = (motions[..., 4:].reshape(*shape, 2, 3) @ turns).reshape(*shape, 6)
-        pairs = (twists[..., None] * twists[..., None, :]).reshape(*shape, 36)
-        squares = pairs @ self._forms
+        # No product here uses `@`: some builds of BLAS take ten times as long over small ones.
+        rows = motions.reshape(-1, 10)
+        products = np.multiply(rows[:, :4, None], rows[:, None, :4], order="C").reshape(-1, 16)
+        turns = np.empty((len(rows), 9))
+        mujoco.mju_mulMatMat(turns, products, _ROTATIONS)
+        local = np.einsum("nij,njk->nik", rows[:, 4:].reshape(-1, 2, 3), turns.reshape(-1, 3, 3))
+        twists = local.reshape(*shape, 6)
+        pairs = np.multiply(twists[..., None], twists[..., None, :], order="C").reshape(*shape, 36)
+        squares = np.empty((*shape, self._forms.shape[2]))
+        for cloud, forms in enumerate(self._forms):
+            mujoco.mju_mulMatMat(squares[cloud], pairs[cloud], forms)
         if self._radii is not None:
             # All points share the velocity along the axis of spin; a radius adds only across it.
             spin = pairs[..., 21::7].sum(axis=2, keepdims=True)
