@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from hashlib import file_digest, pbkdf2_hmac, sha256
-from importlib.machinery import PathFinder
+from importlib.machinery import ExtensionFileLoader, PathFinder
 from importlib.util import source_from_cache
 from pathlib import Path
 from threading import get_ident
 from types import FrameType
 from typing import Any
 
+from greenlet import getcurrent
+
 from cdv_bench.campaign.storage.folder import DATABASE
 from cdv_bench.campaign.storage.input_states import UNSEEN, Inputs, shown
 from cdv_bench.drive.patching import Patch, applied
-from cdv_bench.drive.residue import INSTALLED
+from cdv_bench.drive.residue import INSTALLED, USES
 from cdv_bench.drive.source import Source
 
 _MOST_INPUTS = 20_000  # they are stored as one value, which must stay quick to write
@@ -53,6 +55,7 @@ class Watcher:
         self._import_path = sys.path
         self._loading = True
         self._modules: set[str] = set()
+        self._packages: set[str] = set()
         self._stamps: dict[str, object] = {}
         self._made: set[str] = set()  # what this process wrote is no input of its own
         self._busy: set[int] = set()  # the threads that are inside the watcher
@@ -124,8 +127,9 @@ class Watcher:
         if flags & (os.O_TRUNC | os.O_EXCL):
             self._made.add(str(path))
         elif flags & os.O_ACCMODE != os.O_WRONLY:
-            # While it loads, the bench reads files for the user, such as tables and includes.
-            for_them = self._loading and flags & os.O_ACCMODE == os.O_RDONLY
+            # The bench reads files for the user: includes as it loads, and a node's parameters.
+            for_them = self._loading or getattr(getcurrent(), "traced", False)
+            for_them &= flags & os.O_ACCMODE == os.O_RDONLY
             for_them &= path.name != "package.xml"  # a search for one package reads them all
             if (for_them and not str(path).startswith((*INSTALLED, _OURS))) or _is_theirs():
                 self._read(path)
@@ -163,10 +167,22 @@ class Watcher:
             return
         package = name.partition(".")[0]
         self._module(package)
-        if file and not _is_standard(file):
+        if file:
             self._read(Path(file))
-            if package not in _OPEN_NOTHING and "rosidl_typesupport" not in file:
-                self._note(UNSEEN, f"the native code of {package}")
+            self._native(package, file)
+
+    def _used(self, packages: set[str]) -> None:
+        new = packages - self._packages
+        self._packages |= new
+        for name, module in sys.modules.copy().items() if new else ():
+            if (package := name.partition(".")[0]) in new:
+                spec = getattr(module, "__spec__", None)
+                if spec and isinstance(spec.loader, ExtensionFileLoader):
+                    self._native(package, spec.origin)
+
+    def _native(self, package: str, file: str) -> None:
+        if not (package in _OPEN_NOTHING or "rosidl_typesupport" in file or _is_standard(file)):
+            self._note(UNSEEN, f"the native code of {package}")
 
     def _module(self, package: str) -> None:
         if self._loading:
@@ -259,6 +275,7 @@ _watchers: list[Watcher] = []
 _HANDLERS: dict[str, Callable[..., None]] = {
     "open": Watcher._opened,
     "import": Watcher._imported,
+    USES: Watcher._used,
     "os.listdir": Watcher._listed,
     "os.scandir": Watcher._listed,
     "os.rename": Watcher._renamed,

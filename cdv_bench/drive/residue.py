@@ -27,6 +27,7 @@ INSTALLED = (
 )
 # The bench and the controller must see the same copy of these, wherever they are installed.
 _SHARED = {"__main__", "cdv_bench", "smach", *sys.stdlib_module_names}
+USES = "cdv_bench.uses"  # an audit event: the packages that one of the user's modules has imported
 _bootstrap: Any = import_module("importlib._bootstrap")
 
 
@@ -81,7 +82,11 @@ class Residue:
         if spec.name in self._own or _is_the_users(outermost):
             self._on_file(spec.origin)
             module = self._load(spec)
-            self._watch(_used_by([module]) - self._met)  # the bench may have imported them
+            used = _used_by(
+                [module]
+            )  # the bench may have imported them, and they then load no more
+            sys.audit(USES, used)
+            self._watch(used - self._met)
             return module
         known, self._in_library = set(sys.modules), True
         try:

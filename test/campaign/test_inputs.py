@@ -2,6 +2,7 @@
 
 import os
 import runpy
+from contextlib import closing
 
 import doorbells
 import pytest
@@ -118,6 +119,28 @@ def test_resuming_reruns_a_controller_that_ran_a_program_and_keeps_the_old_resul
     doorbells.run(setup, out, resume=True, tests=1)
     with Store(out) as new, Store(out / "superseded" / "1") as old:
         assert [next(store.results()).status for store in (old, new)] == ["passed", "error"]
+
+
+def test_native_code_is_a_doubt_even_if_the_bench_had_loaded_it(tmp_path):
+    setup = bench_whose_controller_first(tmp_path, "pass")
+    porter = tmp_path / "bench" / "porter.py"
+    porter.write_text(f"{porter.read_text()}\nimport mujoco\n")
+    with Store(doorbells.run(setup, tmp_path / "out", tests=1)) as store:
+        assert "the native code of mujoco" in doubt(store.inputs)
+
+
+@pytest.mark.ros
+def test_a_parameter_file_that_a_node_names_itself_is_noticed(tmp_path):
+    from ros.lockstep.echo import echo_runner
+
+    (file := tmp_path / "gains.yaml").write_text("/**: {ros__parameters: {gain: 1}}")
+    body = f"Node('inner', cli_args=['--ros-args', '--params-file', '{file}']); self.listen()"
+    with closing(echo_runner(tmp_path, body)) as runner:
+        setup = runner.setup
+    doorbells.run(setup, tmp_path / "out", tests=1, generator="random")
+    file.write_text("/**: {ros__parameters: {gain: 2}}")
+    with pytest.raises(InputError, match=r"gains\.yaml is not the same"):
+        doorbells.run(setup, tmp_path / "out", resume=True, tests=1, generator="random")
 
 
 def test_resuming_a_check_is_refused_after_an_edit_to_what_the_bench_read(tmp_path):
