@@ -132,7 +132,7 @@ def test_a_controller_that_already_fails_gets_no_score(cli, tmp_path):
 
 
 def test_a_controller_that_does_not_repeat_gets_no_score(cli, tmp_path):
-    fickle = PORTER.replace('"coming"', '__import__("os").urandom(8).hex()')
+    fickle = PORTER.replace('"coming"', 'open("/dev/urandom", "rb").read(8).hex()')
     (tmp_path / "mine.py").write_text(fickle)
     target = ("--controller", "mine.py:answer")
     done = cli("mutate", doorbells.BENCH, *target, *TESTS, "--jobs", 1, cwd=tmp_path)
