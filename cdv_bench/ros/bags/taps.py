@@ -92,7 +92,7 @@ class Taps:
     def _add_events(self, names: list[str]) -> None:
         channels = {**self._subject.channels, **self._moved}
         for channel in (channels[name] for name in names if name in channels):
-            value = partial(_channel_value, channel)
+            value: Callable[[Any], Any] = partial(_channel_value, channel)
             if origin := self._origins.get(channel.name):
                 value = _scaled(value, origin.scale, channel.where)
             tap = EventTap([channel.name], value, self._type_of(channel))

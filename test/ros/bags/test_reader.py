@@ -75,6 +75,19 @@ def test_messages_left_in_a_write_ahead_log_are_read_and_the_files_are_untouched
     assert {file: file.read_bytes() for file in killed.iterdir()} == before
 
 
+def test_messages_that_a_kill_kept_out_of_the_index_of_times_are_read(tmp_path):
+    file = write_bag(tmp_path / "bag", {"/ask": words((1, "x"))}, "SQLITE3") / "bag.db3"
+    before = file.read_bytes()
+    with closing(sqlite3.connect(file, isolation_level=None)) as recorder:
+        recorder.execute("INSERT INTO messages SELECT 2, 1, timestamp + 1, data FROM messages")
+        query = "SELECT rootpage FROM sqlite_master WHERE name = 'timestamp_idx'"
+        ((page,),), ((size,),) = recorder.execute(query), recorder.execute("PRAGMA page_size")
+    torn, index = bytearray(file.read_bytes()), slice((page - 1) * size, page * size)
+    torn[index] = before[index]
+    file.write_bytes(torn)
+    assert read(file) == (["x", "x"], True)
+
+
 def test_an_sqlite_bag_may_have_any_name(tmp_path):
     bag = write_bag(tmp_path / "bag", {"/ask": words((1, "x"))}, "SQLITE3")
     assert read(bag.rename(tmp_path / "run #1? 50%20")) == (["x"], False)

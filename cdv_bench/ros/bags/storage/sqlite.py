@@ -35,7 +35,7 @@ def open_sqlite(path: Path, opened: ExitStack) -> Contents:
     # https://sqlite.org/fileformat.html: the page size, where 1 is 65536, and the page count.
     page = int.from_bytes(header[16:18]) if header[16:18] != b"\0\1" else 65536
     size = path.stat().st_size
-    is_cut = size < page * int.from_bytes(header[28:32]) or bool(logs_of(path))
+    is_cut = size != page * int.from_bytes(header[28:32]) or bool(logs_of(path))
     if is_cut:
         address = _copy(path, size - size % page, opened).as_uri()
     else:
@@ -69,10 +69,13 @@ def _survey(database: sqlite3.Connection) -> _Survey | None:
     """None if it is damaged, as by a kill during a write: rosbag2 keeps no journal by default."""
     try:
         counts = dict(database.execute("SELECT topic_id, count(*) FROM messages GROUP BY 1"))
-        ((start, end),) = database.execute("SELECT min(timestamp), max(timestamp) FROM messages")
+        query = "SELECT count(timestamp), min(timestamp), max(timestamp) FROM messages"
+        ((indexed, start, end),) = database.execute(query)
     except sqlite3.DatabaseError:
         return None
-    return Counter(counts), start or 0, end or 0, "WHERE"
+    # The second query uses the index of times, as reading does, and a kill can leave it behind.
+    is_sound = indexed == sum(counts.values())
+    return (Counter(counts), start or 0, end or 0, "WHERE") if is_sound else None
 
 
 def _salvage(database: sqlite3.Connection) -> _Survey:
