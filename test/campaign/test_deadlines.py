@@ -32,7 +32,7 @@ bench = Bench(
     ],
     actions=[Publish("go", "go", True), Action("end", lambda stage: stage.finish()),
              Action("linger", lambda stage: stage.sleep(100))],
-    controllers={{"late": Controller(plain="{name}.py:main")}},
+    controllers={{"late": Controller({attach}="{name}.py:main")}},
     requirements=[Requirement("R", "", {rule})],
     until=now >= 0.5,
     duration={duration},
@@ -46,6 +46,18 @@ def main(port):
     {then}
     port.sleep(100)
 """
+NODE = """
+import rclpy
+from std_msgs.msg import Bool
+
+def main():
+    rclpy.init()
+    node = rclpy.create_node("late")
+    answers = node.create_publisher(Bool, "/answer", 10)
+    node.create_subscription(Bool, "/go", lambda _: None, 10)
+    node.create_timer({delay}, lambda: answers.publish(Bool(data=True)))
+    rclpy.spin(node)
+"""
 RESPONSE = "after(go).expect(answer, within=2)"
 RULES = [
     RESPONSE,
@@ -58,10 +70,15 @@ RULES = [
 
 @pytest.fixture
 def run(tmp_path):
-    def run(rule, delay, *actions, duration=30, then='port.publish("answer", True)'):
+    def run(
+        rule, delay, *actions, duration=30, then='port.publish("answer", True)', attach="plain"
+    ):
         name, world = re.sub(r"\W", "_", tmp_path.name), doorbells.BENCH.with_name("world.sdf")
-        (tmp_path / f"{name}.py").write_text(CONTROLLER.format(delay=delay, then=then))
-        bench = BENCH.format(world=str(world), name=name, rule=rule, duration=duration)
+        source = CONTROLLER if attach == "plain" else NODE
+        (tmp_path / f"{name}.py").write_text(source.format(delay=delay, then=then))
+        bench = BENCH.format(
+            world=str(world), name=name, rule=rule, duration=duration, attach=attach
+        )
         (tmp_path / "bench.py").write_text(bench)
         runner = Runner(Setup(bench=str(tmp_path / "bench.py")))
         return runner.run(doorbells.scenario(runner.setup, "go", *actions))
@@ -109,3 +126,10 @@ def test_a_crash_while_it_runs_on_is_an_error(run):
     result = run(RESPONSE, 1, then="1 / 0")
     assert result.error.message.startswith("ZeroDivisionError")
     assert result.simulated_s < 1.1
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize(("delay", "verdict"), [(1.9, "passed"), (2.1, "failed")])
+def test_a_smach_automaton_waits_for_a_ros_node_too(run, delay, verdict):
+    result = run(RULES[-1], delay, attach="rclpy")
+    assert (result.error, result.judgements["R"].verdict) == (None, verdict)
