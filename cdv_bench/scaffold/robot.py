@@ -6,6 +6,7 @@ from functools import cached_property
 from math import hypot
 
 from cdv_bench.engines.model import Joint, Link, Model
+from cdv_bench.engines.scene import visible
 from cdv_bench.engines.wheels import Wheelbase, wheels
 
 GRIPPER_WORDS = re.compile("gripper|finger|knuckle|jaw|hand_controller", re.IGNORECASE)
@@ -46,8 +47,8 @@ class Robot:
 
     @property
     def solid(self) -> bool:
-        """Whether it has collision shapes to measure a distance from."""
-        return any(link.collisions for link in self.model.links)
+        """Whether it has collision shapes or readable visuals to measure a distance from."""
+        return any(link.collisions or visible(link) for link in self.model.links)
 
     @property
     def tip(self) -> str:
