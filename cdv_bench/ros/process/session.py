@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from operator import itemgetter
@@ -24,6 +25,8 @@ from cdv_bench.ros.process.pacing import Activity, Pacer
 SHORTEST_TICK = 0.01
 # A match seen on our side may not have been seen on theirs yet.
 _SETTLE = 0.3
+# Seconds of wall time. A new Fast DDS reader first asks for what it has missed after 70 ms.
+_HANDSHAKE = 0.15
 _INSPECT_EVERY = SECOND
 _DYING = 1.0
 _LINES_SHOWN = 12
@@ -46,6 +49,7 @@ class Session:
         self._tick = max(stage.step, SHORTEST_TICK)
         self._speed = min(controller.speed, 1.0)
         self._lingered = 0.0
+        self._unconnected = {c.name for c in channels if c.direction == "input" and c.sampled}
         self._told = (
             self._taken_in
         ) = -1  # the last time on /clock, and the last that they have read
@@ -74,6 +78,7 @@ class Session:
         self._stage.sleep(_SETTLE)
         self._inspect()
         self._speed = self._controller.speed
+        self._unconnected.clear()  # from here on, the controller is given no time for free
 
     def settle(self) -> None:
         """A process that has just crashed takes a moment to die."""
@@ -115,6 +120,8 @@ class Session:
         DDS keeps no order between topics, so each must be taken in before the other is sent.
         Otherwise two readings could come at one time, and a rate be divided by zero.
         """
+        if self._unconnected:
+            self._await_handshakes()
         now = self._stage.clock.now
         if self._taken_in == now or CLOCK.name not in self.matched:
             return
@@ -123,6 +130,15 @@ class Session:
             self._tell_time()
         self._pacer.await_idle()
         self._taken_in = now
+
+    def _await_handshakes(self) -> None:
+        """Stop time for a new subscription, whose first readings would otherwise come in a heap."""
+        if connected := self._unconnected & self.graph.matched():
+            self._unconnected -= connected
+            self.matched |= self.graph.matched()
+            time.sleep(_HANDSHAKE)
+            self._pacer.await_calm(_SETTLE)
+            self._pacer.begin()
 
     def _await_exit(self) -> None:
         idle, cpu = 0.0, self._activity.cpu_seconds()
