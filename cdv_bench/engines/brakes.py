@@ -1,4 +1,4 @@
-"""After its target jumps, a MuJoCo servo slows down in time, as a drive's profile generator does.
+"""After its target jumps, a servo slows down in time, as a drive's profile generator does.
 
 Left alone it keeps its rated speed until three steps from the target, which is too late for a
 heavy arm. A target that moves no faster than its joint can is never touched.
@@ -11,8 +11,7 @@ import numpy as np
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.model import Joint
-from cdv_bench.engines.motors import LAG_STEPS
-from cdv_bench.engines.plant import Plant
+from cdv_bench.engines.plant import LAG_STEPS, Plant
 
 _FASTEST = 10.0  # rad/s or m/s: a target that is quicker has jumped, whatever its joint's rating
 _SHARE = 0.5  # of the spare effort; the rest is for the other joints' reactions
@@ -50,7 +49,7 @@ class Brakes:
         self._last = targets[-1:]
         if not np.count_nonzero(jumped):
             return {}
-        return {row: self._indices[each].tolist() for row, each in enumerate(jumped)}
+        return {row: self._indices[which].tolist() for row, which in enumerate(jumped)}
 
     def apply(self, jumped: list[int]) -> None:
         """Before a step, with the targets in the controls: brings those too far away nearer."""

@@ -4,9 +4,9 @@ import mujoco
 from mujoco import mj_step1, mj_step2
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.brakes import Brakes
 from cdv_bench.engines.engine import Engine
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.motors import Motors
 from cdv_bench.engines.plant import Body
 
 
@@ -17,21 +17,21 @@ class MujocoEngine(Engine):
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self._masks = self.model.geom_contype.copy(), self.model.geom_conaffinity.copy()
-        self._brakes = Brakes(self.model, self.data, self.plant)
+        self._motors = Motors(self.model, self.data, self.plant)
 
     def _restart(self) -> None:
         self.model.geom_contype[:], self.model.geom_conaffinity[:] = self._masks
-        self._brakes.restart()
         mj_step1(self.model, self.data)
 
     def step(self, commands: Floats, readings: Floats) -> None:
         model, data, sensed, held = self.model, self.data, self._sensed, commands.ndim == 1
-        brakes, jumps = self._brakes, self._brakes.jumps(commands)
+        brakes, jumps, drive = self._brakes, self._brakes.jumps(commands), self._motors.drive
         for index in range(len(readings)):
             if not (held and index) or brakes.engaged:
                 self.command(commands if held else commands[index])
             if index in jumps or brakes.engaged:
                 brakes.apply(jumps.get(index, []))
+            drive()
             mj_step2(model, data)
             if self.carried:
                 self.move_carried()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
+from cdv_bench.engines.brakes import Brakes
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import Body
 from cdv_bench.engines.pose import Pose
@@ -25,6 +26,9 @@ class Engine(ABC):
         self._target_columns = np.flatnonzero(self._slots < self.model.nu)
         self._target_slots = self._slots[self._target_columns]
         self._sensed = self.data.sensordata
+        self._brakes = Brakes(self.model, self.data, self.plant)
+        modes = [self.plant.mode(joint) for joint in self.plant.servos]
+        self._speed_slots = [slot for slot, mode in enumerate(modes) if mode == "velocity"]
 
     @abstractmethod
     def _restart(self) -> None:
@@ -32,7 +36,8 @@ class Engine(ABC):
 
     @abstractmethod
     def step(self, commands: Floats, readings: Floats) -> None:
-        """One step for each row of `readings`. A 1-D command is held."""
+        """One step for each row of `readings`. A 1-D command is held. It leaves the last step's
+        accelerations in the data."""
 
     @abstractmethod
     def bare(self, steps: int) -> None:
@@ -64,6 +69,7 @@ class Engine(ABC):
         for index, joint in enumerate(self.plant.servos):
             if self.plant.mode(joint) == "position":
                 self.data.ctrl[index] = self.data.joint(joint.name).qpos[0]
+        self._brakes.restart()
         self._restart()
         mujoco.mj_getState(self.model, self.data, self._control, CONTROL)
         return self._control[self._slots]
@@ -71,6 +77,10 @@ class Engine(ABC):
     def command(self, command: Floats) -> None:
         self._control[self._slots] = command
         mujoco.mj_setState(self.model, self.data, self._control, CONTROL)
+
+    def is_told_to_move(self) -> bool:
+        """Whether any velocity servo has a target other than zero, however small."""
+        return any(self._control[slot] for slot in self._speed_slots)
 
     def needs_no_physics(self, commands: Floats) -> bool:
         """Whether these commands leave every servo's target as it is."""

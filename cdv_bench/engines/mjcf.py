@@ -1,6 +1,5 @@
 """A plant as a MuJoCo model."""
 
-from math import isfinite
 from xml.etree.ElementTree import Element, tostring
 
 import mujoco
@@ -8,7 +7,7 @@ import mujoco
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.engines.elements import TENSOR, add
 from cdv_bench.engines.model import Shape
-from cdv_bench.engines.motors import add_motors, tune_motors
+from cdv_bench.engines.motors import add_motors, holding_friction, tune_motors
 from cdv_bench.engines.plant import Body, Plant
 
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
@@ -47,8 +46,8 @@ class Mjcf:
         step = self.plant.timestep
         add(self.root, "compiler", angle="radian", inertiafromgeom=False)
         option = add(self.root, "option", timestep=step, gravity=self.plant.scene.gravity)
-        # With implicitfast, contacts do not see the servos' damping, and a grasp slips.
-        option.attrib.update(integrator="discrete", cone="elliptic", impratio="100")
+        # The discrete integrator would work out the constraints anew, and so undo Motors.drive.
+        option.attrib.update(integrator="implicitfast", cone="elliptic", impratio="100")
         # A silent reset after a divergence would hide it; NaN in the trace is never a pass.
         add(option, "flag", sleep="enable", autoreset="disable")
         # With no margin, a body that starts exactly on the floor falls for a step.
@@ -78,20 +77,14 @@ class Mjcf:
         kind = "slide" if joint.kind == "prismatic" else "hinge"
         node = add(element, "joint", name=joint.name, type=kind, axis=joint.axis)
         mode = self.plant.mode(joint)
-        if mode == "velocity" and joint.lower < joint.upper and isfinite(joint.lower):
-            node.set("range", f"{joint.lower} {joint.upper}")
         if mode == "passive":
             node.set("damping", str(joint.damping))
-            return
-        if body.model.fixed:  # on a free base it would lift the whole robot
-            element.set("gravcomp", "1")
-        if joint.mimic:
+        elif joint.mimic:
             leader, multiplier, offset = joint.mimic
             line = (offset, multiplier, 0, 0, 0)
             add(self.root, "equality/joint", joint1=joint.name, joint2=leader, polycoef=line)
-        elif isfinite(joint.effort):
-            node.set("actuatorgravcomp", "true")
-            node.set("actuatorfrcrange", f"{-joint.effort} {joint.effort}")
+        else:
+            node.set("frictionloss", str(holding_friction(joint.effort)))
 
     def add_geom(self, element: Element, name: str, shape: Shape, body: Body) -> None:
         geom = add(element, "geom", name=name, type=shape.kind, pos=shape.pose[:3])

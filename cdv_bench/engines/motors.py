@@ -1,8 +1,10 @@
-"""Joint servos for MuJoCo, from its own actuators, so that they cost no Python in a step.
+"""Joint servos for MuJoCo that obey the same law as Gazebo's.
 
-Each is a cascade, like a real drive's. The first actuator turns the target into a demand for speed,
-within the joint's rated speed. The second is the velocity feedback. The joint limits their sum to
-its rated effort.
+A servo is a constraint: its joint reaches a demanded speed in one step, whatever the load, unless
+that takes more than the rated effort. MuJoCo solves dry friction in just that way, for a speed of
+zero. So each servo is a friction as strong as its effort, whose reference acceleration is moved
+before every step. A spring and damper would not do: they give way under a load, and they chatter
+at the effort limit, where MuJoCo can no longer integrate them implicitly.
 """
 
 from math import isfinite
@@ -10,82 +12,84 @@ from xml.etree.ElementTree import Element
 
 import mujoco
 import numpy as np
+from mujoco import mj_fwdActuation
 
-from cdv_bench.core.trace import Floats
 from cdv_bench.engines.elements import add
-from cdv_bench.engines.plant import Plant
+from cdv_bench.engines.plant import LAG_STEPS, Plant
 
-# Gains per unit of inertia, in steps: no overshoot, and 3.4 steps behind the target. Much more
-# damping than 1 chatters wherever the effort limit makes a step explicit.
-_DAMPING, _STIFFNESS = 1.2, 0.35
-LAG_STEPS = _DAMPING / _STIFFNESS
-# A joint whose load can grow past _MOST_MISMATCH times that of the zero pose gets a motor with
-# _MOTOR_SHARE of its heaviest load's inertia, and is tuned for _LOAD_SHARE of that load.
-_MOST_MISMATCH, _MOTOR_SHARE, _LOAD_SHARE, _POSES = 2.0, 0.7, 0.45, 64
-_SPIN_UP_STEPS = 2  # to its rated speed, at its rated effort
-_LEAST_ARMATURE = {"prismatic": 3.0, "revolute": 0.01, "continuous": 0.01}
+# Actuators only work out the demands, which is quicker than NumPy. Through this gear they push
+# nothing, and a power of two costs no precision.
+_IDLE_GEAR = 2.0**-60
+_UNRATED_EFFORT = 1e9  # N or N m: a friction has to be finite
+_IMPEDANCE = 0.9999  # the hardest that MuJoCo lets a constraint be
+# In each step a constraint yields (1 - impedance) of what its load would do to this inertia, in kg
+# or kg m². With the joint's own, a light wrist would creep under a heavy payload.
+_FELT_INERTIA = 1e3
 
 
 def add_motors(root: Element, plant: Plant) -> None:
-    """The first controls are the servos' targets. The others stay at zero."""
+    """The controls are the servos' targets. An actuator's force is its demanded speed per step."""
+    step = plant.timestep
     for joint in plant.servos:
         node = add(root, "actuator/general", joint=joint.name, biastype="affine")
-        node.attrib.update(forcerange="-1 1")
+        if isfinite(joint.velocity):
+            node.set("forcerange", f"{-joint.velocity / step} {joint.velocity / step}")
         if plant.mode(joint) == "position" and isfinite(joint.lower):
             node.set("ctrlrange", f"{joint.lower} {max(joint.upper, joint.lower + 1e-9)}")
-    for joint in plant.servos:
-        add(root, "actuator/general", joint=joint.name, biastype="affine")
 
 
 def tune_motors(model: mujoco.MjModel, plant: Plant) -> None:
-    """Gives each joint a geared motor's inertia, and gains to match, so that it is stiff and stable
-    at any step, whatever its links weigh."""
-    step, servos = plant.timestep, plant.servos
-    dofs = [model.joint(joint.name).dofadr[0] for joint in servos]
-    for joint, dof in zip(servos, dofs, strict=True):
-        rated = joint.effort * _SPIN_UP_STEPS * step / joint.velocity
-        least = max(model.dof_M0[dof], _LEAST_ARMATURE[joint.kind])
-        if plant.mode(joint) == "velocity" and not plant.scene.model_of(joint).fixed:
-            least = max(least, _vehicle_inertia(model, model.dof_bodyid[dof]))
-        model.dof_armature[dof] = max(rated if isfinite(rated) else 0, least)
-    mujoco.mj_setConst(model, mujoco.MjData(model))
-    inertias = _design_inertias(model, plant, dofs)
-    mujoco.mj_setConst(model, mujoco.MjData(model))
-    for index, (joint, inertia) in enumerate(zip(servos, inertias, strict=True)):
-        damping, stiffness = _DAMPING * inertia / step, _STIFFNESS * inertia / step**2
+    """Sets what the compiler would overwrite or round."""
+    step = plant.timestep
+    for index, joint in enumerate(plant.servos):
         by_position = plant.mode(joint) == "position"
-        model.actuator_gainprm[index, 0] = stiffness if by_position else damping
-        model.actuator_biasprm[index, 1] = -stiffness if by_position else 0.0
-        model.actuator_forcerange[index] *= damping * joint.velocity
-        model.actuator_biasprm[len(servos) + index, 2] = -damping
+        gain = 1 / (LAG_STEPS * step**2) if by_position else 1 / step
+        model.actuator_gear[index, 0] = _IDLE_GEAR
+        model.actuator_gainprm[index, 0] = gain
+        model.actuator_biasprm[index, 1] = -gain / _IDLE_GEAR if by_position else 0.0
+        dof = model.joint(joint.name).dofadr[0]
+        model.dof_solref[dof] = 0, -_IMPEDANCE / step  # a damping that takes all speed in one step
+        model.dof_solimp[dof, :2] = _IMPEDANCE
+        model.dof_invweight0[dof] = min(model.dof_invweight0[dof], 1 / _FELT_INERTIA)
 
 
-def _design_inertias(model: mujoco.MjModel, plant: Plant, dofs: list[int]) -> Floats:
-    """What to tune each joint for. An arm's zero pose is often upright, where its first joint has
-    next to nothing to turn; tuned for that, it would ring when the arm is stretched out."""
-    motors, at_zero = model.dof_armature[dofs], model.dof_M0[dofs]
-    most = _heaviest(model, plant)[dofs] - motors
-    ringing = most + motors > _MOST_MISMATCH * at_zero
-    ringing &= np.array([plant.mode(joint) == "position" for joint in plant.servos], dtype=bool)
-    model.dof_armature[dofs] = np.where(ringing, np.maximum(motors, _MOTOR_SHARE * most), motors)
-    return np.where(ringing, model.dof_armature[dofs] + _LOAD_SHARE * most, at_zero)
+def holding_friction(effort: float) -> float:
+    """The `frictionloss` of a servo with this rated effort."""
+    return min(effort, _UNRATED_EFFORT)
 
 
-def _heaviest(model: mujoco.MjModel, plant: Plant) -> Floats:
-    """Each degree of freedom's greatest inertia, motor included, over a fixed sample of poses."""
-    data, random = mujoco.MjData(model), np.random.default_rng(0)
-    joints = [joint for joint in plant.scene.joints.values() if isfinite(joint.lower)]
-    places = [model.joint(joint.name).qposadr[0] for joint in joints]
-    most, diagonal = np.zeros(model.nv), model.M_rowadr + model.M_rownnz - 1
-    for _ in range(_POSES):
-        data.qpos[places] = [random.uniform(joint.lower, joint.upper) for joint in joints]
-        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_makeM):
-            stage(model, data)
-        most = np.maximum(most, data.M[diagonal])
-    return most
+class Motors:
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, plant: Plant) -> None:
+        self._model, self._data, self._demands = model, data, data.actuator_force
+        self._positions, self._per_step = data.qpos, plant.timestep**-2
+        self._bounded = [
+            (index, int(model.joint(joint.name).qposadr[0]), joint)
+            for index, joint in enumerate(plant.servos)
+            if plant.mode(joint) == "velocity" and isfinite(joint.lower)
+        ]
+        # Friction rows follow the equalities', in the order of the degrees of freedom.
+        dofs = [int(model.joint(joint.name).dofadr[0]) for joint in plant.servos]
+        self._order = None if dofs == sorted(dofs) else np.argsort(dofs)
+        self._dofs, self._guess = np.array(sorted(dofs), dtype=np.intp), data.qacc_warmstart
+        self._wheels = [
+            (sorted(dofs).index(dof), most)
+            for dof, joint in zip(dofs, plant.servos, strict=True)
+            if isfinite(most := plant.most_acceleration(joint))
+        ]
 
-
-def _vehicle_inertia(model: mujoco.MjModel, wheel: int) -> float:
-    """The whole robot's mass, as a wheel that moves it feels it."""
-    radius = model.geom_rbound[model.geom_bodyid == wheel].max(initial=0.0)
-    return model.body_subtreemass[model.body_rootid[wheel]] * radius**2
+    def drive(self) -> None:
+        """Once between the halves of each step, with the targets in the controls."""
+        data, demands = self._data, self._demands
+        mj_fwdActuation(self._model, data)
+        for index, place, joint in self._bounded:  # a velocity servo halts at the end of its range
+            position = self._positions.item(place)
+            least = min(joint.lower - position, 0.0) * self._per_step
+            most = max(joint.upper - position, 0.0) * self._per_step
+            demands[index] = min(max(demands.item(index), least), most)
+        first = data.ne
+        references = data.efc_aref[first : first + len(demands)]
+        references += demands if self._order is None else demands.take(self._order)
+        for row, most in self._wheels:
+            references[row] = min(max(references.item(row), -most), most)
+        # Unless a servo saturates this is the answer. From further off the solver can stop short.
+        self._guess[self._dofs] = references

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import isinf
+from math import hypot, inf, isinf
 
 import numpy as np
 
@@ -13,9 +13,16 @@ from cdv_bench.engines.drives import Drive, JointDrive
 from cdv_bench.engines.model import Inertial, Joint, Link, Model, Shape
 from cdv_bench.engines.pose import ORIGIN, Pose
 from cdv_bench.engines.scene import Scene
+from cdv_bench.engines.wheels import wheels
 
+# A position servo demands the speed that would close its error in this many steps. Any fewer, and
+# a joint at its rated speed has too little room to halt in.
+LAG_STEPS = 3
 DENSITY = 500.0  # kg/m³ of its bounding box, for a solid link that states no mass
 MAX_MOVING_MESH = 50.0  # m across: far more than a robot's link, and less than one in millimetres
+# The share of a base's weight that its driven wheels can count on: casters bear the rest, and take
+# more of it while the base speeds up.
+_DRIVEN_WEIGHT = 1 / 3
 _LEAST = Inertial(1e-3, np.zeros(3), np.zeros((3, 3)))
 _LEAST_GYRATION = 1e-3  # m
 
@@ -108,6 +115,19 @@ class Plant:
         """The joints that take a target, in the order of the engines' target vector."""
         joints = (body.joint for body in self.bodies if body.joint)
         return [joint for joint in joints if self.mode(joint) in ("position", "velocity")]
+
+    def most_acceleration(self, joint: Joint) -> float:
+        """In rad/s², what a base's wheel can pass on to the floor; inf for any other joint.
+
+        Its servo asks for no more, because the engines part ways when a wheel spins: on MuJoCo a
+        sliding contact lifts off, and the base hops."""
+        model = self.scene.model_of(joint)
+        base = wheels(model) if self.mode(joint) == "velocity" else None
+        if not base or joint.name not in base.left + base.right:
+            return inf
+        tyre = next(link for link in model.links if link.joint is joint)
+        friction = min(1.0, *(shape.friction for shape in tyre.collisions))
+        return _DRIVEN_WEIGHT * friction * hypot(*self.scene.gravity) / base.radius or inf
 
     def body(self, name: str, kinds: Sequence[str], where: Where | None = None) -> Body:
         body = self.placed[self.scene.link(name, where).name][0]

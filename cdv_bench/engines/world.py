@@ -1,6 +1,7 @@
 """The simulated world, the same on either engine: reset, command, step, read."""
 
 from collections.abc import Mapping, Sequence
+from math import sqrt
 from types import MappingProxyType
 
 import mujoco
@@ -21,6 +22,7 @@ from cdv_bench.engines.rays import Fan
 from cdv_bench.engines.scene import Scene
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together
+_NOISE = 1e-9  # m/s and rad/s: a gain in speed over one step that is only the solver's rounding
 _DIVERGENCES = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}"))
     for name in ("QPOS", "QVEL", "QACC", "CTRL")
@@ -49,7 +51,7 @@ class World:
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
-        self._disturbed = True
+        self._still = False  # whether all that is simulated rests; puppets cannot disturb it
         self._fans: dict[tuple[str, bytes], Fan] = {}
 
     def reset(
@@ -67,18 +69,18 @@ class World:
         """Fills `out[i]` with the probes after step i. A 1-D command is held for every step."""
         if len(self._readings) != len(out):
             self._readings = np.empty((len(out), self._readings.shape[1]))
-        if self._is_still() and self._engine.needs_no_physics(commands):
+        if self._still and self._engine.needs_no_physics(commands):
             self._engine.pose(commands, self._readings)
         else:
             self._engine.step(commands, self._readings)
+            self._still = self._has_settled()
         if self._differences:
             self._differences.fill(self._readings)
         self._geometry.to_columns(self._readings, out)
-        self._disturbed = False
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""
-        return self._is_still() and not (self._differences and self._differences.moving)
+        return self._still and not (self._differences and self._differences.moving)
 
     def has_diverged(self) -> bool:
         """Whether MuJoCo met a NaN or a huge value in this test. It then starts afresh, unasked."""
@@ -108,9 +110,14 @@ class World:
     def close(self) -> None:
         self._engine.close()
 
-    def _is_still(self) -> bool:
-        """Whether everything that is simulated rests. Puppets cannot disturb it."""
-        return not self._disturbed and self._velocities.dot(self._velocities) < REST_SPEED**2
+    def _has_settled(self) -> bool:
+        """Being slow is not enough: so is a commanded creep, a swing at its turning point, and a
+        fall that has only just begun."""
+        speed = sqrt(self._velocities.dot(self._velocities))
+        if not speed < REST_SPEED or self._engine.is_told_to_move():
+            return False
+        before = self._velocities - self._plant.timestep * self._geometry.data.qacc
+        return speed - _NOISE <= sqrt(before.dot(before)) < REST_SPEED
 
     def _after_change(self) -> Floats:
         """Gives the probes now, having noted which bodies are posed from here on."""
@@ -119,7 +126,7 @@ class World:
         columns = self._geometry.motions_of({*self._plant.puppets, *self._engine.carried})
         sensed = self._geometry.data.sensordata
         self._differences = Differences(columns, sensed, self._plant.timestep) if columns else None
-        self._disturbed = True
+        self._still = False
         return row[0]
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from table_operator import ENGINES
 
 from cdv_bench.engines.drives import JointDrive
 from cdv_bench.engines.probes import JointProbe
@@ -13,23 +14,25 @@ BOOM = """<robot name="boom"><link name="post"/>
 LEVEL, AGAINST_GRAVITY = "0 0 1", "0 1 0"
 
 
-def follow(tmp_path, axis, targets, start=0.0, batch=5):
+def follow(tmp_path, axis, targets, start=0.0, batch=5, engine="mujoco"):
     """The positions and velocities of a heavy boom that is given one target a step."""
     (tmp_path / "boom.urdf").write_text(BOOM.format(axis))
-    world = World(
-        load_scene(tmp_path / "boom.urdf"), "mujoco", [JointProbe("j")], [JointDrive("j")]
-    )
+    world = World(load_scene(tmp_path / "boom.urdf"), engine, [JointProbe("j")], [JointDrive("j")])
     world.reset({"j": start})
     rows = np.empty((len(targets), 2))
     for at in range(0, len(targets), batch):
         world.step(targets[at : at + batch, None], rows[at : at + batch])
+    world.close()
     return rows.T
 
 
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("axis", [LEVEL, AGAINST_GRAVITY])
 @pytest.mark.parametrize("start", [-1.8, 1.8])
-def test_a_heavy_joint_reaches_its_rated_speed_and_does_not_overshoot_a_jump(tmp_path, axis, start):
-    positions, velocities = follow(tmp_path, axis, np.zeros(250), start)
+def test_a_heavy_joint_reaches_its_rated_speed_and_does_not_overshoot_a_jump(
+    tmp_path, axis, start, engine
+):
+    positions, velocities = follow(tmp_path, axis, np.zeros(250), start, engine=engine)
     assert abs(velocities).max() == pytest.approx(2.0, rel=0.02)
     assert (-positions * np.sign(start)).max() < 0.005
     assert positions[-1] == pytest.approx(0, abs=1e-4)
@@ -41,9 +44,10 @@ def test_a_quick_smooth_motion_is_not_held_back(tmp_path):
     assert targets[-1] - positions[-1] < 1.2 * 0.04
 
 
-def test_braking_does_not_depend_on_how_steps_are_batched(tmp_path):
-    targets = np.repeat([1.0, -0.5, 0.3], [43, 31, 46])
-    traces = {follow(tmp_path, LEVEL, targets, batch=size).tobytes() for size in (1, 5, 120)}
+@pytest.mark.parametrize("engine", ENGINES)
+def test_braking_does_not_depend_on_how_steps_are_batched(tmp_path, engine):
+    targets = np.repeat([1.0, -0.5, 0.9], [43, 31, 46])  # never at rest, to be skipped
+    traces = {follow(tmp_path, LEVEL, targets, 0.0, size, engine).tobytes() for size in (1, 5, 120)}
     assert len(traces) == 1
 
 

@@ -15,10 +15,12 @@ from cdv_bench.engines.gazebo.simulator import Part, Servo
 from cdv_bench.engines.gazebo.world_file import OUT_OF_SIGHT, WorldFile
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.model import Joint
-from cdv_bench.engines.plant import Body
+from cdv_bench.engines.plant import LAG_STEPS, Body
 from cdv_bench.engines.pose import Pose
 
 SHOW_VARIABLE = "CDV_GAZEBO_SHOW"  # names the partition in which a GUI can watch the run
+_BEDDING = 1e-7  # m: far above rounding errors, and far below anything that is measured
+_MIMIC_LAG = 2  # steps: any quicker, and two fingers push what they hold to and fro for ever
 
 
 class GazeboEngine(Engine):
@@ -35,28 +37,48 @@ class GazeboEngine(Engine):
         self._parts = [self._part(joint_id) for joint_id in range(self.model.njnt)]
 
     def _restart(self) -> None:
+        self._bed_in()
         path, state = str(self._file.path), self.data.qpos.tolist()
         self._simulator.load(path, self.plant.timestep, self._parts, state)
         mujoco.mj_step1(self.model, self.data)
 
+    def _bed_in(self) -> None:
+        """DART's contacts have no margin, so what starts exactly on the floor may miss it by a
+        rounding error and fall for a step. The higher a body, the more it sinks, for stacks."""
+        places = [part.index + 2 for part in self._parts if not part.joint]
+        for rank, place in enumerate(sorted(places, key=self.data.qpos.item), start=1):
+            self.data.qpos[place] -= rank * _BEDDING
+
     def step(self, commands: Floats, readings: Floats) -> None:
+        controls = np.tile(self._control, (len(readings), 1))
+        controls[:, self._slots] = commands
+        self._control[:] = controls[-1]
+        brakes, jumps = self._brakes, self._brakes.jumps(commands)
+        if jumps or brakes.engaged:  # braking needs the state before each step
+            for index, control in enumerate(controls):
+                self.data.ctrl[:] = control[: self._targets]
+                brakes.apply(jumps.get(index, []))
+                control[: self._targets] = self.data.ctrl
+                self._run(control[None], readings[index : index + 1])
+        else:
+            self._run(controls, readings)
+        if self._file.doubles:
+            self._show([*self.plant.puppets, *self.carried])
+
+    def _run(self, controls: Floats, readings: Floats) -> None:
         """Velocities are differences of positions, which is what DART integrates. Reading them
         from Gazebo would double the calls."""
         model, data, step = self.model, self.data, self.plant.timestep
         qpos, qvel, sensed = data.qpos, data.qvel, self._sensed
-        controls = np.tile(self._control, (len(readings), 1))
-        controls[:, self._slots] = commands
         for index, state in enumerate(self._simulator.step(controls[:, : self._targets].tolist())):
             mujoco.mj_setState(model, data, controls[index], CONTROL)
-            before = qpos.copy()
+            positions, velocities = qpos.copy(), qvel.copy()
             qpos[:] = state
-            mujoco.mj_differentiatePos(model, qvel, step, before, qpos)
+            mujoco.mj_differentiatePos(model, qvel, step, positions, qpos)
             self.move_carried()
             mujoco.mj_step1(model, data)
             readings[index] = sensed
-        self._control[:] = controls[-1]
-        if self._file.doubles:
-            self._show([*self.plant.puppets, *self.carried])
+        data.qacc[:] = (qvel - velocities) / step
 
     def needs_no_physics(self, commands: Floats) -> bool:
         """A GUI sees people move only when Gazebo steps."""
@@ -92,7 +114,11 @@ class GazeboEngine(Engine):
         mode, limits = self.plant.mode(joint), (joint.lower, joint.upper)
         if joint.mimic:
             leader, *line = joint.mimic
-            return Servo(mode, int(self.model.joint(leader).qposadr[0]), *limits, inf, *line)
+            return Servo(
+                mode, int(self.model.joint(leader).qposadr[0]), *limits, inf, inf, _MIMIC_LAG, *line
+            )
         if mode == "passive":
             return None
-        return Servo(mode, self.plant.servos.index(joint), *limits, joint.velocity, 1.0, 0.0)
+        source = self.plant.servos.index(joint)
+        gain = self.plant.most_acceleration(joint) * self.plant.timestep
+        return Servo(mode, source, *limits, joint.velocity, gain, LAG_STEPS, 1.0, 0.0)

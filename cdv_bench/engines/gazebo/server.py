@@ -100,6 +100,9 @@ class Server:
     def link(self, model: str) -> Any:
         return self._sim.Link(self.model(model).canonical_link(self.ecm))
 
+    def links(self, model: str) -> list[Any]:
+        return [self._sim.Link(entity) for entity in self.model(model).links(self.ecm)]
+
     def joint(self, model: str, name: str) -> Any:
         return self._sim.Joint(self.model(model).joint_by_name(self.ecm, name))
 

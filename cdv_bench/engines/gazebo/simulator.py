@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 from cdv_bench.engines.gazebo.server import Server, installed_release
 
-_LAG = 3  # steps, of a position servo; about the same as on MuJoCo
-_MIMIC_LAG = 2  # any quicker, and two fingers push what they hold to and fro for ever
 _STILL = 1e-7  # m/s or rad/s
 
 Numbers = Sequence[float]
@@ -23,6 +21,8 @@ class Servo(NamedTuple):
     lower: float
     upper: float
     fastest: float
+    gain: float  # the most speed that it gains or loses in a step
+    lag: int  # steps
     multiplier: float
     offset: float
 
@@ -47,6 +47,7 @@ class Simulator:
         """Models that move arrive one step apart. DART orders the shapes that arrive together by
         their models' addresses in memory, and that order changes how contacts are solved."""
         self._step, self._state, self._targets = step, state, None
+        self._earlier = state  # a step before
         self._held: dict[str, tuple[Numbers, bool]] = {}
         self._shown: dict[str, Numbers] = {}
         self._server.start(path)
@@ -64,7 +65,7 @@ class Simulator:
         for row in targets:
             self._targets = row
             self._server.run(1)
-            self._state = self._read()
+            self._earlier, self._state = self._state, self._read()
             states.append(self._state)
         return states
 
@@ -94,8 +95,9 @@ class Simulator:
     def _attach(self, part: Part) -> Any:
         ecm = self._server.ecm
         if not part.joint:
-            (link := self._server.link(part.model)).enable_velocity_checks(ecm, True)
-            return link
+            for link in self._server.links(part.model):
+                link.enable_velocity_checks(ecm, True)
+            return self._server.link(part.model)
         joint = self._server.joint(part.model, part.joint)
         joint.enable_position_check(ecm, True)
         joint.reset_position(ecm, [self._state[part.index]])
@@ -119,29 +121,31 @@ class Simulator:
         """DART reaches a commanded velocity in one step, as far as the effort limit allows.
         Once commanded, a joint that is sent nothing brakes, which saves a costly call."""
         ecm, state, rate = self._server.ecm, self._state, 1 / self._step
-        for send, index, mode, source, lower, upper, fastest, multiplier, offset in self._servos:
+        for send, index, mode, source, lower, upper, top, gain, lag, ratio, offset in self._servos:
             position = state[index]
             if mode == "position":
-                speed = (min(max(targets[source], lower), upper) - position) * rate / _LAG
+                speed = (min(max(targets[source], lower), upper) - position) * rate / lag
             elif mode == "velocity":
-                speed = min(
-                    max(targets[source], (lower - position) * rate), (upper - position) * rate
-                )
+                least, most = min(lower - position, 0.0), max(upper - position, 0.0)
+                speed = min(max(targets[source], least * rate), most * rate)
+                present = (position - self._earlier[index]) * rate
+                speed = min(max(speed, present - gain), present + gain)
             else:
-                speed = (multiplier * state[source] + offset - position) * rate / _MIMIC_LAG
+                speed = (ratio * state[source] + offset - position) * rate / lag
             if not -_STILL < speed < _STILL:
-                send(ecm, (min(max(speed, -fastest), fastest),))
+                send(ecm, (min(max(speed, -top), top),))
 
     def _place_held(self) -> None:
         """A pose command leaves the velocity alone, and on Harmonic a velocity command stays in
-        force for ever. So a wrench takes the velocity away."""
+        force for ever. So a wrench takes the velocity away, from every link: what a base's wheels
+        kept would jolt it."""
         ecm, zero = self._server.ecm, self._server.math.Vector3d()
         for model, (pose, release) in list(self._held.items()):
-            link = self._server.link(model)
-            mass = link.world_inertial(ecm).mass_matrix().mass()
-            momentum = link.world_inertia_matrix(ecm) * link.world_angular_velocity(ecm)
-            link.add_world_force(ecm, link.world_linear_velocity(ecm) * (-mass / self._step))
-            link.add_world_wrench(ecm, zero, momentum * (-1 / self._step))
+            for link in self._server.links(model):
+                mass = link.world_inertial(ecm).mass_matrix().mass()
+                momentum = link.world_inertia_matrix(ecm) * link.world_angular_velocity(ecm)
+                link.add_world_force(ecm, link.world_linear_velocity(ecm) * (-mass / self._step))
+                link.add_world_wrench(ecm, zero, momentum * (-1 / self._step))
             self._server.move(model, pose)
             if release:
                 del self._held[model]
