@@ -19,7 +19,7 @@ from cdv_bench.engines.plant import LAG_STEPS, Body
 from cdv_bench.engines.pose import Pose
 
 SHOW_VARIABLE = "CDV_GAZEBO_SHOW"  # names the partition in which a GUI can watch the run
-_BEDDING = 1e-7  # m: far above rounding errors, and far below anything that is measured
+_BEDDING = 2e-6  # m: far above rounding errors, and far below anything that is measured
 _MIMIC_LAG = 2  # steps: any quicker, and two fingers push what they hold to and fro for ever
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from cdv_bench.engines.gazebo.server import Server, installed_release
 
+_HALT_STEPS = 10  # to undo one step's fall, for a joint with a tenth of its effort to spare
 _STILL = 1e-7  # m/s or rad/s
 
 Numbers = Sequence[float]
@@ -106,11 +107,11 @@ class Simulator:
 
     def _go_to_start(self, handles: dict[Part, Any]) -> None:
         """Undoes what gravity did while the models arrived. A step that resets a joint's velocity
-        ignores its command, so the servos take hold in a step of their own."""
+        ignores its command, so the servos take hold in steps of their own."""
         self._server.run(1)
         for send, *_ in self._servos:
             send(self._server.ecm, [0.0])
-        self._server.run(1)
+        self._server.run(_HALT_STEPS)
         for part, handle in handles.items():
             if part.joint:
                 handle.reset_position(self._server.ecm, [self._state[part.index]])
