@@ -47,7 +47,8 @@ class Mjcf:
         add(self.root, "compiler", angle="radian", inertiafromgeom=False)
         option = add(self.root, "option", timestep=step, gravity=self.plant.scene.gravity)
         # The discrete integrator would work out the constraints anew, and so undo Motors.drive.
-        option.attrib.update(integrator="implicitfast", cone="elliptic", impratio="100")
+        # The implicit ones go by the solver's forces, whose last digits shake a light wrist.
+        option.attrib.update(integrator="Euler", cone="elliptic", impratio="100")
         # A silent reset after a divergence would hide it; NaN in the trace is never a pass.
         add(option, "flag", sleep="enable", autoreset="disable")
         # With no margin, a body that starts exactly on the floor falls for a step.
