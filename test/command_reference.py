@@ -1,4 +1,4 @@
-"""Writes the part of docs/commands.md that comes from the commands themselves. Run it to do so."""
+"""Run this to write the part of docs/reference/commands.md that comes from the commands."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from cdv_bench.cli.main import build_app
 
-PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "commands.md"
 MARK = "<!-- The rest is written by `python test/command_reference.py`. -->\n"
 
 

@@ -25,7 +25,7 @@ def test_the_package_and_its_help_load_no_simulator_and_no_ros(code):
 
 
 def test_every_public_name_is_in_the_reference():
-    listed = set(re.findall(r"`(\w+)", (ROOT / "docs" / "api.md").read_text()))
+    listed = set(re.findall(r"`(\w+)", (ROOT / "docs" / "reference" / "api.md").read_text()))
     assert set(cdv_bench.__all__) - listed == set()
 
 

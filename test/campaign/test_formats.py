@@ -17,7 +17,7 @@ from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.write import write_reports
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "format_1"
-MANUAL = Path(__file__).parents[2] / "docs" / "formats.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "reference" / "formats.md"
 WORDING = ("problems",)
 WITHOUT_PICKLE = """
 import pickle, sys

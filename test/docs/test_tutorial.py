@@ -1,11 +1,11 @@
-"""Follows docs/tutorial.md as a reader would: its commands, its edits and the output it shows."""
+"""Follows the tutorial as a reader would: its commands, its edits and the output it shows."""
 
 import os
 import re
 import subprocess
 from pathlib import Path
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial" / "first-bench.md"
 
 
 def edit(folder, diff):
