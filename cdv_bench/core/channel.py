@@ -1,9 +1,13 @@
 """A named stream of messages between the bench and the controller, and its ROS topic."""
 
 from dataclasses import KW_ONLY, dataclass, field as dataclass_field
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from cdv_bench.core.errors import Where, caller, unknown
+
+# A plain message, or a part of one: dicts, lists, arrays, numbers and text. Its shape is that of
+# its channel's ROS type, which is known only at run time.
+Plain: TypeAlias = Any
 
 _DIRECTIONS = ("input", "output")  # as the controller sees them
 
@@ -43,7 +47,7 @@ class Channel:
             raise unknown("direction", self.direction, _DIRECTIONS, self.where)
 
 
-def pick(message: Any, path: str) -> Any:
+def pick(message: Plain, path: str) -> Plain:
     """The part of a plain message at a dotted path such as `linear.x` or `ranges.0`."""
     for key in filter(None, path.split(".")):
         message = message[int(key)] if key.isdigit() else message[key]

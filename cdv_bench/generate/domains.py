@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from math import floor, inf, isfinite, log10
 from random import Random
-from typing import Any
+from typing import Any, TypeAlias
 
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.seeds import SEED_LIMIT
 
 Value = bool | int | float | str
+# A `Value` in the hands of code that knows its domain, and so which of those types it has.
+Drawn: TypeAlias = Any
 
 _DIGITS = 4  # of a range's width, so that scenarios stay readable
 _EDGE_WIDTH = 0.05
@@ -21,28 +23,28 @@ _EDGE_WIDTH = 0.05
 class Domain(ABC):
     """A set of values with a distribution. Shrinking moves values towards `simplest`."""
 
-    simplest: Any
+    simplest: Drawn
 
     @abstractmethod
-    def pick(self, chance: float) -> Any:
+    def pick(self, chance: float) -> Drawn:
         """The value for a uniform number in [0, 1)."""
 
     @abstractmethod
     def __contains__(self, value: object) -> bool: ...
 
     @abstractmethod
-    def position(self, value: Any) -> float:
+    def position(self, value: Drawn) -> float:
         """Where a value lies, from 0 to 1."""
 
-    def at(self, position: float) -> Any:
+    def at(self, position: float) -> Drawn:
         """The value at a position from 0 to 1. Unlike `pick`, it ignores weights."""
         return self.pick(min(position, 1 - 1e-12))
 
-    def nearest(self, value: Any) -> Any:
+    def nearest(self, value: Drawn) -> Drawn:
         """The member that best stands in for an edited value."""
         return value if value in self else self.simplest
 
-    def near(self, value: Any, random: Random, spread: float) -> Any:
+    def near(self, value: Drawn, random: Random, spread: float) -> Drawn:
         """A neighbour, about `spread` of the width away where values are ordered."""
         return self.pick(random.random())
 
@@ -61,26 +63,26 @@ class Range(Domain):
         self.simplest = self.nearest(0) if simplest is None else simplest
         _require(self.simplest in self, f"the simplest value {simplest!r} is not in {self}")
 
-    def pick(self, chance: float) -> Any:
+    def pick(self, chance: float) -> Drawn:
         if chance >= self.edges:
             return self.at((chance - self.edges) / (1 - self.edges))
         side, depth = divmod(2 * chance / self.edges, 1)
         inset = max(0.0, 2 * depth - 1) * _EDGE_WIDTH
         return self.at(1 - inset if side else inset)
 
-    def at(self, position: float) -> Any:
+    def at(self, position: float) -> Drawn:
         if not 0 < position < 1:
             return float(self.low if position <= 0 else self.high)
         value = round(self.low + position * (self.high - self.low), self._digits)
         return value if self.low <= value <= self.high else self.nearest(value)
 
-    def position(self, value: Any) -> float:
+    def position(self, value: Drawn) -> float:
         return (value - self.low) / (self.high - self.low or 1)
 
-    def nearest(self, value: Any) -> Any:
+    def nearest(self, value: Drawn) -> Drawn:
         return float(min(max(value, self.low), self.high) if _is_number(value) else self.simplest)
 
-    def near(self, value: Any, random: Random, spread: float) -> Any:
+    def near(self, value: Drawn, random: Random, spread: float) -> Drawn:
         return self.at(random.gauss(self.position(value), spread))
 
     def __contains__(self, value: Any) -> bool:
@@ -100,13 +102,13 @@ class Integers(Range):
         _require(whole, f"Integers needs whole bounds; got {low!r}, {high!r}")
         super().__init__(low, high, edges=edges, simplest=simplest)
 
-    def at(self, position: float) -> Any:
+    def at(self, position: float) -> Drawn:
         return self.nearest(self.low + floor(position * (self.high - self.low + 1)))
 
-    def position(self, value: Any) -> float:
+    def position(self, value: Drawn) -> float:
         return (value - self.low + 0.5) / (self.high - self.low + 1)
 
-    def nearest(self, value: Any) -> Any:
+    def nearest(self, value: Drawn) -> Drawn:
         return round(super().nearest(value))
 
     def __contains__(self, value: Any) -> bool:
@@ -121,10 +123,10 @@ class Seed(Domain):
     def pick(self, chance: float) -> int:
         return int(chance * SEED_LIMIT)
 
-    def position(self, value: Any) -> float:
+    def position(self, value: Drawn) -> float:
         return 0.0
 
-    def nearest(self, value: Any) -> int:
+    def nearest(self, value: Drawn) -> int:
         return int(super().nearest(value))
 
     def __contains__(self, value: Any) -> bool:
@@ -137,7 +139,7 @@ class Seed(Domain):
 class Choice(Domain):
     """Classes, each a value or a `Range`; a mapping gives their weights. The first is simplest."""
 
-    def __init__(self, classes: Iterable[Value | Range] | Mapping[Any, float]) -> None:
+    def __init__(self, classes: Iterable[Value | Range] | Mapping[Drawn, float]) -> None:
         _require(not isinstance(classes, set | frozenset | str), "give the choices as a list")
         weights = classes if isinstance(classes, Mapping) else Counter(classes)
         self.classes = tuple(each for each, weight in weights.items() if weight)
@@ -150,7 +152,7 @@ class Choice(Domain):
         first = self.classes[0]
         self.simplest = first.simplest if isinstance(first, Range) else first
 
-    def pick(self, chance: float) -> Any:
+    def pick(self, chance: float) -> Drawn:
         index = bisect_right(self._ends, chance)
         chosen = self.classes[index]
         if not isinstance(chosen, Range):
@@ -158,19 +160,19 @@ class Choice(Domain):
         start = self._ends[index - 1] if index else 0.0
         return chosen.pick((chance - start) / (self._ends[index] - start))
 
-    def at(self, position: float) -> Any:
+    def at(self, position: float) -> Drawn:
         scaled = position * len(self.classes)
         index = min(max(int(scaled), 0), len(self.classes) - 1)
         chosen = self.classes[index]
         return chosen.at(scaled - index) if isinstance(chosen, Range) else chosen
 
-    def position(self, value: Any) -> float:
+    def position(self, value: Drawn) -> float:
         index = self._index(value) or 0
         chosen = self.classes[index]
         within = chosen.position(value) if isinstance(chosen, Range) else 0.5
         return (index + within) / len(self.classes)
 
-    def near(self, value: Any, random: Random, spread: float) -> Any:
+    def near(self, value: Drawn, random: Random, spread: float) -> Drawn:
         chosen = self.classes[self._index(value) or 0]
         if isinstance(chosen, Range) and random.random() > spread:
             return chosen.near(value, random, spread)
@@ -178,7 +180,7 @@ class Choice(Domain):
         other = random.choice([each for each in self.classes if each is not chosen] or [chosen])
         return other.pick(random.random()) if isinstance(other, Range) else other
 
-    def nearest(self, value: Any) -> Any:
+    def nearest(self, value: Drawn) -> Drawn:
         """The class as it was declared, so that 1 in a file is True or 1.0 where that is meant."""
         fitting = (each for each in self.classes if _has(each, value))
         members = [each.nearest(value) if isinstance(each, Range) else each for each in fitting]
