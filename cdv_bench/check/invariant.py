@@ -7,7 +7,7 @@ from cdv_bench.check.explain import culprit
 from cdv_bench.check.logic import FALSE
 from cdv_bench.check.monitor import SignalMonitor, SignalProperty
 from cdv_bench.check.node import Node, duration, pointwise
-from cdv_bench.check.signals import Condition
+from cdv_bench.check.signals import Condition, latch
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats
 
@@ -34,7 +34,8 @@ class Invariant(SignalProperty):
         self.signals, self.units = (required, active), _units(required)
         self.start = start
         self.lapse = Condition("lapse of {} in {}", self.signals, pointwise(_lapse))
-        self.breach = self.lapse.steady_for(grace) if duration(grace, "grace") else self.lapse
+        self.grace = duration(grace, "grace")
+        self.breach = self.lapse.steady_for(grace) if self.grace else self.lapse
         self.excess = f" for {grace:g} s" if grace else ""
         timers = [(self.lapse, grace)] if grace else []
         timers += [(countdown[0], countdown[1] + grace)] if countdown else []
@@ -48,6 +49,10 @@ class Invariant(SignalProperty):
     def __str__(self) -> str:
         allowance = self.excess and f", with no lapse{self.excess}"
         return f"{self.required}{self.scope or ', always'}{allowance}"
+
+    def count_only_after(self, tried: Condition) -> None:
+        """Count no activation until `tried` has been true. It may read only what this does."""
+        self.start = (self.active & latch(tried)).rises
 
     def monitor(self) -> "InvariantMonitor":
         return InvariantMonitor(self)
@@ -71,6 +76,9 @@ class InvariantMonitor(SignalMonitor):
         self._invariant = invariant
         self._lapsing = self._active = False
         self._deadline: int | None = None
+        self._began: int | None = None
+        self._could_fail = not invariant.grace
+        self._has_lapsed = False
 
     def step(self, chunk: Chunk) -> None:
         invariant = self._invariant
@@ -79,10 +87,19 @@ class InvariantMonitor(SignalMonitor):
         self._lapsing, self._active = chunk[invariant.lapse][-1] >= 0, active[-1] >= 0
         spans = [span for running, span in invariant.timers if chunk[running][-1] > 0]
         self._deadline = int(chunk.times[-1]) + max(spans) if spans else None
+        if not self._could_fail:
+            self._note_shortness(chunk)
         worst = float(breach.max())
         if worst >= 0:
             worst = self._examine(chunk, breach)
         self.margin = min(self.margin, -worst)
+
+    def _note_shortness(self, chunk: Chunk) -> None:
+        """A trace that is shorter than the grace excuses every lapse, however bad."""
+        if self._began is None:
+            self._began = int(chunk.times[0])
+        self._could_fail = int(chunk.times[-1]) - self._began >= self._invariant.grace
+        self._has_lapsed |= bool(chunk[self._invariant.lapse].max() > 0)
 
     def _examine(self, chunk: Chunk, breach: Floats) -> float:
         """Note the first doubt and the first failure, and give the worst known breach."""
@@ -105,6 +122,8 @@ class InvariantMonitor(SignalMonitor):
             return f"while {invariant.required} still had to hold"
         if invariant.excess and self._lapsing:
             return f"during a lapse of {invariant.required}"
+        if self._has_lapsed and not self._could_fail:
+            return f"too soon for any lapse of {invariant.required} to last{invariant.excess}"
         return None
 
 

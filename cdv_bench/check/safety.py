@@ -81,12 +81,17 @@ def speed_limit(
     text: str = "",
     **options: Any,
 ) -> Requirement:
-    """Each frame, joint or speed stays at or under `limit`: always, or only `when`."""
+    """Each frame, joint or speed stays at or under `limit`: always, or only `when`.
+
+    It is not activated until one of them has moved, unless the limit forbids moving at all.
+    """
     speeds = _speeds(movers)
     if any(speed.unit == "m/s" for speed in speeds):  # then so is the limit
         speeds = [*map(_linear, speeds)]
     slow = all_of(speed <= limit for speed in speeds)
     rule = always(slow, grace) if when is None else whenever(when).hold(slow, grace)
+    if limit > STANDSTILL:
+        rule.count_only_after(any_of(speed > STANDSTILL for speed in speeds))
     amount = f"{limit:g} {speeds[0].unit}".strip()
     text = text or f"Speed stays within {amount}" + ("" if when is None else f" while {when}")
     return Requirement(id, text, rule, **options)
@@ -122,12 +127,17 @@ def protective_stop(
     text: str = "",
     **options: Any,
 ) -> Requirement:
-    """Once `demand` has lasted `within` seconds the robot is still, and stays so while it lasts."""
+    """Once `demand` has lasted `within` seconds the robot is still, and stays so while it lasts.
+
+    It is not activated until the robot has moved, as a dead controller would meet it too.
+    """
     if condition(demand).instant:
         raise InputError(f"'{demand}' does not last; give latch(it, what_ends_it)", caller())
     still = all_of(speed <= standstill for speed in _speeds(movers))
+    rule = whenever(demand).hold(still, delay=within)
+    rule.count_only_after(~still)
     text = text or f"The robot stops within {within:g} s of {demand}, and stays stopped"
-    return Requirement(id, text, whenever(demand).hold(still, delay=within), **options)
+    return Requirement(id, text, rule, **options)
 
 
 def protective_separation(

@@ -120,3 +120,29 @@ def test_every_ready_requirement_takes_a_link_at_its_fastest_point():
         separation(link),
     ]
     assert {judge(requirement, happened).verdict for requirement in requirements} == {"failed"}
+
+
+@pytest.mark.parametrize(
+    "requirement",
+    [
+        speed_limit("S", speed, 0.25),
+        speed_limit("S", speed, 0.25, when=gap < 0.5),
+        protective_stop("S", gap < 0.5, speed, within=1),
+    ],
+)
+@pytest.mark.parametrize(("first", "verdict"), [(0, "not_checked"), (0.1, "passed")])
+def test_a_robot_that_never_moves_earns_no_pass(requirement, first, verdict):
+    happened = trace(gap=[1, 0, 0, 0], speed=[first, 0, 0, 0])
+    assert judge(requirement, happened).verdict == verdict
+
+
+def test_a_limit_that_forbids_moving_is_met_by_standing_still():
+    assert judge(speed_limit("S", speed, 0.01), trace(speed=[0, 0])).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("grace", "peak", "verdict"), [(50, 9, "inconclusive"), (50, 0.1, "passed"), (3, 9, "passed")]
+)
+def test_a_grace_longer_than_the_test_excuses_no_lapse(grace, peak, verdict):
+    happened = trace(speed=[0, peak, peak, 0, 0])
+    assert judge(speed_limit("S", speed, 0.25, grace=grace), happened).verdict == verdict
