@@ -13,7 +13,7 @@ MARK = "<!-- The rest is written by `python test/command_reference.py`. -->\n"
 
 def page():
     commands = dict(sorted(_leaves(get_command(build_app()))))
-    shared = {_row(each) for each in _options(commands["run"])}
+    shared = {_row(option) for option in _options(commands["run"])}
     parts = [
         "| Command | Job |\n|---|---|",
         *(f"| [`{n}`](#{n.replace(' ', '-')}) | {_summary(c)} |" for n, c in commands.items()),
@@ -36,14 +36,20 @@ def _summary(command):
 
 
 def _options(command):
-    return [each for each in command.params if each.param_type_name == "option" and not each.hidden]
+    return [
+        parameter
+        for parameter in command.params
+        if parameter.param_type_name == "option" and not parameter.hidden
+    ]
 
 
 def _section(name, command, shared):
-    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    arguments = [
+        parameter for parameter in command.params if parameter.param_type_name == "argument"
+    ]
     usage = " ".join(["cdv-bench", name, *map(_spelt, arguments)])
     own = [row for row in map(_row, [*arguments, *_options(command)]) if row not in shared]
-    common = [f"`{each.opts[0]}`" for each in _options(command) if _row(each) in shared]
+    common = [f"`{option.opts[0]}`" for option in _options(command) if _row(option) in shared]
     parts = [f"\n## {name}", f"`{usage}`", " ".join(command.help.split())]
     parts += ["\n".join(["| | Meaning |", "|---|---|", *own])] if own else []
     parts += [f"As for `run`: {', '.join(common)}."] if common else []

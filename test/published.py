@@ -19,7 +19,7 @@ def rows(data):
 
 
 def first_with(data, *attempts):
-    return [next(row for row in rows(data) if row["attempts"] == each) for each in attempts]
+    return [next(row for row in rows(data) if row["attempts"] == attempt) for attempt in attempts]
 
 
 def simulated(data, rows, **setup):
@@ -33,7 +33,9 @@ def simulated(data, rows, **setup):
             run = runner.simulate(space.concretise(by_name[row["test"]], seed, runner.setup))
             result = runner.judge(row["test"], run)
             assert result.status == "passed", result
-            attempts = " ".join(each.value for each in run.trace.events if each.name == "outcome")
+            attempts = " ".join(
+                event.value for event in run.trace.events if event.name == "outcome"
+            )
             bins = {name: " ".join(result.bins[name]) for name in BINS}
             found.append({"test": result.name, "attempts": attempts, **bins})
     return found

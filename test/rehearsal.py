@@ -21,8 +21,8 @@ def rehearse(
     engine="mujoco",
 ):
     """The stage when it is over, and its trace."""
-    signals = [*reads, *(each for part in parts for each in part.reads)]
-    probes = Needs.union(each.needs for each in signals).probes
+    signals = [*reads, *(read for part in parts for read in part.reads)]
+    probes = Needs.union(wanted.needs for wanted in signals).probes
     drives = [drive for part in parts for drive in part.drives]
     world = World(load_scene(shipped(f"worlds/{scene}.sdf")), engine, probes, drives)
     rig = Rig(world, nanos(0.01), channels, [name for part in parts for name in part.signals])
@@ -42,4 +42,4 @@ def rehearse(
 
 def messages(trace, channel):
     """(seconds, value) for each message on a channel that is not sampled."""
-    return [(each.time / 1e9, each.value) for each in trace.events if each.name == channel]
+    return [(event.time / 1e9, event.value) for event in trace.events if event.name == channel]

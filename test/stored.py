@@ -77,10 +77,10 @@ def reported(folder, results, *, bench=None, finished=True, sections=None, **hea
     """Store the results, write the reports and return the summary."""
     header = Header(**{"command": "run", "setup": SETUP, "generator": "suite"} | header)
     with Store.create(folder, header, bench or description()) as store:
-        for position, each in enumerate(results):
+        for position, result in enumerate(results):
             origin = "bdi" if position % 2 else "random"
             scenario = Scenario(name=f"t{position}", setup=SETUP, origin=origin, steps=[])
-            store.add(StoredTest(position, str(position), scenario, each))
+            store.add(StoredTest(position, str(position), scenario, result))
         for name, content in (sections or {}).items():
             store.put_section(name, content)
         store.mark(finished)

@@ -35,7 +35,9 @@ def test_the_built_in_benches_use_only_public_names():
         for file in (ROOT / "cdv_bench" / "benches").rglob("*.py")
         for module in re.findall(r"^\s*(?:from|import) (cdv_bench\S*)", file.read_text(), re.M)
     }
-    assert {each for each in imported if not each.startswith("cdv_bench.benches")} == {"cdv_bench"}
+    assert {module for module in imported if not module.startswith("cdv_bench.benches")} == {
+        "cdv_bench"
+    }
 
 
 @pytest.fixture(scope="module")

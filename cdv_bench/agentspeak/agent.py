@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from cdv_bench.agentspeak import messages
-from cdv_bench.agentspeak.agenda import Agenda, Wait
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import SELF, key_of, settled, sourced
-from cdv_bench.agentspeak.intention import Event, Frame, Intention
+from cdv_bench.agentspeak.intention import Agenda, Event, Frame, Intention, Wait
 from cdv_bench.agentspeak.library.registry import Mind, agent_functions
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import Plan, Program
@@ -253,6 +252,6 @@ def _blamed(goal: Struct, failure: Failure, frame: Frame | None) -> Struct:
     if frame and frame.next:
         code = rename(resolve(frame.steps[frame.next - 1].term, frame.bindings))
         facts |= {"code": code, "code_src": str(frame.where.file), "code_line": frame.where.line}
-    given = [each for each in failure.annotations if type(each) is Struct]
+    given = [annotation for annotation in failure.annotations if type(annotation) is Struct]
     usual = (Struct(k, (v,)) for k, v in facts.items() if all(k != g.functor for g in given))
     return goal.annotated([*goal.annotations, *given, *usual])

@@ -19,7 +19,7 @@ DEFAULT_STEPS = 2_000_000
 ROUND_MS = 0.1
 
 
-class Outcome(NamedTuple):
+class RunEnd(NamedTuple):
     """How a run ended.
 
     idle: no agent can act. stopped: `.stopMAS`. waiting: only busy waits are left, and no belief
@@ -91,18 +91,18 @@ class System:
             raise InputError(str(error), Where(program.file)) from None
         return self.agents[name]
 
-    def run(self, steps: int = DEFAULT_STEPS) -> Outcome:
+    def run(self, steps: int = DEFAULT_STEPS) -> RunEnd:
         """Let the agents take turns, for at most `steps` reasoning cycles in all."""
         taken = 0
         while True:
             taken += self.rounds(steps - taken, ROUND_MS)
             if self.stopped:
-                return Outcome("stopped", taken)
+                return RunEnd("stopped", taken)
             if taken >= steps:
-                return Outcome("budget", taken, self._looping(steps))
+                return RunEnd("budget", taken, self._looping(steps))
             if (deadline := self.deadline) == inf:
                 spinning = self._spinning()
-                return Outcome("waiting" if spinning else "idle", taken, spinning)
+                return RunEnd("waiting" if spinning else "idle", taken, spinning)
             self.now = deadline
 
     def rounds(self, steps: int, lasting: float = 0.0) -> int:

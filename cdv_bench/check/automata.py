@@ -1,14 +1,16 @@
 """Explicit automata: a table of transitions, or a smach machine."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import smach
 from greenlet import GreenletExit
 
 from cdv_bench.check.node import duration
 from cdv_bench.check.signals import Condition, Signal, condition
-from cdv_bench.check.watch import Outcome, Watch
+from cdv_bench.check.watch import AutomatonEnd, TraceCursor
 from cdv_bench.core.errors import CdvError, InputError, caller, unknown
 
 ENDINGS = ("passed", "failed", "inconclusive")
@@ -46,7 +48,7 @@ class TableAutomaton:
             on for state in self._states.values() for on in state.guards
         ]
 
-    def __call__(self, watch: Watch) -> Outcome:
+    def __call__(self, watch: TraceCursor) -> AutomatonEnd:
         name, spare = next(iter(self._states)), math.inf
         while True:
             state, entered = self._states[name], watch.now
@@ -56,23 +58,23 @@ class TableAutomaton:
             target = state.expired if taken is None else state.targets[taken]
             if target in ENDINGS:
                 reason = "its time limit" if taken is None else state.guards[taken]
-                return Outcome(target, f"in {name}, on {reason}", spare)
+                return AutomatonEnd(target, f"in {name}, on {reason}", spare)
             name = target
 
 
 class SmachAutomaton:
     """`build(watch)` makes a fresh machine whose outcomes are among `ENDINGS`."""
 
-    def __init__(self, build: Callable[[Watch], Any]) -> None:
+    def __init__(self, build: Callable[[TraceCursor], Any]) -> None:
         self._build, self._where = build, caller()
 
-    def __call__(self, watch: Watch) -> Outcome:
+    def __call__(self, watch: TraceCursor) -> AutomatonEnd:
         machine, last = self._build(watch), list[str]()
         machine.register_termination_cb(lambda _, states, __: last.extend(states))
         if (verdict := self._execute(machine)) not in ENDINGS:
             cause = f"the automaton ended with {verdict!r}; its outcomes must be among {ENDINGS}"
             raise InputError(cause, self._where)
-        return Outcome(verdict, f"in {', '.join(last)}")
+        return AutomatonEnd(verdict, f"in {', '.join(last)}")
 
     def _execute(self, machine: Any) -> str:
         try:
@@ -82,3 +84,14 @@ class SmachAutomaton:
             if isinstance(error, GreenletExit | CdvError):
                 raise error from None
             raise InputError(f"the automaton raised {error!r}", self._where) from None
+
+
+@contextmanager
+def quiet_smach() -> Iterator[None]:
+    """Errors are silenced too: smach logs one for every state that the end of a test unwinds."""
+    loggers = smach.loginfo, smach.logwarn, smach.logdebug, smach.logerr
+    smach.set_loggers(*[id] * len(loggers))
+    try:
+        yield
+    finally:
+        smach.set_loggers(*loggers)

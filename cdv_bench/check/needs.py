@@ -47,11 +47,11 @@ class Needs:
     def union(needs: Iterable["Needs"]) -> "Needs":
         parts = list(needs)
         return Needs(
-            tuple(dict.fromkeys(probe for each in parts for probe in each.probes)),
-            _first(each.columns for each in parts),
-            _first(each.events for each in parts),
-            _first(each.calls for each in parts),
-            _first(each.mentions for each in parts),
+            tuple(dict.fromkeys(probe for part in parts for probe in part.probes)),
+            _first(part.columns for part in parts),
+            _first(part.events for part in parts),
+            _first(part.calls for part in parts),
+            _first(part.mentions for part in parts),
         )
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cdv_bench.check.automata import SmachAutomaton, Table, TableAutomaton
+from cdv_bench.check.automata import SmachAutomaton, Table, TableAutomaton, quiet_smach
 from cdv_bench.check.invariant import Invariant
-from cdv_bench.check.quiet import quiet_smach
 from cdv_bench.check.response import Response
 from cdv_bench.check.signals import Condition, Signal, Value, condition, latch
-from cdv_bench.check.watch import Watch, Watched
+from cdv_bench.check.watch import TraceCursor, Watched
 from cdv_bench.core.errors import InputError, caller
 
 
@@ -108,7 +107,7 @@ class After:
         automaton = TableAutomaton(table)
         return Watched(self.start, automaton.guards, automaton)
 
-    def run(self, build: Callable[[Watch], Any], reads: Sequence[Signal]) -> Watched:
+    def run(self, build: Callable[[TraceCursor], Any], reads: Sequence[Signal]) -> Watched:
         """The smach machine from `build(watch)` runs, and its outcome is the verdict.
 
         Its states see the trace through the watch, which offers the signals in `reads`.

@@ -31,15 +31,15 @@ class Requirement:
         self.where = caller()
         if problem := self._problem():
             raise InputError(f"requirement {id!r} {problem}", self.where)
-        self.needs = Needs.union(each.needs for each in properties)
-        self._over_signals = [each for each in properties if isinstance(each, SignalProperty)]
-        units = {unit for each in self._over_signals for unit in each.units}
+        self.needs = Needs.union(claim.needs for claim in properties)
+        self._over_signals = [claim for claim in properties if isinstance(claim, SignalProperty)]
+        units = {unit for claim in self._over_signals for unit in claim.units}
         self.unit = units.pop() if len(units) == 1 else ""
 
     def _problem(self) -> str | None:
         if not (self.id and isinstance(self.id, str) and isinstance(self.text, str)):
             return "needs an id and a text, as in Requirement('R1', 'The arm is slow', always(...))"
-        if not self.properties or not all(hasattr(each, "monitor") for each in self.properties):
+        if not self.properties or not all(hasattr(claim, "monitor") for claim in self.properties):
             return "needs a whole property, such as always(...) or after(...).expect(..., within=)"
         if self.waived is not None and not (isinstance(self.waived, str) and self.waived.strip()):
             return "can be waived only with a reason"
@@ -56,7 +56,7 @@ class Requirement:
         return list(map(str, self.properties)) if len(self.properties) > 1 else []
 
     def monitor(self) -> "RequirementMonitor":
-        return RequirementMonitor([each.monitor() for each in self.properties])
+        return RequirementMonitor([claim.monitor() for claim in self.properties])
 
     def judge(self, trace: Trace) -> Judgement:
         """The judgement on a whole trace."""
@@ -66,7 +66,7 @@ class Requirement:
 
     def curves(self, trace: Trace) -> list[Curve]:
         """The signals to plot for this requirement, with their thresholds."""
-        return curves((signal for each in self._over_signals for signal in each.signals), trace)
+        return curves((signal for claim in self._over_signals for signal in claim.signals), trace)
 
 
 class RequirementMonitor:

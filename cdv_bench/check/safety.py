@@ -31,7 +31,7 @@ _ANGULAR_UNITS = ("rad/s", "deg/s", "°/s", "rpm")
 
 def _speeds(movers: Mover | Iterable[Mover]) -> list[Signal]:
     listed = list(movers) if isinstance(movers, Iterable) else [movers]
-    if not listed or not all(isinstance(each, Mover) for each in listed):
+    if not listed or not all(isinstance(item, Mover) for item in listed):
         raise InputError(f"expected frames, joints or speed signals, not {movers!r}", caller())
     if [str(getattr(mover, "column", ""))[-3:] for mover in listed] == [".vx", ".vy", ".vz"]:
         raise InputError("a velocity's parts are each under its speed; give the frame", caller())

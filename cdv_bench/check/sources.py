@@ -67,7 +67,7 @@ def _name(name: str) -> str:
 
 
 def _event_needs(name: str, path: str = "", value: Any = ANY, sender: Any = ANY) -> Needs:
-    senders = (each._replace(of_sender=True) for each in mentions(name, "", sender))
+    senders = (mention._replace(of_sender=True) for mention in mentions(name, "", sender))
     named = dict.fromkeys((*mentions(_name(name), path, value), *senders), caller())
     return Needs(events={name: caller()}, mentions=named)
 
@@ -194,10 +194,12 @@ def _as_number(value: Any, defaults: bool) -> float:
 def count(what: Signal, since: Value = False) -> Signal:
     """How often an event has happened or a condition has become true, so far or from `since`."""
     edges = condition(what).rises
-    each = number(edges)
+    increments = number(edges)
     if fits := event_test(edges):  # several may fall in one sample
-        each = Signal("{}", (edges,), partial(_tally, edges.needs.events, fits), identity="events")
-    return running("count of {}", np.add, each, since)
+        increments = Signal(
+            "{}", (edges,), partial(_tally, edges.needs.events, fits), identity="events"
+        )
+    return running("count of {}", np.add, increments, since)
 
 
 def time_since(what: Signal) -> Signal:

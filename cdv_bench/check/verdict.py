@@ -45,16 +45,16 @@ def combined(judgements: Sequence[Judgement]) -> Judgement:
     """The judgement on several properties that must all hold."""
     if len(judgements) == 1:
         return judgements[0]
-    margins = [each.margin for each in judgements if each.margin is not None]
-    failures = [each.failure for each in judgements if each.failure]
-    verdict = min((each.verdict for each in judgements), key=_PRECEDENCE.index)
+    margins = [judgement.margin for judgement in judgements if judgement.margin is not None]
+    failures = [judgement.failure for judgement in judgements if judgement.failure]
+    verdict = min((judgement.verdict for judgement in judgements), key=_PRECEDENCE.index)
     margin = min(margins, default=None)
     return Judgement(
         verdict=verdict,
-        activations=sum(each.activations for each in judgements),
+        activations=sum(judgement.activations for judgement in judgements),
         margin=-1.0 if verdict == "failed" and (margin or 0) >= 0 else margin,
         failure=min(failures, key=lambda failure: failure.time, default=None),
-        warnings=[warning for each in judgements for warning in each.warnings],
-        covered=[name for each in judgements for name in each.covered],
+        warnings=[warning for judgement in judgements for warning in judgement.warnings],
+        covered=[name for judgement in judgements for name in judgement.covered],
         properties=[judgement.verdict for judgement in judgements],
     )

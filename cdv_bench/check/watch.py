@@ -25,7 +25,7 @@ _TIME_LIMIT = object()
 Setting = Callable[[], AbstractContextManager[None]]
 
 
-class Outcome(NamedTuple):
+class AutomatonEnd(NamedTuple):
     """How a run ended: its verdict, where in the automaton, and the least seconds to spare."""
 
     verdict: str
@@ -64,7 +64,7 @@ class AutomatonRun(greenlet):
     """Runs a requirement's own machine, which is no part of the controller's coverage."""
 
 
-class Watch:
+class TraceCursor:
     """One run's view of the trace. It starts at the trigger's sample and moves on as it waits."""
 
     def __init__(self, watched: "Watched", scan: Scan, row: int) -> None:
@@ -95,9 +95,9 @@ class Watch:
 
         One sample can end several waits, but each of its events and conditions ends only one.
         """
-        awaited = [condition(each) for each in conditions]
-        for each in awaited:
-            self._require_declared(each)
+        awaited = [condition(guard) for guard in conditions]
+        for guard in awaited:
+            self._require_declared(guard)
         deadline = NEVER if within is None else self.time + duration(within, "within")
         self.deadline = deadline
         found = self._here(awaited)
@@ -109,13 +109,13 @@ class Watch:
 
     def _here(self, awaited: Sequence[Condition]) -> int | None:
         """The first that is true at this sample, for a cause that has not ended a wait yet."""
-        margins = [self.scan.chunk[each][self.row] for each in awaited]
+        margins = [self.scan.chunk[guard][self.row] for guard in awaited]
         self.unsure |= 0 in margins
         true = (at for at, margin in enumerate(margins) if margin > 0)
         return next((at for at in true if next(self._unspent(awaited[at]), None) is not None), None)
 
     def _unspent(self, awaited: Condition) -> Iterator[object]:
-        return (each for each in self.scan.causes(awaited, self.row) if each not in self._spent)
+        return (cause for cause in self.scan.causes(awaited, self.row) if cause not in self._spent)
 
     def _move_on(self, awaited: Sequence[Condition], deadline: int) -> None:
         start, self._spent = self.row + 1, set()
@@ -127,19 +127,19 @@ class Watch:
     def _next_row(self, awaited: Sequence[Condition], start: int, deadline: int) -> int:
         scan = self.scan
         late = max(int(scan.chunk.times.searchsorted(deadline)), start)
-        row = min([late, *(scan.first(each, start) for each in awaited)])
+        row = min([late, *(scan.first(guard, start) for guard in awaited)])
         last = min(row, scan.end - 1)
-        self.unsure |= any(scan.first(each, start, unknown=True) <= last for each in awaited)
+        self.unsure |= any(scan.first(guard, start, unknown=True) <= last for guard in awaited)
         return row
 
     def _require_declared(self, node: Node) -> None:
         if node.key not in self._reads:
             if node.over_row is None or node.column:
                 raise InputError(f"list '{node}' in this automaton's reads", caller())
-            for each in node.inputs:
-                self._require_declared(each)
+            for operand in node.inputs:
+                self._require_declared(operand)
 
-    def advance(self, scan: Scan) -> Outcome | None:
+    def advance(self, scan: Scan) -> AutomatonEnd | None:
         """Run to the end of a chunk. None if it is still waiting."""
         self.scan, self._run.parent = scan, getcurrent()
         return self._run.switch() or None
@@ -156,7 +156,7 @@ class Watched(SignalProperty):
         self,
         start: Condition,
         reads: Sequence[Signal],
-        body: Callable[[Watch], Outcome],
+        body: Callable[[TraceCursor], AutomatonEnd],
         setting: Setting = nullcontext,
     ):
         self.setting = setting
@@ -174,7 +174,7 @@ class WatchMonitor(SignalMonitor):
     def __init__(self, watched: Watched) -> None:
         super().__init__(watched.signals)
         self._watched = watched
-        self._open: list[Watch] = []
+        self._open: list[TraceCursor] = []
         # The collector never frees a suspended greenlet that is in a cycle.
         weakref.finalize(self, _abandon, self._open, watched.setting)
 
@@ -200,10 +200,10 @@ class WatchMonitor(SignalMonitor):
                 )
                 continue
             self.activations += 1
-            watch = Watch(watched, scan, row)
+            watch = TraceCursor(watched, scan, row)
             heapq.heappush(endings, self._advance(watch, scan))
 
-    def _advance(self, watch: Watch, scan: Scan) -> int:
+    def _advance(self, watch: TraceCursor, scan: Scan) -> int:
         """Run one watch through the chunk, and give the row where it ended."""
         if (outcome := watch.advance(scan)) is None:
             self._open.append(watch)
@@ -226,7 +226,7 @@ class WatchMonitor(SignalMonitor):
         return "with the automaton still running" if self._open else None
 
 
-def _abandon(watches: list[Watch], setting: Setting) -> None:
+def _abandon(watches: list[TraceCursor], setting: Setting) -> None:
     with setting():
         for watch in watches:
             watch.abandon()

@@ -20,7 +20,7 @@ def blame(error: BaseException, otherwise: Where) -> InputError:
     """Names the user's innermost line or, if none of their code was running, `otherwise`."""
     if isinstance(error, SyntaxError) and error.filename:
         return InputError(f"SyntaxError: {error.msg}", Where(error.filename, error.lineno))
-    stack = (Where(each.filename, each.lineno) for each in extract_tb(error.__traceback__))
+    stack = (Where(frame.filename, frame.lineno) for frame in extract_tb(error.__traceback__))
     described = TracebackException.from_exception(error).format_exception_only()
     return InputError(list(described)[-1].strip(), users_line(stack) or otherwise)
 

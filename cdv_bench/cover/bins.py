@@ -47,7 +47,9 @@ def intervals(*edges: float) -> list[Interval]:
 
 def _labelled(bins: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:
     """Bins by name. One that has no label is named after its value."""
-    given = bins.items() if isinstance(bins, Mapping) else ((each, each) for each in _ordered(bins))
+    given = (
+        bins.items() if isinstance(bins, Mapping) else ((value, value) for value in _ordered(bins))
+    )
     pairs = list(islice(given, MAX_BINS + 1))
     named = {_label(label): content for label, content in pairs}
     if not named or len(named) < len(pairs):
@@ -62,7 +64,7 @@ def _ordered(bins: Iterable[Any]) -> Iterable[Any]:
     if isinstance(bins, str):
         raise InputError(f"bins takes a list or a dict, not {bins!r}", caller())
     return (
-        sorted(bins, key=lambda each: (len(str(each)), str(each)))
+        sorted(bins, key=lambda value: (len(str(value)), str(value)))
         if isinstance(bins, Set)
         else bins
     )
@@ -80,20 +82,24 @@ class Axis:
 
     def __init__(self, signal: Signal | None, bins: Mapping[Any, Any] | Iterable[Any]) -> None:
         contents = _labelled(bins)
-        self.bins = {label: _member(signal, each) for label, each in contents.items()}
+        self.bins = {label: _member(signal, content) for label, content in contents.items()}
         self._signal = signal
         self._rest = {label for label in contents if signal is None and contents[label] is True}
-        self._given = [each for each in contents.values() if isinstance(each, Signal)]
+        self._given = [content for content in contents.values() if isinstance(content, Signal)]
         self._values = number(0 if signal is None else signal)
-        self._conditions = [each for each in self.bins.values() if isinstance(each, Condition)]
-        self.needs = Needs.union(each.needs for each in (self._values, *self._conditions))
-        self.events = [each for each in (signal, *self._given) if getattr(each, "instant", False)]
+        self._conditions = [
+            member for member in self.bins.values() if isinstance(member, Condition)
+        ]
+        self.needs = Needs.union(source.needs for source in (self._values, *self._conditions))
+        self.events = [
+            source for source in (signal, *self._given) if getattr(source, "instant", False)
+        ]
 
     def tells_apart(self, names: Collection[str]) -> bool:
         """Whether the bin that an event of these names falls in depends on that event alone."""
         if isinstance(self._signal, Latest):
             return not self._given and [*names] == [*self.needs.events]
-        events_only = all(event_test(each) for each in self._given)
+        events_only = all(event_test(given) for given in self._given)
         return self._signal is None and events_only and set(self.needs.events) <= set(names)
 
     def needs_of(self, label: str) -> Needs:
@@ -102,7 +108,7 @@ class Axis:
 
     def sort(self, chunk: Chunk, rows: Rows) -> list[str | None]:
         """At each row, the first bin that is not ruled out, provided that it surely fits."""
-        values, *_ = [chunk[each] for each in (self._values, *self._conditions)]  # all remember
+        values, *_ = [chunk[source] for source in (self._values, *self._conditions)]  # all remember
         found, left = np.full(len(rows), None), np.arange(len(rows))
         for label, member in self.bins.items():
             if not len(left):
@@ -141,9 +147,9 @@ def _member(signal: Signal | None, content: Any) -> Condition | Interval | Float
         advice = "write Interval(low, high) for a span, or a set for several values"
         raise InputError(f"the bin {content!r} is ambiguous: {advice}", caller())
     values = content if isinstance(content, Set | range) else [content]
-    if values and all(isinstance(each, Real) for each in values):
+    if values and all(isinstance(value, Real) for value in values):
         return np.array([*values], np.float64)
-    return any_of(_equal(signal, each) for each in sorted(values, key=str))
+    return any_of(_equal(signal, value) for value in sorted(values, key=str))
 
 
 def _equal(signal: Signal, value: Any) -> Condition:

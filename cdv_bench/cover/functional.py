@@ -44,9 +44,9 @@ class Cover:
             raise InputError(f"at_least must be 1 or more, not {at_least!r}", self.where)
         every = {"/".join(labels): labels for labels in product(*self.axes.values())}
         self.illegal: dict[str, str] = self._excluded(
-            every, illegal or {}, [each.illegal for each in points]
+            every, illegal or {}, [point.illegal for point in points]
         )
-        ignored = self._excluded(every, ignore or {}, [each.ignored for each in points])
+        ignored = self._excluded(every, ignore or {}, [point.ignored for point in points])
         self.ignored: dict[str, str] = {
             name: why for name, why in ignored.items() if name not in self.illegal
         }
@@ -85,7 +85,7 @@ class Cover:
     @property
     def needs(self) -> Needs:
         return Needs.union(
-            each.needs for each in (*self.members.values(), self.at) if each is not None
+            source.needs for source in (*self.members.values(), self.at) if source is not None
         )
 
     @property
@@ -98,7 +98,7 @@ class Cover:
 
     def require_trigger(self) -> None:
         """Only for what a bench lists: a point that is just an axis takes its cross's trigger."""
-        for event in (each for axis in self.members.values() for each in axis.events):
+        for event in (event for axis in self.members.values() for event in axis.events):
             if self.at is None:
                 cause = f"{self.name!r} is sampled as the test ends, so it would miss '{event}'"
                 raise InputError(f"{cause}; give it at=, or use count()", self.where)
@@ -144,7 +144,9 @@ class Cross(Cover):
         illegal: Exclusions | None = None,
         at_least: int = 1,
     ) -> None:
-        members = {each.name: each.members[each.name] for each in points if isinstance(each, Point)}
+        members = {
+            point.name: point.members[point.name] for point in points if isinstance(point, Point)
+        }
         if len(members) != len(points) or len(points) < 2:
             raise InputError(f"{name!r} needs two or more points with different names", caller())
         trigger = _shared_trigger(name, points) if at is None else condition(at).rises

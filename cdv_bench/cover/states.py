@@ -10,7 +10,7 @@ import smach
 from greenlet import getcurrent
 from pydantic import BaseModel
 
-from cdv_bench.check.quiet import quiet_smach
+from cdv_bench.check.automata import quiet_smach
 from cdv_bench.check.watch import AutomatonRun
 
 # A state, its outcome, and the next state or the machine's own outcome.

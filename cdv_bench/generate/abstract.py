@@ -38,7 +38,7 @@ def read_abstract_tests(path: str | Path, alphabet: Alphabet) -> list[AbstractTe
 
 def _files_in(folder: Path) -> list[Path]:
     # Hidden files are editors' locks and macOS's "._" companions, not tests.
-    files = [each for each in folder.glob("*.[tT][xX][tT]") if not each.name.startswith(".")]
+    files = [file for file in folder.glob("*.[tT][xX][tT]") if not file.name.startswith(".")]
     if not files:
         raise InputError("holds no .txt file with an abstract test", Where(folder))
     return sorted(files, key=lambda file: (_natural(file.stem), file.name))

@@ -38,7 +38,7 @@ class Action:
         self.template = " ".join(template.split())
         self.perform = perform
         self.where = caller()
-        self.values = {name: self._listed(name, each) for name, each in (values or {}).items()}
+        self.values = {name: self._listed(name, listed) for name, listed in (values or {}).items()}
         self.draws = dict(draws or {})
         self.constraints = tuple(constraints)
         self._check_placeholders()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from fnmatch import fnmatchcase
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -11,19 +12,22 @@ from typing import Any
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.loading import load_programs
+from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.agentspeak.system import System
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.core.terms import Struct, show, text_of
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Alphabet
-from cdv_bench.generate.beliefs import declared, literal, narrowed
-from cdv_bench.generate.domains import Choice, Value
+from cdv_bench.generate.domains import Choice, Domain, Value
 from cdv_bench.generate.draws import Constraint, Draws, Values, describe
 from cdv_bench.generate.scenario import MAX_STEPS
 from cdv_bench.generate.seeds import SEED_LIMIT, derive, stream
 
 _WORD = re.compile(r"-?\d+(?:\.\d+)?|\w+")
+_NEGATED = re.compile(r"\s*not\s+(.*)", re.IGNORECASE | re.DOTALL)
+_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
+_LAST_ARGUMENT = re.compile(r"([^(]+)\((?:(.*),)?([^,]*)\)")
 
 
 class AgentModel:
@@ -51,7 +55,7 @@ class AgentModel:
             raise InputError("an AgentModel needs a list of .asl files, meta first", self.where)
         self.files = [Path(self.where.file).parent / file for file in files]
         self.beliefs = Draws(declared(beliefs, self.where), constraints, where=self.where)
-        if not all(type(each) is int and each >= 1 for each in (budget, steps)):
+        if not all(type(limit) is int and limit >= 1 for limit in (budget, steps)):
             raise InputError("budget and steps are whole numbers from 1", self.where)
         self.budget, self.steps = budget, steps
         self._programs: dict[str, Program] = {}
@@ -86,7 +90,7 @@ class AgentModel:
     def over(self, sets: Iterable[Sequence[str]]) -> "AgentModel":
         """The model whose tests take these belief sets in turn; each is as for `given`."""
         model = copy(self)
-        model._sets = [[each] if isinstance(each, str) else each for each in sets]
+        model._sets = [[beliefs] if isinstance(beliefs, str) else beliefs for beliefs in sets]
         model.where = caller()
         return model
 
@@ -97,7 +101,8 @@ class AgentModel:
         """The beliefs with one or two changed; one with many values is changed more often."""
         domains, changed = self.beliefs.domains, self.choose(random, beliefs)
         others = [
-            len(each.classes) - 1 if isinstance(each, Choice) else 4 for each in domains.values()
+            len(domain.classes) - 1 if isinstance(domain, Choice) else 4
+            for domain in domains.values()
         ]
         for name in (
             random.choices(list(domains), others, k=random.randint(1, 2)) if any(others) else ()
@@ -145,7 +150,7 @@ class AgentModel:
     def _endless(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
         if not self._sets:
             yield from self.covering(alphabet, seed)
-        models = [self.narrowed(each, self.where) for each in self._sets]
+        models = [self.narrowed(beliefs, self.where) for beliefs in self._sets]
         for number, model in enumerate(cycle(models or [self])):
             own = derive(seed, f"beliefs/{number}")
             yield self.run(model.beliefs.draw(str(own), {}), alphabet, own)
@@ -180,3 +185,65 @@ def _by_words(alphabet: Alphabet) -> dict[tuple[str, ...], list[str]]:
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text.casefold().replace("_", " ")))
+
+
+def declared(beliefs: Mapping[str, Any] | Iterable[str], where: Where) -> dict[str, Domain]:
+    """Domains by name. A bare name is held or not; a list is a `Choice`."""
+    if not isinstance(beliefs, Mapping):
+        beliefs = dict.fromkeys(beliefs, (False, True))
+    for name in beliefs:
+        try:
+            well_formed = isinstance(parse_formula(name.removeprefix("!")), Struct)
+        except InputError:
+            well_formed = False
+        if not well_formed:
+            raise InputError(f"{name!r} is not a belief such as bored(1), or a !goal", where)
+    return {_squeezed(name): _domain(values) for name, values in beliefs.items()}
+
+
+def _domain(values: Any) -> Domain:
+    if isinstance(values, Domain):
+        return values
+    return Choice([values] if isinstance(values, Value) else values)
+
+
+def literal(name: str, value: Value) -> Struct:
+    """What the agent is given: the name itself for True, else with the value as a last argument."""
+    term = parse_formula(name.removeprefix("!"))
+    if value is True:
+        return term
+    return Struct(term.functor, (*term.args, Struct(value) if isinstance(value, str) else value))
+
+
+def narrowed(domains: Mapping[str, Domain], text: str) -> dict[str, Domain]:
+    """The domains that `bored(1)`, `not bored(*)`, `legs(2)` or `legs=2,3` replace."""
+    negated = _NEGATED.fullmatch(text)
+    pattern, equals, listed = _squeezed(negated[1] if negated else text).partition("=")
+    names = _matching(pattern, domains)
+    if not names and not equals and (term := _LAST_ARGUMENT.fullmatch(pattern)):
+        names = _matching(f"{term[1]}({term[2]})" if term[2] else term[1], domains)
+        equals, listed = "=", term[3]
+    if not names:
+        raise unknown("belief", pattern, domains)
+    if negated and equals:
+        raise InputError(f"{text!r}: list the values that you want instead, as NAME=A,B")
+    words = listed.split(",") if equals else ["false" if negated else "true"]
+    return {name: Choice([_member(name, domains[name], word) for word in words]) for name in names}
+
+
+def _matching(pattern: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if fnmatchcase(name.casefold(), pattern.casefold())]
+
+
+def _member(name: str, domain: Domain, word: str) -> Value:
+    for option in domain.classes if isinstance(domain, Choice) else ():
+        spellings = (str(option), str(int(option))) if isinstance(option, bool) else (str(option),)
+        if isinstance(option, Value) and word.casefold() in map(str.casefold, spellings):
+            return option
+    if _NUMBER.fullmatch(word) and (number := float(word) if "." in word else int(word)) in domain:
+        return number
+    raise InputError(f"the belief {name} cannot be {word!r}; it is one of {domain}")
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

@@ -65,7 +65,9 @@ class Draws:
                 for name, domain in self.domains.items()
             }
         else:
-            values = {name: each.pick(unit(f"{key}/{name}")) for name, each in self.domains.items()}
+            values = {
+                name: domain.pick(unit(f"{key}/{name}")) for name, domain in self.domains.items()
+            }
         for knot in self._knots:
             values.update(self._satisfy(knot, key, {**context, **values}, given or {}))
         return values
@@ -78,10 +80,12 @@ class Draws:
             if value not in self.domains[name]:
                 return name, f"{name} = {value!r} is outside {self.domains[name]}"
         known = {**context, **values}
-        for each in self.constraints:
-            if all(name in known for name in each.names) and not each.holds(known):
-                read = describe({name: known[name] for name in each.names})
-                return next(iter(each.names), ""), f"{read} breaks the constraint {each.text!r}"
+        for constraint in self.constraints:
+            if all(name in known for name in constraint.names) and not constraint.holds(known):
+                read = describe({name: known[name] for name in constraint.names})
+                return next(
+                    iter(constraint.names), ""
+                ), f"{read} breaks the constraint {constraint.text!r}"
         return None
 
     def _pick(self, key: str, name: str) -> Value:
@@ -92,7 +96,7 @@ class Draws:
         # value after another would be quicker, and would skew it.
         met: set[Constraint] = set()
         for tried in self._candidates(knot, key, values, given):
-            held = [each for each in knot.constraints if each.holds(tried)]
+            held = [constraint for constraint in knot.constraints if constraint.holds(tried)]
             if len(held) == len(knot.constraints):
                 return {name: tried[name] for name in knot.names}
             met.update(held)
@@ -109,7 +113,10 @@ class Draws:
             names = {name for name in constraint.names if name in self.domains}
             joined = [knot for knot in knots if names.intersection(knot.names)]
             names.update(name for knot in joined for name in knot.names)
-            constraints = (*(each for knot in joined for each in knot.constraints), constraint)
+            constraints = (
+                *(constraint for knot in joined for constraint in knot.constraints),
+                constraint,
+            )
             knots = [knot for knot in knots if knot not in joined]
             knots.append(_Knot(tuple(sorted(names)), constraints))
         return knots
@@ -138,7 +145,7 @@ def _redrawn(names: Sequence[str], given: Values) -> Iterator[Sequence[str]]:
 
 
 def _context_of(knot: _Knot, values: Values) -> str:
-    read = (name for each in knot.constraints for name in each.names)
+    read = (name for constraint in knot.constraints for name in constraint.names)
     fixed = {name: values[name] for name in read if name not in knot.names}
     return f" with {describe(fixed)}" if fixed else ""
 
@@ -147,9 +154,9 @@ def unsatisfiable(
     constraints: Sequence[Constraint], met: set[Constraint], tries: int, context: str = ""
 ) -> InputError:
     """The error that names the constraints that never held or, failing that, those that clash."""
-    never = [each for each in constraints if each not in met]
+    never = [constraint for constraint in constraints if constraint not in met]
     blamed = never or constraints
-    texts = " and ".join(repr(each.text) for each in blamed)
+    texts = " and ".join(repr(constraint.text) for constraint in blamed)
     what = f"the constraint {texts}" if len(blamed) == 1 else f"the constraints {texts}"
     cause = f"{what} cannot be met{'' if never else ' together'}{context}"
     advice = "if that is only very unlikely, narrow the ranges"

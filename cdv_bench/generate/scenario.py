@@ -9,13 +9,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.files import read_text
 from cdv_bench.generate.domains import Value
-from cdv_bench.generate.json_file import line_of, read_json
 
 FORMAT = 1
 MAX_STEPS = 10_000
 _NAME = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]*")
 _NAME_BYTES = 200
+_GAP = re.compile(r"[\s,:]*")
 
 
 def check_name(name: str) -> str:
@@ -126,3 +127,52 @@ def _explain(error: ValidationError, path: str | Path) -> InputError:
     if len(place) > 2 and place[-3] in ("draws", "beliefs"):
         place, cause = place[:-1], "should be a finite number, text, true or false"
     return InputError(f"{'.'.join(map(str, place))}: {cause}", line_of(path, *place))
+
+
+def read_json(path: str | Path) -> Any:
+    try:
+        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        cause = f"is not valid JSON: {error.msg} (column {error.colno})"
+        raise InputError(cause, Where(path, error.lineno)) from None
+    except RecursionError:
+        raise InputError("is nested too deeply", Where(path)) from None
+    except ValueError as error:
+        raise InputError(str(error), Where(path)) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"gives {key!r} twice in one object")
+        members[key] = value
+    return members
+
+
+def line_of(path: str | Path, *keys: str | int) -> Where:
+    """Where a valid JSON file has the value at these keys, or its nearest container."""
+    text = read_text(path)
+    offset = _skip(text, 0)
+    for key in keys:
+        if (member := _members(text, offset).get(key)) is None:
+            break
+        offset = member
+    return Where(path, text.count("\n", 0, offset) + 1)
+
+
+def _members(text: str, start: int) -> dict[str | int, int]:
+    """The offset of each value in the object or array at `start`."""
+    members: dict[str | int, int] = {}
+    decode = json.JSONDecoder().raw_decode
+    offset = _skip(text, start + 1)
+    while text[start] in "[{" and text[offset] not in "]}":
+        key, end = decode(text, offset) if text[start] == "{" else (len(members), offset)
+        members[key] = offset = _skip(text, end)
+        offset = _skip(text, decode(text, offset)[1])
+    return members
+
+
+def _skip(text: str, offset: int) -> int:
+    gap = _GAP.match(text, offset)
+    return gap.end() if gap else offset

@@ -56,7 +56,7 @@ class RandomSequences:
             yield AbstractTest(f"random_{number}", actions, origin="random")
 
     def _check(self) -> None:
-        if not all(isfinite(each) and each >= 0 for each in self.weights.values()):
+        if not all(isfinite(weight) and weight >= 0 for weight in self.weights.values()):
             raise InputError("the weights of actions must be 0 or more", self.where)
         if not all(type(at) is int for at in self.fixed):
             raise InputError(
@@ -84,7 +84,9 @@ class Grammar:
         for pattern, weight in declared.weights.items():
             self.weights.update(dict.fromkeys(alphabet.matching(pattern, where), weight))
         self._free = [text for text, weight in self.weights.items() if weight]
-        self._fixed = {at: alphabet.matching(each, where) for at, each in declared.fixed.items()}
+        self._fixed = {
+            at: alphabet.matching(pattern, where) for at, pattern in declared.fixed.items()
+        }
         self._locks = tuple(
             (frozenset(alphabet.matching(first, where)), frozenset(alphabet.matching(then, where)))
             for first, then in declared.order
@@ -105,7 +107,7 @@ class Grammar:
             tries, work = tries + 1, work + length
             if (actions := self._build(length, random)) is None:
                 continue
-            held = [each for each in self._declared.constraints if each.holds({"actions": actions})]
+            held = [rule for rule in self._declared.constraints if rule.holds({"actions": actions})]
             if len(held) == len(self._declared.constraints):
                 return actions
             met.update([self._shape, *held])
@@ -119,7 +121,7 @@ class Grammar:
     def allows(self, actions: Sequence[str], was: int | None = None) -> bool:
         """Whether an edited sequence keeps to the declaration. It may keep the length it `was`."""
         fits = len(actions) == was or len(actions) in self._declared.length
-        return fits and all(each.holds({"actions": tuple(actions)}) for each in self._constraints)
+        return fits and all(rule.holds({"actions": tuple(actions)}) for rule in self._constraints)
 
     def _is_shaped(self, actions: Sequence[str]) -> bool:
         pinned = self._pinned(len(actions))
@@ -154,7 +156,7 @@ class Grammar:
             if not -length <= at < length:
                 return None
             pinned[at % length] = tuple(
-                each for each in pinned.get(at % length, texts) if each in texts
+                text for text in pinned.get(at % length, texts) if text in texts
             )
         return pinned
 
@@ -162,7 +164,7 @@ class Grammar:
         """The actions that may come next, and the running total of their weights."""
         barred = frozenset[str]().union(*(then for _, then in locks))
         texts = tuple(
-            each for each in (self._free if pinned is None else pinned) if each not in barred
+            text for text in (self._free if pinned is None else pinned) if text not in barred
         )
         return texts, list(accumulate(self.weights[text] or 1.0 for text in texts))
 

@@ -9,8 +9,7 @@ from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Alphabet, Call
 from cdv_bench.generate.domains import Domain
 from cdv_bench.generate.draws import Constraint, Draws, Values
-from cdv_bench.generate.json_file import line_of
-from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.generate.scenario import Scenario, Setup, Step, line_of
 
 
 class Space:
@@ -30,8 +29,10 @@ class Space:
         self.draws = dict(draws or {})
         self._whole = Draws(self.draws, constraints, where=caller())
         self._by_action = {
-            each: Draws(each.draws, each.constraints, [*each.values, *self.draws], each.where)
-            for each in alphabet.actions
+            action: Draws(
+                action.draws, action.constraints, [*action.values, *self.draws], action.where
+            )
+            for action in alphabet.actions
         }
 
     def concretise(self, test: AbstractTest, seed: int, setup: Setup) -> Scenario:

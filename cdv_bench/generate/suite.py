@@ -75,7 +75,7 @@ class Batch:
         return (self._written(actions, alphabet) for actions in self.source)
 
     def _written(self, actions: Sequence[str], alphabet: Alphabet) -> AbstractTest:
-        if not isinstance(actions, list | tuple) or not all(type(each) is str for each in actions):
+        if not isinstance(actions, list | tuple) or not all(type(text) is str for text in actions):
             raise InputError("each test of a batch is a list of actions, each a text", self.where)
         if len(actions) > MAX_STEPS:
             raise InputError(f"a test has more than {MAX_STEPS:,} actions", self.where)
@@ -88,7 +88,7 @@ class Suite:
     def __init__(self, *batches: Batch) -> None:
         self.where = caller()
         self.batches = batches
-        if not batches or not all(isinstance(each, Batch) for each in batches):
+        if not batches or not all(isinstance(batch, Batch) for batch in batches):
             raise InputError("a suite is Suite(Batch(name, source), ...)", self.where)
 
     def count(self, alphabet: Alphabet) -> int:

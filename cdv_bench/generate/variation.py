@@ -112,7 +112,7 @@ class Variation:
 
     def assign(self, scenario: Scenario, changes: Mapping[tuple[int, str], Value]) -> Scenario:
         """Set values by (step, name), as far as the constraints allow."""
-        draws = [dict(each.draws) for each in scenario.steps] + [dict(scenario.draws)]
+        draws = [dict(step.draws) for step in scenario.steps] + [dict(scenario.draws)]
         for (at, name), value in changes.items():
             draws[at][name] = value
         pairs = zip(scenario.actions, draws, strict=False)
@@ -128,7 +128,7 @@ class Variation:
             new = domain.near(old, random, random.choice(_SPREADS))
             changes[at, name] = new
             if random.random() < 0.3:
-                twins = (each for each in slots if each[1] == name and each[2] is domain)
+                twins = (slot for slot in slots if slot[1] == name and slot[2] is domain)
                 changes.update({(step, name): new for step, _, _ in twins})
         return self.assign(scenario, changes)
 

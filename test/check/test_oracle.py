@@ -55,7 +55,7 @@ def some(values):
 
 def rises(values):
     def last_known(row):
-        return next((each for each in reversed(values[:row]) if each is not None), False)
+        return next((earlier for earlier in reversed(values[:row]) if earlier is not None), False)
 
     return [value and not last_known(row) for row, value in enumerate(values)]
 

@@ -170,7 +170,7 @@ def test_tables_and_smach_machines_reach_each_verdict(
 @pytest.mark.parametrize("rule", AUTOMATA)
 def test_an_unfinished_automaton_leaves_no_greenlet(rule):
     def suspended():
-        return sum(isinstance(each, greenlet) and bool(each) for each in gc.get_objects())
+        return sum(isinstance(live, greenlet) and bool(live) for live in gc.get_objects())
 
     gc.collect()
     before = suspended()

@@ -22,7 +22,7 @@ def test_chunks_hold_each_event_once_with_the_sample_that_follows_it(events, siz
 
 def test_the_digest_sees_one_bit_of_a_signal_and_one_nanosecond_of_an_event():
     variants = [trace(1.0), trace(np.nextafter(1.0, 2)), trace(1.0, [5]), trace(1.0, [6])]
-    assert len({each.digest() for each in variants}) == 4
+    assert len({variant.digest() for variant in variants}) == 4
     assert trace(1.0).digest() == variants[0].digest()
 
 

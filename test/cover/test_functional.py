@@ -61,7 +61,7 @@ def test_text_values_are_bins_of_the_latest_message():
     ],
 )
 def test_each_event_of_one_instant_is_a_sample(word):
-    said = trace([(1, "say", each) for each in ("ack", "fault", "done")], x=[0, 1, 0])
+    said = trace([(1, "say", name) for name in ("ack", "fault", "done")], x=[0, 1, 0])
     found = findings(
         Cross("c", word, Point("x", x), at=event("say"), illegal={"fault/*": "no"}), said
     )

@@ -75,7 +75,7 @@ def test_a_budget_gives_exactly_that_many_and_begins_with_the_covering_ones(mode
     ],
 )
 def test_pinned_beliefs_give_a_directed_test(model, beliefs):
-    made = {each.actions for each in stream(model(), tests=5, beliefs=beliefs)}
+    made = {scenario.actions for scenario in stream(model(), tests=5, beliefs=beliefs)}
     assert made == {("reach", "reach", "set gaze = 1", "tell Ready")}
 
 

@@ -18,8 +18,8 @@ choices = st.dictionaries(ranges | st.text(max_size=2), st.floats(0.01, 9), min_
 def test_every_way_to_a_value_stays_in_the_domain(domain, chance):
     value = domain.pick(chance)
     neighbour = domain.near(value, Random(chance), 0.3)
-    for each in (value, neighbour, domain.simplest, domain.at(chance), domain.nearest("?" * 3)):
-        assert each in domain
+    for member in (value, neighbour, domain.simplest, domain.at(chance), domain.nearest("?" * 3)):
+        assert member in domain
     assert 0 <= domain.position(value) <= 1
 
 

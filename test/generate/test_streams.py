@@ -17,7 +17,7 @@ def stream(suite=SUITE, **options):
 
 
 def test_a_suite_runs_its_batches_in_order():
-    names = [each.name for each in stream()]
+    names = [scenario.name for scenario in stream()]
     assert names[:5] == ["by_hand_1_1", "by_hand_1_2", "by_hand_2_1", "by_hand_2_2", "noise_1"]
     assert len(names) == len(stream()) == len(stream(tests=99)) == 7
     assert list(stream(tests=2)) == list(stream())[:2]
@@ -38,13 +38,15 @@ def test_a_huge_run_starts_at_once_and_begins_like_a_small_one():
 def test_shards_split_the_run_without_changing_a_test():
     whole = stream(generator="random", tests=7)
     parts = [whole.shard(index, 3) for index in (1, 2, 3)]
-    placed = {at: each for part in parts for at, each in zip(part.positions, part, strict=True)}
+    placed = {
+        at: scenario for part in parts for at, scenario in zip(part.positions, part, strict=True)
+    }
     assert placed == dict(enumerate(whole))
 
 
 def test_a_batch_reads_files(tmp_path):
     (tmp_path / "mine.txt").write_text("leave")
-    assert [each.name for each in stream(Suite(Batch("files", tmp_path)))] == ["mine"]
+    assert [scenario.name for scenario in stream(Suite(Batch("files", tmp_path)))] == ["mine"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import Any
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Container, rank
-from cdv_bench.agentspeak.library.registry import action, each
+from cdv_bench.agentspeak.library.registry import action, bind_each
 from cdv_bench.core.terms import Struct, Var, show
 from cdv_bench.core.unify import Bindings, rename, unify
 
@@ -109,5 +109,5 @@ _method("remove", [TermQueue], lambda b, held, x: bool(held) and unify(x, held.i
 _method("put", [TermMap], lambda _, held, key, value: held.items.update({key: rename(value)}))
 _method("get", [TermMap], _get)
 _method("remove", [TermMap], lambda b, held, k, x: k in held and unify(x, held.items.pop(k), b))
-_method("key", [TermMap], lambda b, held, key: each(key, held, b))
-_method("value", [TermMap], lambda b, held, x: each(x, [held.items[key] for key in held], b))
+_method("key", [TermMap], lambda b, held, key: bind_each(key, held, b))
+_method("value", [TermMap], lambda b, held, x: bind_each(x, [held.items[key] for key in held], b))

@@ -5,13 +5,12 @@ from datetime import datetime, timedelta
 from math import inf
 from typing import Any
 
-from cdv_bench.agentspeak.agenda import Wait
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
 from cdv_bench.agentspeak.beliefs import sourced
-from cdv_bench.agentspeak.intention import Event, Intention
+from cdv_bench.agentspeak.intention import Event, Intention, Wait
 from cdv_bench.agentspeak.library.mental import as_plan
-from cdv_bench.agentspeak.library.registry import BLOCKED, action, each
+from cdv_bench.agentspeak.library.registry import BLOCKED, action, bind_each
 from cdv_bench.agentspeak.logic import MAX_INFERENCES
 from cdv_bench.agentspeak.program import PLAN
 from cdv_bench.core.terms import Struct, has_functor, show
@@ -58,13 +57,13 @@ def _pursuing(agent: Agent, goal: Any, started: bool = False) -> list[tuple[Inte
 @action(".desire")
 def _desire(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
     goals = [held for intention in agent.agenda.intentions for _, held in intention.goals()]
-    return each(goal, goals, bindings)
+    return bind_each(goal, goals, bindings)
 
 
 @action(".intend")
 def _intend(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
     started = [one for one, _ in _pursuing(agent, goal, started=True) if not one.suspended]
-    return each(goal, [held for one in started for _, held in one.goals()], bindings)
+    return bind_each(goal, [held for one in started for _, held in one.goals()], bindings)
 
 
 def _drop(agent: Agent, intentions: list[Intention]) -> object:
@@ -147,7 +146,9 @@ def _resume(agent: Agent, bindings: Bindings, goal: Any) -> None:
 def _suspended(agent: Agent, bindings: Bindings, goal: Any, reason: Any) -> Iterator[None]:
     waiting = agent.agenda.waits
     blocked = [one for one, _ in _pursuing(agent, goal) if one.suspended or one in waiting]
-    return each(reason, [Struct("suspended" if i.suspended else "wait") for i in blocked], bindings)
+    return bind_each(
+        reason, [Struct("suspended" if i.suspended else "wait") for i in blocked], bindings
+    )
 
 
 @action(".wait", lazy=True, body_only=True)
@@ -221,7 +222,7 @@ def _random(agent: Agent, bindings: Bindings, *args: Any) -> Iterator[None]:
     drawn, times = (*args[from_list:], 1)[:2]
     turns = range(int(times or MAX_INFERENCES))
     draws = (random.choice(args[0]) if from_list else random.random() for _ in turns)
-    return each(drawn, draws if args[0] != () else (), bindings)
+    return bind_each(drawn, draws if args[0] != () else (), bindings)
 
 
 @action(".shuffle")

@@ -7,7 +7,7 @@ from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Container, rank
 from cdv_bench.agentspeak.beliefs import told_by
-from cdv_bench.agentspeak.library.registry import action, each, function, limited
+from cdv_bench.agentspeak.library.registry import action, bind_each, function, limited
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import BODY, RULE
 from cdv_bench.core.errors import InputError
@@ -45,7 +45,7 @@ _test(".empty", lambda term: isinstance(term, tuple | str | Container) and not t
 
 @action(".type", pure=True)
 def _type(_: object, bindings: Bindings, term: Any, kind: Any) -> Iterator[None]:
-    return each(kind, [Struct(name) for name, test in _KINDS.items() if test(term)], bindings)
+    return bind_each(kind, [Struct(name) for name, test in _KINDS.items() if test(term)], bindings)
 
 
 def _as_set(items: Any) -> tuple[Any, ...]:
@@ -117,37 +117,37 @@ def each_literal(term: Any, change: Callable[[Struct], Struct]) -> Any:
 def _member(_: object, bindings: Bindings, item: Any, items: Any) -> Iterator[None] | bool:
     if isinstance(items, Container) and not variables(item):
         return item in items
-    return each(item, items if isinstance(items, tuple | Container) else (), bindings)
+    return bind_each(item, items if isinstance(items, tuple | Container) else (), bindings)
 
 
 @action(".nth", pure=True)
 def _nth(_: object, bindings: Bindings, index: Any, items: Any, item: Any) -> Iterator[None]:
     if type(index) is Var:
-        return each((index, item), enumerate(items), bindings)
-    return each(item, items[int(index) : int(index) + 1] if index >= 0 else (), bindings)
+        return bind_each((index, item), enumerate(items), bindings)
+    return bind_each(item, items[int(index) : int(index) + 1] if index >= 0 else (), bindings)
 
 
 @action(".range", pure=True)
 def _range(_: object, bindings: Bindings, n: Any, low: Any, high: Any, by: Any = 1) -> Any:
     values = range(int(low), int(high) + (1 if by > 0 else -1), int(by))
-    return each(n, values, bindings) if type(n) is Var else low <= n <= high
+    return bind_each(n, values, bindings) if type(n) is Var else low <= n <= high
 
 
 @action(".prefix", pure=True)
 def _prefix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
-    return each(part, (items[:n] for n in range(len(items), -1, -1)), bindings)
+    return bind_each(part, (items[:n] for n in range(len(items), -1, -1)), bindings)
 
 
 @action(".suffix", pure=True)
 def _suffix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
-    return each(part, (items[n:] for n in range(len(items) + 1)), bindings)
+    return bind_each(part, (items[n:] for n in range(len(items) + 1)), bindings)
 
 
 @action(".sublist", pure=True)
 def _sublist(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
     size = len(items)
     parts = (items[start:end] for start in range(size) for end in range(size, start, -1))
-    return each(part, chain(parts, [()]), bindings)
+    return bind_each(part, chain(parts, [()]), bindings)
 
 
 @action(".substring", pure=True)
@@ -162,7 +162,7 @@ def _substring(_: object, bindings: Bindings, part: Any, whole: Any, *at: Any) -
     if not at:
         return wanted in text
     starts = (n for n in range(len(text)) if text.startswith(wanted, n))
-    return each(at, ((n, n + len(wanted) - 1)[: len(at)] for n in starts), bindings)
+    return bind_each(at, ((n, n + len(wanted) - 1)[: len(at)] for n in starts), bindings)
 
 
 @action(".term2string", pure=True)

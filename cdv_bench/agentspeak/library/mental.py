@@ -6,7 +6,7 @@ from typing import Any
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure, rank
 from cdv_bench.agentspeak.beliefs import sourced
-from cdv_bench.agentspeak.library.registry import action, each
+from cdv_bench.agentspeak.library.registry import action, bind_each
 from cdv_bench.agentspeak.loading import parse_program
 from cdv_bench.agentspeak.parser import PlanParser
 from cdv_bench.agentspeak.program import PLAN, RULE, Plan, PlanLibrary
@@ -122,7 +122,9 @@ def relevant_plans(agent: Agent, trigger: Any) -> list[Plan]:
 
 @action(".relevant_plan")
 def _relevant_plan(agent: Agent, bindings: Bindings, trigger: Any, code: Any) -> Iterator[None]:
-    return each(code, [rename(plan.source) for plan in relevant_plans(agent, trigger)], bindings)
+    return bind_each(
+        code, [rename(plan.source) for plan in relevant_plans(agent, trigger)], bindings
+    )
 
 
 @action(".relevant_plans")
@@ -137,4 +139,4 @@ def _relevant_plans(agent: Agent, bindings: Bindings, trigger: Any, *found: Any)
 @action(".plan_label")
 def _plan_label(agent: Agent, bindings: Bindings, code: Any, label: Any) -> Iterator[None]:
     plans = ((rename(plan.source), plan.label) for plan in agent.library.plans if plan.name)
-    return each((code, label), plans, bindings)
+    return bind_each((code, label), plans, bindings)

@@ -65,7 +65,7 @@ def limited(value: Any, action: str) -> Any:
     return value
 
 
-def each(pattern: Any, values: Any, bindings: Bindings) -> Iterator[None]:
+def bind_each(pattern: Any, values: Any, bindings: Bindings) -> Iterator[None]:
     """Unify the pattern with each value in turn."""
     mark = len(bindings)
     for value in values:

@@ -5,10 +5,10 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.agentspeak.agenda import Wait
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import told_by
+from cdv_bench.agentspeak.intention import Wait
 from cdv_bench.agentspeak.library.data import each_literal
 from cdv_bench.agentspeak.library.mental import relevant_plans, rules
 from cdv_bench.agentspeak.library.registry import BLOCKED, action, limited

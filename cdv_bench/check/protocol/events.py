@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
-from cdv_bench.agentspeak.library.registry import each
+from cdv_bench.agentspeak.library.registry import bind_each
 from cdv_bench.agentspeak.logic import Reasoner
 from cdv_bench.check.protocol.tree import Definition
 from cdv_bench.core.terms import RELATIONS, TRUE, Struct, Var
@@ -26,7 +26,7 @@ class _Conditions(Reasoner):
 
     def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
         item, items = self.evaluate(action.args, bindings)
-        return each(item, items if type(items) is tuple else (), bindings)
+        return bind_each(item, items if type(items) is tuple else (), bindings)
 
     def _query(self, literal: Any, rest: Any, bindings: Bindings) -> Iterator[Any]:
         return (rest for _ in self.call(literal, bindings))
@@ -91,7 +91,7 @@ class Vocabulary:
             return None
         return tuple(dict.fromkeys(views))
 
-    def shapes(self, pattern: Any) -> list[Any]:
+    def expansions(self, pattern: Any) -> list[Any]:
         """Patterns of the events that can match a pattern, with named types spelled out."""
         if not self.is_named(pattern):
             return [pattern]
@@ -101,5 +101,5 @@ class Vocabulary:
 
     def overlap(self, one: Any, other: Any) -> bool:
         """Whether one event could match both patterns."""
-        pairs = product(self.shapes(one), self.shapes(rename(other)))
+        pairs = product(self.expansions(one), self.expansions(rename(other)))
         return any(match(a, b) is not None for a, b in pairs)

@@ -59,7 +59,9 @@ class Machine:
         if definition.equations[definition.start].parameters:
             raise self.error("the first equation is the protocol, so it cannot have parameters")
         self.start = self._build(Call(definition.start), "")
-        self.size = sum(1 for each in definition.equations.values() for _ in leaves(each.body))
+        self.size = sum(
+            1 for equation in definition.equations.values() for _ in leaves(equation.body)
+        )
         self.views = lru_cache(_REMEMBERED)(self.vocabulary.views)
         self.successors = lru_cache(_REMEMBERED)(self._successors)
         self.firsts = lru_cache(_REMEMBERED)(self._firsts)

@@ -6,6 +6,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from cdv_bench.agentspeak.messages import Message
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.node import duration
 from cdv_bench.check.protocol.events import is_message
@@ -13,13 +14,12 @@ from cdv_bench.check.protocol.machine import Machine
 from cdv_bench.check.protocol.monitor import Conversation
 from cdv_bench.check.protocol.parser import load_protocol
 from cdv_bench.check.protocol.projection import project
-from cdv_bench.check.protocol.referee import Referee
 from cdv_bench.check.protocol.split import blind_spot
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.core.bus import Gate
 from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, Where, caller
-from cdv_bench.core.terms import Struct, event_term, is_atom, show
+from cdv_bench.core.terms import Struct, Var, event_term, is_atom, message_term, show
 from cdv_bench.core.trace import HELD, Event, Trace
 
 _MAX_WARNINGS = 10
@@ -60,7 +60,7 @@ class Protocol:
         found: dict[str, Where] = {}
         for take in self.definition.takes():
             where = self.definition.at(take.line)
-            for shape in self.machine.vocabulary.shapes(take.pattern):
+            for shape in self.machine.vocabulary.expansions(take.pattern):
                 if not is_message(shape) or not is_atom(shape.args[2]):
                     cause = f"{show(shape)} names no channel, as msg(From, To, channel, Value) does"
                     raise InputError(cause, where)
@@ -70,7 +70,7 @@ class Protocol:
     def monitor(self) -> "ProtocolMonitor":
         return ProtocolMonitor(self.machine, frozenset(self._channels()), self.timeout)
 
-    def among_agents(self) -> Referee:
+    def among_agents(self) -> "Referee":
         """An `on_send` for a System of AgentSpeak agents."""
         return Referee(self.machine, self.holds_back)
 
@@ -188,3 +188,46 @@ class _BusGate:
                 self._conversation.step(event_term(event))
             self._passed = None
         self._read = len(self._events)
+
+
+class Referee:
+    """Checks each `.send`.
+
+    `violations` names each message held back, or else the first out of turn.
+    """
+
+    def __init__(self, machine: Machine, holds_back: bool) -> None:
+        self.conversation = Conversation(machine)
+        self.violations: list[str] = []
+        self._holds_back = holds_back
+
+    @classmethod
+    def of(cls, file: Path, holds_back: bool) -> "Referee":
+        return cls(Machine(load_protocol(file)), holds_back)
+
+    def report(self) -> str:
+        """A line for each message that was out of turn, or else the protocol's status."""
+        file, word = (
+            self.conversation.machine.definition.file,
+            "held back" if self._holds_back else "violated",
+        )
+        lines = [f"{word}: {violation}" for violation in self.violations]
+        lines += [self.conversation.status] * (self._holds_back or not lines)
+        return "\n".join(f"{file}: {line}" for line in lines)
+
+    def __call__(self, message: Message) -> bool:
+        term = message_term(*message[:3], _plain(message.content))
+        if self.conversation.step(term):
+            return True
+        if self._holds_back or not self.violations:
+            self.violations.append(self.conversation.objection(term))
+        return not self._holds_back
+
+
+def _plain(term: Any) -> Any:
+    """Content as a protocol writes it: a string is an atom, and so is an unbound variable."""
+    if type(term) is Struct:
+        return Struct(term.functor, _plain(term.args), _plain(term.annotations))
+    if type(term) is tuple:
+        return tuple(map(_plain, term))
+    return Struct("_") if type(term) is Var else Struct(term) if type(term) is str else term

@@ -17,7 +17,7 @@ from cdv_bench.core.terms import Struct, show
 from cdv_bench.core.unify import resolve
 
 _MAX_STEPS = 20_000
-_SAMPLES_OF_A_SHAPE = 30
+_SAMPLES_OF_A_PATTERN = 30
 
 
 def blind_spot(definition: Definition, groups: Sequence[Sequence[str]]) -> str | None:
@@ -57,14 +57,14 @@ def _alphabet(definition: Definition) -> tuple[list[Any], bool]:
     """Events to try, and whether they are all that the protocol can take."""
     vocabulary, names = Vocabulary(definition), list(map(Struct, cast(definition)))
     takes = spelled_out(definition).takes()
-    shapes = [shape for take in takes for shape in vocabulary.shapes(take.pattern)]
+    patterns = [pattern for take in takes for pattern in vocabulary.expansions(take.pattern)]
     events: dict[Any, None] = {}
-    for shape in shapes:
-        free = list(dict.fromkeys(variables(shape)))
-        ranges = [names if names and v in participants(shape) else (1, 2) for v in free]
-        for values in islice(product(*ranges), _SAMPLES_OF_A_SHAPE):
-            events[resolve(shape, dict(zip(free, values, strict=True)))] = None
-    return list(events), not any(map(variables, shapes))
+    for pattern in patterns:
+        free = list(dict.fromkeys(variables(pattern)))
+        ranges = [names if names and v in participants(pattern) else (1, 2) for v in free]
+        for values in islice(product(*ranges), _SAMPLES_OF_A_PATTERN):
+            events[resolve(pattern, dict(zip(free, values, strict=True)))] = None
+    return list(events), not any(map(variables, patterns))
 
 
 def describe_split(definition: Definition, agents: Sequence[str]) -> str:

@@ -45,7 +45,7 @@ def run(
             raise typer.BadParameter("--gate needs --protocol")
         run_files(files, seed, steps, accept_actions, coverage)
         return
-    from cdv_bench.check.protocol.referee import Referee
+    from cdv_bench.check.protocol.requirement import Referee
 
     referee = Referee.of(protocol, holds_back=gate)
     run_files(files, seed, steps, accept_actions, coverage, referee)

@@ -33,11 +33,11 @@ def batches(definitions: Any, kind: str, raws: Sequence[bytes]) -> Iterator[tupl
         while waiting:
             places, table = waiting.pop()
             batch, fixed = _Walk(definitions, table).whole(kind)
-            shapes = table & fixed
-            if (shapes == shapes[0]).all():
+            layouts = table & fixed
+            if (layouts == layouts[0]).all():
                 yield places, batch
             else:
-                waiting += ((places[rows], table[rows]) for rows in _alike(shapes))
+                waiting += ((places[rows], table[rows]) for rows in _alike(layouts))
 
 
 def _alike(table: NDArray[np.uint8]) -> Iterator[list[int]]:

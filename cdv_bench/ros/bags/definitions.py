@@ -141,7 +141,11 @@ def _parsed(name: str, text: MessageDefinition) -> dict[str, Any]:
         if text.format.name == "MSG":
             return get_types_from_msg(text.data, name)
         files = filter(None, re.split(r"={80}\nIDL: .*\n", text.data))
-        return {key: each for file in files for key, each in get_types_from_idl(file).items()}
+        return {
+            key: definition
+            for file in files
+            for key, definition in get_types_from_idl(file).items()
+        }
     except TypesysError:
         raise InputError(f"its definition of {name} cannot be read") from None
 

@@ -53,7 +53,7 @@ class Listener:
         self._admit(topic, kind, taps)
         singly = [self._event_handler(tap) for tap in taps if isinstance(tap, EventTap)]
         singly += [self._set_clock] * (topic == CLOCK and self._follows_clock)
-        handlers: list[Handler] = [partial(_decoded, types.decoder(kind), each) for each in singly]
+        handlers: list[Handler] = [partial(_decoded, types.decoder(kind), item) for item in singly]
         if signals := [tap for tap in taps if isinstance(tap, SignalTap)]:
             if self.timeline.is_simulated:
                 signals = [replace(t, timeout=inf) if t.holds_in_simulation else t for t in signals]
@@ -149,6 +149,6 @@ def _described(time: int, text: str) -> Event:
         event = Event(time, **{"sender": sender, "receiver": receiver, **fields})
     except (ValueError, TypeError, KeyError, RecursionError):
         event = None
-    if event is None or not all(isinstance(each, str) for each in event[1:4]):
+    if event is None or not all(isinstance(text, str) for text in event[1:4]):
         raise InputError(f"{EVENTS} must carry JSON objects with a name, not {text[:80]!r}")
     return event

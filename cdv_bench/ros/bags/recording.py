@@ -138,10 +138,12 @@ def _offer(channel: Channel) -> Qos:
 def _check_topics(channels: Sequence[Channel]) -> None:
     """Each channel has only its own part of a message, and a reader would take it for the whole."""
     first: dict[str, Channel] = {}
-    for each in channels:
-        if (other := first.setdefault(absolute(each.topic), each)) is not each:
-            cause = f"{other.name!r} and {each.name!r} share {each.topic}, and cannot be recorded"
-            raise InputError(f"{cause}; make them one channel, with no field=", each.where)
+    for channel in channels:
+        if (other := first.setdefault(absolute(channel.topic), channel)) is not channel:
+            cause = (
+                f"{other.name!r} and {channel.name!r} share {channel.topic}, and cannot be recorded"
+            )
+            raise InputError(f"{cause}; make them one channel, with no field=", channel.where)
 
 
 def _encode(encode: Any, path: Sequence[str], is_stamped: bool, value: Any, time: int) -> Any:

@@ -48,8 +48,8 @@ def read_map(path: Path) -> list[Entry]:
 
 def _entries(root: yaml.Node, path: Path) -> Iterator[Entry]:
     for name, node in _pairs(root, path).items():
-        for each in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-            yield Entry(name, _origin(each, path), _where(each, path))
+        for entry in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            yield Entry(name, _origin(entry, path), _where(entry, path))
 
 
 def _pairs(node: yaml.Node, path: Path) -> dict[str, yaml.Node]:

@@ -90,7 +90,7 @@ def _velocity(message: Any, scale: float) -> list[Any]:
         return []
     turn = _pose(message, scale)[3:] or [1.0, 0.0, 0.0, 0.0]
     linear, angular = (_rotated(*turn, *twist[key].values()) for key in ("linear", "angular"))
-    return [*(each * scale for each in linear), *angular]
+    return [*(component * scale for component in linear), *angular]
 
 
 def _rotated(w: Any, x: Any, y: Any, z: Any, a: Any, b: Any, c: Any) -> list[Any]:

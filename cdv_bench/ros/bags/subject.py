@@ -28,7 +28,7 @@ class Subject(NamedTuple):
         return cls(
             {channel.name: channel for channel in bench.channels},
             {part.channel: part.sender for part in bench.parts if isinstance(part, Feed)},
-            {*probed, *(name for each in (bench, *bench.parts) for name in each.signals)},
+            {*probed, *(name for owner in (bench, *bench.parts) for name in owner.signals)},
             nanos(bench.step),
             cache(partial(_plant, bench)),
         )

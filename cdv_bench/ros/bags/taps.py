@@ -153,12 +153,12 @@ class Taps:
         return [p.frame for p in self._needs.probes if isinstance(p, PoseProbe | VelocityProbe)]
 
     def _joints(self) -> list[str]:
-        return [each.joint for each in self._needs.probes if isinstance(each, JointProbe)]
+        return [probe.joint for probe in self._needs.probes if isinstance(probe, JointProbe)]
 
     def _unknown(self, name: str, where: Where) -> Exception:
         frames = [*self._frames(), *(probe.frame for probe in self._speeds())]
-        parts = tuple(f"{each}." for each in (*frames, *self._joints()))
-        single = (each for each in self.columns if not each.startswith(parts))
+        parts = tuple(f"{probe}." for probe in (*frames, *self._joints()))
+        single = (column for column in self.columns if not column.startswith(parts))
         known = {*single, *frames, *self._joints(), *self._needs.events}
         return unknown("name", name, known | self._subject.channels.keys(), where)
 

@@ -59,7 +59,7 @@ class Timeline:
         for track in self.tracks() if self.reached < 0 else ():
             track.backdate()
         samples = np.unique(
-            np.concatenate([grid, *(each.unsampled(grid) for each in self.tracks())])
+            np.concatenate([grid, *(track.unsampled(grid) for track in self.tracks())])
         )
         return samples[samples > max(self.reached, -1)]
 

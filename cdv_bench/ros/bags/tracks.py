@@ -99,6 +99,6 @@ class Inlet:
 
 def _table(values: Sequence[Any], count: int) -> Floats:
     table = np.empty((len(values), count))
-    for row, each in zip(table, values, strict=True):
-        row[:] = each
+    for row, value in zip(table, values, strict=True):
+        row[:] = value
     return table

@@ -41,11 +41,15 @@ GOOD = {
 
 
 def check(tmp_path, changes=None, map_file=MAP, left_out=(), use_sim_time=False, storage="MCAP"):
-    topics = {topic: each for topic, each in (GOOD | (changes or {})).items() if each}
+    topics = {topic: draw for topic, draw in (GOOD | (changes or {})).items() if draw}
     bag = write_bag(tmp_path / "bag", topics, storage)
     terms = Terms.of(map_file, left_out, use_sim_time)
     return check_bag(load_bench(Setup(bench=str(BENCH))), terms, bag, "bag")
 
 
 def unpassed(result):
-    return {id: each.verdict for id, each in result.judgements.items() if each.verdict != "passed"}
+    return {
+        id: judgement.verdict
+        for id, judgement in result.judgements.items()
+        if judgement.verdict != "passed"
+    }

@@ -62,7 +62,9 @@ def test_a_recording_gives_the_judgements_and_bins_of_its_run(
 def test_a_recording_keeps_every_events_time_parties_and_order(table):
     path, runner, run = table
     bench, chunks = runner.bench, []
-    needs = Needs(events={each.name: each.where for each in bench.channels if not each.sampled})
+    needs = Needs(
+        events={channel.name: channel.where for channel in bench.channels if not channel.sampled}
+    )
     with Bag(path) as bag:
         Listener(Subject.of(bench), needs, (), chunks.append).play(bag)
     assert [e[:4] for chunk in chunks for e in chunk.events] == [e[:4] for e in run.trace.events]

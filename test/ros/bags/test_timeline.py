@@ -36,7 +36,7 @@ def test_each_sample_holds_the_latest_fresh_message_wherever_chunks_end(messages
     values = np.concatenate([chunk.signals["x"] for chunk in chunks])
     fresh = [[v for t, v in sent if time - TIMEOUT <= t <= time] or [np.nan] for time in times]
     whole = times % 1000 == 0  # the others are of messages that share their instant
-    np.testing.assert_array_equal(values[whole], np.array([each[-1] for each in fresh])[whole])
+    np.testing.assert_array_equal(values[whole], np.array([piece[-1] for piece in fresh])[whole])
     assert (np.diff(times) > 0).all()
     assert {value for time, value in sent if time} <= set(values)
     assert sum(len(chunk.events) for chunk in chunks) == len(messages) - len(sent)
