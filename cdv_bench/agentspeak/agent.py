@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cdv_bench.agentspeak import messages
 from cdv_bench.agentspeak.arithmetic import Failure
@@ -15,7 +15,7 @@ from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.agentspeak.steps import STEPS
 from cdv_bench.core.errors import Where
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Struct
+from cdv_bench.core.terms import Operand, Struct, Term
 from cdv_bench.core.unify import Bindings, match, rename, resolve
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Agent(Mind):
         """Adopt a goal, as a new intention."""
         self.announce("+!", self._literal(goal))
 
-    def answers(self, formula: str) -> Iterator[dict[str, Any]]:
+    def answers(self, formula: str) -> Iterator[dict[str, Term]]:
         """The values of a formula's variables, for each way in which it holds."""
         term, bindings = parse_formula(formula), {}  # type: ignore[var-annotated]
         named = [variable for variable in variables(term) if variable.name != "_"]
@@ -73,6 +73,7 @@ class Agent(Mind):
             yield {variable.name: resolve(variable, bindings) for variable in named}
 
     def believes(self, formula: str) -> bool:
+        """Whether a formula, such as `holding(X) & X > 1`, follows from the beliefs."""
         return self.holds(parse_formula(formula), {})
 
     def announce(self, operator: str, literal: Struct) -> None:
@@ -188,7 +189,7 @@ class Agent(Mind):
         except Failure as failure:
             self.fail(intention, failure)
 
-    def proceed(self, intention: Intention, result: Any = ()) -> None:
+    def proceed(self, intention: Intention, result: Term = ()) -> None:
         """Queue an intention for its next step, or end it if it has none."""
         agenda = self.agenda
         result = intention.unwind() or result
@@ -248,7 +249,7 @@ def _is_same_goal(plan: Plan, event: Event, bindings: Bindings) -> bool:
 
 def _blamed(goal: Struct, failure: Failure, frame: Frame | None) -> Struct:
     """The goal with the annotations that tell a failure plan what went wrong."""
-    facts: dict[str, Any] = {"error": Struct(failure.error), "error_msg": failure.message}
+    facts: dict[str, Operand] = {"error": Struct(failure.error), "error_msg": failure.message}
     if frame and frame.next:
         code = rename(resolve(frame.steps[frame.next - 1].term, frame.bindings))
         facts |= {"code": code, "code_src": str(frame.where.file), "code_line": frame.where.line}

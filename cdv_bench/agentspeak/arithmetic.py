@@ -6,16 +6,16 @@ import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cdv_bench.core.terms import Struct, Var, show
+from cdv_bench.core.terms import Operand, Struct, Term, Var, show
 
 NUMBERS = (int, float)
-EXACT = 2**53
+EXACT = 2**53  # a double holds every whole number below this
 
 
 class Failure(Exception):
     """A step of a plan failed. `error` is the atom that a failure plan sees in `error(...)`."""
 
-    def __init__(self, error: str, message: str, annotations: tuple[Any, ...] = ()) -> None:
+    def __init__(self, error: str, message: str, annotations: tuple[Operand, ...] = ()) -> None:
         super().__init__(message)
         self.error = error
         self.message = message
@@ -28,25 +28,25 @@ class Container:
     kind: str
     items: Any
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Term]:
         return iter(tuple(self.items))
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def __contains__(self, item: Any) -> bool:
+    def __contains__(self, item: Term) -> bool:
         return item in self.items
 
     def __repr__(self) -> str:
         return "{" + show(tuple(self))[1:-1] + "}"
 
 
-def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
+def _extreme(choose: Callable[..., Term]) -> Callable[..., Term]:
     return lambda *args: choose(args[0] if len(args) == 1 else args, key=rank)
 
 
 # Jason's numbers are doubles: `div` and `mod` truncate towards zero, and halves round up.
-FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
+FUNCTIONS: dict[tuple[str, int], Callable[..., Operand]] = {
     ("+", 2): operator.add,
     ("-", 2): operator.sub,
     ("-", 1): operator.neg,
@@ -65,7 +65,7 @@ FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
 for _name in ("sqrt", "log", "floor", "ceil", "sin", "cos", "tan", "asin", "acos", "atan"):
     FUNCTIONS["math." + _name, 1] = getattr(math, _name)
 
-LIST_FUNCTIONS: dict[str, Callable[..., Any]] = {
+LIST_FUNCTIONS: dict[str, Callable[..., Operand]] = {
     ".length": len,
     "math.sum": sum,
     "math.average": statistics.fmean,
@@ -78,12 +78,12 @@ LIST_FUNCTIONS: dict[str, Callable[..., Any]] = {
 CALCULATED = frozenset({name for name, _ in FUNCTIONS} | set(LIST_FUNCTIONS))
 
 
-def bounded(value: Any) -> Any:
+def bounded(value: Term) -> Term:
     """A whole number too large for a double to hold exactly becomes that double."""
     return float(value) if type(value) is int and not -EXACT < value < EXACT else value
 
 
-def calculate(term: Struct) -> Any:
+def calculate(term: Struct) -> Term:
     """The value of a function of evaluated arguments, or the term while one has no value yet."""
     args = term.args
     if len(args) == 1 and isinstance(args[0], tuple | str | Container):
@@ -100,13 +100,13 @@ def calculate(term: Struct) -> Any:
         raise Failure("arithmetic", f"cannot evaluate {term}: {error}") from None
 
 
-def _is_no_number(term: Any) -> bool:
+def _is_no_number(term: Term) -> bool:
     if type(term) is Struct:
         return term.functor not in CALCULATED
     return type(term) not in (*NUMBERS, Var)
 
 
-def rank(term: Any) -> tuple[Any, ...]:
+def rank(term: Term) -> tuple[Any, ...]:
     """A sort key: numbers, then strings, lists, literals and variables."""
     if type(term) is Struct:
         negated = term.functor.startswith("~")

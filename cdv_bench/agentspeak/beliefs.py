@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from cdv_bench.agentspeak.shortcuts import Selector
 from cdv_bench.core.sizes import ground_size, variables
-from cdv_bench.core.terms import ANNOTATED, TRUE, Struct, has_functor
+from cdv_bench.core.terms import ANNOTATED, TRUE, Operand, Struct, Term, has_functor
 from cdv_bench.core.unify import rename
 
 Key = tuple[str, int]
@@ -18,11 +19,11 @@ class Clause:
     """A belief, or with a body a rule, which may have a shortcut to select it by."""
 
     head: Struct
-    body: Any = None
-    select: Any = None
+    body: Operand = None
+    select: Selector | None = None
 
 
-def key_of(literal: Any) -> Key | None:
+def key_of(literal: Term) -> Key | None:
     """The functor and arity that index a literal; None if a variable stands for it."""
     if type(literal) is not Struct or literal.functor == ANNOTATED:
         return None
@@ -32,7 +33,7 @@ def key_of(literal: Any) -> Key | None:
     return literal.functor, len(literal.args)
 
 
-def has_source(annotations: Iterable[Any]) -> bool:
+def has_source(annotations: Iterable[Term]) -> bool:
     for annotation in annotations:
         if type(annotation) is Struct and annotation.functor == "source":
             return True
@@ -70,7 +71,7 @@ def settled(literal: Struct) -> Struct:
     return Struct(literal.functor, literal.args, literal.annotations, size)
 
 
-def _has_annotations(terms: tuple[Any, ...]) -> bool:
+def _has_annotations(terms: tuple[Term, ...]) -> bool:
     for term in terms:
         if type(term) is Struct:
             if term.annotations or (term.args and _has_annotations(term.args)):
@@ -93,11 +94,10 @@ class BeliefBase:
         self.irregular: set[Key | None] = set()
 
     def __iter__(self) -> Iterator[Clause]:
-        return iter(
-            [clause for table in self.tables.values() for clause in reversed(table.values())]
-        )
+        tables = self.tables.values()
+        return iter([clause for table in tables for clause in reversed(table.values())])
 
-    def candidates(self, literal: Any) -> tuple[Clause, ...]:
+    def candidates(self, literal: Operand) -> tuple[Clause, ...]:
         """The clauses that may unify with a literal whose bound variables are substituted."""
         key = key_of(literal)
         if key is None:
@@ -133,7 +133,7 @@ class BeliefBase:
             self.tables[key] = {rule: rule} | table
         self.irregular.add(key)
 
-    def remove(self, clause: Clause, annotations: tuple[Any, ...]) -> None:
+    def remove(self, clause: Clause, annotations: tuple[Term, ...]) -> None:
         """Take annotations off a clause. Left without a source, it is no longer held."""
         table = self.tables[key_of(clause.head)]
         head = clause.head

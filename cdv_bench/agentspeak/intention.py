@@ -12,10 +12,10 @@ from cdv_bench.agentspeak.beliefs import Key, key_of, settled
 from cdv_bench.agentspeak.program import Plan, Step, skip_jumps
 from cdv_bench.core.errors import Runaway, Where
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Struct, Var
+from cdv_bench.core.terms import Operand, Struct, Term, Var
 from cdv_bench.core.unify import Bindings, rename, resolve, unify
 
-MAX_DEPTH = 200_000
+MAX_DEPTH = 200_000  # stops endless recursion before it exhausts memory
 
 
 class Event:
@@ -23,7 +23,9 @@ class Event:
 
     __slots__ = ("kind", "literal", "operator", "result")
 
-    def __init__(self, operator: str, literal: Struct, result: Any = (), key: Key | None = None):
+    def __init__(
+        self, operator: str, literal: Struct, result: Operand = (), key: Key | None = None
+    ):
         self.operator = operator
         self.literal = literal
         self.result = result
@@ -100,14 +102,14 @@ class Intention:
         frames.append(frame := Frame(plan, event, bindings, atomic, plan.steps))
         return frame
 
-    def unwind(self) -> Any:
+    def unwind(self) -> Term:
         """Pop the plans that are finished. If none is left, the result is the intention's."""
         frames, result = self.frames, ()
         while frames and skip_jumps(frames[-1].steps, frames[-1].next) == len(frames[-1].steps):
             result = self.finish(frames[-1].event, frames.pop().bindings)
         return result
 
-    def finish(self, event: Event, bindings: Bindings) -> Any:
+    def finish(self, event: Event, bindings: Bindings) -> Operand:
         """Hand an event's result to the plan that is waiting for it."""
         frames = self.frames
         result = event.result and rename(resolve(event.result, bindings))
@@ -146,7 +148,7 @@ class Wait:
     """
 
     intention: Intention
-    wakes: Callable[[Any], bool] | None
+    wakes: Callable[[object], bool] | None
     resume: Callable[[bool], object]
     deadline: float = inf
 

@@ -10,7 +10,7 @@ from cdv_bench.agentspeak.program import BODY, PLAN, RULE
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.errors import Runaway
 from cdv_bench.core.sizes import settled_size
-from cdv_bench.core.terms import ANNOTATED, RELATIONS, Struct, Var, show, text_of
+from cdv_bench.core.terms import ANNOTATED, RELATIONS, Operand, Struct, Term, Var, show, text_of
 from cdv_bench.core.unify import (
     SHAPELESS,
     Bindings,
@@ -25,14 +25,14 @@ from cdv_bench.core.unify import (
     value_of,
 )
 
-MAX_INFERENCES = 1_000_000
+MAX_INFERENCES = 1_000_000  # a query that would never end is refused
 MAX_PROOF_DEPTH = 100_000  # each open step holds a kilobyte
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATIONS = frozenset(RELATIONS)
 _CODE = (PLAN, BODY, RULE)
 
 # What remains to be proved: None, or (formula, what remains after it).
-Goals = tuple[Any, Any] | None
+Goals = tuple[Operand, Any] | None
 
 
 class Reasoner:
@@ -40,13 +40,13 @@ class Reasoner:
 
     def __init__(self) -> None:
         self.beliefs = BeliefBase()
-        self.functions: Mapping[str, Callable[[Struct, Bindings], Any]] = {}
+        self.functions: Mapping[str, Callable[[Struct, Bindings], Operand]] = {}
 
     def call(self, action: Struct, bindings: Bindings) -> Iterator[object]:
         """Bind each answer of an internal action in turn."""
         raise NotImplementedError
 
-    def evaluate(self, term: Any, bindings: Bindings) -> Any:
+    def evaluate(self, term: Operand, bindings: Bindings) -> Operand:
         """The term with variables substituted and arithmetic done."""
         if type(term) is Var:
             term = value_of(term, bindings)
@@ -67,7 +67,7 @@ class Reasoner:
                 term.settled = settled_size(args + annotations)
         return calculate(term) if functor in CALCULATED else term
 
-    def holds(self, formula: Any, bindings: Bindings) -> bool:
+    def holds(self, formula: Term, bindings: Bindings) -> bool:
         """Bind the first answer, or leave the bindings alone and return False."""
         if type(formula) is Struct:
             if formula.functor in _RELATIONS:
@@ -78,7 +78,7 @@ class Reasoner:
             return True
         return False
 
-    def proves(self, key: Key, args: tuple[Any, ...]) -> bool:
+    def proves(self, key: Key, args: tuple[Term, ...]) -> bool:
         """Whether a ground literal follows from a table that has rules."""
         for clause in [*self.beliefs.tables[key].values()][::-1]:
             answer = clause.select(self, args) if clause.select else DECLINED
@@ -88,7 +88,7 @@ class Reasoner:
                 return True
         return False
 
-    def solve(self, formula: Any, bindings: Bindings) -> Iterator[None]:
+    def solve(self, formula: Term, bindings: Bindings) -> Iterator[None]:
         """Bind each answer in turn, depth first. Rules may recurse without using Python's stack."""
         choices = [(self._expand(formula, None, bindings), len(bindings))]
         for _ in range(MAX_INFERENCES):
@@ -108,7 +108,7 @@ class Reasoner:
                 return
         raise Runaway(f"the query {show(formula)} took over {MAX_INFERENCES:,} inferences")
 
-    def _expand(self, formula: Any, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
+    def _expand(self, formula: Term, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
         """What remains to be proved after each way of taking one step on a formula."""
         formula = follow(formula, bindings)
         if type(formula) is not Struct:
@@ -133,7 +133,7 @@ class Reasoner:
         if self.holds(formula, bindings):
             yield rest
 
-    def _query(self, literal: Any, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
+    def _query(self, literal: Term, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
         literal, mark = self.evaluate(literal, bindings), len(bindings)
         if type(literal) is not Struct and type(literal) is not Var:
             return
@@ -159,7 +159,7 @@ class Reasoner:
             return _take_apart(left, right, bindings)
         return (left == right) == (relation.functor == "==")
 
-    def matching(self, literal: Any, bindings: Bindings) -> Iterator[Clause]:
+    def matching(self, literal: Term, bindings: Bindings) -> Iterator[Clause]:
         """Each fact that unifies with an evaluated literal, with the bindings made meanwhile."""
         mark = len(bindings)
         for clause in self.beliefs.candidates(literal):
@@ -168,10 +168,10 @@ class Reasoner:
                 yield clause
                 undo(bindings, mark)
 
-    def rule_function(self, keys: Mapping[Key, str]) -> Callable[[Struct, Bindings], Any]:
+    def rule_function(self, keys: Mapping[Key, str]) -> Callable[[Struct, Bindings], Term]:
         """A function whose value is the last argument of a predicate."""
 
-        def function(term: Struct, bindings: Bindings) -> Any:
+        def function(term: Struct, bindings: Bindings) -> Operand:
             result, answer = Var(), dict(bindings)
             predicate = keys.get((term.functor, len(term.args)))
             if not predicate or not self.holds(Struct(predicate, (*term.args, result)), answer):
@@ -181,7 +181,9 @@ class Reasoner:
         return function
 
 
-def unifiers(literal: Any, belief: Struct, bindings: Bindings) -> Iterator[None] | tuple[None, ...]:
+def unifiers(
+    literal: Operand, belief: Struct, bindings: Bindings
+) -> Iterator[None] | tuple[None, ...]:
     """Bind each way in which a literal unifies with a belief. The caller undoes the last."""
     if type(literal) is Var:
         return (None,) if unify(literal, belief, bindings) else ()
@@ -194,7 +196,7 @@ def unifiers(literal: Any, belief: Struct, bindings: Bindings) -> Iterator[None]
     return (None,) if fits else ()
 
 
-def _take_apart(literal: Any, parts: Any, bindings: Bindings) -> bool:
+def _take_apart(literal: Term, parts: Term, bindings: Bindings) -> bool:
     """`p(a)[b] =.. [p, [a], [b]]`, either way round; a namespace may come first."""
     if type(literal) is Struct:
         whole = (Struct("default"), Struct(literal.functor), literal.args, literal.annotations)

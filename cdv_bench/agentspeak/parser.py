@@ -1,12 +1,11 @@
 """The grammar of plans, bodies and formulas, as Jason has it."""
 
 from functools import lru_cache
-from typing import Any
 
 from cdv_bench.agentspeak.program import BODY, PLAN, RULE, STATEMENT
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.syntax import TermParser, token_pattern
-from cdv_bench.core.terms import ANNOTATED, RELATIONS, TRUE, Struct, Term, Var, has_functor
+from cdv_bench.core.terms import ANNOTATED, RELATIONS, TRUE, Operand, Struct, Term, Var, has_functor
 
 DEFAULT = Struct("default")
 _EMPTY = Struct(BODY)
@@ -34,13 +33,11 @@ class PlanParser(TermParser):
         namespace = self.variable() if self.token.kind == "variable" else Struct(self.name())
         self.expect("::")
         literal = super().literal()
-        return (
-            Struct("::", (DEFAULT, literal))
-            if namespace == DEFAULT
-            else _within(namespace, literal)
-        )
+        if namespace == DEFAULT:
+            return Struct("::", (DEFAULT, literal))
+        return _within(namespace, literal)
 
-    def qualified(self, formula: Any) -> Any:
+    def qualified(self, formula: Term) -> Term:
         """A formula with its literals put into the current namespace."""
         if type(formula) is not Struct or "." in formula.functor:
             return formula
@@ -189,6 +186,6 @@ def action_kind(term: Term) -> str:
 
 
 @lru_cache(maxsize=4096)
-def parse_formula(text: str) -> Any:
+def parse_formula(text: str) -> Operand:
     """A literal or formula given as text from Python."""
     return PlanParser(text, Where(repr(text))).whole()

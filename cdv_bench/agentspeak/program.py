@@ -1,14 +1,14 @@
 """An agent's parsed source. It is never changed, so any number of runs can share it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from cdv_bench.agentspeak.beliefs import Clause, Key, key_of, sourced
-from cdv_bench.agentspeak.shortcuts import builder, declines, selector
+from cdv_bench.agentspeak.shortcuts import Builder, Selector, builder, declines, selector
 from cdv_bench.core.errors import Where
-from cdv_bench.core.terms import TRUE, Struct, has_functor, show
+from cdv_bench.core.terms import TRUE, Operand, Struct, Term, has_functor, show
+from cdv_bench.core.unify import Bindings
 
 # Functors of code held as terms, so that variables in `{ ... }` are substituted like any other.
 PLAN = "{plan}"  # label, operator, literal, context, body, file, line
@@ -26,13 +26,13 @@ class Step:
     plan's `select`, it is compiled by its first call: a cached_property is slower to read.
     """
 
-    def __init__(self, operator: str, term: Any, line: int, target: int = 0) -> None:
+    def __init__(self, operator: str, term: Operand, line: int, target: int = 0) -> None:
         self.operator, self.term, self.line, self.target = operator, term, line, target
         self.last = False
         self.key = key_of(term)
-        self.build: Callable[[Any], Any] = self._compile
+        self.build: Builder = self._compile
 
-    def _compile(self, bindings: Any) -> Any:
+    def _compile(self, bindings: Bindings) -> Operand:
         if self.operator in ("internal", "action"):
             self.build = builder(self.term.args)
         else:
@@ -54,9 +54,9 @@ class Plan:
         self.steps = compile_body(body)
         doing = [(step.operator, step.term) for step in self.steps]
         self.only_repeats = self.operator == "+!" and doing == [("!", self.literal)]
-        self.select: Callable[[Any, tuple[Any, ...]], Any] = self._compile
+        self.select: Selector = self._compile
 
-    def _compile(self, agent: Any, args: tuple[Any, ...]) -> Any:
+    def _compile(self, agent: object, args: tuple[Term, ...]) -> object:
         """A shortcut to the bindings under which it applies to a ground event."""
         self.select = selector(self.literal, self.context)
         return self.select(agent, args)
@@ -71,7 +71,7 @@ class Plan:
         return self.label.functor if self.label != () else ""
 
 
-def _unbracketed(formula: Any) -> str:
+def _unbracketed(formula: Operand) -> str:
     if has_functor(formula, "&"):
         left, right = (show(x) if has_functor(x, "|") else _unbracketed(x) for x in formula.args)
         return f"{left} & {right}"

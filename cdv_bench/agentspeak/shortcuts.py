@@ -9,8 +9,12 @@ from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import CALCULATED, EXACT, FUNCTIONS, bounded
 from cdv_bench.core.sizes import COMPOUND, ground_size, settled_size, variables
-from cdv_bench.core.terms import Struct, Var
-from cdv_bench.core.unify import SCALARS
+from cdv_bench.core.terms import Operand, Struct, Term, Var
+from cdv_bench.core.unify import SCALARS, Bindings
+
+# Each gives DECLINED where it cannot answer. See `builder` and `selector`.
+Builder = Callable[[Bindings], Operand]
+Selector = Callable[[object, tuple[Term, ...]], Any]
 
 DECLINED: Any = object()
 _COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
@@ -32,7 +36,7 @@ class _Source:
         self.known: dict[Var, str] = {}
         self.depth = 2
 
-    def constant(self, value: Any) -> str:
+    def constant(self, value: object) -> str:
         self.names[name := f"c{len(self.names)}"] = value
         return name
 
@@ -50,7 +54,7 @@ class _Source:
             return declines
         return self.names["shortcut"]
 
-    def value(self, term: Any) -> str:
+    def value(self, term: Term) -> str:
         """An expression for the evaluated term."""
         if type(term) is Var:
             if term not in self.known:
@@ -72,7 +76,7 @@ class _Source:
         sizes = [f"(1 if type({v}) in SCALARS else size({v}))" for v in self._held(term)]
         return f"Struct({', '.join(parts)}, {' + '.join([str(COMPOUND), *sizes])})"
 
-    def _held(self, term: Any) -> list[str]:
+    def _held(self, term: Term) -> list[str]:
         """The locals whose values become parts of a term, with repeats."""
         if type(term) is Struct and (term.functor, len(term.args)) not in FUNCTIONS:
             term = term.args + term.annotations
@@ -86,7 +90,7 @@ class _Source:
             return f" {term.functor} ".join(numbers)
         return f"{self.constant(FUNCTIONS[term.functor, len(numbers)])}({', '.join(numbers)})"
 
-    def match(self, pattern: Any, value: str) -> None:
+    def match(self, pattern: Operand, value: str) -> None:
         """Go on only if a ground value matches the pattern, whose variables must be new."""
         if type(pattern) is Var and pattern not in self.known:
             self.known[pattern] = local = f"v{len(self.lines)}"
@@ -107,7 +111,7 @@ class _Source:
         pairs = (f"{self.constant(variable)}: {local}" for variable, local in self.known.items())
         return "{" + ", ".join(pairs) + "}"
 
-    def prove(self, formula: Any) -> None:
+    def prove(self, formula: Operand) -> None:
         """Return the bindings of the first answer, using `logic` from the first unusual part on."""
         is_conjunction = type(formula) is Struct and formula.functor == "&"
         first, rest = formula.args if is_conjunction else (formula, None)
@@ -121,7 +125,7 @@ class _Source:
             return
         self.write(f"return {self.bindings()}") if rest is None else self.prove(rest)
 
-    def _condition(self, formula: Any, general: str) -> None:
+    def _condition(self, formula: Term, general: str) -> None:
         if type(formula) is not Struct or self.depth > _MAX_DEPTH:
             raise _Unusual
         match formula.functor, formula.args:
@@ -145,7 +149,7 @@ class _Source:
         by_fact = f"{args} in beliefs.tables.get({key}, ())"
         self.write(f"if agent.proves({key}, {args}) if {key} in beliefs.irregular else {by_fact}:")
 
-    def _facts(self, literal: Any, general: str) -> str:
+    def _facts(self, literal: Operand, general: str) -> str:
         """An expression for the arguments of a literal's facts, where it has no rules."""
         if not _is_bare(literal):
             raise _Unusual
@@ -156,7 +160,7 @@ class _Source:
         self.write("else:")
         return f"beliefs.tables.get({key}, ())"
 
-    def _is_known(self, term: Any) -> bool:
+    def _is_known(self, term: Term) -> bool:
         return all(variable in self.known for variable in variables(term))
 
     def _present(self, literal: Struct, facts: str) -> None:
@@ -174,7 +178,7 @@ class _Source:
             else:
                 self.match(pattern, f"{args}[{index}]")
 
-    def _absent(self, literal: Any, general: str) -> None:
+    def _absent(self, literal: Operand, general: str) -> None:
         facts, found = self._facts(literal, general), f"f{len(self.lines)}"
         known, depth = dict(self.known), self.depth
         self.write(f"{found} = False")
@@ -190,15 +194,15 @@ def _is_plain(term: Struct) -> bool:
     return name.isidentifier() and name not in CALCULATED and name not in ("not", "true")
 
 
-def _is_bare(term: Any) -> bool:
+def _is_bare(term: Term) -> bool:
     return type(term) is Struct and _is_plain(term) and not term.annotations
 
 
-def declines(*_: Any) -> object:
+def declines(*_: object) -> object:
     return DECLINED
 
 
-def builder(term: Any) -> Callable[[Any], Any]:
+def builder(term: Term) -> Builder:
     """`build(bindings)`: the evaluated term if it is ground, or else DECLINED."""
     source = _Source()
     for variable in dict.fromkeys(variables(term)):
@@ -212,9 +216,7 @@ def builder(term: Any) -> Callable[[Any], Any]:
     return source.function("bindings")
 
 
-def selector(
-    head: Any, context: Any, in_rule: bool = False
-) -> Callable[[Any, tuple[Any, ...]], Any]:
+def selector(head: Operand, context: Term, in_rule: bool = False) -> Selector:
     """`select(agent, arguments)`, for ground arguments of the head's functor and arity: the
     bindings under which the context holds, None if there are none, or DECLINED."""
     source = _Source(in_rule)

@@ -5,7 +5,7 @@ A step returns True if the intention can go on, and False if it has been put to 
 
 from collections.abc import Callable
 from types import GeneratorType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import Clause, key_of, settled, sourced
@@ -15,7 +15,7 @@ from cdv_bench.agentspeak.parser import action_kind
 from cdv_bench.agentspeak.program import BODY, PLAN, RULE, Step, compile_body
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Struct, Var, has_functor, show
+from cdv_bench.core.terms import Struct, Term, Var, has_functor, show
 from cdv_bench.core.unify import Bindings, follow, resolve, undo, unify
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ def _fork(agent: "Agent", frame: Frame, step: Step) -> bool:
     parent, free = agent.intention, tuple(variables(step.term, frame.bindings))
     unfinished = [len(step.term) if step.operator == "|&|" else 1]
 
-    def join(result: Any) -> None:
+    def join(result: "Term | Failure") -> None:
         unfinished[0] -= 1
         if isinstance(result, Failure):
             agent.agenda.withdraw(parent)

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import count
 from math import inf
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
@@ -15,8 +15,8 @@ from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.core.errors import InputError, Runaway, Where, unknown
 from cdv_bench.core.terms import Struct
 
-DEFAULT_STEPS = 2_000_000
-ROUND_MS = 0.1
+DEFAULT_STEPS = 2_000_000  # after this many, the agents are taken to be looping
+ROUND_MS = 0.1  # rounds take time, so that a timeout ends even while other agents are busy
 
 
 class RunEnd(NamedTuple):
@@ -47,7 +47,7 @@ class System:
         programs: Mapping[str, Program],
         *,
         seed: int | str = 0,
-        actions: Mapping[str, Callable[..., Any]] | None = None,
+        actions: Mapping[str, Callable[..., object]] | None = None,
         other_actions: Callable[[Agent, Struct], object] | None = None,
         on_send: Callable[[Message], object] | None = None,
         on_print: Callable[[str, str], object] | None = None,
@@ -65,8 +65,8 @@ class System:
         self.stopped = False
         self.covered: dict[Plan, int] = {}
         self.warnings: dict[str, None] = {}
-        self.services: dict[tuple[str, Any], None] = {}
-        self.subscriptions: list[tuple[str, Any]] = []
+        self.services: dict[tuple[str, str], None] = {}
+        self.subscriptions: list[tuple[str, str]] = []
         self.outsiders: dict[str, Callable[[Message], object]] = {}
         self.questions = count(1)
         self.agents: dict[str, Agent] = {}
@@ -80,9 +80,11 @@ class System:
 
     @cached_property
     def random(self) -> Random:
+        """The generator behind every choice of the run, seeded with `seed`."""
         return Random(self.seed)
 
     def add(self, name: str, program: Program) -> Agent:
+        """Start one more agent, under a `name` that no other has."""
         if name in self.agents:
             raise InputError(f"there is already an agent named {name!r}", Where(program.file))
         try:
@@ -107,7 +109,8 @@ class System:
 
     def rounds(self, steps: int, lasting: float = 0.0) -> int:
         """Give each agent a reasoning cycle, round after round, until one round is idle or `steps`
-        cycles have had something to do. The result is how many had."""
+        cycles have had something to do. The result is how many had. A round takes `lasting` ms.
+        """
         busy, before = 0, -1
         try:
             while before < busy < steps and not self.stopped:
@@ -130,6 +133,7 @@ class System:
         return min((agent.agenda.deadline for agent in self.agents.values()), default=inf)
 
     def act(self, agent: Agent, action: Struct) -> bool:
+        """Have the environment do an agent's action. False if it failed."""
         if action.functor in self.actions:
             return self.actions[action.functor](agent, *action.args) is not False
         if self.other_actions is None:

@@ -65,7 +65,7 @@ class TableAutomaton:
 class SmachAutomaton:
     """`build(watch)` makes a fresh machine whose outcomes are among `ENDINGS`."""
 
-    def __init__(self, build: Callable[[TraceCursor], Any]) -> None:
+    def __init__(self, build: Callable[[TraceCursor], smach.StateMachine]) -> None:
         self._build, self._where = build, caller()
 
     def __call__(self, watch: TraceCursor) -> AutomatonEnd:
@@ -76,7 +76,7 @@ class SmachAutomaton:
             raise InputError(cause, self._where)
         return AutomatonEnd(verdict, f"in {', '.join(last)}")
 
-    def _execute(self, machine: Any) -> str:
+    def _execute(self, machine: smach.StateMachine) -> str:
         try:
             return machine.execute()
         except Exception as wrapped:  # smach wraps whatever a state raises, even GreenletExit

@@ -21,6 +21,8 @@ from cdv_bench.engines.probes import (
     VelocityProbe,
 )
 
+_Atan2 = Callable[[float, float], float]
+
 
 def _columns(probe: Probe, *units: str) -> tuple[Signal, ...]:
     """The first of a probe's columns, one for each unit."""
@@ -31,7 +33,7 @@ def _columns(probe: Probe, *units: str) -> tuple[Signal, ...]:
 
 
 class Joint:
-    """A joint's `position` (rad or m), its signed `velocity`, and its `speed`."""
+    """The joint called `name`: its `position` (rad or m), `velocity` and `speed` (per second)."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -40,7 +42,10 @@ class Joint:
 
 
 class Frame:
-    """A link, or a model's root link. For distances and speeds, a model is all of its links."""
+    """A link, or a model's root link, by its name: `robot/hand`, `hand` or `robot`.
+
+    For distances and speeds, a model is all of its links, and several `names` are one group.
+    """
 
     def __init__(self, *names: str) -> None:
         if not names or not all(isinstance(name, str) for name in names):
@@ -50,6 +55,7 @@ class Frame:
 
     @property
     def name(self) -> str:
+        """The one link or model that this is. A group has none."""
         if len(self.names) > 1:
             raise InputError(
                 f"the group {self.label} has only distance_to, touches and speeds", caller()
@@ -73,22 +79,27 @@ class Frame:
 
     @property
     def x(self) -> Signal:
+        """The origin's x in the world, in metres."""
         return self.position[0]
 
     @property
     def y(self) -> Signal:
+        """The origin's y in the world, in metres."""
         return self.position[1]
 
     @property
     def z(self) -> Signal:
+        """The origin's height in the world, in metres."""
         return self.position[2]
 
     @property
     def yaw(self) -> Signal:
+        """The heading about the world's z, from -π to π."""
         return _formula(f"yaw of {self.label}", "rad", _yaw, *self.orientation)
 
     @property
     def yaw_rate(self) -> Signal:
+        """The rate of turn about the world's z, in rad/s."""
         return _columns(VelocityProbe(self.name), *["rad/s"] * 6)[5]
 
     @property
@@ -108,16 +119,17 @@ class Frame:
         return (maximum(speeds) if speeds[1:] else speeds[0]).named(f"speed of {self.label}")
 
     def distance_to(self, other: "Frame | str") -> Signal:
-        """The gap between the two's solids. Zero or less is contact."""
+        """The gap in metres between the two's solids. Zero or less is contact."""
         other = as_frame(other)
         (gap,) = _columns(DistanceProbe(self.names, other.names), "m")
         return gap.named(f"distance from {self.label} to {other.label}")
 
     def touches(self, other: "Frame | str") -> Condition:
+        """True while the two's solids are in contact."""
         return self.distance_to(other) <= 0
 
     def range_to(self, other: "Frame | str") -> Signal:
-        """The distance between the two origins."""
+        """The distance in metres between the two origins."""
         other = as_frame(other)
         name = f"range from {self.label} to {other.label}"
         return _formula(name, "m", _range, *self.position, *other.position)
@@ -129,7 +141,7 @@ class Frame:
         return _formula(name, "rad", _angle, *self.position, *other.position, *self.orientation)
 
     def speed_towards(self, other: "Frame | str") -> Signal:
-        """The part of this frame's velocity that points at the other's origin."""
+        """The part of this frame's velocity that points at the other's origin, in m/s."""
         other = as_frame(other)
         name = f"speed of {self.label} towards {other.label}"
         return _formula(name, "m/s", _towards, *self.position, *other.position, *self.velocity)
@@ -149,19 +161,20 @@ def _formula(name: str, unit: str, function: Callable[..., Any], *inputs: Signal
     return Signal(function.__name__, inputs, many, once, name=name, unit=unit)
 
 
-def _length(atan2: Any, x: Any, y: Any, z: Any) -> Any:
+def _length(atan2: _Atan2, x: float, y: float, z: float) -> float:
     return (x * x + y * y + z * z) ** 0.5
 
 
-def _range(atan2: Any, ax: Any, ay: Any, az: Any, bx: Any, by: Any, bz: Any) -> Any:
+def _range(atan2: _Atan2, *values: float) -> float:
+    ax, ay, az, bx, by, bz = values
     return _length(atan2, bx - ax, by - ay, bz - az)
 
 
-def _yaw(atan2: Any, w: Any, x: Any, y: Any, z: Any) -> Any:
+def _yaw(atan2: _Atan2, w: float, x: float, y: float, z: float) -> float:
     return atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
-def _angle(atan2: Any, *values: Any) -> Any:
+def _angle(atan2: _Atan2, *values: float) -> float:
     ax, ay, az, bx, by, bz, w, x, y, z = values
     dx, dy, dz = bx - ax, by - ay, bz - az
     ux, uy, uz = 1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)
@@ -169,7 +182,7 @@ def _angle(atan2: Any, *values: Any) -> Any:
     return atan2(across, ux * dx + uy * dy + uz * dz)
 
 
-def _towards(atan2: Any, *values: Any) -> Any:
+def _towards(atan2: _Atan2, *values: float) -> float:
     ax, ay, az, bx, by, bz, vx, vy, vz = values
     dx, dy, dz = bx - ax, by - ay, bz - az
     return (vx * dx + vy * dy + vz * dz) / (_length(atan2, dx, dy, dz) + 1e-12)

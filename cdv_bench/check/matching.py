@@ -1,20 +1,20 @@
 """Whether an event's value is the one that an expression wants, and what that names."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from cdv_bench.check.needs import Mention
-from cdv_bench.core.channel import pick
+from cdv_bench.core.channel import Plain, pick
 
-ANY: Any = ...
-LEFT_OUT: Any = object()  # a field that a message leaves at its default: zero, false or empty
-ABSENT: Any = object()  # a field that the value cannot have
+ANY: object = ...
+LEFT_OUT: object = object()  # a field that a message leaves at its default: zero, false or empty
+ABSENT: object = object()  # a field that the value cannot have
 
 
-def part_of(value: Any, path: str) -> Any:
+def part_of(value: Plain, path: str) -> Plain:
     try:
         return value[path] if isinstance(value, Mapping) and path in value else pick(value, path)
     except KeyError:
@@ -23,7 +23,7 @@ def part_of(value: Any, path: str) -> Any:
         return LEFT_OUT if value is LEFT_OUT else ABSENT
 
 
-def matches(wanted: Any, value: Any, defaults: bool = False) -> bool:
+def matches(wanted: Any, value: Plain, defaults: bool = False) -> bool:
     """Whether a value fits: ANY, a predicate, a set of choices, some of its fields, or itself.
 
     With `defaults`, a field that is left out counts as zero, false or empty.
@@ -45,7 +45,7 @@ def matches(wanted: Any, value: Any, defaults: bool = False) -> bool:
     return bool(wanted == value)
 
 
-def _left_out_meets(predicate: Any) -> bool:
+def _left_out_meets(predicate: Callable[[int], object]) -> bool:
     """The field's type is not known here, so a predicate that cannot take a zero is false."""
     try:
         return bool(predicate(0))
@@ -53,13 +53,13 @@ def _left_out_meets(predicate: Any) -> bool:
         return False
 
 
-def spelt(wanted: Any) -> str:
+def spelt(wanted: object) -> str:
     if isinstance(wanted, Set):
         return " or ".join(sorted(map(spelt, wanted)))
     return getattr(wanted, "__name__", "a match") if callable(wanted) else repr(wanted)
 
 
-def mentions(event: str, path: str, wanted: Any) -> Iterator[Mention]:
+def mentions(event: str, path: str, wanted: object) -> Iterator[Mention]:
     """Each field and each plain value that `matches` would look for."""
     if isinstance(wanted, Set):
         for one in sorted(wanted, key=spelt):

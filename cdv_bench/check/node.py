@@ -14,8 +14,8 @@ from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.core.trace import Floats
 
 RowFunction = Callable[[Sequence[float]], float]
-_LABEL_LENGTH = 160
-_LONGEST_SECONDS = 1e9
+_LABEL_LENGTH = 160  # a label repeats shared parts, so it could grow exponentially
+_LONGEST_SECONDS = 1e9  # in nanoseconds, added to a time, it still fits 64 bits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,11 +58,8 @@ class Node:
     @property
     def title(self) -> str:
         """The label, without brackets around the whole."""
-        return (
-            self.label[1:].removesuffix(")")
-            if self.form[0] == "(" and not self.name
-            else self.label
-        )
+        bracketed = self.form[0] == "(" and not self.name
+        return self.label[1:].removesuffix(")") if bracketed else self.label
 
     def __repr__(self) -> str:
         return self.title

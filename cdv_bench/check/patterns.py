@@ -1,7 +1,6 @@
 """The sentences that requirements are written in."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from cdv_bench.check.automata import SmachAutomaton, Table, TableAutomaton, quiet_smach
 from cdv_bench.check.invariant import Invariant
@@ -107,7 +106,7 @@ class After:
         automaton = TableAutomaton(table)
         return Watched(self.start, automaton.guards, automaton)
 
-    def run(self, build: Callable[[TraceCursor], Any], reads: Sequence[Signal]) -> Watched:
+    def run(self, build: Callable[[TraceCursor], object], reads: Sequence[Signal]) -> Watched:
         """The smach machine from `build(watch)` runs, and its outcome is the verdict.
 
         Its states see the trace through the watch, which offers the signals in `reads`.

@@ -12,10 +12,10 @@ from cdv_bench.core.trace import Trace
 
 
 class Requirement:
-    """Holds if all of its properties do.
+    """A requirement's `id` and `text`, as reports show them. It holds if all `properties` do.
 
-    `waived` is the reason why a suite need not trigger it; a failure still counts. `bins` names
-    the coverage points, or `point/bin`s, that reports show beside it.
+    `waived` is the reason why a suite need not trigger it; a failure still counts. `bins` names the
+    coverage points, or `point/bin`s, that reports show beside it.
     """
 
     def __init__(
@@ -56,6 +56,7 @@ class Requirement:
         return list(map(str, self.properties)) if len(self.properties) > 1 else []
 
     def monitor(self) -> "RequirementMonitor":
+        """A new monitor, to `feed` one trace in chunks and then `finish`."""
         return RequirementMonitor([claim.monitor() for claim in self.properties])
 
     def judge(self, trace: Trace) -> Judgement:

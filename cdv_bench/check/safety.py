@@ -81,9 +81,10 @@ def speed_limit(
     text: str = "",
     **options: Any,
 ) -> Requirement:
-    """Each frame, joint or speed stays at or under `limit`: always, or only `when`.
+    """Each frame, joint or speed stays at or under `limit` (m/s or rad/s): always, or only `when`.
 
-    It is not activated until one of them has moved, unless the limit forbids moving at all.
+    It is not activated until one of them has moved, unless the limit forbids moving at all. Lapses
+    shorter than `grace` seconds pass. `options` are those of a `Requirement`.
     """
     speeds = _speeds(movers)
     if any(speed.unit == "m/s" for speed in speeds):  # then so is the limit
@@ -108,7 +109,11 @@ def separation_distance(
     text: str = "",
     **options: Any,
 ) -> Requirement:
-    """`distance` stays at `at_least` or more. With `moving`, only while that is not at rest."""
+    """`distance` stays at `at_least` metres or more, but for lapses shorter than `grace` seconds.
+
+    With `moving`, only while one of those is faster than `standstill` (m/s or rad/s). `options` are
+    those of a `Requirement`.
+    """
     apart = distance >= at_least
     if moving is None:
         rule, subject = always(apart, grace), "The robot"
@@ -129,7 +134,8 @@ def protective_stop(
 ) -> Requirement:
     """Once `demand` has lasted `within` seconds the robot is still, and stays so while it lasts.
 
-    It is not activated until the robot has moved, as a dead controller would meet it too.
+    It is not activated until the robot has moved, as a dead controller would meet it too. Still is
+    all `movers` at `standstill` (m/s or rad/s) or slower. `options` are those of a `Requirement`.
     """
     if condition(demand).instant:
         raise InputError(f"'{demand}' does not last; give latch(it, what_ends_it)", caller())
@@ -151,9 +157,11 @@ def protective_separation(
     human_uncertainty: Value = 0.0,
     robot_uncertainty: Value = 0.0,
 ) -> Signal:
-    """Sp = vh·(Tr + Ts) + vr·Tr + Ss + C + Zd + Zr. Each term is a number or a signal.
+    """Sp = vh·(Tr + Ts) + vr·Tr + Ss + C + Zd + Zr, in metres. Each term is a number or a signal.
 
-    Speeds are towards each other; moving away earns no credit.
+    vh and vr are `human_speed` and `robot_speed` in m/s, towards each other; moving away earns no
+    credit. Tr and Ts are `reaction_time` and `stopping_time` in seconds. Ss, C, Zd and Zr are
+    `stopping_distance`, `intrusion`, `human_uncertainty` and `robot_uncertainty` in metres.
     """
     times = reaction_time, stopping_time
     for term in (*times, stopping_distance, intrusion, human_uncertainty, robot_uncertainty):
@@ -180,7 +188,8 @@ def speed_and_separation(
 ) -> Requirement:
     """While the robot moves, `distance` is at least the `protective_separation` of these terms.
 
-    A constant `deceleration` stands for both `stopping_time` and `stopping_distance`.
+    A constant `deceleration` in m/s² stands for both `stopping_time` and `stopping_distance`.
+    The robot moves above `standstill` m/s, and lapses shorter than `grace` seconds pass.
     """
     speeds = [*map(_linear, _speeds(robot))]
     speed = maximum(speeds) if speeds[1:] else speeds[0]

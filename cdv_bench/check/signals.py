@@ -19,7 +19,9 @@ from cdv_bench.core.trace import Floats, Trace
 Value: TypeAlias = "Signal | float"
 
 
-def _arithmetic(symbol: str, function: Any, flip: bool = False) -> Callable[..., "Signal"]:
+def _arithmetic(
+    symbol: str, function: Callable[..., Any], flip: bool = False
+) -> Callable[..., "Signal"]:
     def once(left: float, right: float) -> float:
         try:
             return float(function(left, right))
@@ -280,7 +282,7 @@ def running(form: str, combine: np.ufunc, values: Signal, since: Value) -> Signa
     return Signal(form, (values, condition(since)), total, unit=values.unit)
 
 
-def _shared_unit(parts: Iterable[Any]) -> str:
+def _shared_unit(parts: Iterable[Signal]) -> str:
     units = {part.unit for part in parts} - {""}
     return units.pop() if len(units) == 1 else ""
 
@@ -294,13 +296,15 @@ def _listed(arguments: tuple[Any, ...], what: str) -> tuple[Value, ...]:
 
 
 def _folded(
-    joint: str, parts: tuple[Signal, ...], many: np.ufunc, once: Any
-) -> tuple[str, tuple[Signal, ...], Callable[..., Floats], Any]:
+    joint: str, parts: tuple[Signal, ...], many: np.ufunc, once: Callable[..., float]
+) -> tuple[str, tuple[Signal, ...], Callable[..., Floats], Callable[..., float]]:
     form = f"({joint.join(['{}'] * len(parts))})"
     return form, parts, lambda _, __, *arrays: reduce(many, arrays), once if parts[1:] else float
 
 
-def _extreme(name: str, signals: tuple[Any, ...], many: np.ufunc, pick: Any) -> Signal:
+def _extreme(
+    name: str, signals: tuple[Any, ...], many: np.ufunc, pick: Callable[..., float]
+) -> Signal:
     def once(*values: float) -> float:
         return math.nan if any(map(math.isnan, values)) else pick(values)
 

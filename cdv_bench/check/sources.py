@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from cdv_bench.check.logic import FALSE, TRUE, UNKNOWN, crisp
 from cdv_bench.check.matching import ABSENT, ANY, LEFT_OUT, matches, mentions, part_of, spelt
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.signals import Condition, Signal, Value, condition, number, running
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.core.trace import CALL, CONTROLLER, STATE, Event, Floats, is_unset
@@ -36,7 +37,7 @@ def _read_column(name: str, where: Where, chunk: Chunk, memory: Memory) -> Float
 def signal(name: str, initial: float | None = None, unit: str = "") -> Signal:
     """A channel's value, a dotted field of it, or a value that a part sets.
 
-    It holds between changes. Before the first it is `initial`, or else unknown.
+    It holds between changes. Before the first it is `initial`, or else unknown. Plots show `unit`.
     """
     values = column(_name(name), Needs(columns={name: caller()}), unit)
     if initial is None:
@@ -66,7 +67,7 @@ def _name(name: str) -> str:
     return name
 
 
-def _event_needs(name: str, path: str = "", value: Any = ANY, sender: Any = ANY) -> Needs:
+def _event_needs(name: str, path: str = "", value: object = ANY, sender: object = ANY) -> Needs:
     senders = (mention._replace(of_sender=True) for mention in mentions(name, "", sender))
     named = dict.fromkeys((*mentions(_name(name), path, value), *senders), caller())
     return Needs(events={name: caller()}, mentions=named)
@@ -79,7 +80,7 @@ class Happening(Condition):
     fits: Callable[[Event], bool] = bool
 
 
-def _happening(label: str, name: str, value: Any, sender: Any, needs: Needs) -> Happening:
+def _happening(label: str, name: str, value: object, sender: object, needs: Needs) -> Happening:
     def fits(seen: Event) -> bool:
         fitting = seen.name == name and matches(sender, seen.sender)
         return fitting and matches(value, seen.value, _is_message(seen))
@@ -93,7 +94,7 @@ def _happening(label: str, name: str, value: Any, sender: Any, needs: Needs) -> 
     )
 
 
-def _tally(names: Iterable[str], fits: Callable[[Event], bool], chunk: Chunk, *_: Any) -> Floats:
+def _tally(names: Iterable[str], fits: Callable[[Event], bool], chunk: Chunk, *_: object) -> Floats:
     counts = np.zeros(len(chunk.times))
     for name in names:
         for row, seen in chunk.events_by_name.get(name, ()):
@@ -107,9 +108,8 @@ def event_test(what: Signal) -> Callable[[Event], bool] | None:
         return what.fits
     parts = what.disjuncts if isinstance(what, Condition) else ()
     tests = [test for part in parts if (test := event_test(part))]
-    return (
-        (lambda seen: any(test(seen) for test in tests)) if 0 < len(tests) == len(parts) else None
-    )
+    only_events = 0 < len(tests) == len(parts)
+    return (lambda seen: any(test(seen) for test in tests)) if only_events else None
 
 
 def _is_message(event: Event) -> bool:
@@ -117,7 +117,7 @@ def _is_message(event: Event) -> bool:
     return CONTROLLER in (event.sender, event.receiver)
 
 
-def event(name: str, value: Any = ANY, sender: Any = ANY) -> Condition:
+def event(name: str, value: object = ANY, sender: object = ANY) -> Condition:
     """A message on a channel, or an event that a part records.
 
     `value` and `sender` are each a value, a set of values, a dict of some fields, or a predicate.
@@ -146,7 +146,7 @@ def called(function: str) -> Condition:
 
 
 def _hold_latest(
-    name: str, path: str, convert: Callable[[Any, bool], float], first: float
+    name: str, path: str, convert: Callable[[Plain, bool], float], first: float
 ) -> Callable[[Chunk, Memory], Floats]:
     def over_chunk(chunk: Chunk, memory: Memory) -> Floats:
         found = chunk.events_by_name.get(name, ())
@@ -156,8 +156,8 @@ def _hold_latest(
     return over_chunk
 
 
-def _latest_is(label: str, name: str, path: str, wanted: Any) -> Condition:
-    def margin(value: Any, defaults: bool) -> float:
+def _latest_is(label: str, name: str, path: str, wanted: object) -> Condition:
+    def margin(value: Plain, defaults: bool) -> float:
         if value is ABSENT or (value is LEFT_OUT and not defaults):
             return UNKNOWN
         return TRUE if matches(wanted, value, defaults) else FALSE
@@ -171,7 +171,7 @@ class Latest(Signal):
 
     __hash__ = Signal.__hash__
 
-    def __eq__(self, other: Any) -> Condition:  # type: ignore[override]
+    def __eq__(self, other: object) -> Condition:  # type: ignore[override]
         if isinstance(other, Signal):
             return super().__eq__(other)
         name, path = cast(tuple[str, str], self.identity)
@@ -185,7 +185,7 @@ def latest(name: str, field: str = "") -> Signal:
     return Latest(label, (), held, own_needs=needs, identity=(name, field))
 
 
-def _as_number(value: Any, defaults: bool) -> float:
+def _as_number(value: Plain, defaults: bool) -> float:
     if value is LEFT_OUT and defaults:
         return 0.0
     return float(value) if isinstance(value, Real | np.bool_) else math.nan
@@ -196,9 +196,8 @@ def count(what: Signal, since: Value = False) -> Signal:
     edges = condition(what).rises
     increments = number(edges)
     if fits := event_test(edges):  # several may fall in one sample
-        increments = Signal(
-            "{}", (edges,), partial(_tally, edges.needs.events, fits), identity="events"
-        )
+        tally = partial(_tally, edges.needs.events, fits)
+        increments = Signal("{}", (edges,), tally, identity="events")
     return running("count of {}", np.add, increments, since)
 
 

@@ -19,7 +19,7 @@ from cdv_bench.check.sources import Happening
 from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, caller
 
-MAX_OPEN_RUNS = 1000
+MAX_OPEN_RUNS = 1000  # each holds a greenlet's stack
 _TIME_LIMIT = object()
 
 Setting = Callable[[], AbstractContextManager[None]]
@@ -81,6 +81,7 @@ class TraceCursor:
 
     @property
     def now(self) -> float:
+        """The time of this sample, in seconds."""
         return self.time / SECOND
 
     def read(self, signal: Signal) -> float:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import Clock, Phase, Wakeup
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import BENCH, CONTROLLER, HELD, Event
@@ -22,11 +21,11 @@ class Line:
         self.channel = channel
         self.receiver = CONTROLLER if channel.direction == "input" else BENCH
         self.latency = 0
-        self.latest: Any = None
-        self.subscribers: list[Callable[[Any], object]] = []
+        self.latest: Plain = None
+        self.subscribers: list[Callable[[Plain], object]] = []
         self.arrived = Wakeup()
 
-    def publish(self, value: Any, sender: str) -> bool:
+    def publish(self, value: Plain, sender: str) -> bool:
         """Send a message. False if a gate held it back."""
         clock = self.bus.clock
         if self.bus.gates and not self.channel.sampled:
@@ -41,7 +40,7 @@ class Line:
             self._deliver(value, sender)
         return True
 
-    def _deliver(self, value: Any, sender: str) -> None:
+    def _deliver(self, value: Plain, sender: str) -> None:
         self.latest = value
         if not self.channel.sampled:
             self.bus.record(self.channel.name, value, sender, self.receiver)
@@ -67,7 +66,7 @@ class Bus:
             raise unknown("channel", name, self.lines, caller()) from None
 
     def record(
-        self, name: str, value: Any = None, sender: str = BENCH, receiver: str = BENCH
+        self, name: str, value: Plain = None, sender: str = BENCH, receiver: str = BENCH
     ) -> None:
         """Put an event in the trace."""
         self.events.append(Event(self.clock.now, sender, receiver, name, value))

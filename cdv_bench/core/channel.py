@@ -14,7 +14,11 @@ _DIRECTIONS = ("input", "output")  # as the controller sees them
 
 @dataclass(frozen=True)
 class Qos:
-    """The bench's side of a topic's quality of service."""
+    """The bench's side of a topic's quality of service.
+
+    It is best effort unless `reliable`, and transient local if `latched`. It keeps `depth`
+    messages.
+    """
 
     reliable: bool = True
     latched: bool = False
@@ -23,8 +27,9 @@ class Qos:
 
 @dataclass(frozen=True)
 class Channel:
-    """One topic. On the bus its messages are plain values that mirror the ROS type.
+    """A `topic` of a ROS `type`, which the bench knows by `name`.
 
+    `direction` is as the controller sees it. On the bus, messages are plain values.
     A message is a dict of its fields, with lists or arrays for sequences and seconds for times
     and durations; fields left out keep their defaults. With `field` (a dotted path) the value is
     that one field. A `sampled` channel is a periodic reading: the trace keeps it as signals

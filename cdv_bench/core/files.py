@@ -8,9 +8,9 @@ from typing import TextIO
 
 from cdv_bench.core.errors import BenchError, InputError, Where
 
-MAX_FILE_BYTES = 16 * 2**20
+MAX_FILE_BYTES = 16 * 2**20  # a larger file is surely not one that a person wrote
 MAX_LINE = 2**20
-MAX_NESTING = 100
+MAX_NESTING = 100  # keeps recursive parsers well within Python's stack
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 

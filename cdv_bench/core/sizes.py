@@ -5,22 +5,21 @@ its size is kept as it grows: an item counts 1, and a list or a structure COMPOU
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 from cdv_bench.core.errors import Runaway
-from cdv_bench.core.terms import Struct, Term, Var
+from cdv_bench.core.terms import Operand, Struct, Term, Var
 
-MAX_SIZE = 10_000_000
+MAX_SIZE = 10_000_000  # a term of this size can still be hashed and printed
 COMPOUND = 25
 _VARIABLE = 1000  # a term that has one is copied whole at each use
 
 # Long lists lately found to be settled, by identity, so that a recursion over one does not look
 # through it again at every step. Holding them keeps their ids from being reused.
-_SETTLED_LISTS: dict[int, tuple[int, tuple[Any, ...]]] = {}
+_SETTLED_LISTS: dict[int, tuple[int, tuple[Operand, ...]]] = {}
 _LONG, _LISTS_KEPT = 16, 32
 
 
-def settled_size(items: tuple[Any, ...]) -> int:
+def settled_size(items: tuple[Operand, ...]) -> int:
     """A list's size if it is known to hold no variable and nothing to evaluate, or else 0."""
     if len(items) > _LONG and id(items) in _SETTLED_LISTS:
         return _SETTLED_LISTS[id(items)][0]
@@ -43,7 +42,7 @@ def settled_size(items: tuple[Any, ...]) -> int:
     return total
 
 
-def spliced(heads: tuple[Any, ...], tail: tuple[Any, ...], skip: int = 0) -> tuple[Any, ...]:
+def spliced(heads: tuple[Term, ...], tail: tuple[Term, ...], skip: int = 0) -> tuple[Term, ...]:
     """`heads + tail[skip:]`, remembered as settled if both are."""
     items = heads + tail[skip:]
     if len(items) > _LONG and (added := settled_size(heads)) and (size := settled_size(tail)):
@@ -53,13 +52,13 @@ def spliced(heads: tuple[Any, ...], tail: tuple[Any, ...], skip: int = 0) -> tup
     return items
 
 
-def _remember(items: tuple[Any, ...], size: int) -> None:
+def _remember(items: tuple[Term, ...], size: int) -> None:
     if len(_SETTLED_LISTS) >= _LISTS_KEPT:
         _SETTLED_LISTS.clear()
     _SETTLED_LISTS[id(items)] = size, items
 
 
-def variables(term: Term, bindings: Mapping[Var, Any] | None = None) -> list[Var]:
+def variables(term: Term, bindings: Mapping[Var, Term] | None = None) -> list[Var]:
     """The unbound variables of a term, from left to right, with repeats."""
     if type(term) is Struct and 0 < term.settled <= MAX_SIZE:
         return []
@@ -74,7 +73,7 @@ def ground_size(term: Term) -> int:
     return 0 if found else size or 1
 
 
-def _survey(term: Term, bindings: Mapping[Var, Any] | None) -> tuple[list[Var], int]:
+def _survey(term: Term, bindings: Mapping[Var, Term] | None) -> tuple[list[Var], int]:
     found, pending, size = [], [term], 0
     while pending:
         part = pending.pop()

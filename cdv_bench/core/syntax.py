@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import MAX_NESTING
-from cdv_bench.core.terms import ANNOTATED, OTHERS, RELATIONS, Struct, Term, Var
+from cdv_bench.core.terms import ANNOTATED, OTHERS, RELATIONS, Operand, Struct, Term, Var
 from cdv_bench.core.unify import open_list
 
 _POWER = {"|": 1, "&": 2, **dict.fromkeys(RELATIONS, 4), "+": 5, "-": 5, "**": 7}
@@ -176,7 +176,7 @@ class TermParser:
             raise self.unexpected("a term")
         return self.advance().text
 
-    def arguments(self) -> tuple[Any, ...]:
+    def arguments(self) -> tuple[Operand, ...]:
         if not self.accept("(") or self.accept(")"):
             return ()
         args = [self.term()]
@@ -185,13 +185,13 @@ class TermParser:
         self.expect(")", "',' or ')'")
         return tuple(args)
 
-    def annotations(self) -> tuple[Any, ...]:
+    def annotations(self) -> tuple[Operand, ...]:
         if self.token.text != "[":
             return ()
         items, tail = self._items()
         return items if tail is None else (*items, Struct(OTHERS, (tail,)))
 
-    def _items(self) -> tuple[tuple[Any, ...], Any]:
+    def _items(self) -> tuple[tuple[Operand, ...], Operand]:
         self.expect("[")
         items = [] if self.token.text in ("]", "|") else [self.term(_LIST_ITEM)]
         while self.accept(","):

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from cdv_bench.core.trace import Event
 
 Term: TypeAlias = "int | float | str | tuple[Term, ...] | Var | Struct"
+# A term that its reader takes to be of one kind because of where it stands, such as a plan's body
+# or the list that an internal action is given. Only a run can tell whether it is.
+Operand: TypeAlias = Any
 
 # Functors of the forms that have a syntax of their own.
 OPEN_LIST = "[|]"  # [a, b | T]: the arguments are (a, b) and T
@@ -48,8 +51,8 @@ class Struct:
     def __init__(
         self,
         functor: str,
-        args: tuple[Any, ...] = (),
-        annotations: tuple[Any, ...] = (),
+        args: tuple[Operand, ...] = (),
+        annotations: tuple[Operand, ...] = (),
         settled: int = 0,
     ) -> None:
         self.functor = functor
@@ -132,7 +135,7 @@ def _show_struct(term: Struct) -> str:
     return f"{name}({_show_all(args)})" if args else name
 
 
-def _show_annotations(annotations: tuple[Any, ...]) -> str:
+def _show_annotations(annotations: tuple[Operand, ...]) -> str:
     if annotations and has_functor(annotations[-1], OTHERS):
         return f"[{_show_all(annotations[:-1])}|{show(annotations[-1].args[0])}]"
     return show(annotations) if annotations else ""

@@ -5,10 +5,12 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from cdv_bench.core.channel import Plain
 
 Floats = NDArray[np.float64]
 Times = NDArray[np.int64]
@@ -18,7 +20,7 @@ _PLAIN = methodcaller("tolist")  # of NumPy's arrays and numbers
 CONTROLLER = "controller"
 BENCH = "bench"
 
-# Events that the framework records itself. Any other name is a channel's, or a bench's own.
+# Events that the framework records itself. Plain other name is a channel's, or a bench's own.
 ACTION = "action"  # value: the abstract action that begins
 STATE = "state"  # value: the smach state that the controller enters
 CALL = "call"  # value: the controller's function that is called
@@ -32,16 +34,16 @@ class Event(NamedTuple):
     sender: str
     receiver: str
     name: str
-    value: Any = None
+    value: Plain = None
 
 
 @dataclass(frozen=True)
 class Trace:
     """A whole trace, or one chunk of it.
 
-    `times` rises strictly, and every signal has one value for each; NaN means unknown. Events
-    are in time order. An event belongs to the first sample at or after it, and to that sample's
-    chunk.
+    `times`, in nanoseconds, rise strictly, and every signal has one value for each; NaN means
+    unknown. Events are in time order. An event belongs to the first sample at or after it, and to
+    that sample's chunk.
     """
 
     times: Times

@@ -4,12 +4,20 @@ Bindings are a dict that only grows at its end, so it is its own trail: `undo` c
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from cdv_bench.core.sizes import settled_size, spliced, variables
-from cdv_bench.core.terms import ANNOTATED, OPEN_LIST, OTHERS, Struct, Term, Var, has_functor
+from cdv_bench.core.terms import (
+    ANNOTATED,
+    OPEN_LIST,
+    OTHERS,
+    Operand,
+    Struct,
+    Term,
+    Var,
+    has_functor,
+)
 
-Bindings = dict[Var, Any]
+Bindings = dict[Var, Operand]
 
 SCALARS = frozenset((int, float, str))
 SHAPELESS = frozenset((ANNOTATED, OPEN_LIST))  # these unify with terms of another shape
@@ -39,14 +47,14 @@ def undo(bindings: Bindings, mark: int) -> None:
         bindings.popitem()
 
 
-def follow(term: Any, bindings: Bindings) -> Any:
+def follow(term: Term, bindings: Bindings) -> Term:
     """A variable's value, without looking inside it."""
     while type(term) is Var and term in bindings:
         term = bindings[term]
     return term
 
 
-def value_of(term: Any, bindings: Bindings) -> Any:
+def value_of(term: Term, bindings: Bindings) -> Term:
     """As `follow`, for a caller that will copy the value: one that is too large is an error."""
     while type(term) is Var and term in bindings:
         term = bindings[term]
@@ -55,7 +63,7 @@ def value_of(term: Any, bindings: Bindings) -> Any:
     return term
 
 
-def _unify(a: Any, b: Any, bindings: Bindings) -> bool:
+def _unify(a: Operand, b: Operand, bindings: Bindings) -> bool:
     while type(a) is Var and a in bindings:
         a = bindings[a]
     while type(b) is Var and b in bindings:
@@ -80,7 +88,7 @@ def _unify(a: Any, b: Any, bindings: Bindings) -> bool:
     return _unify_unlike(a, b, bindings) if type(b) is Struct else a == b
 
 
-def unify_each(these: tuple[Any, ...], those: tuple[Any, ...], bindings: Bindings) -> bool:
+def unify_each(these: tuple[Term, ...], those: tuple[Term, ...], bindings: Bindings) -> bool:
     """Unify pair by pair. After a failure the caller undoes what was bound."""
     if len(these) != len(those):
         return False
@@ -90,14 +98,14 @@ def unify_each(these: tuple[Any, ...], those: tuple[Any, ...], bindings: Binding
     return True
 
 
-def _bind(variable: Var, value: Any, bindings: Bindings) -> bool:
+def _bind(variable: Var, value: Term, bindings: Bindings) -> bool:
     if type(value) not in SCALARS and variable in variables(value, bindings):
         return False
     bindings[variable] = value
     return True
 
 
-def _unify_unlike(a: Any, b: Any, bindings: Bindings) -> bool:
+def _unify_unlike(a: Operand, b: Operand, bindings: Bindings) -> bool:
     """Open lists and annotated variables, which unify with terms of another shape."""
     if has_functor(a, ANNOTATED):
         bare = b.annotated(()) if type(b) is Struct else None
@@ -109,7 +117,7 @@ def _unify_unlike(a: Any, b: Any, bindings: Bindings) -> bool:
     return has_functor(b, OPEN_LIST) and _unify_open(b, a, bindings)
 
 
-def _unify_open(a: Struct, b: Any, bindings: Bindings) -> bool:
+def _unify_open(a: Struct, b: Operand, bindings: Bindings) -> bool:
     heads, tail = a.args
     if has_functor(b, OPEN_LIST):
         n = min(len(heads), len(b.args[0]))
@@ -120,7 +128,7 @@ def _unify_open(a: Struct, b: Any, bindings: Bindings) -> bool:
     return _unify(tail, spliced((), b, len(heads)), bindings)
 
 
-def open_list(items: tuple[Any, ...], tail: Any) -> Term:
+def open_list(items: tuple[Operand, ...], tail: Operand) -> Term:
     """`[items | tail]` in its simplest form."""
     if type(tail) is tuple:
         return spliced(items, tail)
@@ -133,7 +141,9 @@ def _is_subset(a: Struct, b: Struct, bindings: Bindings) -> bool:
     return any(True for _ in subsets(a.annotations, b.annotations, bindings))
 
 
-def subsets(wanted: tuple[Any, ...], held: tuple[Any, ...], bindings: Bindings) -> Iterator[None]:
+def subsets(
+    wanted: tuple[Operand, ...], held: tuple[Operand, ...], bindings: Bindings
+) -> Iterator[None]:
     """Bind, in turn, each way in which every wanted annotation unifies with a held one."""
     mark = len(bindings)
     if not wanted:
@@ -148,7 +158,7 @@ def subsets(wanted: tuple[Any, ...], held: tuple[Any, ...], bindings: Bindings) 
             undo(bindings, mark)
 
 
-def resolve(term: Any, bindings: Bindings) -> Any:
+def resolve(term: Term, bindings: Bindings) -> Operand:
     """The term with every bound variable replaced by its value."""
     if type(term) is Var:
         term = value_of(term, bindings)
@@ -160,7 +170,7 @@ def resolve(term: Any, bindings: Bindings) -> Any:
     return term
 
 
-def rebuild(functor: str, args: tuple[Any, ...], annotations: tuple[Any, ...]) -> Term:
+def rebuild(functor: str, args: tuple[Operand, ...], annotations: tuple[Operand, ...]) -> Term:
     """A structure whose parts were substituted, closed up where a special form now has a value."""
     if functor == OPEN_LIST:
         return open_list(*args)
@@ -171,7 +181,7 @@ def rebuild(functor: str, args: tuple[Any, ...], annotations: tuple[Any, ...]) -
     return Struct(functor, args, annotations)
 
 
-def rename(term: Any) -> Any:
+def rename(term: Term) -> Operand:
     """A copy of the term that shares no variable with any other."""
     if type(term) is Struct and term.settled:
         return term

@@ -17,7 +17,9 @@ from cdv_bench.check.sources import Latest, event_test
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats
 
-MAX_BINS = 100_000
+# Bins by label, or the bins alone. Each is a value, a set of values, an Interval or a condition.
+Bins = Mapping[Any, object] | Iterable[object]
+MAX_BINS = 100_000  # each is named, stored and reported
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Interval:
             raise InputError(f"the interval from {self.low} to {self.high} is empty", caller())
 
     def holds(self, values: Floats) -> Flags:
+        """Which of these values lie inside."""
         return (values >= self.low) & ((values < self.high) | math.isinf(self.high))
 
     def __str__(self) -> str:
@@ -45,11 +48,9 @@ def intervals(*edges: float) -> list[Interval]:
     return [Interval(low, high) for low, high in pairwise(edges)]
 
 
-def _labelled(bins: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:
+def _labelled(bins: Bins) -> dict[str, object]:
     """Bins by name. One that has no label is named after its value."""
-    given = (
-        bins.items() if isinstance(bins, Mapping) else ((value, value) for value in _ordered(bins))
-    )
+    given = bins.items() if isinstance(bins, Mapping) else ((bin, bin) for bin in _ordered(bins))
     pairs = list(islice(given, MAX_BINS + 1))
     named = {_label(label): content for label, content in pairs}
     if not named or len(named) < len(pairs):
@@ -59,18 +60,16 @@ def _labelled(bins: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:
     return named
 
 
-def _ordered(bins: Iterable[Any]) -> Iterable[Any]:
+def _ordered(bins: Iterable[object]) -> Iterable[object]:
     """A set of texts has another order in each process."""
     if isinstance(bins, str):
         raise InputError(f"bins takes a list or a dict, not {bins!r}", caller())
-    return (
-        sorted(bins, key=lambda value: (len(str(value)), str(value)))
-        if isinstance(bins, Set)
-        else bins
-    )
+    if isinstance(bins, Set):
+        return sorted(bins, key=lambda value: (len(str(value)), str(value)))
+    return bins
 
 
-def _label(value: Any) -> str:
+def _label(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
@@ -80,20 +79,16 @@ class Axis:
     Numbers are compared at the sampled rows alone, so that many bins cost no memory.
     """
 
-    def __init__(self, signal: Signal | None, bins: Mapping[Any, Any] | Iterable[Any]) -> None:
+    def __init__(self, signal: Signal | None, bins: Bins) -> None:
         contents = _labelled(bins)
         self.bins = {label: _member(signal, content) for label, content in contents.items()}
         self._signal = signal
         self._rest = {label for label in contents if signal is None and contents[label] is True}
         self._given = [content for content in contents.values() if isinstance(content, Signal)]
         self._values = number(0 if signal is None else signal)
-        self._conditions = [
-            member for member in self.bins.values() if isinstance(member, Condition)
-        ]
+        self._conditions = [bin for bin in self.bins.values() if isinstance(bin, Condition)]
         self.needs = Needs.union(source.needs for source in (self._values, *self._conditions))
-        self.events = [
-            source for source in (signal, *self._given) if getattr(source, "instant", False)
-        ]
+        self.events = [read for read in (signal, *self._given) if getattr(read, "instant", False)]
 
     def tells_apart(self, names: Collection[str]) -> bool:
         """Whether the bin that an event of these names falls in depends on that event alone."""
@@ -152,7 +147,7 @@ def _member(signal: Signal | None, content: Any) -> Condition | Interval | Float
     return any_of(_equal(signal, value) for value in sorted(values, key=str))
 
 
-def _equal(signal: Signal, value: Any) -> Condition:
+def _equal(signal: Signal, value: object) -> Condition:
     if isinstance(value, Interval):
         raise InputError("a set holds values; give each Interval a bin of its own", caller())
     return signal == value

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from inspect import CO_OPTIMIZED
 from types import CodeType, FrameType
-from typing import Any
 
 from cdv_bench.core.clock import Tracer
 from cdv_bench.core.errors import Where, unknown
@@ -59,7 +58,7 @@ class CallWatcher:
             self._inner.pause()
         sys.setprofile(self._outer)
 
-    def _observe(self, frame: FrameType, event: str, argument: Any) -> None:
+    def _observe(self, frame: FrameType, event: str, argument: object) -> None:
         if event == "call":
             code = frame.f_code
             names = self._names.get((code.co_filename, code.co_qualname))

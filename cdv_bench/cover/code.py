@@ -26,7 +26,7 @@ class CodeRecorder:
 
     def __init__(self, files: Iterable[str | Path]) -> None:
         self.files = [str(file) for file in files]
-        self._dispositions: dict[str, Any] = {}
+        self._dispositions: dict[str, CFileDisposition] = {}
         self._renew()
 
     def _renew(self) -> None:
@@ -58,7 +58,7 @@ class CodeRecorder:
             self.pause()
             vars(weakref)["WeakKeyDictionary"] = weak
 
-    def _disposition(self, filename: str, frame: FrameType) -> Any:
+    def _disposition(self, filename: str, frame: FrameType) -> CFileDisposition:
         disposition = CFileDisposition()
         disposition.trace = filename in (*self.files, _SAMPLE.co_filename)
         disposition.source_filename = filename

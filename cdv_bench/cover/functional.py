@@ -1,15 +1,14 @@
 """Functional coverage: points, their crosses, and the bins that each leaves out."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
-from typing import Any
 
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.signals import Condition, Signal, condition
 from cdv_bench.core.errors import InputError, caller, unknown
-from cdv_bench.cover.bins import MAX_BINS, Axis
+from cdv_bench.cover.bins import MAX_BINS, Axis, Bins
 
 # A bin's name, a pattern such as "0/*", or a predicate given one label per axis; and the reason.
 Exclusions = Mapping[str | Callable[..., bool], str]
@@ -105,18 +104,21 @@ class Cover:
 
 
 class Point(Cover):
-    """Sorts a signal into bins each time `at` becomes true, or else once, as the test ends.
+    """Sorts a signal into `bins` each time `at` becomes true, or else once, as the test ends.
 
     A bin is a value, a set of values, an `Interval` or a condition; a dict gives them labels. A
     sample goes to an illegal bin that fits, or else to the first that does, and to none if that is
     unknown. With no `signal`, all bins are conditions, and `True` takes what is left.
+
+    `ignore` and `illegal` give a reason for each bin name, pattern or predicate; hitting an illegal
+    bin fails the test. A bin is covered once `at_least` tests have hit it.
     """
 
     def __init__(
         self,
         name: str,
         signal: Signal | None = None,
-        bins: Mapping[Any, Any] | Iterable[Any] = (0, 1),
+        bins: Bins = (0, 1),
         *,
         at: Signal | None = None,
         ignore: Exclusions | None = None,
@@ -133,6 +135,7 @@ class Cross(Cover):
     """Every combination of its points' bins, named `a/b`, sampled together.
 
     That is at `at`, or else when the points are. What a point excludes, the cross does too.
+    `ignore`, `illegal` and `at_least` are as for a `Point`.
     """
 
     def __init__(

@@ -47,16 +47,14 @@ def _labels(nodes: list[ast.AST]) -> Iterator[ast.AST | None]:
 def _is_closed(name: str, path: Path, tree: ast.AST, own: Collection[str]) -> bool:
     package = name.split(".")[: None if path.stem == "__init__" else -1]
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import) and not all(
-            _is_known(e.name, name, own) for e in node.names
-        ):
-            return False
-        if isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.Import):
+            if not all(_is_known(alias.name, name, own) for alias in node.names):
+                return False
+        elif isinstance(node, ast.ImportFrom):
             above = package[: len(package) + 1 - node.level] if node.level else []
             module = ".".join(filter(None, [*above, node.module]))
-            if not all(
-                _is_known(module, name, own) or f"{module}.{e.name}" in own for e in node.names
-            ):
+            are_own = all(f"{module}.{alias.name}" in own for alias in node.names)
+            if not (are_own or _is_known(module, name, own)):
                 return False
     return True
 

@@ -12,7 +12,7 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Trace
 from cdv_bench.cover.functional import Cover
 
-_SAMPLES_KEPT = 64
+_SAMPLES_KEPT = 64  # they are stored with every test, so their number is bounded
 # Of one sample, by axis: the first bin that fits, and those that fit and are in an illegal bin.
 _Firsts = tuple[str | None, ...]
 _Fitting = tuple[tuple[str, ...], ...]
@@ -83,9 +83,8 @@ class Sampler:
             n for n, event in enumerate(chunk.events) if event.name in self._names and fits(event)
         ]
         apart = [chunk.events[n]._replace(time=time) for time, n in enumerate(found)]
-        return chunk.sample_of_event[found], Chunk(
-            np.arange(len(found)), {}, apart
-        ) if found else None
+        events = Chunk(np.arange(len(found)), {}, apart) if found else None
+        return chunk.sample_of_event[found], events
 
     def _hit(self, name: str, time: int) -> None:
         self._first_hits.setdefault(name, time)

@@ -38,13 +38,13 @@ def watch_states(on_enter: Callable[[str], object]) -> Iterator[Machines]:
     run_branch, its_threading = smach.Concurrence._state_runner, smach.concurrence.threading
 
     # smach's own callbacks miss the first state, and never tell a transition's outcome.
-    def watched_update(machine: Any) -> Any:
+    def watched_update(machine: smach.StateMachine) -> str | None:
         if not isinstance(getcurrent(), AutomatonRun):
             watcher.enter(machine)
             on_enter(str(machine._current_label))
         return update(machine)
 
-    def watched_branch(concurrence: Any, label: str) -> None:
+    def watched_branch(concurrence: smach.Concurrence, label: str) -> None:
         on_enter(str(label))
         run_branch(concurrence, label)
 
@@ -70,56 +70,56 @@ class _SmachThreading:
         def isAlive(self) -> bool:
             return self.is_alive()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(threading, name)
 
 
 class _Watcher:
     def __init__(self) -> None:
         self.machines: Machines = {}
-        self._known: WeakKeyDictionary[Any, MachineCoverage] = WeakKeyDictionary()
+        self._known: WeakKeyDictionary[smach.Container, MachineCoverage] = WeakKeyDictionary()
 
-    def enter(self, machine: Any) -> None:
+    def enter(self, machine: smach.StateMachine) -> None:
         if machine not in self._known:
             plain = type(machine) in (smach.StateMachine, smach.Sequence)
-            self._declare(
-                machine, str(machine._initial_state_label) if plain else type(machine).__name__
-            )
+            name = str(machine._initial_state_label) if plain else type(machine).__name__
+            self._declare(machine, name)
         coverage, label = self._known[machine], machine._current_label
         _add(coverage.entered, [str(label)])
         machine._current_transitions = _Exits(machine._transitions[label], label, coverage)
 
-    def _declare(self, container: Any, name: str) -> None:
+    def _declare(self, container: smach.Container, name: str) -> None:
         if isinstance(container, smach.StateMachine):
-            blank = MachineCoverage(
-                initial=str(container._initial_state_label), states=[], transitions=[]
-            )
+            blank = _blank(str(container._initial_state_label))
             coverage = self._known[container] = self.machines.setdefault(name, blank)
             _add(coverage.states, map(str, container.get_children()))
-            edges = container.get_internal_edges()
-            _add(
-                coverage.transitions,
-                (_transition(state, outcome, to) for outcome, state, to in edges),
-            )
+            for outcome, state, target in container.get_internal_edges():
+                _add(coverage.transitions, [_transition(state, outcome, target)])
         for label, child in container.get_children().items():
             if isinstance(child, smach.Container) and child not in self._known:
                 self._declare(child, f"{name}/{label}")
 
 
-class _Exits(dict[str, Any]):
+class _Exits(dict[str, str | None]):
     """A state's transitions, which note the one that the machine looks up."""
 
-    def __init__(self, targets: Mapping[str, Any], state: str, coverage: MachineCoverage) -> None:
+    def __init__(
+        self, targets: Mapping[str, str | None], state: str, coverage: MachineCoverage
+    ) -> None:
         super().__init__(targets)
         self._state, self._coverage = state, coverage
 
-    def __getitem__(self, outcome: str) -> Any:
+    def __getitem__(self, outcome: str) -> str | None:
         target = super().__getitem__(outcome)
         _add(self._coverage.taken, [_transition(self._state, outcome, target)])
         return target
 
 
-def _transition(state: Any, outcome: Any, target: Any) -> Transition:
+def _blank(initial: str) -> MachineCoverage:
+    return MachineCoverage(initial=initial, states=[], transitions=[])
+
+
+def _transition(state: object, outcome: object, target: object) -> Transition:
     """An outcome with no target falls through to the machine's outcome of the same name."""
     return str(state), str(outcome), str(target or outcome)
 
@@ -131,8 +131,6 @@ def _add(known: list[Any], new: Iterable[Any]) -> None:
 def merge_machines(total: Machines, more: Mapping[str, MachineCoverage]) -> None:
     """Add one test's machines to a campaign's."""
     for name, machine in more.items():
-        merged = total.setdefault(
-            name, MachineCoverage(initial=machine.initial, states=[], transitions=[])
-        )
+        merged = total.setdefault(name, _blank(machine.initial))
         for part in ("states", "transitions", "entered", "taken"):
             _add(getattr(merged, part), getattr(machine, part))

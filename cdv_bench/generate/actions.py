@@ -7,15 +7,15 @@ from inspect import iscoroutinefunction, isgeneratorfunction, signature
 from itertools import islice, product
 from math import prod
 from string import Formatter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.generate.domains import Domain, Value
 from cdv_bench.generate.draws import Constraint
 
-MAX_CALLS = 100_000
-_SHOWN = 80
+MAX_CALLS = 100_000  # every one is spelt out and kept in memory
+_SHOWN = 80  # characters of an unknown action in its error
 _MEANINGLESS_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 
@@ -24,6 +24,7 @@ class Action:
 
     `values` lists what each placeholder may be, and `draws` what tier 2 chooses each time.
     `perform(stage, **values, **draws)` blocks in simulated time until the action is over.
+    `constraints` restrict the draws, and may also read the values and the whole test's draws.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Action:
             raise self._error(f"stands for over {MAX_CALLS:,} actions; put wide ranges in draws=")
 
     def calls(self) -> Iterator["Call"]:
+        """The action with each combination of its `values` filled in."""
         for chosen in product(*self.values.values()):
             arguments = dict(zip(self.values, chosen, strict=True))
             with blaming(self.where):
@@ -91,7 +93,7 @@ class Call(NamedTuple):
     action: Action
     arguments: Mapping[str, Value]
 
-    def perform(self, stage: Any, draws: Mapping[str, Value]) -> None:
+    def perform(self, stage: object, draws: Mapping[str, Value]) -> None:
         self.action.perform(stage, **self.arguments, **draws)
 
 

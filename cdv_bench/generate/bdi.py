@@ -8,7 +8,6 @@ from functools import cache
 from itertools import cycle
 from pathlib import Path
 from random import Random
-from typing import Any
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.loading import load_programs
@@ -44,7 +43,7 @@ class AgentModel:
     def __init__(
         self,
         files: Sequence[str | Path],
-        beliefs: Mapping[str, Any] | Iterable[str] = (),
+        beliefs: Mapping[str, Domain | Value | Iterable[Value]] | Iterable[str] = (),
         *,
         constraints: Sequence[Constraint] = (),
         budget: int = 1000,
@@ -70,6 +69,7 @@ class AgentModel:
 
     @property
     def plans(self) -> list[Plan]:
+        """Every agent's plans, in the order of the files."""
         return [plan for program in self.programs.values() for plan in program.plans]
 
     def given(self, *beliefs: str) -> "AgentModel":
@@ -77,6 +77,7 @@ class AgentModel:
         return self.narrowed(beliefs, caller())
 
     def narrowed(self, beliefs: Iterable[str], where: Where | None = None) -> "AgentModel":
+        """As `given`, with errors blamed on `where`."""
         domains = dict(self.beliefs.domains)
         for text in beliefs:
             try:
@@ -95,6 +96,7 @@ class AgentModel:
         return model
 
     def choose(self, random: Random, kept: Values | None = None) -> dict[str, Value]:
+        """A legal set of beliefs, with those in `kept` as far as the constraints allow."""
         return self.beliefs.draw(str(random.random()), {}, kept)
 
     def vary(self, beliefs: Values, random: Random) -> dict[str, Value]:
@@ -104,9 +106,8 @@ class AgentModel:
             len(domain.classes) - 1 if isinstance(domain, Choice) else 4
             for domain in domains.values()
         ]
-        for name in (
-            random.choices(list(domains), others, k=random.randint(1, 2)) if any(others) else ()
-        ):
+        count = random.randint(1, 2) if any(others) else 0
+        for name in random.choices(list(domains), others, k=count) if count else ():
             changed[name] = domains[name].near(changed[name], random, 0.5)
         return self.choose(random, changed)
 
@@ -187,7 +188,9 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text.casefold().replace("_", " ")))
 
 
-def declared(beliefs: Mapping[str, Any] | Iterable[str], where: Where) -> dict[str, Domain]:
+def declared(
+    beliefs: Mapping[str, Domain | Value | Iterable[Value]] | Iterable[str], where: Where
+) -> dict[str, Domain]:
     """Domains by name. A bare name is held or not; a list is a `Choice`."""
     if not isinstance(beliefs, Mapping):
         beliefs = dict.fromkeys(beliefs, (False, True))
@@ -201,7 +204,7 @@ def declared(beliefs: Mapping[str, Any] | Iterable[str], where: Where) -> dict[s
     return {_squeezed(name): _domain(values) for name, values in beliefs.items()}
 
 
-def _domain(values: Any) -> Domain:
+def _domain(values: Domain | Value | Iterable[Value]) -> Domain:
     if isinstance(values, Domain):
         return values
     return Choice([values] if isinstance(values, Value) else values)

@@ -17,7 +17,7 @@ Value = bool | int | float | str
 Drawn: TypeAlias = Any
 
 _DIGITS = 4  # of a range's width, so that scenarios stay readable
-_EDGE_WIDTH = 0.05
+_EDGE_WIDTH = 0.05  # the share of the width, at each end, where boundary faults are sought
 
 
 class Domain(ABC):
@@ -50,7 +50,11 @@ class Domain(ABC):
 
 
 class Range(Domain):
-    """Real numbers. A share `edges` of the draws falls on the bounds or within 5% of them."""
+    """Real numbers from `low` to `high`, both included.
+
+    A share `edges` of the draws falls on the bounds or within 5% of them. Shrinking moves a value
+    towards `simplest`, which by default is the member nearest to zero.
+    """
 
     def __init__(
         self, low: float, high: float, *, edges: float = 0.2, simplest: float | None = None

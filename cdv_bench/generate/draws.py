@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from inspect import signature
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.generate.domains import Domain, Value
 from cdv_bench.generate.seeds import unit
 
-MAX_TRIES = 50_000
+MAX_TRIES = 50_000  # enough to meet a constraint that holds once in some thousand draws
 # A repair redraws one value at a time for this long before it gives up the rest too.
 _GENTLE_TRIES = 200
 
@@ -16,7 +16,7 @@ Values = Mapping[str, Value]
 
 
 class Constraint:
-    """A condition between values. The predicate's parameter names are the draws it reads."""
+    """A condition that errors call `text`. The `predicate`'s parameters name the draws it reads."""
 
     def __init__(self, text: str, predicate: Callable[..., object]) -> None:
         self.text = text
@@ -26,7 +26,8 @@ class Constraint:
         self.predicate = predicate
         self.names = tuple(signature(predicate).parameters)
 
-    def holds(self, values: Mapping[str, Any]) -> bool:
+    def holds(self, values: Mapping[str, object]) -> bool:
+        """Whether the predicate is true of these values, given by name."""
         given = {name: values[name] for name in self.names}
         try:
             return bool(self.predicate(**given))
@@ -59,17 +60,13 @@ class Draws:
 
     def draw(self, key: str, context: Values, given: Values | None = None) -> dict[str, Value]:
         """Every value. Those in `given` are kept as far as domains and constraints allow."""
-        if given:
-            values = {
-                name: domain.nearest(given[name]) if name in given else self._pick(key, name)
-                for name, domain in self.domains.items()
-            }
-        else:
-            values = {
-                name: domain.pick(unit(f"{key}/{name}")) for name, domain in self.domains.items()
-            }
+        given = given or {}
+        values = {
+            name: domain.nearest(given[name]) if name in given else self._pick(key, name)
+            for name, domain in self.domains.items()
+        }
         for knot in self._knots:
-            values.update(self._satisfy(knot, key, {**context, **values}, given or {}))
+            values.update(self._satisfy(knot, key, {**context, **values}, given))
         return values
 
     def objection(self, values: Values, context: Values) -> tuple[str, str] | None:
@@ -83,9 +80,8 @@ class Draws:
         for constraint in self.constraints:
             if all(name in known for name in constraint.names) and not constraint.holds(known):
                 read = describe({name: known[name] for name in constraint.names})
-                return next(
-                    iter(constraint.names), ""
-                ), f"{read} breaks the constraint {constraint.text!r}"
+                cause = f"{read} breaks the constraint {constraint.text!r}"
+                return next(iter(constraint.names), ""), cause
         return None
 
     def _pick(self, key: str, name: str) -> Value:
@@ -113,10 +109,7 @@ class Draws:
             names = {name for name in constraint.names if name in self.domains}
             joined = [knot for knot in knots if names.intersection(knot.names)]
             names.update(name for knot in joined for name in knot.names)
-            constraints = (
-                *(constraint for knot in joined for constraint in knot.constraints),
-                constraint,
-            )
+            constraints = (*(tied for knot in joined for tied in knot.constraints), constraint)
             knots = [knot for knot in knots if knot not in joined]
             knots.append(_Knot(tuple(sorted(names)), constraints))
         return knots
@@ -163,5 +156,5 @@ def unsatisfiable(
     return InputError(f"{cause} (in {tries:,} tries; {advice})", blamed[0].where)
 
 
-def describe(values: Mapping[str, Any]) -> str:
+def describe(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name} = {value!r}" for name, value in values.items())

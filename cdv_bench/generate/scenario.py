@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
@@ -13,9 +13,9 @@ from cdv_bench.core.files import read_text
 from cdv_bench.generate.domains import Value
 
 FORMAT = 1
-MAX_STEPS = 10_000
+MAX_STEPS = 10_000  # far more than a test can act out, so that a runaway is refused quickly
 _NAME = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]*")
-_NAME_BYTES = 200
+_NAME_BYTES = 200  # leaves room for a suffix within a file name's 255
 _GAP = re.compile(r"[\s,:]*")
 
 
@@ -80,7 +80,7 @@ class Scenario(_Model):
         """A value of one step, or of the whole test for step -1."""
         return (self.draws if step < 0 else self.steps[step].draws)[name]
 
-    def but(self, **changes: Any) -> "Scenario":
+    def but(self, **changes: object) -> "Scenario":
         """A copy with some fields replaced. Pass edited values through `Space.repair`."""
         return self.model_copy(update=changes)
 
@@ -109,7 +109,7 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _check_format(data: Any, path: str | Path) -> None:
+def _check_format(data: object, path: str | Path) -> None:
     if not isinstance(data, dict) or "format" not in data:
         raise InputError(f'is not a scenario: it lacks "format": {FORMAT}', Where(path))
     if type(data["format"]) not in (int, float) or not data["format"] >= 1:
@@ -129,7 +129,7 @@ def _explain(error: ValidationError, path: str | Path) -> InputError:
     return InputError(f"{'.'.join(map(str, place))}: {cause}", line_of(path, *place))
 
 
-def read_json(path: str | Path) -> Any:
+def read_json(path: str | Path) -> object:
     try:
         return json.loads(read_text(path), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -141,8 +141,8 @@ def read_json(path: str | Path) -> Any:
         raise InputError(str(error), Where(path)) from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    members: dict[str, object] = {}
     for key, value in pairs:
         if key in members:
             raise ValueError(f"gives {key!r} twice in one object")

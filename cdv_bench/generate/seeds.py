@@ -3,7 +3,7 @@
 from hashlib import blake2b
 from random import Random
 
-SEED_LIMIT = 2**31
+SEED_LIMIT = 2**31  # so that a seed fits any library's signed 32 bits
 
 
 def _bits(key: str) -> int:

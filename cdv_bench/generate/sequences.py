@@ -155,17 +155,14 @@ class Grammar:
         for at, texts in self._fixed.items():
             if not -length <= at < length:
                 return None
-            pinned[at % length] = tuple(
-                text for text in pinned.get(at % length, texts) if text in texts
-            )
+            pinned[at % length] = tuple(filter(texts.__contains__, pinned.get(at % length, texts)))
         return pinned
 
     def _options(self, locks: _Locks, pinned: _Texts | None) -> tuple[_Texts, list[float]]:
         """The actions that may come next, and the running total of their weights."""
         barred = frozenset[str]().union(*(then for _, then in locks))
-        texts = tuple(
-            text for text in (self._free if pinned is None else pinned) if text not in barred
-        )
+        offered = self._free if pinned is None else pinned
+        texts = tuple(text for text in offered if text not in barred)
         return texts, list(accumulate(self.weights[text] or 1.0 for text in texts))
 
 

@@ -46,7 +46,7 @@ class Stream:
     abstract_tests: Callable[[], Iterable[AbstractTest]]
     positions: range
     agents: "AgentModel | None" = None
-    _chosen: set[Any] = field(default_factory=set)
+    _chosen: set[object] = field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.positions)

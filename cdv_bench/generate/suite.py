@@ -57,6 +57,7 @@ class Batch:
         return (test.name for test in self._named(tests))
 
     def abstract_tests(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
+        """The batch's tests, named and repeated, over a bench's actions."""
         return self._named(self._supply(alphabet))
 
     def _named(self, tests: Iterator[AbstractTest]) -> Iterator[AbstractTest]:
@@ -83,7 +84,7 @@ class Batch:
 
 
 class Suite:
-    """The tests that `cdv-bench run` runs by default."""
+    """The tests that `cdv-bench run` runs by default: those of each batch, in order."""
 
     def __init__(self, *batches: Batch) -> None:
         self.where = caller()
@@ -92,6 +93,7 @@ class Suite:
             raise InputError("a suite is Suite(Batch(name, source), ...)", self.where)
 
     def count(self, alphabet: Alphabet) -> int:
+        """How many tests there are. Two with one name are an error."""
         names: set[str] = set()
         for batch in self.batches:
             for name in batch.names(alphabet):
@@ -101,4 +103,5 @@ class Suite:
         return len(names)
 
     def abstract_tests(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
+        """The tests of each batch in turn, over a bench's actions."""
         return (test for batch in self.batches for test in batch.abstract_tests(alphabet))

@@ -17,8 +17,8 @@ from cdv_bench.generate.streams import Generators, agents_of
 if TYPE_CHECKING:
     from cdv_bench.generate.bdi import AgentModel
 
-_SPREADS = (0.03, 0.1, 0.3, 1.0)
-_EDIT_TRIES = 8
+_SPREADS = (0.03, 0.1, 0.3, 1.0)  # shares of a domain's width, from fine tuning to a fresh draw
+_EDIT_TRIES = 8  # an edit may break the declaration, and another try is cheap
 _WHOLE_TEST = -1
 
 
@@ -37,10 +37,9 @@ class Variation:
         sequences: RandomSequences | None = None,
     ) -> None:
         self.space, self.setup, self.agents = space, setup, agents
-        editable = sequences is not None or agents is None
-        self._grammar = (
-            Grammar(sequences or RandomSequences(), space.alphabet) if editable else None
-        )
+        self._grammar: Grammar | None = None
+        if sequences or agents is None:
+            self._grammar = Grammar(sequences or RandomSequences(), space.alphabet)
 
     def abstract(self, random: Random, off_protocol: float = 0.0) -> AbstractTest:
         """A new abstract test: from the agents, but for a share `off_protocol` of random ones."""
@@ -54,7 +53,7 @@ class Variation:
         return self.agents.run(beliefs, self.space.alphabet, _seed(random))
 
     def concretise(self, test: AbstractTest, random: Random) -> Scenario:
-        return self.space.concretise(test, random.randrange(SEED_LIMIT), self.setup)
+        return self.space.concretise(test, _seed(random), self.setup)
 
     def fresh(self, random: Random, off_protocol: float = 0.0) -> Scenario:
         return self.concretise(self.abstract(random, off_protocol), random)
@@ -152,9 +151,8 @@ class Variation:
             here = list(steps[at : at + 2])
             middle = random.choice([new + here, here[1:], new + here[1:], here[::-1]])
             edited = [*steps[:at], *middle, *steps[at + 2 :]]
-            if edited != steps and self._grammar.allows(
-                [step.action for step in edited], len(steps)
-            ):
+            actions = [step.action for step in edited]
+            if edited != steps and self._grammar.allows(actions, len(steps)):
                 return edited
         return None
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Container, rank
-from cdv_bench.agentspeak.library.registry import action, bind_each
-from cdv_bench.core.terms import Struct, Var, show
+from cdv_bench.agentspeak.library.registry import Run, action, bind_each
+from cdv_bench.core.terms import Operand, Struct, Term, Var, show
 from cdv_bench.core.unify import Bindings, rename, unify
 
 
@@ -18,12 +18,12 @@ class TermSet(Container):
     kind = "set"
 
     def __init__(self) -> None:
-        self.items: dict[Any, Any] = {}
+        self.items: dict[Operand, Operand] = {}
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Term]:
         return iter(sorted(self.items, key=rank))
 
-    def add(self, item: Any) -> None:
+    def add(self, item: Operand) -> None:
         self.items[item] = None
 
 
@@ -40,24 +40,19 @@ class TermQueue(Container):
     kind = "queue"
 
     def __init__(self) -> None:
-        self.items: deque[Any] = deque()
+        self.items: deque[Operand] = deque()
         self.by_priority = False
 
-    def order_by(self, order: Any) -> None:
+    def order_by(self, order: Term) -> None:
         self.by_priority = order == Struct("priority")
 
-    def add(self, item: Any) -> None:
+    def add(self, item: Operand) -> None:
         insort(self.items, item, key=rank) if self.by_priority else self.items.append(item)
 
 
 def _call(
-    kind: type[Any],
-    run: Callable[..., Any],
-    agent: Agent,
-    bindings: Bindings,
-    held: Any,
-    *args: Any,
-) -> Any:
+    kind: type[Any], run: Run, agent: Agent, bindings: Bindings, held: Term, *args: Term
+) -> object:
     """A free variable becomes a new container first."""
     if type(held) is Var:
         unify(held, held := kind(), bindings)
@@ -67,28 +62,30 @@ def _call(
     return run(bindings, held, *args)
 
 
-def _method(name: str, kinds: list[type[Any]], run: Callable[..., Any]) -> None:
+def _method(name: str, kinds: list[type[Any]], run: Run) -> None:
     """Declare `run(bindings, container, *arguments)` as `.set.name`, `.queue.name` and so on."""
     for kind in kinds:
         action(f".{kind.kind}.{name}")(partial(_call, kind, run))
 
 
-def _add_all(_: Bindings, container: Any, items: Any) -> None:
+def _add_all(_: Bindings, container: Operand, items: Operand) -> None:
     for item in tuple(items):
         container.add(rename(item))
 
 
-def _copy(bindings: Bindings, container: Any, duplicate: Any) -> bool:
+def _copy(bindings: Bindings, container: Operand, duplicate: Term) -> bool:
     made = copy(container)
     made.items = container.items.copy()
     return unify(duplicate, made, bindings)
 
 
-def _keep(container: TermSet, wanted: Callable[[Any], bool]) -> None:
+def _keep(container: TermSet, wanted: Callable[[Term], bool]) -> None:
     container.items = dict.fromkeys(filter(wanted, container.items))
 
 
-def _get(bindings: Bindings, held: TermMap, key: Any, value: Any, default: Any = None) -> bool:
+def _get(
+    bindings: Bindings, held: TermMap, key: Operand, value: Operand, default: Operand = None
+) -> bool:
     found = held.items.get(key, default)
     return found is not None and unify(value, found, bindings)
 

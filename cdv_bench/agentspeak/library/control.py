@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from math import inf
-from typing import Any
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
@@ -13,7 +12,7 @@ from cdv_bench.agentspeak.library.mental import as_plan
 from cdv_bench.agentspeak.library.registry import BLOCKED, action, bind_each
 from cdv_bench.agentspeak.logic import MAX_INFERENCES
 from cdv_bench.agentspeak.program import PLAN
-from cdv_bench.core.terms import Struct, has_functor, show
+from cdv_bench.core.terms import Operand, Struct, Term, has_functor, show
 from cdv_bench.core.unify import Bindings, match, rename, unify
 
 _MILLISECONDS = {"s": 1e3, "m": 6e4, "h": 3.6e6, "d": 8.64e7}
@@ -21,30 +20,30 @@ _EPOCH = datetime(2000, 1, 1)
 
 
 @action(".fail")
-def _fail(_agent: Agent, _: Bindings, *annotations: Any) -> bool:
+def _fail(_agent: Agent, _: Bindings, *annotations: Term) -> bool:
     if annotations:
         raise Failure("ia_failed", f".fail({show(annotations)[1:-1]})", annotations)
     return False
 
 
 @action(".signal")
-def _signal(agent: Agent, _: Bindings, trigger: Any, *_kind: Any) -> None:
+def _signal(agent: Agent, _: Bindings, trigger: Term, *_kind: Term) -> None:
     """Raise an event, and change no belief."""
     operator, literal = as_plan(agent, trigger).args[1:3]
     agent.announce(operator, sourced(rename(literal)))
 
 
 @action(".perceive", ".verbose")
-def _nothing(_agent: Agent, _: Bindings, *_level: Any) -> None:
+def _nothing(_agent: Agent, _: Bindings, *_level: Term) -> None:
     """Percepts arrive as they are made, and there is one level of logging."""
 
 
 @action(".stopMAS")
-def _stop(agent: Agent, _: Bindings, *_delay: Any) -> None:
+def _stop(agent: Agent, _: Bindings, *_delay: Term) -> None:
     agent.system.stopped = True
 
 
-def _pursuing(agent: Agent, goal: Any, started: bool = False) -> list[tuple[Intention, int]]:
+def _pursuing(agent: Agent, goal: Term, started: bool = False) -> list[tuple[Intention, int]]:
     """Each intention with a goal that unifies, and the depth of its lowest such goal."""
     found = []
     for intention in agent.agenda.intentions:
@@ -55,13 +54,13 @@ def _pursuing(agent: Agent, goal: Any, started: bool = False) -> list[tuple[Inte
 
 
 @action(".desire")
-def _desire(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
+def _desire(agent: Agent, bindings: Bindings, goal: Term) -> Iterator[None]:
     goals = [held for intention in agent.agenda.intentions for _, held in intention.goals()]
     return bind_each(goal, goals, bindings)
 
 
 @action(".intend")
-def _intend(agent: Agent, bindings: Bindings, goal: Any) -> Iterator[None]:
+def _intend(agent: Agent, bindings: Bindings, goal: Term) -> Iterator[None]:
     started = [one for one, _ in _pursuing(agent, goal, started=True) if not one.suspended]
     return bind_each(goal, [held for one in started for _, held in one.goals()], bindings)
 
@@ -73,18 +72,18 @@ def _drop(agent: Agent, intentions: list[Intention]) -> object:
 
 
 @action(".drop_desire")
-def _drop_desire(agent: Agent, _: Bindings, goal: Any) -> object:
+def _drop_desire(agent: Agent, _: Bindings, goal: Term) -> object:
     return _drop(agent, [intention for intention, _ in _pursuing(agent, goal)])
 
 
 @action(".drop_intention", body_only=True)
-def _drop_intention(agent: Agent, _: Bindings, *goal: Any) -> object:
+def _drop_intention(agent: Agent, _: Bindings, *goal: Term) -> object:
     found = [one for one, _ in _pursuing(agent, goal[0], True)] if goal else [agent.intention]
     return _drop(agent, found)
 
 
 @action(".drop_event")
-def _drop_event(agent: Agent, _: Bindings, goal: Any) -> object:
+def _drop_event(agent: Agent, _: Bindings, goal: Term) -> object:
     return _drop(agent, [one for one, _ in _pursuing(agent, goal) if not one.frames])
 
 
@@ -104,7 +103,7 @@ def _drop_all_events(agent: Agent, _: Bindings) -> object:
     return _drop(agent, list(agent.agenda.events))
 
 
-def _end_goal(agent: Agent, goal: Any, end: Callable[[Intention, Event], object]) -> object:
+def _end_goal(agent: Agent, goal: Term, end: Callable[[Intention, Event], object]) -> object:
     found = _pursuing(agent, goal)
     for intention, depth in found:
         if intention in agent.agenda.intentions:
@@ -115,12 +114,12 @@ def _end_goal(agent: Agent, goal: Any, end: Callable[[Intention, Event], object]
 
 
 @action(".succeed_goal", body_only=True)
-def _succeed_goal(agent: Agent, _: Bindings, goal: Any) -> object:
+def _succeed_goal(agent: Agent, _: Bindings, goal: Term) -> object:
     return _end_goal(agent, goal, lambda one, event: agent.proceed(one, one.finish(event, {})))
 
 
 @action(".fail_goal", body_only=True)
-def _fail_goal(agent: Agent, _: Bindings, goal: Any) -> object:
+def _fail_goal(agent: Agent, _: Bindings, goal: Term) -> object:
     def fail(intention: Intention, event: Event) -> None:
         intention.event = event
         agent.fail(intention, Failure("fail_goal", f".fail_goal({goal})"))
@@ -129,13 +128,13 @@ def _fail_goal(agent: Agent, _: Bindings, goal: Any) -> object:
 
 
 @action(".suspend", body_only=True)
-def _suspend(agent: Agent, _: Bindings, *goal: Any) -> None:
+def _suspend(agent: Agent, _: Bindings, *goal: Operand) -> None:
     for intention in [one for one, _ in _pursuing(agent, *goal)] if goal else [agent.intention]:
         intention.suspended = True
 
 
 @action(".resume")
-def _resume(agent: Agent, bindings: Bindings, goal: Any) -> None:
+def _resume(agent: Agent, bindings: Bindings, goal: Term) -> None:
     """As in Jason, the first match binds the variables, so `g(_)` resumes one goal at a time."""
     for intention in [one for one in agent.agenda.intentions if one.suspended]:
         if any(unify(goal, held, bindings) for _, held in intention.goals()):
@@ -143,7 +142,7 @@ def _resume(agent: Agent, bindings: Bindings, goal: Any) -> None:
 
 
 @action(".suspended")
-def _suspended(agent: Agent, bindings: Bindings, goal: Any, reason: Any) -> Iterator[None]:
+def _suspended(agent: Agent, bindings: Bindings, goal: Term, reason: Term) -> Iterator[None]:
     waiting = agent.agenda.waits
     blocked = [one for one, _ in _pursuing(agent, goal) if one.suspended or one in waiting]
     return bind_each(
@@ -152,7 +151,9 @@ def _suspended(agent: Agent, bindings: Bindings, goal: Any, reason: Any) -> Iter
 
 
 @action(".wait", lazy=True, body_only=True)
-def _wait(agent: Agent, bindings: Bindings, what: Any, limit: Any = inf, *elapsed: Any) -> object:
+def _wait(
+    agent: Agent, bindings: Bindings, what: Term, limit: Term = inf, *elapsed: Term
+) -> object:
     """For some milliseconds, for an event or for a formula. A timeout fails, unless it is timed."""
     start, value = agent.system.now, agent.evaluate(what, bindings)
     is_delay = type(value) in NUMBERS
@@ -177,7 +178,7 @@ def _wait(agent: Agent, bindings: Bindings, what: Any, limit: Any = inf, *elapse
     return BLOCKED
 
 
-def _is_event(trigger: Struct, bindings: Bindings) -> Callable[[Any], bool]:
+def _is_event(trigger: Struct, bindings: Bindings) -> Callable[[object], bool]:
     operator, literal = trigger.args[1:3]
     return lambda cause: (
         type(cause) is Event
@@ -187,7 +188,7 @@ def _is_event(trigger: Struct, bindings: Bindings) -> Callable[[Any], bool]:
 
 
 @action(".at")
-def _at(agent: Agent, _: Bindings, when: str, code: Any) -> None:
+def _at(agent: Agent, _: Bindings, when: str, code: Term) -> None:
     """`.at("now +3 seconds", {+!goal})`."""
     amount, _space, unit = when.removeprefix("now").strip(" +").partition(" ")
     scale = 1 if unit == "ms" or unit.startswith("milli") else _MILLISECONDS.get(unit[:1], 1)
@@ -198,25 +199,25 @@ def _at(agent: Agent, _: Bindings, when: str, code: Any) -> None:
 
 
 @action(".time")
-def _time(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
+def _time(agent: Agent, bindings: Bindings, *parts: Term) -> bool:
     now = _EPOCH + timedelta(milliseconds=agent.system.now)
     clock = now.hour, now.minute, now.second, now.microsecond // 1000
     return unify(parts, clock[: len(parts)], bindings)
 
 
 @action(".nano_time")
-def _nano_time(agent: Agent, bindings: Bindings, time: Any) -> bool:
+def _nano_time(agent: Agent, bindings: Bindings, time: Term) -> bool:
     return unify(time, round(agent.system.now * 1e6), bindings)
 
 
 @action(".date")
-def _date(agent: Agent, bindings: Bindings, *parts: Any) -> bool:
+def _date(agent: Agent, bindings: Bindings, *parts: Term) -> bool:
     now = _EPOCH + timedelta(milliseconds=agent.system.now)
     return unify(parts, (now.year, now.month, now.day), bindings)
 
 
 @action(".random")
-def _random(agent: Agent, bindings: Bindings, *args: Any) -> Iterator[None]:
+def _random(agent: Agent, bindings: Bindings, *args: Operand) -> Iterator[None]:
     """`([List,] X [, N])`: N draws (0 for endless) from the list, or else from [0, 1)."""
     random, from_list = agent.system.random, type(args[0]) is tuple
     drawn, times = (*args[from_list:], 1)[:2]
@@ -226,10 +227,10 @@ def _random(agent: Agent, bindings: Bindings, *args: Any) -> Iterator[None]:
 
 
 @action(".shuffle")
-def _shuffle(agent: Agent, bindings: Bindings, items: Any, shuffled: Any) -> bool:
+def _shuffle(agent: Agent, bindings: Bindings, items: Operand, shuffled: Operand) -> bool:
     return unify(shuffled, tuple(agent.system.random.sample(items, len(items))), bindings)
 
 
 @action(".set_random_seed")
-def _set_random_seed(agent: Agent, _: Bindings, seed: Any) -> None:
+def _set_random_seed(agent: Agent, _: Bindings, seed: Operand) -> None:
     agent.system.random.seed(seed)

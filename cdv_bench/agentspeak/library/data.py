@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Container, rank
 from cdv_bench.agentspeak.beliefs import told_by
@@ -12,11 +11,21 @@ from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import BODY, RULE
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import OPEN_LIST, Struct, Var, has_functor, is_atom, show, text_of
+from cdv_bench.core.terms import (
+    OPEN_LIST,
+    Operand,
+    Struct,
+    Term,
+    Var,
+    has_functor,
+    is_atom,
+    show,
+    text_of,
+)
 from cdv_bench.core.unify import Bindings, match, rename, unify
 
 # In the order in which `.type` gives them.
-_KINDS: dict[str, Callable[[Any], bool]] = {
+_KINDS: dict[str, Callable[[Operand], bool]] = {
     "number": lambda term: type(term) in NUMBERS,
     "atom": lambda term: is_atom(term) and not term.annotations and term.functor[:1] != "~",
     "literal": lambda term: type(term) is Struct and term.functor != OPEN_LIST,
@@ -33,7 +42,7 @@ _KINDS: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def _test(name: str, test: Callable[[Any], bool]) -> None:
+def _test(name: str, test: Callable[[Term], bool]) -> None:
     action(name, pure=True)(lambda _agent, _bindings, term: test(term))
 
 
@@ -44,11 +53,11 @@ _test(".empty", lambda term: isinstance(term, tuple | str | Container) and not t
 
 
 @action(".type", pure=True)
-def _type(_: object, bindings: Bindings, term: Any, kind: Any) -> Iterator[None]:
+def _type(_: object, bindings: Bindings, term: Term, kind: Term) -> Iterator[None]:
     return bind_each(kind, [Struct(name) for name, test in _KINDS.items() if test(term)], bindings)
 
 
-def _as_set(items: Any) -> tuple[Any, ...]:
+def _as_set(items: Operand) -> tuple[Term, ...]:
     return tuple(sorted(dict.fromkeys(items), key=rank))
 
 
@@ -66,12 +75,12 @@ function(".copy_term", ".rename_apart")(rename)
 
 
 @function(".concat")
-def _concat(*parts: Any) -> Any:
+def _concat(*parts: Operand) -> Term:
     return sum(parts, ()) if type(parts[0]) is tuple else "".join(map(text_of, parts))
 
 
 @function(".replace")
-def _replace(text: Any, old: Any, new: Any) -> str:
+def _replace(text: Term, old: Term, new: Term) -> str:
     try:
         return re.sub(text_of(old), lambda _: text_of(new), text_of(text))
     except re.error as error:
@@ -79,7 +88,7 @@ def _replace(text: Any, old: Any, new: Any) -> str:
 
 
 @function(".delete")
-def _delete(*args: Any) -> Any:
+def _delete(*args: Operand) -> Term:
     """By index, by a range of indices, by substring or by unification."""
     *which, items = args
     if type(which[0]) in NUMBERS:
@@ -90,23 +99,23 @@ def _delete(*args: Any) -> Any:
 
 
 @function(".add_annot")
-def _add_annot(term: Any, annotation: Any) -> Any:
+def _add_annot(term: Term, annotation: Term) -> Term:
     return each_literal(term, lambda one: one.annotated((*one.annotations, annotation)))
 
 
 @function(".add_nested_source")
-def _add_nested_source(term: Any, source: Any) -> Any:
+def _add_nested_source(term: Term, source: Term) -> Term:
     return each_literal(term, lambda one: told_by(one, text_of(source)))
 
 
 @function(".remove_source_annot")
-def _remove_source_annot(term: Any) -> Any:
+def _remove_source_annot(term: Term) -> Term:
     return each_literal(
         term, lambda one: one.annotated(a for a in one.annotations if not has_functor(a, "source"))
     )
 
 
-def each_literal(term: Any, change: Callable[[Struct], Struct]) -> Any:
+def each_literal(term: Term, change: Callable[[Struct], Struct]) -> Term:
     """Change a literal, or each of those in a list."""
     if type(term) is tuple:
         return tuple(each_literal(item, change) for item in term)
@@ -114,44 +123,48 @@ def each_literal(term: Any, change: Callable[[Struct], Struct]) -> Any:
 
 
 @action(".member", pure=True)
-def _member(_: object, bindings: Bindings, item: Any, items: Any) -> Iterator[None] | bool:
+def _member(_: object, bindings: Bindings, item: Term, items: Term) -> Iterator[None] | bool:
     if isinstance(items, Container) and not variables(item):
         return item in items
     return bind_each(item, items if isinstance(items, tuple | Container) else (), bindings)
 
 
 @action(".nth", pure=True)
-def _nth(_: object, bindings: Bindings, index: Any, items: Any, item: Any) -> Iterator[None]:
+def _nth(
+    _: object, bindings: Bindings, index: Operand, items: Operand, item: Operand
+) -> Iterator[None]:
     if type(index) is Var:
         return bind_each((index, item), enumerate(items), bindings)
     return bind_each(item, items[int(index) : int(index) + 1] if index >= 0 else (), bindings)
 
 
 @action(".range", pure=True)
-def _range(_: object, bindings: Bindings, n: Any, low: Any, high: Any, by: Any = 1) -> Any:
+def _range(
+    _: object, bindings: Bindings, n: Operand, low: Operand, high: Operand, by: Operand = 1
+) -> object:
     values = range(int(low), int(high) + (1 if by > 0 else -1), int(by))
     return bind_each(n, values, bindings) if type(n) is Var else low <= n <= high
 
 
 @action(".prefix", pure=True)
-def _prefix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
+def _prefix(_: object, bindings: Bindings, part: Operand, items: Operand) -> Iterator[None]:
     return bind_each(part, (items[:n] for n in range(len(items), -1, -1)), bindings)
 
 
 @action(".suffix", pure=True)
-def _suffix(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
+def _suffix(_: object, bindings: Bindings, part: Operand, items: Operand) -> Iterator[None]:
     return bind_each(part, (items[n:] for n in range(len(items) + 1)), bindings)
 
 
 @action(".sublist", pure=True)
-def _sublist(_: object, bindings: Bindings, part: Any, items: Any) -> Iterator[None]:
+def _sublist(_: object, bindings: Bindings, part: Term, items: Operand) -> Iterator[None]:
     size = len(items)
     parts = (items[start:end] for start in range(size) for end in range(size, start, -1))
     return bind_each(part, chain(parts, [()]), bindings)
 
 
 @action(".substring", pure=True)
-def _substring(_: object, bindings: Bindings, part: Any, whole: Any, *at: Any) -> Any:
+def _substring(_: object, bindings: Bindings, part: Operand, whole: Term, *at: Operand) -> object:
     """`(Sub, S [, Start [, End]])`. As in Jason, a cut leaves End out, either of the first two may
     receive it, and a search gives as End the place of the last character."""
     if type(whole) is Var and at:
@@ -166,7 +179,7 @@ def _substring(_: object, bindings: Bindings, part: Any, whole: Any, *at: Any) -
 
 
 @action(".term2string", pure=True)
-def _term2string(_: object, bindings: Bindings, term: Any, text: Any) -> bool:
+def _term2string(_: object, bindings: Bindings, term: Term, text: Term) -> bool:
     if type(term) is not Var or type(text) is not str:
         return unify(text, limited(show(term), ".term2string"), bindings)
     try:

@@ -1,6 +1,6 @@
 """How internal actions are declared and called."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -9,19 +9,20 @@ from cdv_bench.agentspeak.logic import Reasoner
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.errors import Runaway, unknown
 from cdv_bench.core.sizes import MAX_SIZE
-from cdv_bench.core.terms import Struct, to_term
+from cdv_bench.core.terms import Operand, Struct, Term, to_term
 from cdv_bench.core.unify import Bindings, resolve, undo, unify
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.agent import Agent
 
-F = TypeVar("F", bound=Callable[..., Any])
+Run = Callable[..., object]
+F = TypeVar("F", bound=Run)
 BLOCKED = object()  # returned by an action that has taken charge of the running intention
 _MISUSE = (TypeError, ValueError, IndexError, AttributeError, OverflowError)
 
 
 class Action(NamedTuple):
-    run: Callable[..., Any]
+    run: Run
     lazy: bool
     pure: bool
     body_only: bool
@@ -51,7 +52,7 @@ def function(*names: str) -> Callable[[F], F]:
 
     def declare(compute: F) -> F:
         @action(*names, pure=True)
-        def run(_: object, bindings: Bindings, *args: Any) -> bool:
+        def run(_: object, bindings: Bindings, *args: Operand) -> bool:
             return unify(args[-1], limited(compute(*args[:-1]), names[0]), bindings)
 
         return compute
@@ -59,13 +60,13 @@ def function(*names: str) -> Callable[[F], F]:
     return declare
 
 
-def limited(value: Any, action: str) -> Any:
+def limited(value: Operand, action: str) -> Term:
     if type(value) in (str, tuple) and len(value) > MAX_SIZE:
         raise Runaway(f"{action} gives a result longer than the limit of {MAX_SIZE:,}")
     return value
 
 
-def bind_each(pattern: Any, values: Any, bindings: Bindings) -> Iterator[None]:
+def bind_each(pattern: Term, values: Iterable[Term], bindings: Bindings) -> Iterator[None]:
     """Unify the pattern with each value in turn."""
     mark = len(bindings)
     for value in values:
@@ -126,7 +127,7 @@ def _users_action(agent: "Agent", name: str) -> Action:
         known = [*ACTIONS, *(other for other in agent.system.actions if "." in other)]
         raise unknown("internal action", name, known, agent.where)
 
-    def run(agent: "Agent", bindings: Bindings, *args: Any) -> bool:
+    def run(agent: "Agent", bindings: Bindings, *args: Term) -> bool:
         value = agent.system.actions[name](agent, *args)
         if value is None or isinstance(value, bool):
             return value is not False
@@ -135,10 +136,10 @@ def _users_action(agent: "Agent", name: str) -> Action:
     return Action(run, lazy=False, pure=False, body_only=False)
 
 
-def agent_functions(agent: "Agent") -> dict[str, Callable[[Struct, Bindings], Any]]:
+def agent_functions(agent: "Agent") -> dict[str, Callable[[Struct, Bindings], Term]]:
     """The arithmetic functions whose value depends on the agent."""
 
-    def random(term: Struct, bindings: Bindings) -> Any:
+    def random(term: Struct, bindings: Bindings) -> Term:
         agent.volatile = True
         scale = agent.evaluate(term.args[0], bindings) if term.args else 1
         return agent.evaluate(Struct("*", (agent.system.random.random(), scale)), {})
@@ -147,7 +148,7 @@ def agent_functions(agent: "Agent") -> dict[str, Callable[[Struct, Bindings], An
         agent.volatile = True
         return agent.system.now
 
-    def count(term: Struct, bindings: Bindings) -> Any:
+    def count(term: Struct, bindings: Bindings) -> Term:
         if len(term.args) != 1:
             return resolve(term, bindings)
         return sum(1 for _ in agent.solve(term.args[0], bindings))

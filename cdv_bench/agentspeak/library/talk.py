@@ -3,7 +3,6 @@
 import re
 from math import inf
 from pathlib import Path
-from typing import Any
 
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
@@ -15,38 +14,37 @@ from cdv_bench.agentspeak.library.registry import BLOCKED, action, limited
 from cdv_bench.agentspeak.loading import load_program
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.program import Program
-from cdv_bench.core.terms import FALSE, Struct, Var, text_of
+from cdv_bench.core.terms import FALSE, Operand, Struct, Term, Var, text_of
 from cdv_bench.core.unify import Bindings, rename, unify
 
-MAX_AGENTS = 10_000
+MAX_AGENTS = 10_000  # stops agents that create each other without end
 
 
 @action(".print", ".println")
-def _print(agent: Agent, _: Bindings, *parts: Any) -> None:
+def _print(agent: Agent, _: Bindings, *parts: Term) -> None:
     if agent.system.on_print:
         agent.system.on_print(agent.name, "".join(map(text_of, parts)))
 
 
 @action(".log")
-def _log(agent: Agent, bindings: Bindings, level: Any, *parts: Any) -> None:
+def _log(agent: Agent, bindings: Bindings, level: Term, *parts: Term) -> None:
     if text_of(level) not in ("fine", "finer", "finest"):
         _print(agent, bindings, *parts)
 
 
 @action(".puts")
-def _puts(agent: Agent, bindings: Bindings, template: str, *result: Any) -> bool | None:
+def _puts(agent: Agent, bindings: Bindings, template: str, *result: Term) -> bool:
     """`#{X}` in the text stands for the value of the plan's variable X."""
     values = {variable.name: text_of(agent.evaluate(variable, bindings)) for variable in bindings}
     text = re.sub(r"#\{(\w+)\}", lambda found: values.get(found[1], found[1]), template)
-    return (
-        unify(result, (limited(text, ".puts"),), bindings)
-        if result
-        else _print(agent, bindings, text)
-    )
+    if result:
+        return unify(result, (limited(text, ".puts"),), bindings)
+    _print(agent, bindings, text)
+    return True
 
 
 @action(".list_plans")
-def _list_plans(agent: Agent, bindings: Bindings, trigger: Any = None) -> None:
+def _list_plans(agent: Agent, bindings: Bindings, trigger: Operand = None) -> None:
     for plan in agent.library.plans if trigger is None else relevant_plans(agent, trigger):
         _print(agent, bindings, f"{plan.where}: {plan}")
 
@@ -58,13 +56,13 @@ def _list_rules(agent: Agent, bindings: Bindings) -> None:
 
 
 @action(".printf")
-def _printf(agent: Agent, bindings: Bindings, template: str, *values: Any) -> None:
+def _printf(agent: Agent, bindings: Bindings, template: str, *values: Term) -> None:
     plain = tuple(value if isinstance(value, int | float) else text_of(value) for value in values)
     _print(agent, bindings, template.replace("%n", "\n") % plain)
 
 
 @action(".my_name", pure=True)
-def _my_name(agent: Agent, bindings: Bindings, name: Any) -> bool:
+def _my_name(agent: Agent, bindings: Bindings, name: Term) -> bool:
     return unify(name, Struct(agent.name), bindings)
 
 
@@ -73,7 +71,7 @@ def _everyone(agent: Agent) -> list[str]:
 
 
 @action(".all_names")
-def _all_names(agent: Agent, bindings: Bindings, names: Any) -> bool:
+def _all_names(agent: Agent, bindings: Bindings, names: Term) -> bool:
     return unify(names, tuple(map(Struct, _everyone(agent))), bindings)
 
 
@@ -86,13 +84,15 @@ def _post(agent: Agent, message: Message) -> None:
 
 
 @action(".broadcast")
-def _broadcast(agent: Agent, bindings: Bindings, performative: Any, content: Any) -> None:
+def _broadcast(agent: Agent, bindings: Bindings, performative: Term, content: Term) -> None:
     others = tuple(name for name in _everyone(agent) if name != agent.name)
     _send(agent, bindings, others, performative, content)
 
 
 @action(".send")
-def _send(agent: Agent, bindings: Bindings, to: Any, kind: Any, content: Any, *more: Any) -> object:
+def _send(
+    agent: Agent, bindings: Bindings, to: Operand, kind: Operand, content: Operand, *more: Operand
+) -> object:
     """An ask with a fourth argument waits for the answer. On a tell it names the ask answered."""
     if not more and type(to) is Struct and not to.args and to.functor != "self":
         _post(agent, Message(agent.name, to.functor, kind.functor, rename(content)))
@@ -111,9 +111,14 @@ def _send(agent: Agent, bindings: Bindings, to: Any, kind: Any, content: Any, *m
 
 
 def _await_answers(
-    agent: Agent, bindings: Bindings, question: int, many: int | None, answer: Any, limit: Any = inf
+    agent: Agent,
+    bindings: Bindings,
+    question: int,
+    many: int | None,
+    answer: Term,
+    limit: Operand = inf,
 ) -> None:
-    replies: list[Any] = []
+    replies: list[Operand] = []
 
     def wakes(cause: object) -> bool:
         if isinstance(cause, Message) and cause.answers == question:
@@ -130,7 +135,7 @@ def _await_answers(
 
 
 @action(".create_agent")
-def _create_agent(agent: Agent, bindings: Bindings, name: Any, file: str = "", *_: Any) -> bool:
+def _create_agent(agent: Agent, bindings: Bindings, name: Term, file: str = "", *_: Term) -> bool:
     agents = agent.system.agents
     chosen = f"agent_{next(agent.system.questions)}" if type(name) is Var else text_of(name)
     if chosen in agents or len(agents) >= MAX_AGENTS:
@@ -141,13 +146,13 @@ def _create_agent(agent: Agent, bindings: Bindings, name: Any, file: str = "", *
 
 
 @action(".kill_agent")
-def _kill_agent(agent: Agent, _: Bindings, name: Any, *_deadline: Any) -> object:
+def _kill_agent(agent: Agent, _: Bindings, name: Term, *_deadline: Term) -> object:
     killed = agent.system.agents.pop(text_of(name), None)
     return BLOCKED if killed is agent else killed is not None
 
 
 @action(".df_register")
-def _df_register(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
+def _df_register(agent: Agent, _: Bindings, service: Term, *_kind: Term) -> None:
     agent.system.services[agent.name, text_of(service)] = None
     for subscriber, wanted in agent.system.subscriptions:
         if wanted == text_of(service):
@@ -155,21 +160,21 @@ def _df_register(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
 
 
 @action(".df_deregister")
-def _df_deregister(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
+def _df_deregister(agent: Agent, _: Bindings, service: Term, *_kind: Term) -> None:
     agent.system.services.pop((agent.name, text_of(service)), None)
 
 
-def _providers(agent: Agent, service: Any) -> list[str]:
+def _providers(agent: Agent, service: Term) -> list[str]:
     return [name for name, offered in agent.system.services if offered == text_of(service)]
 
 
 @action(".df_search")
-def _df_search(agent: Agent, bindings: Bindings, service: Any, *rest: Any) -> bool:
+def _df_search(agent: Agent, bindings: Bindings, service: Term, *rest: Term) -> bool:
     return unify(rest[-1], tuple(map(Struct, _providers(agent, service))), bindings)
 
 
 @action(".df_subscribe")
-def _df_subscribe(agent: Agent, _: Bindings, service: Any, *_kind: Any) -> None:
+def _df_subscribe(agent: Agent, _: Bindings, service: Term, *_kind: Term) -> None:
     agent.system.subscriptions.append((agent.name, text_of(service)))
     for provider in _providers(agent, service):
         _introduce(agent, agent.name, provider, text_of(service))

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
 from cdv_bench.agentspeak.library.registry import bind_each
-from cdv_bench.agentspeak.logic import Reasoner
+from cdv_bench.agentspeak.logic import Goals, Reasoner
 from cdv_bench.check.protocol.tree import Definition
-from cdv_bench.core.terms import RELATIONS, TRUE, Struct, Var
+from cdv_bench.core.terms import RELATIONS, TRUE, Operand, Struct, Term, Var
 from cdv_bench.core.unify import SHAPELESS, Bindings, match, rename, resolve
 
 _ORDERS = RELATIONS[:4]
@@ -28,7 +27,7 @@ class _Conditions(Reasoner):
         item, items = self.evaluate(action.args, bindings)
         return bind_each(item, items if type(items) is tuple else (), bindings)
 
-    def _query(self, literal: Any, rest: Any, bindings: Bindings) -> Iterator[Any]:
+    def _query(self, literal: Operand, rest: Goals, bindings: Bindings) -> Iterator[Goals]:
         return (rest for _ in self.call(literal, bindings))
 
 
@@ -36,7 +35,7 @@ _CONDITIONS = _Conditions()
 evaluate = _CONDITIONS.evaluate
 
 
-def fits(pattern: Any, condition: Any, event: Any, bindings: Bindings) -> list[Bindings]:
+def fits(pattern: Term, condition: Term, event: Term, bindings: Bindings) -> list[Bindings]:
     """Each extension of the bindings by which an event matches. Bad arithmetic is no match."""
     found = match(pattern, event, bindings)
     if found is None or condition is TRUE:
@@ -47,7 +46,7 @@ def fits(pattern: Any, condition: Any, event: Any, bindings: Bindings) -> list[B
         return []
 
 
-def names_in(event: Any) -> frozenset[str]:
+def names_in(event: Term) -> frozenset[str]:
     """The functors of a term and of its arguments. An event has all of those of its patterns."""
     if type(event) is not Struct or event.functor in SHAPELESS:
         return frozenset()
@@ -55,14 +54,14 @@ def names_in(event: Any) -> frozenset[str]:
     return frozenset(names) - SHAPELESS
 
 
-def participants(event: Any) -> tuple[Any, ...]:
+def participants(event: Term) -> tuple[Operand, ...]:
     """A message's sender and receiver; of any other event, its arguments."""
     if type(event) is not Struct:
         return (event,) if type(event) is Var else ()
     return event.args[:2] if is_message(event) else event.args
 
 
-def is_message(event: Any) -> bool:
+def is_message(event: Term) -> bool:
     return type(event) is Struct and event.functor == "msg" and len(event.args) == 4
 
 
@@ -75,10 +74,10 @@ class Vocabulary:
         self._types = [(names_in(t.pattern), t) for t in definition.types]
         self._named = {(t.name.functor, len(t.name.args)) for t in definition.types}
 
-    def is_named(self, term: Any) -> bool:
+    def is_named(self, term: Term) -> bool:
         return type(term) is Struct and (term.functor, len(term.args)) in self._named
 
-    def views(self, event: Any) -> tuple[Any, ...] | None:
+    def views(self, event: Term) -> tuple[Term, ...] | None:
         """The event and the named types that it has. None if the protocol does not see it."""
         if self._only and self._only.isdisjoint(participants(event)):
             return None
@@ -91,7 +90,7 @@ class Vocabulary:
             return None
         return tuple(dict.fromkeys(views))
 
-    def expansions(self, pattern: Any) -> list[Any]:
+    def expansions(self, pattern: Term) -> list[Operand]:
         """Patterns of the events that can match a pattern, with named types spelled out."""
         if not self.is_named(pattern):
             return [pattern]
@@ -99,7 +98,7 @@ class Vocabulary:
         matches = ((shape, match(name, pattern)) for name, shape in types)
         return [resolve(shape, found) for shape, found in matches if found is not None]
 
-    def overlap(self, one: Any, other: Any) -> bool:
+    def overlap(self, one: Term, other: Term) -> bool:
         """Whether one event could match both patterns."""
         pairs = product(self.expansions(one), self.expansions(rename(other)))
         return any(match(a, b) is not None for a, b in pairs)

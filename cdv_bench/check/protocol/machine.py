@@ -23,13 +23,13 @@ from cdv_bench.check.protocol.tree import (
 from cdv_bench.check.protocol.validation import may_end_at_once
 from cdv_bench.core.errors import InputError, Runaway
 from cdv_bench.core.files import MAX_NESTING
-from cdv_bench.core.terms import show
+from cdv_bench.core.terms import Operand, show
 from cdv_bench.core.unify import Bindings, match
 
-MAX_READINGS = 10_000
-_REMEMBERED = 4096
+MAX_READINGS = 10_000  # an ambiguous protocol's readings can double with each event
+_REMEMBERED = 4096  # entries in each cache, so that a long trace takes constant memory
 
-Views = tuple[Any, ...]
+Views = tuple[Operand, ...]
 
 
 class Move(NamedTuple):
@@ -59,9 +59,7 @@ class Machine:
         if definition.equations[definition.start].parameters:
             raise self.error("the first equation is the protocol, so it cannot have parameters")
         self.start = self._build(Call(definition.start), "")
-        self.size = sum(
-            1 for equation in definition.equations.values() for _ in leaves(equation.body)
-        )
+        self.size = sum(1 for _, body, _ in definition.equations.values() for _ in leaves(body))
         self.views = lru_cache(_REMEMBERED)(self.vocabulary.views)
         self.successors = lru_cache(_REMEMBERED)(self._successors)
         self.firsts = lru_cache(_REMEMBERED)(self._firsts)

@@ -1,13 +1,13 @@
 """Following one conversation through a protocol."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from cdv_bench.check.protocol.machine import MAX_READINGS, Machine
 from cdv_bench.check.protocol.states import State
 from cdv_bench.check.protocol.tree import guarded
-from cdv_bench.core.terms import show
+from cdv_bench.core.terms import Term, show
 
-_LISTED = 12
+_LISTED = 12  # expected events that a message can list and stay readable
 # Places tried. A bound on one event alone would let readings grow for minutes before it is met.
 _PLACES_AN_EVENT, _PLACES_IN_RESERVE = 1000, 500_000
 
@@ -22,10 +22,10 @@ class Conversation:
         self._allowance = _PLACES_AN_EVENT + 10 * machine.size
         self._overdrawn = 0
 
-    def sees(self, event: Any) -> bool:
+    def sees(self, event: Term) -> bool:
         return self.machine.views(event) is not None
 
-    def step(self, event: Any) -> bool:
+    def step(self, event: Term) -> bool:
         """Take an event. If it is not allowed, nothing changes and the result is False."""
         machine = self.machine
         views = machine.views(event)
@@ -92,7 +92,7 @@ class Conversation:
             return "the protocol has ended" if self.may_end else "no event is allowed here"
         return "expected " + " or ".join(allowed[:_LISTED]) + " or ..." * (len(allowed) > _LISTED)
 
-    def objection(self, event: Any) -> str:
+    def objection(self, event: Term) -> str:
         if self.machine.vocabulary.is_named(event) and not self.machine.views(event):
             return f"{show(event)} is the name of an event type, not an event of that type"
         return f"{show(event)} is not allowed; {self.expectation()}"

@@ -1,7 +1,6 @@
 """Reading `.gt` files."""
 
 from pathlib import Path
-from typing import Any
 
 from cdv_bench.check.protocol.tree import (
     CHOICE,
@@ -20,7 +19,7 @@ from cdv_bench.check.protocol.validation import validate
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import read_text
 from cdv_bench.core.syntax import TermParser
-from cdv_bench.core.terms import TRUE, Struct, Var
+from cdv_bench.core.terms import TRUE, Operand, Struct, Var
 
 _TIGHTER = {FORK: CHOICE, CHOICE: SEQUENCE}
 
@@ -127,5 +126,5 @@ class _Parser(TermParser):
         line = self.token.line
         if self.token.text == "lambda":
             raise self.unexpected("an event")
-        pattern: Any = self.primary()
+        pattern: Operand = self.primary()
         return Take(pattern, self.term() if self.accept("if") else TRUE, None, line)

@@ -6,7 +6,6 @@ rejects a valid run.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from cdv_bench.check.protocol.events import Vocabulary, participants
 from cdv_bench.check.protocol.tree import (
@@ -25,12 +24,12 @@ from cdv_bench.check.protocol.tree import (
 from cdv_bench.check.protocol.validation import Unguarded, may_end_at_once, validate
 from cdv_bench.core.errors import Where, unknown
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import TRUE, Struct, Var, is_atom
+from cdv_bench.core.terms import TRUE, Operand, Struct, Term, Var, is_atom
 from cdv_bench.core.unify import resolve
 
-_MAX_VERSIONS = 1000
+_MAX_VERSIONS = 1000  # beyond this, constant arguments stay parameters
 _KEPT, _LOST = Var("kept"), Var("lost")
-_MAX_EXPANSIONS = 20_000
+_MAX_EXPANSIONS = 20_000  # removing unguarded recursion can take exponential work
 
 
 def project(definition: Definition, agents: Sequence[str]) -> Definition:
@@ -52,10 +51,8 @@ def spelled_out(definition: Definition) -> Definition:
 def everyone(definition: Definition) -> tuple[list[str], bool]:
     """The participants that a protocol names, and whether variables may stand for others."""
     vocabulary = Vocabulary(definition)
-    patterns = [
-        pattern for take in definition.takes() for pattern in vocabulary.expansions(take.pattern)
-    ]
-    found = [party for pattern in patterns for party in participants(pattern)]
+    expanded = (vocabulary.expansions(take.pattern) for take in definition.takes())
+    found = [party for patterns in expanded for event in patterns for party in participants(event)]
     named = sorted({party.functor for party in found if is_atom(party)})
     return named, any(type(party) is Var for party in found)
 
@@ -81,8 +78,8 @@ class _Hider:
         self.agents = tuple(agents)
         self.keep_attributes = keep_attributes
         self.vocabulary = Vocabulary(definition)
-        self.versions: dict[tuple[str, tuple[Any, ...]], str] = {}
-        self.pending: list[tuple[str, tuple[Any, ...]]] = []
+        self.versions: dict[tuple[str, tuple[Operand, ...]], str] = {}
+        self.pending: list[tuple[str, tuple[Operand, ...]]] = []
         self.notes: dict[str, None] = {}
 
     def result(self) -> Definition:
@@ -92,7 +89,7 @@ class _Hider:
             self.definition, equations=equations, only=self.agents, notes=tuple(self.notes)
         )
 
-    def _version(self, name: str, arguments: tuple[Any, ...]) -> str:
+    def _version(self, name: str, arguments: tuple[Term, ...]) -> str:
         if (name, arguments) not in self.versions:
             words = [str(a) for a in arguments if _is_constant(a) and f"_{a}".isidentifier()]
             title = "_".join((name, *words))
@@ -104,7 +101,7 @@ class _Hider:
             self.pending.append((name, arguments))
         return self.versions[name, arguments]
 
-    def _equation(self, name: str, arguments: tuple[Any, ...]) -> Equation:
+    def _equation(self, name: str, arguments: tuple[Term, ...]) -> Equation:
         parameters, body, line = self.definition.equations[name]
         given = dict(zip(parameters, arguments, strict=True))
         names = {variable: value for variable, value in given.items() if _is_constant(value)}
@@ -120,12 +117,8 @@ class _Hider:
                 lost |= {*variables(take[:2])} - kept
         for _ in takes:
             dropped = [take for take in takes if lost.intersection(variables(take.condition))]
-            bound = {
-                v
-                for take in dropped
-                for v in variables(take.condition)
-                if v not in variables(take.pattern)
-            }
+            new = ({*variables(take.condition)} - {*variables(take.pattern)} for take in dropped)
+            bound = set[Var]().union(*new)
             if bound - kept <= lost:
                 break
             lost |= bound - kept
@@ -155,17 +148,17 @@ class _Hider:
         take = tree._replace(pattern=_blanked(tree.pattern, lost), condition=condition)
         return take if all(involvement) else group(CHOICE, [take, LAMBDA])
 
-    def _kind(self, argument: Any, lost: set[Var]) -> Any:
+    def _kind(self, argument: Term, lost: set[Var]) -> Term:
         if _is_constant(argument) and len(self.versions) < _MAX_VERSIONS:
             return argument
         return _KEPT if self.keep_attributes and lost.isdisjoint(variables(argument)) else _LOST
 
 
-def _is_constant(term: Any) -> bool:
+def _is_constant(term: Term) -> bool:
     return is_atom(term) or isinstance(term, int | float)
 
 
-def _substituted(tree: Tree, values: dict[Var, Any]) -> Tree:
+def _substituted(tree: Tree, values: dict[Var, Term]) -> Tree:
     if isinstance(tree, Group):
         return tree._replace(parts=tuple(_substituted(part, values) for part in tree.parts))
     if isinstance(tree, Call):
@@ -174,7 +167,7 @@ def _substituted(tree: Tree, values: dict[Var, Any]) -> Tree:
     return tree._replace(pattern=pattern, condition=condition)
 
 
-def _blanked(term: Any, lost: set[Var]) -> Any:
+def _blanked(term: Term, lost: set[Var]) -> Operand:
     """Each use of a lost variable becomes a variable of its own."""
     if type(term) is Struct:
         return Struct(term.functor, _blanked(term.args, lost), _blanked(term.annotations, lost))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from copy import copy
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+
+from pydantic import JsonValue
 
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.check.needs import Needs
@@ -19,10 +20,10 @@ from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.core.bus import Gate
 from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, Where, caller
-from cdv_bench.core.terms import Struct, Var, event_term, is_atom, message_term, show
+from cdv_bench.core.terms import Operand, Struct, Term, Var, event_term, is_atom, message_term, show
 from cdv_bench.core.trace import HELD, Event, Trace
 
-_MAX_WARNINGS = 10
+_MAX_WARNINGS = 10  # the first few tell the story, and each is stored with the test
 
 
 class Protocol:
@@ -54,6 +55,7 @@ class Protocol:
 
     @property
     def needs(self) -> Needs:
+        """The channels whose events the protocol names."""
         return Needs(events=self._channels())
 
     def _channels(self) -> dict[str, Where]:
@@ -68,6 +70,7 @@ class Protocol:
         return found
 
     def monitor(self) -> "ProtocolMonitor":
+        """A new monitor, for one trace."""
         return ProtocolMonitor(self.machine, frozenset(self._channels()), self.timeout)
 
     def among_agents(self) -> "Referee":
@@ -117,7 +120,7 @@ class ProtocolMonitor:
             if not conversation.step(term):
                 cause = f"{event.name} from {event.sender} is out of turn in the protocol"
                 allowed = conversation.expectation().removeprefix("expected ")
-                values: Any = {"event": show(term), "allowed": allowed}
+                values: dict[str, JsonValue] = {"event": show(term), "allowed": allowed}
                 self._failure = Failure(time=event.time / SECOND, cause=cause, values=values)
 
     def _silence(self, until: int) -> list[str]:
@@ -207,10 +210,8 @@ class Referee:
 
     def report(self) -> str:
         """A line for each message that was out of turn, or else the protocol's status."""
-        file, word = (
-            self.conversation.machine.definition.file,
-            "held back" if self._holds_back else "violated",
-        )
+        file = self.conversation.machine.definition.file
+        word = "held back" if self._holds_back else "violated"
         lines = [f"{word}: {violation}" for violation in self.violations]
         lines += [self.conversation.status] * (self._holds_back or not lines)
         return "\n".join(f"{file}: {line}" for line in lines)
@@ -224,7 +225,7 @@ class Referee:
         return not self._holds_back
 
 
-def _plain(term: Any) -> Any:
+def _plain(term: Term) -> Operand:
     """Content as a protocol writes it: a string is an atom, and so is an unbound variable."""
     if type(term) is Struct:
         return Struct(term.functor, _plain(term.args), _plain(term.annotations))

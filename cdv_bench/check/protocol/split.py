@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Sequence
 from copy import copy
 from itertools import islice, product
-from typing import Any
 
 from cdv_bench.check.protocol.events import Vocabulary, participants
 from cdv_bench.check.protocol.machine import Machine
@@ -13,11 +12,11 @@ from cdv_bench.check.protocol.projection import everyone, project, spelled_out
 from cdv_bench.check.protocol.tree import Definition
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Struct, show
+from cdv_bench.core.terms import Operand, Struct, Term, show
 from cdv_bench.core.unify import resolve
 
-_MAX_STEPS = 20_000
-_SAMPLES_OF_A_PATTERN = 30
+_MAX_STEPS = 20_000  # the search may be endless, and a user is waiting for it
+_SAMPLES_OF_A_PATTERN = 30  # the values of its variables multiply
 
 
 def blind_spot(definition: Definition, groups: Sequence[Sequence[str]]) -> str | None:
@@ -53,12 +52,12 @@ def cast(definition: Definition) -> list[str]:
     return everyone(spelled_out(definition))[0]
 
 
-def _alphabet(definition: Definition) -> tuple[list[Any], bool]:
+def _alphabet(definition: Definition) -> tuple[list[Term], bool]:
     """Events to try, and whether they are all that the protocol can take."""
     vocabulary, names = Vocabulary(definition), list(map(Struct, cast(definition)))
     takes = spelled_out(definition).takes()
     patterns = [pattern for take in takes for pattern in vocabulary.expansions(take.pattern)]
-    events: dict[Any, None] = {}
+    events: dict[Operand, None] = {}
     for pattern in patterns:
         free = list(dict.fromkeys(variables(pattern)))
         ranges = [names if names and v in participants(pattern) else (1, 2) for v in free]

@@ -40,7 +40,7 @@ class State:
         self.may_end = any(endings) if kind == CHOICE else all(endings)
 
 
-_INTERNED: WeakValueDictionary[Any, State] = WeakValueDictionary()
+_INTERNED: WeakValueDictionary[object, State] = WeakValueDictionary()
 
 
 def state(kind: str, label: Any = None, parts: tuple[State, ...] = ()) -> State:
@@ -87,10 +87,7 @@ def scoped(body: State) -> State:
     recursion in that place does not nest."""
     if not body.open:
         return body
-    members = []
-    while body.open and body.kind == SEQUENCE:
-        members.append(body.parts[0])
-        body = body.parts[1]
+    members, body = _open_prefix(body)
     inside, outside = (body, ENDED) if body.open else (ENDED, body)
     for member in reversed(members):
         inside = followed(member, inside)
@@ -101,24 +98,26 @@ def substituted(old: State, bindings: Bindings) -> State:
     if not old.open or not bindings:
         return old
     if old.kind == TAKE:
-        pattern, condition, *rest = old.label
+        pattern, condition, *others = old.label
         condition = condition if condition is TRUE else resolve(condition, bindings)
-        return state(TAKE, Take(resolve(pattern, bindings), condition, *rest))
+        return state(TAKE, Take(resolve(pattern, bindings), condition, *others))
     if old.kind == CALL:
         name, args, may_end = old.label
         return state(CALL, (name, evaluate(args, bindings), may_end))
     if old.kind == SEQUENCE:
-        return _substituted_sequence(old, bindings)
+        members, rest = _open_prefix(old)
+        after = substituted(rest, bindings)
+        for member in reversed(members):
+            after = followed(substituted(member, bindings), after)
+        return after
     parts = tuple(substituted(part, bindings) for part in old.parts)
     return forked(parts) if old.kind == FORK else state(CHOICE, old.label, parts)
 
 
-def _substituted_sequence(rest: State, bindings: Bindings) -> State:
+def _open_prefix(rest: State) -> tuple[list[State], State]:
+    """A sequence's members for as long as variables lie ahead, and what follows them."""
     members = []
     while rest.open and rest.kind == SEQUENCE:
         members.append(rest.parts[0])
         rest = rest.parts[1]
-    rest = substituted(rest, bindings)
-    for member in reversed(members):
-        rest = followed(substituted(member, bindings), rest)
-    return rest
+    return members, rest

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cdv_bench.check.protocol.machine import Machine
 from cdv_bench.check.protocol.monitor import Conversation
@@ -12,7 +12,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import read_lines
 from cdv_bench.core.sizes import variables
 from cdv_bench.core.syntax import parse_term
-from cdv_bench.core.terms import Struct
+from cdv_bench.core.terms import Struct, Term
 
 _TIMED = re.compile(r"([0-9]+(?:\.[0-9]*)?)(?:\s*[:,;]\s*|\s+)(?=[^\s%])(.*)")
 
@@ -41,7 +41,7 @@ def check_trace(machine: Machine, path: Path, timeout: float | None = None) -> R
     return Result(conversation.status, conversation.status, warnings)
 
 
-def read_trace(path: Path) -> Iterator[tuple[float | None, int, Any]]:
+def read_trace(path: Path) -> Iterator[tuple[float | None, int, Term]]:
     """Time, line and term of each event, in order of time. A file without times is streamed."""
     entries = _entries(path)
     first = next(entries, None)
@@ -52,7 +52,7 @@ def read_trace(path: Path) -> Iterator[tuple[float | None, int, Any]]:
         yield from entries
 
 
-def _entries(path: Path) -> Iterator[tuple[float | None, int, Any]]:
+def _entries(path: Path) -> Iterator[tuple[float | None, int, Term]]:
     timed = None
     for number, line in enumerate(read_lines(path), 1):
         text = line.strip()
@@ -69,7 +69,7 @@ def _entries(path: Path) -> Iterator[tuple[float | None, int, Any]]:
 
 
 @lru_cache(maxsize=4096)
-def _event(text: str) -> Any:
+def _event(text: str) -> Term:
     term = parse_term(text)
     if free := variables(term):
         raise InputError(f"{free[0]} is a variable; an event has none. Quote it as '{free[0]}'")

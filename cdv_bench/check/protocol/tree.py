@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from cdv_bench.core.errors import Where
-from cdv_bench.core.terms import TRUE, Struct, Var, show
+from cdv_bench.core.terms import TRUE, Operand, Struct, Term, Var, show
 
 SEQUENCE, CHOICE, FORK = "*", "+", "|"
 _TIGHTNESS = {FORK: 0, CHOICE: 1, SEQUENCE: 2}
@@ -14,8 +14,8 @@ _TIGHTNESS = {FORK: 0, CHOICE: 1, SEQUENCE: 2}
 class Take(NamedTuple):
     """One event. A producer says how many `consumers` share it; a consumer has None there."""
 
-    pattern: Any
-    condition: Any = TRUE
+    pattern: Operand
+    condition: Operand = TRUE
     consumers: int | None = None
     line: int = 0
 
@@ -26,7 +26,7 @@ class Take(NamedTuple):
 
 class Call(NamedTuple):
     name: str
-    args: tuple[Any, ...] = ()
+    args: tuple[Operand, ...] = ()
     line: int = 0
 
     def __str__(self) -> str:
@@ -77,7 +77,7 @@ def leaves(tree: Tree) -> Iterator[Take | Call]:
         yield tree
 
 
-def guarded(pattern: Any, condition: Any) -> str:
+def guarded(pattern: Term, condition: Term) -> str:
     return show(pattern) + ("" if condition == TRUE else f" if {show(condition)}")
 
 
@@ -91,8 +91,8 @@ class EventType(NamedTuple):
     """An event that matches `pattern`, and meets the condition, counts as `name`."""
 
     name: Struct
-    pattern: Any
-    condition: Any
+    pattern: Operand
+    condition: Operand
     line: int
 
 

@@ -1,13 +1,11 @@
 """What a protocol must satisfy before it can be monitored."""
 
-from typing import Any
-
 from cdv_bench.agentspeak.arithmetic import FUNCTIONS
 from cdv_bench.check.protocol.tree import CHOICE, SEQUENCE, Call, Definition, Take, Tree, leaves
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.files import MAX_NESTING
 from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import RELATIONS, Struct, Var, show
+from cdv_bench.core.terms import RELATIONS, Struct, Term, Var, show
 
 
 class Unguarded(InputError):
@@ -53,7 +51,7 @@ def _bound_after(definition: Definition, tree: Tree, bound: set[Var]) -> set[Var
     return set.intersection(*after) if tree.operator == CHOICE else set.union(*after)
 
 
-def _refuse_arithmetic(definition: Definition, term: Any, bound: set[Var], line: int) -> None:
+def _refuse_arithmetic(definition: Definition, term: Term, bound: set[Var], line: int) -> None:
     """Events are matched as written, so `ack(N + 1)` would call every `ack(2)` a violation."""
     if type(term) is Struct and (term.functor, len(term.args)) in FUNCTIONS:
         used = variables(term)
@@ -64,16 +62,15 @@ def _refuse_arithmetic(definition: Definition, term: Any, bound: set[Var], line:
         _refuse_arithmetic(definition, part, bound, line)
 
 
-def _bound_by(definition: Definition, condition: Any, bound: set[Var], line: int) -> set[Var]:
+def _bound_by(definition: Definition, condition: Term, bound: set[Var], line: int) -> set[Var]:
     match condition:
         case Struct(functor="true", args=()):
             return bound
         case Struct(functor="&", args=(left, right)):
             return _bound_by(definition, right, _bound_by(definition, left, bound, line), line)
         case Struct(functor="|", args=(left, right)):
-            return _bound_by(definition, left, bound, line) & _bound_by(
-                definition, right, bound, line
-            )
+            by_left = _bound_by(definition, left, bound, line)
+            return by_left & _bound_by(definition, right, bound, line)
         case Struct(functor="not", args=(inner,)):
             _bound_by(definition, inner, bound, line)
             return bound
@@ -88,7 +85,7 @@ def _bound_by(definition: Definition, condition: Any, bound: set[Var], line: int
     raise InputError(cause, definition.at(line))
 
 
-def _require(definition: Definition, term: Any, bound: set[Var], line: int) -> None:
+def _require(definition: Definition, term: Term, bound: set[Var], line: int) -> None:
     for variable in variables(term):
         if variable not in bound:
             cause = f"{variable} may have no value here: no earlier event or parameter binds it"

@@ -12,18 +12,22 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from rosbags.interfaces import Nodetype
+from rosbags.interfaces.typing import Typesdict
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.bags.definitions import dtype_of
 from cdv_bench.ros.interfaces import TIMES
 
 Places = NDArray[np.intp]
-_HEADER = 4
+_HEADER = 4  # bytes of CDR's encapsulation, after which alignment is counted
 _ORDERS: dict[bytes, Literal["big", "little"]] = {b"\0\0": "big", b"\0\1": "little"}
 
 
-def batches(definitions: Any, kind: str, raws: Sequence[bytes]) -> Iterator[tuple[Places, Any]]:
+def batches(
+    definitions: Typesdict, kind: str, raws: Sequence[bytes]
+) -> Iterator[tuple[Places, Plain]]:
     """Each batch, with the places that its messages have in `raws`."""
     sizes = np.fromiter(map(len, raws), np.intp, len(raws))
     for size in np.unique(sizes):
@@ -50,12 +54,12 @@ def _alike(table: NDArray[np.uint8]) -> Iterator[list[int]]:
 class _Walk:
     """Follows the first row's layout, and marks the bytes that decide it."""
 
-    def __init__(self, definitions: Any, table: NDArray[np.uint8]) -> None:
+    def __init__(self, definitions: Typesdict, table: NDArray[np.uint8]) -> None:
         self._definitions, self._table = definitions, table
         self._fixed = np.zeros(table.shape[1], np.uint8)
         self._at = 0
 
-    def whole(self, kind: str) -> tuple[Any, NDArray[np.uint8]]:
+    def whole(self, kind: str) -> tuple[Plain, NDArray[np.uint8]]:
         try:
             self._order = _ORDERS[self._layout(_HEADER)[:2]]
             batch = self._message(kind)
@@ -65,11 +69,11 @@ class _Walk:
             raise InputError(f"a message is not a {kind} as it is defined")
         return batch, self._fixed
 
-    def _message(self, kind: str) -> Any:
+    def _message(self, kind: str) -> Plain:
         fields = {name: self._field(*field) for name, field in self._definitions[kind][1]}
         return fields["sec"] + fields["nanosec"] / SECOND if kind in TIMES else fields
 
-    def _field(self, node: Nodetype, detail: Any) -> Any:
+    def _field(self, node: Nodetype, detail: Any) -> Plain:
         if node == Nodetype.NAME:
             return self._message(detail)
         if node == Nodetype.BASE:
@@ -80,7 +84,7 @@ class _Walk:
             return self._numbers(item[0], count) if count else []
         return [self._field(inner, item) for _ in range(count)]
 
-    def _numbers(self, name: str, count: int) -> Any:
+    def _numbers(self, name: str, count: int) -> Plain:
         dtype = dtype_of(name).newbyteorder(self._order)
         return self._table[:, self._span(count * dtype.itemsize, dtype.itemsize)].view(dtype).T
 

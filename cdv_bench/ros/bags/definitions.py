@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from rosbags.interfaces import MessageDefinition, Nodetype
+from rosbags.interfaces.typing import Typesdict
 from rosbags.serde import SerdeError
 from rosbags.typesys import (
     Stores,
@@ -20,6 +21,7 @@ from rosbags.typesys import (
     get_typestore,
 )
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import read_text
@@ -40,7 +42,7 @@ def full_name(name: str) -> str:
     return f"{parts[0]}/msg/{parts[-1]}"
 
 
-def dtype_of(name: str) -> np.dtype[Any]:
+def dtype_of(name: str) -> np.dtype[np.generic]:
     return np.dtype(_DTYPES.get(name, name))
 
 
@@ -54,9 +56,9 @@ class Types:
     def __init__(self, texts: Mapping[str, MessageDefinition] | None = None) -> None:
         self.store = get_typestore(Stores.ROS2_HUMBLE if texts == {} else Stores.EMPTY)
         self._texts = texts or {}
-        self._given: dict[str, Any] = {}
+        self._given: Typesdict = {}
 
-    def require(self, name: str) -> Any:
+    def require(self, name: str) -> Typesdict:
         """All definitions so far, with this one and those that it uses among them."""
         if name not in self.store.fielddefs:
             self._given |= _parsed(name, self._texts[name]) if name in self._texts else {}
@@ -66,11 +68,11 @@ class Types:
             self.store.register({name: found})
         return self.store.fielddefs
 
-    def decoder(self, name: str) -> Callable[[bytes], Any]:
+    def decoder(self, name: str) -> Callable[[bytes], Plain]:
         self.require(name)
         return partial(self._decode, name, self._reader(name))
 
-    def encoder(self, name: str) -> Callable[[Any], Any]:
+    def encoder(self, name: str) -> Convert:
         self.require(name)
         build, serialize = self._builder(name), self.store.serialize_cdr
         return lambda value: serialize(build(value), name)
@@ -78,7 +80,7 @@ class Types:
     def is_stamped(self, name: str) -> bool:
         return ("header", (Nodetype.NAME, "std_msgs/msg/Header")) in self.store.fielddefs[name][1]
 
-    def _decode(self, name: str, read: Convert, raw: bytes) -> Any:
+    def _decode(self, name: str, read: Convert, raw: bytes) -> Plain:
         try:
             return read(self.store.deserialize_cdr(raw, name))
         except SerdeError:
@@ -136,16 +138,12 @@ def _nested(fields: Any) -> Iterator[str]:
             yield detail
 
 
-def _parsed(name: str, text: MessageDefinition) -> dict[str, Any]:
+def _parsed(name: str, text: MessageDefinition) -> Typesdict:
     try:
         if text.format.name == "MSG":
             return get_types_from_msg(text.data, name)
         files = filter(None, re.split(r"={80}\nIDL: .*\n", text.data))
-        return {
-            key: definition
-            for file in files
-            for key, definition in get_types_from_idl(file).items()
-        }
+        return dict(pair for file in files for pair in get_types_from_idl(file).items())
     except TypesysError:
         raise InputError(f"its definition of {name} cannot be read") from None
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from math import inf
-from typing import Any
 
 from cdv_bench.check.needs import Needs
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND, nanos
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import BENCH, CALL, CONTROLLER, STATE, Event, Trace
@@ -17,10 +17,9 @@ from cdv_bench.ros.bags.reader import Bag, Message
 from cdv_bench.ros.bags.signal_map import Entry
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.bags.taps import EventTap, SignalTap, Tap, Taps, columns_of
-from cdv_bench.ros.bags.timeline import Timeline
-from cdv_bench.ros.bags.tracks import Inlet
+from cdv_bench.ros.bags.timeline import Inlet, Timeline
 
-Handler = Callable[[int, Any], None]
+Handler = Callable[[int, Plain], None]
 
 
 class Listener:
@@ -53,14 +52,13 @@ class Listener:
         self._admit(topic, kind, taps)
         singly = [self._event_handler(tap) for tap in taps if isinstance(tap, EventTap)]
         singly += [self._set_clock] * (topic == CLOCK and self._follows_clock)
-        handlers: list[Handler] = [partial(_decoded, types.decoder(kind), item) for item in singly]
+        handlers: list[Handler] = [partial(_decoded, types.decoder(kind), take) for take in singly]
         if signals := [tap for tap in taps if isinstance(tap, SignalTap)]:
             if self.timeline.is_simulated:
                 signals = [replace(t, timeout=inf) if t.holds_in_simulation else t for t in signals]
             is_trace = self.timeline.is_simulated and topic == SIGNALS
-            self.timeline.inlets.append(
-                inlet := Inlet(types.require(kind), kind, signals, is_trace)
-            )
+            inlet = Inlet(types.require(kind), kind, signals, is_trace)
+            self.timeline.inlets.append(inlet)
             handlers.append(inlet.add)
         if handlers:
             self.handlers[topic] = handlers
@@ -81,9 +79,8 @@ class Listener:
         if self._follows_clock and CLOCK not in bag.topics:
             raise InputError(f"has no {CLOCK} topic to take the time from", Where(bag.path))
         with bag.blamed():
-            self.hear(
-                bag.raw({t for t, kind in bag.topics.items() if self.offer(t, kind, bag.types)})
-            )
+            wanted = {t for t, kind in bag.topics.items() if self.offer(t, kind, bag.types)}
+            self.hear(bag.raw(wanted))
             self.timeline.finish(self.pass_to(bag.end))
 
     def pass_to(self, time: int) -> int:
@@ -113,20 +110,22 @@ class Listener:
             return self._add_described_event
         return partial(self._add_event, tap.names[0], tap.value)
 
-    def _add_event(self, name: str, value: Callable[[Any], Any], time: int, message: Any) -> None:
+    def _add_event(
+        self, name: str, value: Callable[[Plain], Plain], time: int, message: Plain
+    ) -> None:
         channel = self._subject.channels.get(name)
         usual = self._subject.parties(channel) if channel else _parties(name)
         sender, receiver = self._parties.pop(name, usual)
         self.timeline.events.append(Event(time, sender, receiver, name, value(message)))
 
-    def _add_described_event(self, time: int, message: Any) -> None:
+    def _add_described_event(self, time: int, message: Plain) -> None:
         event = _described(time, message["data"])
         if event.name in self._subject.channels:
             self._parties[event.name] = event.sender, event.receiver
         elif event.name not in self.taps.mapped:
             self.timeline.events.append(event)
 
-    def _set_clock(self, time: int, message: Any) -> None:
+    def _set_clock(self, time: int, message: Plain) -> None:
         clock = nanos(message["clock"])
         self._first_clock = clock if self._first_clock is None else self._first_clock
         if clock - self._first_clock < self.now - SECOND:  # all that followed would be one instant
@@ -134,7 +133,7 @@ class Listener:
         self.now = max(self.now, clock - self._first_clock)
 
 
-def _decoded(decode: Callable[[bytes], Any], handler: Handler, time: int, raw: bytes) -> None:
+def _decoded(decode: Callable[[bytes], Plain], handler: Handler, time: int, raw: bytes) -> None:
     handler(time, decode(raw))
 
 

@@ -7,8 +7,9 @@ from heapq import merge
 from itertools import chain, pairwise
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.ros.bags.definitions import Types
@@ -18,7 +19,7 @@ from cdv_bench.ros.bags.storage.contents import CUT_OFF, Contents
 from cdv_bench.ros.bags.storage.files import open_file
 from cdv_bench.ros.interfaces import absolute
 
-Message = tuple[int, str, Any]  # when it was logged in nanoseconds, its topic and its value
+Message = tuple[int, str, Plain]  # when it was logged in nanoseconds, its topic and its value
 
 # A shorter silence after time 0 may be a true delay, in a simulation recorded from its start.
 _CLOCK_JUMP = 10 * SECOND

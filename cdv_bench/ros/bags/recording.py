@@ -1,7 +1,7 @@
 """A test written as an MCAP bag: its topics as they went, with the ground truth beside them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from heapq import merge
 from operator import itemgetter, methodcaller
@@ -20,18 +20,18 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import SECOND, nanos
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import Trace
 from cdv_bench.drive.part import Part
 from cdv_bench.drive.stage import Stage
-from cdv_bench.ros.bags.definitions import Types, full_name
+from cdv_bench.ros.bags.definitions import Convert, Types, full_name
 from cdv_bench.ros.bags.layout import CLOCK, EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.interfaces import absolute
 
-Record = tuple[int, Channel, Any]
+Record = tuple[int, Channel, Plain]
 
 _OWN = (
     Channel(CLOCK, CLOCK, "rosgraph_msgs/Clock", "input", field="clock"),
@@ -67,7 +67,7 @@ class Recorder(Part[None]):
             self._write_bag(trace, folder)
             (next(folder.glob("*.mcap")) if path.suffix == ".mcap" else folder).rename(path)
 
-    def _keep(self, stage: Stage, channel: Channel, value: Any) -> None:
+    def _keep(self, stage: Stage, channel: Channel, value: Plain) -> None:
         self._sampled.append((stage.clock.now, channel, value))
 
     def _write_bag(self, trace: Trace, folder: Path) -> None:
@@ -86,7 +86,7 @@ class Recorder(Part[None]):
                 raw = self._encoders[channel](value, time)
                 writer.write(connections[absolute(channel.topic)], time, raw)
 
-    def _encoder(self, channel: Channel) -> Any:
+    def _encoder(self, channel: Channel) -> Callable[[Plain, int], memoryview]:
         kind = full_name(channel.type)
         try:
             encode = self._types.encoder(kind)
@@ -146,7 +146,7 @@ def _check_topics(channels: Sequence[Channel]) -> None:
             raise InputError(f"{cause}; make them one channel, with no field=", channel.where)
 
 
-def _encode(encode: Any, path: Sequence[str], is_stamped: bool, value: Any, time: int) -> Any:
+def _encode(encode: Convert, path: Sequence[str], is_stamped: bool, value: Plain, time: int) -> Any:
     for key in path:
         value = [*[None] * int(key), value] if key.isdigit() else {key: value}
     if is_stamped and isinstance(value, Mapping):

@@ -12,7 +12,7 @@ from cdv_bench.core.files import read_text
 from cdv_bench.ros.bags.layout import TIMEOUT
 from cdv_bench.ros.interfaces import absolute
 
-MAX_BYTES = 2**20
+MAX_BYTES = 2**20  # YAML is slow to parse, and a real map is a few lines
 
 
 class Origin(BaseModel):

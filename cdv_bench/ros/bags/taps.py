@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from math import inf
-from typing import Any
 
 from cdv_bench.check.needs import Needs
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.engines.probes import JointProbe, PoseProbe, SpeedProbe, VelocityProbe
 from cdv_bench.ros.bags import sources
 from cdv_bench.ros.bags.definitions import full_name
 from cdv_bench.ros.bags.layout import EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
 from cdv_bench.ros.bags.signal_map import Entry, Origin
-from cdv_bench.ros.bags.speeds import SpeedSource
+from cdv_bench.ros.bags.sources import SpeedSource
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.interfaces import absolute
 
@@ -42,7 +41,7 @@ class EventTap:
     """`value` is None where the messages are whole events in JSON."""
 
     names: Sequence[str]
-    value: Callable[[Any], Any] | None
+    value: Callable[[Plain], Plain] | None
     type: str | None = None
     is_certain = True
 
@@ -92,7 +91,7 @@ class Taps:
     def _add_events(self, names: list[str]) -> None:
         channels = {**self._subject.channels, **self._moved}
         for channel in (channels[name] for name in names if name in channels):
-            value: Callable[[Any], Any] = partial(_channel_value, channel)
+            value: Callable[[Plain], Plain] = partial(_channel_value, channel)
             if origin := self._origins.get(channel.name):
                 value = _scaled(value, origin.scale, channel.where)
             tap = EventTap([channel.name], value, self._type_of(channel))
@@ -157,7 +156,7 @@ class Taps:
 
     def _unknown(self, name: str, where: Where) -> Exception:
         frames = [*self._frames(), *(probe.frame for probe in self._speeds())]
-        parts = tuple(f"{probe}." for probe in (*frames, *self._joints()))
+        parts = tuple(f"{part}." for part in (*frames, *self._joints()))
         single = (column for column in self.columns if not column.startswith(parts))
         known = {*single, *frames, *self._joints(), *self._needs.events}
         return unknown("name", name, known | self._subject.channels.keys(), where)
@@ -180,8 +179,8 @@ def _timeout(channel: Channel, origin: Origin) -> float:
     return origin.timeout if is_sensor or "timeout" in origin.model_fields_set else inf
 
 
-def _scaled(read: Callable[[Any], Any], scale: float, where: Where) -> Callable[[Any], Any]:
-    def read_scaled(message: Any) -> float:
+def _scaled(read: Callable[[Plain], Plain], scale: float, where: Where) -> Callable[[Plain], Plain]:
+    def read_scaled(message: Plain) -> float:
         if not isinstance(value := read(message), int | float):
             raise InputError("scale needs a number; name a numeric field", where)
         return value * scale
@@ -189,5 +188,5 @@ def _scaled(read: Callable[[Any], Any], scale: float, where: Where) -> Callable[
     return read if scale == 1 else read_scaled
 
 
-def _channel_value(channel: Channel, message: Any) -> Any:
+def _channel_value(channel: Channel, message: Plain) -> Plain:
     return sources.part_of(message, channel.field, channel.where) if channel.field else message

@@ -5,8 +5,7 @@ from cdv_bench.core.trace import Event
 from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.sources import number
 from cdv_bench.ros.bags.taps import SignalTap
-from cdv_bench.ros.bags.timeline import Timeline
-from cdv_bench.ros.bags.tracks import Inlet
+from cdv_bench.ros.bags.timeline import Inlet, Timeline
 
 STEP, TIMEOUT = 10_000, 35_000
 KIND, TYPES = "sensor_msgs/msg/Temperature", Types()
