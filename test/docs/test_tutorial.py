@@ -1,11 +1,15 @@
-"""Follows the tutorial as a reader would: its commands, its edits and the output it shows."""
+"""Follows the step-by-step pages as a reader would: their files, commands, edits and output."""
 
 import os
 import re
 import subprocess
 from pathlib import Path
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial" / "first-bench.md"
+import pytest
+
+DOCS = Path(__file__).parents[2] / "docs"
+# A block whose first line is a comment with a file's name is that whole file.
+FILE_NAME = re.compile(r"(?:# |<!-- )(\w+\.\w+)(?: -->)?\n")
 
 
 def edit(folder, diff):
@@ -27,15 +31,25 @@ def run(folder, command, shown):
     printed = (" ".join(line.split()) for line in done.stdout.splitlines())
     for line in shown:
         pattern = ".*".join(map(re.escape, " ".join(line.split()).split("…")))
-        assert any(re.fullmatch(pattern, each) for each in printed), f"{line!r} is not in\n{said}"
+        assert any(re.fullmatch(pattern, text) for text in printed), f"{line!r} is not in\n{said}"
 
 
-def test_the_tutorial_does_what_it_says(tmp_path):
-    blocks = re.findall(r"^```(console|diff)\n(.*?)^```", TUTORIAL.read_text(), re.M | re.S)
-    assert len(blocks) >= 8
+@pytest.mark.parametrize(
+    "page",
+    [
+        "tutorial/first-bench.md",
+        "how-to/own-parts.md",
+        pytest.param("how-to/write-a-bench.md", marks=pytest.mark.ros),
+    ],
+)
+def test_a_page_does_what_it_says(page, tmp_path):
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+    assert "console" in dict(blocks)
     for language, text in blocks:
-        if language == "diff":
+        if named := FILE_NAME.match(text):
+            (tmp_path / named[1]).write_text(text)
+        elif language == "diff":
             edit(tmp_path, text)
-            continue
-        for command, *shown in map(str.splitlines, re.split(r"^\$ ", text, flags=re.M)[1:]):
-            run(tmp_path, command, shown)
+        elif language == "console":
+            for command, *shown in map(str.splitlines, re.split(r"^\$ ", text, flags=re.M)[1:]):
+                run(tmp_path, command, shown)
