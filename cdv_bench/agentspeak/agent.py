@@ -227,9 +227,8 @@ class Agent(Mind):
             return
         frames = intention.frames
         where = frames[-1].where if frames else Where(self.program.file)
-        self.system.warn(
-            self, f"{frames[0].event if frames else intention.event} failed: {failure}", where
-        )
+        event = frames[0].event if frames else intention.event
+        self.system.warn(self, f"{event} failed: {failure}", where)
 
     @property
     def where(self) -> Where:

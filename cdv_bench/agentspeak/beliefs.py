@@ -137,9 +137,8 @@ class BeliefBase:
         """Take annotations off a clause. Left without a source, it is no longer held."""
         table = self.tables[key_of(clause.head)]
         head = clause.head
-        rest = head.annotations != annotations and [
-            a for a in head.annotations if a not in annotations
-        ]
+        has_others = head.annotations != annotations
+        rest = has_others and [a for a in head.annotations if a not in annotations]
         if clause.body is not None:
             del table[clause]
         elif rest and has_source(rest):

@@ -124,7 +124,5 @@ class _SourceParser(PlanParser):
             raise InputError(f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}", where)
         if (path.resolve(), namespace) not in self.included:
             self.included.add((path.resolve(), namespace))
-            source = _SourceParser(
-                read_text(path), path, self.program, self.including, self.included
-            )
-            source.read(namespace)
+            text = read_text(path)
+            _SourceParser(text, path, self.program, self.including, self.included).read(namespace)

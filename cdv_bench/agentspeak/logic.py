@@ -200,9 +200,8 @@ def _take_apart(literal: Term, parts: Term, bindings: Bindings) -> bool:
     """`p(a)[b] =.. [p, [a], [b]]`, either way round; a namespace may come first."""
     if type(literal) is Struct:
         whole = (Struct("default"), Struct(literal.functor), literal.args, literal.annotations)
-        return unify(
-            parts, whole[1:] if type(parts) is tuple and len(parts) == 3 else whole, bindings
-        )
+        lacks_namespace = type(parts) is tuple and len(parts) == 3
+        return unify(parts, whole[1:] if lacks_namespace else whole, bindings)
     match parts:
         case (*_, functor, tuple() as args, tuple() as annotations):
             return unify(literal, Struct(text_of(functor), args, annotations), bindings)

@@ -64,9 +64,8 @@ def _untell(agent: "Agent", content: Struct, message: Message) -> None:
 
 
 def _reply(agent: "Agent", message: Message, performative: str, content: Term) -> None:
-    agent.system.send(
-        Message(agent.name, message.sender, performative, content, 0, message.question)
-    )
+    reply = Message(agent.name, message.sender, performative, content, 0, message.question)
+    agent.system.send(reply)
 
 
 def _ask_one(agent: "Agent", content: Struct, message: Message) -> None:

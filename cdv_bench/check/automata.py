@@ -9,7 +9,7 @@ import smach
 from greenlet import GreenletExit
 
 from cdv_bench.check.node import duration
-from cdv_bench.check.signals import Condition, Signal, condition
+from cdv_bench.check.signals import Signal, condition
 from cdv_bench.check.watch import AutomatonEnd, TraceCursor
 from cdv_bench.core.errors import CdvError, InputError, caller, unknown
 
@@ -25,9 +25,8 @@ class _State:
         self.targets = [to for on, to in exits if isinstance(on, Signal)]
         limits: list[tuple[Any, str]] = [(on, to) for on, to in exits if not isinstance(on, Signal)]
         if not exits or len(limits) > 1:
-            raise InputError(
-                f"the state {name!r} needs an exit, and at most one time limit", caller()
-            )
+            cause = f"the state {name!r} needs an exit, and at most one time limit"
+            raise InputError(cause, caller())
         self.limit = limits[0][0] if limits else None
         self.expired = limits[0][1] if limits else ""
         duration(limits[0][0] if limits else 0, f"the time limit of {name!r}")
@@ -44,9 +43,7 @@ class TableAutomaton:
         if "failed" not in targets:
             raise InputError("this automaton cannot fail: no exit leads to 'failed'", caller())
         self._states = {name: _State(name, exits) for name, exits in table.items()}
-        self.guards: list[Condition] = [
-            on for state in self._states.values() for on in state.guards
-        ]
+        self.guards = [guard for state in self._states.values() for guard in state.guards]
 
     def __call__(self, watch: TraceCursor) -> AutomatonEnd:
         name, spare = next(iter(self._states)), math.inf

@@ -27,9 +27,8 @@ _Atan2 = Callable[[float, float], float]
 def _columns(probe: Probe, *units: str) -> tuple[Signal, ...]:
     """The first of a probe's columns, one for each unit."""
     needs = Needs(probes=(probe,))
-    return tuple(
-        column(name, needs, unit) for name, unit in zip(probe.columns, units, strict=False)
-    )
+    named = zip(probe.columns, units, strict=False)
+    return tuple(column(name, needs, unit) for name, unit in named)
 
 
 class Joint:
@@ -57,9 +56,8 @@ class Frame:
     def name(self) -> str:
         """The one link or model that this is. A group has none."""
         if len(self.names) > 1:
-            raise InputError(
-                f"the group {self.label} has only distance_to, touches and speeds", caller()
-            )
+            cause = f"the group {self.label} has only distance_to, touches and speeds"
+            raise InputError(cause, caller())
         return self.names[0]
 
     @property

@@ -42,9 +42,8 @@ class Invariant(SignalProperty):
         self.timers = [(running, duration(seconds, "the time")) for running, seconds in timers]
         for brief in (active, _opposite(required)) if grace else ():
             if isinstance(brief, Condition) and brief.instant:
-                raise InputError(
-                    f"'{brief}' lasts one sample, so with a grace nothing fails", caller()
-                )
+                cause = f"'{brief}' lasts one sample, so with a grace nothing fails"
+                raise InputError(cause, caller())
 
     def __str__(self) -> str:
         allowance = self.excess and f", with no lapse{self.excess}"

@@ -80,9 +80,8 @@ class ResponseMonitor(SignalMonitor):
         if (failed := overdue & real & clear).any():
             self._miss(chunk, deadlines[failed], closed[failed])
         if (doubted := overdue & ~failed).any():
-            self.doubt(
-                int(deadlines[doubted][0]), f"it was unknown whether {self._response.demand}"
-            )
+            reason = f"it was unknown whether {self._response.demand}"
+            self.doubt(int(deadlines[doubted][0]), reason)
         return ~in_time & ~overdue
 
     def _miss(self, chunk: Chunk, deadlines: Times, closed: Times) -> None:

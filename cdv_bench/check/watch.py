@@ -196,9 +196,8 @@ class WatchMonitor(SignalMonitor):
             while endings and endings[0] <= row:
                 heapq.heappop(endings)
             if len(endings) >= MAX_OPEN_RUNS:
-                self.doubt(
-                    int(chunk.times[row]), f"{MAX_OPEN_RUNS} runs were open, so no more began"
-                )
+                reason = f"{MAX_OPEN_RUNS} runs were open, so no more began"
+                self.doubt(int(chunk.times[row]), reason)
                 continue
             self.activations += 1
             watch = TraceCursor(watched, scan, row)

@@ -26,13 +26,10 @@ def settled_size(items: tuple[Operand, ...]) -> int:
     total = COMPOUND
     for item in items:
         kind = type(item)
-        size = (
-            item.settled
-            if kind is Struct
-            else settled_size(item)
-            if kind is tuple
-            else kind is not Var
-        )
+        if kind is Struct:
+            size = item.settled
+        else:
+            size = settled_size(item) if kind is tuple else kind is not Var
         if not size:
             return 0
         if (total := total + size) > MAX_SIZE:

@@ -13,6 +13,7 @@ from cdv_bench.cover.bins import MAX_BINS, Axis, Bins
 # A bin's name, a pattern such as "0/*", or a predicate given one label per axis; and the reason.
 Exclusions = Mapping[str | Callable[..., bool], str]
 _Labels = Mapping[str, tuple[str, ...]]
+_Reasons = dict[str, str]
 
 
 class Cover:
@@ -41,24 +42,16 @@ class Cover:
             raise InputError(f"{name!r} has more than the limit of {MAX_BINS} bins", self.where)
         if not isinstance(at_least, int) or at_least < 1:
             raise InputError(f"at_least must be 1 or more, not {at_least!r}", self.where)
+        ignore, illegal = ignore or {}, illegal or {}
         every = {"/".join(labels): labels for labels in product(*self.axes.values())}
-        self.illegal: dict[str, str] = self._excluded(
-            every, illegal or {}, [point.illegal for point in points]
-        )
-        ignored = self._excluded(every, ignore or {}, [point.ignored for point in points])
-        self.ignored: dict[str, str] = {
-            name: why for name, why in ignored.items() if name not in self.illegal
-        }
-        self.bins = tuple(
-            name for name in every if name not in ignored and name not in self.illegal
-        )
+        self.illegal: _Reasons = self._excluded(every, illegal, [point.illegal for point in points])
+        ignored = self._excluded(every, ignore, [point.ignored for point in points])
+        self.ignored: _Reasons = {bin: ignored[bin] for bin in ignored if bin not in self.illegal}
+        self.bins = tuple(bin for bin in every if bin not in ignored and bin not in self.illegal)
 
-    def _excluded(
-        self, every: _Labels, rules: Exclusions, by_axis: Sequence[Mapping[str, str]]
-    ) -> dict[str, str]:
-        if not isinstance(rules, Mapping) or not all(
-            why and isinstance(why, str) for why in rules.values()
-        ):
+    def _excluded(self, every: _Labels, rules: Exclusions, by_axis: list[_Reasons]) -> _Reasons:
+        given = rules.values() if isinstance(rules, Mapping) else [None]
+        if not all(reason and isinstance(reason, str) for reason in given):
             raise InputError("give each ignored or illegal bin a reason: {bin: reason}", self.where)
         reasons: dict[str, str] = {}
         for rule, reason in rules.items():
@@ -83,9 +76,8 @@ class Cover:
 
     @property
     def needs(self) -> Needs:
-        return Needs.union(
-            source.needs for source in (*self.members.values(), self.at) if source is not None
-        )
+        sources = (*self.members.values(), self.at)
+        return Needs.union(source.needs for source in sources if source is not None)
 
     @property
     def needs_to_fail(self) -> Needs:
@@ -147,9 +139,8 @@ class Cross(Cover):
         illegal: Exclusions | None = None,
         at_least: int = 1,
     ) -> None:
-        members = {
-            point.name: point.members[point.name] for point in points if isinstance(point, Point)
-        }
+        given = [point for point in points if isinstance(point, Point)]
+        members = {point.name: point.members[point.name] for point in given}
         if len(members) != len(points) or len(points) < 2:
             raise InputError(f"{name!r} needs two or more points with different names", caller())
         trigger = _shared_trigger(name, points) if at is None else condition(at).rises
@@ -159,7 +150,6 @@ class Cross(Cover):
 def _shared_trigger(name: str, points: tuple[Point, ...]) -> Condition | None:
     triggers = {point.at.key: point.at for point in points if point.at is not None}
     if len(triggers) > 1:
-        raise InputError(
-            f"the points of {name!r} are sampled at different times; give it at=", caller()
-        )
+        cause = f"the points of {name!r} are sampled at different times; give it at="
+        raise InputError(cause, caller())
     return next(iter(triggers.values()), None)

@@ -146,10 +146,8 @@ class Choice(Domain):
     def __init__(self, classes: Iterable[Value | Range] | Mapping[Drawn, float]) -> None:
         _require(not isinstance(classes, set | frozenset | str), "give the choices as a list")
         weights = classes if isinstance(classes, Mapping) else Counter(classes)
-        self.classes = tuple(option for option, weight in weights.items() if weight)
-        plain = all(
-            isinstance(option, bool | str | Range) or _is_number(option) for option in weights
-        )
+        self.classes = tuple(kind for kind, weight in weights.items() if weight)
+        plain = all(isinstance(kind, bool | str | Range) or _is_number(kind) for kind in weights)
         _require(plain, f"a choice is a number, text, True, False or a Range; got {self}")
         usable = all(_is_number(weight) and weight >= 0 for weight in weights.values())
         _require(usable and any(weights.values()), f"{self} needs weights of 0 or more, not all 0")
@@ -183,24 +181,18 @@ class Choice(Domain):
         if isinstance(chosen, Range) and random.random() > spread:
             return chosen.near(value, random, spread)
         # Not by weight: a search must be able to reach a rare class quickly.
-        other = random.choice(
-            [option for option in self.classes if option is not chosen] or [chosen]
-        )
+        other = random.choice([kind for kind in self.classes if kind is not chosen] or [chosen])
         return other.pick(random.random()) if isinstance(other, Range) else other
 
     def nearest(self, value: Drawn) -> Drawn:
         """The class as it was declared, so that 1 in a file is True or 1.0 where that is meant."""
-        fitting = (option for option in self.classes if _has(option, value))
-        members = [
-            option.nearest(value) if isinstance(option, Range) else option for option in fitting
-        ]
+        fitting = (kind for kind in self.classes if _has(kind, value))
+        members = [kind.nearest(value) if isinstance(kind, Range) else kind for kind in fitting]
         # Where classes overlap, a drawn 0.0 must not come back as 0: a replay would differ.
-        return min(
-            members, key=lambda member: type(member) is not type(value), default=self.simplest
-        )
+        return min(members, key=lambda near: type(near) is not type(value), default=self.simplest)
 
     def _index(self, value: object) -> int | None:
-        return next((at for at, option in enumerate(self.classes) if _has(option, value)), None)
+        return next((at for at, kind in enumerate(self.classes) if _has(kind, value)), None)
 
     def __contains__(self, value: object) -> bool:
         return self._index(value) is not None

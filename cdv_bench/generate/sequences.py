@@ -1,7 +1,7 @@
 """Constrained-random abstract tests: weights, fixed elements and order."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, chain, count
 from math import isfinite
 from random import Random
@@ -59,9 +59,8 @@ class RandomSequences:
         if not all(isfinite(weight) and weight >= 0 for weight in self.weights.values()):
             raise InputError("the weights of actions must be 0 or more", self.where)
         if not all(type(at) is int for at in self.fixed):
-            raise InputError(
-                "fixed gives an action for each position: {0: first, -1: last}", self.where
-            )
+            cause = "fixed gives an action for each position: {0: first, -1: last}"
+            raise InputError(cause, self.where)
         if any(isinstance(pair, str) or len(pair) != 2 for pair in self.order):
             raise InputError("order is a list of pairs: [(first, then), ...]", self.where)
         for pattern in (*self.weights, *self.fixed.values(), *chain(*self.order)):
@@ -79,23 +78,21 @@ class Grammar:
 
     def __init__(self, declared: RandomSequences, alphabet: Alphabet) -> None:
         self._declared = declared
-        where = declared.where
+        matching = partial(alphabet.matching, where=declared.where)
         self.weights = dict.fromkeys(alphabet.calls, 1.0)
         for pattern, weight in declared.weights.items():
-            self.weights.update(dict.fromkeys(alphabet.matching(pattern, where), weight))
+            self.weights.update(dict.fromkeys(matching(pattern), weight))
         self._free = [text for text, weight in self.weights.items() if weight]
-        self._fixed = {
-            at: alphabet.matching(pattern, where) for at, pattern in declared.fixed.items()
-        }
+        self._fixed = {at: matching(pattern) for at, pattern in declared.fixed.items()}
         self._locks = tuple(
-            (frozenset(alphabet.matching(first, where)), frozenset(alphabet.matching(then, where)))
+            (frozenset(matching(first)), frozenset(matching(then)))
             for first, then in declared.order
         )
         self._next = lru_cache(self._options)
         rules = [f"{first} comes before {then}" for first, then in declared.order]
         rules += [f"action {at} is {pattern}" for at, pattern in declared.fixed.items()]
         self._shape = Constraint(", ".join(rules) or "some action has a weight", self._is_shaped)
-        self._shape.where = where
+        self._shape.where = declared.where
         self._constraints = (self._shape, *declared.constraints)
 
     def sample(self, random: Random) -> tuple[str, ...]:

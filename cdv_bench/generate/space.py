@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.actions import Alphabet, Call
+from cdv_bench.generate.actions import Action, Alphabet, Call
 from cdv_bench.generate.domains import Domain
 from cdv_bench.generate.draws import Constraint, Draws, Values
 from cdv_bench.generate.scenario import Scenario, Setup, Step, line_of
@@ -28,12 +28,10 @@ class Space:
         self.alphabet = alphabet
         self.draws = dict(draws or {})
         self._whole = Draws(self.draws, constraints, where=caller())
-        self._by_action = {
-            action: Draws(
-                action.draws, action.constraints, [*action.values, *self.draws], action.where
-            )
-            for action in alphabet.actions
-        }
+        self._by_action: dict[Action, Draws] = {}
+        for action in alphabet.actions:
+            known = [*action.values, *self.draws]
+            self._by_action[action] = Draws(action.draws, action.constraints, known, action.where)
 
     def concretise(self, test: AbstractTest, seed: int, setup: Setup) -> Scenario:
         draws = self._whole.draw(str(seed), {})
@@ -104,9 +102,9 @@ def _context(call: Call, whole: Values) -> Values:
 
 
 def _changes(given: Scenario, repaired: Scenario) -> Iterator[tuple[str | int, ...]]:
-    yield from (
-        ("draws", key) for key, value in given.draws.items() if repaired.draws[key] != value
-    )
+    for key, value in given.draws.items():
+        if repaired.draws[key] != value:
+            yield "draws", key
     for index, (old, new) in enumerate(zip(given.steps, repaired.steps, strict=True)):
         for key, value in old.draws.items():
             if new.draws[key] != value:

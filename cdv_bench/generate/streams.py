@@ -67,9 +67,8 @@ class Stream:
             for plan in plans
             if plan not in self._chosen
         ]
-        return {
-            "plans": {"total": len(plans), "covered": len(plans) - len(missed), "missed": missed}
-        }
+        covered = len(plans) - len(missed)
+        return {"plans": {"total": len(plans), "covered": covered, "missed": missed}}
 
     def shard(self, index: int, shards: int) -> "Stream":
         """Every `shards`-th scenario, from the `index`-th; `index` counts from 1."""

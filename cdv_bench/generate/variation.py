@@ -87,9 +87,8 @@ class Variation:
         """One-point crossover of the whole-test draws, and of the beliefs or the actions."""
         child = one.but(draws=_spliced(one.draws, other.draws, random))
         cut = random.random()
-        steps = (
-            one.steps[: round(cut * len(one.steps))] + other.steps[round(cut * len(other.steps)) :]
-        )
+        head, tail = round(cut * len(one.steps)), round(cut * len(other.steps))
+        steps = one.steps[:head] + other.steps[tail:]
         if self.agents and one.beliefs and other.beliefs:
             beliefs = self.agents.choose(random, _spliced(one.beliefs, other.beliefs, random))
             return self._reusing(child, self.believing(beliefs, random), steps, random)

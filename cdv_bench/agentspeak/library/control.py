@@ -145,9 +145,8 @@ def _resume(agent: Agent, bindings: Bindings, goal: Term) -> None:
 def _suspended(agent: Agent, bindings: Bindings, goal: Term, reason: Term) -> Iterator[None]:
     waiting = agent.agenda.waits
     blocked = [one for one, _ in _pursuing(agent, goal) if one.suspended or one in waiting]
-    return bind_each(
-        reason, [Struct("suspended" if i.suspended else "wait") for i in blocked], bindings
-    )
+    reasons = [Struct("suspended" if i.suspended else "wait") for i in blocked]
+    return bind_each(reason, reasons, bindings)
 
 
 @action(".wait", lazy=True, body_only=True)

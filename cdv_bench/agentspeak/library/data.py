@@ -1,7 +1,7 @@
 """Internal actions on lists, strings and the kinds of term."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from cdv_bench.agentspeak.arithmetic import NUMBERS, Container, rank
@@ -57,7 +57,7 @@ def _type(_: object, bindings: Bindings, term: Term, kind: Term) -> Iterator[Non
     return bind_each(kind, [Struct(name) for name, test in _KINDS.items() if test(term)], bindings)
 
 
-def _as_set(items: Operand) -> tuple[Term, ...]:
+def as_set(items: Iterable[Term]) -> tuple[Term, ...]:
     return tuple(sorted(dict.fromkeys(items), key=rank))
 
 
@@ -66,9 +66,9 @@ function(".reverse")(lambda items: items[::-1])
 function(".sort")(lambda items: tuple(sorted(items, key=rank)))
 function(".max")(lambda items: max(items, key=rank))
 function(".min")(lambda items: min(items, key=rank))
-function(".union")(lambda a, b: _as_set(a + b))
-function(".intersection")(lambda a, b: _as_set(set(a) & set(b)))
-function(".difference")(lambda a, b: _as_set(set(a) - set(b)))
+function(".union")(lambda a, b: as_set(a + b))
+function(".intersection")(lambda a, b: as_set(set(a) & set(b)))
+function(".difference")(lambda a, b: as_set(set(a) - set(b)))
 function(".upper_case")(lambda term: text_of(term).upper())
 function(".lower_case")(lambda term: text_of(term).lower())
 function(".copy_term", ".rename_apart")(rename)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from cdv_bench.agentspeak.agent import Agent
-from cdv_bench.agentspeak.arithmetic import Failure, rank
+from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import sourced
+from cdv_bench.agentspeak.library.data import as_set
 from cdv_bench.agentspeak.library.registry import action, bind_each
 from cdv_bench.agentspeak.loading import parse_program
 from cdv_bench.agentspeak.parser import PlanParser
@@ -25,8 +26,7 @@ def _findall(agent: Agent, bindings: Bindings, template: Term, query: Term, foun
 
 @action(".setof", lazy=True, pure=True)
 def _setof(agent: Agent, bindings: Bindings, template: Term, query: Term, found: Term) -> bool:
-    distinct = dict.fromkeys(_solutions(agent, bindings, template, query))
-    return unify(found, tuple(sorted(distinct, key=rank)), bindings)
+    return unify(found, as_set(_solutions(agent, bindings, template, query)), bindings)
 
 
 @action(".count", lazy=True, pure=True)
@@ -121,9 +121,8 @@ def relevant_plans(agent: Agent, trigger: Term) -> list[Plan]:
 
 @action(".relevant_plan")
 def _relevant_plan(agent: Agent, bindings: Bindings, trigger: Term, code: Term) -> Iterator[None]:
-    return bind_each(
-        code, [rename(plan.source) for plan in relevant_plans(agent, trigger)], bindings
-    )
+    sources = [rename(plan.source) for plan in relevant_plans(agent, trigger)]
+    return bind_each(code, sources, bindings)
 
 
 @action(".relevant_plans")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.check.protocol import states
 from cdv_bench.check.protocol.events import Vocabulary, evaluate, fits, names_in
+from cdv_bench.check.protocol.parser import may_end_at_once
 from cdv_bench.check.protocol.states import CALL, ENDED, SCOPE, TAKE, State
 from cdv_bench.check.protocol.tree import (
     CHOICE,
@@ -20,7 +21,6 @@ from cdv_bench.check.protocol.tree import (
     Tree,
     leaves,
 )
-from cdv_bench.check.protocol.validation import may_end_at_once
 from cdv_bench.core.errors import InputError, Runaway
 from cdv_bench.core.files import MAX_NESTING
 from cdv_bench.core.terms import Operand, show
@@ -142,10 +142,9 @@ class Machine:
         if state.kind == TAKE:
             yield from _taken(state.label, views, bindings, consume, spare)
         elif state.kind in (CALL, CHOICE):
+            call = state.kind == CALL
             entered = (
-                [self._unfolded(state)]
-                if state.kind == CALL
-                else zip(state.label, state.parts, strict=True)
+                [self._unfolded(state)] if call else zip(state.label, state.parts, strict=True)
             )
             for mark, part in entered:
                 for move in self._moves(part, views, bindings, consume, spare):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cdv_bench.check.protocol.events import Vocabulary, participants
+from cdv_bench.check.protocol.parser import Unguarded, may_end_at_once, validate
 from cdv_bench.check.protocol.tree import (
     CHOICE,
     LAMBDA,
@@ -21,7 +22,6 @@ from cdv_bench.check.protocol.tree import (
     group,
     leaves,
 )
-from cdv_bench.check.protocol.validation import Unguarded, may_end_at_once, validate
 from cdv_bench.core.errors import Where, unknown
 from cdv_bench.core.sizes import variables
 from cdv_bench.core.terms import TRUE, Operand, Struct, Term, Var, is_atom
@@ -85,17 +85,15 @@ class _Hider:
     def result(self) -> Definition:
         self._version(self.definition.start, ())
         equations = {self.versions[key]: self._equation(*key) for key in self.pending}
-        return replace(
-            self.definition, equations=equations, only=self.agents, notes=tuple(self.notes)
-        )
+        notes = tuple(self.notes)
+        return replace(self.definition, equations=equations, only=self.agents, notes=notes)
 
     def _version(self, name: str, arguments: tuple[Term, ...]) -> str:
         if (name, arguments) not in self.versions:
             words = [str(a) for a in arguments if _is_constant(a) and f"_{a}".isidentifier()]
             title = "_".join((name, *words))
-            while title in self.versions.values() or (
-                title != name and title in self.definition.equations
-            ):
+            taken = {*self.versions.values(), *(self.definition.equations.keys() - {name})}
+            while title in taken:
                 title += "_"
             self.versions[name, arguments] = title
             self.pending.append((name, arguments))

@@ -48,9 +48,8 @@ class Recorder(Part[None]):
         self._subject = Subject.of(bench)
         _check_topics(bench.channels)
         self._types = Types()
-        self._encoders = {
-            channel: self._encoder(channel) for channel in (*self._subject.channels.values(), *_OWN)
-        }
+        channels = (*self._subject.channels.values(), *_OWN)
+        self._encoders = {channel: self._encoder(channel) for channel in channels}
 
     def start(self, stage: Stage) -> None:
         self._sampled: list[Record] = []
@@ -92,7 +91,7 @@ class Recorder(Part[None]):
             encode = self._types.encoder(kind)
         except InputError as error:
             raise InputError(error.cause, channel.where) from None
-        path = (channel.field or "").split(".")[::-1] if channel.field else []
+        path = channel.field.split(".")[::-1] if channel.field else []
         return partial(_encode, encode, path, self._types.is_stamped(kind))
 
     def _signals(self, trace: Trace) -> Iterator[Record]:
@@ -140,10 +139,9 @@ def _check_topics(channels: Sequence[Channel]) -> None:
     first: dict[str, Channel] = {}
     for channel in channels:
         if (other := first.setdefault(absolute(channel.topic), channel)) is not channel:
-            cause = (
-                f"{other.name!r} and {channel.name!r} share {channel.topic}, and cannot be recorded"
-            )
-            raise InputError(f"{cause}; make them one channel, with no field=", channel.where)
+            cause = f"{other.name!r} and {channel.name!r} share {channel.topic}"
+            advice = "make them one channel, with no field="
+            raise InputError(f"{cause}, and cannot be recorded; {advice}", channel.where)
 
 
 def _encode(encode: Convert, path: Sequence[str], is_stamped: bool, value: Plain, time: int) -> Any:

@@ -126,9 +126,8 @@ class SpeedSource:
         """The joints whose states settle the speed, if any do."""
         scene = self._plant().scene
         bare = {name.partition("/")[2] for name in scene.links}
-        return (
-            self._speed.joints if self._probe.frame in {*scene.models, *scene.links, *bare} else []
-        )
+        is_known = self._probe.frame in {*scene.models, *scene.links, *bare}
+        return self._speed.joints if is_known else []
 
     def __call__(self, message: Plain) -> Supplied:
         is_joints = "name" in message and "velocity" in message

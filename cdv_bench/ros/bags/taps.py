@@ -60,9 +60,8 @@ class Taps:
         self._origins: dict[str, Origin] = {}
         for entry in entries:
             self._map(entry)
-        self.mapped = mapped = {
-            name for taps in self.by_topic.values() for tap in taps for name in tap.names
-        }
+        mapping = (tap for taps in self.by_topic.values() for tap in taps)
+        self.mapped = mapped = {name for tap in mapping for name in tap.names}
         self._add_signals([name for name in self.columns if name not in mapped])
         self._add_events([name for name in needs.events if name not in mapped])
 
@@ -113,9 +112,8 @@ class Taps:
             self.by_topic[origin.topic] += (replace(tap, timeout=origin.timeout) for tap in taps)
         elif name in self._needs.events:
             value = partial(sources.part_of, field=origin.field, where=where)
-            self.by_topic[origin.topic].append(
-                EventTap([name], _scaled(value, origin.scale, where))
-            )
+            tap = EventTap([name], _scaled(value, origin.scale, where))
+            self.by_topic[origin.topic].append(tap)
         else:
             raise self._unknown(name, where)
 

@@ -6,10 +6,9 @@ from hypothesis import assume, given, settings, strategies as st
 
 from cdv_bench.check.protocol.machine import Machine
 from cdv_bench.check.protocol.monitor import Conversation
-from cdv_bench.check.protocol.parser import parse_protocol
+from cdv_bench.check.protocol.parser import Unguarded, parse_protocol
 from cdv_bench.check.protocol.projection import everyone, project, spelled_out
 from cdv_bench.check.protocol.split import blind_spot
-from cdv_bench.check.protocol.validation import Unguarded
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.syntax import parse_term
 
