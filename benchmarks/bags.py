@@ -18,11 +18,11 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StorageP
 from rosbags.typesys import Stores, get_typestore
 
 from cdv_bench import Bench, Channel, Controller, Requirement, always, frame, joint, shipped, signal
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.recording import Recorder
+from cdv_bench.run.runner import Runner
 
 READ = """
 import pathlib, sys

@@ -50,8 +50,8 @@ def workers():
 
 @cache
 def _canned(runner, empty):
-    from cdv_bench.campaign.result import TestResult
     from cdv_bench.generate.streams import scenarios
+    from cdv_bench.run.result import TestResult
 
     if empty:
         return TestResult(name="", status="passed")
@@ -73,11 +73,11 @@ def _coordinate(empty, count):
     """Generate, send, receive and store, with workers that simulate nothing."""
     from campaigns import answer_at_once  # workers cannot import it from __main__
 
-    from cdv_bench.campaign.loading import complete
     from cdv_bench.campaign.opening import Workers, open_campaign
     from cdv_bench.campaign.selection import select
     from cdv_bench.generate.scenario import Scenario, Setup
     from cdv_bench.generate.streams import scenarios
+    from cdv_bench.run.loading import complete
 
     setup = complete(Setup(bench="table"))
     header = select(setup, generator="bdi", tests=count).header("run")

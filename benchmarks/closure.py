@@ -14,14 +14,14 @@ import time
 from random import Random
 from statistics import median
 
-from cdv_bench.campaign.directed.goals import Goals
-from cdv_bench.campaign.directed.loop import Director
-from cdv_bench.campaign.loading import complete
-from cdv_bench.campaign.runner import Runner
-from cdv_bench.campaign.storage.description import describe_simulation
+from cdv_bench.explore.directed.goals import Goals
+from cdv_bench.explore.directed.loop import Director
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
 from cdv_bench.generate.variation import variation_of
+from cdv_bench.run.loading import complete
+from cdv_bench.run.runner import Runner
+from cdv_bench.store.description import describe_simulation
 
 # The setup, and the cap for each generator.
 MODELS = {

@@ -20,14 +20,14 @@ from random import Random
 from statistics import median
 
 from cdv_bench import Choice, Seed
-from cdv_bench.campaign.directed.goals import Goals
-from cdv_bench.campaign.loading import complete
-from cdv_bench.campaign.runner import Runner
-from cdv_bench.campaign.search.command import BenchSearch
-from cdv_bench.campaign.storage.description import describe_simulation
+from cdv_bench.explore.directed.goals import Goals
+from cdv_bench.explore.search.command import BenchSearch
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
 from cdv_bench.generate.variation import variation_of
+from cdv_bench.run.loading import complete
+from cdv_bench.run.runner import Runner
+from cdv_bench.store.description import describe_simulation
 
 TUNED_ON = {"narrow_guard": "R3", "hurry": "R4", "backlog": "R1"}
 HELD_OUT = {"starts_over": "R1", "voice_race": "R9"}

@@ -10,9 +10,9 @@ import argparse
 from contextlib import closing
 from time import perf_counter, process_time
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
+from cdv_bench.run.runner import Runner
 
 
 def timed(runner, scenario, clock):

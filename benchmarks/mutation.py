@@ -94,8 +94,8 @@ def enter_copy(folder):
 
 def choose_sample(python, size, seed):
     """cosmic-ray's job for each id of ours. Both tools are told to skip all other mutants."""
-    from cdv_bench.campaign.mutation.equivalents import FILE_NAME, find_equivalents
-    from cdv_bench.campaign.mutation.mutants import choose
+    from cdv_bench.explore.mutation.equivalents import FILE_NAME, find_equivalents
+    from cdv_bench.explore.mutation.mutants import choose
 
     sources = {file: Path(file).read_text() for file in FILES}
     ours, theirs = choose(sources), in_peer(python, their_mutants)

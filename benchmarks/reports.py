@@ -13,7 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cdv_bench.campaign.storage.store import Store, StoredTest
+from cdv_bench.store.store import Store, StoredTest
 
 COMMAND = [sys.executable, "-m", "cdv_bench"]
 SAMPLE = "run table --controller unguarded --generator bdi --tests 60 --jobs 1"

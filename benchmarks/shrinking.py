@@ -14,11 +14,11 @@ from statistics import median
 from numpy import nanmax
 
 from cdv_bench.benches.table import truth
-from cdv_bench.campaign.causes import causes
-from cdv_bench.campaign.runner import Runner
-from cdv_bench.campaign.shrink.loop import Case
+from cdv_bench.explore.shrink.loop import Case
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.streams import scenarios
+from cdv_bench.run.runner import Runner
+from cdv_bench.store.causes import causes
 
 BUDGET = 100
 MOST_TESTS = 600

@@ -13,9 +13,9 @@ from time import process_time
 
 import numpy as np
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
+from cdv_bench.run.runner import Runner
 
 
 def bare_seconds(world, steps):

@@ -1,9 +1,8 @@
 from .agentspeak.loading import load_programs as load_programs
 from .agentspeak.system import System as System
+from .attach.controller import Controller as Controller
+from .attach.port import Port as Port
 from .bench import Bench as Bench
-from .campaign.search.agent_task import AgentTask as AgentTask
-from .campaign.search.guided import Guided as Guided
-from .campaign.search.strategies import Genetic as Genetic, Sampling as Sampling
 from .check.geometry import frame as frame, joint as joint
 from .check.patterns import after as after, always as always, never as never, whenever as whenever
 from .check.protocol.requirement import GatedProtocol as GatedProtocol, Protocol as Protocol
@@ -39,39 +38,9 @@ from .core.files import shipped as shipped
 from .core.trace import Event as Event, Trace as Trace
 from .cover.bins import Interval as Interval, intervals as intervals
 from .cover.functional import Cross as Cross, Point as Point
-from .drive.base import DiffDrive as DiffDrive
-from .drive.controller import Controller as Controller
-from .drive.faults import (
-    Delay as Delay,
-    Dropout as Dropout,
-    Fault as Fault,
-    Garble as Garble,
-    Noise as Noise,
-    Stuck as Stuck,
-)
-from .drive.odometry import Odometry as Odometry
-from .drive.part import Part as Part
-from .drive.people import Person as Person
-from .drive.port import Port as Port
-from .drive.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
-from .drive.sensors import (
-    JointStates as JointStates,
-    Latency as Latency,
-    Periodic as Periodic,
-    Sensor as Sensor,
-    Voice as Voice,
-    contact as contact,
-    gaze as gaze,
-    proximity as proximity,
-)
-from .drive.servos import (
-    ForwardPositionServo as ForwardPositionServo,
-    ForwardVelocityServo as ForwardVelocityServo,
-    GripperServo as GripperServo,
-)
-from .drive.stage import Stage as Stage
-from .drive.steps import Publish as Publish, Ramp as Ramp, Wait as Wait
-from .drive.trajectory_servo import TrajectoryServo as TrajectoryServo
+from .explore.search.agent_task import AgentTask as AgentTask
+from .explore.search.guided import Guided as Guided
+from .explore.search.strategies import Genetic as Genetic, Sampling as Sampling
 from .generate.actions import Action as Action
 from .generate.bdi import AgentModel as AgentModel
 from .generate.domains import (
@@ -84,6 +53,35 @@ from .generate.domains import (
 from .generate.draws import Constraint as Constraint
 from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
+from .parts.actions import Publish as Publish, Ramp as Ramp, Wait as Wait
+from .parts.faults import (
+    Delay as Delay,
+    Dropout as Dropout,
+    Fault as Fault,
+    Garble as Garble,
+    Noise as Noise,
+    Stuck as Stuck,
+)
+from .parts.mobile_base import DiffDrive as DiffDrive
+from .parts.odometry import Odometry as Odometry
+from .parts.people import Person as Person
+from .parts.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
+from .parts.sensors import (
+    JointStates as JointStates,
+    Latency as Latency,
+    Periodic as Periodic,
+    Sensor as Sensor,
+    Voice as Voice,
+    contact as contact,
+    gaze as gaze,
+    proximity as proximity,
+)
+from .parts.servos import (
+    ForwardPositionServo as ForwardPositionServo,
+    ForwardVelocityServo as ForwardVelocityServo,
+    GripperServo as GripperServo,
+)
+from .parts.trajectory_servo import TrajectoryServo as TrajectoryServo
 from .ros.arm import (
     GripperAction as GripperAction,
     ParallelGripperAction as ParallelGripperAction,
@@ -99,5 +97,7 @@ from .ros.steps import (
     SetParameter as SetParameter,
     peer_of as peer_of,
 )
+from .sim.part import Part as Part
+from .sim.stage import Stage as Stage
 from .testing.assertions import assert_that as assert_that
 from .testing.colcon import campaign_tests as campaign_tests

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from cdv_bench.attach.controller import Controller
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.signals import Signal
@@ -15,8 +16,6 @@ from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.core.trace import ACTION, CALL, STATE, Trace
 from cdv_bench.cover.functional import Cover, Cross, Point
-from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.part import Part
 from cdv_bench.generate.actions import Action, Alphabet
 from cdv_bench.generate.bdi import AgentModel
 from cdv_bench.generate.domains import Domain
@@ -24,6 +23,7 @@ from cdv_bench.generate.draws import Constraint
 from cdv_bench.generate.sequences import RandomSequences
 from cdv_bench.generate.space import Space
 from cdv_bench.generate.suite import Suite
+from cdv_bench.sim.part import Part
 
 MAX_STEPS = 1_000_000
 

@@ -5,9 +5,9 @@ import shlex
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.ros.launching import live_actions
+from cdv_bench.run.loading import load_bench
 
 YES_OR_NO = {"default_value": "true", "choices": ["true", "false"]}
 

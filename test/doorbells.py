@@ -10,14 +10,14 @@ import psutil
 from outcomes import summary_of
 
 from cdv_bench.campaign.evidence.gathering import gather
-from cdv_bench.campaign.loading import complete, load_bench
 from cdv_bench.campaign.opening import Workers, open_campaign
 from cdv_bench.campaign.selection import select
-from cdv_bench.campaign.shrink.loop import shrink_in_passing
-from cdv_bench.campaign.workers.jobs import Limits
 from cdv_bench.core.errors import InputError
+from cdv_bench.explore.shrink.loop import shrink_in_passing
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.loading import complete, load_bench
+from cdv_bench.workers.jobs import Limits
 
 BENCH = Path(__file__).with_name("doorbell") / "bench.py"
 

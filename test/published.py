@@ -6,9 +6,9 @@ from contextlib import closing
 
 from outcomes import summary_of
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.abstract import read_abstract_tests
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.runner import Runner
 
 BINS = ("human_robot", "legs_released")
 

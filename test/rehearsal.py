@@ -1,12 +1,12 @@
 """Acts out a few parts in a shipped world, with a controller and a script given as functions."""
 
+from cdv_bench.attach.bus_port import BusPort
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.files import shipped
-from cdv_bench.drive.bus_port import BusPort
-from cdv_bench.drive.stage import Rig, Stage
-from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
+from cdv_bench.sim.stage import Rig, Stage
 
 
 def rehearse(

@@ -1,13 +1,13 @@
 """Results folders made from chosen results, for testing what reads them."""
 
-from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.storage.description import Description, PointInfo, RequirementInfo
-from cdv_bench.campaign.storage.header import Header
-from cdv_bench.campaign.storage.store import Store, StoredTest
 from cdv_bench.check.verdict import Failure, Judgement
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.report.write import write_reports
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.store.description import Description, PointInfo, RequirementInfo
+from cdv_bench.store.header import Header
+from cdv_bench.store.store import Store, StoredTest
 
 SETUP = Setup(bench="door", controller="opener", attach="plain")
 FILE = "/robot/opener.py"

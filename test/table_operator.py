@@ -9,8 +9,8 @@ from cdv_bench.benches.table import poses
 from cdv_bench.core.files import shipped
 from cdv_bench.engines.drives import JointDrive, Puppet
 from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, VelocityProbe
-from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
 
 ENGINES = ["mujoco", pytest.param("gazebo", marks=pytest.mark.gazebo)]
 GRIPPER = ("gripper", "left_finger", "right_finger")

@@ -14,9 +14,9 @@ from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.agentspeak.steps import STEPS
 from cdv_bench.core.errors import Where
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Operand, Struct, Term
-from cdv_bench.core.unify import Bindings, match, rename, resolve
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import Operand, Struct, Term
+from cdv_bench.terms.unify import Bindings, match, rename, resolve
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.system import System

@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cdv_bench.core.terms import Operand, Struct, Term, Var, show
+from cdv_bench.terms.terms import Operand, Struct, Term, Var, show
 
 NUMBERS = (int, float)
 EXACT = 2**53  # a double holds every whole number below this

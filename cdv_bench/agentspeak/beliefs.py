@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 from cdv_bench.agentspeak.shortcuts import Selector
-from cdv_bench.core.sizes import ground_size, variables
-from cdv_bench.core.terms import ANNOTATED, TRUE, Operand, Struct, Term, has_functor
-from cdv_bench.core.unify import rename
+from cdv_bench.terms.sizes import ground_size, variables
+from cdv_bench.terms.terms import ANNOTATED, TRUE, Operand, Struct, Term, has_functor
+from cdv_bench.terms.unify import rename
 
 Key = tuple[str, int]
 SELF = Struct("source", (Struct("self"),), settled=1)

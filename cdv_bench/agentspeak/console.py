@@ -8,7 +8,7 @@ from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.loading import load_programs
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.system import System
-from cdv_bench.core.terms import Struct
+from cdv_bench.terms.terms import Struct
 
 
 def run_files(

@@ -11,9 +11,9 @@ from typing import Any
 from cdv_bench.agentspeak.beliefs import Key, key_of, settled
 from cdv_bench.agentspeak.program import Plan, Step, skip_jumps
 from cdv_bench.core.errors import Runaway, Where
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Operand, Struct, Term, Var
-from cdv_bench.core.unify import Bindings, rename, resolve, unify
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import Operand, Struct, Term, Var
+from cdv_bench.terms.unify import Bindings, rename, resolve, unify
 
 MAX_DEPTH = 200_000  # stops endless recursion before it exhausts memory
 

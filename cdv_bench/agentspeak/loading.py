@@ -9,7 +9,7 @@ from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.agentspeak.shortcuts import selector
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import read_text
-from cdv_bench.core.terms import ANNOTATED, Struct, has_functor, text_of
+from cdv_bench.terms.terms import ANNOTATED, Struct, has_functor, text_of
 
 MAX_INCLUDE_DEPTH = 20  # each level uses Python's stack
 _DIRECTIVES = ("include", "namespace", "register_function", "begin namespace", "end")

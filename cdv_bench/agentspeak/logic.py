@@ -9,9 +9,9 @@ from cdv_bench.agentspeak.beliefs import BeliefBase, Clause, Key
 from cdv_bench.agentspeak.program import BODY, PLAN, RULE
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.errors import Runaway
-from cdv_bench.core.sizes import settled_size
-from cdv_bench.core.terms import ANNOTATED, RELATIONS, Operand, Struct, Term, Var, show, text_of
-from cdv_bench.core.unify import (
+from cdv_bench.terms.sizes import settled_size
+from cdv_bench.terms.terms import ANNOTATED, RELATIONS, Operand, Struct, Term, Var, show, text_of
+from cdv_bench.terms.unify import (
     SHAPELESS,
     Bindings,
     follow,

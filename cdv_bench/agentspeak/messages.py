@@ -8,8 +8,8 @@ from cdv_bench.agentspeak.beliefs import SELF, key_of, settled, told_by
 from cdv_bench.agentspeak.intention import Event
 from cdv_bench.agentspeak.program import PLAN
 from cdv_bench.agentspeak.steps import retract
-from cdv_bench.core.terms import Struct, Term, show
-from cdv_bench.core.unify import Bindings, resolve
+from cdv_bench.terms.terms import Struct, Term, show
+from cdv_bench.terms.unify import Bindings, resolve
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.agent import Agent

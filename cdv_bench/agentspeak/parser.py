@@ -4,8 +4,17 @@ from functools import lru_cache
 
 from cdv_bench.agentspeak.program import BODY, PLAN, RULE, STATEMENT
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.core.syntax import TermParser, token_pattern
-from cdv_bench.core.terms import ANNOTATED, RELATIONS, TRUE, Operand, Struct, Term, Var, has_functor
+from cdv_bench.terms.syntax import TermParser, token_pattern
+from cdv_bench.terms.terms import (
+    ANNOTATED,
+    RELATIONS,
+    TRUE,
+    Operand,
+    Struct,
+    Term,
+    Var,
+    has_functor,
+)
 
 DEFAULT = Struct("default")
 _EMPTY = Struct(BODY)

@@ -7,8 +7,8 @@ from functools import cached_property
 from cdv_bench.agentspeak.beliefs import Clause, Key, key_of, sourced
 from cdv_bench.agentspeak.shortcuts import Builder, Selector, builder, declines, selector
 from cdv_bench.core.errors import Where
-from cdv_bench.core.terms import TRUE, Operand, Struct, Term, has_functor, show
-from cdv_bench.core.unify import Bindings
+from cdv_bench.terms.terms import TRUE, Operand, Struct, Term, has_functor, show
+from cdv_bench.terms.unify import Bindings
 
 # Functors of code held as terms, so that variables in `{ ... }` are substituted like any other.
 PLAN = "{plan}"  # label, operator, literal, context, body, file, line

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from cdv_bench.agentspeak.arithmetic import CALCULATED, EXACT, FUNCTIONS, bounded
-from cdv_bench.core.sizes import COMPOUND, ground_size, settled_size, variables
-from cdv_bench.core.terms import Operand, Struct, Term, Var
-from cdv_bench.core.unify import SCALARS, Bindings
+from cdv_bench.terms.sizes import COMPOUND, ground_size, settled_size, variables
+from cdv_bench.terms.terms import Operand, Struct, Term, Var
+from cdv_bench.terms.unify import SCALARS, Bindings
 
 # Each gives DECLINED where it cannot answer. See `builder` and `selector`.
 Builder = Callable[[Bindings], Operand]

@@ -14,9 +14,9 @@ from cdv_bench.agentspeak.library.registry import BLOCKED
 from cdv_bench.agentspeak.parser import action_kind
 from cdv_bench.agentspeak.program import BODY, PLAN, RULE, Step, compile_body
 from cdv_bench.agentspeak.shortcuts import DECLINED
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Struct, Term, Var, has_functor, show
-from cdv_bench.core.unify import Bindings, follow, resolve, undo, unify
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import Struct, Term, Var, has_functor, show
+from cdv_bench.terms.unify import Bindings, follow, resolve, undo, unify
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.agent import Agent

@@ -13,7 +13,7 @@ from cdv_bench.agentspeak.library import containers, control, talk  # noqa: F401
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.core.errors import InputError, Runaway, Where, unknown
-from cdv_bench.core.terms import Struct
+from cdv_bench.terms.terms import Struct
 
 DEFAULT_STEPS = 2_000_000  # after this many, the agents are taken to be looping
 ROUND_MS = 0.1  # rounds take time, so that a timeout ends even while other agents are busy

@@ -1,1 +1,1 @@
-"""Running one test, and the loops around that: pool, store, closure, search, mutation."""
+"""Many tests: choosing, running, keeping and resuming them, and checking recordings."""

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.storage.store import Store, StoredTest, key_of
-from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Function, Job, Lost, Pool
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.store.store import Store, StoredTest, key_of
+from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Function, Job, Lost, Pool
 
 if TYPE_CHECKING:
     from cdv_bench.bench import Bench
-    from cdv_bench.campaign.runner import Runner
+    from cdv_bench.run.runner import Runner
 
 # Called with what is being counted, how many there will be, and whether the one just done failed.
 Progress = Callable[[str, int | None, bool], None]

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
-from cdv_bench.campaign.fingerprint import changed_files, fingerprint
-from cdv_bench.campaign.inputs import changed
-from cdv_bench.campaign.loading import bench_inputs, load_bench
-from cdv_bench.campaign.storage.creation import created
-from cdv_bench.campaign.storage.description import Description, describe, describe_simulation
-from cdv_bench.campaign.storage.folder import DATABASE, lock
-from cdv_bench.campaign.storage.header import Header, differences
-from cdv_bench.campaign.storage.input_states import UNSEEN, Inputs, add_inputs, doubt
-from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import Limits, Pool
-from cdv_bench.campaign.workers.pool import LocalPool, usable_cores
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.run.inputs import changed
+from cdv_bench.run.loading import bench_inputs, load_bench
+from cdv_bench.store.creation import created
+from cdv_bench.store.description import Description, describe, describe_simulation
+from cdv_bench.store.fingerprint import changed_files, fingerprint
+from cdv_bench.store.folder import DATABASE, lock
+from cdv_bench.store.header import Header, differences
+from cdv_bench.store.input_states import UNSEEN, Inputs, add_inputs, doubt
+from cdv_bench.store.store import Store
+from cdv_bench.workers.jobs import Limits, Pool
+from cdv_bench.workers.pool import LocalPool, usable_cores
 
 _log = logging.getLogger(__name__)
 _CHANGES_NAMED = 5
@@ -72,7 +72,7 @@ def _pool(header: Header, workers: Workers) -> Pool:
         return LocalPool(header.setup, size, workers.limits)
     if workers.jobs:
         raise InputError("give --jobs or --cluster, not both: a cluster uses all its workers")
-    from cdv_bench.campaign.workers.cluster import ClusterPool
+    from cdv_bench.workers.cluster import ClusterPool
 
     return ClusterPool(workers.cluster, header.setup, workers.limits)
 

@@ -9,9 +9,6 @@ from pathlib import Path
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.storage.header import Header
-from cdv_bench.campaign.words import Hearing, doubtful_words
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.blame import blaming
@@ -26,6 +23,9 @@ from cdv_bench.ros.bags.reader import Bag
 from cdv_bench.ros.bags.signal_map import Entry, read_map
 from cdv_bench.ros.bags.storage.sqlite import logs_of
 from cdv_bench.ros.bags.subject import Subject
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.run.words import Hearing, doubtful_words
+from cdv_bench.store.header import Header
 
 _NAMES_SHOWN = 4
 _ADVICE = "Say where they are with --map, or use --leave-out."

@@ -8,12 +8,12 @@ from math import inf
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.recordings import Audit, Terms
-from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.bags.layout import TIMEOUT
 from cdv_bench.ros.live import ERROR, OK, STALE, WARN, LiveGraph, Status
+from cdv_bench.run.result import Error, TestResult
 
 _POLL = 0.02
 _SCAN_PERIOD = 0.1

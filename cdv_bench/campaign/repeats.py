@@ -1,8 +1,8 @@
 """Holding each replay against the stored test. The section `unrepeated` lists those that differ."""
 
 from cdv_bench.campaign.campaign import Campaign, result_of, run_test, was_lost
-from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.storage.store import Store
+from cdv_bench.run.result import TestResult
+from cdv_bench.store.store import Store
 
 SECTION = "unrepeated"
 

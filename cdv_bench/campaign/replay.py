@@ -6,21 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cdv_bench.campaign.campaign import Campaign, scenario_key, was_lost
-from cdv_bench.campaign.fingerprint import changed_files
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.opening import changed_inputs
 from cdv_bench.campaign.repeats import compare
-from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.shrink.section import SECTION as SHRUNK, Shrunk
-from cdv_bench.campaign.storage.folder import DATABASE
-from cdv_bench.campaign.storage.header import Header, differences
-from cdv_bench.campaign.storage.input_states import doubt
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.run.loading import load_bench
+from cdv_bench.run.result import TestResult
+from cdv_bench.store.fingerprint import changed_files
+from cdv_bench.store.folder import DATABASE
+from cdv_bench.store.header import Header, differences
+from cdv_bench.store.input_states import doubt
+from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk
+from cdv_bench.store.store import Store
 
 if TYPE_CHECKING:
-    from cdv_bench.campaign.runner import Runner
+    from cdv_bench.run.runner import Runner
 
 
 def checked(saved: Scenario, setup: Setup, file: Path) -> Scenario:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.replay import checked
-from cdv_bench.campaign.storage.header import Header
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.streams import scenarios
+from cdv_bench.run.loading import load_bench
+from cdv_bench.store.header import Header
 
 
 class Selection(NamedTuple):
@@ -113,7 +113,7 @@ def saved_scenarios(path: Path, setup: Setup) -> list[Scenario]:
 def _directed(header: Header, tests: int | None, beliefs: list[str]) -> Selection:
     if header.shard:
         raise InputError("--generator directed learns from every test, so it cannot take --shard")
-    from cdv_bench.campaign.directed.loop import run_directed
+    from cdv_bench.explore.directed.loop import run_directed
 
     def run(campaign: Campaign) -> None:
         run_directed(

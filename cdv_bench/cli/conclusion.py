@@ -2,10 +2,10 @@
 
 import typer
 
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.markdown import markdown
 from cdv_bench.report.terminal import show
 from cdv_bench.report.write import write_reports
+from cdv_bench.store.store import Store
 
 
 def conclude(store: Store, as_markdown: bool = False) -> None:

@@ -101,7 +101,7 @@ class SetupOptions:
 
     def over(self, saved: "Setup") -> "Setup":
         """A saved setup, with whatever the options override."""
-        from cdv_bench.campaign.loading import complete
+        from cdv_bench.run.loading import complete
 
         given = {
             "world": self.world and self.world.lower(),
@@ -186,7 +186,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             for name, group in groups.items()
         }
         if any(isinstance(each, WorkerOptions) and not each.cluster for each in gathered.values()):
-            from cdv_bench.campaign.workers.child import start_spare
+            from cdv_bench.workers.child import start_spare
 
             start_spare()
         command(**values, **gathered)

@@ -7,11 +7,11 @@ from contextlib import closing, contextmanager
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.campaign.evidence.gathering import gather
 from cdv_bench.campaign.opening import Workers, open_campaign
-from cdv_bench.campaign.storage.header import Header
-from cdv_bench.campaign.workers.jobs import Limits
 from cdv_bench.cli.conclusion import conclude
 from cdv_bench.cli.options import OutputOptions, WorkerOptions
 from cdv_bench.cli.progress import ProgressDisplay
+from cdv_bench.store.header import Header
+from cdv_bench.workers.jobs import Limits
 
 # Reports of a whole night's tests take longer than anyone who pressed Ctrl-C will wait.
 _REPORTED_IN_HASTE = 1500

@@ -1,1 +1,1 @@
-"""Time, messages, traces, terms and errors: what every other layer stands on."""
+"""Time, messages, traces and errors: what every other layer stands on."""

@@ -10,8 +10,8 @@ import mujoco
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.model import Joint
 from cdv_bench.engines.plant import LAG_STEPS, Plant
+from cdv_bench.scene.model import Joint
 
 _FASTEST = 10.0  # rad/s or m/s: a target that is quicker has jumped, whatever its joint's rating
 _SHARE = 0.5  # of the spare effort; the rest is for the other joints' reactions

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.pose import Pose
+from cdv_bench.scene.pose import Pose
 
 
 def _turn_rates() -> Floats:

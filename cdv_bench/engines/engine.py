@@ -10,7 +10,7 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.engines.brakes import Brakes
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import Body
-from cdv_bench.engines.pose import Pose
+from cdv_bench.scene.pose import Pose
 
 _STATE = mujoco.mjtState
 CONTROL = int(_STATE.mjSTATE_CTRL) | int(_STATE.mjSTATE_MOCAP_POS) | int(_STATE.mjSTATE_MOCAP_QUAT)

@@ -11,9 +11,7 @@ import numpy as np
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.elements import add
 from cdv_bench.engines.mjcf import Mjcf
-from cdv_bench.engines.model import Link
 from cdv_bench.engines.plant import Body, Plant, check_meshes
 from cdv_bench.engines.probes import (
     DistanceProbe,
@@ -23,8 +21,10 @@ from cdv_bench.engines.probes import (
     SpeedProbe,
     VelocityProbe,
 )
-from cdv_bench.engines.solids import is_usable, measured
 from cdv_bench.engines.speeds import Cloud, Fastest, clouds, motion_columns
+from cdv_bench.scene.elements import add
+from cdv_bench.scene.model import Link
+from cdv_bench.scene.solids import is_usable, measured
 
 # Left alone, MuJoCo also writes its warnings to a file in the working folder.
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))

@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element, tostring
 import mujoco
 
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.engines.elements import TENSOR, add
-from cdv_bench.engines.model import Shape
 from cdv_bench.engines.motors import add_motors, holding_friction, tune_motors
 from cdv_bench.engines.plant import Body, Plant
+from cdv_bench.scene.elements import TENSOR, add
+from cdv_bench.scene.model import Shape
 
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
 _ALL = 2**31 - 1

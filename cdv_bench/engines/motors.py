@@ -14,8 +14,8 @@ import mujoco
 import numpy as np
 from mujoco import mj_fwdActuation
 
-from cdv_bench.engines.elements import add
 from cdv_bench.engines.plant import LAG_STEPS, Plant
+from cdv_bench.scene.elements import add
 
 # Actuators only work out the demands, which is quicker than NumPy. Through this gear they push
 # nothing, and a power of two costs no precision.

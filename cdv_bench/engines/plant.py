@@ -10,10 +10,10 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.drives import Drive, JointDrive
-from cdv_bench.engines.model import Inertial, Joint, Link, Model, Shape
-from cdv_bench.engines.pose import ORIGIN, Pose
-from cdv_bench.engines.scene import Scene
-from cdv_bench.engines.wheels import wheels
+from cdv_bench.scene.model import Inertial, Joint, Link, Model, Shape
+from cdv_bench.scene.pose import ORIGIN, Pose
+from cdv_bench.scene.scene import Scene
+from cdv_bench.scene.wheels import wheels
 
 # A position servo demands the speed that would close its error in this many steps. Any fewer, and
 # a joint at its rated speed has too little room to halt in.

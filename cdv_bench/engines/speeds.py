@@ -8,11 +8,11 @@ import mujoco
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.model import Link, Model
 from cdv_bench.engines.plant import Body, Plant
-from cdv_bench.engines.pose import Pose
 from cdv_bench.engines.probes import PoseProbe, SpeedProbe, VelocityProbe
-from cdv_bench.engines.solids import measured, outline
+from cdv_bench.scene.model import Link, Model
+from cdv_bench.scene.pose import Pose
+from cdv_bench.scene.solids import measured, outline
 
 _ALIGNED = 0.9  # the cosine within which an axis is upright; cambered wheels lean a little
 _ROUND = 0.85  # a wheel's least reach from its axle over its greatest; a square has 0.71

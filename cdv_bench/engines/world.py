@@ -13,13 +13,13 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.engines import ENGINES
 from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
-from cdv_bench.engines.embedded import MujocoEngine
 from cdv_bench.engines.engine import Engine
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan
-from cdv_bench.engines.scene import Scene
+from cdv_bench.scene.scene import Scene
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together
 _NOISE = 1e-9  # m/s and rad/s: a gain in speed over one step that is only the solver's rounding

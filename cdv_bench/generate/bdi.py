@@ -15,13 +15,13 @@ from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import Plan, Program
 from cdv_bench.agentspeak.system import System
 from cdv_bench.core.errors import InputError, Where, caller, unknown
-from cdv_bench.core.terms import Struct, show, text_of
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Alphabet
 from cdv_bench.generate.domains import Choice, Domain, Value
 from cdv_bench.generate.draws import Constraint, Draws, Values, describe
 from cdv_bench.generate.scenario import MAX_STEPS
 from cdv_bench.generate.seeds import SEED_LIMIT, derive, stream
+from cdv_bench.terms.terms import Struct, show, text_of
 
 _WORD = re.compile(r"-?\d+(?:\.\d+)?|\w+")
 _NEGATED = re.compile(r"\s*not\s+(.*)", re.IGNORECASE | re.DOTALL)

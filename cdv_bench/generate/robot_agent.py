@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from cdv_bench.core.terms import Struct, show
 from cdv_bench.cover.states import Machines
+from cdv_bench.terms.terms import Struct, show
 
 _HEADER = """\
 // A starting point, derived from the state machine {name}.

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from cdv_bench.campaign.result import TestResult
 from cdv_bench.cover.source import FileCoverage, ParsedSource
 from cdv_bench.report.wording import some
+from cdv_bench.run.result import TestResult
 
 Arc = tuple[int, int]
 

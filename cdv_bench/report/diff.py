@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cdv_bench.campaign.storage.header import differences
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.report.blocks import Cell, Table, Tone
 from cdv_bench.report.code import FileTally
 from cdv_bench.report.summary import FAILED, HELD, Summary
 from cdv_bench.report.wording import quantity, share, some
+from cdv_bench.store.header import differences
+from cdv_bench.store.store import Store
 
 
 class Change(NamedTuple):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cdv_bench.campaign.causes import Cause
-from cdv_bench.campaign.shrink.section import SECTION, Shrunk
 from cdv_bench.report.blocks import Listing
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import Row
 from cdv_bench.report.wording import counted, moment, replay_command, some
+from cdv_bench.store.causes import Cause
+from cdv_bench.store.sections.shrunk import SECTION, Shrunk
 
 _TRACEBACK_LINES = 12
 

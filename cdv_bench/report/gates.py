@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from cdv_bench.campaign.storage.description import Description
-from cdv_bench.campaign.storage.header import Header
 from cdv_bench.report.tally import RequirementTally, Tally
 from cdv_bench.report.wording import counted, some
+from cdv_bench.store.description import Description
+from cdv_bench.store.header import Header
 
 # The others (`replay`, `shrink`, `script`...) are asked about given tests, not about the bench.
 _MUST_DECIDE = ("run", "search", "check", "monitor", "merge")

@@ -1,7 +1,7 @@
 """State machine coverage over a campaign."""
 
-from cdv_bench.campaign.result import TestResult
 from cdv_bench.cover.states import Machines, merge_machines
+from cdv_bench.run.result import TestResult
 
 
 class MachineTally:

@@ -10,8 +10,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from cdv_bench.campaign.evidence.section import in_turn
-from cdv_bench.campaign.storage.description import RequirementInfo
 from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report import wording
 from cdv_bench.report.blocks import Curves, Listing, Table
@@ -21,6 +19,8 @@ from cdv_bench.report.heatmap import heat_map
 from cdv_bench.report.listing import annotated
 from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.tally import Row
+from cdv_bench.store.description import RequirementInfo
+from cdv_bench.store.sections.evidence import in_turn
 
 # These bound the page's size. summary.json has every test and every bin.
 MOST = {"failures": 100, "tests": 20_000, "squares": 4096, "lines": 4000, "rows": 500}

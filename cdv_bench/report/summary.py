@@ -4,10 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from cdv_bench.campaign.evidence.section import SECTION as EVIDENCE
 from cdv_bench.campaign.repeats import SECTION as UNREPEATED
-from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS
 from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally
@@ -16,6 +13,9 @@ from cdv_bench.report.machines import MachineTally
 from cdv_bench.report.sections import read_sections
 from cdv_bench.report.tally import Row, Tally
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
+from cdv_bench.store.sections.evidence import SECTION as EVIDENCE
+from cdv_bench.store.store import Store
+from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS
 
 HELD, FAILED, INTERRUPTED = 0, 1, 130
 DISCLAIMER = (

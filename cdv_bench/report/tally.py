@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cdv_bench.campaign.causes import Cause, causes
-from cdv_bench.campaign.result import Error, TestResult
-from cdv_bench.campaign.storage.description import Description, PointInfo, RequirementInfo
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.blocks import Tone
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.store.causes import Cause, causes
+from cdv_bench.store.description import Description, PointInfo, RequirementInfo
 
 _DECISIVE = ("passed", "failed")
 

@@ -1,13 +1,13 @@
 """Writes every report of a results folder."""
 
-from cdv_bench.campaign.storage.folder import write_whole
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.cobertura import cobertura
 from cdv_bench.report.junit import junit
 from cdv_bench.report.markdown import markdown
 from cdv_bench.report.page import page
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.summary_json import summary_json
+from cdv_bench.store.folder import write_whole
+from cdv_bench.store.store import Store
 
 
 def write_reports(store: Store) -> Summary:

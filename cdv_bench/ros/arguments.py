@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from cdv_bench.attach.controller import Controller
 from cdv_bench.core.errors import InputError
-from cdv_bench.drive.controller import Controller
 
 _json = partial(json.dumps, ensure_ascii=False)
 

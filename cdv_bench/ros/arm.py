@@ -14,11 +14,9 @@ import numpy as np
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import CONTROLLER, Floats
-from cdv_bench.drive.commands import MALFORMED, refuse
-from cdv_bench.drive.part import Part
-from cdv_bench.drive.servos import ForwardPositionServo, JointServo
-from cdv_bench.drive.stage import Stage
-from cdv_bench.drive.trajectory_servo import (
+from cdv_bench.parts.commands import MALFORMED, refuse
+from cdv_bench.parts.servos import ForwardPositionServo, JointServo
+from cdv_bench.parts.trajectory_servo import (
     GOAL_TOLERANCE_VIOLATED,
     INVALID_GOAL,
     PATH_TOLERANCE_VIOLATED,
@@ -26,6 +24,8 @@ from cdv_bench.drive.trajectory_servo import (
     Tolerances,
     TrajectoryServo,
 )
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Stage
 
 if TYPE_CHECKING:
     from cdv_bench.ros.goals import ServedGoal

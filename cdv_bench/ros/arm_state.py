@@ -8,10 +8,10 @@ from typing import Any
 from cdv_bench.check.geometry import joint
 from cdv_bench.core.channel import Qos
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.drive.part import Part
-from cdv_bench.drive.stage import Stage
-from cdv_bench.engines.model import Joint, Link, Model
-from cdv_bench.engines.pose import Pose
+from cdv_bench.scene.model import Joint, Link, Model
+from cdv_bench.scene.pose import Pose
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Stage
 
 _LATCHED = Qos(latched=True, depth=1)
 

@@ -12,8 +12,8 @@ from concurrent.futures import Future
 from functools import wraps
 from typing import Any, NamedTuple
 
+from cdv_bench.attach.patching import Patch
 from cdv_bench.core.errors import ControllerError, is_programs_own
-from cdv_bench.drive.patching import Patch
 
 # Seconds. A node that polls with `spin_once` is still alive if it has done so this recently.
 _SPUN_LATELY = 1.0

@@ -11,7 +11,7 @@ from typing import Any
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.isolation import LAUNCH_PID, LENT_DOMAIN, isolate
-from cdv_bench.ros.process import keeper
+from cdv_bench.ros.process import supervisor
 
 
 def bench_action(*arguments: object, env: Mapping[str, str] = {}, final: bool = False) -> Any:
@@ -68,7 +68,7 @@ def kept(command: Sequence[str]) -> list[str]:
 
     A launch signals only the process that it started, and `ros2 run` passes no signal on.
     """
-    return [sys.executable, "-IS", keeper.__file__, "-", json.dumps([list(command)])]
+    return [sys.executable, "-IS", supervisor.__file__, "-", json.dumps([list(command)])]
 
 
 def _end_launch(event: Any, context: Any) -> Any:

@@ -1,9 +1,9 @@
 """Parts of a bench that concern the ROS graph."""
 
-from cdv_bench.drive.faults import amount_text
-from cdv_bench.drive.part import Drawn, Part
-from cdv_bench.drive.stage import Stage
 from cdv_bench.generate.domains import Choice, Domain
+from cdv_bench.parts.faults import amount_text
+from cdv_bench.sim.part import Drawn, Part
+from cdv_bench.sim.stage import Stage
 
 DISCOVERY = "discovery_delay"
 

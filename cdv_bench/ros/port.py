@@ -7,10 +7,10 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
+from cdv_bench.attach.port import Port
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, nanos, refuse
 from cdv_bench.core.errors import CdvError, ControllerError, caller, unknown
-from cdv_bench.drive.port import Port
 from cdv_bench.ros.interfaces import channel_type
 from cdv_bench.ros.messages import channel_decoder, channel_encoder
 from cdv_bench.ros.qos import profile

@@ -9,8 +9,8 @@ from typing import Any
 
 from cdv_bench.core.errors import InputError, Where, caller
 from cdv_bench.core.trace import BENCH, CONTROLLER
-from cdv_bench.drive.stage import Stage
 from cdv_bench.generate.actions import Action
+from cdv_bench.sim.stage import Stage
 
 
 def peer_of(stage: Stage, where: Where | None = None) -> Any:

@@ -41,7 +41,7 @@ NEEDS = (
     Need(
         "MuJoCo",
         "every campaign",
-        "import mujoco; from cdv_bench.engines.scene import load_scene, shipped; "
+        "import mujoco; from cdv_bench.scene.scene import load_scene, shipped; "
         "load_scene(shipped('worlds/table.sdf')); print(mujoco.__version__)",
         "Install cdv_bench again with pip, which brings MuJoCo and the models.",
         essential=True,

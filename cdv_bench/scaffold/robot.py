@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import hypot
 
-from cdv_bench.engines.model import Joint, Link, Model
-from cdv_bench.engines.scene import visible
-from cdv_bench.engines.wheels import Wheelbase, wheels
+from cdv_bench.scene.model import Joint, Link, Model
+from cdv_bench.scene.scene import visible
+from cdv_bench.scene.wheels import Wheelbase, wheels
 
 GRIPPER_WORDS = re.compile("gripper|finger|knuckle|jaw|hand_controller", re.IGNORECASE)
 _SCANNER_WORDS = re.compile("laser|lidar|scan", re.IGNORECASE)

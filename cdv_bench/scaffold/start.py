@@ -11,11 +11,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import read_text
-from cdv_bench.engines.model import Model
-from cdv_bench.engines.sdf import read_model
 from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.survey import survey
 from cdv_bench.scaffold.wiring import Wiring, quoted
+from cdv_bench.scene.model import Model
+from cdv_bench.scene.sdf import read_model
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SAMPLE = "arm.urdf"

@@ -3,23 +3,23 @@
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cdv_bench.attach.controller import Controller
 from cdv_bench.bench import Bench
-from cdv_bench.campaign.loading import complete
-from cdv_bench.campaign.workers.jobs import Limits
-from cdv_bench.campaign.workers.pool import LocalPool
 from cdv_bench.check.patterns import always
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.sources import now
 from cdv_bench.core.blame import users_line
 from cdv_bench.core.errors import BenchError, InputError, Where, is_framework
 from cdv_bench.core.files import shipped
-from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.part import Part
-from cdv_bench.drive.stage import Stage
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.run.loading import complete
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Stage
+from cdv_bench.workers.jobs import Limits
+from cdv_bench.workers.pool import LocalPool
 
 if TYPE_CHECKING:
-    from cdv_bench.campaign.runner import Runner
+    from cdv_bench.run.runner import Runner
 
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
 _SECONDS, _PERIOD = 3.0, 0.01

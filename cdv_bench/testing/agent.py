@@ -17,9 +17,9 @@ from cdv_bench.agentspeak.program import PlanLibrary
 from cdv_bench.agentspeak.system import ROUND_MS, System
 from cdv_bench.core.clock import NEVER, Wakeup, nanos
 from cdv_bench.core.errors import caller
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Struct, to_value
-from cdv_bench.core.unify import rename
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import Struct, to_value
+from cdv_bench.terms.unify import rename
 from cdv_bench.testing.conversation import TERM
 from cdv_bench.testing.lab import Lab
 from cdv_bench.testing.subject import Description, Subject

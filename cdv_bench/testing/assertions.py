@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any, Self, overload
 
 from cdv_bench.check.matching import ANY, matches
-from cdv_bench.core.terms import Struct
+from cdv_bench.terms.terms import Struct
 from cdv_bench.testing.conversation import TERM, Message, wanted_text
 from cdv_bench.testing.subject import Subject
 

@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element, parse
 
 import pytest
 
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.core.errors import CdvError, caller
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.loading import load_bench
 
 WHOLE = "campaign"
 _FAILURES_SHOWN = 3

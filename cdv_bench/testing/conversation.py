@@ -6,8 +6,8 @@ from typing import Any
 
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.check.matching import ANY, matches
-from cdv_bench.core.terms import show
-from cdv_bench.core.unify import match
+from cdv_bench.terms.terms import show
+from cdv_bench.terms.unify import match
 
 TERM = "term"
 _SHOWN = 60

@@ -6,14 +6,14 @@ from typing import Any
 
 import smach
 
+from cdv_bench.attach import wall_time
+from cdv_bench.attach.bus_port import BusPort
+from cdv_bench.attach.patching import applied
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
-from cdv_bench.drive import wall_time
-from cdv_bench.drive.bus_port import BusPort
-from cdv_bench.drive.patching import applied
 from cdv_bench.ros.lockstep.process import Host, Process
 from cdv_bench.testing.lab import Lab
 from cdv_bench.testing.subject import Description, Subject

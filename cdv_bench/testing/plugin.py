@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix.lower() not in (".otml", ".idx"):
         return None
-    from cdv_bench.testing.otml.collection import collect
+    from cdv_bench.otml.collection import collect
 
     return collect(file_path, parent)
 

@@ -7,7 +7,7 @@ import pytest
 from agentspeak.running import body, said, start
 
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.terms import Struct
+from cdv_bench.terms.terms import Struct
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_loop_on_chance_is_no_busy_wait():
 def test_what_cannot_run_is_an_error_with_its_line(plans, cause, monkeypatch):
     monkeypatch.setattr("cdv_bench.agentspeak.logic.MAX_INFERENCES", 1000)
     monkeypatch.setattr("cdv_bench.agentspeak.logic.MAX_PROOF_DEPTH", 500)
-    monkeypatch.setattr("cdv_bench.core.sizes.MAX_SIZE", 100_000)
+    monkeypatch.setattr("cdv_bench.terms.sizes.MAX_SIZE", 100_000)
     monkeypatch.setattr("cdv_bench.agentspeak.intention.MAX_DEPTH", 1000)
     with pytest.raises(InputError, match=f"a.asl:2: .*{cause}"):
         start("!g.\n" + plans)[0].run()

@@ -5,11 +5,11 @@ import pytest
 
 from cdv_bench.campaign.campaign import result_of, scenario_key
 from cdv_bench.campaign.opening import open_campaign
-from cdv_bench.campaign.result import TestResult
-from cdv_bench.campaign.storage.header import Header
-from cdv_bench.campaign.storage.store import Store, StoredTest
-from cdv_bench.campaign.workers.jobs import Lost
 from cdv_bench.core.errors import InputError
+from cdv_bench.run.result import TestResult
+from cdv_bench.store.header import Header
+from cdv_bench.store.store import Store, StoredTest
+from cdv_bench.workers.jobs import Lost
 
 
 def loop(campaign, rounds):

@@ -17,7 +17,7 @@ TESTS = {
 # Workers all have one hash seed, so this runs the tests without them.
 BACKWARDS = """
 import json, sys
-from cdv_bench.campaign.runner import Runner
+from cdv_bench.run.runner import Runner
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
 runner = Runner(Setup(bench="table", world=sys.argv[1]))

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, strategies as st
 
 from cdv_bench.campaign.evidence.plots import events, thinned
-from cdv_bench.campaign.evidence.section import in_turn
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Event, Trace
+from cdv_bench.store.sections.evidence import in_turn
 
 TIMES = np.arange(30_000) / 100
 

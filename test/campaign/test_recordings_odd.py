@@ -10,12 +10,12 @@ from ros.bags.robot_shift import BENCH, GOOD, MAP, check, unpassed, words
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.recordings import Terms, bags_in, check_bag
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.reader import Bag
+from cdv_bench.run.loading import load_bench
 
 
 def judged(path):

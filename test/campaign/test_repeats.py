@@ -5,8 +5,8 @@ import pytest
 from outcomes import summary_of
 
 from cdv_bench.campaign.repeats import SECTION
-from cdv_bench.campaign.shrink.loop import shrink_failures
-from cdv_bench.campaign.storage.store import Store
+from cdv_bench.explore.shrink.loop import shrink_failures
+from cdv_bench.store.store import Store
 
 # Each test that a worker runs is answered a little later than the one before.
 DRIFTING = """

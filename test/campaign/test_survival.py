@@ -9,7 +9,7 @@ import psutil
 import pytest
 from outcomes import eventually
 
-from cdv_bench.campaign.storage.store import Store
+from cdv_bench.store.store import Store
 
 TESTS = 600
 RUN = ("run", doorbells.BENCH, "--controller", "tired", "--generator", "random", "--tests", TESTS)

@@ -4,8 +4,8 @@ from table_operator import ENGINES
 
 from cdv_bench.engines.drives import JointDrive
 from cdv_bench.engines.probes import JointProbe
-from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
 
 BOOM = """<robot name="boom"><link name="post"/>
   <link name="boom"><inertial><origin xyz="0.5 0 0"/><mass value="10"/></inertial></link>

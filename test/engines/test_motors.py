@@ -9,8 +9,8 @@ from table_operator import ENGINES, STEP
 
 from cdv_bench.engines.drives import JointDrive
 from cdv_bench.engines.probes import JointProbe, VelocityProbe
-from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
 
 JOINTS = ("pan", "lift", "wrist")
 LIGHT, HEAVY = 0.3, 20.0  # kg, of the boom

@@ -8,14 +8,14 @@ from cdv_bench.check.geometry import frame
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import shipped
 from cdv_bench.engines.drives import JointDrive, Puppet
-from cdv_bench.engines.model import Shape
 from cdv_bench.engines.plant import Plant
-from cdv_bench.engines.pose import Pose
 from cdv_bench.engines.probes import SpeedProbe
-from cdv_bench.engines.scene import load_scene
-from cdv_bench.engines.solids import outline
 from cdv_bench.engines.speeds import Cloud, Fastest, clouds
 from cdv_bench.engines.world import World
+from cdv_bench.scene.model import Shape
+from cdv_bench.scene.pose import Pose
+from cdv_bench.scene.scene import load_scene
+from cdv_bench.scene.solids import outline
 
 
 def settled(path, engine, velocities, *signals):

@@ -7,8 +7,8 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import shipped
 from cdv_bench.engines.drives import JointDrive, Puppet
 from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe
-from cdv_bench.engines.scene import load_scene
 from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
 
 
 @pytest.fixture(params=ENGINES)

@@ -16,7 +16,6 @@ from launch_testing.markers import keep_alive
 from outcomes import eventually
 
 from cdv_bench import shipped
-from cdv_bench.campaign.loading import complete, load_bench
 from cdv_bench.core.channel import Qos
 from cdv_bench.engines.gazebo.server import installed_release
 from cdv_bench.generate.abstract import AbstractTest
@@ -24,6 +23,7 @@ from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
 from cdv_bench.ros.interfaces import interface
 from cdv_bench.ros.qos import profile
+from cdv_bench.run.loading import complete, load_bench
 
 if not (installed_release() or os.environ.get("CDV_GAZEBO_PYTHON")):
     pytest.skip("not installed: Gazebo's Python bindings", allow_module_level=True)

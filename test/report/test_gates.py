@@ -6,17 +6,17 @@ import doorbells
 import pytest
 from stored import SETUP, broken, description, judged, reported, result
 
-from cdv_bench.campaign.result import Error, TestResult
 from cdv_bench.campaign.selection import select
-from cdv_bench.campaign.storage.description import RequirementInfo
-from cdv_bench.campaign.storage.header import Header
-from cdv_bench.campaign.storage.merge import merged_header
-from cdv_bench.campaign.storage.store import Store, StoredTest
 from cdv_bench.check.verdict import combined
 from cdv_bench.cover.judge import Findings
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.report.diff import Comparison
 from cdv_bench.report.write import write_reports
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.store.description import RequirementInfo
+from cdv_bench.store.header import Header
+from cdv_bench.store.merge import merged_header
+from cdv_bench.store.store import Store, StoredTest
 
 PAIR = description(requirements=[RequirementInfo(id="R1", text="", sentences=["slow", "still"])])
 BAGS = description(simulated=False)

@@ -2,11 +2,11 @@ from itertools import combinations, product
 
 from hypothesis import given, strategies as st
 
-from cdv_bench.campaign.storage.description import PointInfo
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.report.diagram import lay_out
 from cdv_bench.report.heatmap import heat_map
 from cdv_bench.report.tally import PointTally
+from cdv_bench.store.description import PointInfo
 
 STATES = st.sampled_from("ABCDE")
 

@@ -5,7 +5,7 @@ from browser import chromium, visit
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from stored import broken, reported, reported_with_markup, result
 
-from cdv_bench.campaign.evidence.section import MOST_BYTES
+from cdv_bench.store.sections.evidence import MOST_BYTES
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import json
 import pytest
 from stored import FAR, JAMS, broken, description, judged, reported, result
 
-from cdv_bench.campaign.storage.description import RequirementInfo
+from cdv_bench.store.description import RequirementInfo
 
 SILENT = [result("a", r2="not_checked"), result("b", r2="inconclusive")]
 TYPO = {"voice 'raedy'": "ready"}

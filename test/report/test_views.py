@@ -5,9 +5,9 @@ import pytest
 from markdown_it import MarkdownIt
 from stored import MARKUP, broken, reported, reported_with_markup, result
 
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.terminal import show
 from cdv_bench.report.write import write_reports
+from cdv_bench.store.store import Store
 
 SHRUNK = {
     "test": "b",

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cdv_bench.campaign.runner import Runner
-from cdv_bench.engines.pose import ORIGIN, Pose
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.runner import Runner
+from cdv_bench.scene.pose import ORIGIN, Pose
 
 pytestmark = pytest.mark.ros
 BENCH = Path(__file__).with_name("arm") / "arm_bench.py"

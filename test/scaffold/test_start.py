@@ -5,15 +5,15 @@ import sys
 import pytest
 
 from cdv_bench import shipped
-from cdv_bench.campaign.loading import load_bench
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.core.errors import InputError
-from cdv_bench.engines.sdf import read_model
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.run.loading import load_bench
+from cdv_bench.run.runner import Runner
 from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.start import start
 from cdv_bench.scaffold.survey import Connection
 from cdv_bench.scaffold.wiring import Wiring
+from cdv_bench.scene.sdf import read_model
 
 ARM, COURIER = shipped("models/bert2/bert2.urdf"), shipped("models/courier/courier.urdf")
 SLIDE = """<robot name="slide" xmlns:xacro="http://www.ros.org/wiki/xacro">

@@ -8,8 +8,8 @@ import pytest
 import smach
 
 from cdv_bench import Channel, assert_that
+from cdv_bench.attach.wall_time import WALL_START
 from cdv_bench.core.errors import InputError
-from cdv_bench.drive.wall_time import WALL_START
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHOP = """

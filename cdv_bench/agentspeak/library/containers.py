@@ -10,8 +10,8 @@ from typing import Any
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Container, rank
 from cdv_bench.agentspeak.library.registry import Run, action, bind_each
-from cdv_bench.core.terms import Operand, Struct, Term, Var, show
-from cdv_bench.core.unify import Bindings, rename, unify
+from cdv_bench.terms.terms import Operand, Struct, Term, Var, show
+from cdv_bench.terms.unify import Bindings, rename, unify
 
 
 class TermSet(Container):

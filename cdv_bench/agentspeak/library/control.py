@@ -12,8 +12,8 @@ from cdv_bench.agentspeak.library.mental import as_plan
 from cdv_bench.agentspeak.library.registry import BLOCKED, action, bind_each
 from cdv_bench.agentspeak.logic import MAX_INFERENCES
 from cdv_bench.agentspeak.program import PLAN
-from cdv_bench.core.terms import Operand, Struct, Term, has_functor, show
-from cdv_bench.core.unify import Bindings, match, rename, unify
+from cdv_bench.terms.terms import Operand, Struct, Term, has_functor, show
+from cdv_bench.terms.unify import Bindings, match, rename, unify
 
 _MILLISECONDS = {"s": 1e3, "m": 6e4, "h": 3.6e6, "d": 8.64e7}
 _EPOCH = datetime(2000, 1, 1)

@@ -10,8 +10,8 @@ from cdv_bench.agentspeak.library.registry import action, bind_each, function, l
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.agentspeak.program import BODY, RULE
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import (
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import (
     OPEN_LIST,
     Operand,
     Struct,
@@ -22,7 +22,7 @@ from cdv_bench.core.terms import (
     show,
     text_of,
 )
-from cdv_bench.core.unify import Bindings, match, rename, unify
+from cdv_bench.terms.unify import Bindings, match, rename, unify
 
 # In the order in which `.type` gives them.
 _KINDS: dict[str, Callable[[Operand], bool]] = {

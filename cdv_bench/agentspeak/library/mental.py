@@ -11,8 +11,8 @@ from cdv_bench.agentspeak.loading import parse_program
 from cdv_bench.agentspeak.parser import PlanParser
 from cdv_bench.agentspeak.program import PLAN, RULE, Plan, PlanLibrary
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.terms import FALSE, TRUE, Operand, Struct, Term, has_functor, text_of
-from cdv_bench.core.unify import Bindings, match, rename, unify
+from cdv_bench.terms.terms import FALSE, TRUE, Operand, Struct, Term, has_functor, text_of
+from cdv_bench.terms.unify import Bindings, match, rename, unify
 
 
 def _solutions(agent: Agent, bindings: Bindings, template: Term, query: Term) -> list[Term]:

@@ -8,9 +8,9 @@ from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.logic import Reasoner
 from cdv_bench.agentspeak.shortcuts import DECLINED
 from cdv_bench.core.errors import Runaway, unknown
-from cdv_bench.core.sizes import MAX_SIZE
-from cdv_bench.core.terms import Operand, Struct, Term, to_term
-from cdv_bench.core.unify import Bindings, resolve, undo, unify
+from cdv_bench.terms.sizes import MAX_SIZE
+from cdv_bench.terms.terms import Operand, Struct, Term, to_term
+from cdv_bench.terms.unify import Bindings, resolve, undo, unify
 
 if TYPE_CHECKING:
     from cdv_bench.agentspeak.agent import Agent

@@ -14,8 +14,8 @@ from cdv_bench.agentspeak.library.registry import BLOCKED, action, limited
 from cdv_bench.agentspeak.loading import load_program
 from cdv_bench.agentspeak.messages import Message
 from cdv_bench.agentspeak.program import Program
-from cdv_bench.core.terms import FALSE, Operand, Struct, Term, Var, text_of
-from cdv_bench.core.unify import Bindings, rename, unify
+from cdv_bench.terms.terms import FALSE, Operand, Struct, Term, Var, text_of
+from cdv_bench.terms.unify import Bindings, rename, unify
 
 MAX_AGENTS = 10_000  # stops agents that create each other without end
 

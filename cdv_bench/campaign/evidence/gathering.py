@@ -8,22 +8,22 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.causes import causes
-from cdv_bench.campaign.evidence.section import (
+from cdv_bench.campaign.repeats import compare, spot_check
+from cdv_bench.generate.scenario import Scenario
+from cdv_bench.store.causes import causes
+from cdv_bench.store.sections.evidence import (
     MOST_BYTES,
     MOST_PACED_REPLAYS,
     MOST_REPLAYS,
     SECTION,
     in_turn,
 )
-from cdv_bench.campaign.repeats import compare, spot_check
-from cdv_bench.campaign.shrink.section import SECTION as SHRUNK, Shrunk
-from cdv_bench.campaign.storage.store import Store
-from cdv_bench.campaign.workers.jobs import NOT_THE_CONTROLLERS, Lost
-from cdv_bench.generate.scenario import Scenario
+from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk
+from cdv_bench.store.store import Store
+from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
 
 if TYPE_CHECKING:
-    from cdv_bench.campaign.runner import Runner
+    from cdv_bench.run.runner import Runner
 
 _BEFORE, _AFTER = 8.0, 3.0  # the seconds around a failure that are kept in most detail
 

@@ -9,11 +9,11 @@ from cdv_bench.campaign.evidence.plots import Window, sampled
 from cdv_bench.check.geometry import frame
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Floats, Trace
-from cdv_bench.drive.part import Part
-from cdv_bench.drive.stage import Stage
-from cdv_bench.engines.model import Shape
 from cdv_bench.engines.probes import PoseProbe
-from cdv_bench.engines.scene import Scene
+from cdv_bench.scene.model import Shape
+from cdv_bench.scene.scene import Scene
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Stage
 
 _FRAMES = 90
 _LEAST_REACH, _FARTHEST = 0.5, 5.0  # m

@@ -7,8 +7,8 @@ from cdv_bench.agentspeak.arithmetic import NUMBERS, Failure
 from cdv_bench.agentspeak.library.registry import bind_each
 from cdv_bench.agentspeak.logic import Goals, Reasoner
 from cdv_bench.check.protocol.tree import Definition
-from cdv_bench.core.terms import RELATIONS, TRUE, Operand, Struct, Term, Var
-from cdv_bench.core.unify import SHAPELESS, Bindings, match, rename, resolve
+from cdv_bench.terms.terms import RELATIONS, TRUE, Operand, Struct, Term, Var
+from cdv_bench.terms.unify import SHAPELESS, Bindings, match, rename, resolve
 
 _ORDERS = RELATIONS[:4]
 

@@ -23,8 +23,8 @@ from cdv_bench.check.protocol.tree import (
 )
 from cdv_bench.core.errors import InputError, Runaway
 from cdv_bench.core.files import MAX_NESTING
-from cdv_bench.core.terms import Operand, show
-from cdv_bench.core.unify import Bindings, match
+from cdv_bench.terms.terms import Operand, show
+from cdv_bench.terms.unify import Bindings, match
 
 MAX_READINGS = 10_000  # an ambiguous protocol's readings can double with each event
 _REMEMBERED = 4096  # entries in each cache, so that a long trace takes constant memory

@@ -5,7 +5,7 @@ from typing import Literal
 from cdv_bench.check.protocol.machine import MAX_READINGS, Machine
 from cdv_bench.check.protocol.states import State
 from cdv_bench.check.protocol.tree import guarded
-from cdv_bench.core.terms import Term, show
+from cdv_bench.terms.terms import Term, show
 
 _LISTED = 12  # expected events that a message can list and stay readable
 # Places tried. A bound on one event alone would let readings grow for minutes before it is met.

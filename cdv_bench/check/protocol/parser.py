@@ -19,9 +19,9 @@ from cdv_bench.check.protocol.tree import (
 )
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import MAX_NESTING, read_text
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.syntax import TermParser
-from cdv_bench.core.terms import RELATIONS, TRUE, Operand, Struct, Term, Var, show
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.syntax import TermParser
+from cdv_bench.terms.terms import RELATIONS, TRUE, Operand, Struct, Term, Var, show
 
 _TIGHTER = {FORK: CHOICE, CHOICE: SEQUENCE}
 

@@ -23,9 +23,9 @@ from cdv_bench.check.protocol.tree import (
     leaves,
 )
 from cdv_bench.core.errors import Where, unknown
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import TRUE, Operand, Struct, Term, Var, is_atom
-from cdv_bench.core.unify import resolve
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import TRUE, Operand, Struct, Term, Var, is_atom
+from cdv_bench.terms.unify import resolve
 
 _MAX_VERSIONS = 1000  # beyond this, constant arguments stay parameters
 _KEPT, _LOST = Var("kept"), Var("lost")

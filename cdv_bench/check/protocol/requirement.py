@@ -20,8 +20,17 @@ from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.core.bus import Gate
 from cdv_bench.core.clock import NEVER, SECOND
 from cdv_bench.core.errors import InputError, Where, caller
-from cdv_bench.core.terms import Operand, Struct, Term, Var, event_term, is_atom, message_term, show
 from cdv_bench.core.trace import HELD, Event, Trace
+from cdv_bench.terms.terms import (
+    Operand,
+    Struct,
+    Term,
+    Var,
+    event_term,
+    is_atom,
+    message_term,
+    show,
+)
 
 _MAX_WARNINGS = 10  # the first few tell the story, and each is stored with the test
 

@@ -11,9 +11,9 @@ from cdv_bench.check.protocol.monitor import Conversation
 from cdv_bench.check.protocol.projection import everyone, project, spelled_out
 from cdv_bench.check.protocol.tree import Definition
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import Operand, Struct, Term, show
-from cdv_bench.core.unify import resolve
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import Operand, Struct, Term, show
+from cdv_bench.terms.unify import resolve
 
 _MAX_STEPS = 20_000  # the search may be endless, and a user is waiting for it
 _SAMPLES_OF_A_PATTERN = 30  # the values of its variables multiply

@@ -7,9 +7,9 @@ from weakref import WeakValueDictionary
 
 from cdv_bench.check.protocol.events import evaluate
 from cdv_bench.check.protocol.tree import CHOICE, FORK, SEQUENCE, Take
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.terms import TRUE
-from cdv_bench.core.unify import Bindings, resolve
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.terms import TRUE
+from cdv_bench.terms.unify import Bindings, resolve
 
 END, TAKE, CALL, SCOPE = "end", "take", "call", "scope"
 _MEASURES = attrgetter("depth", "width", "open", "may_end")

@@ -10,9 +10,9 @@ from cdv_bench.check.protocol.machine import Machine
 from cdv_bench.check.protocol.monitor import Conversation
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import read_lines
-from cdv_bench.core.sizes import variables
-from cdv_bench.core.syntax import parse_term
-from cdv_bench.core.terms import Struct, Term
+from cdv_bench.terms.sizes import variables
+from cdv_bench.terms.syntax import parse_term
+from cdv_bench.terms.terms import Struct, Term
 
 _TIMED = re.compile(r"([0-9]+(?:\.[0-9]*)?)(?:\s*[:,;]\s*|\s+)(?=[^\s%])(.*)")
 

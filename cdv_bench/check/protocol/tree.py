@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from cdv_bench.core.errors import Where
-from cdv_bench.core.terms import TRUE, Operand, Struct, Term, Var, show
+from cdv_bench.terms.terms import TRUE, Operand, Struct, Term, Var, show
 
 SEQUENCE, CHOICE, FORK = "*", "+", "|"
 _TIGHTNESS = {FORK: 0, CHOICE: 1, SEQUENCE: 2}

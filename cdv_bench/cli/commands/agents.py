@@ -72,8 +72,8 @@ def derive(
     ] = None,
 ) -> None:
     """Print a starting robot-code agent for a smach machine."""
-    from cdv_bench.campaign.machines import machines_in, machines_of_bench
     from cdv_bench.generate.robot_agent import robot_agent
+    from cdv_bench.run.machines import machines_in, machines_of_bench
 
     if bool(bench) == bool(machine):
         raise typer.BadParameter("give either a BENCH or --machine")

@@ -17,10 +17,10 @@ def register(app: typer.Typer) -> None:
 
 def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None) -> None:
     """Join campaigns of one bench, such as its shards."""
-    from cdv_bench.campaign.storage import merge as merging
-    from cdv_bench.campaign.storage.creation import created
-    from cdv_bench.campaign.storage.store import Store
     from cdv_bench.cli.conclusion import conclude
+    from cdv_bench.store import merge as merging
+    from cdv_bench.store.creation import created
+    from cdv_bench.store.store import Store
 
     with ExitStack() as stack:
         parts = [stack.enter_context(Store(folder)) for folder in folders]

@@ -22,7 +22,7 @@ from cdv_bench.cli.options import (
 from cdv_bench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cdv_bench.campaign.mutation.scoring import Scoring
+    from cdv_bench.explore.mutation.scoring import Scoring
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class MutantOptions:
     ] = False
 
     def scoring(self, seed: int) -> "Scoring":
-        from cdv_bench.campaign.mutation.scoring import Scoring
+        from cdv_bench.explore.mutation.scoring import Scoring
 
         operators = [name.lower().replace("-", "_") for name in self.operator or ()]
         return Scoring(
@@ -70,9 +70,9 @@ def mutate(
     output: OutputOptions,
 ) -> None:
     """Score a campaign by the controller mutants that it catches."""
-    from cdv_bench.campaign.mutation.scoring import score_campaign
     from cdv_bench.campaign.selection import select
     from cdv_bench.cli.session import conduct
+    from cdv_bench.explore.mutation.scoring import score_campaign
     from cdv_bench.report.terminal import say
 
     selection = select(setup.of(bench), **asdict(tests))
@@ -95,12 +95,12 @@ def mutate_pytest(
     """Score a pytest suite by the mutants that it catches."""
     if not find_spec("pytest"):
         raise InputError("pytest is not installed here; pip install 'pytest<9'")
-    from cdv_bench.campaign.mutation.suite import score_suite
-    from cdv_bench.campaign.storage.folder import write_whole
-    from cdv_bench.campaign.workers.pool import usable_cores
     from cdv_bench.cli.progress import ProgressDisplay
+    from cdv_bench.explore.mutation.suite import score_suite
     from cdv_bench.report.sections.mutation import section
     from cdv_bench.report.terminal import say, show_blocks
+    from cdv_bench.store.folder import write_whole
+    from cdv_bench.workers.pool import usable_cores
 
     with closing(ProgressDisplay()) as progress:
         score = score_suite(paths, pytest, mutants.scoring(seed), jobs or usable_cores(), progress)

@@ -19,8 +19,8 @@ def register(app: typer.Typer) -> None:
 
 def regression(folder: Folder, out: Suite, distinct: Distinct = False) -> None:
     """Save the fewest tests that keep a campaign's coverage and failures."""
-    from cdv_bench.campaign.storage.regression import save_suite
-    from cdv_bench.campaign.storage.store import Store
+    from cdv_bench.store.regression import save_suite
+    from cdv_bench.store.store import Store
 
     with Store(folder) as store:
         suite, setup = save_suite(store, out, distinct), store.header.setup

@@ -54,8 +54,8 @@ def shrink(
 ) -> None:
     """Reduce a failing test to the least that still fails."""
     from cdv_bench.campaign.replay import header_for
-    from cdv_bench.campaign.shrink.loop import shrink_failures
     from cdv_bench.cli.session import conduct
+    from cdv_bench.explore.shrink.loop import shrink_failures
 
     scenario = setup.scenario(file, bench)
     with conduct(header_for("shrink", scenario), output, workers) as campaign:

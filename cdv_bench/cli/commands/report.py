@@ -17,8 +17,8 @@ def report(
     markdown: Markdown = False,
 ) -> None:
     """Rebuild a results folder's reports, and exit with its campaign's code."""
-    from cdv_bench.campaign.storage.store import Store
     from cdv_bench.cli.conclusion import conclude
+    from cdv_bench.store.store import Store
 
     with Store(folder) as store:
         conclude(store, markdown)

@@ -41,8 +41,8 @@ def run(
 ) -> None:
     """Run a campaign."""
     from cdv_bench.campaign.selection import select
-    from cdv_bench.campaign.shrink.loop import shrink_in_passing
     from cdv_bench.cli.session import conduct
+    from cdv_bench.explore.shrink.loop import shrink_in_passing
 
     selection = select(setup.of(bench), shard=shard, **asdict(tests))
     with conduct(selection.header("run"), output, workers) as campaign:

@@ -63,9 +63,9 @@ def script(
     output: OutputOptions,
 ) -> None:
     """Run .otml files, .idx files or folders of them."""
-    from cdv_bench.campaign.storage.header import Header
     from cdv_bench.cli.session import conduct
-    from cdv_bench.testing.otml import suite
+    from cdv_bench.otml import suite
+    from cdv_bench.store.header import Header
 
     if recording.record:
         return _record(paths, recording.record, system, setup, recording)
@@ -84,8 +84,8 @@ def _record(
     paths: list[Path], file: Path, system: SystemOptions, setup: SetupOptions, how: RecordOptions
 ) -> None:
     from cdv_bench.campaign.replay import require_new
-    from cdv_bench.campaign.workers.pool import LocalPool
-    from cdv_bench.testing.otml import recording, suite
+    from cdv_bench.otml import recording, suite
+    from cdv_bench.workers.pool import LocalPool
 
     if len(paths) != 1:
         raise InputError("--record takes one scenario or one bag")

@@ -70,8 +70,8 @@ def search(
     shard: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
     """Look for the worst cases."""
-    from cdv_bench.campaign.search.command import BenchSearch
     from cdv_bench.cli.session import conduct
+    from cdv_bench.explore.search.command import BenchSearch
 
     planned = BenchSearch.of(setup.of(bench), seed, shard, **asdict(options))
     with conduct(planned.header, output, workers) as campaign:

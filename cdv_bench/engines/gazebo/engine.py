@@ -14,9 +14,9 @@ from cdv_bench.engines.gazebo.helper import open_simulator
 from cdv_bench.engines.gazebo.simulator import Part, Servo
 from cdv_bench.engines.gazebo.world_file import OUT_OF_SIGHT, WorldFile
 from cdv_bench.engines.geometry import Geometry
-from cdv_bench.engines.model import Joint
 from cdv_bench.engines.plant import LAG_STEPS, Body
-from cdv_bench.engines.pose import Pose
+from cdv_bench.scene.model import Joint
+from cdv_bench.scene.pose import Pose
 
 SHOW_VARIABLE = "CDV_GAZEBO_SHOW"  # names the partition in which a GUI can watch the run
 _BEDDING = 2e-6  # m: far above rounding errors, and far below anything that is measured

@@ -9,12 +9,12 @@ from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 
-from cdv_bench.engines.elements import SDF_SIZES, TENSOR, add, words
-from cdv_bench.engines.meshes import Hull
-from cdv_bench.engines.model import Joint, Shape
 from cdv_bench.engines.plant import Body, Plant
-from cdv_bench.engines.pose import ORIGIN, Pose
-from cdv_bench.engines.scene import visible
+from cdv_bench.scene.elements import SDF_SIZES, TENSOR, add, words
+from cdv_bench.scene.meshes import Hull
+from cdv_bench.scene.model import Joint, Shape
+from cdv_bench.scene.pose import ORIGIN, Pose
+from cdv_bench.scene.scene import visible
 
 OUT_OF_SIGHT = Pose(z=2000.0)
 _SPAWNED = "_0"  # what Breadcrumbs adds to the name of the first model that it spawns

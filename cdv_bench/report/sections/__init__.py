@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Section
+from cdv_bench.store.store import Store
 
 _SHOWN = ("holes", "search", "mutation", "scripts", "plans")
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.campaign.directed.section import Closure, Hole
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Block, Curves, Section, Table
 from cdv_bench.report.wording import counted, share
+from cdv_bench.store.sections.holes import Closure, Hole
+from cdv_bench.store.store import Store
 
 _FIRST = 10
 _ENDINGS = {

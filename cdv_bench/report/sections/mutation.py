@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.campaign.mutation.score import Fate, Score, Tally
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Block, Case, Cell, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
+from cdv_bench.store.sections.mutation import Fate, Score, Tally
+from cdv_bench.store.store import Store
 
 
 def section(content: Any, store: Store | None = None, listed: int = 10) -> Section:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Section, Table
 from cdv_bench.report.wording import share
+from cdv_bench.store.store import Store
 
 
 def section(plans: Any, store: Store) -> Section:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Case, Cell, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
+from cdv_bench.store.store import Store
 
 _MOST_TOLD, _MOST_ROWS = 10, 1000
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cdv_bench.campaign.search.section import Generation, SearchReport, WorstCase
-from cdv_bench.campaign.storage.store import Store
 from cdv_bench.report.blocks import Cell, Curves, Listing, Section, Table
 from cdv_bench.report.wording import counted, quantity, replay_command, some
+from cdv_bench.store.sections.search import Generation, SearchReport, WorstCase
+from cdv_bench.store.store import Store
 
 
 def section(content: Any, store: Store) -> Section:

@@ -24,12 +24,12 @@ from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import SECOND, nanos
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import Trace
-from cdv_bench.drive.part import Part
-from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.bags.definitions import Convert, Types, full_name
 from cdv_bench.ros.bags.layout import CLOCK, EVENTS, JOINT_STATE, SIGNALS, STRING, TIMEOUT
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.interfaces import absolute
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Stage
 
 Record = tuple[int, Channel, Plain]
 

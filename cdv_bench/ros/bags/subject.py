@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
-from cdv_bench.drive.readings import Reading, reading
-from cdv_bench.drive.sensors import Feed
 from cdv_bench.engines.plant import Plant
-from cdv_bench.engines.scene import load_scene
+from cdv_bench.parts.readings import Reading, reading
+from cdv_bench.parts.sensors import Feed
+from cdv_bench.scene.scene import load_scene
 
 
 class Subject(NamedTuple):

@@ -8,16 +8,15 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock as ClockMessage
 
+from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.controller import Controller
+from cdv_bench.attach.interpreter_state import Residue
+from cdv_bench.attach.source import Source
 from cdv_bench.core.bus import Line
 from cdv_bench.core.channel import Channel, Qos
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import ControllerError, unknown
 from cdv_bench.core.trace import CONTROLLER
-from cdv_bench.drive.attachment import Attachment
-from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.residue import Residue
-from cdv_bench.drive.source import Source
-from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.interfaces import absolute, channel_type, type_name
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph
@@ -28,6 +27,7 @@ from cdv_bench.ros.messages import channel_decoder, channel_encoder, encoder
 from cdv_bench.ros.parts import DISCOVERY
 from cdv_bench.ros.programs import Watch
 from cdv_bench.ros.qos import profile
+from cdv_bench.sim.stage import Stage
 
 # How long a node may take to subscribe, in simulated seconds, before the scenario starts anyway.
 START_UP = 10.0

@@ -11,9 +11,9 @@ from rclpy.logging import get_logger
 from rclpy.qos import QoSPolicyKind, QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
 
+from cdv_bench.attach.wall_time import WALL_START
 from cdv_bench.core.clock import NEVER
 from cdv_bench.core.errors import ControllerError
-from cdv_bench.drive.wall_time import WALL_START
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Role, Sample, history
 from cdv_bench.ros.lockstep.handles import Handle
 from cdv_bench.ros.lockstep.process import running

@@ -22,8 +22,8 @@ from rclpy.executors import (
     TimeoutException,
 )
 
+from cdv_bench.attach.patching import Patch
 from cdv_bench.core.clock import NEVER, SECOND, Wakeup
-from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.lockstep.handles import Handle, WaitSet
 from cdv_bench.ros.lockstep.process import EMPTY_SPIN, POLL, SLICE, at_least, running
 

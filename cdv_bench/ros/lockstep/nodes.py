@@ -12,9 +12,9 @@ from lifecycle_msgs import srv
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import qos_profile_services_default
 
+from cdv_bench.attach.patching import Patch
 from cdv_bench.core.clock import Wakeup
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.interfaces import type_name
 from cdv_bench.ros.isolation import isolate

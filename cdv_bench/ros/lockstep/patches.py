@@ -19,18 +19,10 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.time import Time
 from rclpy.time_source import TimeSource
 
-from cdv_bench.drive import wall_time
-from cdv_bench.drive.patching import Patch
+from cdv_bench.attach import wall_time
+from cdv_bench.attach.patching import Patch
 from cdv_bench.ros import escapes
-from cdv_bench.ros.lockstep import (
-    endpoints,
-    executors,
-    goals,
-    handles,
-    nodes,
-    system,
-    threads,
-)
+from cdv_bench.ros.lockstep import endpoints, executors, goals, handles, nodes, system, threads
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.process import POLL, current, current_escapes, polled, running
 

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 from greenlet import getcurrent
 
+from cdv_bench.attach.patching import Patch
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
 from cdv_bench.core.errors import ControllerError, Where
-from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.escapes import Escapes
 
 # Computing takes no simulated time, so a loop that only polls would stop the clock. Each poll is

@@ -15,10 +15,10 @@ from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.impl.logging_severity import LoggingSeverity
 
+from cdv_bench.attach.patching import applied
+from cdv_bench.attach.seeding import seeded
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
-from cdv_bench.drive.patching import applied
-from cdv_bench.drive.seeding import seeded
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.patches import patches

@@ -14,9 +14,9 @@ from typing import Any
 
 from greenlet import getcurrent
 
+from cdv_bench.attach.patching import Patch
+from cdv_bench.attach.seeding import apart
 from cdv_bench.core.errors import ControllerError
-from cdv_bench.drive.patching import Patch
-from cdv_bench.drive.seeding import apart
 from cdv_bench.ros.lockstep.process import Process, diverted
 
 _bootstrap: Any = import_module("importlib._bootstrap")

@@ -11,8 +11,8 @@ from typing import Any
 
 from greenlet import getcurrent
 
+from cdv_bench.attach.patching import Patch
 from cdv_bench.core.clock import NEVER, Task, Wakeup
-from cdv_bench.drive.patching import Patch
 from cdv_bench.ros.lockstep.process import POLL, Process, at_least, current, diverted, polled
 
 _real_lock = _thread.allocate_lock

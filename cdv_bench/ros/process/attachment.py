@@ -4,18 +4,18 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.controller import Controller
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError
 from cdv_bench.cover.calls import resolve_calls
 from cdv_bench.cover.states import Machines
-from cdv_bench.drive.attachment import Attachment
-from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.interfaces import channel_type
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.process.commands import program_of
-from cdv_bench.ros.process.insight import Insight
+from cdv_bench.ros.process.reports import Insight
 from cdv_bench.ros.process.session import Session
+from cdv_bench.sim.stage import Stage
 
 
 class ProcessAttachment(Attachment):

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from cdv_bench.ros.isolation import LAUNCH_PID
-from cdv_bench.ros.process import keeper
+from cdv_bench.ros.process import supervisor
 
 _OUTPUT_BYTES = 32 * 1024
 
@@ -24,7 +24,7 @@ class Children:
         self._report, theirs = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self._code: int | None = None
         self._keeper = subprocess.Popen(
-            [sys.executable, "-IS", keeper.__file__, str(theirs), json.dumps(commands)],
+            [sys.executable, "-IS", supervisor.__file__, str(theirs), json.dumps(commands)],
             stdin=subprocess.PIPE,
             stdout=self._output,
             stderr=self._output,
@@ -37,7 +37,7 @@ class Children:
 
     def pids(self) -> list[int]:
         root = int(os.environ.get(LAUNCH_PID, self._keeper.pid))
-        return [pid for pid in (root, *keeper.descendants(root)) if pid != os.getpid()]
+        return [pid for pid in (root, *supervisor.descendants(root)) if pid != os.getpid()]
 
     def exit_code(self) -> int | None:
         """None while they run; then 0, or the first failure's code (negative for a signal)."""

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from cdv_bench.attach.controller import Controller
+from cdv_bench.attach.source import Source
 from cdv_bench.core.errors import InputError
-from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.source import Source
 from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.isolation import LAUNCH_PID
 

@@ -2,8 +2,8 @@
 
 import sys
 
+from cdv_bench.attach.source import Source
 from cdv_bench.core.errors import Where, is_programs_own
-from cdv_bench.drive.source import Source
 from cdv_bench.ros.programs import run_target
 
 if __name__ == "__main__":

@@ -9,17 +9,17 @@ from contextlib import ExitStack, closing
 from operator import itemgetter
 from typing import Any
 
+from cdv_bench.attach.controller import Controller
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, Phase, nanos
 from cdv_bench.core.errors import ControllerError
 from cdv_bench.core.trace import CONTROLLER
-from cdv_bench.drive.controller import Controller
-from cdv_bench.drive.stage import Stage
 from cdv_bench.ros.interfaces import absolute
 from cdv_bench.ros.process.children import Children
 from cdv_bench.ros.process.graph import CLOCK, Graph
-from cdv_bench.ros.process.insight import CRASHED, WATCHED, Insight
 from cdv_bench.ros.process.pacing import Activity, Pacer
+from cdv_bench.ros.process.reports import CRASHED, WATCHED, Insight
+from cdv_bench.sim.stage import Stage
 
 # Every /clock message wakes every node, so a finer physics step does not mean more of them.
 SHORTEST_TICK = 0.01
@@ -198,7 +198,7 @@ class Session:
         """Time spent waiting for a core does not count."""
         stage = self._stage
         spent = self._lingered + max(stage.now, self._activity.cpu_seconds())
-        is_ending = stage.tape.remaining * stage.step <= _SETTLE + 2 * self._tick
+        is_ending = stage.command_buffer.remaining * stage.step <= _SETTLE + 2 * self._tick
         return spent > self._controller.startup or is_ending
 
     def _nearest_topics(self) -> str:

@@ -3,8 +3,8 @@ import json
 import pytest
 from table_operator import ENGINES
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.run.runner import Runner
 
 ATTACHMENTS = ["plain", pytest.param("rclpy", marks=pytest.mark.ros)]
 BUSY = [

@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.run.runner import Runner
 
 
 @pytest.fixture(scope="module")

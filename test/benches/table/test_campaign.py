@@ -4,9 +4,9 @@ import published
 import pytest
 from outcomes import summary_of
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
+from cdv_bench.run.runner import Runner
 
 
 def test_the_suite_passes_triggers_every_requirement_and_hits_every_tuple(cli, tmp_path):

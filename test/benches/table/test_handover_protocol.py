@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.runner import Runner
 
 READY = [f"set_param {name} = 1" for name in ("location", "pressure", "gaze")]
 THREE_LEGS = ["tell leg", "receivesignal", *READY, "tell humanReady"] * 3

@@ -9,7 +9,7 @@ from cdv_bench.check.protocol.parser import load_protocol, parse_protocol
 from cdv_bench.check.protocol.projection import project
 from cdv_bench.check.protocol.split import blind_spot
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.syntax import parse_term
+from cdv_bench.terms.syntax import parse_term
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "protocols"
 

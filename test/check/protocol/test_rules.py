@@ -10,7 +10,7 @@ from cdv_bench.check.protocol.parser import Unguarded, parse_protocol
 from cdv_bench.check.protocol.projection import everyone, project, spelled_out
 from cdv_bench.check.protocol.split import blind_spot
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.syntax import parse_term
+from cdv_bench.terms.syntax import parse_term
 
 EVENTS = ("e(a)", "e(b)", "f(a)")
 NAMES = ("P", "Q", "R")

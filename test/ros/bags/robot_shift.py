@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ros.bags.robot_bag import periodic, write_bag
 
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.recordings import Terms, check_bag
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.loading import load_bench
 
 HERE = Path(__file__).parent
 BENCH, MAP = HERE / "robot_bench.py", HERE / "robot_map.yaml"

@@ -7,7 +7,6 @@ import yaml
 from outcomes import summary_of
 
 from cdv_bench.campaign.recordings import Terms, check_bag
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.channel import Channel, Qos
 from cdv_bench.core.errors import InputError
@@ -19,6 +18,7 @@ from cdv_bench.ros.bags.reader import Bag
 from cdv_bench.ros.bags.recording import Recorder
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.ros.interfaces import absolute
+from cdv_bench.run.runner import Runner
 
 READY = ("set_param gaze = 1", "set_param location = 1", "set_param pressure = 1")
 ASK, GO = ("tell leg", "receivesignal"), ("tell humanReady",)

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given, strategies as st
 
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.recordings import Audit, Terms
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.signal_map import Origin, read_map
+from cdv_bench.run.loading import load_bench
 
 HERE = Path(__file__).parent
 CLEAN = (HERE / "robot_map.yaml").read_text()

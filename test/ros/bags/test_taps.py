@@ -3,10 +3,10 @@
 import pytest
 from ros.bags.robot_bag import periodic, write_bag
 
-from cdv_bench.campaign.loading import load_bench
 from cdv_bench.campaign.recordings import Terms, check_bag
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.loading import load_bench
 
 BENCH = """from cdv_bench import *
 bench = Bench("gap", world=shipped("models/floor/model.sdf"),

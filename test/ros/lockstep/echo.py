@@ -3,9 +3,9 @@
 from itertools import count
 from textwrap import dedent, indent
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.runner import Runner
 
 NODE = """\
 import enum, random, socket, time

@@ -9,9 +9,9 @@ import published
 import pytest
 from jazzy import run_jazzy
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.runner import Runner
 
 pytestmark = pytest.mark.ros
 

@@ -11,9 +11,9 @@ from rclpy.serialization import deserialize_message
 from rclpy.wait_for_message import wait_for_message
 from std_msgs.msg import Float32, Float64MultiArray, Int32, String
 
+from cdv_bench.attach.wall_time import WALL_START
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import ControllerError
-from cdv_bench.drive.wall_time import WALL_START
 from cdv_bench.ros.arguments import command_line
 
 pytestmark = pytest.mark.ros

@@ -13,11 +13,11 @@ import psutil
 import pytest
 from outcomes import eventually, summary_of
 
-from cdv_bench.campaign.runner import Runner
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.process.sandbox import is_allowed
+from cdv_bench.run.runner import Runner
 
 pytestmark = pytest.mark.ros
 BENCH = Path(__file__).with_name("echo_bench.py")

@@ -1,0 +1,73 @@
+"""How a controller is connected to the bench."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from cdv_bench.attach.controller import Controller
+from cdv_bench.attach.source import Source
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import Where
+from cdv_bench.sim.stage import Stage
+
+
+class Attachment(ABC):
+    """Built once per worker, where it raises InputError for what can be known before a test.
+
+    For each test it gets `start`, `wait_ready`, `settle`, `subscribed` and `stop`, in that
+    order. The controller's tasks are spawned with `traced=True`, and an exception in one fails
+    the test; so does `stage.finish(ControllerError(...))`.
+
+    `source` is the Python under test, if any is known. `in_process` says that it runs here, under
+    the bench's own tracer and clock, which makes a test repeatable. `signals` and `events` name
+    what it adds to the trace.
+    """
+
+    in_process = True
+    source: Source | None = None
+    signals: Sequence[str] = ()
+    events: Sequence[str] = ()
+    assumptions: Sequence[str] = ()
+    calls: Mapping[str, Where] = {}  # the functions that the bench's requirements name
+
+    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
+        self.controller = controller
+        self.channels = channels
+
+    @abstractmethod
+    def start(self, stage: Stage) -> None:
+        """Start the controller, at time zero and before the parts, without blocking."""
+
+    @abstractmethod
+    def subscribed(self) -> Collection[str]:
+        """The channels that the controller has listened to during this test."""
+
+    def published(self) -> Mapping[str, str]:
+        """The type of each ROS topic on which the controller has a publisher."""
+        return {}
+
+    def hint(self, channel: Channel) -> str:
+        """Words to follow the complaint that the controller never subscribed to a channel."""
+        return ""
+
+    def wait_ready(self, stage: Stage) -> None:
+        """Block, in simulated time, until the scenario's first action may begin."""
+        if self.controller.ready is not None:
+            stage.wait_until(self.controller.ready)
+
+    def settle(self, stage: Stage) -> None:  # noqa: B027
+        """The last chance to call `stage.finish` with an error that took a moment to show."""
+
+    def stop(self, stage: Stage) -> None:
+        """End the controller. The trace and the in-process coverage are already frozen."""
+        stage.clock.halt()
+        if self.source:
+            self.source.unload()
+
+    def coverage(self) -> Mapping[str, Any] | None:
+        """The arcs run in each file, where the controller ran in another process."""
+        return None
+
+    def states(self) -> dict[str, Any]:
+        """The smach machines that ran, where the controller ran in another process."""
+        return {}

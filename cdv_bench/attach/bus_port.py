@@ -1,0 +1,122 @@
+"""A plain controller's port on the bench's own bus and clock."""
+
+from collections import deque
+from collections.abc import Callable
+from copy import deepcopy
+from types import BuiltinMethodType
+from typing import Any
+
+from greenlet import getcurrent
+
+from cdv_bench.attach.port import Port
+from cdv_bench.core.bus import Bus, Line
+from cdv_bench.core.clock import SECOND, Task, Wakeup, nanos, refuse
+from cdv_bench.core.errors import ControllerError, caller, unknown
+from cdv_bench.core.trace import CONTROLLER
+
+MAX_CALLS_PER_INSTANT = 20_000
+
+
+class BusPort(Port):
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._clock = bus.clock
+        self._instant = self._calls = 0
+        self.listened: set[str] = set()
+
+    def now(self) -> float:
+        return self._clock.now / SECOND
+
+    def read_clock(self) -> int:
+        self._count_call()
+        return self._clock.now
+
+    def publish(self, channel: str, value: Any) -> bool:
+        self._count_call()
+        line = self._line(channel, "output")
+        if isinstance(value, dict) and line.channel.field == "data":
+            cause = f"the channel {channel!r} carries the field `data` alone, not a dict"
+            refuse(ControllerError(cause, caller()))
+        try:
+            return line.publish(_copied(value), CONTROLLER)
+        except Exception as error:  # what a message does to its receivers is not the sender's
+            refuse(error)
+
+    def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
+        line = self._line(channel, "input")
+        is_inbox = isinstance(callback, BuiltinMethodType)
+        deliver = callback if is_inbox else self._as_the_controller(callback)
+        # The trace keeps the messages that are events, so the controller gets its own of those.
+        receive = deliver if line.channel.sampled else lambda message: deliver(deepcopy(message))
+        line.subscribers.append(receive)
+        self.listened.add(channel)
+        if line.channel.qos.latched and line.latest is not None:
+            callback(deepcopy(line.latest))
+
+    def wait(self, channel: str | None, timeout: float) -> bool:
+        self._count_call()
+        if channel is None:
+            return self._clock.wait(timeout=nanos(timeout))
+        return self._clock.wait(self._line(channel, "input").arrived, timeout=nanos(timeout))
+
+    def wait_for(self, wakeup: Wakeup, timeout: float) -> bool:
+        """Block until one of the controller's own tasks notifies `wakeup`. False on timeout."""
+        self._count_call()
+        return self._clock.wait(wakeup, timeout=nanos(timeout))
+
+    def spawn(self, function: Callable[[], object]) -> Task:
+        """Start a task of the controller's, which is covered and blamed as its code."""
+        task = self._clock.spawn(function, CONTROLLER, traced=True)
+        task.port = self  # type: ignore[attr-defined]
+        return task
+
+    def _as_the_controller(self, callback: Callable[[Any], object]) -> Callable[[Any], None]:
+        """While a callback blocks, its later messages queue up."""
+        pending: deque[Any] = deque()
+        idle = Wakeup()
+
+        def serve() -> None:
+            while True:
+                while pending:
+                    callback(pending.popleft())
+                self._clock.wait(idle)
+
+        def deliver(message: Any) -> None:
+            pending.append(message)
+            if getattr(getcurrent(), "traced", False):
+                idle.notify()
+            elif idle.waiting and not task.notified:
+                task.resume()
+
+        task = self.spawn(serve)
+        return deliver
+
+    def _line(self, channel: str, direction: str) -> Line:
+        if not (line := self._bus.lines.get(channel)):
+            refuse(ControllerError(unknown("channel", channel, self._bus.lines).cause, caller()))
+        if line.channel.direction != direction:
+            cause = f"the channel {channel!r} is not an {direction} of the controller"
+            refuse(ControllerError(cause, caller()))
+        return line
+
+    def _count_call(self) -> None:
+        if self._instant != self._clock.now:
+            self._instant, self._calls = self._clock.now, 0
+        self._calls += 1
+        if self._calls > MAX_CALLS_PER_INSTANT:
+            refuse(ControllerError("the controller loops without letting time pass", caller()))
+
+
+def _copied(value: Any) -> Any:
+    """A message that the controller can no longer change, in the types that a trace holds."""
+    if type(value) is float or type(value) is str:
+        return value
+    if isinstance(value, dict):
+        return {key: _copied(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_copied(each) for each in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if not isinstance(value, int | float | str):
+        raise ControllerError(f"a message cannot hold {value!r}", caller())
+    return value

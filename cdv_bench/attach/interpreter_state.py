@@ -1,0 +1,202 @@
+"""Keeps what the controller did to the interpreter in one test from reaching the next."""
+
+import logging
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from operator import is_
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from greenlet import getcurrent
+
+from cdv_bench.attach.patching import applied
+from cdv_bench.attach.seeding import apart, entropy_seed, seeded
+
+_ROS = find_spec("rclpy")
+INSTALLED = (
+    *(sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()),
+    *([str(Path(_ROS.origin).parents[1])] if _ROS and _ROS.origin else []),
+)
+# The bench and the controller must see the same copy of these, wherever they are installed.
+_SHARED = {"__main__", "cdv_bench", "smach", *sys.stdlib_module_names}
+USES = "cdv_bench.uses"  # an audit event: the packages that one of the user's modules has imported
+_bootstrap: Any = import_module("importlib._bootstrap")
+
+
+class Residue:
+    """The user's own packages are imported afresh for each test. That would be slow for installed
+    libraries, so one of those is only if a test has changed its state. Native code never can be.
+
+    `own` names the modules under test. `on_file` is told of each of the user's files that is run.
+    """
+
+    def __init__(self, own: Collection[str], on_file: Callable[[str], None] = lambda _: None):
+        self._own, self._on_file = own, on_file
+        self._met = _used_by(map(sys.modules.get, _modules(["cdv_bench"])))
+        self._in_library = False
+        self._states: dict[str, list[Any]] = {}  # by library, each after those that it imports
+
+    @contextmanager
+    def removed(self) -> Iterator[None]:
+        """Around one test, whose entropy then follows from the scenario's seed."""
+        with ExitStack() as self._undo, chdir("."), seeded(entropy_seed()):
+            self._undo.callback(_restore_environment, dict(os.environ))
+            self._undo.callback(sys.modules.update, _forget(_users_packages()))
+            self._undo.callback(self._forget_all_used)
+            self._load = self._divert(_bootstrap, "_load_unlocked", self._load_module)
+            self._add_handler = self._divert(logging.Logger, "addHandler", self._lend_handler)
+            yield
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Around an import of the controller outside any test, which then leaves as little."""
+        with self.removed(), applied([(getcurrent(), "traced", True)]):
+            yield
+
+    def _divert(self, owner: Any, name: str, ours: Callable[..., Any]) -> Any:
+        """Has the controller's own code call ours, until the test ends. Gives the real function."""
+        real = getattr(owner, name)
+
+        def divert(*args: Any, **kwargs: Any) -> Any:
+            is_theirs = getattr(getcurrent(), "traced", False) and not self._in_library
+            return (ours if is_theirs else real)(*args, **kwargs)
+
+        self._undo.enter_context(applied([(owner, name, divert)]))
+        return real
+
+    def _lend_handler(self, logger: logging.Logger, hdlr: Any) -> None:
+        self._add_handler(logger, hdlr)
+        self._undo.callback(logger.removeHandler, hdlr)
+
+    def _load_module(self, spec: Any) -> Any:
+        package = _package_of(spec.name)
+        outermost = getattr(sys.modules.get(package), "__spec__", None) or spec
+        if spec.name in self._own or _is_the_users(outermost):
+            self._on_file(spec.origin)
+            module = self._load(spec)
+            used = _used_by(
+                [module]
+            )  # the bench may have imported them, and they then load no more
+            sys.audit(USES, used)
+            self._watch(used - self._met)
+            return module
+        known, self._in_library = set(sys.modules), True
+        try:
+            with apart(spec.name) as entropy:
+                module = self._load(spec)
+        finally:
+            self._in_library = False
+        if _is_pure(outermost):
+            self._watch(new := sys.modules.keys() - known)
+            if entropy.used:  # it may hold a generator, which the next test must seed for itself
+                self._states |= {name: [object()] for name in new & self._states.keys()}
+        return module
+
+    def _watch(self, names: set[str]) -> None:
+        self._met |= names
+        for name in _packages(_is_library, names - self._states.keys()):
+            self._states[name] = _state(name)
+
+    def _forget_all_used(self) -> None:
+        own = [sys.modules[name] for name in self._own if name in sys.modules]
+        _disarm([*own, *_forget(_users_packages()).values()])
+        libraries = list(self._states)
+        for index, name in enumerate(libraries):
+            before, after = self._states[name], _state(name)
+            if len(before) != len(after) or not all(map(is_, before, after)):
+                _forget(libraries[index:])
+                self._states = {each: self._states[each] for each in libraries[:index]}
+                return
+
+
+def _package_of(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _packages(wanted: Callable[[Any], bool], among: Collection[str] = sys.modules) -> list[str]:
+    """In the order in which their imports ended."""
+    loaded = sys.modules.copy()
+    tops = [name for name in loaded if "." not in name and name not in _SHARED and name in among]
+    return [n for n in tops if type(loaded[n]) is ModuleType and wanted(loaded[n].__spec__)]
+
+
+def _users_packages() -> list[str]:
+    return _packages(_is_the_users)
+
+
+def _place(spec: Any) -> str:
+    return next(iter(spec.submodule_search_locations or ()), spec.origin or "")
+
+
+def _is_the_users(spec: Any) -> bool:
+    return bool(spec) and not _place(spec).startswith(INSTALLED) and _is_pure(spec)
+
+
+def _is_library(spec: Any) -> bool:
+    return _is_pure(spec) and not _is_the_users(spec)
+
+
+def _is_pure(spec: Any) -> bool:
+    return bool(spec) and spec.name not in _SHARED and _holds_only_python(_place(spec))
+
+
+@cache
+def _holds_only_python(place: str) -> bool:
+    path = Path(place)
+    return path.suffix == ".py" or (path.is_dir() and not any(path.rglob("*.so")))
+
+
+def _modules(packages: Iterable[str]) -> list[str]:
+    prefixes = tuple(f"{each}." for each in packages)
+    return (
+        [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)] if prefixes else []
+    )
+
+
+def _forget(packages: Iterable[str]) -> dict[str, ModuleType]:
+    return {name: sys.modules.pop(name) for name in _modules(packages)}
+
+
+def _used_by(modules: Iterable[Any]) -> set[str]:
+    """The packages from which these modules have imported a module or a class."""
+    held = [each for module in modules for each in vars(module).values()]
+    names = [each.__name__ for each in held if type(each) is ModuleType]
+    names += [each.__module__ for each in held if isinstance(each, type)]
+    return set(map(_package_of, names))
+
+
+def _classes(module: Any) -> list[type]:
+    found = (each for each in list(vars(module).values()) if isinstance(each, type))
+    return [each for each in found if each.__module__ == module.__name__]
+
+
+def _state(package: str) -> list[Any]:
+    """All that a library's modules and classes hold, with the items of their containers."""
+    modules = filter(None, map(sys.modules.get, _modules([package])))
+    held = []
+    for owner in (each for module in modules for each in (module, *_classes(module))):
+        for value in [each for name, each in vars(owner).items() if not name.startswith("__")]:
+            held += [value, *value] if isinstance(value, list | set | dict) else [value]
+            held += value.values() if isinstance(value, dict) else ()
+    return held
+
+
+def _disarm(modules: Iterable[ModuleType]) -> None:
+    """A `__del__` would run during some later test, and may well shut its rclpy down."""
+    for cls in (each for module in modules for each in _classes(module)):
+        if "__del__" in vars(cls):
+            delattr(cls, "__del__")
+
+
+def _restore_environment(saved: dict[str, str]) -> None:
+    for name in os.environ.keys() - saved.keys():
+        del os.environ[name]
+    os.environ.update(saved.items() - os.environ.items())

@@ -1,1 +1,0 @@
-"""What acts a scenario out: people, sensors, servos and the plain attachment."""

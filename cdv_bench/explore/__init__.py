@@ -1,0 +1,1 @@
+"""The loops that choose tests from results: closure, search, shrinking and mutation."""

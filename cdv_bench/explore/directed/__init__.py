@@ -1,0 +1,1 @@
+"""Coverage closure: tests aimed at what is still untried."""

@@ -1,0 +1,1 @@
+"""Worst-case search: tests aimed at the smallest margin."""

@@ -1,0 +1,145 @@
+"""The search itself, whatever is simulated: propose a generation, run it, keep the worst."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf, isfinite
+from statistics import fmean
+
+from cdv_bench.core.errors import InputError
+from cdv_bench.explore.search.objective import Case, Objective, Outcome, ranked
+from cdv_bench.explore.search.strategies import Strategy
+from cdv_bench.generate.scenario import Scenario
+from cdv_bench.generate.seeds import stream
+from cdv_bench.generate.variation import Variation
+from cdv_bench.store.sections.search import Generation, SearchReport, WorstCase
+
+WORST_CASES = 5
+
+Simulate = Callable[[list[Scenario]], list[Outcome]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A search ends at the first of these. Each case is simulated `runs` times, with new noise."""
+
+    simulations: int = 200
+    runs: int = 1
+    generations: int | None = None
+    utility: float = inf
+    first_miss: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.runs <= self.simulations:
+            raise InputError(f"{self.simulations} simulations cannot run a case {self.runs} times")
+
+
+class Search:
+    """One search. Its report can be taken at any moment, so an interrupted one has it too."""
+
+    def __init__(
+        self, variation: Variation, objective: Objective, strategy: Strategy, limits: Limits
+    ) -> None:
+        self._variation, self._objective = variation, objective
+        self._strategy, self._limits = strategy, limits
+        self._simulations = 0
+        self._best = -inf
+        self._generations: list[Generation] = []
+        self._worst: dict[str, list[Case]] = {}
+        self._first_missed: dict[str, int] = {}
+
+    def run(self, simulate: Simulate, seed: int, start: Sequence[Scenario] = ()) -> None:
+        generations = self._strategy(self._variation, stream(seed, "search"), start)
+        proposed = next(generations, [])
+        while proposed:
+            cases = self._evaluate(proposed, simulate, seed)
+            self._record(cases)
+            try:
+                proposed = [] if self._over else generations.send(cases)
+            except StopIteration:
+                return
+
+    def report(self) -> SearchReport:
+        return SearchReport(
+            objective=self._objective.text,
+            strategy=getattr(self._strategy, "__name__", type(self._strategy).__name__).lower(),
+            simulations=self._simulations,
+            generations=self._generations,
+            worst=[self._shown(*pair) for pair in self._listed()],
+            first_missed=self._first_missed,
+        )
+
+    @property
+    def _over(self) -> bool:
+        limits = self._limits
+        return (
+            self._simulations + limits.runs > limits.simulations
+            or len(self._generations) == limits.generations
+            or self._best >= limits.utility
+            or (limits.first_miss and bool(self._first_missed))
+        )
+
+    def _evaluate(self, proposed: list[Scenario], simulate: Simulate, seed: int) -> list[Case]:
+        runs = self._limits.runs
+        affordable = proposed[: (self._limits.simulations - self._simulations) // runs]
+        numbered = enumerate(affordable, self._simulations // runs + 1)
+        cases = [self._runs_of(scenario, number, seed) for number, scenario in numbered]
+        outcomes = simulate([each for case in cases for each in case])
+        return [
+            Case.of(case[0], outcomes[at * runs : (at + 1) * runs], self._objective)
+            for at, case in enumerate(cases)
+        ]
+
+    def _runs_of(self, scenario: Scenario, number: int, seed: int) -> list[Scenario]:
+        variation, name = self._variation, f"search_{number}"
+        legal = variation.space.repair(
+            scenario.but(name=name, origin="search", setup=variation.setup)
+        )
+        return [legal] + [
+            variation.reseed(legal, stream(seed, f"{name}/{run}")).but(name=f"{name}_{run}")
+            for run in range(2, self._limits.runs + 1)
+        ]
+
+    def _record(self, cases: Sequence[Case]) -> None:
+        for case in cases:
+            for outcome in case.outcomes:
+                self._simulations += 1
+                for goal in outcome.missed:
+                    self._first_missed.setdefault(goal, self._simulations)
+            for target in case.scores:
+                self._worst[target] = _distinct(
+                    ranked([*self._worst.get(target, ()), case], target)
+                )
+        utilities = [case.utility for case in cases if isfinite(case.utility)]
+        self._best = max([self._best, *utilities])
+        best, mean = (
+            self._best if isfinite(self._best) else None,
+            fmean(utilities) if utilities else None,
+        )
+        self._generations.append(Generation(simulations=self._simulations, best=best, mean=mean))
+
+    def _listed(self) -> list[tuple[str, Case]]:
+        """The few worst cases of a single target, or else the worst of each; missed ones first."""
+        each = WORST_CASES if len(self._worst) == 1 else 1
+        worst = [(target, case) for target, cases in self._worst.items() for case in cases[:each]]
+        return sorted(worst, key=lambda pair: pair[0] not in pair[1].missed)
+
+    def _shown(self, target: str, case: Case) -> WorstCase:
+        run = max(
+            case.outcomes, key=lambda each: self._objective.scores(each.values).get(target, -inf)
+        )
+        return WorstCase(
+            test=run.name,
+            target=target or None,
+            utility=case.scores[target],
+            measures=dict(case.values),
+            missed=case.missed,
+            draws=case.scenario.draws,
+            history=list(run.history),
+        )
+
+
+def _distinct(cases: Sequence[Case]) -> list[Case]:
+    firsts: dict[object, Case] = {}
+    for case in cases:
+        firsts.setdefault(case.scenario.content, case)
+    return list(firsts.values())[:WORST_CASES]

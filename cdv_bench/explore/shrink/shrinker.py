@@ -1,0 +1,129 @@
+"""The order in which edits are tried. It proposes scenarios, and is told what each one did."""
+
+from collections.abc import Generator, Sequence
+from random import Random
+from typing import NamedTuple, TypeVar
+
+from cdv_bench.core.errors import InputError
+from cdv_bench.explore.shrink import edits
+from cdv_bench.explore.shrink.edits import Draw
+from cdv_bench.explore.shrink.retiming import revivals
+from cdv_bench.generate.scenario import Scenario
+from cdv_bench.generate.space import Space
+
+_REVIVING_SHARE = 0.85  # of the budget: fewer rounds matter more than plainer values
+
+
+class Sighting(NamedTuple):
+    """Whether the failure showed, how near it came if not, and how many actions had begun."""
+
+    shown: bool
+    margin: float | None = None
+    begun: int | None = None
+
+
+Outcome = TypeVar("Outcome")
+Proposals = Generator[Scenario, Sighting, Outcome]
+
+
+class Shrinker:
+    """`best` is always a scenario that was seen to fail, so the caller may stop at any time."""
+
+    def __init__(self, scenario: Scenario, space: Space, budget: int) -> None:
+        self.best = scenario
+        self._space = space
+        self._budget = budget
+        self._seen: dict[str, Sighting] = {}
+        self._random = Random(0)
+
+    @property
+    def simulations(self) -> int:
+        return len(self._seen)
+
+    def proposals(self) -> Proposals[None]:
+        if not (yield from self._try(self.best)).shown:
+            return
+        yield from self._simplify_at_once()
+        if edits.is_noisy(self.best, self._space):
+            yield from self._revive()
+        yield from self._drop_rounds()
+        yield from self._delete()
+        if not all(draw.plain for draw in self._draws()):
+            yield from self._revive()
+            yield from self._delete()
+        yield from self._simplify([d for d in self._draws() if not d.plain and d.step is None])
+        yield from self._simplify([d for d in self._draws() if not d.plain and d.step is not None])
+        yield from self._delete()
+        yield from self._round_off()
+
+    def _try(self, candidate: Scenario) -> Proposals[Sighting]:
+        """Keep it if it fails, without the actions that came after the failure."""
+        try:
+            candidate = self._space.repair(candidate)
+        except InputError:  # no values meet the constraints
+            return Sighting(False)
+        key = candidate.model_dump_json()
+        if key not in self._seen and self.simulations < self._budget:
+            self._seen[key] = yield candidate
+        sighting = self._seen.get(key, Sighting(False))
+        if sighting.shown:
+            self.best = candidate
+            if sighting.begun is not None and sighting.begun < len(candidate.steps):
+                yield from self._try(candidate.but(steps=candidate.steps[: sighting.begun]))
+        return sighting
+
+    def _holds(self, candidate: Scenario) -> Proposals[bool]:
+        return (yield from self._try(candidate)).shown
+
+    def _draws(self) -> list[Draw]:
+        return edits.draws_of(self.best, self._space)
+
+    def _simplify_at_once(self) -> Proposals[None]:
+        if not (yield from self._holds(edits.plainly(self.best, self._draws()))):
+            whole = [draw for draw in self._draws() if draw.step is None]
+            yield from self._try(edits.plainly(self.best, whole))
+
+    def _drop_rounds(self) -> Proposals[None]:
+        for candidate in edits.fewer_rounds(self.best):
+            if (yield from self._holds(candidate)):
+                break
+        yield from self._try(edits.latest_only(self.best))
+
+    def _revive(self) -> Proposals[None]:
+        """The last round alone: as it is, or else with other noise or nearby values."""
+        short = next(edits.fewer_rounds(self.best), None)
+        if short and not (yield from self._holds(short)):
+            tries, margin = revivals(short, self._space, self._random), None
+            for _ in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
+                sighting = yield from self._try(tries.send(margin))
+                if sighting.shown:
+                    return
+                margin = sighting.margin
+
+    def _delete(self) -> Proposals[None]:
+        """Runs of actions, from the end, halving the length down to single actions."""
+        size = 2 ** max(0, (len(self.best.steps) // 4).bit_length() - 1)
+        while size:
+            stop = len(self.best.steps)
+            while stop > 0:
+                yield from self._try(edits.without(self.best, max(0, stop - size), stop))
+                stop = min(stop - size, len(self.best.steps))
+            size //= 2
+
+    def _simplify(self, draws: Sequence[Draw]) -> Proposals[None]:
+        """All of them if that works; otherwise each half."""
+        draws = [draw for draw in draws if draw.step is None or draw.step < len(self.best.steps)]
+        if draws and not (yield from self._holds(edits.plainly(self.best, draws))) and draws[1:]:
+            yield from self._simplify(draws[: len(draws) // 2])
+            yield from self._simplify(draws[len(draws) // 2 :])
+
+    def _round_off(self) -> Proposals[None]:
+        for digits in (1, 2):
+            rounded = {
+                draw: float(f"{draw.value:.{digits}g}")
+                for draw in self._draws()
+                if isinstance(draw.value, float) and not draw.plain
+            }
+            legal = {draw: value for draw, value in rounded.items() if value in draw.domain}
+            if (yield from self._holds(edits.with_values(self.best, legal))):
+                return

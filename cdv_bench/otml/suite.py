@@ -1,0 +1,119 @@
+"""From paths and options to sessions, and their outcomes into a campaign."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cdv_bench.campaign.campaign import Campaign
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.otml.index import Group, Plan, read_plan, runs, top_level
+from cdv_bench.otml.script import Prompt, Script
+from cdv_bench.otml.session import Outcome, run_session
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.workers.jobs import Lost
+
+SECTION = "scripts"
+BARE = "cdv_bench.otml.bare:bench"
+
+
+class Entry(NamedTuple):
+    """A script or an index that has been read without a mistake."""
+
+    path: Path
+    name: str
+    plan: Plan
+
+    def job(self, terminal: str | None = None) -> dict[str, Any]:
+        """`files` makes a resumed campaign run it again once any of them has changed."""
+        scripts = list(_scripts(self.plan, set()))
+        prompts = any(isinstance(step, Prompt) for each in scripts for step in each.steps)
+        contents = b"".join(each.read_bytes() for each in (self.path, *(s.path for s in scripts)))
+        job = {"path": str(self.path), "name": self.name, "files": sha256(contents).hexdigest()}
+        return job | {"terminal": terminal if prompts else None}
+
+
+def _scripts(plan: Plan, seen: set[int]) -> Iterator[Script]:
+    if id(plan) not in seen:
+        seen.add(id(plan))
+        if isinstance(plan, Group):
+            yield from (script for item in plan.items for script in _scripts(item, seen))
+        else:
+            yield plan
+
+
+def entries(paths: Sequence[Path]) -> list[Entry]:
+    """Each is named by its path below the folder that they share."""
+    found = list(dict.fromkeys(each.absolute() for path in paths for each in top_level(path)))
+    common = Path(os.path.commonpath([each.parent for each in found]))
+    named = [
+        Entry(each, ".".join(each.relative_to(common).parts), read_plan(each)) for each in found
+    ]
+    for entry in named:
+        if not runs(entry.plan):
+            raise InputError("runs no script", Where(entry.path))
+    return named
+
+
+def setup_of(
+    found: Sequence[Entry],
+    bench: str | None = None,
+    nodes: Sequence[str] = (),
+    folder: Path = Path(),
+) -> Setup:
+    """What to run against: a `bench` or `nodes` if given, and otherwise what the files name."""
+    if bench and nodes:
+        raise InputError("give --bench or --node, not both")
+    if bench or nodes:
+        return _setup({"bench": bench} if bench else {"node": shlex.join(nodes)}, folder.absolute())
+    if not found:
+        return Setup(bench=BARE)
+    first, *others = ((_named_setup(entry), entry.path) for entry in found)
+    for setup, path in others:
+        if setup != first[0]:
+            raise InputError(f"names another system than {first[1]}; run them apart", Where(path))
+    return first[0]
+
+
+def _named_setup(entry: Entry) -> Setup:
+    system, folder = entry.plan.system, entry.path.parent
+    if "scenario" in system and "bench" not in system:
+        return Scenario.load(folder / system["scenario"]).setup
+    try:
+        return _setup(system, folder)
+    except ValueError:
+        cause = 'set= takes "KEY=VALUE ...", and node= takes "module:name ..."'
+        raise InputError(cause, Where(entry.path)) from None
+
+
+def _setup(system: Mapping[str, str], folder: Path) -> Setup:
+    def placed(name: str) -> str:
+        return os.path.normpath(folder / name) if ".py:" in f"{name}:" else name
+
+    settings = dict(each.split("=", 1) for each in shlex.split(system.get("set", "")))
+    if "node" in system:
+        settings["nodes"] = shlex.join(map(placed, shlex.split(system["node"])))
+    chosen = {
+        key: placed(system[key]) for key in ("controller", "attach", "world") if key in system
+    }
+    return Setup(bench=placed(system.get("bench", BARE)), settings=settings, **chosen)  # type: ignore[arg-type]
+
+
+def outcome_of(entry: Entry, answer: Any) -> Outcome:
+    if not isinstance(answer, Lost):
+        return Outcome.model_validate(answer)
+    error = Error(**answer._asdict())
+    return Outcome(result=TestResult(name=entry.name, status="error", error=error))
+
+
+def run_scripts(campaign: Campaign, found: Sequence[Entry], terminal: str | None = None) -> None:
+    jobs = [entry.job(terminal) for entry in found]
+    answers, section = campaign.compute(run_session, jobs, "scripts"), {}
+    for entry, job, answer in zip(found, jobs, answers, strict=True):
+        outcome = outcome_of(entry, answer)
+        campaign.record(f"{entry.name} {job['files']}", lambda: outcome.result)  # noqa: B023
+        section[entry.name] = [case.model_dump() for case in outcome.cases]
+    campaign.store.put_section(SECTION, section)

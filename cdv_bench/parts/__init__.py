@@ -1,0 +1,1 @@
+"""What acts a scenario out: people, sensors, their faults, servos and bases."""

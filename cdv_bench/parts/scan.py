@@ -1,0 +1,122 @@
+"""A planar laser scanner, and what goes wrong with its beams."""
+
+from collections.abc import Callable
+from math import inf, tau
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from cdv_bench.check.geometry import frame
+from cdv_bench.core.errors import InputError
+from cdv_bench.parts.faults import Burst, Fault, Link, Send, amount_text
+from cdv_bench.parts.sensors import Periodic
+from cdv_bench.sim.part import Drawn
+from cdv_bench.sim.stage import Stage
+
+MAX_BEAMS = 10_000
+
+
+class LaserScan(Periodic):
+    """`sensor_msgs/LaserScan` in a link's x-y plane, of all collision shapes but its own model's.
+
+    `angles` are the first and last beams', anticlockwise from x in radians; by default the beams
+    go all the way round from -π. As in REP 117, a beam that hits nothing within `range_max` reads
+    inf, and one that hits within `range_min` reads -inf.
+    """
+
+    def __init__(
+        self,
+        channel: str,
+        link: str,
+        *,
+        beams: int = 360,
+        angles: tuple[float, float] | None = None,
+        range_min: float = 0.05,
+        range_max: float = 12.0,
+        rate: float = 10.0,
+        **options: Any,
+    ) -> None:
+        super().__init__(channel, rate=rate, **options)
+        if not (isinstance(beams, int) and 2 <= beams <= MAX_BEAMS):
+            raise InputError(f"a scanner has from 2 to {MAX_BEAMS} beams", self.where)
+        if not 0 <= range_min < range_max < inf:
+            raise InputError("a scanner needs 0 <= range_min < range_max", self.where)
+        first, last = angles or (-tau / 2, tau / 2 - tau / beams)
+        if not 0 < abs(last - first) <= tau + 1e-3:
+            raise InputError("angles= are in radians, and at most a turn apart", self.where)
+        self.link, self.angles = link, np.linspace(first, last, beams)
+        self.reads = [frame(link).x]  # so that a wrong name is found before any test runs
+        self.declared = {
+            "angle_min": first,
+            "angle_max": last,
+            "angle_increment": (last - first) / (beams - 1),
+            "time_increment": 0.0,
+            "scan_time": 1 / rate,
+            "range_min": range_min,
+            "range_max": range_max,
+        }
+        self.assumptions = [
+            f"{channel} takes its {beams} beams at one instant, from {range_min:g} to "
+            f"{range_max:g} m, and every surface returns them.",
+            *self.assumptions,
+        ]
+
+    def measurer(self, stage: Stage) -> Callable[[], Any]:
+        frame_id = self.link.rpartition("/")[2]
+        nearest, furthest = self.declared["range_min"], self.declared["range_max"]
+
+        def measure() -> dict[str, Any]:
+            ranges = stage.world.rays(self.link, self.angles, furthest)
+            ranges[ranges < nearest] = -inf
+            header = {"stamp": stage.now, "frame_id": frame_id}
+            return {"header": header, **self.declared, "ranges": ranges.astype(np.float32)}
+
+        return measure
+
+
+class BadBeams(Burst):
+    """A run of neighbouring beams reads `value`, such as inf, NaN or 0, which also names the fault.
+
+    The run is a `width` of the scan, and falls anywhere in it.
+    """
+
+    def __init__(self, value: float, *args: Any, width: float = 0.25, **burst: Any) -> None:
+        super().__init__(*args, **{"name": f"{value:g}" if value else "zero", **burst})
+        if not 0 < width <= 1:
+            raise InputError(f"width is a share of the beams, above 0, not {width}", self.where)
+        self.value, self.width = value, width
+        self.effect = f"reads {value:g} on {width:.0%} of its beams"
+
+    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+        self.require(_is_scan(value), "a scan", value)
+        ranges = value["ranges"].copy()
+        count = max(1, round(self.width * len(ranges)))
+        first = random.randint(0, len(ranges) - count)
+        ranges[first : first + count] = self.value
+        return {**value, "ranges": ranges}
+
+
+class RangeNoise(Fault):
+    """Gaussian noise with standard deviation `sigma` metres, on each beam."""
+
+    def __init__(self, sigma: Drawn, *, name: str = "noise") -> None:
+        super().__init__(sigma, name)
+
+    def wrap(self, send: Send, link: Link) -> Send:
+        # Unlike NumPy's newer generators, this one's stream is the same in every release.
+        normal = np.random.RandomState(link.random.getrandbits(32)).normal
+
+        def noisy(scan: Any) -> None:
+            self.require(_is_scan(scan), "a scan", scan)
+            noise = normal(0.0, link.amount, len(scan["ranges"])).astype(np.float32)
+            send({**scan, "ranges": scan["ranges"] + noise})
+
+        return noisy
+
+    def describe(self) -> str:
+        return f"has Gaussian noise of σ = {amount_text(self.amount)} m on each beam"
+
+
+def _is_scan(reading: Any) -> bool:
+    return isinstance(reading, dict) and "ranges" in reading

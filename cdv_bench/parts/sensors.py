@@ -1,0 +1,168 @@
+"""Sensors: readings derived from the world, sent to the controller through their faults."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import radians
+from random import Random
+from typing import Any
+
+from cdv_bench.check.geometry import Frame, joint
+from cdv_bench.check.signals import Signal
+from cdv_bench.core.clock import nanos
+from cdv_bench.core.errors import InputError
+from cdv_bench.generate.domains import Domain, Seed
+from cdv_bench.parts.faults import Fault, Link, Send, amount_text, most_of
+from cdv_bench.sim.part import Drawn, Part, joint_names
+from cdv_bench.sim.stage import Stage, check_rate
+
+
+class Feed(Part[Send]):
+    """Sends on a channel through `faults`. In a test it is the function that sends.
+
+    The signals `CHANNEL.faulty` and `CHANNEL.FAULT` are true during a burst. Each fault has a
+    noise stream of its own, seeded by the draw `CHANNEL.seed`.
+    """
+
+    def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str | None = None):
+        if not (isinstance(faults, Sequence) and all(isinstance(f, Fault) for f in faults)):
+            raise InputError("faults= takes a list of faults, such as [Noise(0.01)]", self.where)
+        self.channel = channel
+        self.sender = sender or channel
+        self.faults = {f"{channel}.{fault.name}": fault for fault in faults}
+        if len(self.faults) < len(faults):
+            raise InputError("two faults have the same name; give one a name=", self.where)
+        self.channels = [channel]
+        self.signals = [f"{channel}.faulty", *self.faults]
+        self.draws = {k: f.amount for k, f in self.faults.items() if isinstance(f.amount, Domain)}
+        self.draws |= {f"{channel}.seed": Seed()} if faults else {}
+        self.assumptions = [f"{channel} {fault.describe()}." for fault in faults]
+
+    def start(self, stage: Stage) -> Send:
+        send: Send = partial(stage.bus[self.channel].publish, sender=self.sender)
+        active: set[str] = set()
+
+        def mark(key: str, on: bool) -> None:
+            (active.add if on else active.discard)(key)
+            stage.set(key, on)
+            stage.set(self.signals[0], bool(active))
+
+        for name in (self.signals[0], *self.faults):
+            stage.set(name, False)
+        for key, fault in reversed(self.faults.items()):
+            if amount := stage.draws.get(key, fault.amount):
+                random = Random(f"{stage.draws[f'{self.channel}.seed']}/{key}")
+                send = fault.wrap(send, Link(stage, amount, random, partial(mark, key)))
+        return send
+
+
+class Voice(Feed):
+    """What the robot hears people say."""
+
+    def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str = "person"):
+        super().__init__(channel, faults=faults, sender=sender)
+
+
+class Periodic(Feed):
+    """Sends what `measurer` gives, `rate` times a second."""
+
+    def __init__(self, channel: str, *, rate: float = 20.0, faults: Sequence[Fault] = ()):
+        super().__init__(channel, faults=faults)
+        check_rate(rate)
+        self.rate = rate
+        self.assumptions = [f"{channel} is read at {rate:g} Hz.", *self.assumptions]
+
+    def measurer(self, stage: Stage) -> Callable[[], Any]:
+        """The function that takes one error-free reading."""
+        raise NotImplementedError
+
+    def start(self, stage: Stage) -> Send:
+        send, measure = super().start(stage), self.measurer(stage)
+        stage.every(1 / self.rate, lambda: send(measure()))
+        return send
+
+
+class Sensor(Periodic):
+    """Reports a signal. `message` turns its value into what the channel carries."""
+
+    def __init__(
+        self,
+        channel: str,
+        reading: Signal,
+        *,
+        message: Callable[[float], Any] | None = None,
+        rate: float = 20.0,
+        faults: Sequence[Fault] = (),
+    ) -> None:
+        super().__init__(channel, rate=rate, faults=faults)
+        if not isinstance(reading, Signal):
+            cause = f'a Sensor reads a signal, such as frame("hand").x, not {reading!r:.60}'
+            raise InputError(cause, self.where)
+        self.reads = [reading]
+        self.message = message
+
+    def measurer(self, stage: Stage) -> Callable[[], Any]:
+        read, values = stage.reader(self.reads[0]), stage.values
+        is_bool = stage.bus[self.channel].channel.type.endswith("/Bool")
+        message = self.message or (_truth if is_bool else float)
+        return lambda: message(read(values))
+
+
+def _truth(value: float) -> bool:
+    return value > 0
+
+
+def proximity(channel: str, first: Frame, second: Frame, **options: Any) -> Sensor:
+    """The distance between two things' surfaces, in metres."""
+    return Sensor(channel, first.distance_to(second), **options)
+
+
+def contact(channel: str, first: Frame, second: Frame, **options: Any) -> Sensor:
+    """Whether two things touch."""
+    return Sensor(channel, first.distance_to(second) <= 0.001, **options)
+
+
+def gaze(
+    channel: str, head: Frame, target: Frame, degrees: float, metres: float, **options: Any
+) -> Sensor:
+    """Whether a head faces a target to within `degrees`, from within `metres`."""
+    looking = (head.angle_to(target) <= radians(degrees)) & (head.range_to(target) <= metres)
+    return Sensor(channel, looking, **options)
+
+
+class JointStates(Periodic):
+    """`sensor_msgs/JointState` for the joints named."""
+
+    def __init__(self, channel: str, joints: Sequence[str], **options: Any) -> None:
+        super().__init__(channel, **options)
+        joints = joint_names(joints)
+        self.names = [name.rpartition("/")[2] for name in joints]
+        self.reads = [joint(name).position for name in joints]
+        self.reads += [joint(name).velocity for name in joints]
+        self._columns = [f"{name}.{part}" for part in ("position", "velocity") for name in joints]
+
+    def measurer(self, stage: Stage) -> Callable[[], Any]:
+        read, count = stage.columns(self._columns), len(self.names)
+
+        def measure() -> dict[str, Any]:
+            state = read()
+            return {
+                "header": {"stamp": stage.now},
+                "name": self.names.copy(),
+                "position": state[:count],
+                "velocity": state[count:],
+            }
+
+        return measure
+
+
+class Latency(Part[None]):
+    """Every message on a channel takes `seconds` to arrive: a number, or a domain to draw from."""
+
+    def __init__(self, channel: str, seconds: Drawn) -> None:
+        most_of(seconds)
+        self.channels, self.seconds, self._key = [channel], seconds, f"{channel}.latency"
+        self.draws = {self._key: seconds} if isinstance(seconds, Domain) else {}
+        self.assumptions = [f"Messages on {channel} take {amount_text(seconds)} s to arrive."]
+
+    def start(self, stage: Stage) -> None:
+        stage.bus[self.channels[0]].latency += nanos(stage.draws.get(self._key, self.seconds))

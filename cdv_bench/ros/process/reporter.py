@@ -1,0 +1,179 @@
+"""Runs inside each of the controller's Python processes, and tells the bench what its code does.
+
+Coverage is sent when the bench asks, before any signal: so it does not matter how the process
+takes being stopped, and its teardown is not counted.
+"""
+
+import atexit
+import json
+import os
+import re
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from typing import Any
+
+from coverage import Coverage
+
+from cdv_bench.attach.patching import Patch, applied
+from cdv_bench.core.errors import ControllerError, is_programs_own
+from cdv_bench.core.trace import CALL, STATE
+from cdv_bench.cover.calls import CallWatcher
+from cdv_bench.cover.states import watch_states
+from cdv_bench.ros import escapes
+from cdv_bench.ros.process.reports import BRIEF, CRASHED, FINDINGS, LOOK, WATCHED
+
+_real_path = cache(os.path.realpath)
+_SHUT_DOWN = re.compile("context is (not |in)valid|rcl_shutdown already called")
+
+
+def _is_shutdown(error: BaseException) -> bool:
+    """rclpy shuts down from a thread of its own, so any call into rcl may be the one to notice."""
+    kind = type(error).__name__  # by name, since this process may have no rclpy
+    if kind == "RCLError":
+        return bool(_SHUT_DOWN.search(str(error)))
+    if kind == "InvalidHandle":  # Kilted's shutdown destroys the nodes
+        return not sys.modules["rclpy"].ok()
+    if isinstance(error, SystemExit):
+        return not error.code
+    return kind in ("ExternalShutdownException", "ROSInterruptException")
+
+
+class _Functions(dict[tuple[str, str], list[str]]):
+    """Under `colcon build --symlink-install`, code runs under the name of a link to its file."""
+
+    def get(self, place: tuple[str, str], default: Any = None) -> Any:
+        return super().get((_real_path(place[0]), place[1]))
+
+
+class Informant:
+    def __init__(self, address: str, files: list[str], calls: list[Any], watch: list[str]):
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.connect(f"\0{address}")
+        self._lock = threading.RLock()
+        self._files = files
+        self._pid, self._has_concluded = os.getpid(), False
+        self._escapes = escapes.Escapes(time.monotonic, _is_shutdown)
+        self._look = self._watcher(watch) if watch else None
+        self._patches = ExitStack()
+        self._machines = self._patches.enter_context(watch_states(partial(self._send, STATE)))
+        self._coverage = Coverage(data_file=None, branch=True, include=files, config_file=False)
+        self._coverage.set_option("run:disable_warnings", ["no-data-collected"])
+        if calls:
+            self._watch_calls(_Functions({(file, name): asked for file, name, asked in calls}))
+
+    def start(self) -> None:
+        threading.Thread(target=self._serve, name="cdv-bench", daemon=True).start()
+        atexit.register(self._conclude)
+        sys.excepthook = self._on_exception
+        self._patches.enter_context(applied(self._death_watches()))
+        with suppress(ImportError):  # a Python without ROS has no nodes
+            self._patches.enter_context(applied(escapes.patches(lambda: self._escapes)))
+        if self._files:
+            self._coverage.start()
+
+    def _death_watches(self) -> list[Patch]:
+        start_thread, make_refusal, leave = (
+            threading.Thread.start,
+            ControllerError.__init__,
+            os._exit,
+        )
+
+        def start(thread: Any) -> None:
+            """Not `threading.excepthook`, which a program may replace with its own logging."""
+            thread.run = partial(self._run_thread, thread.run)
+            start_thread(thread)
+
+        def refuse(refusal: ControllerError, *args: Any, **kwargs: Any) -> None:
+            """A refusal is reported as it is made, since the program could catch it."""
+            make_refusal(refusal, *args, **kwargs)
+            self._send(CRASHED, [str(refusal), "".join(traceback.format_stack())])
+
+        def conclude_and_leave(status: int) -> None:
+            """`os._exit` skips the exit handlers."""
+            self._conclude()
+            leave(status)
+
+        return [
+            (threading.Thread, "start", start),
+            (ControllerError, "__init__", refuse),
+            (os, "_exit", conclude_and_leave),
+        ]
+
+    def _run_thread(self, run: Callable[[], None]) -> None:
+        """A thread that dies ends no process, and a spin that its node shuts down is no crash."""
+        try:
+            run()
+        except BaseException as error:
+            if not _is_shutdown(error):
+                self._report(error)
+                raise
+
+    def _on_exception(self, kind: Any, error: Any, stack: Any) -> None:
+        """Outside the measured code, this may be a tool whose failure the controller expects."""
+        if _is_shutdown(error):
+            os._exit(0)
+        sys.__excepthook__(kind, error, stack)
+        files = (_real_path(frame.filename) for frame in traceback.extract_tb(stack))
+        if is_programs_own(error) and any(file in self._files for file in files):
+            self._report(error)
+
+    def _report(self, error: BaseException) -> None:
+        text = "".join(traceback.format_exception(error))
+        self._send(CRASHED, [text.strip().splitlines()[-1], text])
+
+    def _watch_calls(self, functions: _Functions) -> None:
+        watcher = CallWatcher(functions, partial(self._send, CALL))
+        threading.setprofile(lambda *_: watcher.resume())
+        watcher.resume()
+
+    def _watcher(self, names: list[str]) -> Any:
+        from rclpy.node import Node
+
+        from cdv_bench.ros.programs import Watch
+
+        nodes, watch, create = [], Watch(names), Node.__init__
+
+        def note(node: Any, *args: Any, **kwargs: Any) -> None:
+            create(node, *args, **kwargs)
+            nodes.append(node)
+
+        Node.__init__ = note  # type: ignore[method-assign,assignment]
+        return lambda: watch.changes(nodes)
+
+    def _serve(self) -> None:
+        with suppress(OSError):
+            while self._socket.recv(4096).startswith(LOOK):
+                for change in self._look() if self._look else ():
+                    self._send(WATCHED, change)
+        self._conclude(has_exited=False)
+
+    def _conclude(self, has_exited: bool = True) -> None:
+        if os.getpid() != self._pid:  # a fork shares the socket, and must leave it open
+            return
+        with self._lock, suppress(OSError):
+            if self._has_concluded:
+                return
+            self._has_concluded = True
+            if death := self._escapes.death(has_exited):
+                self._send(CRASHED, list(death))
+            data = self._coverage.get_data()
+            arcs = {file: data.arcs(file) or [] for file in self._files}
+            machines = {name: each.model_dump() for name, each in self._machines.copy().items()}
+            self._send(FINDINGS, {"arcs": arcs, "machines": machines})
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def _send(self, kind: str, value: Any) -> None:
+        with self._lock, suppress(OSError):
+            line = json.dumps([time.time_ns(), kind, value]) + "\n"
+            self._socket.sendall(line.encode(), socket.MSG_NOSIGNAL)
+
+
+def inform() -> None:
+    with suppress(ConnectionError):  # the test is already over
+        Informant(**json.loads(os.environ[BRIEF])).start()

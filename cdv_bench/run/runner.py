@@ -1,0 +1,239 @@
+"""A test as a pure function: from a scenario to its trace, and on to its result."""
+
+import random
+import traceback
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cdv_bench.attach.attachment import Attachment
+from cdv_bench.check.needs import Needs
+from cdv_bench.core.blame import blaming
+from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
+from cdv_bench.core.errors import ControllerError, InputError, Where
+from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
+from cdv_bench.cover.calls import CallWatcher, resolve_calls
+from cdv_bench.cover.code import CodeRecorder
+from cdv_bench.cover.judge import Findings, Judge
+from cdv_bench.cover.states import Machines, watch_states
+from cdv_bench.engines.world import World
+from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.parts.readings import Readings
+from cdv_bench.run import wiring
+from cdv_bench.run.loading import complete, controller_of, load_bench
+from cdv_bench.run.message_checks import Shapes, check_senders
+from cdv_bench.run.result import Error, TestResult
+from cdv_bench.run.words import Hearing, doubtful_words
+from cdv_bench.scene.scene import load_scene
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Rig, Stage
+
+# Seconds between looks at open deadlines. A look costs about as much as simulating this long.
+_RUN_ON_STRIDE = 0.25
+
+_ATTACHMENTS = {
+    "plain": ("cdv_bench.attach.plain", "PlainAttachment"),
+    "rclpy": ("cdv_bench.ros.lockstep.attachment", "RclpyAttachment"),
+    "process": ("cdv_bench.ros.process.attachment", "ProcessAttachment"),
+}
+
+
+class Run(NamedTuple):
+    trace: Trace
+    code: Any
+    states: Machines
+    error: Error | None
+    cut_off: bool = False
+    findings: Findings | None = None  # if the trace had to be judged to know that it was complete
+
+
+class Runner:
+    """One bench with its world and controller, loaded once and used for test after test."""
+
+    measures_code = True
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = complete(setup)
+        self.bench = bench = load_bench(self.setup)
+        self.attachment = self._attach()
+        self.clock: Clock | None = None
+        wiring.check_channels(bench)
+        check_senders(bench)
+        wiring.check_events(bench, [self.attachment])
+        self._words = doubtful_words(bench, self.attachment)
+        self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
+        self._parts += [Shapes(bench)] if self.setup.attach == "plain" else []
+        self._gates = [
+            each.gate
+            for requirement in bench.requirements
+            for each in requirement.properties
+            if hasattr(each, "gate")
+        ]
+        source = self.attachment.source
+        self._calls = resolve_calls(bench.needs.calls, source.code.values() if source else ())
+        self._recorder = CodeRecorder(source.files if source else ())
+        self.scene = load_scene(bench.world_file)
+        self._rig: Rig | None = None
+        self._rigged_for: object = None
+        wiring.check_readable(bench, self._rig_for(()))
+
+    @property
+    def world(self) -> World:
+        return self._rig_for(()).world
+
+    def run(self, scenario: Scenario) -> TestResult:
+        return self.judge(scenario.name, self.simulate(scenario))
+
+    def judge(self, name: str, run: Run) -> TestResult:
+        trace = run.trace
+        with blaming(self.bench.where):
+            findings = run.findings or self._judged(trace).finish()
+            measures = {key: float(each(trace)) for key, each in self.bench.measures.items()}
+        return TestResult.of(
+            name,
+            findings,
+            run.error,
+            digest=_digest(trace, self.bench.where),
+            simulated_s=trace.times[-1] / SECOND,
+            step_starts=[each.time / SECOND for each in trace.events if each.name == ACTION],
+            cut_off=run.cut_off,
+            code=run.code,
+            states=run.states,
+            measures=measures,
+            unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
+        )
+
+    def simulate(self, scenario: Scenario, observers: Sequence[Part[Any]] = ()) -> Run:
+        """Act a scenario out. `observers` start before the bench's own parts, and may read more."""
+        random.seed(scenario.seed)
+        np.random.seed(scenario.seed % 2**32)
+        parts = [*observers, *self._parts]
+        with blaming(self.bench.where):
+            stage = Stage(self._rig_for(observers), parts, scenario.draws, self.bench.duration)
+            self.clock, stage.clock.tracer = stage.clock, self._tracer(stage)
+            with watch_states(partial(stage.record, STATE, sender=CONTROLLER)) as states:
+                return self._act_out(stage, scenario, states)
+
+    def close(self) -> None:
+        if self._rig:
+            self._rig.world.close()
+
+    def _act_out(self, stage: Stage, scenario: Scenario, states: Machines) -> Run:
+        attachment = self.attachment
+        try:
+            stage.bus.gates += [gate(stage.bus.events) for gate in self._gates]
+            attachment.start(stage)
+            stage.start_parts()
+            performed: list[Step] = []
+            stage.spawn(self._perform, stage, scenario, performed)
+            trace, findings = self._run(stage)
+            attachment.settle(stage)
+            error = self._error(stage)
+            states = {name: each.model_copy(deep=True) for name, each in states.items()}
+        finally:
+            code: Any = self._recorder.take()
+            attachment.stop(stage)
+            self._recorder.take()  # what teardown ran counts for no test
+            stage.release()
+        if not attachment.in_process:
+            code, states = attachment.coverage(), attachment.states()
+        cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
+        return Run(trace, code, states, error, cut_off, findings)
+
+    def _run(self, stage: Stage) -> tuple[Trace, Findings | None]:
+        """Run the test, and on until its open deadlines are settled. Most are judged only once."""
+        trace = stage.run()
+        if stage.is_over:
+            return trace, None
+        judge = self._judged(trace)
+        if judge.follow_deadlines(int(trace.times[-1]), partial(stage.run_on, _RUN_ON_STRIDE)):
+            return stage.trace(), None
+        return trace, judge.finish()
+
+    def _judged(self, trace: Trace) -> Judge:
+        judge = Judge(self.bench.requirements, self.bench.coverage)
+        judge.feed(trace)
+        return judge
+
+    def _perform(self, stage: Stage, scenario: Scenario, performed: list[Step]) -> None:
+        self._has_begun = False
+        self.attachment.wait_ready(stage)
+        self._has_begun = True
+        for step in scenario.steps:
+            stage.record(ACTION, step.action)
+            self.bench.space.alphabet.resolve(step.action).perform(stage, step.draws)
+            performed.append(step)
+        if self.bench.until is not None:
+            stage.wait_until(self.bench.until)
+            stage.pause()
+
+    def _error(self, stage: Stage) -> Error | None:
+        """What the controller did wrong. A fault in the bench's own code is raised instead."""
+        task = stage.clock.failed
+        if error := stage.error or (task and task.error):
+            theirs = isinstance(error, ControllerError) or (task and task.traced)
+            if not theirs or isinstance(error, InputError):
+                raise error
+            return _explained(error)
+        wiring.check_fed(self.bench, stage.bus)
+        if stage.world.has_diverged():
+            cause = "the physics diverged, on a command or a force that is far too large"
+            return Error(kind="exception", message=cause)
+        fault = next(wiring.miswirings(self.bench, self.attachment), None)
+        ready = self.attachment.controller.ready
+        if not fault and ready is not None and not self._has_begun:
+            fault = f"the controller never became ready: {ready} stayed false"
+        return Error(kind="miswired", message=fault) if fault else None
+
+    def _attach(self) -> Attachment:
+        module, name = _ATTACHMENTS[str(self.setup.attach)]
+        try:
+            kind = getattr(import_module(module), name)
+        except ModuleNotFoundError as error:
+            cause = f"--attach {self.setup.attach} needs ROS 2, and {error.name} is not importable"
+            raise InputError(f"{cause}; source your ROS setup, or see `cdv-bench doctor`") from None
+        attachment: Attachment = kind(controller_of(self.bench, self.setup), self.bench.channels)
+        attachment.calls = self.bench.needs.calls
+        return attachment
+
+    def _tracer(self, stage: Stage) -> Tracer | None:
+        recorder = self._recorder if self.measures_code else None
+        if not self._calls:
+            return recorder
+        on_call = partial(stage.record, CALL, sender=CONTROLLER)
+        return CallWatcher(self._calls, on_call, recorder)
+
+    def _rig_for(self, observers: Sequence[Part[Any]]) -> Rig:
+        """The world, built again only if these observers measure something new."""
+        bench = self.bench
+        extra = Needs.union(each.needs for part in observers for each in part.reads)
+        probes = (bench.needs | extra).probes
+        held = wiring.declared_signals(bench, [self.attachment, self._parts[0], *observers])
+        if not self._rig or self._rigged_for != (probes, held):
+            if self._rig:
+                self._rig.world.close()
+            drives = [drive for part in bench.parts for drive in part.drives]
+            world = World(self.scene, self.setup.world, probes, drives, nanos(bench.step))
+            self._rig = Rig(world, nanos(bench.step), bench.channels, dict.fromkeys(held))
+            self._rigged_for = probes, held
+        return self._rig
+
+
+def _digest(trace: Trace, where: Where) -> str:
+    try:
+        return trace.digest()
+    except AttributeError as error:  # from the conversion of what may be NumPy's
+        cause = "events and messages hold numbers, text, lists and dicts"
+        raise InputError(f"{cause}, not {error.obj!r:.60}", where) from None
+
+
+def _explained(error: BaseException) -> Error:
+    while type(error).__module__.startswith("smach") and error.__context__:
+        error = error.__context__  # smach wraps what a state raises
+    kind = "" if isinstance(error, ControllerError) else f"{type(error).__name__}: "
+    notes = "\n".join(getattr(error, "__notes__", ()))  # such as another process's last words
+    text = "".join(traceback.format_exception(error)) if error.__traceback__ else notes
+    return Error(kind="exception", message=f"{kind}{error}", traceback=text)

@@ -1,0 +1,188 @@
+"""The values that requirements look for in events: `never(event(...))` holds of a misspelt one.
+
+A value is refused before any test where all the possible ones are known. Any other must turn up
+in some test, unless the controller's source spells it.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.controller import Controller
+from cdv_bench.attach.source import Source
+from cdv_bench.bench import Bench
+from cdv_bench.check.matching import ABSENT, LEFT_OUT, matches, part_of
+from cdv_bench.check.needs import Mention, Needs
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.spelling import is_slip
+from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, STATE, Event
+from cdv_bench.cover.labels import state_labels
+from cdv_bench.cover.states import Machines
+from cdv_bench.ros.interfaces import TIMES, Field, check_channel, field_at, type_name, type_words
+
+Mentions = Mapping[Mention, Where]
+
+_TEXTS_KEPT = 200
+
+
+def doubtful_words(bench: Bench, attachment: Attachment | None = None) -> Mentions:
+    """Refuse what can never come, and give what a verdict rests on that only a test can show."""
+    vocabulary = _Vocabulary(bench, attachment)
+    sure = {each for each, where in bench.judged.mentions.items() if vocabulary.knows(each, where)}
+    needs = [each.needs for each in bench.requirements if not each.waived]
+    needs += [each.needs_to_fail for each in bench.coverage]
+    return {each: at for each, at in Needs.union(needs).mentions.items() if each not in sure}
+
+
+class _Vocabulary:
+    def __init__(self, bench: Bench, attachment: Attachment | None) -> None:
+        self._bench, self._attachment = bench, attachment
+        self._channels = {each.name: each for each in bench.channels}
+        source = attachment and attachment.source
+        self._spelt = {*texts_in(source.code.values())} if source else set()
+
+    def knows(self, mention: Mention, where: Where) -> bool:
+        if mention.of_sender:
+            return mention.wanted in (BENCH, CONTROLLER)
+        channel = self._channels.get(mention.event)
+        is_typed = channel is not None and _fits_type(mention, channel, where)
+        if not _is_text(mention.wanted):
+            return is_typed or not mention.path or mention.event in self._bench.words
+        if (listed := self._listed(mention.event)) is not None:
+            self._require(mention, listed, where)
+            return True
+        if mention.event == STATE:
+            return self._is_anothers_state(mention.wanted, where)
+        return mention.wanted in self._spelt and not (channel and channel.direction == "input")
+
+    def _listed(self, event: str) -> Collection[str] | None:
+        return self._bench.space.alphabet.calls if event == ACTION else self._bench.words.get(event)
+
+    def _require(self, mention: Mention, listed: Collection[str], where: Where) -> None:
+        for word in mention.wanted if isinstance(mention.wanted, tuple) else [mention.wanted]:
+            if word not in listed:
+                error = unknown(f"value of {mention.event}", word, map(str, listed), where)
+                advice = "" if mention.event == ACTION else "; Bench(words=...) must list them all"
+                raise InputError(error.cause + advice, where)
+
+    def _is_anothers_state(self, name: str, where: Where) -> bool:
+        """Whether only another of the bench's controllers has it. If none can, it is an error."""
+        if (own := self._own_states) is None or name in own:
+            return False
+        others = [*map(_labels_of, self._bench.controllers.values())]
+        found = any(name in each for each in others if each)
+        if not found and None not in others:
+            raise unknown("state of the controller", name, own, where)
+        return found
+
+    @cached_property
+    def _own_states(self) -> set[str] | None:
+        source = self._attachment and self._attachment.in_process and self._attachment.source
+        return state_labels(source.modules) if source else None
+
+
+def _labels_of(controller: Controller) -> set[str] | None:
+    targets = controller.plain or controller.rclpy
+    try:
+        source = targets and Source(targets, controller.where, controller.cover)
+    except InputError:
+        return None
+    return state_labels(source.modules) if source else None
+
+
+def texts_in(constants: Iterable[Any]) -> Iterator[str]:
+    """The string literals of compiled code."""
+    for each in constants:
+        if isinstance(each, CodeType | tuple | frozenset):
+            yield from texts_in(each.co_consts if isinstance(each, CodeType) else each)
+        elif isinstance(each, str):
+            yield each
+
+
+def _is_text(wanted: Any) -> bool:
+    words = wanted if isinstance(wanted, tuple) else (wanted,)
+    return all(isinstance(word, str) for word in words) and bool(wanted)
+
+
+def _fits_type(mention: Mention, channel: Channel, where: Where) -> bool:
+    """False if the channel's type is not installed. A field or value that it lacks is an error."""
+    path = ".".join(filter(None, [channel.field, mention.path]))
+    # Looking a type up without ROS takes 0.1 s, so the usual one is taken on trust.
+    if (
+        type_words(channel.type)[-1] == "String"
+        and path == "data"
+        and isinstance(mention.wanted, str)
+    ):
+        return True
+    if (cls := check_channel(channel)) is None:
+        return False
+    held = _kind_held(field_at(cls, path, where))
+    if mention.wanted is not None and held != _kind_of(mention.wanted):
+        subject = mention._replace(wanted=None)
+        cause = f"{subject} is {held}, so it is never {mention.wanted!r}; {_ADVICE[held]}"
+        raise InputError(cause, where)
+    return True
+
+
+_ADVICE = {
+    "a list": "give a list, or a predicate",
+    "a whole message": "give a dict of some of its fields, or the Channel a field=",
+    "text": "give text, or a set of texts to choose from",
+    "a number": "give a number or a Boolean, or a set of them to choose from",
+}
+
+
+def _kind_held(field: Field) -> str:
+    if field.many:
+        return "a list"
+    if isinstance(field.item, str):
+        return "text" if field.item.endswith("string") else "a number"
+    return "a number" if type_name(field.item) in TIMES else "a whole message"
+
+
+def _kind_of(wanted: Any) -> str:
+    if isinstance(wanted, tuple):
+        return "a list"
+    return "text" if isinstance(wanted, str) else "a number"
+
+
+class Hearing:
+    """Which of the doubtful words one trace has not had so far."""
+
+    def __init__(self, words: Mentions) -> None:
+        self._words = dict(words)
+        self._instead: dict[Mention, set[str]] = {each: set() for each in words}
+
+    def feed(self, events: Iterable[Event], machines: Machines | None = None) -> "Hearing":
+        """A state counts once a machine that has it runs, whether or not it is entered."""
+        states = (name for each in (machines or {}).values() for name in each.states)
+        named = {each.event for each in self._words}
+        for event in (*events, *(Event(0, CONTROLLER, BENCH, STATE, name) for name in states)):
+            if event.name in named:
+                for mention in [each for each in self._words if each.event == event.name]:
+                    self._hear(mention, event)
+        return self
+
+    def _hear(self, mention: Mention, event: Event) -> None:
+        value = event.sender if mention.of_sender else part_of(event.value, mention.path)
+        is_there = value is not ABSENT and value is not LEFT_OUT
+        if matches(mention.wanted, value) if _is_text(mention.wanted) else is_there:
+            del self._words[mention]
+        elif isinstance(value, str) and len(self._instead[mention]) < _TEXTS_KEPT:
+            self._instead[mention].add(value)
+
+    @property
+    def unheard(self) -> dict[str, str]:
+        """Each with its line, and a text that did come and that it may be a slip for, or ''."""
+        return {
+            f"{each} ({Where(Path(where.file).name, where.line)})": self._meant(each)
+            for each, where in self._words.items()
+        }
+
+    def _meant(self, mention: Mention) -> str:
+        alike = (text for text in self._instead[mention] if is_slip(str(mention.wanted), text))
+        return min(alike, default="")

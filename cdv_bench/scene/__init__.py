@@ -1,0 +1,1 @@
+"""URDF, xacro, SDF and meshes, read into one description of the world."""

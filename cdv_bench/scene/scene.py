@@ -1,0 +1,106 @@
+"""A world file, read: its models, and the names that a bench may use for their parts."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.files import shipped
+from cdv_bench.core.xml_file import read_xml
+from cdv_bench.scene.model import Joint, Link, Model, Shape
+from cdv_bench.scene.pose import Pose
+from cdv_bench.scene.sdf import EARTH, read_model, read_world
+from cdv_bench.scene.solids import stand_ins
+from cdv_bench.scene.wheels import wheels
+
+T = TypeVar("T")
+
+
+class Scene:
+    """Look-ups take `model/name`, or a bare name that only one model has."""
+
+    def __init__(self, path: Path, models: Sequence[Model], gravity: Sequence[float]) -> None:
+        self.path = path
+        self.gravity = gravity
+        self.models = {model.name: model for model in models}
+        self.links = {link.name: link for model in models for link in model.links}
+        self.joints = {joint.name: joint for model in models for joint in model.joints}
+
+    def joint(self, name: str, where: Where | None = None) -> Joint:
+        return _look_up("joint", name, self.joints, where)
+
+    def link(self, name: str, where: Where | None = None) -> Link:
+        """A model's name means its root link."""
+        if name in self.models:
+            return self.models[name].root
+        roots = {model.name: model.root for model in self.models.values()}
+        return _look_up("link", name, roots | self.links, where)
+
+    def group(self, names: Sequence[str], where: Where | None = None) -> list[Link]:
+        """A model's name means all of its links."""
+        return [
+            link
+            for name in names
+            for link in (
+                self.models[name].links if name in self.models else [self.link(name, where)]
+            )
+        ]
+
+    def model_of(self, part: Link | Joint) -> Model:
+        return self.models[part.name.partition("/")[0]]
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that can change a trace."""
+        links = self.links.values()
+        meshes = [shape.mesh for link in links for shape in link.collisions if shape.mesh]
+        files = {self.path, *(Path(link.where.file) for link in links)}
+        files.update(mesh.path for mesh in meshes)
+        for mesh in (shape.mesh for link in links for shape in stand_ins(link) if shape.mesh):
+            with suppress(InputError):  # it is refused where it is measured
+                files.add(mesh.path)
+        return sorted(files.union(*(model.includes for model in self.models.values())))
+
+    @property
+    def shapes(self) -> list[tuple[str, Shape]]:
+        """Everything there is to draw, each with the frame whose PoseProbe places it."""
+        return [(link.name, shape) for link in self.links.values() for shape in visible(link)]
+
+
+def visible(link: Link) -> Sequence[Shape]:
+    """A link's visuals, or its collision shapes where it has none that can be read."""
+    try:
+        return [shape for shape in link.visuals if shape.corners.size] or link.collisions
+    except InputError:
+        return link.collisions
+
+
+def _look_up(kind: str, name: str, known: Mapping[str, T], where: Where | None) -> T:
+    if name in known:
+        return known[name]
+    bare = {full: full.partition("/")[2] or full for full in known}
+    matches = [full for full in known if bare[full] == name]
+    if len(matches) > 1:
+        raise InputError(f"the {kind} {name!r} could be any of {', '.join(matches)}", where)
+    if not matches:
+        raise unknown(kind, name, known if "/" in name else set(bare.values()), where)
+    return known[matches[0]]
+
+
+def load_scene(path: str | Path) -> Scene:
+    """An SDF world, or a URDF or xacro alone, which becomes the model `robot`."""
+    path = Path(path)
+    root = read_xml(path)
+    if root.all("world"):
+        return Scene(path, *read_world(root))
+    return Scene(path, _staged(read_model(path, "robot", {})), EARTH)
+
+
+def _staged(robot: Model) -> list[Model]:
+    """A robot with wheels is stood on a floor; any other is bolted down where it is."""
+    if not (wheelbase := wheels(robot)):
+        return [replace(robot, fixed=True)]
+    floor = read_model(shipped("models/floor"), None, {})
+    return [replace(robot, pose=Pose(z=wheelbase.height)), floor]

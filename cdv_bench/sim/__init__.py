@@ -1,0 +1,1 @@
+"""The stage of a running test, with its command buffer and its recorder."""

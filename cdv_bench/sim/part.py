@@ -1,0 +1,57 @@
+"""A piece of the bench that takes part in every test: a sensor, a servo, a person, an observer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from cdv_bench.check.signals import Signal
+from cdv_bench.core.errors import InputError, Where, caller
+from cdv_bench.engines.drives import JointDrive, Puppet
+from cdv_bench.generate.domains import Domain
+
+if TYPE_CHECKING:
+    from cdv_bench.sim.stage import Stage
+
+Running = TypeVar("Running")
+Drawn = float | Domain
+
+
+class Part(Generic[Running]):
+    """A declaration, shared by all tests. What `start` returns is its state in one of them.
+
+    A part says what it needs, so that mistakes are found before any test runs: the `channels`
+    it uses, the signals it `reads`, the `signals` it sets, the `events` it records, what it
+    `drives` in the world, its `draws`, and the `assumptions` that the report lists.
+    """
+
+    where: Where
+    channels: Sequence[str] = ()
+    reads: Sequence[Signal] = ()
+    signals: Sequence[str] = ()
+    events: Sequence[str] = ()
+    drives: Sequence[JointDrive | Puppet] = ()
+    draws: Mapping[str, Domain] = {}
+    assumptions: Sequence[str] = ()
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        part = super().__new__(cls)
+        part.where = caller()
+        return part
+
+    def arrange(
+        self, draws: Mapping[str, Any], joints: dict[str, float], poses: dict[str, Sequence[float]]
+    ) -> None:
+        """Fill in the joint positions and poses that the test starts from."""
+
+    def start(self, stage: "Stage") -> Running:
+        """Set up for one test, at time zero. It must not block; `stage.spawn` what does."""
+        raise NotImplementedError
+
+
+def joint_names(given: str | Sequence[str]) -> list[str]:
+    """One name or several, as a list."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError("joints are given by their names: one, or a list of them", caller())
+    if len(set(names)) < len(names):
+        raise InputError(f"a joint is named twice in {names}", caller())
+    return names

@@ -1,0 +1,235 @@
+"""One running test: the clock, the bus and the world, kept in step."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from cdv_bench.check.signals import Signal
+from cdv_bench.core.bus import Bus
+from cdv_bench.core.channel import Channel
+from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos
+from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.trace import BENCH, Trace
+from cdv_bench.engines.world import World
+from cdv_bench.sim.command_buffer import CommandBuffer
+from cdv_bench.sim.part import Part, Running
+from cdv_bench.sim.recorder import Recorder, row_index
+
+WATCH_PERIOD = 0.05
+MAX_RATE = 1000.0  # Hz
+
+Reader = Callable[[Sequence[float]], float]
+
+
+def check_rate(rate: float) -> None:
+    if not 0 < rate <= MAX_RATE:
+        raise InputError(f"a rate is above 0 and at most {MAX_RATE:g} Hz", caller())
+
+
+class Rig:
+    """What stays the same from one test to the next: the world, and how to read it."""
+
+    def __init__(self, world: World, step: int, channels: Sequence[Channel], held: Iterable[str]):
+        self.world = world
+        self.step = step
+        self.channels = channels
+        self.held = tuple(held)
+        self._index = row_index(world.columns, self.held)
+        self._readers: dict[int, tuple[Signal, Reader]] = {}
+
+    def reader(self, signal: Signal) -> Reader:
+        if id(signal) not in self._readers:
+            if len(self._readers) > 1000:  # expressions that an action builds afresh each time
+                self._readers.clear()
+            self._readers[id(signal)] = signal, self._compiled(signal)
+        return self._readers[id(signal)][1]
+
+    def _compiled(self, signal: Signal) -> Reader:
+        if not isinstance(signal, Signal):
+            cause = f'expected a signal, such as frame("hand").x > 1, not {signal!r:.60}'
+            raise InputError(cause, caller())
+        for name in (column for probe in signal.needs.probes for column in probe.columns):
+            if name not in self._index:
+                cause = f"nothing measures {signal}; list it in the reads of the bench or the part"
+                raise InputError(cause, caller())
+        return signal.scalar(self._index)
+
+
+class Stage:
+    """What parts and actions work with. Times are in seconds.
+
+    `step` is the physics step in seconds, `draws` the scenario's values for the whole test,
+    and `values` the present row of signals, for functions made by `reader`.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        parts: Sequence[Part[Any]],
+        draws: Mapping[str, Any],
+        duration: float,
+    ) -> None:
+        self.world = rig.world
+        self.step = rig.step / SECOND
+        self.draws = draws
+        self.clock = Clock()
+        self.bus = Bus(self.clock, rig.channels)
+        self.reader = rig.reader
+        self.error: Exception | None = None
+        self._step = rig.step
+        self._last = self._limit = -(-nanos(duration) // rig.step)
+        self._is_finished = False
+        row, command = self._reset(parts)
+        self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
+        self._recorder = Recorder(self.world.columns, rig.held, row, self._last)
+        self.values = self._recorder.values
+        self._tickers: dict[int, list[Callable[[], object]]] = {}
+        self._watchers: dict[Wakeup, Reader] = {}
+        self._parts = parts
+        self._running: dict[Part[Any], Any] = {}
+        self.open_peer: Callable[[], Any] | None = None  # a ROS attachment's node on the graph
+
+    def __getitem__(self, part: Part[Running]) -> Running:
+        """A part's state in this test."""
+        if part not in self._running:
+            why = "must come earlier in" if part in self._parts else "is not in"
+            raise InputError(f"this {type(part).__name__} {why} the bench's parts", caller())
+        return self._running[part]
+
+    @property
+    def now(self) -> float:
+        return self.clock.now / SECOND
+
+    def read(self, signal: Signal) -> float:
+        """The present value of an expression that has no memory."""
+        return self.reader(signal)(self.values)
+
+    def columns(self, names: Sequence[str]) -> Callable[[], list[float]]:
+        """A quick way to read many of the world's columns at once."""
+        places, values = [self._recorder.index[name] for name in names], self.values
+        return lambda: [values[at] for at in places]
+
+    def set(self, name: str, value: float) -> None:
+        """Give a signal that the bench or a part declares its value from now on."""
+        self._recorder.hold(name, self.clock.now, value)
+
+    def record(self, name: str, value: Any = None, sender: str = BENCH) -> None:
+        """Put an event in the trace."""
+        self.bus.record(name, value, sender)
+
+    def publish(self, channel: str, value: Any, sender: str = BENCH) -> bool:
+        """Send a message. False if a protocol gate held it back."""
+        return self.bus[channel].publish(value, sender)
+
+    def sleep(self, seconds: float) -> None:
+        self.clock.sleep(nanos(seconds))
+
+    def wait_until(self, condition: Signal, timeout: float = NEVER) -> bool:
+        """Block until a condition holds, looking 20 times a second. False if time ran out."""
+        holds = self.reader(condition)
+        if holds(self.values) > 0:
+            return True
+        wakeup = Wakeup()
+        self._watchers[wakeup] = holds
+        try:
+            return self.clock.wait(wakeup, timeout=nanos(timeout))
+        finally:
+            del self._watchers[wakeup]
+
+    def spawn(self, function: Callable[..., object], *args: Any) -> Task:
+        """Run a blocking function beside the others."""
+        return self.clock.spawn(partial(function, *args), BENCH)
+
+    def every(self, period: float, callback: Callable[[], object]) -> None:
+        """Call a function that does not block, each period, just after the world steps."""
+        interval = max(nanos(period), min(self._step, nanos(1 / MAX_RATE)))
+        if interval not in self._tickers:
+            callbacks = self._tickers[interval] = []
+            self.clock.call_every(interval, partial(_call_all, callbacks), Phase.SENSE)
+        self._tickers[interval].append(callback)
+
+    def finish(self, error: Exception | None = None) -> None:
+        """End the test with this step."""
+        self.error = self.error or error
+        self._is_finished = True
+        self.pause()
+
+    def pause(self) -> None:
+        """Stop after this step. Unlike `finish`, this lets the test `run_on`."""
+        self._last = min(self._last, self.command_buffer.position + 1)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the test was finished, or its duration has run out."""
+        return self._is_finished or self.command_buffer.position >= self._limit
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether it was the duration that ended the test."""
+        return self.is_over and not self._is_finished
+
+    def start_parts(self) -> None:
+        for part in self._parts:
+            self._running[part] = part.start(self)
+        self.every(WATCH_PERIOD, self._watch)
+
+    def run(self) -> Trace:
+        """Step until the time is up, `finish` or `pause` is called, or a task fails."""
+        self._step_to_last()
+        return self.trace()
+
+    def run_on(self, seconds: float) -> Trace | None:
+        """After a pause, step for up to so long and give the new part. None if the test is over."""
+        if self.is_over:
+            return None
+        first, known = self._last + 1, len(self.bus.events)
+        self._last = min(self._last + max(nanos(seconds) // self._step, 1), self._limit)
+        self._step_to_last()
+        return self._recorder.trace(self._last + 1, self._step, self.bus.events[known:], first)
+
+    def trace(self) -> Trace:
+        """All that has happened, once the stage has stopped."""
+        return self._recorder.trace(self._last + 1, self._step, self.bus.events)
+
+    def _step_to_last(self) -> None:
+        clock, step, command_buffer = self.clock, self._step, self.command_buffer
+        while command_buffer.position < self._last:
+            clock.run_before((command_buffer.position + 1) * step)
+            if clock.failed:
+                self.finish()
+            due = NEVER if clock.failed else clock.next_due() // step
+            self._advance(min(due, self._last) - command_buffer.position)
+        clock.now = self._last * step
+
+    def release(self) -> None:
+        """Free the samples and commands now: cycles keep a finished stage for many tests."""
+        del self._recorder.rows, self.command_buffer.rows
+
+    def _advance(self, steps: int) -> None:
+        command_buffer, rows = self.command_buffer, self._recorder.rows
+        now = command_buffer.position
+        resting = command_buffer.idle and self.world.at_rest()
+        commands = command_buffer.take(steps)
+        self.values[-1] = command_buffer.position * self._step / SECOND
+        if resting:
+            rows[now + 1 : now + 1 + steps] = rows[now]
+        else:
+            self.world.step(commands, rows[now + 1 : now + 1 + steps])
+            self._recorder.show(now + steps)
+
+    def _reset(self, parts: Sequence[Part[Any]]) -> Any:
+        joints: dict[str, float] = {}
+        poses: dict[str, Sequence[float]] = {}
+        for part in parts:
+            part.arrange(self.draws, joints, poses)
+        return self.world.reset(joints, poses)
+
+    def _watch(self) -> None:
+        for wakeup, holds in self._watchers.items():
+            if holds(self.values) > 0:
+                wakeup.notify()
+
+
+def _call_all(callbacks: Sequence[Callable[[], object]]) -> None:
+    for callback in callbacks:
+        callback()

@@ -1,0 +1,79 @@
+"""What is stored of a bench, so that reports can be rebuilt without it, even after it changes."""
+
+from importlib.util import decode_source
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from cdv_bench.bench import Bench
+    from cdv_bench.run.runner import Runner
+
+
+class RequirementInfo(BaseModel):
+    """`reading` is its formal wording, `unit` its margin's, `bins` the related points or bins."""
+
+    id: str
+    text: str
+    reading: str = ""
+    unit: str = ""
+    waived: str | None = None
+    bins: list[str] = []
+    branches: list[str] = []  # of its protocols
+    sentences: list[str] = []  # the wording of each of its properties, if it has several
+
+
+class PointInfo(BaseModel):
+    """A point or a cross. `ignored` and `illegal` give the reason for each bin left out."""
+
+    name: str
+    axes: dict[str, list[str]]
+    bins: list[str]
+    ignored: dict[str, str] = {}
+    illegal: dict[str, str] = {}
+    at_least: int = 1
+
+
+class Description(BaseModel):
+    """`sources` is the text of each measured file. `simulated` is False for recordings."""
+
+    name: str
+    requirements: list[RequirementInfo]
+    points: list[PointInfo] = []
+    assumptions: list[str] = []
+    sources: dict[str, str] = {}
+    simulated: bool = False
+    repeatable: bool = False
+
+    def coverage_model(self) -> dict[str, Any]:
+        """What two campaigns must share for their counts to be added."""
+        later = {"requirements": {"__all__": {"sentences"}}}  # the first release did not store them
+        return self.model_dump(include={"requirements", "points"}, exclude=later)
+
+
+def describe(bench: "Bench") -> Description:
+    """A bench as it judges recordings, to which its assumptions about hardware do not apply."""
+    requirements = [_copied(RequirementInfo, each) for each in bench.requirements]
+    for info, requirement in zip(requirements, bench.requirements, strict=True):
+        offered = (getattr(each, "branches", ()) for each in requirement.properties)
+        info.branches = list(dict.fromkeys(chain.from_iterable(offered)))
+    points = [_copied(PointInfo, each) for each in bench.coverage]
+    return Description(name=bench.name, requirements=requirements, points=points)
+
+
+def describe_simulation(runner: "Runner", _: None = None) -> Description:
+    """A job for a worker, since only there is the controller's attachment loaded."""
+    attachment = runner.attachment
+    files = attachment.source.files if attachment.source else []
+    simulation = {
+        "assumptions": [*attachment.assumptions, *runner.bench.all_assumptions],
+        "sources": {str(file): decode_source(file.read_bytes()) for file in files},
+        "simulated": True,
+        "repeatable": attachment.in_process,
+    }
+    return describe(runner.bench).model_copy(update=simulation)
+
+
+def _copied(model: type[BaseModel], declared: object) -> Any:
+    return model.model_validate(declared, from_attributes=True)

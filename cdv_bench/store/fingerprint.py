@@ -1,0 +1,25 @@
+"""Telling whether two campaigns, or two machines, have the same bench and controller."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from importlib.metadata import version
+
+from cdv_bench.generate.scenario import Setup
+
+
+def fingerprint(setup: Setup, simulated: bool = True) -> dict[str, str]:
+    """A hash for each file's name. Folders and line ends differ by checkout, so do not count."""
+    from cdv_bench.run.loading import sources
+
+    contents: dict[str, list[bytes]] = {"cdv_bench itself": [version("cdv_bench").encode()]}
+    for file in sources(setup, simulated):
+        text = file.read_bytes().replace(b"\r\n", b"\n")
+        contents.setdefault(file.name, []).append(sha256(text).digest())
+    return {
+        name: sha256(b"".join(sorted(each))).hexdigest()[:16] for name, each in contents.items()
+    }
+
+
+def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    names = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+    return [f"{name} is not the same" for name in names]

@@ -1,0 +1,110 @@
+"""Joining the results of several campaigns of one bench, such as the shards of a CI matrix."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.store.fingerprint import changed_files
+from cdv_bench.store.header import Header, differences, lacking_from
+from cdv_bench.store.merge_sections import merge_sections
+from cdv_bench.store.relocation import Relocation
+from cdv_bench.store.sections.mutation import SECTION as MUTATION
+from cdv_bench.store.store import Store, StoredTest
+
+
+def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> Header:
+    """The header of the whole. Parts whose counts cannot be added are refused."""
+    for part in parts:
+        if not part.finished:
+            cause = "did not finish. Run its command again with --resume, then merge"
+            raise InputError(cause, Where(part.folder))
+        if objection := _objection(parts[0], part):
+            cause = f"cannot be merged with {parts[0].folder}: {objection}"
+            raise InputError(cause, Where(part.folder))
+    headers = [part.header for part in parts]
+    generators = dict.fromkeys(header.generator for header in headers)
+    thresholds = [header.fail_under for header in headers if header.fail_under is not None]
+    shards = _shards(headers)
+    suites = sorted({run for header in headers for run in header.sharded_suites} & {*shards})
+    completed = any(not any(lacking_from(shards[run])) for run in suites)
+    sought = sorted({id for header in headers for id in header.options.get("--requirement", ())})
+    return Header(
+        command="merge",
+        setup=headers[0].setup,
+        generator="+".join(generators),
+        seed=headers[0].seed,
+        whole_suite=completed or any(header.whole_suite for header in headers),
+        merged_shards=shards,
+        sharded_suites=suites,
+        options={"--requirement": sought} if sought else {},
+        fail_under=max(thresholds, default=None) if fail_under is None else fail_under,
+        sources=headers[0].sources,
+    )
+
+
+def merge(parts: Sequence[Store], whole: Store) -> None:
+    """Copy each test once."""
+    whole.start_timing(already_s=max(part.wall_s for part in parts))
+    relocations = {part: _relocation(part, parts[0]) for part in parts}
+    for position, (part, test) in enumerate(_distinct(parts)):
+        log = part.failure_path(test.result.name, ".log")
+        output = log.read_text("utf-8", errors="replace") if test.scenario and log.is_file() else ""
+        moved = relocations[part](test.result)
+        whole.add(test._replace(position=position, result=moved), output)
+    merge_sections(parts, whole)
+    whole.mark(finished=True)
+
+
+def _shards(headers: Sequence[Header]) -> dict[str, list[tuple[int, int]]]:
+    held: dict[str, list[tuple[int, int]]] = {}
+    for header in headers:
+        # A run that was not split is its own only shard, and makes up for any that are missing.
+        merged = header.command == "merge"
+        own = header.merged_shards if merged else {header.run: [header.shard or (1, 1)]}
+        held |= {run: sorted({*held.get(run, ()), *shards}) for run, shards in own.items()}
+    return held
+
+
+def _objection(first: Store, other: Store) -> str | None:
+    if first.description.name != other.description.name:
+        return f"its bench is {other.description.name!r}, not {first.description.name!r}"
+    if first.description.simulated != other.description.simulated:
+        return "one holds simulations and the other recordings"
+    if first.section(MUTATION) != other.section(MUTATION):
+        return "a mutation score holds for its own tests only; give `mutate` all of them"
+    if first.description.coverage_model() != other.description.coverage_model():
+        return "its requirements or its coverage model differ"
+    changes = differences(_what_was_tested(first.header), _what_was_tested(other.header))
+    return "; ".join(changes or changed_files(first.header.sources, other.header.sources)) or None
+
+
+def _what_was_tested(header: Header) -> dict[str, object]:
+    setup = header.setup
+    settings = {f"--set {key}": value for key, value in setup.settings.items()}
+    controller = Path(setup.controller or "").name
+    return {"controller": controller, "world": setup.world, "attach": setup.attach, **settings}
+
+
+def _distinct(parts: Sequence[Store]) -> Iterator[tuple[Store, StoredTest]]:
+    """Shards interleave, back into generation order; other campaigns follow one another."""
+    # A test that does not repeat exactly may have failed in one part and passed in another.
+    failed = {test.key for part in parts for test in part.tests(only_failing=True)}
+    runs: dict[str, list[Store]] = {}
+    for part in parts:
+        runs.setdefault(part.header.run, []).append(part)
+    seen = set()
+    for shards in runs.values():
+        for part, test in heapq.merge(*map(_tests, shards), key=lambda each: each[1].position):
+            if test.key not in seen and (test.key in failed) == (test.result.status != "passed"):
+                seen.add(test.key)
+                yield part, test
+
+
+def _tests(part: Store) -> Iterator[tuple[Store, StoredTest]]:
+    return ((part, test) for test in part.tests())
+
+
+def _relocation(part: Store, first: Store) -> Relocation:
+    theirs, ours = sorted(part.description.sources), sorted(first.description.sources)
+    return Relocation(dict(zip(theirs, ours, strict=False)))

@@ -1,0 +1,67 @@
+"""Regression suites: the fewest tests that keep a campaign's coverage and its failures."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+
+from cdv_bench.core.errors import InputError, Where
+from cdv_bench.generate.scenario import Scenario
+from cdv_bench.run.result import TestResult
+from cdv_bench.store.causes import causes
+from cdv_bench.store.folder import write_whole
+from cdv_bench.store.set_cover import smallest_cover
+from cdv_bench.store.store import Store
+
+
+def save_suite(store: Store, folder: Path, distinct: bool = False) -> list[Scenario]:
+    """With `distinct`, one failing test for each cause is enough."""
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("*.json"))):
+        raise InputError("holds scenarios already; choose an empty folder", Where(folder))
+    suite = smallest_suite(store, distinct)
+    if not suite:
+        raise InputError("holds no scenario that covered anything", Where(store.folder))
+    try:
+        for scenario in suite:
+            write_whole(folder / f"{scenario.name}.json", scenario.to_text())
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", Where(folder)) from None
+    return suite
+
+
+def smallest_suite(store: Store, distinct: bool = False) -> list[Scenario]:
+    at_least = {point.name: point.at_least for point in store.description.points}
+    hits: Counter[tuple[str, str]] = Counter()
+    places: dict[Hashable, int] = {}
+    candidates: list[tuple[float, str, int]] = []
+    for _, _, scenario, result in store.tests():
+        if scenario:
+            features = {*_merits(result, distinct), *_counted_bins(result, at_least, hits)}
+            bits = sum(1 << places.setdefault(f, len(places)) for f in sorted(features, key=repr))
+            candidates.append((result.simulated_s, result.name, bits))
+    candidates.sort()  # so that the quicker of two equal tests is kept
+    chosen = smallest_cover([bits for _, _, bits in candidates])
+    tests = sorted(store.test(candidates[index][1]) for index in chosen)
+    return [test.scenario for test in tests if test.scenario]
+
+
+def _merits(result: TestResult, distinct: bool) -> Iterator[Hashable]:
+    """Everything but bins that a test may be kept for."""
+    for name, judgement in result.judgements.items():
+        if judgement.verdict in ("passed", "failed"):
+            yield "verdict", name, judgement.verdict
+        yield from (("covered", name, branch) for branch in judgement.covered)
+    for file, arcs in (result.code or {}).items():
+        yield from ((file, *arc) for arc in arcs)
+    for name, machine in result.states.items():
+        yield from (("transition", name, *each) for each in machine.taken)
+    yield from (cause if distinct else result.name for cause in causes(result))
+
+
+def _counted_bins(
+    result: TestResult, at_least: dict[str, int], hits: Counter[tuple[str, str]]
+) -> Iterator[Hashable]:
+    """A bin that needs N tests is N features, dealt out in turn to the tests that hit it."""
+    for point, names in result.bins.items():
+        for name in names:
+            hits[point, name] += 1
+            yield "bin", point, name, hits[point, name] % at_least.get(point, 1)

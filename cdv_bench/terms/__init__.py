@@ -1,0 +1,1 @@
+"""Logic terms, their unification and their syntax."""

@@ -1,0 +1,96 @@
+"""What a campaign keeps on each Dask worker: the bench's files, and worker processes."""
+
+import shutil
+import socket
+import time
+from pathlib import Path
+from threading import Lock
+from typing import Any, cast
+from uuid import uuid4
+
+from distributed import Reschedule, WorkerPlugin, get_worker
+from tornado.ioloop import PeriodicCallback
+
+from cdv_bench.core.errors import CdvError
+from cdv_bench.workers.bench_archive import Parcel
+from cdv_bench.workers.jobs import Job, Limits, Reply
+from cdv_bench.workers.pool import LocalPool
+from cdv_bench.workers.watchdog import memory_share_mb
+
+# A campaign that was killed cannot say so. Its processes go once they have had no work this long.
+_IDLE_S = 120.0
+
+
+class Outpost(WorkerPlugin):
+    """The scheduler hands it to every worker, those that join later too."""
+
+    def __init__(self, parcel: Parcel, limits: Limits) -> None:
+        self.name = f"cdv-bench-{uuid4().hex}"
+        self._parcel = parcel
+        self._limits = limits
+
+    def setup(self, worker: Any) -> None:
+        self._folder = Path(worker.local_directory, self.name)
+        self._here = self._parcel.unpack(self._folder)
+        self._there = self._here.back()
+        share = self._limits.memory_mb or memory_share_mb(worker.state.nthreads)
+        self._limits = self._limits._replace(memory_mb=share)
+        self._idle: list[LocalPool] = []
+        self._lock = Lock()
+        self._used = time.monotonic()
+        self._closed = False
+        self._sweeper = PeriodicCallback(self._sweep, 10_000)
+        self._sweeper.start()
+
+    def teardown(self, worker: Any) -> None:
+        self._closed = True
+        self._sweeper.stop()
+        self._sweep()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def run(self, job: Job) -> Reply:
+        """A Dask worker that is shutting down gives its jobs back, for another to run."""
+        if self._closed:
+            raise Reschedule
+        with self._lock:
+            pool = self._idle.pop() if self._idle else None
+        try:
+            return self._there(self._run_on(pool or self._new_pool(), self._here(job)))
+        except CdvError as error:
+            cause = f"on the worker at {socket.gethostname()}: {self._there(str(error))}"
+            return Reply(type(error)(cause))
+
+    def _run_on(self, pool: LocalPool, job: Job) -> Reply:
+        pool.submit(0, job)
+        done: list[tuple[int, Reply]] = []
+        try:
+            while not done and not self._closed:
+                done = pool.collect()
+        finally:
+            self._release(pool, reusable=bool(done))
+        if not done:
+            raise Reschedule
+        return done[0][1]
+
+    def _release(self, pool: LocalPool, reusable: bool) -> None:
+        with self._lock:
+            self._used = time.monotonic()
+            if reusable and not self._closed:
+                self._idle.append(pool)
+                return
+        pool.close()
+
+    def _new_pool(self) -> LocalPool:
+        setup = self._here(self._parcel.setup)
+        return LocalPool(setup, 1, self._limits, self._parcel.fingerprint)
+
+    def _sweep(self) -> None:
+        with self._lock:
+            while self._idle and (self._closed or time.monotonic() - self._used > _IDLE_S):
+                self._idle.pop().close()
+
+
+def run_jobs(name: str, jobs: list[Job]) -> tuple[list[Reply], float]:
+    """A Dask task. It also gives the seconds that the jobs took."""
+    outpost, began = cast(Outpost, get_worker().plugins[name]), time.monotonic()
+    return [outpost.run(job) for job in jobs], time.monotonic() - began

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+from cdv_bench.parts.motion import cruise, limited, spline
+from cdv_bench.sim.command_buffer import CommandBuffer
+
+
+@pytest.mark.parametrize("orders", [1, 2, 3])
+def test_a_spline_reproduces_a_polynomial_of_its_own_degree(orders):
+    curve = np.polynomial.Polynomial(np.arange(1.0, 2 * orders + 1))
+    knots, times = np.array([0.0, 0.4, 1.5]), np.linspace(0, 1.5, 20)
+    derivatives = np.array([curve.deriv(order)(knots)[:, None] for order in range(orders)])
+    np.testing.assert_allclose(spline(times, knots, derivatives)[:, 0], curve(times))
+
+
+def test_a_walk_keeps_a_steady_pace_between_its_ramps():
+    progress = cruise(np.arange(0, 5.01, 0.5), 5.0, 1.0)[:, 0]
+    assert (progress[0], progress[-1]) == (0, 1)
+    np.testing.assert_allclose(np.diff(progress)[2:-2], 0.125)
+
+
+@given(st.lists(st.floats(-1, 1), min_size=1, max_size=20), st.floats(0.01, 1), st.floats(1e-3, 1))
+def test_a_limited_path_keeps_its_limits_and_arrives(targets, top, change):
+    path = limited(np.array(targets)[:, None], np.zeros(1), np.zeros(1), top, change, 10_000)[:, 0]
+    rates = np.diff(path, prepend=0, append=path[-1])
+    assert abs(rates).max() <= top + 1e-9
+    assert abs(np.diff(rates, prepend=0)).max() <= change + 1e-8
+    assert path[-1] == pytest.approx(targets[-1], abs=1e-8)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, 1), st.lists(st.floats(-9, 9), min_size=1, max_size=9), st.integers(0, 5)
+        ),
+        max_size=8,
+    )
+)
+def test_the_command_buffer_plays_each_motion_and_then_holds_its_end(moves):
+    command_buffer, expected, got = (
+        CommandBuffer(["a", "b"], np.zeros(2), 40),
+        np.zeros((60, 2)),
+        [],
+    )
+    for column, values, steps in moves:
+        command_buffer.play([column], np.array(values)[:, None])
+        expected[len(got) :, column] = values[-1]
+        expected[len(got) : len(got) + len(values), column] = values
+        got += np.broadcast_to(command_buffer.take(steps), (steps, 2)).tolist()
+    assert got == expected[: len(got)].tolist()
