@@ -74,7 +74,7 @@ def _coordinate(empty, count):
     from campaigns import answer_at_once  # workers cannot import it from __main__
 
     from cdv_bench.campaign.opening import Workers, open_campaign
-    from cdv_bench.campaign.selection import select
+    from cdv_bench.explore.selection import select
     from cdv_bench.generate.scenario import Scenario, Setup
     from cdv_bench.generate.streams import scenarios
     from cdv_bench.run.loading import complete
@@ -84,9 +84,8 @@ def _coordinate(empty, count):
     with TemporaryDirectory() as out, open_campaign(header, Path(out), False, Workers(2)) as run:
         blank = (Scenario(name=f"t{number}", setup=setup, steps=[]) for number in range(count))
         tests = blank if empty else scenarios(run.bench, setup, generator="bdi", tests=count)
-        run.simulate = partial(answer_at_once, empty)
         wall, cpu = time.perf_counter(), time.process_time()
-        run.run(tests)
+        run.run(tests, simulate=partial(answer_at_once, empty))
         return time.perf_counter() - wall, time.process_time() - cpu
 
 

@@ -14,7 +14,7 @@ from statistics import median
 from numpy import nanmax
 
 from cdv_bench.benches.table import truth
-from cdv_bench.explore.shrink.loop import Case
+from cdv_bench.explore.shrink.loop import Shrinking
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.streams import scenarios
 from cdv_bench.run.runner import Runner
@@ -68,7 +68,7 @@ def failures(runner, requirement, options):
 
 def shrunk(runner, test, requirement):
     """The attempts, actions and simulations after shrinking."""
-    case = Case(cause_in(runner.run(test), requirement), test, runner.bench.space, BUDGET)
+    case = Shrinking(cause_in(runner.run(test), requirement), test, runner.bench.space, BUDGET)
     while case.proposal:
         case.tell(runner.run(case.proposal))
     small, _ = case.seen

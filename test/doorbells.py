@@ -11,8 +11,8 @@ from outcomes import summary_of
 
 from cdv_bench.campaign.evidence.gathering import gather
 from cdv_bench.campaign.opening import Workers, open_campaign
-from cdv_bench.campaign.selection import select
 from cdv_bench.core.errors import InputError
+from cdv_bench.explore.selection import select
 from cdv_bench.explore.shrink.loop import shrink_in_passing
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Called with what is being counted, how many there will be, and whether the one just done failed.
 Progress = Callable[[str, int | None, bool], None]
+# The job that runs one test in a worker. Some record or probe the test as it runs.
+Simulate = Callable[["Runner", Scenario], TestResult]
 
 
 def run_test(runner: "Runner", scenario: Scenario) -> TestResult:
@@ -43,10 +45,7 @@ def scenario_key(scenario: Scenario) -> str:
 
 
 class Campaign:
-    """A loop that is deterministic resumes by running again: the store answers what it knows.
-
-    `simulate` is the job that runs a test. Replace it to record or probe tests as they run.
-    """
+    """A loop that is deterministic resumes by running again: the store answers what it knows."""
 
     def __init__(
         self, bench: "Bench", store: Store, pool: Pool | None, progress: Progress | None = None
@@ -54,7 +53,6 @@ class Campaign:
         self.bench = bench
         self.store = store
         self.setup = store.header.setup
-        self.simulate: Function = run_test
         self._pool = pool
         self._progress = progress or (lambda label, total, failed: None)
         self._positions = count()
@@ -71,15 +69,22 @@ class Campaign:
         if self._pool:
             self._pool.close()
 
-    def run(self, scenarios: Iterable[Scenario], positions: Iterable[int] | None = None) -> None:
+    def run(
+        self,
+        scenarios: Iterable[Scenario],
+        positions: Iterable[int] | None = None,
+        simulate: Simulate = run_test,
+    ) -> None:
         """Run and store tests, in constant memory. A shard gives its tests' own positions."""
         placed = zip(scenarios, self._positions if positions is None else positions, strict=False)
-        self._finish(placed, lambda *_: None)
+        self._finish(placed, simulate, lambda *_: None)
 
-    def evaluate(self, scenarios: Iterable[Scenario]) -> list[TestResult]:
+    def evaluate(
+        self, scenarios: Iterable[Scenario], simulate: Simulate = run_test
+    ) -> list[TestResult]:
         """Run and store tests, and give their results in the same order."""
         results: dict[int, TestResult] = {}
-        self._finish(zip(scenarios, self._positions, strict=False), results.__setitem__)
+        self._finish(zip(scenarios, self._positions, strict=False), simulate, results.__setitem__)
         return [results[position] for position in sorted(results)]
 
     def record(self, key: str, produce: Callable[[], TestResult]) -> TestResult:
@@ -111,7 +116,10 @@ class Campaign:
         return [answers[index] for index in range(len(arguments))]
 
     def _finish(
-        self, tests: Iterable[tuple[Scenario, int]], take: Callable[[int, TestResult], None]
+        self,
+        tests: Iterable[tuple[Scenario, int]],
+        simulate: Simulate,
+        take: Callable[[int, TestResult], None],
     ) -> None:
         running: dict[int, tuple[str, Scenario]] = {}
 
@@ -122,7 +130,7 @@ class Campaign:
                     take(position, self._counted(result))
                 else:
                     running[position] = key, scenario
-                    yield position, Job(self.simulate, scenario)
+                    yield position, Job(simulate, scenario)
 
         for position, reply in self.pool.run(jobs()):
             key, scenario = running.pop(position)

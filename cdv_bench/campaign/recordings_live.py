@@ -23,7 +23,7 @@ _DISCOVERY = 1.0
 _LEVELS = {"passed": OK, "not_checked": OK, "inconclusive": WARN, "failed": ERROR}
 
 
-class Watch:
+class LiveAudit:
     """`tell` is given a line for the user whenever a requirement first fails."""
 
     def __init__(self, bench: Bench, terms: Terms, tell: Callable[[str], object]) -> None:

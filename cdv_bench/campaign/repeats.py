@@ -2,9 +2,8 @@
 
 from cdv_bench.campaign.campaign import Campaign, result_of, run_test, was_lost
 from cdv_bench.run.result import TestResult
+from cdv_bench.store.sections.unrepeated import SECTION
 from cdv_bench.store.store import Store
-
-SECTION = "unrepeated"
 
 
 def compare(store: Store, test: str, stored: str, replayed: str) -> None:

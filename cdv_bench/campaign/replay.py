@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cdv_bench.campaign.campaign import Campaign, scenario_key, was_lost
+from cdv_bench.campaign.campaign import Campaign, run_test, scenario_key, was_lost
 from cdv_bench.campaign.opening import changed_inputs
 from cdv_bench.campaign.repeats import compare
 from cdv_bench.core.errors import InputError, Where
@@ -54,8 +54,7 @@ def header_for(command: str, scenario: Scenario) -> Header:
 def replay(campaign: Campaign, scenario: Scenario, bag: Path | None = None) -> None:
     if bag:
         require_new(bag)
-        campaign.simulate = partial(_recorded, bag.absolute())
-    campaign.run([scenario])
+    campaign.run([scenario], simulate=partial(_recorded, bag.absolute()) if bag else run_test)
 
 
 def against_stored(campaign: Campaign, file: Path) -> str | None:

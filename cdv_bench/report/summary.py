@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from cdv_bench.campaign.repeats import SECTION as UNREPEATED
 from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally
@@ -14,6 +13,7 @@ from cdv_bench.report.sections import read_sections
 from cdv_bench.report.tally import Row, Tally
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
 from cdv_bench.store.sections.evidence import SECTION as EVIDENCE
+from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
 from cdv_bench.store.store import Store
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS
 

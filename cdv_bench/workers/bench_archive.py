@@ -11,7 +11,7 @@ from cdv_bench.store.relocation import Relocation
 MAX_BYTES = 64 * 2**20
 
 
-class Parcel(NamedTuple):
+class BenchArchive(NamedTuple):
     """`files` are the user's, by absolute path. `install` is where cdv_bench's own lie."""
 
     setup: Setup
@@ -44,7 +44,7 @@ class Parcel(NamedTuple):
 
 def _install() -> tuple[str, ...]:
     data = (shipped(name) for name in ("agents", "models", "worlds"))
-    return tuple(map(str, (Path(__file__).resolve().parents[2], *data)))
+    return tuple(map(str, (Path(__file__).resolve().parents[1], *data)))
 
 
 def _holds(file: Path, content: bytes) -> bool:

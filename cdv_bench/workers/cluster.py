@@ -10,14 +10,14 @@ from typing import Any
 
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.generate.scenario import Setup
-from cdv_bench.workers.bench_archive import Parcel
+from cdv_bench.workers.bench_archive import BenchArchive
 from cdv_bench.workers.jobs import Job, Limits, Pool, Reply
 
 try:
     from distributed import Client, KilledWorker
     from distributed.comm.addressing import get_address_host_port
 
-    from cdv_bench.workers.dask_plugin import Outpost, run_jobs
+    from cdv_bench.workers.dask_plugin import CampaignPlugin, run_jobs
 except ModuleNotFoundError as error:
     raise InputError("--cluster needs Dask: pip install 'cdv_bench[cluster]'") from error
 
@@ -34,7 +34,7 @@ class ClusterPool(Pool):
     """Each thread of a Dask worker drives a local pool of one, with the usual watchdog."""
 
     def __init__(self, address: str, setup: Setup, limits: Limits) -> None:
-        self._outpost = Outpost(Parcel.pack(setup), limits)
+        self._plugin = CampaignPlugin(BenchArchive.pack(setup), limits)
         self._address = address
         self._client = _connect(address)
         self._running: dict[Any, list[int]] = {}
@@ -47,7 +47,7 @@ class ClusterPool(Pool):
         if not self._client.nthreads():
             _log.warning("Waiting for the scheduler at %s to get a worker", address)
         try:
-            self._client.register_plugin(self._outpost)
+            self._client.register_plugin(self._plugin)
         except ImportError as error:
             self._client.close()
             cause = f"the scheduler and its workers need cdv_bench installed: {error}"
@@ -78,7 +78,7 @@ class ClusterPool(Pool):
         if self._client.status == "running":
             with suppress(Exception):  # tidying up must not cost the reports
                 self._client.cancel(list(self._running))
-                self._client.unregister_worker_plugin(self._outpost.name)
+                self._client.unregister_worker_plugin(self._plugin.name)
             self._client.close()
 
     def _count_threads(self) -> None:
@@ -97,7 +97,7 @@ class ClusterPool(Pool):
         while batch := self._unsent[:size]:
             del self._unsent[:size]
             # Given as arguments, the jobs would be searched for Dask's own tasks and keys.
-            task = partial(run_jobs, self._outpost.name, [job for _, job in batch])
+            task = partial(run_jobs, self._plugin.name, [job for _, job in batch])
             future = self._client.submit(task, pure=False)
             self._running[future] = [ticket for ticket, _ in batch]
             future.add_done_callback(self._ended.put)

@@ -12,7 +12,7 @@ from distributed import Reschedule, WorkerPlugin, get_worker
 from tornado.ioloop import PeriodicCallback
 
 from cdv_bench.core.errors import CdvError
-from cdv_bench.workers.bench_archive import Parcel
+from cdv_bench.workers.bench_archive import BenchArchive
 from cdv_bench.workers.jobs import Job, Limits, Reply
 from cdv_bench.workers.pool import LocalPool
 from cdv_bench.workers.watchdog import memory_share_mb
@@ -21,17 +21,17 @@ from cdv_bench.workers.watchdog import memory_share_mb
 _IDLE_S = 120.0
 
 
-class Outpost(WorkerPlugin):
+class CampaignPlugin(WorkerPlugin):
     """The scheduler hands it to every worker, those that join later too."""
 
-    def __init__(self, parcel: Parcel, limits: Limits) -> None:
+    def __init__(self, archive: BenchArchive, limits: Limits) -> None:
         self.name = f"cdv-bench-{uuid4().hex}"
-        self._parcel = parcel
+        self._archive = archive
         self._limits = limits
 
     def setup(self, worker: Any) -> None:
         self._folder = Path(worker.local_directory, self.name)
-        self._here = self._parcel.unpack(self._folder)
+        self._here = self._archive.unpack(self._folder)
         self._there = self._here.back()
         share = self._limits.memory_mb or memory_share_mb(worker.state.nthreads)
         self._limits = self._limits._replace(memory_mb=share)
@@ -81,8 +81,8 @@ class Outpost(WorkerPlugin):
         pool.close()
 
     def _new_pool(self) -> LocalPool:
-        setup = self._here(self._parcel.setup)
-        return LocalPool(setup, 1, self._limits, self._parcel.fingerprint)
+        setup = self._here(self._archive.setup)
+        return LocalPool(setup, 1, self._limits, self._archive.fingerprint)
 
     def _sweep(self) -> None:
         with self._lock:
@@ -92,5 +92,5 @@ class Outpost(WorkerPlugin):
 
 def run_jobs(name: str, jobs: list[Job]) -> tuple[list[Reply], float]:
     """A Dask task. It also gives the seconds that the jobs took."""
-    outpost, began = cast(Outpost, get_worker().plugins[name]), time.monotonic()
-    return [outpost.run(job) for job in jobs], time.monotonic() - began
+    plugin, began = cast(CampaignPlugin, get_worker().plugins[name]), time.monotonic()
+    return [plugin.run(job) for job in jobs], time.monotonic() - began

@@ -4,8 +4,8 @@ import doorbells
 import pytest
 from outcomes import summary_of
 
-from cdv_bench.campaign.repeats import SECTION
 from cdv_bench.explore.shrink.loop import shrink_failures
+from cdv_bench.store.sections.unrepeated import SECTION
 from cdv_bench.store.store import Store
 
 # Each test that a worker runs is answered a little later than the one before.

@@ -9,8 +9,8 @@ import doorbells
 import pytest
 import stored
 
-from cdv_bench.campaign.selection import select
 from cdv_bench.core.errors import InputError
+from cdv_bench.explore.selection import select
 from cdv_bench.generate.scenario import Scenario
 
 

@@ -6,9 +6,9 @@ import doorbells
 import pytest
 from stored import SETUP, broken, description, judged, reported, result
 
-from cdv_bench.campaign.selection import select
 from cdv_bench.check.verdict import combined
 from cdv_bench.cover.judge import Findings
+from cdv_bench.explore.selection import select
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.report.diff import Comparison
 from cdv_bench.report.write import write_reports

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from cdv_bench.core.errors import InputError
-from cdv_bench.store.regression import save_suite, smallest_suite
-from cdv_bench.store.set_cover import smallest_cover
+from cdv_bench.store.regression import save_suite, smallest_cover, smallest_suite
 from cdv_bench.store.store import Store
 
 

@@ -14,14 +14,14 @@ from outcomes import eventually
 from cdv_bench.campaign.campaign import run_test
 from cdv_bench.core.errors import InputError
 from cdv_bench.store.store import Store
-from cdv_bench.workers.bench_archive import Parcel
+from cdv_bench.workers.bench_archive import BenchArchive
 from cdv_bench.workers.jobs import Job, Limits
 
 pytest.importorskip("distributed")
 from distributed import Reschedule
 
 from cdv_bench.workers.cluster import ClusterPool
-from cdv_bench.workers.dask_plugin import Outpost
+from cdv_bench.workers.dask_plugin import CampaignPlugin
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -90,8 +90,8 @@ def test_a_worker_without_the_bench_is_sent_it_and_has_a_watchdog(cluster, tmp_p
     bench = doorbells.copied(tmp_path / "only_here")
     setup = doorbells.setup("obedient", bench)
     tests = [doorbells.scenario(setup, action) for action in ("ask segfault", "wait")]
-    parcel = Parcel.pack(setup)
-    monkeypatch.setattr(Parcel, "pack", lambda setup: parcel)
+    archive = BenchArchive.pack(setup)
+    monkeypatch.setattr(BenchArchive, "pack", lambda setup: archive)
     shutil.rmtree(bench.parent)
     with ClusterPool(cluster.address, setup, Limits()) as pool:
         replies = dict(pool.map(run_test, tests))
@@ -102,8 +102,8 @@ def test_a_worker_without_the_bench_is_sent_it_and_has_a_watchdog(cluster, tmp_p
 def test_a_worker_whose_own_controller_differs_is_an_error(cluster, tmp_path, monkeypatch):
     bench = doorbells.copied(tmp_path / "bench")
     setup = doorbells.setup(bench=bench)
-    parcel = Parcel.pack(setup)._replace(files={})  # as for an installed package
-    monkeypatch.setattr(Parcel, "pack", lambda setup: parcel)
+    archive = BenchArchive.pack(setup)._replace(files={})  # as for an installed package
+    monkeypatch.setattr(BenchArchive, "pack", lambda setup: archive)
     with bench.with_name("porter.py").open("a") as file:
         file.write("# an older version\n")
     with (
@@ -115,18 +115,18 @@ def test_a_worker_whose_own_controller_differs_is_an_error(cluster, tmp_path, mo
 
 def test_a_worker_that_is_shutting_down_gives_jobs_back_and_removes_its_copies(tmp_path):
     bench = doorbells.copied(tmp_path / "bench")
-    outpost = Outpost(Parcel.pack(doorbells.setup(bench=bench)), Limits())
+    plugin = CampaignPlugin(BenchArchive.pack(doorbells.setup(bench=bench)), Limits())
     shutil.rmtree(bench.parent)
 
     async def come_and_go(worker):
-        outpost.setup(worker)
+        plugin.setup(worker)
         assert list(tmp_path.rglob("porter.py"))
-        outpost.teardown(worker)
+        plugin.teardown(worker)
 
     threads = SimpleNamespace(nthreads=1)
     asyncio.run(come_and_go(SimpleNamespace(local_directory=tmp_path, state=threads)))
     with pytest.raises(Reschedule):
-        outpost.run(Job(doorbells.pid, None))
+        plugin.run(Job(doorbells.pid, None))
     assert not list(tmp_path.iterdir())
 
 

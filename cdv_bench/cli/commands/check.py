@@ -80,7 +80,7 @@ def monitor(
     from cdv_bench.cli.session import conduct
 
     try:
-        from cdv_bench.campaign.recordings_live import Watch
+        from cdv_bench.campaign.recordings_live import LiveAudit
     except ModuleNotFoundError as error:
         raise InputError(f"monitor needs ROS 2, and {error.name} is not importable") from None
     if output.resume:
@@ -89,7 +89,7 @@ def monitor(
         raise InputError(f"--duration must be above zero, not {duration:g}")
     setup, terms = SetupOptions(settings=settings).of(bench), topics.terms()
     with conduct(terms.header("monitor", setup, "live graph", 1), output) as campaign:
-        watch = Watch(campaign.bench, terms, _tell)
+        watch = LiveAudit(campaign.bench, terms, _tell)
         _tell("Listening. Ctrl-C stops and writes the report.")
         campaign.record("live", lambda: watch.run(duration))
 

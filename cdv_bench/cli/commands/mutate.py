@@ -70,9 +70,9 @@ def mutate(
     output: OutputOptions,
 ) -> None:
     """Score a campaign by the controller mutants that it catches."""
-    from cdv_bench.campaign.selection import select
     from cdv_bench.cli.session import conduct
     from cdv_bench.explore.mutation.scoring import score_campaign
+    from cdv_bench.explore.selection import select
     from cdv_bench.report.terminal import say
 
     selection = select(setup.of(bench), **asdict(tests))

@@ -40,8 +40,8 @@ def run(
     shrink: Shrink = None,
 ) -> None:
     """Run a campaign."""
-    from cdv_bench.campaign.selection import select
     from cdv_bench.cli.session import conduct
+    from cdv_bench.explore.selection import select
     from cdv_bench.explore.shrink.loop import shrink_in_passing
 
     selection = select(setup.of(bench), shard=shard, **asdict(tests))

@@ -11,9 +11,8 @@ from cdv_bench.cover.functional import Cover
 from cdv_bench.explore.directed.features import GRID, Features, Layout, levels_of
 from cdv_bench.explore.directed.forest import Levels
 from cdv_bench.explore.directed.goals import Goal
-from cdv_bench.explore.directed.novelty import Habits
+from cdv_bench.explore.directed.novelty import Novelty
 from cdv_bench.explore.directed.predictor import Predictor
-from cdv_bench.explore.directed.target import Target
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
@@ -27,6 +26,8 @@ _GOOD_ENOUGH = 0.3  # holes
 _CURIOSITY = 0.04  # holes, for each surprise
 _FORGIVEN = 0.8  # a batch later the predictors know more, and a missed hole is worth another try
 _DRAW_ROUNDS, _DRAW_TRIALS = 8, 32
+_AT_END_FIRST = 12
+_LEAST_EXPECTED = 0.3  # holes, of a test that was aimed here
 
 
 class Aim:
@@ -41,7 +42,7 @@ class Aim:
         self._targets: list[Target] = []
         self._expected: Counter[Goal] = Counter()
         self._focus = 0
-        self.habits = Habits(variation.agents.plans if variation.agents else [])
+        self.novelty = Novelty(variation.agents.plans if variation.agents else [])
 
     def learn(self, test: AbstractTest, scenario: Scenario, result: TestResult) -> None:
         layout = self._consider(test)
@@ -64,7 +65,7 @@ class Aim:
         urgencies = [each.urgency for each in self._targets]
         [self._focus] = self._random.choices(range(len(urgencies)), urgencies)
         layout = self._best_layout()
-        self.habits.note(layout.test)
+        self.novelty.note(layout.test)
         cells = self._best_cells(layout)
         values = {
             (at, name): domain.at(self._within(cell))
@@ -110,9 +111,9 @@ class Aim:
         gains = self._gains(list(new.values()), cells) if new else []
         for (key, layout), gain in zip(new.items(), gains, strict=True):
             # What the agents have never done may give labels that no predictor knows of.
-            scores[key] = float(gain.mean()) + _CURIOSITY * self.habits.surprise(layout.test)
+            scores[key] = float(gain.mean()) + _CURIOSITY * self.novelty.surprise(layout.test)
             if self._targets[self._focus].predictor.at_end:
-                scores[key] /= 1 + 2 * self.habits.repeats(layout.test)
+                scores[key] /= 1 + 2 * self.novelty.repeats(layout.test)
         return [self._layouts[key] for key in sorted(scores, key=scores.__getitem__, reverse=True)]
 
     def _best_cells(self, layout: Layout) -> Levels:
@@ -140,3 +141,45 @@ class Aim:
 def _levels(layout: Layout, cells: Levels) -> Levels:
     table = np.array([levels_of(domain) for _, _, domain in layout.slots], np.intp)
     return table.reshape(-1, GRID)[np.arange(len(table)), cells]
+
+
+class Target:
+    """A hole that was `expected` and stayed open is mispredicted or unreachable: it counts less."""
+
+    def __init__(self, predictor: Predictor, holes: list[Goal], expected: Counter[Goal]) -> None:
+        self.predictor = predictor
+        self._holes, self._expected = holes, expected
+        self._labels = np.array([predictor.indices(each.parts) for each in holes])
+        self._worth = np.array([1 / (1 + expected[each]) ** 2 for each in holes])
+
+    @property
+    def urgency(self) -> float:
+        """What is sampled once a test goes first: its tests fill the other points on the way."""
+        haste = _AT_END_FIRST if self.predictor.at_end else 1
+        return haste * float(self._worth.sum() + 1e-12) ** 0.5
+
+    def gains(self, layouts: Sequence[Layout], levels: Sequence[Levels]) -> list[Floats]:
+        """For each layout and each of its trials, the worth of the holes that it should fill."""
+        return [each @ self._worth for each in self._chances(layouts, levels)]
+
+    def commit(self, layout: Layout, levels: Levels, aimed: bool) -> None:
+        """This test will be run, so the rest of the batch aims elsewhere."""
+        chances = self._chances([layout], [levels[None]])[0][0]
+        self._worth *= 1 - chances
+        expected = np.maximum(chances, aimed * _LEAST_EXPECTED / len(chances))
+        self._expected.update(dict(zip(self._holes, expected.tolist(), strict=True)))
+
+    def _chances(self, layouts: Sequence[Layout], levels: Sequence[Levels]) -> list[Floats]:
+        """For each layout, [trials, holes]: the chance that any of its samples fills the hole."""
+        rows, sampled = zip(*map(self.predictor.sites, layouts), strict=True)
+        blocks = list(map(Layout.features, layouts, levels, rows))
+        flat = [block.reshape(-1, block.shape[2]) for block in blocks]
+        together = self.predictor.chances(np.vstack(flat), self._labels)
+        parts = np.split(together, np.cumsum([len(each) for each in flat])[:-1])
+        by_site = (
+            part.reshape(*block.shape[:2], -1) for part, block in zip(parts, blocks, strict=True)
+        )
+        return [
+            1 - np.prod(1 - each * p[:, None], axis=1)
+            for each, p in zip(by_site, sampled, strict=True)
+        ]

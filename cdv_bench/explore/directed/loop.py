@@ -1,23 +1,21 @@
 """`--generator directed`: run a batch, see what is still open, and aim the next batch at it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from cdv_bench.campaign.campaign import Campaign, Simulate
 from cdv_bench.cover.functional import Cover
 from cdv_bench.explore.directed.aim import Aim
 from cdv_bench.explore.directed.goals import Goal, Goals
 from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.seeds import stream
 from cdv_bench.generate.variation import Variation, variation_of
 from cdv_bench.run.result import TestResult
 from cdv_bench.store.description import Description
 from cdv_bench.store.sections.holes import Closure
-
-if TYPE_CHECKING:
-    from cdv_bench.bench import Bench
-    from cdv_bench.campaign.campaign import Campaign
 
 BATCH = 4
 DEFAULT_BUDGET = 1000
@@ -32,20 +30,16 @@ Evaluate = Callable[[list[Scenario]], list[TestResult]]
 
 
 def run_directed(
-    campaign: "Campaign",
-    bench: "Bench",
-    setup: Setup,
-    *,
-    tests: int | None = None,
-    seed: int = 0,
-    beliefs: Sequence[str] = (),
+    campaign: Campaign, simulate: Simulate, tests: int | None, beliefs: Sequence[str]
 ) -> None:
-    variation = variation_of(bench, setup, beliefs)
-    director = Director(variation, bench.coverage, campaign.store.description, seed)
+    """Run at most `tests` tests, and store what is still open as the section `holes`."""
+    bench, store = campaign.bench, campaign.store
+    variation = variation_of(bench, campaign.setup, beliefs)
+    director = Director(variation, bench.coverage, store.description, store.header.seed)
     try:
-        director.run(campaign.evaluate, tests or DEFAULT_BUDGET)
+        director.run(partial(campaign.evaluate, simulate=simulate), tests or DEFAULT_BUDGET)
     finally:
-        campaign.store.put_section("holes", director.closure().model_dump(mode="json"))
+        store.put_section("holes", director.closure().model_dump(mode="json"))
 
 
 class Director:
@@ -133,10 +127,10 @@ class Director:
         tests = [
             self._variation.abstract(self._random, off_protocol) for _ in range(_NOVELTY_TRIALS)
         ]
-        return max(tests, key=self._aim.habits.novelty)
+        return max(tests, key=self._aim.novelty.score)
 
     def _drawn(self, test: AbstractTest) -> tuple[AbstractTest, Scenario]:
-        self._aim.habits.note(test)
+        self._aim.novelty.note(test)
         return test, self._variation.concretise(test, self._random)
 
     def _learn(

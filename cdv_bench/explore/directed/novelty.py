@@ -8,8 +8,8 @@ import numpy as np
 from cdv_bench.generate.abstract import AbstractTest
 
 
-class Habits:
-    """A habit is choosing some plan some number of times, or doing one action after another."""
+class Novelty:
+    """A trait is choosing some plan some number of times, or doing one action after another."""
 
     def __init__(self, plans: Sequence[Hashable]) -> None:
         self._plans = plans
@@ -17,11 +17,11 @@ class Habits:
         self._together = np.zeros((2 * len(plans), 2 * len(plans)), bool)
 
     def note(self, test: AbstractTest) -> None:
-        self._seen.update([*_habits(test), frozenset(test.plans.items())])
+        self._seen.update([*_traits(test), frozenset(test.plans.items())])
         self._together[self._pairs(test)] = True
 
-    def novelty(self, test: AbstractTest) -> float:
-        return sum(0.25 ** self._seen[each] for each in _habits(test))
+    def score(self, test: AbstractTest) -> float:
+        return sum(0.25 ** self._seen[each] for each in _traits(test))
 
     def repeats(self, test: AbstractTest) -> int:
         """How many tests the agents predicted to go just like this one."""
@@ -37,6 +37,6 @@ class Habits:
         return np.ix_(np.array(chosen, int), np.array(chosen, int))
 
 
-def _habits(test: AbstractTest) -> list[object]:
+def _traits(test: AbstractTest) -> list[object]:
     pairs = dict.fromkeys(zip(("", *test.actions), (*test.actions, ""), strict=True))
     return [*test.plans.items(), *pairs]

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cdv_bench.campaign.campaign import Campaign
+from cdv_bench.campaign.campaign import Campaign, Simulate
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.explore.mutation.equivalents import find_equivalents
 from cdv_bench.explore.mutation.mutants import Mutant, choose
 from cdv_bench.explore.mutation.ranking import Ranking
+from cdv_bench.explore.mutation.score import Kill, score
 from cdv_bench.explore.mutation.trials import attempt, digest_of, run_probed
-from cdv_bench.store.sections.mutation import SECTION, Kill, score
+from cdv_bench.store.sections.mutation import SECTION
 from cdv_bench.workers.jobs import Lost
 
 # How many more tests each living mutant meets in a round; the last figure repeats. What a round
@@ -32,7 +33,7 @@ class Scoring:
 
 
 def score_campaign(
-    campaign: Campaign, run_tests: Callable[[Campaign], object], how: Scoring
+    campaign: Campaign, run_tests: Callable[[Campaign, Simulate], object], how: Scoring
 ) -> bool:
     """Store the score. False, and no score, if the controller fails as it is."""
     store = campaign.store
@@ -40,8 +41,7 @@ def score_campaign(
         raise InputError("mutation needs a Python controller, attached as plain or rclpy")
     mutants = choose(sources, how.files, how.operators, how.sample, how.seed)
     equivalents = find_equivalents(sources)
-    campaign.simulate = run_probed
-    run_tests(campaign)
+    run_tests(campaign, run_probed)
     if next(store.results(only_failing=True), None):
         return False
     hunt = Hunt(campaign, mutants)

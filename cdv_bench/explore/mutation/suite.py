@@ -1,24 +1,143 @@
 """Scores a pytest suite with the same mutants as a campaign."""
 
+import gc
+import io
 import multiprocessing
+import os
+import resource
 import shlex
+import signal
+import sys
+import sysconfig
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
+from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
+from multiprocessing.connection import Connection
 from pathlib import Path
 from signal import SIGALRM
-from typing import Any
+from types import CodeType
+from typing import Any, NamedTuple
+
+import pytest
 
 from cdv_bench.core.errors import ControllerError, InputError, Where
 from cdv_bench.explore.mutation.equivalents import find_equivalents
+from cdv_bench.explore.mutation.instrument import Key, Meter, metered, probed
 from cdv_bench.explore.mutation.mutants import Mutant, choose
+from cdv_bench.explore.mutation.score import Kill, score
 from cdv_bench.explore.mutation.scoring import Scoring
-from cdv_bench.explore.mutation.suite_runs import Outcome, Request, run_suite
-from cdv_bench.store.sections.mutation import Kill, Score, score
+from cdv_bench.store.sections.mutation import Score
 
 # A mutant that takes this much longer than the original has hung, though not in a loop of its own.
 _TIME_FACTOR, _TIME_ALLOWANCE_S = 10, 20
+_MEMORY_BYTES = 4 * 2**30
+_OPTIONS = ("-x", "-q", "--assert=plain", "-p", "no:cacheprovider")
+_LIBRARIES = (
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+    str(Path(__file__).parents[2]),
+)
+
+
+class Request(NamedTuple):
+    """With no `turns`, the sources are the originals and are probed. `first` tests run first."""
+
+    arguments: Sequence[str]
+    sources: Mapping[str, str]
+    turns: int | None = None
+    first: Sequence[str] = ()
+    seconds: int = 0
+
+
+class SuiteRun(NamedTuple):
+    """`differing` is by test, with '' for collection. `libraries` are worth loading beforehand."""
+
+    status: int
+    failed: str | None
+    ran_away: bool
+    output: str
+    turns: int
+    differing: dict[str, set[Key]]
+    libraries: list[str]
+
+
+def _run_suite(request: Request, reply: Connection) -> None:
+    """The whole life of a process. It answers once, unless the mutant ends it first."""
+    gc.freeze()  # pytest collects several times as it ends
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(Path.cwd()))
+    if request.seconds:
+        signal.alarm(request.seconds)
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (_MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_DATA)[1])
+        )
+    build = probed if request.turns is None else metered
+    _substitute({file: build(file, text) for file, text in request.sources.items()})
+    meter, output = Meter(request.turns), io.StringIO()
+    observer = _Observer(meter, request.first)
+    with meter.installed(), redirect_stdout(output), redirect_stderr(output):
+        options = ["--tb=short" if request.turns is None else "--tb=no", *_OPTIONS]
+        status = pytest.main([*request.arguments, *options], [observer])
+    libraries = list(_libraries(request.sources)) if request.turns is None else []
+    found = (observer.failed, meter.ran_away, output.getvalue(), meter.turns, observer.differing)
+    reply.send(SuiteRun(int(status), *found, libraries))
+    os._exit(0)  # a thread that the mutant left behind must not keep us alive
+
+
+def _substitute(code: Mapping[str, CodeType]) -> None:
+    load = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+        return code.get(os.path.realpath(loader.path)) or load(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    for name, file in _loaded():
+        if file in code:
+            del sys.modules[name]
+
+
+def _loaded() -> list[tuple[str, str]]:
+    files = {
+        name: getattr(module, "__dict__", {}).get("__file__")
+        for name, module in list(sys.modules.items())
+    }
+    return [(name, os.path.realpath(file)) for name, file in files.items() if isinstance(file, str)]
+
+
+def _libraries(sources: Mapping[str, str]) -> Iterator[str]:
+    """Installed modules, but none in a mutated module's package, which might import it."""
+    packages = tuple(
+        f"{name.rpartition('.')[0] or name}." for name, file in _loaded() if file in sources
+    )
+    for name, file in _loaded():
+        if file.startswith(_LIBRARIES) and not f"{name}.".startswith(packages):
+            yield name
+
+
+class _Observer:
+    """A pytest plugin."""
+
+    def __init__(self, meter: Meter, first: Sequence[str]) -> None:
+        self.failed: str | None = None
+        self.differing: dict[str, set[Key]] = {}
+        self._meter, self._first = meter, set(first)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items.sort(key=lambda item: item.nodeid not in self._first)
+        self.pytest_runtest_logfinish("")
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.differing[nodeid], self._meter.differing = self._meter.differing, set()
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            self.failed = self.failed or report.nodeid
+
+    pytest_collectreport = pytest_runtest_logreport
 
 
 def score_suite(
@@ -97,20 +216,20 @@ class _Suite:
         """Tests that miss its line run too, last: a shared fixture may carry the fault to them."""
         if not (first := self.reaching(mutant)):
             return None
-        outcome = _run(
+        run = _run(
             self._context, self._request._replace(sources={mutant.file: mutant.text}, first=first)
         )
-        if isinstance(outcome, int):
-            return Kill("", ["hang" if outcome == -SIGALRM else "crash"])
-        if outcome.ran_away:
-            return Kill(outcome.failed or "", ["hang"])
-        return Kill(outcome.failed or "", ["test"]) if outcome.status else None
+        if isinstance(run, int):
+            return Kill("", ["hang" if run == -SIGALRM else "crash"])
+        if run.ran_away:
+            return Kill(run.failed or "", ["hang"])
+        return Kill(run.failed or "", ["test"]) if run.status else None
 
 
-def _run(context: Any, request: Request) -> Outcome | int:
-    """The outcome, or the exit code of a process that gave none."""
+def _run(context: Any, request: Request) -> SuiteRun | int:
+    """The run, or the exit code of a process that gave none."""
     answers, reply = context.Pipe(duplex=False)
-    process = context.Process(target=run_suite, args=(request, reply))
+    process = context.Process(target=_run_suite, args=(request, reply))
     process.start()
     reply.close()
     try:
@@ -123,12 +242,12 @@ def _run(context: Any, request: Request) -> Outcome | int:
         process.join()
 
 
-def _accepted(outcome: Outcome | int) -> Outcome:
-    if isinstance(outcome, int):
-        raise ControllerError(f"pytest ended with code {outcome} before anything was mutated")
-    if outcome.status:
-        error = ControllerError if outcome.failed else InputError
-        raise error(f"the suite must pass before anything is mutated:\n{outcome.output.strip()}")
-    if not any(outcome.differing.values()):
+def _accepted(run: SuiteRun | int) -> SuiteRun:
+    if isinstance(run, int):
+        raise ControllerError(f"pytest ended with code {run} before anything was mutated")
+    if run.status:
+        error = ControllerError if run.failed else InputError
+        raise error(f"the suite must pass before anything is mutated:\n{run.output.strip()}")
+    if not any(run.differing.values()):
         raise InputError("the tests ran none of these files' code; do they import another copy?")
-    return outcome
+    return run

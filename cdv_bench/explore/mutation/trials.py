@@ -12,9 +12,9 @@ from cdv_bench.campaign.campaign import run_test
 from cdv_bench.core.errors import CdvError
 from cdv_bench.cover.judge import Judge
 from cdv_bench.explore.mutation.instrument import Meter, metered, probed
+from cdv_bench.explore.mutation.score import Kill
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import Probed, TestResult
-from cdv_bench.store.sections.mutation import Kill
 from cdv_bench.workers.jobs import Lost
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from cdv_bench.core.errors import InputError, Where, caller, unknown
 from cdv_bench.explore.search.guided import Guided
 from cdv_bench.explore.search.loop import Limits, Search
-from cdv_bench.explore.search.objective import Outcome, Weighted
+from cdv_bench.explore.search.objective import Trial, Weighted
 from cdv_bench.explore.search.strategies import Strategy
 from cdv_bench.generate.actions import Alphabet
 from cdv_bench.generate.domains import Domain
@@ -54,7 +54,7 @@ class AgentTask:
     constraints: Sequence[Constraint] = ()
     where: Where = field(default_factory=caller, repr=False)
 
-    def play(self, case: Values, seed: int = 0, name: str = "case") -> Outcome:
+    def play(self, case: Values, seed: int = 0, name: str = "case") -> Trial:
         """One run. Its `values` are the inadequacies."""
         environment = self.environment(case, stream(seed, "environment"))
         agent = self.agent(stream(seed, "agent"))
@@ -71,7 +71,7 @@ class AgentTask:
             key: 0.0 - each for key, each in totals.items()
         }
         missed = [key for key, value in values.items() if -value < self.goals.get(key, 0)]
-        return Outcome(name, values, missed, history)
+        return Trial(name, values, missed, history)
 
     def search(
         self,
@@ -101,7 +101,7 @@ class AgentTask:
         )
         return self._variation.space.check(given)
 
-    def _simulate(self, seed: int, scenarios: list[Scenario]) -> list[Outcome]:
+    def _simulate(self, seed: int, scenarios: list[Scenario]) -> list[Trial]:
         # Seeded by name: with its parent's luck, a child would breed luck, not a hard case.
         return [self.play(each.draws, derive(seed, each.name), each.name) for each in scenarios]
 

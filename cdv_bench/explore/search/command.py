@@ -9,14 +9,14 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign, scenario_key
-from cdv_bench.campaign.selection import saved_scenarios
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.explore.directed.goals import Goals
 from cdv_bench.explore.search.guided import Guided
 from cdv_bench.explore.search.loop import Limits, Search
-from cdv_bench.explore.search.objective import Margins, Objective, Outcome, Weighted
+from cdv_bench.explore.search.objective import Margins, Objective, Trial, Weighted
 from cdv_bench.explore.search.strategies import Genetic, Sampling, Strategy
+from cdv_bench.explore.selection import saved_scenarios
 from cdv_bench.generate.draws import describe
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.variation import variation_of
@@ -69,7 +69,7 @@ class BenchSearch:
     def run(self, campaign: Campaign) -> None:
         goals = Goals(campaign.store.description)
 
-        def simulate(scenarios: list[Scenario]) -> list[Outcome]:
+        def simulate(scenarios: list[Scenario]) -> list[Trial]:
             results = campaign.evaluate(scenarios)
             return [self.outcome(*each, goals) for each in zip(scenarios, results, strict=True)]
 
@@ -78,7 +78,7 @@ class BenchSearch:
         finally:
             _keep(self.search.report(), campaign.store)
 
-    def outcome(self, scenario: Scenario, result: TestResult, goals: Goals) -> Outcome:
+    def outcome(self, scenario: Scenario, result: TestResult, goals: Goals) -> Trial:
         judged = result.judgements
         margins = {id: each.margin for id, each in judged.items() if each.margin is not None}
         failed = [id for id, each in judged.items() if each.verdict == "failed"]
@@ -89,7 +89,7 @@ class BenchSearch:
         moments = sorted(_moments(scenario, result), key=itemgetter(0))
         history = [f"{time:6.2f} s  {text}" for time, text in moments]
         values = margins | result.measures
-        return Outcome(result.name, values, missed, history, goals.reached(result))
+        return Trial(result.name, values, missed, history, goals.reached(result))
 
 
 def _keep(report: SearchReport, store: Store) -> None:

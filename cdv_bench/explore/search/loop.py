@@ -6,7 +6,7 @@ from math import inf, isfinite
 from statistics import fmean
 
 from cdv_bench.core.errors import InputError
-from cdv_bench.explore.search.objective import Case, Objective, Outcome, ranked
+from cdv_bench.explore.search.objective import Case, Objective, Trial, ranked
 from cdv_bench.explore.search.strategies import Strategy
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.seeds import stream
@@ -15,7 +15,7 @@ from cdv_bench.store.sections.search import Generation, SearchReport, WorstCase
 
 WORST_CASES = 5
 
-Simulate = Callable[[list[Scenario]], list[Outcome]]
+Simulate = Callable[[list[Scenario]], list[Trial]]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Scenario
 
 
-class Outcome(NamedTuple):
+class Trial(NamedTuple):
     """One simulation: its margins or measures, the goals it missed, and what it covered."""
 
     name: str
@@ -69,13 +69,13 @@ class Case(NamedTuple):
     """A scenario and how it went, averaged over its runs."""
 
     scenario: Scenario
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[Trial]
     values: Mapping[str, float]
     scores: Mapping[str, float]
     utility: float
 
     @classmethod
-    def of(cls, scenario: Scenario, outcomes: Sequence[Outcome], objective: Objective) -> "Case":
+    def of(cls, scenario: Scenario, outcomes: Sequence[Trial], objective: Objective) -> "Case":
         measured: dict[str, list[float]] = {}
         for name, value in (item for each in outcomes for item in each.values.items()):
             if isfinite(value):

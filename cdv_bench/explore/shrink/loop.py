@@ -23,7 +23,7 @@ _IN_PASSING = {"mujoco": 50, "gazebo": 15}
 _SLOW_TO_SHOW = ("hang", "memory", "crash")
 
 
-class Case:
+class Shrinking:
     """One failure on its way to being small. `proposal` is what to simulate next, if anything."""
 
     def __init__(self, cause: Cause, scenario: Scenario, space: Space, budget: int) -> None:
@@ -57,7 +57,7 @@ def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] =
     store, space = campaign.store, campaign.bench.space
     skipped = {*NOT_THE_CONTROLLERS, *left_alone}
     found = [each for each in examples(store).items() if each[0].subject not in skipped]
-    cases = [Case(cause, scenario, space, budget) for cause, scenario in found[:MOST_CAUSES]]
+    cases = [Shrinking(cause, scenario, space, budget) for cause, scenario in found[:MOST_CAUSES]]
     while open_cases := [(case, case.proposal) for case in cases if case.proposal]:
         proposed = [scenario.model_dump(mode="json") for _, scenario in open_cases]
         answers = campaign.compute(verdicts_of, proposed, label="shrinking", counted=False)
@@ -90,7 +90,7 @@ def _sighting(result: TestResult, cause: Cause) -> Sighting:
 
 
 def _save(
-    campaign: Campaign, case: Case, small: Scenario, result: TestResult, others: list[Shrunk]
+    campaign: Campaign, case: Shrinking, small: Scenario, result: TestResult, others: list[Shrunk]
 ) -> Shrunk:
     file = shrunk_file(small.name, others)
     saved = small.but(origin="shrunk", beliefs={})

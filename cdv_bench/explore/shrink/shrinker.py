@@ -1,17 +1,22 @@
 """The order in which edits are tried. It proposes scenarios, and is told what each one did."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from math import inf
 from random import Random
 from typing import NamedTuple, TypeVar
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.explore.shrink import edits
 from cdv_bench.explore.shrink.edits import Draw
-from cdv_bench.explore.shrink.retiming import revivals
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.space import Space
 
-_REVIVING_SHARE = 0.85  # of the budget: fewer rounds matter more than plainer values
+_RETIMING_SHARE = 0.85  # of the budget: fewer rounds matter more than plainer values
+_NEAR_MISS = 0.6  # of the widest margin seen
+_PATIENCE = 8  # tries in a row that come no nearer
+
+Tries = Generator[Scenario, float | None, None]
+Edit = Callable[[Scenario, Space, Random], Scenario]
 
 
 class Sighting(NamedTuple):
@@ -22,8 +27,8 @@ class Sighting(NamedTuple):
     begun: int | None = None
 
 
-Outcome = TypeVar("Outcome")
-Proposals = Generator[Scenario, Sighting, Outcome]
+Answer = TypeVar("Answer")
+Proposals = Generator[Scenario, Sighting, Answer]
 
 
 class Shrinker:
@@ -45,11 +50,11 @@ class Shrinker:
             return
         yield from self._simplify_at_once()
         if edits.is_noisy(self.best, self._space):
-            yield from self._revive()
+            yield from self._retime()
         yield from self._drop_rounds()
         yield from self._delete()
         if not all(draw.plain for draw in self._draws()):
-            yield from self._revive()
+            yield from self._retime()
             yield from self._delete()
         yield from self._simplify([d for d in self._draws() if not d.plain and d.step is None])
         yield from self._simplify([d for d in self._draws() if not d.plain and d.step is not None])
@@ -89,12 +94,12 @@ class Shrinker:
                 break
         yield from self._try(edits.latest_only(self.best))
 
-    def _revive(self) -> Proposals[None]:
+    def _retime(self) -> Proposals[None]:
         """The last round alone: as it is, or else with other noise or nearby values."""
         short = next(edits.fewer_rounds(self.best), None)
         if short and not (yield from self._holds(short)):
-            tries, margin = revivals(short, self._space, self._random), None
-            for _ in range(int(self._budget * _REVIVING_SHARE) - self.simulations):
+            tries, margin = _retimings(short, self._space, self._random), None
+            for _ in range(int(self._budget * _RETIMING_SHARE) - self.simulations):
                 sighting = yield from self._try(tries.send(margin))
                 if sighting.shown:
                     return
@@ -127,3 +132,40 @@ class Shrinker:
             legal = {draw: value for draw, value in rounded.items() if value in draw.domain}
             if (yield from self._holds(edits.with_values(self.best, legal))):
                 return
+
+
+def _retimings(short: Scenario, space: Space, random: Random) -> Tries:
+    """Endless variants of a test that no longer fails. It is sent the margin of each."""
+
+    def climb(nearest: Scenario, least: float, edit: Edit, patience: float) -> Tries:
+        fruitless = 0
+        while fruitless < patience:
+            margin = yield (candidate := edit(nearest, space, random))
+            fruitless = 0 if margin is not None and margin < least else fruitless + 1
+            if margin is not None and margin <= least:
+                nearest, least = candidate, margin
+
+    if not edits.is_noisy(short, space):
+        yield from climb(short, inf, edits.nudged, patience=inf)
+    widest = 0.0
+    while True:
+        margin = yield (candidate := _new_noise(short, space, random))
+        widest = max(widest, margin or 0.0)
+        if margin is not None and margin < _NEAR_MISS * widest:
+            yield from climb(candidate, margin, _nearby, _PATIENCE)
+
+
+def _new_noise(short: Scenario, space: Space, random: Random) -> Scenario:
+    """Mostly more of it, too: what the failure does not need is taken out again later."""
+    if random.random() < 0.8:
+        short = edits.exaggerated(short, space)
+    if random.random() < 0.25:
+        short = edits.nudged(short, space, random)
+    return edits.reseeded(short, space, random)
+
+
+def _nearby(near_miss: Scenario, space: Space, random: Random) -> Scenario:
+    """Wholly new noise would throw the near miss away."""
+    if random.random() < 0.3:
+        return edits.nudged(near_miss, space, random)
+    return edits.reseeded(near_miss, space, random, share=0.5)

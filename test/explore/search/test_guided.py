@@ -13,7 +13,7 @@ from kitchen import SETUP, SPACE, scenario
 from cdv_bench import Guided, Sampling
 from cdv_bench.benches.table.bench import bench
 from cdv_bench.explore.search.loop import Limits, Search
-from cdv_bench.explore.search.objective import Margins, Outcome
+from cdv_bench.explore.search.objective import Margins, Trial
 from cdv_bench.explore.search.patterns import long_tests, patterned
 from cdv_bench.explore.search.profile import Columns, Draft
 from cdv_bench.explore.search.surrogate import Surrogate
@@ -36,7 +36,7 @@ def searched(margin, strategy, seed, budget=40):
         made.append(test)
         left = margin(test)
         failed = left is not None and left < 0
-        return Outcome(test.name, {} if left is None else {"R": left}, ["R"] * failed, [])
+        return Trial(test.name, {} if left is None else {"R": left}, ["R"] * failed, [])
 
     search.run(lambda batch: list(map(outcome, batch)), seed)
     return search.report().first_missed.get("R", inf), made

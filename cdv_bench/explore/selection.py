@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cdv_bench.campaign.campaign import Campaign
+from cdv_bench.campaign.campaign import Campaign, Simulate, run_test
 from cdv_bench.campaign.replay import checked
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
@@ -15,13 +16,16 @@ from cdv_bench.store.header import Header
 
 
 class Selection(NamedTuple):
-    """What to open the campaign with, and what then runs the tests."""
+    """What to open the campaign with, and what then runs the tests with a given job."""
 
     planned: Header
-    run: Callable[[Campaign], object]
+    loop: Callable[[Campaign, Simulate], None]
 
     def header(self, command: str) -> Header:
         return self.planned.model_copy(update={"command": command})
+
+    def run(self, campaign: Campaign, simulate: Simulate = run_test) -> None:
+        self.loop(campaign, simulate)
 
 
 def select(
@@ -94,8 +98,8 @@ def _fixed(
         fewer = "there are fewer tests than shards" if header.shard else "there are none"
         raise InputError(f"no test would run: {fewer}")
 
-    def run(campaign: Campaign) -> None:
-        campaign.run(tests, positions)
+    def run(campaign: Campaign, simulate: Simulate) -> None:
+        campaign.run(tests, positions, simulate)
         for name, content in sections().items():
             campaign.store.put_section(name, content)
 
@@ -115,9 +119,4 @@ def _directed(header: Header, tests: int | None, beliefs: list[str]) -> Selectio
         raise InputError("--generator directed learns from every test, so it cannot take --shard")
     from cdv_bench.explore.directed.loop import run_directed
 
-    def run(campaign: Campaign) -> None:
-        run_directed(
-            campaign, campaign.bench, header.setup, tests=tests, seed=header.seed, beliefs=beliefs
-        )
-
-    return Selection(header, run)
+    return Selection(header, partial(run_directed, tests=tests, beliefs=beliefs))
