@@ -74,7 +74,7 @@ def theirs(sources):
         log = agentspeak.Log(logging.getLogger(name))
         return name, source, parser.parse(name, lexer.TokenStream(source, log), log)
 
-    trees = [parsed(*each) for each in sources.items()]
+    trees = [parsed(*source) for source in sources.items()]
 
     def run():
         environment = runtime.Environment()

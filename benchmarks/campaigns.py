@@ -97,8 +97,8 @@ def length(bench=QUICK_BENCH):
     overhead = median(cpu for cpu, _, _ in runs.pop(1))
     for count, measured in runs.items():
         cpu, main_mb, worker_mb = map(median_low, zip(*measured, strict=True))
-        each = f"{1000 * (cpu - overhead) / count:.2f} ms of CPU each"
-        print(f"{count:6,} tests: {each}; at most {main_mb} MB in main, {worker_mb} MB in a worker")
+        cost = f"{1000 * (cpu - overhead) / count:.2f} ms of CPU each"
+        print(f"{count:6,} tests: {cost}; at most {main_mb} MB in main, {worker_mb} MB in a worker")
 
 
 def _watched(bench, count):

@@ -60,7 +60,7 @@ class Hunt:
         )
         goals = Goals(describe_simulation(self.runner))
         planned.search.run(
-            lambda batch: [planned.outcome(each, self.runner.run(each), goals) for each in batch],
+            lambda batch: [planned.outcome(test, self.runner.run(test), goals) for test in batch],
             seed,
         )
         return planned.search.report().first_missed.get(self.requirement, math.inf)
@@ -86,7 +86,7 @@ class Hunt:
         variation = variation_of(self.runner.bench, self.setup)
         agents = variation.agents
         beliefs = {
-            name: suggest(trial, name, each) for name, each in agents.beliefs.domains.items()
+            name: suggest(trial, name, domain) for name, domain in agents.beliefs.domains.items()
         }
         test = agents.run(beliefs, variation.space.alphabet, 0)
         seen, values = Counter(), {}
@@ -107,7 +107,7 @@ class Hunt:
 
 
 def suggest(trial, name, domain):
-    if isinstance(domain, Choice) and all(isinstance(each, int | str) for each in domain.classes):
+    if isinstance(domain, Choice) and all(isinstance(label, int | str) for label in domain.classes):
         return trial.suggest_categorical(name, domain.classes)
     return domain.at(trial.suggest_float(name, 0, 1))
 

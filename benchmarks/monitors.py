@@ -81,7 +81,7 @@ def reelay(name, columns):
     pattern = FORMULAS[name].format(**atoms).replace("PREVIOUS", "pre")
     rows = [
         dict(zip(columns, row, strict=True))
-        for row in zip(*(each.tolist() for each in columns.values()), strict=True)
+        for row in zip(*(column.tolist() for column in columns.values()), strict=True)
     ]
 
     def run(condense):

@@ -68,7 +68,7 @@ def their_kills():
     from cosmic_ray.work_db import use_db
 
     with use_db("session") as db:
-        return {job: each.is_killed for job, each in db.results if each.test_outcome}
+        return {job: result.is_killed for job, result in db.results if result.test_outcome}
 
 
 def in_peer(python, function, *arguments):
@@ -100,11 +100,11 @@ def choose_sample(python, size, seed):
     sources = {file: Path(file).read_text() for file in FILES}
     ours, theirs = choose(sources), in_peer(python, their_mutants)
     marked = find_equivalents(sources).reasons
-    shared = [each for each in ours if tree_of(each.text) in theirs and each not in marked]
+    shared = [mutant for mutant in ours if tree_of(mutant.text) in theirs and mutant not in marked]
     chosen = Random(seed).sample(shared, min(size or len(shared), len(shared)))
-    jobs = {each.id: theirs[tree_of(each.text)] for each in chosen}
+    jobs = {mutant.id: theirs[tree_of(mutant.text)] for mutant in chosen}
     in_peer(python, skip, *jobs.values())
-    others = json.dumps([each.id for each in ours if each.id not in jobs])
+    others = json.dumps([mutant.id for mutant in ours if mutant.id not in jobs])
     (BENCH / FILE_NAME).write_text(f'[[equivalent]]\nreason = "Skipped"\nmutants = {others}\n')
     print(f"{len(jobs)} of the {len(shared)} mutants that both tools make", flush=True)
     return jobs
@@ -116,7 +116,7 @@ def compare(python, size=0, seed=0):
     jobs = choose_sample(python, size, seed)
     ours = cpu_seconds("cdv-bench", "mutate", "table", "--jobs", "1", "--out", "ours")
     fates = json.loads(Path("ours/summary.json").read_text())["mutation"]["mutants"]
-    killed = {each["id"] for each in fates if each["status"] == "killed"}
+    killed = {fate["id"] for fate in fates if fate["status"] == "killed"}
     print(f"cdv-bench:  {ours:.0f} s, {len(killed)} killed", flush=True)
     theirs = cpu_seconds(cosmic_ray, "exec", "cosmic.toml", "session")
     kills = in_peer(python, their_kills)

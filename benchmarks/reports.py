@@ -52,4 +52,4 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(each) for each in sys.argv[1:]] or [2_000, 10_000, 20_000])
+    main([int(count) for count in sys.argv[1:]] or [2_000, 10_000, 20_000])

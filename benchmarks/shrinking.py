@@ -93,10 +93,10 @@ def main():
         attempts, actions, spent = zip(
             *(shrunk(runner, t, requirement) for t in tests), strict=True
         )
-        reached = f"{sum(each <= fewest for each in attempts)}/{len(tests)}"
+        reached = f"{sum(count <= fewest for count in attempts)}/{len(tests)}"
         length = f"{median(len(test.steps) for test in tests):g} -> {median(actions):g}"
-        each = "".join(map(str, attempts))
-        row = f"{fault:14} {fewest:6}  {reached:7}  {each:8}  {length:16}"
+        digits = "".join(map(str, attempts))
+        row = f"{fault:14} {fewest:6}  {reached:7}  {digits:8}  {length:16}"
         print(f"{row}  {median(spent):g}, {max(spent)}", flush=True)
 
 

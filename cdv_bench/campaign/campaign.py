@@ -96,7 +96,7 @@ class Campaign:
     def compute(
         self,
         function: Function,
-        arguments: Iterable[Any],
+        arguments: Iterable[object],
         label: str = "jobs",
         keep: bool = True,
         counted: bool = True,
@@ -107,9 +107,11 @@ class Campaign:
         If not `counted`, the progress display does not take them for all that there will be.
         """
         arguments = list(arguments)
-        keys = [_job_key(function, each) if keep else "" for each in arguments]
+        keys = [_job_key(function, argument) if keep else "" for argument in arguments]
         answers = {i: _decoded(text) for i, key in enumerate(keys) if (text := self.store.job(key))}
-        jobs = [(i, Job(function, each)) for i, each in enumerate(arguments) if i not in answers]
+        jobs = [
+            (i, Job(function, argument)) for i, argument in enumerate(arguments) if i not in answers
+        ]
         for index, reply in self.pool.run(jobs):
             answers[index] = self._kept(keys[index], reply.value) if keep else reply.value
             self._progress(label, len(jobs) if counted else None, False)
@@ -148,7 +150,7 @@ class Campaign:
         self._progress("tests", self.store.header.planned, result.status != "passed")
         return result
 
-    def _kept(self, key: str, value: Any) -> Any:
+    def _kept(self, key: str, value: object) -> object:
         """The answer as a resumed campaign will read it, so that both go the same way."""
         text = json.dumps({"lost" if isinstance(value, Lost) else "value": value})
         if not (isinstance(value, Lost) and value.kind in NOT_THE_CONTROLLERS):
@@ -156,10 +158,10 @@ class Campaign:
         return _decoded(text)
 
 
-def _job_key(function: Function, argument: Any) -> str:
+def _job_key(function: Function, argument: object) -> str:
     return key_of(json.dumps([function.__module__, function.__qualname__, argument]))
 
 
-def _decoded(text: str) -> Any:
+def _decoded(text: str) -> object:
     answer = json.loads(text)
     return Lost(*answer["lost"]) if "lost" in answer else answer["value"]

@@ -11,13 +11,12 @@ from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.run.inputs import changed
 from cdv_bench.run.loading import bench_inputs, load_bench
-from cdv_bench.store.creation import created
 from cdv_bench.store.description import Description, describe, describe_simulation
 from cdv_bench.store.fingerprint import changed_files, fingerprint
 from cdv_bench.store.folder import DATABASE, lock
 from cdv_bench.store.header import Header, differences
 from cdv_bench.store.input_states import UNSEEN, Inputs, add_inputs, doubt
-from cdv_bench.store.store import Store
+from cdv_bench.store.store import Store, created
 from cdv_bench.workers.jobs import Limits, Pool
 from cdv_bench.workers.pool import LocalPool, usable_cores
 
@@ -82,7 +81,7 @@ def _changes(before: Header, after: Header) -> list[str]:
     return (
         differences(before.identity(), after.identity())
         or changed_files(before.sources, after.sources)
-        or differences(*({"the number of tests": each.planned} for each in (before, after)))
+        or differences(*({"the number of tests": header.planned} for header in (before, after)))
     )
 
 

@@ -59,13 +59,20 @@ class Audit:
     """One recording under judgement. Its `listener` takes the messages."""
 
     def __init__(self, bench: Bench, terms: Terms) -> None:
-        known = [*(each.id for each in bench.requirements), *(each.name for each in bench.coverage)]
+        known = [
+            *(requirement.id for requirement in bench.requirements),
+            *(cover.name for cover in bench.coverage),
+        ]
         for name in terms.left_out:
             if name not in known:
                 raise unknown("requirement", name, known)
         self._bench = bench
-        self._requirements = [each for each in bench.requirements if each.id not in terms.left_out]
-        self._coverage = [each for each in bench.coverage if each.name not in terms.left_out]
+        self._requirements = [
+            requirement
+            for requirement in bench.requirements
+            if requirement.id not in terms.left_out
+        ]
+        self._coverage = [cover for cover in bench.coverage if cover.name not in terms.left_out]
         if not self._requirements:
             raise InputError("--leave-out leaves no requirement to check")
         self._judge = Judge(self._requirements, self._coverage)
@@ -78,18 +85,18 @@ class Audit:
 
     def absences(self) -> dict[str, str]:
         """Why each requirement, or point with illegal bins, cannot be checked."""
-        needs = {each.id: each.needs for each in self._requirements}
-        needs |= {each.name: each.needs for each in self._coverage if each.illegal}
-        return {name: reason for name, each in needs.items() if (reason := self._lack(each))}
+        needs = {requirement.id: requirement.needs for requirement in self._requirements}
+        needs |= {cover.name: cover.needs for cover in self._coverage if cover.illegal}
+        return {name: reason for name, need in needs.items() if (reason := self._lack(need))}
 
     def findings(self) -> Findings:
         """So far. What lacks a topic has no verdict and hits no bin, whatever its monitor says."""
         judgements, bins, samples = self._judge.finish()
         reasons = self.absences()
-        for name in (each.id for each in self._bench.requirements):
+        for name in (requirement.id for requirement in self._bench.requirements):
             if reason := reasons.get(name, "" if name in judgements else "it was left out"):
                 judgements[name] = Judgement(verdict="not_checked", warnings=[reason])
-        for cover in (each for each in self._coverage if self._lack(each.needs)):
+        for cover in (point for point in self._coverage if self._lack(point.needs)):
             bins[cover.name], samples[cover.name] = [], []
             judgements.pop(illegal_id(cover), None)
         return Findings(judgements, bins, samples)

@@ -15,11 +15,10 @@ from cdv_bench.ros.bags.layout import TIMEOUT
 from cdv_bench.ros.live import ERROR, OK, STALE, WARN, LiveGraph, Status
 from cdv_bench.run.result import Error, TestResult
 
-_POLL = 0.02
-_SCAN_PERIOD = 0.1
-_REPORT_PERIOD = 0.5
-# By then, the publishers that were already there have been discovered.
-_DISCOVERY = 1.0
+_POLL = 0.02  # s: often enough that no subscription's queue fills
+_SCAN_PERIOD = 0.1  # s: a new topic's messages are missed until it is found
+_REPORT_PERIOD = 0.5  # s: prompt for a person, and each report judges everything so far
+_DISCOVERY = 1.0  # s: by then, the publishers that were already there have been discovered
 _LEVELS = {"passed": OK, "not_checked": OK, "inconclusive": WARN, "failed": ERROR}
 
 
@@ -69,7 +68,7 @@ class LiveAudit:
         if listener.now > nanos(TIMEOUT):  # the first chunk waits for each topic's first message
             listener.timeline.advance(listener.now)
         judgements, absent = self._audit.findings().judgements, self._audit.absences()
-        texts = {each.id: each.text for each in self._bench.requirements}
+        texts = {requirement.id: requirement.text for requirement in self._bench.requirements}
         statuses = [
             _status(name, texts.get(name, ""), judgement, name in absent)
             for name, judgement in judgements.items()
@@ -100,7 +99,7 @@ def _stop_requests() -> Iterator[list[int]]:
     """A KeyboardInterrupt could land in the middle of a chunk, and leave the monitors torn."""
     stops: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(each, lambda number, _: stops.append(number)) for each in numbers]
+    before = [signal.signal(stop, lambda number, _: stops.append(number)) for stop in numbers]
     try:
         yield stops
     finally:

@@ -16,7 +16,7 @@ from cdv_bench.store.fingerprint import changed_files
 from cdv_bench.store.folder import DATABASE
 from cdv_bench.store.header import Header, differences
 from cdv_bench.store.input_states import doubt
-from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk
+from cdv_bench.store.sections.shrunk import shrunk_in
 from cdv_bench.store.store import Store
 
 if TYPE_CHECKING:
@@ -89,8 +89,7 @@ def against_stored(campaign: Campaign, file: Path) -> str | None:
 def _stored_digest(store: Store, key: str) -> str | None:
     tests = (test for test in store.tests(only_failing=True) if not was_lost(test.result))
     digests = {test.key: test.result.digest for test in tests}
-    shrunk = map(Shrunk.model_validate, store.section(SHRUNK) or [])
-    return (digests | {entry.key: entry.digest for entry in shrunk}).get(key)
+    return (digests | {entry.key: entry.digest for entry in shrunk_in(store)}).get(key)
 
 
 def require_new(recording: Path) -> None:

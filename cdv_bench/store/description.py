@@ -2,7 +2,7 @@
 
 from importlib.util import decode_source
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -46,7 +46,7 @@ class Description(BaseModel):
     simulated: bool = False
     repeatable: bool = False
 
-    def coverage_model(self) -> dict[str, Any]:
+    def coverage_model(self) -> dict[str, object]:
         """What two campaigns must share for their counts to be added."""
         later = {"requirements": {"__all__": {"sentences"}}}  # the first release did not store them
         return self.model_dump(include={"requirements", "points"}, exclude=later)
@@ -54,11 +54,13 @@ class Description(BaseModel):
 
 def describe(bench: "Bench") -> Description:
     """A bench as it judges recordings, to which its assumptions about hardware do not apply."""
-    requirements = [_copied(RequirementInfo, each) for each in bench.requirements]
-    for info, requirement in zip(requirements, bench.requirements, strict=True):
-        offered = (getattr(each, "branches", ()) for each in requirement.properties)
+    requirements = []
+    for requirement in bench.requirements:
+        info = RequirementInfo.model_validate(requirement, from_attributes=True)
+        offered = (getattr(check, "branches", ()) for check in requirement.properties)
         info.branches = list(dict.fromkeys(chain.from_iterable(offered)))
-    points = [_copied(PointInfo, each) for each in bench.coverage]
+        requirements.append(info)
+    points = [PointInfo.model_validate(cover, from_attributes=True) for cover in bench.coverage]
     return Description(name=bench.name, requirements=requirements, points=points)
 
 
@@ -73,7 +75,3 @@ def describe_simulation(runner: "Runner", _: None = None) -> Description:
         "repeatable": attachment.in_process,
     }
     return describe(runner.bench).model_copy(update=simulation)
-
-
-def _copied(model: type[BaseModel], declared: object) -> Any:
-    return model.model_validate(declared, from_attributes=True)

@@ -16,7 +16,7 @@ def fingerprint(setup: Setup, simulated: bool = True) -> dict[str, str]:
         text = file.read_bytes().replace(b"\r\n", b"\n")
         contents.setdefault(file.name, []).append(sha256(text).digest())
     return {
-        name: sha256(b"".join(sorted(each))).hexdigest()[:16] for name, each in contents.items()
+        name: sha256(b"".join(sorted(hashes))).hexdigest()[:16] for name, hashes in contents.items()
     }
 
 

@@ -1,7 +1,7 @@
 """What a campaign set out to do. It is stored first, and a resumed campaign must match it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -46,7 +46,7 @@ class Header(BaseModel):
         lacking = (shard for held in self.merged_shards.values() for shard in lacking_from(held))
         return list(islice(lacking, most))
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, object]:
         """Everything that decides the results, by the name that a user knows it by."""
         setup = self.setup.model_dump(mode="json")
         settings = {f"--set {key}": value for key, value in setup.pop("settings").items()}
@@ -61,14 +61,14 @@ def lacking_from(held: Collection[tuple[int, int]]) -> Iterator[tuple[int, int]]
     return ((index, total) for index in range(1, total + 1) if (index, total) not in held)
 
 
-def differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+def differences(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
     """One phrase for each name whose value is not the same."""
     return [
         f"{name} was {_shown(before.get(name))} and is now {_shown(after.get(name))}"
-        for name in before | after
+        for name in {**before, **after}
         if before.get(name) != after.get(name)
     ]
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     return "not given" if value is None else repr(value)

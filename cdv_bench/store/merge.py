@@ -15,7 +15,7 @@ from cdv_bench.store.header import Header, differences, lacking_from
 from cdv_bench.store.relocation import Relocation
 from cdv_bench.store.sections.evidence import MOST_REPLAYS, SECTION as EVIDENCE
 from cdv_bench.store.sections.mutation import SECTION as MUTATION
-from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk, shrunk_file
+from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk, shrunk_file, shrunk_in
 from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
 from cdv_bench.store.store import Store, StoredTest
 
@@ -104,7 +104,7 @@ def _distinct(parts: Sequence[Store]) -> Iterator[tuple[Store, StoredTest]]:
         runs.setdefault(part.header.run, []).append(part)
     seen = set()
     for shards in runs.values():
-        for part, test in heapq.merge(*map(_tests, shards), key=lambda each: each[1].position):
+        for part, test in heapq.merge(*map(_tests, shards), key=lambda pair: pair[1].position):
             if test.key not in seen and (test.key in failed) == (test.result.status != "passed"):
                 seen.add(test.key)
                 yield part, test
@@ -131,7 +131,7 @@ def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
     """What can be added up is. The rest is kept only if it is true of every part."""
     first, *others = (part.sections() for part in parts)
     for name, content in first.items():
-        if name not in (SHRUNK, EVIDENCE) and all(each.get(name) == content for each in others):
+        if name not in (SHRUNK, EVIDENCE) and all(other.get(name) == content for other in others):
             whole.put_section(name, content)
     if unrepeated := {test for part in parts for test in part.section(UNREPEATED) or ()}:
         whole.put_section(UNREPEATED, sorted(unrepeated))
@@ -140,12 +140,12 @@ def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
     if tallies := [plans for part in parts if (plans := part.section(_PLANS))]:
         whole.put_section(_PLANS, _plans(tallies))
     if shrunk := _shrunk(parts, whole):
-        whole.put_section(SHRUNK, [each.after.model_dump(mode="json") for each in shrunk])
+        whole.put_section(SHRUNK, [carried.after.model_dump(mode="json") for carried in shrunk])
     if evidence := dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS)):
         whole.put_section(EVIDENCE, evidence)
 
 
-def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, Any]]:
+def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, object]]:
     """A script's cases, from the part whose result was kept. Only they say that it failed."""
     cases = {
         (test.key, test.result.status): outcomes
@@ -158,13 +158,13 @@ def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, Any]]:
             yield result.name, cases[key, result.status]
 
 
-def _plans(tallies: Sequence[Any]) -> dict[str, Any]:
+def _plans(tallies: Sequence[Any]) -> dict[str, object]:
     """The agents' plans that every part missed. The parts' files may be in other folders."""
 
     def place(plan: Any) -> tuple[str, int]:
         return Path(plan["file"]).name, plan["line"]
 
-    everywhere = set.intersection(*(set(map(place, each["missed"])) for each in tallies))
+    everywhere = set.intersection(*(set(map(place, tally["missed"])) for tally in tallies))
     missed = [plan for plan in tallies[0]["missed"] if place(plan) in everywhere]
     return tallies[0] | {"covered": tallies[0]["total"] - len(missed), "missed": missed}
 
@@ -174,13 +174,13 @@ def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:
     made = {
         (Cause(entry.requirement, entry.cause), part.test(entry.test).key): (part, entry)
         for part in parts
-        for entry in map(Shrunk.model_validate, part.section(SHRUNK) or [])
+        for entry in shrunk_in(part)
     }
     kept: list[_Carried] = []
     for cause, example in examples(whole).items():
         part, entry = made.get((cause, whole.test(example.name).key), (None, None))
         if part and entry and (part.folder / entry.file).is_file():
-            file = shrunk_file(example.name, [each.after for each in kept])
+            file = shrunk_file(example.name, [carried.after for carried in kept])
             write_whole(whole.folder / file, Scenario.load(part.folder / entry.file).to_text())
             moved = entry.model_copy(update={"test": example.name, "file": file})
             kept.append(_Carried(part, entry, moved))
@@ -189,7 +189,7 @@ def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:
 
 def _evidence(
     parts: Sequence[Store], whole: Store, shrunk: Sequence[_Carried]
-) -> Iterator[tuple[str, Any]]:
+) -> Iterator[tuple[str, object]]:
     """It is kept under a shrunk test's file or a test's name, and merging may change either."""
     stored = {part: part.section(EVIDENCE) or {} for part in parts}
     for part, before, after in shrunk:

@@ -13,8 +13,8 @@ from cdv_bench.store.causes import causes
 from cdv_bench.store.folder import write_whole
 from cdv_bench.store.store import Store
 
-_STEPS = 20_000
-_BRANCHES = 16
+_STEPS = 20_000  # an exact cover can take exponential time, and the first found is nearly least
+_BRANCHES = 16  # at each step, so that the steps are not all spent on the last choice
 
 
 def save_suite(store: Store, folder: Path, distinct: bool = False) -> list[Scenario]:
@@ -57,7 +57,7 @@ def _merits(result: TestResult, distinct: bool) -> Iterator[Hashable]:
     for file, arcs in (result.code or {}).items():
         yield from ((file, *arc) for arc in arcs)
     for name, machine in result.states.items():
-        yield from (("transition", name, *each) for each in machine.taken)
+        yield from (("transition", name, *edge) for edge in machine.taken)
     yield from (cause if distinct else result.name for cause in causes(result))
 
 
@@ -94,7 +94,7 @@ def smallest_cover(sets: Sequence[int]) -> list[int]:
 
 def _distinct(sets: Sequence[int]) -> list[int]:
     """The first of each distinct set."""
-    return sorted({each: index for index, each in reversed(list(enumerate(sets)))}.values())
+    return sorted({bits: index for index, bits in reversed(list(enumerate(sets)))}.values())
 
 
 def _without_spares(chosen: list[int], sets: Sequence[int]) -> list[int]:

@@ -26,7 +26,7 @@ class Relocation:
             case str():
                 return self._pattern.sub(lambda found: self._moves[found[0]], value)
             case dict():
-                return {self._moved(key): self._moved(each) for key, each in value.items()}
+                return {self._moved(key): self._moved(item) for key, item in value.items()}
             case BaseModel():
                 return value.model_copy(update=self._moved(dict(value)))
             case list() | tuple():

@@ -14,12 +14,19 @@ from typing import IO, Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.errors import CdvError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import TestResult
 from cdv_bench.store import database
 from cdv_bench.store.description import Description
-from cdv_bench.store.folder import DATABASE, file_stem, lock, require_unused, write_whole
+from cdv_bench.store.folder import (
+    DATABASE,
+    file_stem,
+    lock,
+    new_folder,
+    require_unused,
+    write_whole,
+)
 from cdv_bench.store.header import Header
 from cdv_bench.store.input_states import Inputs, add_inputs
 
@@ -176,7 +183,7 @@ class Store:
         self._put("facts", "description", description.model_dump_json())
         self.description = description
 
-    def put_section(self, name: str, content: Any) -> None:
+    def put_section(self, name: str, content: object) -> None:
         """Add JSON data, which summary.json and the reports show."""
         self._put("sections", name, json.dumps(content))
 
@@ -245,3 +252,29 @@ class Store:
         except ValidationError as error:
             cause = f"is damaged: a stored {model.__name__}: {error.errors()[0]['msg']}"
             raise InputError(cause, Where(self._path)) from None
+
+
+@contextmanager
+def created(out: Path | None, header: Header, description: Description) -> Iterator[Store]:
+    """A new results folder, which goes again if a mistake comes before its first result."""
+    existing = {place for place in _lineage(out or Path("results")) if place.exists()}
+    folder = out or new_folder(description.name)
+    with Store.create(folder, header, description) as store:
+        try:
+            yield store
+        except CdvError:
+            if not len(store):
+                _remove(folder, existing)
+            raise
+
+
+def _lineage(folder: Path) -> list[Path]:
+    return [folder.absolute(), *folder.absolute().parents]
+
+
+def _remove(folder: Path, existing: set[Path]) -> None:
+    for file in (*folder.glob(f"{DATABASE}*"), folder / ".lock"):
+        file.unlink()
+    with suppress(OSError):
+        for made in (place for place in _lineage(folder) if place not in existing):
+            made.rmdir()

@@ -8,13 +8,12 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Pipe
 from tempfile import TemporaryFile
-from typing import Any
 
 from cdv_bench.ros.process.sandbox import confined
 from cdv_bench.workers.worker import ASK_PULSE, ASK_STACK, PULSE_BYTES
 
-OUTPUT_BYTES = 64 * 1024
-_STACK_WAIT_S = 10.0
+OUTPUT_BYTES = 64 * 1024  # of a test's prints, so that a chatty controller cannot fill the disk
+_STACK_WAIT_S = 10.0  # on a crowded machine, a worker may wait long for a core
 _DUMP_BEGINS = "(most recent call first)"
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -37,7 +36,7 @@ class Child:
         os.close(lifeline)
         self.send(sys.path)
 
-    def send(self, message: Any) -> None:
+    def send(self, message: object) -> None:
         """A dead worker is noticed when it is next read."""
         with suppress(ConnectionError):
             self.connection.send(message)

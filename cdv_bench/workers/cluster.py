@@ -6,28 +6,26 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
 
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.generate.scenario import Setup
-from cdv_bench.workers.bench_archive import BenchArchive
+from cdv_bench.workers.dask_plugin import BenchArchive
 from cdv_bench.workers.jobs import Job, Limits, Pool, Reply
 
 try:
-    from distributed import Client, KilledWorker
+    from distributed import Client, Future, KilledWorker
     from distributed.comm.addressing import get_address_host_port
 
-    from cdv_bench.workers.dask_plugin import CampaignPlugin, run_jobs
+    from cdv_bench.workers.dask_plugin import Batch, CampaignPlugin, run_jobs
 except ModuleNotFoundError as error:
     raise InputError("--cluster needs Dask: pip install 'cdv_bench[cluster]'") from error
 
 _log = logging.getLogger(__name__)
-_CONNECT_S = 10
-_NO_WORKERS_S = 600.0
-_RECOUNT_S = 1.0
-_TASKS_PER_THREAD = 3
-_BATCH_S = 1.0
-_LARGEST_BATCH = 32
+_CONNECT_S = 10  # a mistyped address should fail soon
+_NO_WORKERS_S = 600.0  # a cluster that scales on demand may take minutes to start one
+_RECOUNT_S = 1.0  # each count is a round trip to the scheduler
+_TASKS_PER_THREAD = 3  # so that a thread has work while answers travel
+_BATCH_S, _LARGEST_BATCH = 1.0, 32  # enough to hide Dask's cost, and little to lose with a worker
 
 
 class ClusterPool(Pool):
@@ -37,10 +35,10 @@ class ClusterPool(Pool):
         self._plugin = CampaignPlugin(BenchArchive.pack(setup), limits)
         self._address = address
         self._client = _connect(address)
-        self._running: dict[Any, list[int]] = {}
+        self._running: dict[Future[Batch], list[int]] = {}
         self._unsent: list[tuple[int, Job]] = []
         self._batch = 1
-        self._ended: SimpleQueue[Any] = SimpleQueue()
+        self._ended: SimpleQueue[Future[Batch]] = SimpleQueue()
         self._threads = 0
         self._counted = 0.0
         self._staffed = time.monotonic()
@@ -68,7 +66,7 @@ class ClusterPool(Pool):
             self._send()
             ended = [self._ended.get(timeout=0.1)]
             ended += [self._ended.get() for _ in range(self._ended.qsize())]
-            return [each for future in ended for each in self._replies(future)]
+            return [reply for future in ended for reply in self._replies(future)]
         except Empty:
             return []
         except (OSError, CancelledError):
@@ -102,7 +100,7 @@ class ClusterPool(Pool):
             self._running[future] = [ticket for ticket, _ in batch]
             future.add_done_callback(self._ended.put)
 
-    def _replies(self, future: Any) -> list[tuple[int, Reply]]:
+    def _replies(self, future: "Future[Batch]") -> list[tuple[int, Reply]]:
         tickets = self._running.pop(future)
         try:
             replies, seconds = future.result()
@@ -117,7 +115,7 @@ class ClusterPool(Pool):
         return BenchError(f"the Dask scheduler at {self._address} {what}. {advice}")
 
 
-def _connect(address: str) -> Any:
+def _connect(address: str) -> Client:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         get_address_host_port(address)  # a Client that is given a bad one never closes

@@ -5,20 +5,66 @@ import socket
 import time
 from pathlib import Path
 from threading import Lock
-from typing import Any, cast
+from typing import NamedTuple, Self, cast
 from uuid import uuid4
 
-from distributed import Reschedule, WorkerPlugin, get_worker
+from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 from tornado.ioloop import PeriodicCallback
 
 from cdv_bench.core.errors import CdvError
-from cdv_bench.workers.bench_archive import BenchArchive
+from cdv_bench.core.files import shipped
+from cdv_bench.generate.scenario import Setup
+from cdv_bench.store.fingerprint import fingerprint
+from cdv_bench.store.relocation import Relocation
 from cdv_bench.workers.jobs import Job, Limits, Reply
 from cdv_bench.workers.pool import LocalPool
 from cdv_bench.workers.watchdog import memory_share_mb
 
 # A campaign that was killed cannot say so. Its processes go once they have had no work this long.
 _IDLE_S = 120.0
+
+Batch = tuple[list[Reply], float]  # with the seconds that its jobs took
+MAX_BYTES = 64 * 2**20  # the scheduler keeps the archive in memory, and sends it to every worker
+
+
+class BenchArchive(NamedTuple):
+    """`files` are the user's, by absolute path. `install` is where cdv_bench's own lie."""
+
+    setup: Setup
+    fingerprint: dict[str, str]
+    files: dict[str, bytes]
+    install: tuple[str, ...]
+
+    @classmethod
+    def pack(cls, setup: Setup) -> Self:
+        from cdv_bench.run.loading import sources
+
+        install = _install()
+        named = ".py" in setup.bench or ".py" in (setup.controller or "")
+        users = [f for f in sources(setup) if named and not any(map(f.is_relative_to, install))]
+        if sum(file.stat().st_size for file in users) > MAX_BYTES:
+            users = []  # they must be there already, which the fingerprint checks
+        return cls(setup, fingerprint(setup), {str(f): f.read_bytes() for f in users}, install)
+
+    def unpack(self, folder: Path) -> Relocation:
+        """Copy the files into a folder, unless they are here already; and say where all went."""
+        moves = dict(zip(self.install, _install(), strict=True))
+        if not all(_holds(Path(name), content) for name, content in self.files.items()):
+            for name, content in self.files.items():
+                copy = folder / name.lstrip("/")
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(content)
+                moves[name] = str(copy)
+        return Relocation(moves)
+
+
+def _install() -> tuple[str, ...]:
+    data = (shipped(name) for name in ("agents", "models", "worlds"))
+    return tuple(map(str, (Path(__file__).resolve().parents[1], *data)))
+
+
+def _holds(file: Path, content: bytes) -> bool:
+    return file.is_file() and file.read_bytes() == content
 
 
 class CampaignPlugin(WorkerPlugin):
@@ -29,7 +75,7 @@ class CampaignPlugin(WorkerPlugin):
         self._archive = archive
         self._limits = limits
 
-    def setup(self, worker: Any) -> None:
+    def setup(self, worker: Worker) -> None:
         self._folder = Path(worker.local_directory, self.name)
         self._here = self._archive.unpack(self._folder)
         self._there = self._here.back()
@@ -42,7 +88,7 @@ class CampaignPlugin(WorkerPlugin):
         self._sweeper = PeriodicCallback(self._sweep, 10_000)
         self._sweeper.start()
 
-    def teardown(self, worker: Any) -> None:
+    def teardown(self, worker: Worker) -> None:
         self._closed = True
         self._sweeper.stop()
         self._sweep()
@@ -90,7 +136,7 @@ class CampaignPlugin(WorkerPlugin):
                 self._idle.pop().close()
 
 
-def run_jobs(name: str, jobs: list[Job]) -> tuple[list[Reply], float]:
-    """A Dask task. It also gives the seconds that the jobs took."""
+def run_jobs(name: str, jobs: list[Job]) -> Batch:
+    """A Dask task."""
     plugin, began = cast(CampaignPlugin, get_worker().plugins[name]), time.monotonic()
     return [plugin.run(job) for job in jobs], time.monotonic() - began

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cdv_bench.core.errors import BenchError, CdvError
 
-Function = Callable[[Any, Any], Any]
+if TYPE_CHECKING:
+    from cdv_bench.run.runner import Runner
+
+Function = Callable[["Runner", Any], object]
 NOT_THE_CONTROLLERS = ("killed", "bench")
 
 
@@ -15,7 +18,7 @@ class Job(NamedTuple):
     """A module-level `function(runner, argument)`, to be called with a worker's Runner."""
 
     function: Function
-    argument: Any
+    argument: object
 
 
 class Lost(NamedTuple):
@@ -75,16 +78,16 @@ class Pool(ABC):
     def close(self) -> None:
         """Stop at once, whatever is running. It may be called again."""
 
-    def call(self, function: Function, argument: Any = None) -> Any:
+    def call(self, function: Function, argument: object = None) -> Any:
         """One job's answer. Losing it is an error."""
         ((_, reply),) = self.map(function, [argument])
         if isinstance(reply.value, Lost):
             raise BenchError(f"{reply.value.message}\n{reply.value.traceback}".rstrip())
         return reply.value
 
-    def map(self, function: Function, arguments: Iterable[Any]) -> Iterator[tuple[int, Reply]]:
+    def map(self, function: Function, arguments: Iterable[object]) -> Iterator[tuple[int, Reply]]:
         """Each index and reply, as they finish. Read it to its end or close the pool."""
-        return self.run((index, Job(function, each)) for index, each in enumerate(arguments))
+        return self.run((index, Job(function, given)) for index, given in enumerate(arguments))
 
     def run(self, jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, Reply]]:
         """Take jobs only as there is room for them. A CdvError in one is raised here."""

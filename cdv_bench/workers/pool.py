@@ -6,7 +6,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
 from cdv_bench.store.input_states import add_inputs
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 # A kill from outside says nothing about the test, so the test gets another worker. A crash gets
 # none: one that did not come again would turn into a pass.
 _ATTEMPTS = 4
-_FAILED_STARTS = 20
-_LOADING_S = 120.0
-_LAUNCHING_S = 30.0
-_CLOSING_S = 0.5
+_FAILED_STARTS = 20  # in a row; by then the kills are no accident
+_LOADING_S = 120.0  # a user's imports may be slow, and no simulated time passes in them
+_LAUNCHING_S = 30.0  # a controller in its own process is started anew for each test
+_CLOSING_S = 0.5  # for idle workers to tidy up, without holding up the reports
 
 
 class _Task(NamedTuple):
@@ -40,7 +40,7 @@ class _Worker:
     task: _Task | None = None
     inputs: dict[str, str] = field(default_factory=dict)
 
-    def reply(self, value: Any, output: str) -> Reply:
+    def reply(self, value: object, output: str) -> Reply:
         inputs, self.inputs = self.inputs, {}
         return Reply(value, output, inputs)
 
@@ -159,7 +159,7 @@ class LocalPool(Pool):
             self._done.append((worker.task.ticket, reply))
             worker.task = None
 
-    def _loaded(self, worker: _Worker, value: Any) -> None:
+    def _loaded(self, worker: _Worker, value: CdvError | Lost | None) -> None:
         output = worker.child.take_output()
         if value is not None:
             raise value if isinstance(value, CdvError) else _unloadable(value, output)

@@ -14,7 +14,7 @@ from cdv_bench.core.errors import Where
 from cdv_bench.workers.child import Child
 from cdv_bench.workers.jobs import Lost
 
-TICK_S = 0.1
+TICK_S = 0.1  # often enough to stop a worker that is filling memory
 _DYING_S = 10.0  # from closing its channel to its exit code, on a crowded machine
 _MB = 2**20
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
@@ -65,10 +65,10 @@ class Watchdog:
         """Once it matters, the threads and helper processes that the worker may wait for count."""
         suspect = self._stalled_s >= self._patience_s / 10
         family = [self._process, *(self._process.children(recursive=True) if suspect else ())]
-        before, self._cpu_s = self._cpu_s, sum(sum(each.cpu_times()[:2]) for each in family)
+        before, self._cpu_s = self._cpu_s, sum(sum(process.cpu_times()[:2]) for process in family)
         threads = self._process.threads() if suspect and psutil.LINUX else ()
         runners = chain(family, (psutil.Process(thread.id) for thread in threads))
-        if not any(each.status() in _WAITING_ITS_TURN for each in runners):
+        if not any(runner.status() in _WAITING_ITS_TURN for runner in runners):
             return elapsed
         return 0.0 if before is None else max(0.0, min(elapsed, self._cpu_s - before))
 

@@ -13,10 +13,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cdv_bench.core.errors import CdvError, InputError
 from cdv_bench.workers.jobs import Job, Lost, Met
+
+if TYPE_CHECKING:
+    from cdv_bench.generate.scenario import Setup
+    from cdv_bench.run.runner import Runner
 
 # Both are ignored by default, so they cannot kill a worker that has not set its handlers yet.
 ASK_PULSE = signal.SIGURG
@@ -47,7 +51,9 @@ def main(channel: int, notes: int, lifeline: int) -> None:
             _reply(connection, runner)
 
 
-def _serve(connection: Connection, runner: Any, notes: int, unpack: Callable[[bytes], Any]) -> None:
+def _serve(
+    connection: Connection, runner: "Runner", notes: int, unpack: Callable[[bytes], object]
+) -> None:
     _answer_pulses(runner, notes)
     gc.freeze()
     _reply(connection, None)
@@ -57,7 +63,7 @@ def _serve(connection: Connection, runner: Any, notes: int, unpack: Callable[[by
     runner.close()
 
 
-def _load(setup: Any, expected: dict[str, str] | None) -> Any:
+def _load(setup: "Setup", expected: dict[str, str] | None) -> "Runner":
     """One that starts late, or on another machine, must not mix in results of other code."""
     from cdv_bench.run.runner import Runner
     from cdv_bench.store.fingerprint import changed_files, fingerprint
@@ -80,7 +86,7 @@ def _prepare_to_die(lifeline: int) -> None:
         Path("/proc/self/oom_score_adj").write_text("500")
 
 
-def _answer_pulses(runner: Any, notes: int) -> None:
+def _answer_pulses(runner: "Runner", notes: int) -> None:
     def answer(*_: object) -> None:
         pulse = f"{id(runner.clock)} {runner.clock and runner.clock.now}"
         os.pwrite(notes, pulse.encode().ljust(PULSE_BYTES), 0)
@@ -89,7 +95,7 @@ def _answer_pulses(runner: Any, notes: int) -> None:
     signal.siginterrupt(ASK_PULSE, False)
 
 
-def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+def _attempt(function: Callable[..., object], *arguments: object) -> object:
     try:
         return function(*arguments)
     except CdvError as error:
@@ -100,14 +106,14 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
         return Lost("bench", f"{type(error).__name__}: {error}", traceback.format_exc())
 
 
-def _reply(connection: Connection, value: Any) -> None:
+def _reply(connection: Connection, value: object) -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError, AttributeError):  # a controller may have closed it
             stream.flush()
     _send(connection, value)
 
 
-def _send(connection: Connection, value: Any) -> None:
+def _send(connection: Connection, value: object) -> None:
     with _sending:
         connection.send(value)
 

@@ -33,7 +33,7 @@ def test_a_loop_resumes_by_running_again_and_repeats_no_work(tmp_path):
         after = loop(campaign, 3)
         assert after[:4] == before
         assert after[4] != before[0]
-        assert [each.name for each in campaign.store.results()][::2] == ["t0", "t1", "t2"]
+        assert [result.name for result in campaign.store.results()][::2] == ["t0", "t1", "t2"]
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_resuming_runs_again_what_the_bench_lost_but_not_what_the_controller_bro
             result = result_of(test, Lost(test.name, "no room"))
             campaign.store.add(StoredTest(position, scenario_key(test), test, result))
     with doorbells.opened(setup, tmp_path, resume=True, tests=2) as campaign:
-        assert [each.status for each in campaign.evaluate(tests)] == ["passed", "error"]
+        assert [result.status for result in campaign.evaluate(tests)] == ["passed", "error"]
     assert [file.name for file in (tmp_path / "failures").iterdir()] == ["crash.json"]
 
 
@@ -128,4 +128,4 @@ def test_a_replaced_worker_does_not_go_on_with_a_controller_edited_meanwhile(tmp
         tests = [doorbells.scenario(setup, action) for action in ("wait", "ask exit", "wait")]
         with pytest.raises(InputError, match=r"porter\.py is not the same"):
             campaign.run(tests)
-        assert [each.status for each in campaign.store.results()] == ["passed", "error"]
+        assert [result.status for result in campaign.store.results()] == ["passed", "error"]

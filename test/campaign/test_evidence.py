@@ -31,7 +31,7 @@ def test_a_chatty_channel_does_not_drown_the_other_events():
     first, *rest = events(trace, focus=150)
     assert first == {"time": 0, "name": "action", "text": "action: wave"}
     assert rest[0]["text"] == 'cmd (controller): {"x": 0.3333}'
-    assert all(abs(each["time"] - 150) < 10 for each in rest)
+    assert all(abs(event["time"] - 150) < 10 for event in rest)
 
 
 def test_a_rare_cause_gets_its_turn_before_a_common_one_gets_a_second():

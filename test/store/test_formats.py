@@ -51,7 +51,7 @@ def includes(new, old):
 def test_a_kept_database_gives_all_that_its_kept_summary_says(folder):
     with Store(folder) as store:
         write_reports(store)
-    new, old = (json.loads((each / "summary.json").read_text()) for each in (folder, SAMPLES))
+    new, old = (json.loads((place / "summary.json").read_text()) for place in (folder, SAMPLES))
     assert includes(new, old)
     assert not includes(new, old | {"seed": 1})
 

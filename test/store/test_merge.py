@@ -9,10 +9,9 @@ import stored
 from cdv_bench.core.errors import InputError
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.write import write_reports
-from cdv_bench.store.creation import created
 from cdv_bench.store.header import Header
 from cdv_bench.store.merge import merge, merged_header
-from cdv_bench.store.store import Store, StoredTest
+from cdv_bench.store.store import Store, StoredTest, created
 
 
 @pytest.fixture(scope="module")
@@ -152,4 +151,4 @@ def test_a_plan_that_any_part_chose_is_covered(tmp_path):
     merged(tmp_path / "out", part("a", 1, 2), part("b", 2, 3))
     with Store(tmp_path / "out") as whole:
         plans = whole.section("plans")
-    assert (plans["covered"], [each["line"] for each in plans["missed"]]) == (4, [2])
+    assert (plans["covered"], [plan["line"] for plan in plans["missed"]]) == (4, [2])

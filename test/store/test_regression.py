@@ -49,7 +49,7 @@ def test_a_saved_suite_runs_again_with_all_coverage_and_every_failure(campaign, 
 
 
 def test_one_failure_for_each_cause_is_enough_if_asked(campaign):
-    rings = sorted(each.actions.count("ring") for each in smallest_suite(campaign, distinct=True))
+    rings = sorted(test.actions.count("ring") for test in smallest_suite(campaign, distinct=True))
     assert rings == [0, 1, 2, 3]
 
 

@@ -14,7 +14,7 @@ from outcomes import eventually
 from cdv_bench.campaign.campaign import run_test
 from cdv_bench.core.errors import InputError
 from cdv_bench.store.store import Store
-from cdv_bench.workers.bench_archive import BenchArchive
+from cdv_bench.workers.dask_plugin import BenchArchive
 from cdv_bench.workers.jobs import Job, Limits
 
 pytest.importorskip("distributed")

@@ -32,9 +32,9 @@ def tricks(out, names, limits):
     """One campaign on one worker, in which a good test follows every bad one."""
     setup = doorbells.setup("obedient")
     tests = [
-        each
+        test
         for trick in names
-        for each in (
+        for test in (
             doorbells.scenario(setup, f"ask {trick}", "ring", name=trick),
             doorbells.scenario(setup, "wait", name=f"after_{trick}"),
         )

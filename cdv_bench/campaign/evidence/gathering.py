@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.campaign.repeats import compare, spot_check
@@ -18,7 +18,7 @@ from cdv_bench.store.sections.evidence import (
     SECTION,
     in_turn,
 )
-from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk
+from cdv_bench.store.sections.shrunk import shrunk_in
 from cdv_bench.store.store import Store
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
 
@@ -61,8 +61,8 @@ def gather(campaign: Campaign) -> None:
 
 
 def _suspects(store: Store) -> Iterator[Suspect]:
-    requirements = [each.id for each in store.description.requirements]
-    for shrunk in map(Shrunk.model_validate, store.section(SHRUNK) or []):
+    requirements = [requirement.id for requirement in store.description.requirements]
+    for shrunk in shrunk_in(store):
         if shrunk.requirement in requirements:
             scenario = Scenario.load(store.folder / shrunk.file)
             yield Suspect(shrunk.file, scenario, [shrunk.requirement], shrunk.digest)
@@ -80,7 +80,9 @@ def _columns(runner: "Runner", _: None) -> list[str]:
     return list(runner.world.columns)
 
 
-def replayed(runner: "Runner", suspect: Suspect, columns: Collection[str] = ()) -> dict[str, Any]:
+def replayed(
+    runner: "Runner", suspect: Suspect, columns: Collection[str] = ()
+) -> dict[str, object]:
     """A worker's job. `columns` are what the world records in a plain run. Times are in seconds."""
     from cdv_bench.campaign.evidence.motion import Poses, animation
     from cdv_bench.campaign.evidence.plots import events, plots
@@ -89,11 +91,13 @@ def replayed(runner: "Runner", suspect: Suspect, columns: Collection[str] = ()) 
     poses = Poses(runner.scene)
     run = runner.simulate(suspect.scenario, [poses])
     result = runner.judge(suspect.scenario.name, run)
-    judged = [each for name, each in result.judgements.items() if name in suspect.failed]
-    times = sorted(each.failure.time for each in judged if each.failure)
+    judged = [judgement for name, judgement in result.judgements.items() if name in suspect.failed]
+    times = sorted(judgement.failure.time for judgement in judged if judgement.failure)
     focus = min([*times, result.simulated_s])
     window = max(0.0, focus - _BEFORE), min(result.simulated_s, focus + _AFTER)
-    requirements = [each for each in runner.bench.requirements if each.id in suspect.failed]
+    requirements = [
+        requirement for requirement in runner.bench.requirements if requirement.id in suspect.failed
+    ]
     drives = (drive for part in runner.bench.parts for drive in part.drives)
     puppets = [drive.frame for drive in drives if isinstance(drive, Puppet)]
     return {

@@ -1,11 +1,10 @@
 """The scene's shapes and their poses over time, for a failure's animated view."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
-from cdv_bench.campaign.evidence.plots import Window, sampled
+from cdv_bench.campaign.evidence.plots import Rows, Window, sampled
 from cdv_bench.check.geometry import frame
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Floats, Trace
@@ -15,8 +14,8 @@ from cdv_bench.scene.scene import Scene
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
-_FRAMES = 90
-_LEAST_REACH, _FARTHEST = 0.5, 5.0  # m
+_FRAMES = 90  # over the test, and again round the failure: smooth enough, and a small page
+_LEAST_REACH, _FARTHEST = 0.5, 5.0  # m: the tightest view, and how far off a person is still in it
 _TURN = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _RING = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 _CAN = np.array([[*xy, z] for xy in _RING for z in (-1, 1)])
@@ -44,7 +43,7 @@ class Poses(Part[None]):
 
 def animation(
     scene: Scene, trace: Trace, window: Window, failed_at: float, puppets: Collection[str]
-) -> dict[str, Any] | None:
+) -> dict[str, object] | None:
     """Lengths are in metres. A link that never moves has a single pose."""
     times, solids = trace.times / SECOND, _solids(scene)
     if not solids:
@@ -55,12 +54,12 @@ def animation(
     alive = {scene.model_of(scene.link(name)).name for name in puppets}
     alive |= {model.name for model in models.values() if model.joints or not model.fixed}
     then = int(np.searchsorted(times[rows], failed_at))
-    places = {name: each[min(then, len(each) - 1), :3] for name, each in poses.items()}
+    places = {name: track[min(then, len(track) - 1), :3] for name, track in poses.items()}
     robot = [name for name in poses if models[name].joints] or list(poses)
     others = [name for name in poses if models[name].name in alive and name not in robot]
     return {
         "times": times[rows].round(6).tolist(),
-        "poses": {name: each.tolist() for name, each in poses.items()},
+        "poses": {name: track.tolist() for name, track in poses.items()},
         "shapes": [_drawn(name, shape, models[name].name not in alive) for name, shape in solids],
         "view": _view(places, robot, others),
     }
@@ -71,16 +70,16 @@ def _solids(scene: Scene) -> list[tuple[str, Shape]]:
     return [(name, shape) for name, shape in scene.shapes if shape.kind != "plane"]
 
 
-def _poses(name: str, trace: Trace, rows: Any) -> Floats:
+def _poses(name: str, trace: Trace, rows: Rows) -> Floats:
     columns = [trace.signals[column][rows] for column in PoseProbe(name).columns]
     poses = np.nan_to_num(np.column_stack(columns)).round(3)
     return poses[:1] if (poses == poses[0]).all() else poses
 
 
-def _drawn(name: str, shape: Shape, furniture: bool) -> dict[str, Any]:
+def _drawn(name: str, shape: Shape, furniture: bool) -> dict[str, object]:
     """Furniture is drawn first and faintly, so that it hides nothing."""
     points, radius = _rounded_hull(shape)
-    red, green, blue = (round(255 * each) for each in shape.rgba[:3])
+    red, green, blue = (round(255 * channel) for channel in shape.rgba[:3])
     return {
         "frame": name,
         "points": points.round(3).tolist(),
@@ -106,7 +105,7 @@ def _rounded_hull(shape: Shape) -> tuple[Floats, float]:
     return points @ shape.pose.rotation.T + shape.pose[:3], radius
 
 
-def _view(places: dict[str, Floats], robot: list[str], others: list[str]) -> dict[str, Any]:
+def _view(places: dict[str, Floats], robot: list[str], others: list[str]) -> dict[str, object]:
     """A ball round the robot and whoever is near it, which then moves with the robot's base."""
     base = places[robot[0]]
     gaps = {name: np.linalg.norm((places[name] - base)[:2]) for name in others}

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 from itertools import islice, pairwise
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench.check.explain import Curve
 from cdv_bench.check.requirement import Requirement
@@ -13,19 +13,23 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import BENCH, Event, Floats, Trace
 
 Window = tuple[float, float]
+Rows = NDArray[np.intp]
 
+# So that a dozen failures fit in one page that still opens quickly.
 _MOST_PLOTS, _MOST_EVENTS, _LONGEST_EVENT, _SLICES = 14, 300, 120, 200
 
 
-def plots(requirements: Sequence[Requirement], trace: Trace, window: Window) -> list[Any]:
+def plots(requirements: Sequence[Requirement], trace: Trace, window: Window) -> list[object]:
     """Quantities first, then conditions. Each has its own line, and then those of its limits."""
-    curves = {curve.name: curve for each in requirements for curve in each.curves(trace)}
+    curves = {
+        curve.name: curve for requirement in requirements for curve in requirement.curves(trace)
+    }
     ordered = sorted(islice(curves.values(), _MOST_PLOTS), key=lambda curve: curve.logical)
     return [_plot(curve, trace.times / SECOND, window) for curve in ordered]
 
 
-def _plot(curve: Curve, times: Floats, window: Window) -> dict[str, Any]:
-    limits = {f"{each:g}": np.full(len(times), each) for each in curve.thresholds} | curve.bounds
+def _plot(curve: Curve, times: Floats, window: Window) -> dict[str, object]:
+    limits = {f"{limit:g}": np.full(len(times), limit) for limit in curve.thresholds} | curve.bounds
     lines = {curve.name: curve.values} | limits
     unit = f" ({curve.unit})" if curve.unit else ""
     return {
@@ -35,19 +39,19 @@ def _plot(curve: Curve, times: Floats, window: Window) -> dict[str, Any]:
     }
 
 
-def _line(name: str, times: Floats, values: Floats, window: Window) -> dict[str, Any]:
+def _line(name: str, times: Floats, values: Floats, window: Window) -> dict[str, object]:
     rows = thinned(times, values, window)
-    shown = [float(f"{each:.5g}") if np.isfinite(each) else None for each in values[rows]]
+    shown = [float(f"{value:.5g}") if np.isfinite(value) else None for value in values[rows]]
     return {"name": name, "times": times[rows].round(6).tolist(), "values": shown}
 
 
-def sampled(times: Floats, window: Window, slices: int) -> Any:
+def sampled(times: Floats, window: Window, slices: int) -> Rows:
     """Evenly spaced rows over the whole trace, and as many again within the window."""
     wanted = [np.linspace(start, end, slices + 1) for start, end in ((times[0], times[-1]), window)]
     return np.unique(np.searchsorted(times, np.concatenate(wanted)).clip(max=len(times) - 1))
 
 
-def thinned(times: Floats, values: Floats, window: Window) -> Any:
+def thinned(times: Floats, values: Floats, window: Window) -> Rows:
     """Rows that keep each slice's extremes, so that a spike of one sample is never lost."""
     edges = sampled(times, window, _SLICES)
     low, high = (np.where(np.isfinite(values), values, worst) for worst in (np.inf, -np.inf))
@@ -60,7 +64,7 @@ def thinned(times: Floats, values: Floats, window: Window) -> Any:
     return np.array(sorted(kept))
 
 
-def events(trace: Trace, focus: float) -> list[dict[str, Any]]:
+def events(trace: Trace, focus: float) -> list[dict[str, object]]:
     """Those nearest the failure, with an equal share for each name so that none drowns the rest."""
     ranks: dict[str, int] = {}
     ranked = []
@@ -72,7 +76,7 @@ def events(trace: Trace, focus: float) -> list[dict[str, Any]]:
     return [_event(trace.events[i]) for i in sorted(i for _, i in sorted(ranked)[:_MOST_EVENTS])]
 
 
-def _event(event: Event) -> dict[str, Any]:
+def _event(event: Event) -> dict[str, object]:
     value = event.value if isinstance(event.value, str) else _brief(event.value)
     sender = "" if event.sender in (BENCH, event.name) else f" ({event.sender})"
     text = event.name + sender + ("" if event.value is None else f": {value}")
@@ -80,7 +84,7 @@ def _event(event: Event) -> dict[str, Any]:
     return {"time": event.time / SECOND, "name": event.name, "text": shown}
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     """A message without its header and empty fields, and with short numbers."""
     plain = json.loads(
         json.dumps(value, default=np.ndarray.tolist),

@@ -19,8 +19,7 @@ def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None) -> No
     """Join campaigns of one bench, such as its shards."""
     from cdv_bench.cli.conclusion import conclude
     from cdv_bench.store import merge as merging
-    from cdv_bench.store.creation import created
-    from cdv_bench.store.store import Store
+    from cdv_bench.store.store import Store, created
 
     with ExitStack() as stack:
         parts = [stack.enter_context(Store(folder)) for folder in folders]

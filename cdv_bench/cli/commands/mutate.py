@@ -22,7 +22,7 @@ from cdv_bench.cli.options import (
 from cdv_bench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cdv_bench.explore.mutation.scoring import Scoring
+    from cdv_bench.explore.mutation.score import Scoring
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class MutantOptions:
     ] = False
 
     def scoring(self, seed: int) -> "Scoring":
-        from cdv_bench.explore.mutation.scoring import Scoring
+        from cdv_bench.explore.mutation.score import Scoring
 
         operators = [name.lower().replace("-", "_") for name in self.operator or ()]
         return Scoring(

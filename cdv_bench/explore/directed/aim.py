@@ -18,16 +18,16 @@ from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 from cdv_bench.run.result import TestResult
 
-_HOLES = 160  # of each point, at a time
+_HOLES = 160  # of each point at a time, so that a wide cross costs no more to aim at
 _KEPT_LAYOUTS = 24  # of the best, and as many at random, which may suit other holes
-_LAYOUT_ROUNDS, _CHILDREN, _LAYOUT_TRIALS = 4, 3, 6
+_LAYOUT_ROUNDS, _CHILDREN, _LAYOUT_TRIALS = 4, 3, 6  # few, since each child runs the agents
 _ASIDE = 0.05  # what other points' holes are worth while one is in focus
-_GOOD_ENOUGH = 0.3  # holes
-_CURIOSITY = 0.04  # holes, for each surprise
+_GOOD_ENOUGH = 0.3  # expected holes, at which a simulation is a better buy than more climbing
+_CURIOSITY = 0.04  # holes for each surprise: small, so that it leads only when little is expected
 _FORGIVEN = 0.8  # a batch later the predictors know more, and a missed hole is worth another try
-_DRAW_ROUNDS, _DRAW_TRIALS = 8, 32
-_AT_END_FIRST = 12
-_LEAST_EXPECTED = 0.3  # holes, of a test that was aimed here
+_DRAW_ROUNDS, _DRAW_TRIALS = 8, 32  # the window passes over the test twice
+_AT_END_FIRST = 12  # a test can fill only one hole of a point that is sampled at its end
+_LEAST_EXPECTED = 0.3  # holes charged to an aimed test, so that a hopeless point is given up
 
 
 class Aim:
@@ -55,14 +55,14 @@ class Aim:
         self._targets = []
         self._expected = Counter({hole: self._expected[hole] * _FORGIVEN for hole in holes})
         for predictor in self._predictors:
-            if own := [each for each in holes if each[:2] == ("bin", predictor.name)]:
+            if own := [hole for hole in holes if hole[:2] == ("bin", predictor.name)]:
                 sample = self._random.sample(own, min(len(own), _HOLES))
                 if predictor.fit(self._numbers):
                     self._targets.append(Target(predictor, sample, self._expected))
         return bool(self._targets)
 
     def propose(self) -> tuple[AbstractTest, Scenario]:
-        urgencies = [each.urgency for each in self._targets]
+        urgencies = [target.urgency for target in self._targets]
         [self._focus] = self._random.choices(range(len(urgencies)), urgencies)
         layout = self._best_layout()
         self.novelty.note(layout.test)
@@ -101,13 +101,13 @@ class Aim:
             if ranked[0] is best and scores[tuple(best.test.actions)] > _GOOD_ENOUGH:
                 break
         kept = ranked[:_KEPT_LAYOUTS] + random.sample(ranked, min(len(ranked), _KEPT_LAYOUTS))
-        self._layouts = {tuple(each.test.actions): each for each in kept}
+        self._layouts = {tuple(layout.test.actions): layout for layout in kept}
         return ranked[0]
 
     def _ranked(self, scores: dict[Sequence[str], float]) -> list[Layout]:
         """All layouts, best first, each scored once with a few random draws."""
-        new = {key: each for key, each in self._layouts.items() if key not in scores}
-        cells = [self._cells(_LAYOUT_TRIALS, each) for each in new.values()]
+        new = {key: layout for key, layout in self._layouts.items() if key not in scores}
+        cells = [self._cells(_LAYOUT_TRIALS, layout) for layout in new.values()]
         gains = self._gains(list(new.values()), cells) if new else []
         for (key, layout), gain in zip(new.items(), gains, strict=True):
             # What the agents have never done may give labels that no predictor knows of.
@@ -132,10 +132,10 @@ class Aim:
         return self._numbers.integers(GRID, size=(trials, len(layout.slots)))
 
     def _gains(self, layouts: list[Layout], cells: list[Levels]) -> list[Floats]:
-        levels = [_levels(layout, each) for layout, each in zip(layouts, cells, strict=True)]
+        levels = [_levels(layout, trials) for layout, trials in zip(layouts, cells, strict=True)]
         gains = [target.gains(layouts, levels) for target in self._targets]
         weights = np.where(np.arange(len(gains)) == self._focus, 1, _ASIDE)
-        return [weights @ np.array(each) for each in zip(*gains, strict=True)]
+        return [weights @ np.array(by_target) for by_target in zip(*gains, strict=True)]
 
 
 def _levels(layout: Layout, cells: Levels) -> Levels:
@@ -149,8 +149,8 @@ class Target:
     def __init__(self, predictor: Predictor, holes: list[Goal], expected: Counter[Goal]) -> None:
         self.predictor = predictor
         self._holes, self._expected = holes, expected
-        self._labels = np.array([predictor.indices(each.parts) for each in holes])
-        self._worth = np.array([1 / (1 + expected[each]) ** 2 for each in holes])
+        self._labels = np.array([predictor.indices(hole.parts) for hole in holes])
+        self._worth = np.array([1 / (1 + expected[hole]) ** 2 for hole in holes])
 
     @property
     def urgency(self) -> float:
@@ -160,7 +160,7 @@ class Target:
 
     def gains(self, layouts: Sequence[Layout], levels: Sequence[Levels]) -> list[Floats]:
         """For each layout and each of its trials, the worth of the holes that it should fill."""
-        return [each @ self._worth for each in self._chances(layouts, levels)]
+        return [chances @ self._worth for chances in self._chances(layouts, levels)]
 
     def commit(self, layout: Layout, levels: Levels, aimed: bool) -> None:
         """This test will be run, so the rest of the batch aims elsewhere."""
@@ -175,11 +175,11 @@ class Target:
         blocks = list(map(Layout.features, layouts, levels, rows))
         flat = [block.reshape(-1, block.shape[2]) for block in blocks]
         together = self.predictor.chances(np.vstack(flat), self._labels)
-        parts = np.split(together, np.cumsum([len(each) for each in flat])[:-1])
+        parts = np.split(together, np.cumsum([len(block) for block in flat])[:-1])
         by_site = (
             part.reshape(*block.shape[:2], -1) for part, block in zip(parts, blocks, strict=True)
         )
         return [
-            1 - np.prod(1 - each * p[:, None], axis=1)
-            for each, p in zip(by_site, sampled, strict=True)
+            1 - np.prod(1 - chances * p[:, None], axis=1)
+            for chances, p in zip(by_site, sampled, strict=True)
         ]

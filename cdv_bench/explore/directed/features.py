@@ -5,26 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdv_bench.core.trace import Floats
 from cdv_bench.explore.directed.forest import LEVELS, Levels
+from cdv_bench.explore.slots import Slot, ordered, positions_in, slots_of, snapped
 from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.domains import Domain, Seed
+from cdv_bench.generate.domains import Domain
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
 GRID = LEVELS - 1  # level 0 says that an action has not come yet
-_LAGS = 4
+_LAGS = 4  # draws of one name that are remembered: a step's outcome rests on the last few
 
 
-def _level(position: float) -> int:
-    return 1 + min(int(position * GRID), GRID - 1)
+def _levels(positions: Floats) -> Levels:
+    return 1 + np.minimum((positions * GRID).astype(np.intp), GRID - 1)
 
 
 @cache
 def levels_of(domain: Domain) -> Levels:
     """The level of the value in each of GRID equal cells of a domain."""
-    return np.array(
-        [_level(domain.position(domain.at((cell + 0.5) / GRID))) for cell in range(GRID)]
-    )
+    return _levels(snapped(domain, (np.arange(GRID) + 0.5) / GRID))
 
 
 class Layout(NamedTuple):
@@ -35,12 +35,11 @@ class Layout(NamedTuple):
     """
 
     test: AbstractTest
-    slots: list[tuple[int, str, Domain]]
+    slots: list[Slot]
     source: Levels
 
     def levels(self, scenario: Scenario) -> Levels:
-        values = (domain.position(scenario.drawn(at, name)) for at, name, domain in self.slots)
-        return np.array([_level(value) for value in values], dtype=np.intp)
+        return _levels(positions_in(scenario, self.slots))
 
     def features(self, levels: Levels, rows: Levels) -> Levels:
         """[candidates, rows, columns] for levels of [candidates, slots]."""
@@ -60,23 +59,19 @@ class Features:
         self._calls = variation.space.alphabet.calls
         self._plans = variation.agents.plans if variation.agents else []
         actions = variation.space.alphabet.actions
-        keys: list[object] = [
-            (None, name) for name, each in variation.space.draws.items() if _is_ordered(each)
-        ]
+        keys: list[object] = [(None, name) for name in ordered(variation.space.draws)]
         for action in actions:
-            drawn = (name for name, domain in action.draws.items() if _is_ordered(domain))
-            keys += [(action, name) for name in ("#count", "#age", *action.values, *drawn)]
+            own = ("#count", "#age", *action.values, *ordered(action.draws))
+            keys += [(action, name) for name in own]
         keys += [text for text, call in self._calls.items() if call.arguments]
-        names = dict.fromkeys(
-            name for each in actions for name, domain in each.draws.items() if _is_ordered(domain)
-        )
+        names = dict.fromkeys(name for action in actions for name in ordered(action.draws))
         keys += [(name, lag) for name in names for lag in range(_LAGS)]
         self._column = {key: column for column, key in enumerate(keys)}
         self._ages = [self._column[action, "#age"] for action in actions]
         self.local = len(keys)
 
     def layout(self, test: AbstractTest) -> Layout:
-        slots = [slot for slot in self._variation.slots(test.actions) if _is_ordered(slot[2])]
+        slots = slots_of(self._variation, test.actions)
         drawn: dict[int, list[tuple[str, int]]] = {}
         for index, (at, name, _) in enumerate(slots):
             drawn.setdefault(at, []).append((name, LEVELS + index))
@@ -93,11 +88,8 @@ class Features:
     def _after(self, before: list[int], text: str, drawn: list[tuple[str, int]]) -> list[int]:
         _, action, arguments = self._calls[text]
         row, column = before.copy(), self._column
-        for counter in (
-            *self._ages,
-            column[action, "#count"],
-            *([column[text]] if arguments else []),
-        ):
+        counts = [column[action, "#count"], *([column[text]] if arguments else [])]
+        for counter in (*self._ages, *counts):
             row[counter] = min(row[counter] + 1, GRID)
         row[column[action, "#age"]] = 0
         for name, value in arguments.items():
@@ -107,7 +99,3 @@ class Features:
             latest = column[name, 0]
             row[latest : latest + _LAGS] = [index, *row[latest : latest + _LAGS - 1]]
         return row
-
-
-def _is_ordered(domain: Domain) -> bool:
-    return not isinstance(domain, Seed)

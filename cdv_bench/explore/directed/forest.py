@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
 
-LEVELS = 32
+LEVELS = 32  # few enough that one histogram tries every split of every column
 Levels = NDArray[np.intp]
 
-_TREES, _TREES_WHEN_THIN, _THIN = 4, 10, 40
-_DEPTH = 8
+_TREES, _TREES_WHEN_THIN, _THIN = 4, 10, 40  # on few rows, trees are cheap and disagree more
+_DEPTH = 8  # every prediction takes this many steps
 _PRIOR_ROWS = 0.5  # each node's mean is drawn towards its parent's by this many rows
-_RIDGE = 20.0
-_DOUBT = 0.06
-_JITTER = 0.15
+_RIDGE = 20.0  # strong, since there are often more columns than rows
+_DOUBT = 0.06  # trust that a column loses for each doubling of its values
+_JITTER = 0.15  # the least by which trees differ in the columns that they favour
 
 
 class Forest:

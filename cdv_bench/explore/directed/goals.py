@@ -28,7 +28,7 @@ class Goals:
 
     def __init__(self, description: Description) -> None:
         self._points = {point.name: point for point in description.points}
-        self._related = {each.id: each.bins for each in description.requirements}
+        self._related = {info.id: info.bins for info in description.requirements}
         self._sources = {file: ParsedSource(text) for file, text in description.sources.items()}
         self.hits: Counter[Goal] = Counter()
         self.witness: dict[Goal, Scenario] = {}
@@ -37,7 +37,7 @@ class Goals:
             for point in description.points
             for name in point.bins
         }
-        required = (each.id for each in description.requirements if not each.waived)
+        required = (info.id for info in description.requirements if not info.waived)
         self._wanted |= {Goal("requirement", "", (id,)): 1 for id in required}
         for file, source in self._sources.items():
             self._wanted |= dict.fromkeys(_branches(file, source.coverage([]).missing_branches), 1)
@@ -52,9 +52,9 @@ class Goals:
     def add(self, scenario: Scenario, result: TestResult) -> list[Goal]:
         """Count a test, and give the goals that it brought closer."""
         for name, machine in (result.states or {}).items():
-            self._wanted |= {Goal("state", name, (each,)): 1 for each in machine.states}
+            self._wanted |= {Goal("state", name, (state,)): 1 for state in machine.states}
             self._wanted |= {
-                Goal("transition", name, tuple(each)): 1 for each in machine.transitions
+                Goal("transition", name, tuple(edge)): 1 for edge in machine.transitions
             }
         reached = self.reached(result)
         self.hits.update(reached)
@@ -71,13 +71,13 @@ class Goals:
             if judgement.verdict in ("passed", "failed"):
                 yield Goal("requirement", "", (id,))
         for name, machine in (result.states or {}).items():
-            yield from (Goal("state", name, (each,)) for each in machine.entered)
-            yield from (Goal("transition", name, tuple(each)) for each in machine.taken)
+            yield from (Goal("state", name, (state,)) for state in machine.entered)
+            yield from (Goal("transition", name, tuple(edge)) for edge in machine.taken)
         for file, arcs in (result.code or {}).items():
             if source := self._sources.get(file):
                 missing = set(_branches(file, source.coverage(arcs).missing_branches))
                 yield from (
-                    each for each in _branches(file, source.branches) if each not in missing
+                    branch for branch in _branches(file, source.branches) if branch not in missing
                 )
 
     def nearest(self, hole: Goal) -> Goal | None:

@@ -17,13 +17,13 @@ from cdv_bench.run.result import TestResult
 from cdv_bench.store.description import Description
 from cdv_bench.store.sections.holes import Closure
 
-BATCH = 4
+BATCH = 4  # fixed, so that the tests do not depend on the number of workers
 DEFAULT_BUDGET = 1000
 PATIENCE = 40  # tests without a new state or branch, once the bins and requirements are reached
-_HOLES_LISTED = 500
-_NOVELTY_TRIALS = 8
-_MEMORY = 0.9
-_LEAST_WEIGHT = {"aim": 0.3, "novel": 0.02, "near": 0.04}
+_HOLES_LISTED = 500  # explaining one compares it with every goal that was reached
+_NOVELTY_TRIALS = 8  # few, since each runs the agents
+_MEMORY = 0.9  # a move is judged by about its last ten tests
+_LEAST_WEIGHT = {"aim": 0.3, "novel": 0.02, "near": 0.04}  # so that no move dies out
 
 Move = Literal["aim", "novel", "near"]
 Evaluate = Callable[[list[Scenario]], list[TestResult]]
@@ -66,7 +66,7 @@ class Director:
     def ending(self) -> Literal["closed", "plateau", "budget"]:
         """What the campaign would end as now; `budget` means that more tests could help."""
         holes = self.goals.open
-        if not self.progress or any(each.kind in ("bin", "requirement") for each in holes):
+        if not self.progress or any(hole.kind in ("bin", "requirement") for hole in holes):
             return "budget"
         if not holes:
             return "closed"
@@ -108,7 +108,7 @@ class Director:
         if len(self.progress) < BATCH:
             return "novel"
         moves = [move for move in self._success if can_aim or move != "aim"]
-        weights = [self._success[each] ** 2 + _LEAST_WEIGHT[each] for each in moves]
+        weights = [self._success[move] ** 2 + _LEAST_WEIGHT[move] for move in moves]
         return self._random.choices(moves, weights)[0]
 
     def _make(self, move: Move, holes: Sequence[Goal]) -> tuple[AbstractTest, Scenario]:

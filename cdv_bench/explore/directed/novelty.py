@@ -21,7 +21,7 @@ class Novelty:
         self._together[self._pairs(test)] = True
 
     def score(self, test: AbstractTest) -> float:
-        return sum(0.25 ** self._seen[each] for each in _traits(test))
+        return sum(0.25 ** self._seen[trait] for trait in _traits(test))
 
     def repeats(self, test: AbstractTest) -> int:
         """How many tests the agents predicted to go just like this one."""
@@ -29,7 +29,7 @@ class Novelty:
 
     def surprise(self, test: AbstractTest) -> int:
         """Its new counts of plans, plus 1 for any new way for two plans to be chosen or not."""
-        new_counts = sum(each not in self._seen for each in test.plans.items())
+        new_counts = sum(count not in self._seen for count in test.plans.items())
         return new_counts + (bool(test.plans) and not self._together[self._pairs(test)].all())
 
     def _pairs(self, test: AbstractTest) -> tuple[np.ndarray, ...]:

@@ -42,7 +42,7 @@ def find_equivalents(sources: Mapping[str, str]) -> Equivalents:
     found = Equivalents({}, [])
     for file, text in sources.items():
         marks, own = folders[Path(file).parent], f"{Path(file).name}:"
-        named = {_compact(each.id): each for each in mutants_of(file, text)}
+        named = {_compact(mutant.id): mutant for mutant in mutants_of(file, text)}
         for name, reason in marks.items():
             if mutant := named.get(_compact(name)):
                 found.reasons[mutant] = reason

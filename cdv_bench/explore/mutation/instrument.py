@@ -45,6 +45,7 @@ class Meter:
 
     @contextmanager
     def installed(self) -> Iterator["Meter"]:
+        """As a builtin, since the code must find it without an import or a global of its own."""
         setattr(builtins, _NAME, self)
         try:
             yield self
@@ -62,7 +63,7 @@ class Meter:
     def reach(self, keys: Iterable[Key]) -> None:
         self.differing.update(keys)
 
-    def force(self, key: Key, forced: bool, value: Any) -> bool:
+    def force(self, key: Key, forced: bool, value: object) -> bool:
         if (truth := bool(value)) != forced:
             self.differing.add(key)
         return truth
@@ -93,7 +94,7 @@ def probed(file: str, text: str) -> CodeType:
     return _compiled(file, _Probes(mutants).visit(module))
 
 
-def _compiled(file: str, module: Any) -> CodeType:
+def _compiled(file: str, module: ast.Module) -> CodeType:
     for node in list(ast.walk(module)):
         if isinstance(node, ast.While | ast.For | ast.AsyncFor):
             node.body.insert(0, _at(node.body[0], ast.Expr(_call("turn"))))
@@ -108,7 +109,7 @@ def _at(original: Any, added: Any) -> Any:
 
 
 def _call(method: str, *arguments: Any) -> ast.expr:
-    nodes = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
+    nodes = [given if isinstance(given, ast.expr) else ast.Constant(given) for given in arguments]
     return ast.Call(ast.Attribute(ast.Name(_NAME, ast.Load()), method, ast.Load()), nodes, [])
 
 

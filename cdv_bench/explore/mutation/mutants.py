@@ -17,7 +17,7 @@ from cdv_bench.explore.mutation.sites import Site, sites
 
 _COMPOUND = ast.BinOp | ast.BoolOp | ast.Compare | ast.UnaryOp | ast.IfExp | ast.NamedExpr
 _OPERAND_FIELDS = ("left", "right", "operand", "values", "comparators", "func")
-_EXCERPT = 70
+_EXCERPT = 70  # characters of code in an id. Users' marks name ids, so this must not change
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,8 @@ def choose(
         if operator not in OPERATORS:
             raise unknown("operator", operator, OPERATORS)
     wanted = dict.fromkeys(path for name in files for path in _named(name, sources)) or sources
-    mutants = [each for file in wanted for each in mutants_of(file, sources[file])]
-    mutants = [each for each in mutants if each.operator in (operators or OPERATORS)]
+    mutants = [mutant for file in wanted for mutant in mutants_of(file, sources[file])]
+    mutants = [mutant for mutant in mutants if mutant.operator in (operators or OPERATORS)]
     if not mutants:
         raise InputError("there is nothing to mutate in the chosen files with these operators")
     kept = Random(seed).sample(range(len(mutants)), min(sample or len(mutants), len(mutants)))

@@ -7,7 +7,6 @@ import ast
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
-from typing import Any
 
 from cdv_bench.explore.mutation.sites import Function, Site, annotated_type, is_logical
 
@@ -38,7 +37,7 @@ _EMPTY = {"str": "''", "list": "[]", "dict": "{}", "set": "set()", "tuple": "()"
 _ZERO = {"int": "0", "float": "0.0"}
 
 
-def _changed(node: ast.AST, **fields: Any) -> ast.AST:
+def _changed(node: ast.AST, **fields: object) -> ast.AST:
     twin = copy(node)
     vars(twin).update(fields)
     return twin

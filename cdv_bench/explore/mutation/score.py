@@ -1,12 +1,32 @@
-"""The score that some mutants and their kills come to."""
+"""What `mutate` is asked to score, and the score that its kills come to."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from cdv_bench.explore.mutation.equivalents import Equivalents
-from cdv_bench.explore.mutation.mutants import Mutant
+from cdv_bench.explore.mutation.equivalents import Equivalents, find_equivalents
+from cdv_bench.explore.mutation.mutants import Mutant, choose
 from cdv_bench.store.sections.mutation import Fate, Score, Tally
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The options of `mutate`. Marked equivalents are run only with `check_equivalents`."""
+
+    files: Sequence[str] = ()
+    operators: Sequence[str] = ()
+    sample: int | None = None
+    seed: int = 0
+    minimum: float | None = None
+    check_equivalents: bool = False
+
+    def choose(self, sources: Mapping[str, str]) -> tuple[list[Mutant], list[Mutant], Equivalents]:
+        """The mutants that count, those of them to run, and the user's marks."""
+        mutants = choose(sources, self.files, self.operators, self.sample, self.seed)
+        marked = find_equivalents(sources)
+        spared = () if self.check_equivalents else marked.reasons
+        return mutants, [mutant for mutant in mutants if mutant not in spared], marked
 
 
 class Kill(NamedTuple):
@@ -25,8 +45,8 @@ def score(
 ) -> Score:
     """`reach` has every mutant that counts, with the number of tests in which it could differ."""
     fates = [
-        _fate(each, tests, kills.get(each), equivalents.reasons.get(each))
-        for each, tests in reach.items()
+        _fate(mutant, tests, kills.get(mutant), equivalents.reasons.get(mutant))
+        for mutant, tests in reach.items()
     ]
     operators = sorted({fate.operator for fate in fates})
     credit = Counter(name for fate in fates for name in fate.killed_by)

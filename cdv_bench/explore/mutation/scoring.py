@@ -1,35 +1,22 @@
 """Scores a campaign: run its tests, see where each mutant could differ, and try it only there."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from heapq import nsmallest
 
 from cdv_bench.campaign.campaign import Campaign, Simulate
 from cdv_bench.core.errors import BenchError, InputError
-from cdv_bench.explore.mutation.equivalents import find_equivalents
-from cdv_bench.explore.mutation.mutants import Mutant, choose
-from cdv_bench.explore.mutation.ranking import Ranking
-from cdv_bench.explore.mutation.score import Kill, score
+from cdv_bench.explore.mutation.mutants import Mutant
+from cdv_bench.explore.mutation.score import Kill, Scoring, score
 from cdv_bench.explore.mutation.trials import attempt, digest_of, run_probed
+from cdv_bench.run.result import TestResult
 from cdv_bench.store.sections.mutation import SECTION
 from cdv_bench.workers.jobs import Lost
 
 # How many more tests each living mutant meets in a round; the last figure repeats. What a round
 # teaches is used only after it, so that the outcome does not depend on the number of workers.
 _ROUNDS = (1, 2, 4, 8, 16, 32)
-_REPEATED = 8
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """The options of `mutate`. Marked equivalents are run only with `check_equivalents`."""
-
-    files: Sequence[str] = ()
-    operators: Sequence[str] = ()
-    sample: int | None = None
-    seed: int = 0
-    minimum: float | None = None
-    check_equivalents: bool = False
+_REPEATED = 8  # tests run twice: enough to show a controller that does not repeat, at little cost
 
 
 def score_campaign(
@@ -39,16 +26,15 @@ def score_campaign(
     store = campaign.store
     if not (store.description.repeatable and (sources := store.description.sources)):
         raise InputError("mutation needs a Python controller, attached as plain or rclpy")
-    mutants = choose(sources, how.files, how.operators, how.sample, how.seed)
-    equivalents = find_equivalents(sources)
+    mutants, tried, equivalents = how.choose(sources)
     run_tests(campaign, run_probed)
     if next(store.results(only_failing=True), None):
         return False
     hunt = Hunt(campaign, mutants)
     hunt.require_repeatable()
-    kills = hunt.kill([m for m in mutants if how.check_equivalents or m not in equivalents.reasons])
+    kills = hunt.kill(tried)
     reach = {mutant: len(tests) for mutant, tests in hunt.reach.items()}
-    requirements = (each.id for each in campaign.bench.requirements)
+    requirements = (requirement.id for requirement in campaign.bench.requirements)
     store.put_section(
         SECTION, score(reach, kills, equivalents, requirements, how.minimum).model_dump()
     )
@@ -84,7 +70,7 @@ class Hunt:
         for test, digest in zip(chosen, digests, strict=True):
             self._require_same(self._names[test], digest)
 
-    def _require_same(self, name: str, found: Any) -> None:
+    def _require_same(self, name: str, found: str | Lost) -> None:
         if isinstance(found, Lost):
             raise BenchError(
                 f"{name} was lost while it was run again: {found.message}\n{found.traceback}"
@@ -128,3 +114,63 @@ class Hunt:
                 kills[mutant] = Kill(*answer)
                 self._ranking.credit(mutant, self._names.index(kills[mutant].test))
         return kills
+
+
+class Ranking:
+    """Tests that killed a mutant in the same function come first, then those that killed any.
+
+    The rest are ordered so that each does something that those before it did not.
+    """
+
+    def __init__(self, results: Iterable[TestResult]) -> None:
+        self._seconds: list[float] = []
+        self._novelty = _novelty_order(self._feats(results))
+        self._kills = Counter[int]()
+        self._nearby: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
+
+    def _feats(self, results: Iterable[TestResult]) -> list[list[int]]:
+        numbers: dict[Hashable, int] = {}
+        feats, closest = [], dict[str, tuple[float, int]]()
+        for test, result in enumerate(results):
+            self._seconds.append(result.simulated_s)
+            feats.append([numbers.setdefault(feat, len(numbers)) for feat in _done_in(result)])
+            for name, judgement in result.judgements.items():
+                if (margin := judgement.margin) is not None:
+                    closest[name] = min(closest.get(name, (margin, test)), (margin, test))
+        for name, (_, test) in closest.items():
+            feats[test].append(numbers.setdefault(name, len(numbers)))
+        return feats
+
+    def shortest(self, tests: Iterable[int]) -> int:
+        """Most mutants die wherever they are reached, so the cheapest test goes first."""
+        return min(tests, key=lambda test: (self._seconds[test], test))
+
+    def most_varied(self, count: int) -> list[int]:
+        return nsmallest(count, self._novelty, key=self._novelty.__getitem__)
+
+    def likeliest(self, mutant: Mutant, tests: Iterable[int], count: int) -> list[int]:
+        nearby = self._nearby[mutant.file, mutant.site.scope]
+        return nsmallest(
+            count, tests, key=lambda t: (-nearby[t], -self._kills[t], self._novelty[t])
+        )
+
+    def credit(self, mutant: Mutant, test: int) -> None:
+        self._kills[test] += 1
+        self._nearby[mutant.file, mutant.site.scope][test] += 1
+
+
+def _done_in(result: TestResult) -> Iterator[Hashable]:
+    yield from ((point, name) for point, names in result.bins.items() for name in names)
+    yield from ((file, *arc) for file, arcs in (result.code or {}).items() for arc in arcs)
+    yield from (
+        (name, judged.verdict, judged.activations) for name, judged in result.judgements.items()
+    )
+
+
+def _novelty_order(feats: Sequence[Sequence[int]]) -> dict[int, tuple[int, int]]:
+    """For each test, how many richer tests did its rarest feat, and its place by riches."""
+    seen, order = Counter[int](), {}
+    for place, test in enumerate(sorted(range(len(feats)), key=lambda test: -len(feats[test]))):
+        order[test] = min((seen[feat] for feat in feats[test]), default=place), place
+        seen.update(feats[test])
+    return order

@@ -7,18 +7,8 @@ from dataclasses import dataclass
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _DECLARATIVE = ("annotation", "returns", "decorator_list", "pattern", "type_params", "bases")
-_LOGGING = (
-    "print",
-    "logging",
-    "logger",
-    "log",
-    "get_logger",
-    "warnings",
-    "loginfo",
-    "logwarn",
-    "logerr",
-    "logdebug",
-)
+_ROSPY_LOGGING = ("loginfo", "logwarn", "logerr", "logdebug")
+_LOGGING = ("print", "logging", "logger", "log", "get_logger", "warnings", *_ROSPY_LOGGING)
 _BUILT_IN = {
     **dict.fromkeys(("len", "int", "round"), "int"),
     **dict.fromkeys(("all", "any", "bool", "isinstance", "issubclass", "hasattr"), "bool"),
@@ -101,9 +91,8 @@ def is_logical(node: ast.AST) -> bool:
 
 def annotated_type(function: Function) -> str:
     """`list` for `list[int]`; '' for a function with no annotation."""
-    kind = (
-        function.returns.value if isinstance(function.returns, ast.Subscript) else function.returns
-    )
+    written = function.returns
+    kind = written.value if isinstance(written, ast.Subscript) else written
     return ast.unparse(kind).strip("'").lower() if kind else ""
 
 
@@ -133,7 +122,6 @@ def _is_inert(node: ast.AST) -> bool:
             names = (getattr(part, "id", getattr(part, "attr", "")) for part in ast.walk(callee))
             return any(name.strip("_").lower() in _LOGGING for name in names)
         case ast.If(test):
-            return ast.unparse(test) == "__name__ == '__main__'" or "TYPE_CHECKING" in ast.unparse(
-                test
-            )
+            condition = ast.unparse(test)
+            return condition == "__name__ == '__main__'" or "TYPE_CHECKING" in condition
     return isinstance(node, ast.Assert | ast.JoinedStr)

@@ -16,24 +16,24 @@ from contextlib import redirect_stderr, redirect_stdout
 from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
 from multiprocessing.connection import Connection
+from multiprocessing.context import ForkServerContext, SpawnContext
 from pathlib import Path
 from signal import SIGALRM
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pytest
 
 from cdv_bench.core.errors import ControllerError, InputError, Where
-from cdv_bench.explore.mutation.equivalents import find_equivalents
 from cdv_bench.explore.mutation.instrument import Key, Meter, metered, probed
-from cdv_bench.explore.mutation.mutants import Mutant, choose
-from cdv_bench.explore.mutation.score import Kill, score
-from cdv_bench.explore.mutation.scoring import Scoring
+from cdv_bench.explore.mutation.mutants import Mutant
+from cdv_bench.explore.mutation.score import Kill, Scoring, score
 from cdv_bench.store.sections.mutation import Score
 
 # A mutant that takes this much longer than the original has hung, though not in a loop of its own.
 _TIME_FACTOR, _TIME_ALLOWANCE_S = 10, 20
-_MEMORY_BYTES = 4 * 2**30
+_NOT_THE_PRODUCT = ("test", "tests", "build", "install", "site-packages")
+_MEMORY_BYTES = 4 * 2**30  # so that a mutant that fills memory ends before the machine does
 _OPTIONS = ("-x", "-q", "--assert=plain", "-p", "no:cacheprovider")
 _LIBRARIES = (
     sysconfig.get_path("stdlib"),
@@ -88,6 +88,7 @@ def _run_suite(request: Request, reply: Connection) -> None:
 
 
 def _substitute(code: Mapping[str, CodeType]) -> None:
+    """Patch Python's loader, so that however the tests import a file, it stays as it is on disk."""
     load = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -133,7 +134,7 @@ class _Observer:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self.differing[nodeid], self._meter.differing = self._meter.differing, set()
 
-    def pytest_runtest_logreport(self, report: Any) -> None:
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if report.failed:
             self.failed = self.failed or report.nodeid
 
@@ -149,10 +150,8 @@ def score_suite(
 ) -> Score:
     """Mutate these files and folders, and run pytest with `arguments` on each mutant."""
     sources = dict(_sources(paths))
-    mutants = choose(sources, how.files, how.operators, how.sample, how.seed)
-    equivalents = find_equivalents(sources)
+    mutants, tried, equivalents = how.choose(sources)
     suite = _Suite(Request(_words(arguments), sources))
-    tried = [each for each in mutants if how.check_equivalents or each not in equivalents.reasons]
     kills: dict[Mutant, Kill] = {}
     with ThreadPoolExecutor(jobs) as threads:
         for mutant, kill in zip(tried, threads.map(suite.attempt, tried), strict=True):
@@ -187,13 +186,7 @@ def _modules(folder: Path) -> list[Path]:
 
 
 def _is_aside(folder: str) -> bool:
-    return folder.startswith(".") or folder in (
-        "test",
-        "tests",
-        "build",
-        "install",
-        "site-packages",
-    )
+    return folder.startswith(".") or folder in _NOT_THE_PRODUCT
 
 
 class _Suite:
@@ -226,7 +219,7 @@ class _Suite:
         return Kill(run.failed or "", ["test"]) if run.status else None
 
 
-def _run(context: Any, request: Request) -> SuiteRun | int:
+def _run(context: SpawnContext | ForkServerContext, request: Request) -> SuiteRun | int:
     """The run, or the exit code of a process that gave none."""
     answers, reply = context.Pipe(duplex=False)
     process = context.Process(target=_run_suite, args=(request, reply))
@@ -237,7 +230,7 @@ def _run(context: Any, request: Request) -> SuiteRun | int:
             return answers.recv()
     except EOFError:
         process.join()
-        return process.exitcode
+        return process.exitcode or 0
     finally:
         process.join()
 

@@ -60,7 +60,7 @@ def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
         judge = Judge(runner.bench.requirements, illegal)
         judge.feed(run.trace)
         findings = judge.finish()
-    failed = [name for name, each in findings.judgements.items() if each.verdict == "failed"]
+    failed = [name for name, judged in findings.judgements.items() if judged.verdict == "failed"]
     kind = run.error and {"exception": "crash"}.get(run.error.kind, run.error.kind)
     return [*failed, kind] if kind else failed
 
@@ -74,7 +74,7 @@ def _probed(file: Path) -> CodeType:
 def _swapped(runner: "Runner", code: Mapping[str, CodeType], measured: bool) -> Iterator[None]:
     source: Any = runner.attachment.source
     original = dict(source.code)
-    source.code.update({Path(file): each for file, each in code.items()})
+    source.code.update({Path(file): module for file, module in code.items()})
     runner.measures_code = measured
     try:
         yield

@@ -26,10 +26,15 @@ Rewards = Mapping[str, float]
 
 
 class Environment(Protocol):
-    def percept(self) -> Any:
+    def percept(self) -> object:
         """What the agent sees now. None ends the run."""
 
     def act(self, action: Any) -> object: ...
+
+
+def _no_rewards(environment: Environment) -> Rewards:
+    """Add nothing to the rewards, however the `environment` ends."""
+    return {}
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,8 @@ class AgentTask:
     `Environment`, where a case is a value for each of `cases`. `reward(percept, action)` scores
     an episode for each objective, and `final(environment)` adds to that at the end. An
     objective's inadequacy is minus its total, and it is missed if the total is under its `goals`
-    entry, by default 0.
+    entry, by default 0. `weights` give each objective's share in the utility. A run ends after
+    `episodes` percepts at most, and every case meets the `constraints`.
     """
 
     agent: Callable[[Random], Callable[[Any], Any]]
@@ -49,13 +55,13 @@ class AgentTask:
     reward: Callable[[Any, Any], Rewards]
     weights: Mapping[str, float]
     episodes: int = 100
-    final: Callable[[Any], Rewards] = lambda environment: {}
+    final: Callable[[Any], Rewards] = _no_rewards
     goals: Mapping[str, float] = field(default_factory=dict)
     constraints: Sequence[Constraint] = ()
     where: Where = field(default_factory=caller, repr=False)
 
     def play(self, case: Values, seed: int = 0, name: str = "case") -> Trial:
-        """One run. Its `values` are the inadequacies."""
+        """Run `case` once with the noise of `seed`. The trial's `values` are the inadequacies."""
         environment = self.environment(case, stream(seed, "environment"))
         agent = self.agent(stream(seed, "agent"))
         totals: Counter[str] = Counter()
@@ -68,7 +74,7 @@ class AgentTask:
         totals.update(self.final(environment))
         self._check(totals, bool(history))
         values = dict.fromkeys(self.weights, 0.0) | {
-            key: 0.0 - each for key, each in totals.items()
+            key: 0.0 - total for key, total in totals.items()
         }
         missed = [key for key, value in values.items() if -value < self.goals.get(key, 0)]
         return Trial(name, values, missed, history)
@@ -84,7 +90,11 @@ class AgentTask:
         utility: float = inf,
         seed: int = 0,
     ) -> SearchReport:
-        """The cases with the highest weighted inadequacy, each averaged over `runs`."""
+        """The cases with the highest weighted inadequacy, each averaged over `runs`.
+
+        The `strategy`, by default `Guided()`, begins with the cases in `start`. It ends after
+        `simulations` runs or `generations`, or once a case reaches `utility`. `seed` fixes it all.
+        """
         limits = Limits(simulations, runs, generations, utility)
         search = Search(self._variation, Weighted(self.weights), strategy or Guided(), limits)
         given = [self._scenario(case, number) for number, case in enumerate(start)]
@@ -103,7 +113,7 @@ class AgentTask:
 
     def _simulate(self, seed: int, scenarios: list[Scenario]) -> list[Trial]:
         # Seeded by name: with its parent's luck, a child would breed luck, not a hard case.
-        return [self.play(each.draws, derive(seed, each.name), each.name) for each in scenarios]
+        return [self.play(case.draws, derive(seed, case.name), case.name) for case in scenarios]
 
     def _check(self, totals: Mapping[str, float], played: bool) -> None:
         for name in (*self.weights, *self.goals) if played else ():

@@ -1,7 +1,7 @@
 """`cdv-bench search`: the search on a bench, with each simulation a test of the campaign."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -27,7 +27,7 @@ from cdv_bench.store.header import Header
 from cdv_bench.store.sections.search import SearchReport
 from cdv_bench.store.store import Store
 
-STRATEGIES: dict[str, Any] = {"guided": Guided(), "genetic": Genetic(), "sampling": Sampling()}
+_STRATEGIES = {"guided": Guided, "genetic": Genetic, "sampling": Sampling}
 _DEFAULTS: dict[str, Any] = {
     **{name: [] for name in ("requirement", "measure", "goal", "start", "belief")},
     **{"strategy": "guided", "population": None, "tests": 200, "runs": 1, "stop_at_first": False},
@@ -53,15 +53,15 @@ class BenchSearch:
             raise InputError("search learns from every test, so it cannot take --shard")
         options = _DEFAULTS | {key: value for key, value in given.items() if value is not None}
         bench = load_bench(setup)
-        start = [each for path in options.pop("start") for each in saved_scenarios(path, setup)]
+        start = [saved for path in options.pop("start") for saved in saved_scenarios(path, setup)]
         search = Search(
             variation_of(bench, setup, options["belief"]),
             _objective(bench, options["requirement"], options["measure"]),
             _strategy(options["strategy"], options["population"]),
             Limits(options["tests"], options["runs"], first_miss=options["stop_at_first"]),
         )
-        named = {f"--{key.replace('_', '-')}": each for key, each in options.items()}
-        named["--from"] = [scenario_key(each) for each in start]
+        named = {f"--{key.replace('_', '-')}": value for key, value in options.items()}
+        named["--from"] = [scenario_key(saved) for saved in start]
         header = Header(command="search", setup=setup, generator="search", seed=seed, options=named)
         ceilings = _numbers(bench, options["goal"], "")
         return cls(header, search, start, options["requirement"], ceilings)
@@ -71,7 +71,7 @@ class BenchSearch:
 
         def simulate(scenarios: list[Scenario]) -> list[Trial]:
             results = campaign.evaluate(scenarios)
-            return [self.outcome(*each, goals) for each in zip(scenarios, results, strict=True)]
+            return [self.outcome(*pair, goals) for pair in zip(scenarios, results, strict=True)]
 
         try:
             self.search.run(simulate, self.header.seed, self.start)
@@ -80,8 +80,10 @@ class BenchSearch:
 
     def outcome(self, scenario: Scenario, result: TestResult, goals: Goals) -> Trial:
         judged = result.judgements
-        margins = {id: each.margin for id, each in judged.items() if each.margin is not None}
-        failed = [id for id, each in judged.items() if each.verdict == "failed"]
+        margins = {
+            id: verdict.margin for id, verdict in judged.items() if verdict.margin is not None
+        }
+        failed = [id for id, verdict in judged.items() if verdict.verdict == "failed"]
         missed = [id for id in failed if id in self.requirements or not self.requirements]
         limits = self.ceilings.items()  # a measure that is NaN meets no goal
         missed += [name for name, most in limits if not result.measures.get(name, most) <= most]
@@ -114,7 +116,7 @@ def _objective(bench: Bench, requirements: Sequence[str], measures: Sequence[str
         raise InputError("search for --requirement margins or for --measure values, not both")
     if measures:
         return Weighted(_numbers(bench, measures, "1"))
-    known = [each.id for each in bench.requirements]
+    known = [requirement.id for requirement in bench.requirements]
     for id in requirements:
         if id not in known:
             raise unknown("requirement", id, known)
@@ -135,10 +137,10 @@ def _numbers(bench: Bench, texts: Sequence[str], default: str) -> dict[str, floa
 
 
 def _strategy(name: str, population: int | None) -> Strategy:
-    if built_in := STRATEGIES.get(name.lower()):
-        return replace(built_in, population=population) if population else built_in
+    if built_in := _STRATEGIES.get(name.lower()):
+        return built_in(population) if population else built_in()
     if ":" not in name:
-        raise unknown("strategy", name, [*STRATEGIES, "module:callable"])
+        raise unknown("strategy", name, [*_STRATEGIES, "module:callable"])
     if population:
         raise InputError("--population is for the built-in strategies; yours sets its own")
     with blaming(Where(name)):

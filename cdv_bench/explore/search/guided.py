@@ -11,24 +11,23 @@ import numpy as np
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.explore.search.objective import Case, ranked
-from cdv_bench.explore.search.patterns import long_tests, patterned, varied
-from cdv_bench.explore.search.profile import Columns, Draft
+from cdv_bench.explore.search.profile import Columns, Draft, long_tests, patterned, varied
 from cdv_bench.explore.search.strategies import Generations
 from cdv_bench.explore.search.surrogate import Surrogate
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
 _OPENING = 16  # cases, after which stress counts half, and short or unruly tests are tried too
-_OPENING_DRAFTS, _NEW_DRAFTS, _BRED_DRAFTS = 6, 2, 4
-_ROWS, _CLIMBS = 32, 2
+_OPENING_DRAFTS, _NEW_DRAFTS, _BRED_DRAFTS = 6, 2, 4  # few: a draft is dear, and a row cheap
+_ROWS, _CLIMBS = 32, 2  # with the drafts, some 250 candidates for one simulation
 _ROWS_EXPLORED = 3  # of many, the most doubtful is always a corner, and some faults lie inside
 
 Merit = Callable[[Floats], Floats]
 Candidates = tuple[Draft, Floats]
 RECENT = 128  # so that a proposal costs the same however long a search runs
-_ELITE, _FINDS = 6, 32
+_ELITE, _FINDS = 6, 32  # few elites, so that the worst cases breed often
 _GAIN = 0.1  # of a score, for it to count as better
-_STALE = 16  # cases without a better score
+_STALE = 16  # cases without a better score, by which the search mostly explores
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,8 @@ class Guided:
     """Screens a few hundred candidates for each simulation with a model of the score.
 
     It starts with long tests that are unlike each other, and returns to those where the score is
-    flat. Otherwise it varies an elite, which it keeps for each target.
+    flat. Otherwise it varies an elite, which it keeps for each target. `population`
+    is how many cases it proposes at a time.
     """
 
     population: int = 4
@@ -127,7 +127,7 @@ class _Guide:
 
     def _long_ones(self, drafts: int, rows: int) -> list[Candidates]:
         tests = (self._variation.concretise(next(self._long), self._random) for _ in range(drafts))
-        return [self._patterns(each, rows) for each in tests]
+        return [self._patterns(test, rows) for test in tests]
 
     def _patterns(self, scenario: Scenario, rows: int) -> Candidates:
         draft = Draft(self._columns, scenario)
@@ -180,12 +180,12 @@ class Archive:
         best = self.elites[target][0].scores[target]
         if best >= 0:
             return 0.2
-        usual = median([each for each in self.scores(target) if each > -inf] or [best])
+        usual = median([score for score in self.scores(target) if score > -inf] or [best])
         return 0.1 + min(3.0, (best - usual) / -best)
 
     def _rank(self, case: Case, target: str) -> None:
         elite, score = self.elites.get(target, []), case.scores[target]
         if not elite or score > elite[0].scores[target] + _GAIN * abs(score):
             self._improved[target] = self.cases
-        others = (each for each in elite if each.scores[target] != score)
+        others = (other for other in elite if other.scores[target] != score)
         self.elites[target] = ranked([case, *others], target)[:_ELITE]

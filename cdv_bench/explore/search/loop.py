@@ -83,7 +83,7 @@ class Search:
         affordable = proposed[: (self._limits.simulations - self._simulations) // runs]
         numbered = enumerate(affordable, self._simulations // runs + 1)
         cases = [self._runs_of(scenario, number, seed) for number, scenario in numbered]
-        outcomes = simulate([each for case in cases for each in case])
+        outcomes = simulate([run for case in cases for run in case])
         return [
             Case.of(case[0], outcomes[at * runs : (at + 1) * runs], self._objective)
             for at, case in enumerate(cases)
@@ -119,13 +119,13 @@ class Search:
 
     def _listed(self) -> list[tuple[str, Case]]:
         """The few worst cases of a single target, or else the worst of each; missed ones first."""
-        each = WORST_CASES if len(self._worst) == 1 else 1
-        worst = [(target, case) for target, cases in self._worst.items() for case in cases[:each]]
+        most = WORST_CASES if len(self._worst) == 1 else 1
+        worst = [(target, case) for target, cases in self._worst.items() for case in cases[:most]]
         return sorted(worst, key=lambda pair: pair[0] not in pair[1].missed)
 
     def _shown(self, target: str, case: Case) -> WorstCase:
         run = max(
-            case.outcomes, key=lambda each: self._objective.scores(each.values).get(target, -inf)
+            case.outcomes, key=lambda trial: self._objective.scores(trial.values).get(target, -inf)
         )
         return WorstCase(
             test=run.name,

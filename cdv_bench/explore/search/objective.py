@@ -77,16 +77,16 @@ class Case(NamedTuple):
     @classmethod
     def of(cls, scenario: Scenario, outcomes: Sequence[Trial], objective: Objective) -> "Case":
         measured: dict[str, list[float]] = {}
-        for name, value in (item for each in outcomes for item in each.values.items()):
+        for name, value in (item for trial in outcomes for item in trial.values.items()):
             if isfinite(value):
                 measured.setdefault(name, []).append(value)
-        values = {name: fmean(each) for name, each in measured.items()}
+        values = {name: fmean(series) for name, series in measured.items()}
         scores = objective.scores(values)
         return cls(scenario, outcomes, values, scores, objective.utility(scores))
 
     @property
     def missed(self) -> list[str]:
-        return list(dict.fromkeys(goal for each in self.outcomes for goal in each.missed))
+        return list(dict.fromkeys(goal for trial in self.outcomes for goal in trial.missed))
 
 
 def ranked(cases: Sequence[Case], target: str) -> list[Case]:

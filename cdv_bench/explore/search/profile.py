@@ -1,21 +1,35 @@
-"""A scenario of any length as one row of numbers, which a model can compare with another."""
+"""A scenario of any length as one row of numbers, and rows made to a pattern.
+
+Independent draws average out, so they almost never give a test that is slow throughout. In a
+pattern, beliefs and values move together, a whole group at a time.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from random import Random
 
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.generate.domains import Choice, Domain, Seed
+from cdv_bench.explore.slots import ordered, positions_in, slots_of, snapped
+from cdv_bench.generate.abstract import AbstractTest
+from cdv_bench.generate.domains import Choice, Domain
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
-_CELLS = 32
+_CELLS = 32  # of a domain: a table of them is far quicker than asking the domain each time
 _BY_ACTION = 0.25  # the weight of a name's groups by action, together, against the name's own
 _EXTREMES = 0.25  # of a group's least and greatest value, against its mean
 _COUNTS = 1.3  # of all the counts of actions, against all the draws
-_LONGER, _OTHER_CLASS, _OTHER_VALUE = 1.6, 1.5, 0.1  # stress
+# Stress. More rounds and unusual classes show faults; a number may be bad at either end.
+_LONGER, _OTHER_CLASS, _OTHER_VALUE = 1.6, 1.5, 0.1
+_POOL, _LONGEST = 48, 12  # the longest quarter: long, and still varied
+_FAMILY_ALIKE, _FAMILY_UNWEIGHTED = 0.4, 0.2  # of families; the rest keep the bench's weights
+_BY_NAME = 0.7  # of rows, since draws of one name mostly mean the same in any action
+_SCATTERED, _LEVEL = 0.6, 0.05  # of the groups; the others go to a bound
+_BLUR, _NUDGE = 0.05, 0.12  # of a domain: near a level or a parent, but never just the same
+_NUDGED = 0.25  # of rows; the rest take a new pattern, which can leave a local peak
 
 
 class Columns:
@@ -30,14 +44,14 @@ class Columns:
     def __init__(self, variation: Variation) -> None:
         self.variation = variation
         space = variation.space
-        drawn: list[tuple[str | None, str, Domain]]
-        drawn = [(None, *each) for each in space.draws.items()]
+        domains: dict[tuple[str | None, str], Domain]
+        domains = {(None, name): domain for name, domain in ordered(space.draws).items()}
         for action in space.alphabet.actions:
-            drawn += [(by, *each) for each in action.draws.items() for by in ("", action.template)]
-        domains = {(by, name): each for by, name, each in drawn if not isinstance(each, Seed)}
+            for name, domain in ordered(action.draws).items():
+                domains["", name] = domains[action.template, name] = domain
         self.groups = {key: at for at, key in enumerate(domains)}
         self.weights = self._weights(len(space.alphabet.calls) + 1)
-        away = np.array([0 if by else _away(each) for (by, _), each in domains.items()])
+        away = np.array([0 if by else _away(domain) for (by, _), domain in domains.items()])
         self.stress = np.zeros(len(self.weights))
         self.stress[: len(away)] = away / max(1, sum(not by for by, _ in domains)) ** 0.5
         self.stress[-1] = _LONGER
@@ -61,12 +75,12 @@ class Draft:
         self._columns, self._scenario = columns, scenario
         variation, actions = columns.variation, scenario.actions
         calls, groups = variation.space.alphabet.calls, columns.groups
-        self._slots = [each for each in variation.slots(actions) if not isinstance(each[2], Seed)]
-        self.positions = np.array([d.position(scenario.drawn(at, n)) for at, n, d in self._slots])
+        self._slots = slots_of(variation, actions)
+        self.positions = positions_in(scenario, self._slots)
         owners = [("", calls[text].action.template) for text in actions] + [(None, None)]
         pairs = [[groups[by, name] for by in owners[at]] for at, name, _ in self._slots]
         self.groups = np.array(pairs, np.intp).reshape(-1, 2).T
-        self._levels = np.array([_levels(each[2]) for each in self._slots]).reshape(-1, _CELLS + 1)
+        self._levels = np.array([_levels(slot[2]) for slot in self._slots]).reshape(-1, _CELLS + 1)
         self._counts = np.log1p([*map(actions.count, calls), rounds(actions)])
 
     def profiles(self, rows: Floats) -> Floats:
@@ -102,10 +116,58 @@ def rounds(actions: Sequence[str]) -> int:
 @lru_cache(maxsize=1024)
 def _levels(domain: Domain) -> Floats:
     """What each cell of positions comes to, from -1 to 1: the same for all cells of one class."""
-    positions = np.array([domain.position(domain.at(at / _CELLS)) for at in range(_CELLS + 1)])
+    positions = snapped(domain, np.arange(_CELLS + 1) / _CELLS)
     return 2 * (positions - positions[0]) / (np.ptp(positions) or 1) - 1
 
 
 def _away(domain: Domain) -> float:
     simplest = _levels(domain)[round(domain.position(domain.simplest) * _CELLS)]
     return -float(simplest) * (_OTHER_CLASS if isinstance(domain, Choice) else _OTHER_VALUE)
+
+
+def long_tests(variation: Variation, random: Random) -> Iterator[AbstractTest]:
+    """Endlessly, those with the most rounds: each round is one more chance to fail."""
+    while True:
+        pool = [_patterned_test(variation, random) for _ in range(_POOL)]
+        longest = sorted(pool, key=lambda test: rounds(test.actions))[-_LONGEST:]
+        yield from random.sample(longest, _LONGEST)
+
+
+def _patterned_test(variation: Variation, random: Random) -> AbstractTest:
+    """A family is the beliefs of one name, such as `bored(1)` and `bored(2)`."""
+    if not variation.agents:
+        return variation.abstract(random)
+    families: dict[str, tuple[float, float]] = {}
+    beliefs = {}
+    for name, domain in variation.agents.beliefs.domains.items():
+        kind, level = families.setdefault(name.split("(")[0], (random.random(), random.random()))
+        if kind < _FAMILY_ALIKE + _FAMILY_UNWEIGHTED:
+            beliefs[name] = domain.at(level if kind < _FAMILY_ALIKE else random.random())
+    return variation.believing(variation.agents.choose(random, beliefs), random)
+
+
+def patterned(draft: Draft, count: int, random: np.random.Generator) -> Floats:
+    """Rows of positions in which each group is scattered, at one level, or at a bound."""
+    return _patterns(_chances(draft, count, random), random)
+
+
+def varied(draft: Draft, row: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Copies of a row, each with up to half of its groups nudged or given a new pattern."""
+    chances = _chances(draft, count, random)
+    nudged = random.normal(row, _NUDGE, chances[0].shape).clip(0, 1)
+    new = np.where(random.random((count, 1)) < _NUDGED, nudged, _patterns(chances, random))
+    return np.where(chances[2] < random.random((count, 1)) / 2, new, row)
+
+
+def _chances(draft: Draft, count: int, random: np.random.Generator) -> Floats:
+    """[3, rows, draws]: uniform numbers, equal within a group."""
+    by_name, by_action = draft.groups
+    groups = np.where(random.random((count, 1)) < _BY_NAME, by_name, by_action)
+    numbers = random.random((3, count, groups.max(initial=0) + 1))
+    return numbers[:, np.arange(count)[:, None], groups]
+
+
+def _patterns(chances: Floats, random: np.random.Generator) -> Floats:
+    kind, level, _ = chances
+    together = random.normal(np.where(kind < _SCATTERED + _LEVEL, level, level.round()), _BLUR)
+    return np.where(kind < _SCATTERED, random.random(kind.shape), together.clip(0, 1))

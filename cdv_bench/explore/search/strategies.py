@@ -23,7 +23,7 @@ def first_generation(
 
 @dataclass(frozen=True)
 class Sampling:
-    """Learns nothing: the baseline that a search must beat."""
+    """The baseline that a search must beat: `population` fresh cases at a time."""
 
     population: int = 10
 
@@ -39,8 +39,8 @@ class Sampling:
 class Genetic:
     """Roulette selection, one-point crossover, mutation and elitism.
 
-    `mutation` is the chance that a child is mutated. The `elite` best cases pass to the next
-    generation without being simulated again.
+    A generation has `population` cases. `mutation` is the chance that a child is mutated. The
+    `elite` best cases pass to the next generation without being simulated again.
     """
 
     population: int = 10
@@ -68,6 +68,8 @@ class Genetic:
 
 def roulette(utilities: Sequence[float]) -> list[float]:
     """Slices in proportion to utility above the lowest, plus a sliver so that none is left out."""
-    finite = [each for each in utilities if isfinite(each)] or [0.0]
+    finite = [utility for utility in utilities if isfinite(utility)] or [0.0]
     lowest, sliver = min(finite), (max(finite) - min(finite) or 1) / len(utilities)
-    return [each - lowest + sliver if isfinite(each) else sliver / 10 for each in utilities]
+    return [
+        utility - lowest + sliver if isfinite(utility) else sliver / 10 for utility in utilities
+    ]

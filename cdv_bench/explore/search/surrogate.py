@@ -5,7 +5,7 @@ import numpy as np
 from cdv_bench.core.trace import Floats
 
 _CURVED = 0.3  # the variance that is not linear in the profile
-_NOISE = 0.2
+_NOISE = 0.2  # the variance that no profile explains, such as that from the seeds
 _UNTRIGGERED = 0.3  # standard deviations below the lowest score
 
 

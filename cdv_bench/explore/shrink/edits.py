@@ -11,7 +11,7 @@ from cdv_bench.generate.domains import Domain, Range, Seed, Value
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.generate.space import Space
 
-_ROUNDS_COMBINED = 5
+_ROUNDS_COMBINED = 5  # from this many, every subset would take too much of the budget
 
 
 class Draw(NamedTuple):
@@ -44,7 +44,7 @@ def with_values(scenario: Scenario, values: Mapping[Draw, Value]) -> Scenario:
     draws, steps = dict(scenario.draws), [dict(step.draws) for step in scenario.steps]
     for draw, value in values.items():
         (draws if draw.step is None else steps[draw.step])[draw.name] = value
-    edited = [Step(action=a, draws=each) for a, each in zip(scenario.actions, steps, strict=True)]
+    edited = [Step(action=a, draws=own) for a, own in zip(scenario.actions, steps, strict=True)]
     return scenario.but(draws=draws, steps=edited)
 
 
@@ -79,7 +79,7 @@ def fewer_rounds(scenario: Scenario) -> Iterator[Scenario]:
         sizes = (2**power - 1 for power in range(len(earlier).bit_length()))
         kept = (tuple(earlier[len(earlier) - size :]) for size in sizes)
     for chosen in kept:
-        yield scenario.but(steps=[step for each in (*chosen, last) for step in each])
+        yield scenario.but(steps=[step for steps in (*chosen, last) for step in steps])
 
 
 def is_noisy(scenario: Scenario, space: Space) -> bool:

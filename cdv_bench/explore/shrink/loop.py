@@ -1,7 +1,7 @@
 """Shrinking one failure for each distinct cause in a campaign, all of them side by side."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cdv_bench.campaign.campaign import Campaign, result_of, scenario_key
 from cdv_bench.campaign.repeats import compare_result
@@ -18,8 +18,8 @@ from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
 if TYPE_CHECKING:
     from cdv_bench.run.runner import Runner
 
-MOST_CAUSES = 10
-_IN_PASSING = {"mujoco": 50, "gazebo": 15}
+MOST_CAUSES = 10  # so that a thoroughly broken controller does not take all day
+_IN_PASSING = {"mujoco": 50, "gazebo": 15}  # simulations for each cause; Gazebo's are slower
 _SLOW_TO_SHOW = ("hang", "memory", "crash")
 
 
@@ -56,7 +56,7 @@ def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] =
     """At most `budget` simulations for each cause. Writes the files and the section."""
     store, space = campaign.store, campaign.bench.space
     skipped = {*NOT_THE_CONTROLLERS, *left_alone}
-    found = [each for each in examples(store).items() if each[0].subject not in skipped]
+    found = [example for example in examples(store).items() if example[0].subject not in skipped]
     cases = [Shrinking(cause, scenario, space, budget) for cause, scenario in found[:MOST_CAUSES]]
     while open_cases := [(case, case.proposal) for case in cases if case.proposal]:
         proposed = [scenario.model_dump(mode="json") for _, scenario in open_cases]
@@ -72,10 +72,10 @@ def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] =
         if case.seen:
             kept.append(_save(campaign, case, *case.seen, kept))
     if kept:
-        store.put_section(SECTION, [each.model_dump(mode="json") for each in kept])
+        store.put_section(SECTION, [shrunk.model_dump(mode="json") for shrunk in kept])
 
 
-def verdicts_of(runner: "Runner", scenario: dict[str, Any]) -> dict[str, Any]:
+def verdicts_of(runner: "Runner", scenario: object) -> dict[str, object]:
     result = runner.run(Scenario.model_validate(scenario))
     return result.model_dump(mode="json", exclude={"code", "states", "bins", "samples", "measures"})
 

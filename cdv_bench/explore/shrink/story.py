@@ -1,7 +1,6 @@
 """A shrunk test in a few lines: what was done when, and what came of it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from cdv_bench.explore.shrink.edits import draws_of
 from cdv_bench.generate.scenario import Scenario
@@ -39,7 +38,7 @@ def _bracketed(text: str, detail: str) -> str:
     return f"{text} ({detail})" if detail else text
 
 
-def _listed(values: Mapping[str, Any]) -> str:
+def _listed(values: Mapping[str, object]) -> str:
     return ", ".join(
         f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
         for name, value in values.items()

@@ -7,9 +7,9 @@ from typing import TypeVar
 T = TypeVar("T")
 
 SECTION = "evidence"
-MOST_REPLAYS = 12
+MOST_REPLAYS = 12  # each costs a simulation after the campaign has ended
 MOST_PACED_REPLAYS = 1  # they take real time
-MOST_BYTES = 2_000_000
+MOST_BYTES = 2_000_000  # so that the report stays small enough to send
 
 
 def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from cdv_bench.store.store import Store
+
 SECTION = "shrunk"
 
 
@@ -21,6 +23,10 @@ class Shrunk(BaseModel):
     actions_after: int
     simulations: int
     key: str = ""
+
+
+def shrunk_in(store: Store) -> list[Shrunk]:
+    return [Shrunk.model_validate(entry) for entry in store.section(SECTION) or []]
 
 
 def shrunk_file(test: str, others: list[Shrunk]) -> str:

@@ -27,7 +27,7 @@ def cross(speeds=("slow", "usual", "fast"), **options):
 
 
 def described(*covers, **more):
-    points = [PointInfo.model_validate(each, from_attributes=True) for each in covers]
+    points = [PointInfo.model_validate(cover, from_attributes=True) for cover in covers]
     return Description(**{"name": "kitchen", "requirements": [], "points": points, **more})
 
 
@@ -59,10 +59,10 @@ def directed(covers, budget, seed=0, simulate=simulate, **description):
 def test_it_closes_a_cross_that_three_times_as_many_random_tests_leave_open():
     closure, made = directed([cross()], 60)
     assert (closure.ending, closure.open, closure.progress[-1]) == ("closed", 0, 18)
-    assert all(SPACE.check(each) == each for each in made)
+    assert all(SPACE.check(test) == test for test in made)
     random = Random(0)
     sampled = [simulate(VARIATION.fresh(random)) for _ in range(3 * len(made))]
-    assert len({name for each in sampled for name in each.bins["reaches"]}) < 18
+    assert len({name for result in sampled for name in result.bins["reaches"]}) < 18
 
 
 def test_a_seed_fixes_the_tests_and_a_smaller_budget_gives_the_first_of_them():
@@ -75,7 +75,7 @@ def test_unreachable_bins_do_not_starve_the_rest_and_get_their_nearest_miss():
     assert (closure.ending, len(made), closure.open) == ("budget", 62, 6)
     hole = closure.holes[0]
     assert (hole.name, hole.why) == ("1/left/flying", "hit 1/left/fast: speed was fast, not flying")
-    [nearest] = [each for each in made if each.name == hole.nearest_test]
+    [nearest] = [test for test in made if test.name == hole.nearest_test]
     assert "1/left/fast" in simulate(nearest).bins["reaches"]
 
 

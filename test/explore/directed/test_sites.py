@@ -1,4 +1,4 @@
-from cdv_bench.explore.directed.sites import Timing, attribute
+from cdv_bench.explore.directed.predictor import Timing, attribute
 
 TESTS = [
     ("go", "wait", "go"),
@@ -11,8 +11,8 @@ TESTS = [
 
 def timed(lag):
     return [
-        Timing(each, range(len(each)), [at + lag for at, text in enumerate(each) if text == "go"])
-        for each in TESTS
+        Timing(test, range(len(test)), [at + lag for at, text in enumerate(test) if text == "go"])
+        for test in TESTS
     ]
 
 

@@ -66,9 +66,9 @@ def test_there_is_an_example_of_each_of_the_fifteen_operators():
 
 @pytest.mark.parametrize(("operator", "body", "expected"), EXAMPLES, ids=list(OPERATORS))
 def test_an_operator_makes_its_mutants(operator, body, expected):
-    made = [each.text for each in choose({"m.py": function(body)}, operators=[operator])]
+    made = [mutant.text for mutant in choose({"m.py": function(body)}, operators=[operator])]
     assert [ast.unparse(ast.parse(text)) for text in made] == [
-        ast.unparse(ast.parse(function(each))) for each in expected
+        ast.unparse(ast.parse(function(text))) for text in expected
     ]
 
 
@@ -101,8 +101,8 @@ async def f(a, *b):
 def test_each_edit_of_the_text_is_the_intended_edit_of_the_tree(text):
     mutants = mutants_of("m.py", text)
     assert (
-        len({each.id for each in mutants})
-        == len({each.text for each in mutants})
+        len({mutant.id for mutant in mutants})
+        == len({mutant.text for mutant in mutants})
         == len(mutants)
         > 10
     )

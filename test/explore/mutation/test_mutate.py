@@ -64,7 +64,7 @@ def mutate(cli, folder, controller, *options, entry="answer", out="out"):
 
 
 def fates(score):
-    return {each["id"].partition(": ")[2]: each for each in score["mutants"]}
+    return {fate["id"].partition(": ")[2]: fate for fate in score["mutants"]}
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +151,7 @@ def test_exhausting_memory_or_blocking_costs_one_mutant_each(cli, tmp_path):
     options = ("--operator", "negate_conditionals", "--memory-limit", 500, "--hang-timeout", 2)
     done, score = mutate(cli, tmp_path, HOARDER, "--jobs", 1, *options)
     assert done.returncode == 0
-    assert [each["killed_by"] for each in score["mutants"]] == [["memory"], ["hang"]]
+    assert [fate["killed_by"] for fate in score["mutants"]] == [["memory"], ["hang"]]
 
 
 @pytest.mark.ros
@@ -185,7 +185,7 @@ def score_shop(cli, folder, test):
 def test_a_pytest_suite_is_scored_with_the_same_mutants(cli, tmp_path):
     done = score_shop(cli, tmp_path, "assert price(2) == 6")
     mutants = json.loads((tmp_path / "score.json").read_text())["mutants"]
-    assert [each["killed_by"] for each in mutants] == [["hang"], ["test"], []]
+    assert [fate["killed_by"] for fate in mutants] == [["hang"], ["test"], []]
     assert mutants[1]["killed_in"] == "test_shop.py::test_price"
     assert (done.returncode, "killed 2 of 3" in done.stdout) == (1, True)
     assert sorted(path.name for path in tmp_path.iterdir()) == [

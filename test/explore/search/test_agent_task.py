@@ -17,7 +17,7 @@ REFLEX, WITH_STATE = map(CLEANER["task"], CLEANER["AGENTS"].values())
 
 def room(*rows):
     states = {"C": "Clean", "D": "Dirty"}
-    return {f"{y},{x}": states[each] for y, row in enumerate(rows) for x, each in enumerate(row)}
+    return {f"{y},{x}": states[mark] for y, row in enumerate(rows) for x, mark in enumerate(row)}
 
 
 def test_the_cleaner_gives_the_values_of_the_papers_table_3():
@@ -37,7 +37,7 @@ def test_the_papers_search_finds_the_reflex_agent_worse_than_the_one_with_state(
     assert reflex.worst[0].utility > with_state.worst[0].utility + 3
     assert reflex.worst[0].missed == ["energy", "dirt"]
     assert (len(reflex.generations), reflex.simulations) == (30, 5 * (10 + 29 * 9))
-    best = [each.best for each in reflex.generations]
+    best = [generation.best for generation in reflex.generations]
     assert best == sorted(best)
     assert best[-1] == reflex.worst[0].utility
 
@@ -67,7 +67,7 @@ DIALS = AgentTask(
 def test_a_search_beats_sampling_at_equal_cost(strategy):
     def found(strategy):
         reports = [DIALS.search(200, strategy=strategy, seed=seed) for seed in range(2)]
-        return fmean(sum(each.worst[0].draws.values()) for each in reports)
+        return fmean(sum(report.worst[0].draws.values()) for report in reports)
 
     assert found(strategy) > found(Sampling()) + 0.5
 

@@ -14,8 +14,7 @@ from cdv_bench import Guided, Sampling
 from cdv_bench.benches.table.bench import bench
 from cdv_bench.explore.search.loop import Limits, Search
 from cdv_bench.explore.search.objective import Margins, Trial
-from cdv_bench.explore.search.patterns import long_tests, patterned
-from cdv_bench.explore.search.profile import Columns, Draft
+from cdv_bench.explore.search.profile import Columns, Draft, long_tests, patterned
 from cdv_bench.explore.search.surrogate import Surrogate
 from cdv_bench.generate.variation import Variation, variation_of
 
@@ -61,15 +60,15 @@ def test_it_finds_in_60_tests_what_sampling_misses_in_200(margin):
 
 def test_with_nothing_to_learn_it_goes_on_making_new_legal_tests():
     _, made = searched(lambda test: None, Guided(), 0)
-    assert len({each.content for each in made}) == 40
-    assert all(SPACE.check(each) == each for each in made)
+    assert len({test.content for test in made}) == 40
+    assert all(SPACE.check(test) == test for test in made)
 
 
 @settings(max_examples=25)
 @given(st.lists(st.sampled_from(["tell Ready", "reach", "leave"]), max_size=9), st.integers(0, 99))
 def test_a_profile_has_each_groups_mean_least_and_greatest_value(actions, seed):
     test = scenario(*actions, seed=seed)
-    delays = [each - 1 for each in drawn(test, "delay")] or [0]
+    delays = [delay - 1 for delay in drawn(test, "delay")] or [0]
     profile = Draft(COLUMNS, test).profile
     pooled = profile[COLUMNS.groups["", "delay"] :: len(COLUMNS.groups)][:3]
     assert pooled == pytest.approx([fmean(delays), min(delays), max(delays)], abs=0.04)
@@ -79,9 +78,9 @@ def test_a_pattern_can_take_a_draw_to_either_bound_in_every_step_or_scatter_it()
     draft = Draft(COLUMNS, scenario(*["tell Ready"] * 8))
     rows = patterned(draft, 30, np.random.default_rng(0))
     delays = [drawn(draft.scenario(row), "delay") for row in rows]
-    assert any(max(each) < 0.3 for each in delays)
-    assert any(min(each) > 1.7 for each in delays)
-    assert any(max(each) - min(each) > 1.5 for each in delays)
+    assert any(max(values) < 0.3 for values in delays)
+    assert any(min(values) > 1.7 for values in delays)
+    assert any(max(values) - min(values) > 1.5 for values in delays)
 
 
 def test_long_tests_hold_a_rare_belief_in_every_round_but_never_against_a_pinned_one():

@@ -59,7 +59,7 @@ def test_a_measure_that_is_not_a_number_misses_its_goal_and_is_not_ranked(measur
     planned = BenchSearch.of(setup, measure=["length"], goal=["length=5"], tests=8)
     goals = Goals(Description(name="doorbell", requirements=[], points=[]))
     result = TestResult(name="any", status="passed", measures={"length": nan})
-    planned.search.run(lambda batch: [planned.outcome(each, result, goals) for each in batch], 0)
+    planned.search.run(lambda batch: [planned.outcome(test, result, goals) for test in batch], 0)
     report = planned.search.report()
     assert (report.first_missed, report.worst) == ({"length": 1}, [])
 

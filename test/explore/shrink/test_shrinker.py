@@ -21,7 +21,7 @@ def shrunk(scenario, fails, budget=100):
             tried.append(proposals.send(sighting))
             sighting = Sighting(fails(tried[-1]))
     assert len(tried) == shrinker.simulations <= budget
-    assert all(kitchen.SPACE.check(each) == each for each in tried)
+    assert all(kitchen.SPACE.check(test) == test for test in tried)
     return shrinker.best
 
 
@@ -35,7 +35,7 @@ def test_only_the_action_and_the_value_that_matter_are_left():
         for seed in range(100)
         if reaches(test := kitchen.scenario(*ROUND * 4, seed=seed))[1]["hand"] == "right"
     )
-    small = shrunk(start, lambda test: any(each["hand"] == "right" for each in reaches(test)))
+    small = shrunk(start, lambda test: any(reach["hand"] == "right" for reach in reaches(test)))
     assert small.actions == ("reach",)
     assert (small.steps[0].draws, small.draws["noise"]) == ({"speed": 0.1, "hand": "right"}, 0)
 
