@@ -1,6 +1,8 @@
 """Drives worlds/table.sdf by hand, without a bench."""
 
+import os
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +17,14 @@ from cdv_bench.scene.scene import load_scene
 ENGINES = ["mujoco", pytest.param("gazebo", marks=pytest.mark.gazebo)]
 GRIPPER = ("gripper", "left_finger", "right_finger")
 STEP = 0.01
+HARMONIC = Path(__file__).parents[1] / ".conda-harmonic" / "bin" / "python"
+
+
+def use_harmonic(monkeypatch):
+    if not HARMONIC.exists():
+        required = "gazebo" in os.environ.get("CDV_REQUIRE", "")
+        (pytest.fail if required else pytest.skip)("not installed: Gazebo Harmonic")
+    monkeypatch.setenv("CDV_GAZEBO_PYTHON", str(HARMONIC))
 
 
 @cache

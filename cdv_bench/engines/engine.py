@@ -40,6 +40,14 @@ class Engine(ABC):
         accelerations in the data."""
 
     @abstractmethod
+    def push(self, body: Body, force: Floats, torque: Floats, point: Floats) -> None:
+        """Add a wrench, in the world's frame, to those of the next step."""
+
+    @abstractmethod
+    def end_pushes(self) -> None:
+        """Called after the one step in which they acted."""
+
+    @abstractmethod
     def bare(self, steps: int) -> None:
         """Step with nothing commanded or read, as a yardstick for benchmarks."""
 

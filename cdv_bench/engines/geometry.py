@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from math import hypot
 
 import mujoco
@@ -13,14 +13,7 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
-from cdv_bench.engines.probes import (
-    DistanceProbe,
-    JointProbe,
-    PoseProbe,
-    Probe,
-    SpeedProbe,
-    VelocityProbe,
-)
+from cdv_bench.engines.probes import PoseProbe, Probe, SpeedProbe, VelocityProbe
 from cdv_bench.engines.speeds import Cloud, Fastest, clouds, motion_columns
 from cdv_bench.scene.elements import add
 from cdv_bench.scene.model import Link
@@ -29,12 +22,8 @@ from cdv_bench.scene.solids import is_usable, measured
 # Left alone, MuJoCo also writes its warnings to a file in the working folder.
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
-FAR = 1000.0  # m: distances are capped here
+FAR = 1000.0  # m: a sensor of distance needs a cutoff, and no cell is this wide
 _BARE_LENGTH = 0.05  # m: a shapeless link this short lies within the solids on either side of it
-_FRAME_SENSORS = {
-    PoseProbe: ("framepos", "framequat"),
-    VelocityProbe: ("framelinvel", "frameangvel"),
-}
 
 
 class Geometry:
@@ -47,69 +36,44 @@ class Geometry:
 
     def __init__(self, plant: Plant, probes: Sequence[Probe]) -> None:
         self.plant = plant
-        unique = dict.fromkeys(probes)
-        held = {probe: clouds(plant, probe) for probe in unique if isinstance(probe, SpeedProbe)}
-        speeds = sorted(held, key=lambda probe: not _is_origin(held[probe]))
-        distances = [probe for probe in unique if isinstance(probe, DistanceProbe)]
-        direct = [probe for probe in unique if not isinstance(probe, SpeedProbe | DistanceProbe)]
-        self.probes = [*direct, *speeds, *distances]
-        self.columns, self._direct = _columns(self.probes), len(_columns(direct))
         self._mjcf = Mjcf(plant)
-        measures = [held[probe] for probe in speeds]
-        frames = [VelocityProbe(cloud.frame) for measure in measures for cloud in measure]
-        moving = [p for p in dict.fromkeys([*direct, *frames]) if isinstance(p, VelocityProbe)]
-        self._posable = [p for p in moving if self._body_of(p).kind in ("free", "puppet")]
-        spread = [VelocityProbe(c.frame) for m in measures if not _is_origin(m) for c in m]
-        poses = [PoseProbe(probe.frame) for probe in (*self._posable, *spread)]
-        sensors = dict.fromkeys([*direct, *frames, *poses])
-        self._sensed = _columns(sensors)
-        for probe in sensors:
-            self._add_sensors(probe)
-        self._place_speeds(measures)
+        self._sensors: list[Probe] = []
+        self._posable: dict[VelocityProbe, str] = {}  # with its body
+        self._clouds: dict[Probe, list[Cloud]] = {}
+        self._pairs: dict[Probe, list[tuple[str, str]]] = {}
         self._stood_in: set[str] = set()
-        self._runs = np.cumsum([len(self._sensed), *map(self._add_distance, distances)])[:-1]
+        for probe in dict.fromkeys(probes):
+            probe.compile(self)
+        speeds = sorted(self._clouds, key=lambda probe: not _is_origin(self._clouds[probe]))
+        self.columns = _columns([*self._sensors, *speeds, *self._pairs])
+        self._direct = len(_columns(self._sensors))
+        self._place_speeds([self._clouds[probe] for probe in speeds])
+        self._runs = np.cumsum([len(self._sensed), *map(len, self._pairs.values())])[:-1]
+        for first, second in chain(*self._pairs.values()):
+            add(self._mjcf.root, "sensor/distance", geom1=first, geom2=second, cutoff=FAR)
         self.model = self._mjcf.compile()
         self.data = mujoco.MjData(self.model)
 
-    def motions_of(self, bodies: Collection[str]) -> list[tuple[int, int]]:
-        """Where the pose and the velocity begin in the readings, for each frame on these bodies."""
-        return [
-            (self._sensed.index(f"{probe.frame}.x"), self._sensed.index(probe.columns[0]))
-            for probe in self._posable
-            if self._body_of(probe).name in bodies
-        ]
+    def sense(self, probe: Probe, *sensors: str, **attributes: str) -> None:
+        """The probe's columns are the readings of these MJCF sensors, as they are."""
+        if probe not in self._sensors:
+            self._sensors.append(probe)
+            for sensor in sensors:
+                add(self._mjcf.root, f"sensor/{sensor}", **attributes)
 
-    def _body_of(self, probe: VelocityProbe) -> Body:
-        return self.plant.placed[self.plant.scene.link(probe.frame, probe.where).name][0]
+    def difference_when_posed(self, probe: VelocityProbe, link: Link) -> None:
+        """A puppet or a carried body has no velocity of its own, so its poses must give one."""
+        if (body := self.plant.placed[link.name][0]).kind in ("free", "puppet"):
+            self._posable[probe] = body.name
 
-    def _add_sensors(self, probe: Probe) -> None:
-        root, scene = self._mjcf.root, self.plant.scene
-        if isinstance(probe, JointProbe):
-            for sensor in ("jointpos", "jointvel"):
-                add(root, f"sensor/{sensor}", joint=scene.joint(probe.joint, probe.where).name)
-        elif isinstance(probe, PoseProbe | VelocityProbe):
-            model = scene.models.get(probe.frame)
-            if isinstance(probe, VelocityProbe) and model and model.fixed and model.joints:
-                cause = f"{model.name} is bolted down, so its velocity is always zero"
-                raise InputError(f"{cause}; name one of its links, or use .speed", probe.where)
-            site = scene.link(probe.frame, probe.where).name
-            for sensor in _FRAME_SENSORS[type(probe)]:
-                add(root, f"sensor/{sensor}", objtype="site", objname=site)
+    def sense_speed(self, probe: SpeedProbe) -> None:
+        """The probe's column is the speed of its fastest point."""
+        self._clouds[probe] = clouds(self.plant, probe)
 
-    def _place_speeds(self, measures: Sequence[Sequence[Cloud]]) -> None:
-        """Notes where each speed comes from. All clouds are worked out in one go."""
-        index = {name: at for at, name in enumerate(self._sensed)}
-        self._origins = [index[f"{m[0].frame}.vx"] for m in measures if _is_origin(m)]
-        spread = [measure for measure in measures if not _is_origin(measure)]
-        every = [cloud for measure in spread for cloud in measure]
-        self._motions = np.array([[index[n] for n in motion_columns(c.frame)] for c in every])
-        self._first_clouds = np.cumsum([0, *map(len, spread)])[:-1]
-        self._fastest = Fastest(every) if every else None
-
-    def _add_distance(self, probe: DistanceProbe) -> int:
-        """Gives the number of pairs of shapes."""
+    def sense_distance(self, probe: Probe, *groups: Sequence[str]) -> None:
+        """The probe's column is the least distance between two groups of links or models."""
         sides = []
-        for names in (probe.first, probe.second):
+        for names in groups:
             links = self.plant.scene.group(names, probe.where)
             sides.append([geom for link in links for geom in self._geoms(link)])
             if not sides[-1]:
@@ -120,9 +84,30 @@ class Geometry:
         if shared := sorted(set(sides[0]) & set(sides[1])):
             name = shared[0].rpartition("#")[0]
             raise InputError(f"{name} is on both sides of a distance", probe.where)
-        for first, second in product(*sides):
-            add(self._mjcf.root, "sensor/distance", geom1=first, geom2=second, cutoff=FAR)
-        return len(sides[0]) * len(sides[1])
+        self._pairs[probe] = list(product(sides[0], sides[1]))
+
+    def motions_of(self, bodies: Collection[str]) -> list[tuple[int, int]]:
+        """Where the pose and the velocity begin in the readings, for each frame on these bodies."""
+        return [
+            (self._sensed.index(f"{probe.frame}.x"), self._sensed.index(probe.columns[0]))
+            for probe, body in self._posable.items()
+            if body in bodies
+        ]
+
+    def _place_speeds(self, measures: Sequence[Sequence[Cloud]]) -> None:
+        """Adds the sensors that speeds come from. All clouds are worked out in one go."""
+        spread = [measure for measure in measures if not _is_origin(measure)]
+        every = list(chain(*spread))
+        for cloud in chain(*measures):
+            VelocityProbe(cloud.frame).compile(self)
+        for frame in [probe.frame for probe in self._posable] + [cloud.frame for cloud in every]:
+            PoseProbe(frame).compile(self)
+        self._sensed = _columns(self._sensors)
+        index = {name: at for at, name in enumerate(self._sensed)}
+        self._origins = [index[f"{m[0].frame}.vx"] for m in measures if _is_origin(m)]
+        self._motions = np.array([[index[n] for n in motion_columns(c.frame)] for c in every])
+        self._first_clouds = np.cumsum([0, *map(len, spread)])[:-1]
+        self._fastest = Fastest(every) if every else None
 
     def _geoms(self, link: Link) -> list[str]:
         """Visuals that stand in for collision shapes are added when first measured. Nothing

@@ -1,6 +1,7 @@
 """The MuJoCo engine."""
 
 import mujoco
+import numpy as np
 from mujoco import mj_step1, mj_step2
 
 from cdv_bench.core.trace import Floats
@@ -37,6 +38,16 @@ class MujocoEngine(Engine):
                 self.move_carried()
             mj_step1(model, data)
             readings[index] = sensed
+
+    def push(self, body: Body, force: Floats, torque: Floats, point: Floats) -> None:
+        state = self.data.body(body.name)
+        state.xfrc_applied[:3] += force
+        state.xfrc_applied[3:] += torque + np.cross(point - state.xipos, force)
+        if self.data.body_awake[state.id] == int(mujoco.mjtSleepState.mjS_ASLEEP):
+            mj_step1(self.model, self.data)  # only a step's first half notices, and wakes it
+
+    def end_pushes(self) -> None:
+        self.data.xfrc_applied.fill(0.0)
 
     def bare(self, steps: int) -> None:
         sensors = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)  # probes are our cost, not the engine's

@@ -5,8 +5,12 @@ Units are metres, radians and seconds, in the world frame.
 """
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from cdv_bench.core.errors import Where, caller
+from cdv_bench.core.errors import InputError, Where, caller
+
+if TYPE_CHECKING:  # declaring a probe must not load MuJoCo
+    from cdv_bench.engines.geometry import Geometry
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,10 @@ class Probe:
     def columns(self) -> tuple[str, ...]:
         raise NotImplementedError
 
+    def compile(self, geometry: "Geometry") -> None:
+        """Ask a geometry that is being built for the sensors that fill the columns."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class JointProbe(Probe):
@@ -25,6 +33,10 @@ class JointProbe(Probe):
     @property
     def columns(self) -> tuple[str, ...]:
         return f"{self.joint}.position", f"{self.joint}.velocity"
+
+    def compile(self, geometry: "Geometry") -> None:
+        joint = geometry.plant.scene.joint(self.joint, self.where)
+        geometry.sense(self, "jointpos", "jointvel", joint=joint.name)
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,10 @@ class PoseProbe(Probe):
     def columns(self) -> tuple[str, ...]:
         return tuple(f"{self.frame}.{part}" for part in ("x", "y", "z", "qw", "qx", "qy", "qz"))
 
+    def compile(self, geometry: "Geometry") -> None:
+        link = geometry.plant.scene.link(self.frame, self.where)
+        geometry.sense(self, "framepos", "framequat", objtype="site", objname=link.name)
+
 
 @dataclass(frozen=True)
 class VelocityProbe(Probe):
@@ -47,6 +63,15 @@ class VelocityProbe(Probe):
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(f"{self.frame}.{part}" for part in ("vx", "vy", "vz", "wx", "wy", "wz"))
+
+    def compile(self, geometry: "Geometry") -> None:
+        model = geometry.plant.scene.models.get(self.frame)
+        if model and model.fixed and model.joints:
+            cause = f"{model.name} is bolted down, so its velocity is always zero"
+            raise InputError(f"{cause}; name one of its links, or use .speed", self.where)
+        link = geometry.plant.scene.link(self.frame, self.where)
+        geometry.sense(self, "framelinvel", "frameangvel", objtype="site", objname=link.name)
+        geometry.difference_when_posed(self, link)
 
 
 @dataclass(frozen=True)
@@ -63,6 +88,9 @@ class SpeedProbe(Probe):
     def columns(self) -> tuple[str, ...]:
         return (f"{self.frame}.speed" if self.link_origin else f"{self.frame}.top_speed",)
 
+    def compile(self, geometry: "Geometry") -> None:
+        geometry.sense_speed(self)
+
 
 @dataclass(frozen=True)
 class DistanceProbe(Probe):
@@ -77,3 +105,6 @@ class DistanceProbe(Probe):
     @property
     def columns(self) -> tuple[str, ...]:
         return (f"distance({'+'.join(self.first)}, {'+'.join(self.second)})",)
+
+    def compile(self, geometry: "Geometry") -> None:
+        geometry.sense_distance(self, self.first, self.second)

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from math import sqrt
-from types import MappingProxyType
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cdv_bench.core.clock import SECOND
-from cdv_bench.core.errors import unknown
+from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines import ENGINES
 from cdv_bench.engines.differences import Differences
@@ -21,13 +21,12 @@ from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan
 from cdv_bench.scene.scene import Scene
 
-REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together
+REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
 _NOISE = 1e-9  # m/s and rad/s: a gain in speed over one step that is only the solver's rounding
 _DIVERGENCES = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}"))
     for name in ("QPOS", "QVEL", "QACC", "CTRL")
 ]
-_NONE: Mapping = MappingProxyType({})  # type: ignore[type-arg]
 
 
 class World:
@@ -52,16 +51,20 @@ class World:
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
         self._still = False  # whether all that is simulated rests; puppets cannot disturb it
+        self._pushed = False
         self._fans: dict[tuple[str, bytes], Fan] = {}
 
     def reset(
-        self, joints: Mapping[str, float] = _NONE, poses: Mapping[str, Sequence[float]] = _NONE
+        self,
+        joints: Mapping[str, float] | None = None,
+        poses: Mapping[str, Sequence[float]] | None = None,
     ) -> tuple[Floats, Floats]:
         """Starts a test, with these joint positions and poses of free models or puppets.
 
         Gives the probes at time zero, and the command that holds everything still.
         """
-        self._geometry.restart(joints, poses)
+        self._geometry.restart(joints or {}, poses or {})
+        self._pushed = False
         command = self._engine.restart()
         return self._after_change(), command
 
@@ -71,6 +74,8 @@ class World:
             self._readings = np.empty((len(out), self._readings.shape[1]))
         if self._still and self._engine.needs_no_physics(commands):
             self._engine.pose(commands, self._readings)
+        elif self._pushed:
+            self._step_pushed(commands)
         else:
             self._engine.step(commands, self._readings)
             self._still = self._has_settled()
@@ -96,6 +101,27 @@ class World:
         self._engine.drop(self._plant.body(model, ["free"]))
         self._after_change()
 
+    def push(
+        self,
+        link: str,
+        force: ArrayLike,
+        torque: ArrayLike = (0, 0, 0),
+        at: ArrayLike | None = None,
+    ) -> None:
+        """Apply a `force` (N) and a `torque` (N m) to a link, for the next physics step alone.
+
+        The force acts `at` a point (m), or else at the link's origin. All are in the world's
+        frame. Pushes add up. A carried body takes no notice.
+        """
+        body = self._plant.body(link, ["free", "jointed"], caller())
+        point = self._geometry.data.site(self.scene.link(link).name).xpos if at is None else at
+        vectors = [np.asarray(vector, float) for vector in (force, torque, point)]
+        if not all(vector.shape == (3,) and np.isfinite(vector).all() for vector in vectors):
+            raise InputError("a force, a torque and a point are 3 finite numbers each", caller())
+        if body.name not in self._engine.carried:
+            self._engine.push(body, *vectors)
+            self._pushed, self._still = True, False
+
     def rays(self, frame: str, angles: Floats, max_range: float) -> Floats:
         """Ranges in the frame's x-y plane, through its own model, with inf where nothing is hit."""
         key = frame, angles.tobytes()
@@ -109,6 +135,15 @@ class World:
 
     def close(self) -> None:
         self._engine.close()
+
+    def _step_pushed(self, commands: Floats) -> None:
+        """It never counts as rest: the push may be all that holds something still."""
+        first, rest = (commands, commands) if commands.ndim == 1 else (commands[:1], commands[1:])
+        self._engine.step(first, self._readings[:1])
+        self._engine.end_pushes()
+        self._pushed = False
+        if len(self._readings) > 1:
+            self._engine.step(rest, self._readings[1:])
 
     def _has_settled(self) -> bool:
         """Being slow is not enough: so is a commanded creep, a swing at its turning point, and a

@@ -27,7 +27,7 @@ def obey(stage: Stage, channel: str, act: Callable[[Any], None]) -> None:
         except MALFORMED as error:
             refuse(stage, channel, error)
 
-    stage.bus[channel].subscribers.append(receive)
+    stage.subscribe(channel, receive)
 
 
 def refuse(stage: Stage, source: str, reason: Exception) -> None:

@@ -43,7 +43,7 @@ class Readings(Part[None]):
 
     def start(self, stage: Stage) -> None:
         for each in self.readings:
-            stage.bus[each.channel.name].subscribers.append(partial(_hold, stage, each))
+            stage.subscribe(each.channel.name, partial(_hold, stage, each))
 
 
 def _hold(stage: Stage, reading: Reading, message: Any) -> None:

@@ -14,7 +14,7 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.scene.resources import locate
 
 MAX_MESH_BYTES = 128 * 2**20
-MAX_HULL_VERTICES = 128
+MAX_HULL_VERTICES = 128  # the cost of a contact or a distance grows with them
 _THICKNESS = 1e-4  # m: gives a flat mesh, such as a sticker, a volume
 
 
@@ -61,6 +61,7 @@ def _read_vertices(path: Path) -> Floats:
 
 
 def _convex_hull(points: Floats) -> Hull:
+    """MuJoCo serves only as a wrapper of Qhull here, one that can cap the number of vertices."""
     import mujoco
 
     centred = points - points.mean(axis=0)

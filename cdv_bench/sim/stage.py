@@ -6,7 +6,7 @@ from typing import Any
 
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.bus import Bus
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
@@ -121,7 +121,15 @@ class Stage:
         """Send a message. False if a protocol gate held it back."""
         return self.bus[channel].publish(value, sender)
 
+    def subscribe(self, channel: str, callback: Callable[[Plain], object]) -> None:
+        """Call a function with each message that arrives on a channel, whoever sent it.
+
+        The function must neither block nor change the message.
+        """
+        self.bus[channel].subscribers.append(callback)
+
     def sleep(self, seconds: float) -> None:
+        """Block this action or spawned function while simulated time passes."""
         self.clock.sleep(nanos(seconds))
 
     def wait_until(self, condition: Signal, timeout: float = NEVER) -> bool:

@@ -31,7 +31,7 @@ class Cell(Part):
     signals = ("left",)
 
     def start(self, stage):
-        stage.bus["status"].subscribers.append(lambda status: stage.set("left", status == "bye"))
+        stage.subscribe("status", lambda status: stage.set("left", status == "bye"))
         peer_of(stage).offer("/permit", "std_srvs/Trigger", lambda request: {"success": True})
 
 

@@ -49,7 +49,7 @@ class Crowd(Part["Passers"]):
             if words == "delivered":
                 stage.set("finished", True)
 
-        stage.bus["robot_voice"].subscribers.append(hear)
+        stage.subscribe("robot_voice", hear)
         return Passers(stage, [stage[person] for person in self.people])
 
     def actions(self) -> list[Action]:

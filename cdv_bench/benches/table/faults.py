@@ -4,6 +4,9 @@ from functools import partial
 from math import inf
 from typing import Any
 
+import smach
+
+from cdv_bench import Port
 from cdv_bench.benches.table.reference import (
     AwaitReady,
     Grasp,
@@ -11,6 +14,7 @@ from cdv_bench.benches.table.reference import (
     PutBack,
     Release,
     Sense,
+    State,
     reference,
 )
 from cdv_bench.benches.table.robot import SILENCE, SPEED
@@ -139,16 +143,24 @@ class Backlog(AwaitReady):
         return outcome
 
 
-unguarded = partial(reference, variant=Unguarded)
-late_release = partial(reference, variant=LateRelease)
-stale_reading = partial(reference, variant=StaleReading)
-one_reading = partial(reference, variant=OneReading)
-ignores_gaze = partial(reference, variant=IgnoresGaze)
-no_timeout = partial(reference, variant=NoTimeout)
-fast_put_back = partial(reference, variant=FastPutBack)
-miscount = partial(reference, variant=Miscount)
-voice_race = partial(reference, variant=VoiceRace)
-narrow_guard = partial(reference, variant=NarrowGuard)
-hurry = partial(reference, variant=Hurry)
-starts_over = partial(reference, variant=StartsOver)
-backlog = partial(reference, variant=Backlog)
+def planted(variant: type[State], port: Port) -> smach.StateMachine:
+    """The reference machine, with a variant in place of the state that it derives from."""
+    machine = reference(port)
+    states, name = machine.get_children(), variant.__bases__[0].__name__
+    states[name] = variant(states[name].robot)
+    return machine
+
+
+unguarded = partial(planted, Unguarded)
+late_release = partial(planted, LateRelease)
+stale_reading = partial(planted, StaleReading)
+one_reading = partial(planted, OneReading)
+ignores_gaze = partial(planted, IgnoresGaze)
+no_timeout = partial(planted, NoTimeout)
+fast_put_back = partial(planted, FastPutBack)
+miscount = partial(planted, Miscount)
+voice_race = partial(planted, VoiceRace)
+narrow_guard = partial(planted, NarrowGuard)
+hurry = partial(planted, Hurry)
+starts_over = partial(planted, StartsOver)
+backlog = partial(planted, Backlog)

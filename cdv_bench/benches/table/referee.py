@@ -29,8 +29,8 @@ class Referee(Part[None]):
         for name in self.signals:
             stage.set(name, name == "free")
         handover = _Handover(stage)
-        stage.bus["voice"].subscribers.append(handover.person_says)
-        stage.bus["robot_voice"].subscribers.append(handover.robot_says)
+        stage.subscribe("voice", handover.person_says)
+        stage.subscribe("robot_voice", handover.robot_says)
         stage.spawn(handover.follow_attempts)
         stage.spawn(handover.follow_fingers)
 

@@ -179,12 +179,11 @@ TRANSITIONS: dict[type[State], dict[str, str]] = {
 }
 
 
-def reference(port: Port, variant: type[State] | None = None) -> smach.StateMachine:
-    """The handover machine. A variant takes the place of the state that it derives from."""
+def reference(port: Port) -> smach.StateMachine:
+    """The handover machine."""
     robot = Robot(port)
     machine = smach.StateMachine(outcomes=["finished"])
     with machine:
         for state, transitions in TRANSITIONS.items():
-            kind = variant if variant and issubclass(variant, state) else state
-            smach.StateMachine.add(state.__name__, kind(robot), transitions)
+            smach.StateMachine.add(state.__name__, state(robot), transitions)
     return machine

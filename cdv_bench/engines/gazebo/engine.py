@@ -11,7 +11,7 @@ import numpy as np
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.engine import CONTROL, Engine
 from cdv_bench.engines.gazebo.helper import open_simulator
-from cdv_bench.engines.gazebo.simulator import Part, Servo
+from cdv_bench.engines.gazebo.simulator import Freedom, Servo
 from cdv_bench.engines.gazebo.world_file import OUT_OF_SIGHT, WorldFile
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import LAG_STEPS, Body
@@ -34,18 +34,18 @@ class GazeboEngine(Engine):
         self._simulator = open_simulator(partition)
         self._bodies = {body.name: body for body in self.plant.bodies}
         self._targets = len(self.plant.servos)
-        self._parts = [self._part(joint_id) for joint_id in range(self.model.njnt)]
+        self._freedoms = [self._freedom(joint_id) for joint_id in range(self.model.njnt)]
 
     def _restart(self) -> None:
         self._bed_in()
         path, state = str(self._file.path), self.data.qpos.tolist()
-        self._simulator.load(path, self.plant.timestep, self._parts, state)
+        self._simulator.load(path, self.plant.timestep, self._freedoms, state)
         mujoco.mj_step1(self.model, self.data)
 
     def _bed_in(self) -> None:
         """DART's contacts have no margin, so what starts exactly on the floor may miss it by a
         rounding error and fall for a step. The higher a body, the more it sinks, for stacks."""
-        places = [part.index + 2 for part in self._parts if not part.joint]
+        places = [freedom.index + 2 for freedom in self._freedoms if not freedom.joint]
         for rank, place in enumerate(sorted(places, key=self.data.qpos.item), start=1):
             self.data.qpos[place] -= rank * _BEDDING
 
@@ -84,6 +84,15 @@ class GazeboEngine(Engine):
         """A GUI sees people move only when Gazebo steps."""
         return not self._file.doubles and super().needs_no_physics(commands)
 
+    def push(self, body: Body, force: Floats, torque: Floats, point: Floats) -> None:
+        """Gazebo applies a wrench at its link's origin, not at the centre of mass."""
+        torque = torque + np.cross(point - self.data.body(body.name).xpos, force)
+        model, link = self._file.names[body.name][0], self._file.link_name(body)
+        self._simulator.push(model, link, force.tolist(), torque.tolist())
+
+    def end_pushes(self) -> None:
+        """Gazebo forgets a wrench by itself, after one step."""
+
     def bare(self, steps: int) -> None:
         self._simulator.bare(steps)
 
@@ -105,10 +114,10 @@ class GazeboEngine(Engine):
     def _pose(self, body: Body) -> Pose:
         return Pose(*np.concatenate(self.geometry.pose_of(body)).tolist())
 
-    def _part(self, joint_id: int) -> Part:
+    def _freedom(self, joint_id: int) -> Freedom:
         body = self._bodies[self.model.body(int(self.model.jnt_bodyid[joint_id])).name]
         servo = self._servo(body.joint) if body.joint else None
-        return Part(*self._file.names[body.name], int(self.model.jnt_qposadr[joint_id]), servo)
+        return Freedom(*self._file.names[body.name], int(self.model.jnt_qposadr[joint_id]), servo)
 
     def _servo(self, joint: Joint) -> Servo | None:
         mode, limits = self.plant.mode(joint), (joint.lower, joint.upper)

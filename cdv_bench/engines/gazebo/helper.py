@@ -39,8 +39,7 @@ def gazebo_in_use() -> str | None:
     return (release := installed_release()) and f"Gazebo {release}, in process"
 
 
-def open_simulator(partition: str | None) -> Any:
-    """A Simulator, or a helper that answers for one."""
+def open_simulator(partition: str | None) -> "Simulator | Helper":
     if python := os.environ.get(PYTHON_VARIABLE):
         return Helper(python, partition)
     if installed_release():
@@ -54,14 +53,8 @@ class Helper:
     def __init__(self, python: str, partition: str | None) -> None:
         self._connection, theirs = Pipe()
         env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
-        command = [
-            python,
-            "-I",
-            "-c",
-            _PROGRAM,
-            str(Path(__file__).parents[2]),
-            str(theirs.fileno()),
-        ]
+        package = str(Path(__file__).parents[2])
+        command = [python, "-I", "-c", _PROGRAM, package, str(theirs.fileno())]
         try:
             with theirs:
                 self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=env)

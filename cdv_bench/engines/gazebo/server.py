@@ -109,6 +109,10 @@ class Server:
     def move(self, model: str, pose: Sequence[float]) -> None:
         self.model(model).set_world_pose_cmd(self.ecm, self.math.Pose3d(*pose))
 
+    def push(self, model: str, link: str, *wrench: Sequence[float]) -> None:
+        found = self._sim.Link(self.model(model).link_by_name(self.ecm, link))
+        found.add_world_wrench(self.ecm, *(self.math.Vector3d(*part) for part in wrench))
+
     def _pre_update(self, _: object, ecm: Any) -> None:
         """The entity manager outlives the callback, so the state can be read after a step."""
         self.ecm = ecm

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cdv_bench.engines.gazebo.server import Server, installed_release
 
 _HALT_STEPS = 10  # to undo one step's fall, for a joint with a tenth of its effort to spare
-_STILL = 1e-7  # m/s or rad/s
+_STILL = 1e-7  # m/s or rad/s: a slower demand is not worth a call into Gazebo
 
 Numbers = Sequence[float]
 
@@ -28,7 +28,7 @@ class Servo(NamedTuple):
     offset: float
 
 
-class Part(NamedTuple):
+class Freedom(NamedTuple):
     """An entry in the state: a joint's position, or a free model's x y z qw qx qy qz."""
 
     model: str
@@ -44,20 +44,21 @@ class Simulator:
         self._server = Server(partition, self._before_step)
         self._targets: Numbers | None = None
 
-    def load(self, path: str, step: float, parts: Sequence[Part], state: list[float]) -> None:
+    def load(self, path: str, step: float, freedoms: Sequence[Freedom], state: list[float]) -> None:
         """Models that move arrive one step apart. DART orders the shapes that arrive together by
         their models' addresses in memory, and that order changes how contacts are solved."""
         self._step, self._state, self._targets = step, state, None
         self._earlier = state  # a step before
         self._held: dict[str, tuple[Numbers, bool]] = {}
         self._shown: dict[str, Numbers] = {}
+        self._pushes: list[tuple[str, str, Numbers, Numbers]] = []
         self._server.start(path)
         self._server.run(1)
-        for model in dict.fromkeys(part.model for part in parts):
+        for model in dict.fromkeys(freedom.model for freedom in freedoms):
             self._server.spawn(model)
-        handles = {part: self._attach(part) for part in parts}
-        self._readers = [(handle, not part.joint) for part, handle in handles.items()]
-        self._servos = [(h.set_velocity, p.index, *p.servo) for p, h in handles.items() if p.servo]
+        handles = {freedom: self._attach(freedom) for freedom in freedoms}
+        self._readers = [(handle, not freedom.joint) for freedom, handle in handles.items()]
+        self._servos = [(h.set_velocity, f.index, *f.servo) for f, h in handles.items() if f.servo]
         self._go_to_start(handles)
 
     def step(self, targets: Sequence[Numbers]) -> list[list[float]]:
@@ -78,6 +79,10 @@ class Simulator:
         """Put a free model here, at rest, before the next step and, unless released, every step."""
         self._held[model] = pose, release
 
+    def push(self, model: str, link: str, force: Numbers, torque: Numbers) -> None:
+        """Apply a wrench in the next step, in the world's axes and at the link's origin."""
+        self._pushes.append((model, link, force, torque))
+
     def show(self, poses: dict[str, Numbers]) -> None:
         """Move models that are only there to be seen."""
         self._shown |= poses
@@ -90,33 +95,37 @@ class Simulator:
             self._command(self._targets)
         if self._held:
             self._place_held()
+        while self._pushes:
+            self._server.push(*self._pushes.pop())
         while self._shown:
             self._server.move(*self._shown.popitem())
 
-    def _attach(self, part: Part) -> Any:
+    def _attach(self, freedom: Freedom) -> Any:
         ecm = self._server.ecm
-        if not part.joint:
-            for link in self._server.links(part.model):
+        if not freedom.joint:
+            for link in self._server.links(freedom.model):
                 link.enable_velocity_checks(ecm, True)
-            return self._server.link(part.model)
-        joint = self._server.joint(part.model, part.joint)
+            return self._server.link(freedom.model)
+        joint = self._server.joint(freedom.model, freedom.joint)
         joint.enable_position_check(ecm, True)
-        joint.reset_position(ecm, [self._state[part.index]])
+        joint.reset_position(ecm, [self._state[freedom.index]])
         joint.reset_velocity(ecm, [0.0])
         return joint
 
-    def _go_to_start(self, handles: dict[Part, Any]) -> None:
+    def _go_to_start(self, handles: dict[Freedom, Any]) -> None:
         """Undoes what gravity did while the models arrived. A step that resets a joint's velocity
         ignores its command, so the servos take hold in steps of their own."""
         self._server.run(1)
         for send, *_ in self._servos:
             send(self._server.ecm, [0.0])
         self._server.run(_HALT_STEPS)
-        for part, handle in handles.items():
-            if part.joint:
-                handle.reset_position(self._server.ecm, [self._state[part.index]])
+        for freedom, handle in handles.items():
+            if freedom.joint:
+                handle.reset_position(self._server.ecm, [self._state[freedom.index]])
             else:
-                self.hold(part.model, self._state[part.index : part.index + 7], release=True)
+                self.hold(
+                    freedom.model, self._state[freedom.index : freedom.index + 7], release=True
+                )
 
     def _command(self, targets: Numbers) -> None:
         """DART reaches a commanded velocity in one step, as far as the effort limit allows.

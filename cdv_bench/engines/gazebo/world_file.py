@@ -67,11 +67,11 @@ class WorldFile:
 
     def _body(self, body: Body) -> None:
         model, pose = self._placed[body.name] = self._model_of(body)
-        link, joint = self._link_name(body), f"joint{self._numbers[body.name]}"
+        link, joint = self.link_name(body), f"joint{self._numbers[body.name]}"
         self.names[body.name] = model.attrib["name"] + _SPAWNED, joint if body.joint else None
         self._link(add(model, "link", name=link), body, pose)
         if body.joint and body.parent:
-            self._axis(_joint(model, joint, self._link_name(body.parent), link), body.joint)
+            self._axis(_joint(model, joint, self.link_name(body.parent), link), body.joint)
         elif body.kind == "fixed" and body.model.joints:
             _joint(model, joint, "world", link)
 
@@ -88,7 +88,7 @@ class WorldFile:
         add(model, "pose", _pose(self.parking(body) if body.kind == "free" else body.pose))
         return model, ORIGIN
 
-    def _link_name(self, body: Body) -> str:
+    def link_name(self, body: Body) -> str:
         return f"link{self._numbers[body.name]}"
 
     def _link(self, link: Element, body: Body, pose: Pose) -> None:

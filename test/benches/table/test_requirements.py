@@ -81,11 +81,11 @@ def variant(tmp_path):
 
     def write(state, body):
         (file := tmp_path / f"{state.lower()}_variant.py").write_text(
-            "from cdv_bench.benches.table import poses, reference\n"
+            "from cdv_bench.benches.table import faults, poses, reference\n"
             f"class Variant(reference.{state}):\n"
             f"    def execute(self, userdata):\n        {body}\n"
             "        return super().execute(userdata)\n"
-            "def controller(port):\n    return reference.reference(port, Variant)\n"
+            "def controller(port):\n    return faults.planted(Variant, port)\n"
         )
         return f"{file}:controller"
 

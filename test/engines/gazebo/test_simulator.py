@@ -2,11 +2,10 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
-from table_operator import Operator, table_world
+from table_operator import HARMONIC, Operator, table_world, use_harmonic
 
 from cdv_bench.benches.table import poses
 from cdv_bench.core.errors import BenchError, InputError
@@ -14,16 +13,12 @@ from cdv_bench.engines.gazebo.helper import gazebo_in_use
 
 pytestmark = pytest.mark.gazebo
 
-HARMONIC = Path(__file__).parents[3] / ".conda-harmonic" / "bin" / "python"
 new_world = table_world.__wrapped__
 
 
 @pytest.fixture
 def harmonic(monkeypatch):
-    if not HARMONIC.exists():
-        required = "gazebo" in os.environ.get("CDV_REQUIRE", "")
-        (pytest.fail if required else pytest.skip)("not installed: Gazebo Harmonic")
-    monkeypatch.setenv("CDV_GAZEBO_PYTHON", str(HARMONIC))
+    use_harmonic(monkeypatch)
     world = new_world("gazebo")
     yield world
     world.close()
