@@ -64,7 +64,7 @@ from .parts.faults import (
 )
 from .parts.mobile_base import DiffDrive as DiffDrive
 from .parts.odometry import Odometry as Odometry
-from .parts.people import Person as Person
+from .parts.people import Actor as Actor, Person as Person
 from .parts.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
 from .parts.sensors import (
     JointStates as JointStates,

@@ -16,7 +16,7 @@ from cdv_bench.scene.model import Joint
 _FASTEST = 10.0  # rad/s or m/s: a target that is quicker has jumped, whatever its joint's rating
 _SHARE = 0.5  # of the spare effort; the rest is for the other joints' reactions
 _LEAST_SPARE = 0.1  # of the rated effort, however much of it the load takes
-_STALLED = 1e-4  # rad/s or m/s
+_STALLED = 1e-4  # rad/s or m/s: a joint this slow is blocked or has arrived, and needs no brake
 
 
 class Brakes:

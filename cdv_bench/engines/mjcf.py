@@ -26,19 +26,16 @@ class Mjcf:
         self._options()
         elements = {"": add(self.root, "worldbody")}
         for body in plant.bodies:
-            elements[body.name] = self._body(
-                elements[body.parent.name if body.parent else ""], body
-            )
+            parent = elements[body.parent.name if body.parent else ""]
+            elements[body.name] = self._body(parent, body)
         add_motors(self.root, plant)
 
     def compile(self) -> mujoco.MjModel:
         try:
             model = mujoco.MjModel.from_xml_string(tostring(self.root, encoding="unicode"))
         except ValueError as error:
-            cause = " ".join(str(error).removeprefix("Error: ").split())
-            raise InputError(
-                f"cannot be simulated: {cause}", Where(self.plant.scene.path)
-            ) from None
+            cause = "cannot be simulated: " + " ".join(str(error).removeprefix("Error: ").split())
+            raise InputError(cause, Where(self.plant.scene.path)) from None
         tune_motors(model, self.plant)
         return model
 

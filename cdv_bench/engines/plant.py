@@ -23,6 +23,7 @@ MAX_MOVING_MESH = 50.0  # m across: far more than a robot's link, and less than 
 # The share of a base's weight that its driven wheels can count on: casters bear the rest, and take
 # more of it while the base speeds up.
 _DRIVEN_WEIGHT = 1 / 3
+# Neither engine can move a body with no mass or no inertia.
 _LEAST = Inertial(1e-3, np.zeros(3), np.zeros((3, 3)))
 _LEAST_GYRATION = 1e-3  # m
 

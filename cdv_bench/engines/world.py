@@ -30,7 +30,7 @@ _DIVERGENCES = [
 
 
 class World:
-    """Built once for each worker. Look positions in `columns` and `inputs` up by name."""
+    """Built once for each worker. `columns` names what is read, and `inputs` what is commanded."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class World:
         return any(self._geometry.data.warning[kind].number for kind in _DIVERGENCES)
 
     def carry(self, model: str, frame: str) -> None:
-        """A free body follows a puppet rigidly from where it is now, and collides with nothing."""
+        """A free `model` follows `frame`, a person's link, from where it is, touching nothing."""
         self._engine.carry(self._plant.body(model, ["free"]), self._plant.body(frame, ["puppet"]))
         self._after_change()
 

@@ -4,33 +4,37 @@ from math import ceil
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.actions import Action
-from cdv_bench.generate.domains import Domain
+from cdv_bench.generate.domains import Domain, Drawn
 from cdv_bench.parts.faults import most_of
-from cdv_bench.sim.part import Drawn
+from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage, check_rate
 
 _RAMPS: WeakKeyDictionary[Stage, dict[str, object]] = WeakKeyDictionary()  # the newest, by channel
 
 
 class Wait(Action):
-    """Lets `seconds` pass: a number, or a domain to draw from."""
+    """The action `template` lets `seconds` pass: a number, or a domain to draw from."""
 
-    def __init__(self, template: str, seconds: Drawn) -> None:
+    def __init__(self, template: str, seconds: Amount) -> None:
         most_of(seconds)
 
-        def perform(stage: Stage, seconds: Any = seconds) -> None:
+        def perform(stage: Stage, seconds: Drawn = seconds) -> None:
             stage.sleep(seconds)
 
         super().__init__(template, perform, draws=_domains(seconds=seconds))
 
 
 class Publish(Action):
-    """Sends a message, or what a function of the action's own `values` and `draws` gives."""
+    """Sends a `message` on a `channel`, or what that function gives for the action's own values.
 
-    def __init__(self, template: str, channel: str, message: Any, **options: Any) -> None:
-        def perform(stage: Stage, **chosen: Any) -> None:
+    `template` and the `options`, such as `values` and `draws`, are as for `Action`.
+    """
+
+    def __init__(self, template: str, channel: str, message: Plain, **options: Any) -> None:
+        def perform(stage: Stage, **chosen: Drawn) -> None:
             stage.publish(channel, message(**chosen) if callable(message) else message)
 
         super().__init__(template, perform, **options)
@@ -41,7 +45,7 @@ class Publish(Action):
 
 
 class Ramp(Action):
-    """Sends numbers from `start` to `end` over `seconds`, `rate` times a second.
+    """Sends numbers on a `channel` from `start` to `end` over `seconds`, `rate` times a second.
 
     Each of the three is a number or a domain. With `wait=False` the next action begins at once.
     A ramp takes over from any that is still running on its channel.
@@ -51,9 +55,9 @@ class Ramp(Action):
         self,
         template: str,
         channel: str,
-        start: Drawn,
-        end: Drawn,
-        seconds: Drawn,
+        start: Amount,
+        end: Amount,
+        seconds: Amount,
         *,
         rate: float = 10.0,
         wait: bool = True,
@@ -73,7 +77,7 @@ class Ramp(Action):
                 stage.publish(channel, start + (end - start) * (step / steps))
 
         def perform(
-            stage: Stage, start: Any = start, end: Any = end, seconds: Any = seconds
+            stage: Stage, start: Drawn = start, end: Drawn = end, seconds: Drawn = seconds
         ) -> None:
             if wait:
                 ramp(stage, start, end, seconds)
@@ -84,5 +88,5 @@ class Ramp(Action):
         self.channels = [channel]
 
 
-def _domains(**values: Drawn) -> dict[str, Domain]:
+def _domains(**values: Amount) -> dict[str, Domain]:
     return {name: value for name, value in values.items() if isinstance(value, Domain)}

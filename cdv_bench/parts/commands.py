@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from math import inf
 from typing import Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import ControllerError, InputError, Where, unknown
 from cdv_bench.scene.model import Joint
 from cdv_bench.sim.stage import Stage
@@ -18,10 +19,10 @@ ENFORCE = (
 MALFORMED = (ValueError, TypeError, KeyError, AttributeError)
 
 
-def obey(stage: Stage, channel: str, act: Callable[[Any], None]) -> None:
+def obey(stage: Stage, channel: str, act: Callable[[Plain], None]) -> None:
     """Have each message on a channel acted on, by a function that raises if it refuses one."""
 
-    def receive(message: Any) -> None:
+    def receive(message: Plain) -> None:
         try:
             act(message)
         except MALFORMED as error:
@@ -35,7 +36,7 @@ def refuse(stage: Stage, source: str, reason: Exception) -> None:
     stage.finish(ControllerError(f"bad command on {source}: {reason}"))
 
 
-def fields_of(message: Any, kind: str, known: Set[str]) -> dict[str, Any]:
+def fields_of(message: Plain, kind: str, known: Set[str]) -> dict[str, Plain]:
     """Fields left out have their defaults, so a misspelt one would otherwise command nothing."""
     if not isinstance(message, dict):
         raise TypeError(f"a {kind} is a dict of its fields, not {message!r:.60}")
@@ -44,7 +45,7 @@ def fields_of(message: Any, kind: str, known: Set[str]) -> dict[str, Any]:
     return message
 
 
-def stamp_of(message: Mapping[str, Any], now: float) -> float:
+def stamp_of(message: Plain, now: float) -> float:
     """A command's stamp in seconds. As in ros2_control, a stamp of zero stands for `now`."""
     header = fields_of(message.get("header", {}), "Header", {"stamp", "frame_id"})
     stamp: float = header.get("stamp") or now

@@ -8,20 +8,21 @@ from math import inf
 from random import Random
 from typing import Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.domains import Choice, Domain, Range
-from cdv_bench.sim.part import Drawn
+from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
-Send = Callable[[Any], object]
+Send = Callable[[Plain], object]
 
-_USUAL_GAP = 2.0  # seconds
-_SHORTEST = 0.2  # of a burst's longest
+_USUAL_GAP = 2.0  # s: enough for a controller to recover from one burst before the next
+_SHORTEST = 0.2  # of a burst's longest, so that few bursts fall between two readings
 
 
 @dataclass
-class Link:
+class Injection:
     """One fault in one test: its `amount`, its own noise, and a way to say that it is active."""
 
     stage: Stage
@@ -31,21 +32,25 @@ class Link:
 
 
 class Fault(ABC):
-    """Wraps the sending of a reading. Its `amount` is a number, or a domain to draw one from."""
+    """Wraps the sending of a reading. Its `amount` is a number, or a domain to draw one from.
 
-    def __init__(self, amount: Drawn, name: str | None = None) -> None:
+    `name` is that of its signal, `CHANNEL.NAME`, and is by default its class's in lower case.
+    """
+
+    def __init__(self, amount: Amount, name: str | None = None) -> None:
         self.amount, self.most = amount, most_of(amount)
         self.name = name or type(self).__name__.lower()
         self.where = caller()
 
     @abstractmethod
-    def wrap(self, send: Send, link: Link) -> Send: ...
+    def wrap(self, send: Send, injection: Injection) -> Send:
+        """The function that takes each reading in one test, and calls `send` with what arrives."""
 
     @abstractmethod
     def describe(self) -> str:
         """How it behaves, for the report's assumptions."""
 
-    def require(self, fits: bool, wanted: str, reading: Any) -> None:
+    def require(self, fits: bool, wanted: str, reading: Plain) -> None:
         """A fault on the wrong kind of sensor would crash the controller, and get it blamed."""
         if not fits:
             cause = f"{type(self).__name__} needs {wanted}, and the sensor gives {reading!r:.60}"
@@ -55,11 +60,11 @@ class Fault(ABC):
 class Delay(Fault):
     """Each reading arrives `seconds` late."""
 
-    def __init__(self, seconds: Drawn, *, name: str | None = None) -> None:
+    def __init__(self, seconds: Amount, *, name: str | None = None) -> None:
         super().__init__(seconds, name)
 
-    def wrap(self, send: Send, link: Link) -> Send:
-        clock, delay = link.stage.clock, nanos(link.amount)
+    def wrap(self, send: Send, injection: Injection) -> Send:
+        clock, delay = injection.stage.clock, nanos(injection.amount)
         return lambda value: clock.call_at(clock.now + delay, partial(send, value), Phase.DELIVER)
 
     def describe(self) -> str:
@@ -69,13 +74,13 @@ class Delay(Fault):
 class Noise(Fault):
     """Gaussian noise with standard deviation `sigma`, on a reading that is one number."""
 
-    def __init__(self, sigma: Drawn, *, name: str | None = None) -> None:
+    def __init__(self, sigma: Amount, *, name: str | None = None) -> None:
         super().__init__(sigma, name)
 
-    def wrap(self, send: Send, link: Link) -> Send:
-        gauss, sigma = link.random.gauss, link.amount
+    def wrap(self, send: Send, injection: Injection) -> Send:
+        gauss, sigma = injection.random.gauss, injection.amount
 
-        def noisy(value: Any) -> None:
+        def noisy(value: Plain) -> None:
             self.require(not isinstance(value, bool | str | dict | list), "one number", value)
             send(value + gauss(0.0, sigma))
 
@@ -95,7 +100,7 @@ class Burst(Fault):
 
     def __init__(
         self,
-        share: Drawn = Range(0.0, 0.1),  # noqa: B008
+        share: Amount = Range(0.0, 0.1),  # noqa: B008
         *,
         longest: float = 0.5,
         gap: float | None = None,
@@ -114,36 +119,36 @@ class Burst(Fault):
             raise InputError(f"{cause} with gap={gap:g}; make it {room:.3g} or less", self.where)
 
     @abstractmethod
-    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+    def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
         """What is sent during a burst; None sends nothing."""
 
-    def wrap(self, send: Send, link: Link) -> Send:
+    def wrap(self, send: Send, injection: Injection) -> Send:
         active, last_good = False, None
 
         def come_and_go() -> None:
             nonlocal active
             # The first gap is cut short, so that a test is no safer at its start.
-            link.stage.sleep(link.random.random() * self._gap(link))
+            injection.stage.sleep(injection.random.random() * self._gap(injection))
             while True:
-                link.mark(active := True)
-                link.stage.sleep(link.random.uniform(_SHORTEST, 1.0) * self.longest)
-                link.mark(active := False)
-                link.stage.sleep(self._gap(link))
+                injection.mark(active := True)
+                injection.stage.sleep(injection.random.uniform(_SHORTEST, 1.0) * self.longest)
+                injection.mark(active := False)
+                injection.stage.sleep(self._gap(injection))
 
-        def corrupted(value: Any) -> None:
+        def corrupted(value: Plain) -> None:
             nonlocal last_good
             if not active:
                 send(last_good := value)
             elif (wrong := self.corrupt(value, last_good, values)) is not None:
                 send(wrong)
 
-        values = Random(link.random.random())
-        link.stage.spawn(come_and_go)
+        values = Random(injection.random.random())
+        injection.stage.spawn(come_and_go)
         return corrupted
 
-    def _gap(self, link: Link) -> float:
-        spare = self._mean_gap(link.amount) - self.gap
-        return self.gap + link.random.expovariate(1.0) * max(spare, 0.0)
+    def _gap(self, injection: Injection) -> float:
+        spare = self._mean_gap(injection.amount) - self.gap
+        return self.gap + injection.random.expovariate(1.0) * max(spare, 0.0)
 
     def _mean_gap(self, share: float) -> float:
         return (_SHORTEST + 1) / 2 * self.longest * (1 / share - 1)
@@ -156,23 +161,23 @@ class Burst(Fault):
 
 
 class Dropout(Burst):
-    """Readings are lost."""
+    """Readings are lost a `share` of the time, in bursts of at most `longest` s, `gap` s apart."""
 
     effect = "is lost"
 
-    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+    def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
         return None
 
 
 class Stuck(Burst):
-    """The sensor repeats its last reading or, if given, reads `at`."""
+    """The sensor repeats its last reading or reads `at`, in bursts as for `Dropout`."""
 
-    def __init__(self, *args: Any, at: Any = None, **burst: Any) -> None:
+    def __init__(self, *args: Any, at: Plain = None, **burst: Any) -> None:
         super().__init__(*args, **burst)
         self.at = at
         self.effect = "freezes" if at is None else f"reads {at}"
 
-    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+    def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
         if self.at is None:
             return last_good
         alike = all(isinstance(self.at, kind) == isinstance(value, kind) for kind in (str, dict))
@@ -181,16 +186,16 @@ class Stuck(Burst):
 
 
 class Garble(Burst):
-    """Half of the words spoken are lost, and the others are heard as `noise`."""
+    """In bursts as for `Dropout`, half of the words are lost and the rest heard as `noise`."""
 
     effect = "is lost or garbled"
 
-    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+    def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
         self.require(isinstance(value, str), "words", value)
         return random.choice([None, "noise"])
 
 
-def most_of(amount: Any) -> float:
+def most_of(amount: object) -> float:
     """The greatest value of a number or a domain, none of whose values may be below zero."""
     if isinstance(amount, Choice | Range):
         parts = amount.classes if isinstance(amount, Choice) else (amount.low, amount.high)
@@ -202,7 +207,7 @@ def most_of(amount: Any) -> float:
     return amount
 
 
-def amount_text(amount: Drawn) -> str:
+def amount_text(amount: Amount) -> str:
     if isinstance(amount, Range):
         return f"{amount.low:g} to {amount.high:g}"
     return repr(amount) if isinstance(amount, Domain) else f"{amount:g}"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.drives import JointDrive
@@ -99,7 +100,7 @@ class Wheels:
         self._target = 0.0, 0.0
         self._braking: list[Any] = []
 
-    def receive(self, message: Any) -> None:
+    def receive(self, message: Plain) -> None:
         base, now, clock = self._base, self._stage.now, self._stage.clock
         twist, stamp = _parsed(message), stamp_of(message, now)
         if now - stamp >= base.timeout:
@@ -139,7 +140,7 @@ class Wheels:
         return [(speed + turn_rate * arm) / self._base.radius for arm in self._arms]
 
 
-def _parsed(message: Any) -> tuple[float, float]:
+def _parsed(message: Plain) -> tuple[float, float]:
     is_stamped = isinstance(message, dict) and not _STAMPED.isdisjoint(message)
     twist = fields_of(message, "TwistStamped", _STAMPED).get("twist", {}) if is_stamped else message
     fields_of(twist, "Twist", _TWIST)

@@ -11,9 +11,8 @@ SMOOTH_PEAK = 1.875  # a minimum-jerk move's top speed over its mean speed
 
 def step_times(seconds: float, step: float, at_most: int) -> Floats:
     """The end of each step until `seconds` have passed."""
-    return (
-        np.arange(1, max(1, ceil(min(seconds / step - 1e-9, at_most))) + 1, dtype=np.float64) * step
-    )
+    steps = max(1, ceil(min(seconds / step - 1e-9, at_most)))
+    return np.arange(1, steps + 1, dtype=np.float64) * step
 
 
 def smooth(times: Floats, seconds: float) -> Floats:

@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Callable
 from math import cos, sin
-from typing import Any
+from typing import Unpack
 
 from cdv_bench.check.geometry import joint
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.parts.mobile_base import DiffDrive
-from cdv_bench.parts.sensors import Periodic
+from cdv_bench.parts.sensors import Periodic, Sampling
 from cdv_bench.sim.stage import Stage
 
 
@@ -16,7 +17,7 @@ class Odometry(Periodic):
     """`nav_msgs/Odometry` from a base's wheel encoders, so a wheel that slips makes it drift.
 
     It starts at zero, wherever the robot does. As upstream's does, its twist lags: it is the mean
-    over at least the last `velocity_rolling_window_size` physics steps.
+    over at least the last `velocity_rolling_window_size` physics steps. `options` are `Periodic`'s.
     """
 
     def __init__(
@@ -27,7 +28,7 @@ class Odometry(Periodic):
         frame_id: str = "odom",
         child_frame_id: str = "base_link",
         velocity_rolling_window_size: int = 10,
-        **options: Any,
+        **options: Unpack[Sampling],
     ) -> None:
         super().__init__(channel, **options)
         self.base, self.frame_id, self.child_frame_id = base, frame_id, child_frame_id
@@ -42,19 +43,17 @@ class Odometry(Periodic):
             *self.assumptions,
         ]
 
-    def measurer(self, stage: Stage) -> Callable[[], Any]:
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
         read = stage.columns(self._columns)
         forward, turning = self.base.radius / 2, self.base.radius / self.base.separation
         x = y = yaw = 0.0
-        readings = deque(
-            [(stage.command_buffer.position, read())]
-        )  # by step, back to the window's start
+        readings = deque([(stage.command_buffer.position, read())])  # back to the window's start
 
         def moved(since: list[float], now: list[float]) -> tuple[float, float]:
             left, right = now[0] - since[0], now[1] - since[1]
             return (left + right) * forward, (right - left) * turning
 
-        def measure() -> dict[str, Any]:
+        def measure() -> dict[str, Plain]:
             nonlocal x, y, yaw
             step, now = stage.command_buffer.position, read()
             travel, turn = moved(readings[-1][1], now)
@@ -71,7 +70,7 @@ class Odometry(Periodic):
 
     def _message(
         self, stamp: float, x: float, y: float, yaw: float, speed: float, turn_rate: float
-    ) -> dict[str, Any]:
+    ) -> dict[str, Plain]:
         orientation = {"x": 0.0, "y": 0.0, "z": sin(yaw / 2), "w": cos(yaw / 2)}
         return {
             "header": {"stamp": stamp, "frame_id": self.frame_id},

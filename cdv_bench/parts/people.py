@@ -22,7 +22,11 @@ Point = Sequence[float] | Floats
 
 
 class Person(Part["Actor"]):
-    """A model in the world whose `links` are posed, not simulated. The first is its body."""
+    """A model in the world whose `links` are posed, not simulated. The first is its body.
+
+    The others move with the body when it walks. `look` needs one called `head`, and `speak` needs
+    a `voice`. In a test, `stage[person]` is the `Actor` that moves them.
+    """
 
     def __init__(self, model: str, *, voice: Voice | None = None, links: Sequence[str] = LINKS):
         self.model, self.voice = model, voice
@@ -47,10 +51,8 @@ class Actor:
 
     def __init__(self, person: Person, stage: Stage) -> None:
         self._person, self._stage, self._command_buffer = person, stage, stage.command_buffer
-        self._columns = {
-            link: stage.command_buffer.columns(puppet.columns)
-            for link, puppet in person.links.items()
-        }
+        columns = stage.command_buffer.columns
+        self._columns = {link: columns(puppet.columns) for link, puppet in person.links.items()}
         self._all = np.concatenate(list(self._columns.values()))
 
     def position(self, link: str | None = None) -> Floats:
@@ -66,7 +68,7 @@ class Actor:
         return self._play(self._of(hand)[:3], path, wait)
 
     def look(self, target: Point, seconds: float = 0.5, *, wait: bool = True) -> float:
-        """Turn the head towards a point."""
+        """Turn the head towards a point, over `seconds`. Returns the seconds taken."""
         x, y, z = _place(target, 3) - self.position("head")
         yaw, pitch = atan2(y, x) / 2, atan2(-z, hypot(x, y)) / 2
         c, s = cos(yaw), sin(yaw)
@@ -77,7 +79,7 @@ class Actor:
         return self._play(columns, path / np.linalg.norm(path, axis=1, keepdims=True), wait)
 
     def walk(self, target: Point, speed: float, *, wait: bool = True) -> float:
-        """Walk to a point (x, y) on the floor, turning to face it."""
+        """Walk to a point (x, y) on the floor, turning to face it. Returns the seconds taken."""
         poses = self._command_buffer.current(self._all).reshape(-1, 7)
         way = _place(target, 2, 3)[:2] - poses[0, :2]
         if not way.any():

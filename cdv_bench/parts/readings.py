@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from math import nan
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cdv_bench.core.channel import Channel, pick
+from cdv_bench.core.channel import Channel, Plain, pick
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
@@ -17,7 +17,7 @@ class Reading(NamedTuple):
     channel: Channel
     path: str
 
-    def value(self, message: Any) -> float:
+    def value(self, message: Plain) -> float:
         """NaN if it is not a number. A field left out of a message has ROS's default, zero."""
         try:
             return float(pick(message, self.path) if self.path else message)
@@ -29,8 +29,8 @@ class Reading(NamedTuple):
 
 def reading(name: str, channels: Iterable[Channel]) -> Reading | None:
     """What a signal's name means, if it starts with a channel's."""
-    fitting = [each for each in channels if f"{name}.".startswith(f"{each.name}.")]
-    channel = max(fitting, key=lambda each: len(each.name), default=None)
+    fitting = [channel for channel in channels if f"{name}.".startswith(f"{channel.name}.")]
+    channel = max(fitting, key=lambda channel: len(channel.name), default=None)
     return Reading(name, channel, name[len(channel.name) + 1 :]) if channel else None
 
 
@@ -39,12 +39,12 @@ class Readings(Part[None]):
 
     def __init__(self, readings: Sequence[Reading]) -> None:
         self.readings = readings
-        self.signals = [each.name for each in readings]
+        self.signals = [reading.name for reading in readings]
 
     def start(self, stage: Stage) -> None:
-        for each in self.readings:
-            stage.subscribe(each.channel.name, partial(_hold, stage, each))
+        for reading in self.readings:
+            stage.subscribe(reading.channel.name, partial(_hold, stage, reading))
 
 
-def _hold(stage: Stage, reading: Reading, message: Any) -> None:
+def _hold(stage: Stage, reading: Reading, message: Plain) -> None:
     stage.set(reading.name, reading.value(message))

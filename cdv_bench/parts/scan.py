@@ -1,6 +1,6 @@
 """A planar laser scanner, and what goes wrong with its beams."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf, tau
 from random import Random
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from cdv_bench.check.geometry import frame
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.parts.faults import Burst, Fault, Link, Send, amount_text
+from cdv_bench.parts.faults import Burst, Fault, Injection, Send, amount_text
 from cdv_bench.parts.sensors import Periodic
-from cdv_bench.sim.part import Drawn
+from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
-MAX_BEAMS = 10_000
+MAX_BEAMS = 10_000  # several times any planar scanner's
 
 
 class LaserScan(Periodic):
@@ -22,7 +23,7 @@ class LaserScan(Periodic):
 
     `angles` are the first and last beams', anticlockwise from x in radians; by default the beams
     go all the way round from -π. As in REP 117, a beam that hits nothing within `range_max` reads
-    inf, and one that hits within `range_min` reads -inf.
+    inf, and one that hits within `range_min` reads -inf. Both are in m, and `rate` is in Hz.
     """
 
     def __init__(
@@ -35,9 +36,9 @@ class LaserScan(Periodic):
         range_min: float = 0.05,
         range_max: float = 12.0,
         rate: float = 10.0,
-        **options: Any,
+        faults: Sequence[Fault] = (),
     ) -> None:
-        super().__init__(channel, rate=rate, **options)
+        super().__init__(channel, rate=rate, faults=faults)
         if not (isinstance(beams, int) and 2 <= beams <= MAX_BEAMS):
             raise InputError(f"a scanner has from 2 to {MAX_BEAMS} beams", self.where)
         if not 0 <= range_min < range_max < inf:
@@ -62,11 +63,11 @@ class LaserScan(Periodic):
             *self.assumptions,
         ]
 
-    def measurer(self, stage: Stage) -> Callable[[], Any]:
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
         frame_id = self.link.rpartition("/")[2]
         nearest, furthest = self.declared["range_min"], self.declared["range_max"]
 
-        def measure() -> dict[str, Any]:
+        def measure() -> dict[str, Plain]:
             ranges = stage.world.rays(self.link, self.angles, furthest)
             ranges[ranges < nearest] = -inf
             header = {"stamp": stage.now, "frame_id": frame_id}
@@ -88,7 +89,7 @@ class BadBeams(Burst):
         self.value, self.width = value, width
         self.effect = f"reads {value:g} on {width:.0%} of its beams"
 
-    def corrupt(self, value: Any, last_good: Any, random: Random) -> Any:
+    def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
         self.require(_is_scan(value), "a scan", value)
         ranges = value["ranges"].copy()
         count = max(1, round(self.width * len(ranges)))
@@ -100,16 +101,16 @@ class BadBeams(Burst):
 class RangeNoise(Fault):
     """Gaussian noise with standard deviation `sigma` metres, on each beam."""
 
-    def __init__(self, sigma: Drawn, *, name: str = "noise") -> None:
+    def __init__(self, sigma: Amount, *, name: str = "noise") -> None:
         super().__init__(sigma, name)
 
-    def wrap(self, send: Send, link: Link) -> Send:
+    def wrap(self, send: Send, injection: Injection) -> Send:
         # Unlike NumPy's newer generators, this one's stream is the same in every release.
-        normal = np.random.RandomState(link.random.getrandbits(32)).normal
+        normal = np.random.RandomState(injection.random.getrandbits(32)).normal
 
-        def noisy(scan: Any) -> None:
+        def noisy(scan: Plain) -> None:
             self.require(_is_scan(scan), "a scan", scan)
-            noise = normal(0.0, link.amount, len(scan["ranges"])).astype(np.float32)
+            noise = normal(0.0, injection.amount, len(scan["ranges"])).astype(np.float32)
             send({**scan, "ranges": scan["ranges"] + noise})
 
         return noisy
@@ -118,5 +119,5 @@ class RangeNoise(Fault):
         return f"has Gaussian noise of σ = {amount_text(self.amount)} m on each beam"
 
 
-def _is_scan(reading: Any) -> bool:
+def _is_scan(reading: Plain) -> bool:
     return isinstance(reading, dict) and "ranges" in reading

@@ -4,16 +4,26 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import radians
 from random import Random
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from cdv_bench.check.geometry import Frame, joint
 from cdv_bench.check.signals import Signal
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.parts.faults import Fault, Link, Send, amount_text, most_of
-from cdv_bench.sim.part import Drawn, Part, joint_names
+from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
+from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
+
+_TOUCH = 0.001  # m: the engines leave resting surfaces a little apart
+
+
+class Sampling(TypedDict, total=False):
+    """The keywords of `Periodic`."""
+
+    rate: float
+    faults: Sequence[Fault]
 
 
 class Feed(Part[Send]):
@@ -51,19 +61,19 @@ class Feed(Part[Send]):
         for key, fault in reversed(self.faults.items()):
             if amount := stage.draws.get(key, fault.amount):
                 random = Random(f"{stage.draws[f'{self.channel}.seed']}/{key}")
-                send = fault.wrap(send, Link(stage, amount, random, partial(mark, key)))
+                send = fault.wrap(send, Injection(stage, amount, random, partial(mark, key)))
         return send
 
 
 class Voice(Feed):
-    """What the robot hears people say."""
+    """What the robot hears people say on a `channel`, through `faults`, as from `sender`."""
 
     def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str = "person"):
         super().__init__(channel, faults=faults, sender=sender)
 
 
 class Periodic(Feed):
-    """Sends what `measurer` gives, `rate` times a second."""
+    """Sends what `measurer` gives on a `channel`, `rate` times a second, through `faults`."""
 
     def __init__(self, channel: str, *, rate: float = 20.0, faults: Sequence[Fault] = ()):
         super().__init__(channel, faults=faults)
@@ -71,7 +81,7 @@ class Periodic(Feed):
         self.rate = rate
         self.assumptions = [f"{channel} is read at {rate:g} Hz.", *self.assumptions]
 
-    def measurer(self, stage: Stage) -> Callable[[], Any]:
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
         """The function that takes one error-free reading."""
         raise NotImplementedError
 
@@ -82,14 +92,14 @@ class Periodic(Feed):
 
 
 class Sensor(Periodic):
-    """Reports a signal. `message` turns its value into what the channel carries."""
+    """Reports the signal `reading`, as `Periodic` does. `message` turns it into what is sent."""
 
     def __init__(
         self,
         channel: str,
         reading: Signal,
         *,
-        message: Callable[[float], Any] | None = None,
+        message: Callable[[float], Plain] | None = None,
         rate: float = 20.0,
         faults: Sequence[Fault] = (),
     ) -> None:
@@ -100,7 +110,7 @@ class Sensor(Periodic):
         self.reads = [reading]
         self.message = message
 
-    def measurer(self, stage: Stage) -> Callable[[], Any]:
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
         read, values = stage.reader(self.reads[0]), stage.values
         is_bool = stage.bus[self.channel].channel.type.endswith("/Bool")
         message = self.message or (_truth if is_bool else float)
@@ -112,27 +122,27 @@ def _truth(value: float) -> bool:
 
 
 def proximity(channel: str, first: Frame, second: Frame, **options: Any) -> Sensor:
-    """The distance between two things' surfaces, in metres."""
+    """A `Sensor`, with its `options`, of the metres between the surfaces of two frames."""
     return Sensor(channel, first.distance_to(second), **options)
 
 
 def contact(channel: str, first: Frame, second: Frame, **options: Any) -> Sensor:
-    """Whether two things touch."""
-    return Sensor(channel, first.distance_to(second) <= 0.001, **options)
+    """A `Sensor`, with its `options`, of whether two frames are within a millimetre."""
+    return Sensor(channel, first.distance_to(second) <= _TOUCH, **options)
 
 
 def gaze(
     channel: str, head: Frame, target: Frame, degrees: float, metres: float, **options: Any
 ) -> Sensor:
-    """Whether a head faces a target to within `degrees`, from within `metres`."""
+    """A `Sensor` of whether `head` faces `target` to within `degrees`, from within `metres`."""
     looking = (head.angle_to(target) <= radians(degrees)) & (head.range_to(target) <= metres)
     return Sensor(channel, looking, **options)
 
 
 class JointStates(Periodic):
-    """`sensor_msgs/JointState` for the joints named."""
+    """`sensor_msgs/JointState` for the `joints` named, in SI units. See `Periodic`."""
 
-    def __init__(self, channel: str, joints: Sequence[str], **options: Any) -> None:
+    def __init__(self, channel: str, joints: Sequence[str], **options: Unpack[Sampling]) -> None:
         super().__init__(channel, **options)
         joints = joint_names(joints)
         self.names = [name.rpartition("/")[2] for name in joints]
@@ -140,10 +150,10 @@ class JointStates(Periodic):
         self.reads += [joint(name).velocity for name in joints]
         self._columns = [f"{name}.{part}" for part in ("position", "velocity") for name in joints]
 
-    def measurer(self, stage: Stage) -> Callable[[], Any]:
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
         read, count = stage.columns(self._columns), len(self.names)
 
-        def measure() -> dict[str, Any]:
+        def measure() -> dict[str, Plain]:
             state = read()
             return {
                 "header": {"stamp": stage.now},
@@ -158,7 +168,7 @@ class JointStates(Periodic):
 class Latency(Part[None]):
     """Every message on a channel takes `seconds` to arrive: a number, or a domain to draw from."""
 
-    def __init__(self, channel: str, seconds: Drawn) -> None:
+    def __init__(self, channel: str, seconds: Amount) -> None:
         most_of(seconds)
         self.channels, self.seconds, self._key = [channel], seconds, f"{channel}.latency"
         self.draws = {self._key: seconds} if isinstance(seconds, Domain) else {}

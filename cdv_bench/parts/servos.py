@@ -1,12 +1,13 @@
 """Servos for arms and grippers: they stand in for ros2_control's controllers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import inf, isfinite
 from typing import Any, Literal, TypedDict, TypeVar
 
 import numpy as np
 
 from cdv_bench.check.geometry import joint
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.drives import JointDrive
@@ -43,10 +44,10 @@ class Hardware(TypedDict, total=False):
 
 
 class JointServo(Part[Running]):
-    """Moves joints as a channel commands, within the hardware's limits.
+    """Moves `joints` as a `channel` commands, within the hardware's limits.
 
-    `start` gives joint positions at time zero. `max_speed` and `max_acceleration` are per second
-    and per second squared. A motion stops if no command follows within `timeout` seconds.
+    `start` gives positions at time zero, in rad or m. `max_speed` and `max_acceleration` are those
+    per s and per s². A motion stops if no command follows within `timeout` seconds.
     A command beyond the URDF's range or speed is an error of the test, unless
     `enforce_command_limits` says that the real drive holds it to them, or `max_speed` does.
     """
@@ -85,7 +86,7 @@ class JointServo(Part[Running]):
             f"{enforcement_text(enforce_command_limits)}"
         ]
 
-    def arrange(self, draws: Mapping[str, Any], joints: dict[str, float], poses: Any) -> None:
+    def arrange(self, draws: object, joints: dict[str, float], poses: object) -> None:
         joints.update(zip(self.joints, self.home, strict=False))
 
     def start(self, stage: Stage) -> Running:
@@ -117,7 +118,7 @@ class Joints:
         self._read_positions = stage.columns([f"{name}.position" for name in servo.joints])
         self._read_velocities = stage.columns([f"{name}.velocity" for name in servo.joints])
 
-    def command(self, message: Any) -> None:
+    def command(self, message: Plain) -> None:
         """Act on one message. Raises ValueError, with the reason, if it is refused."""
         raise NotImplementedError
 
@@ -184,28 +185,24 @@ class Joints:
 
     def turn(self, path: Floats) -> None:
         """Likewise for velocities."""
-        self.stage.command_buffer.play(
-            self._columns, self._limited(path, self.servo.max_acceleration, inf)
-        )
+        path = self._limited(path, self.servo.max_acceleration, inf)
+        self.stage.command_buffer.play(self._columns, path)
 
     def stop(self) -> None:
         """Hold the joints where they are, as ros2_control does when a goal is cancelled."""
         self.follow(self.measured[None])
 
     def _limited(self, path: Floats, slope: float, curvature: float) -> Floats:
-        step, command_buffer = self.stage.step, self.stage.command_buffer
+        step, buffer = self.stage.step, self.stage.command_buffer
         limits = slope * step, curvature * step**2
-        return limited(
-            path,
-            self.positions,
-            command_buffer.rate(self._columns),
-            *limits,
-            command_buffer.remaining,
-        )
+        return limited(path, self.positions, buffer.rate(self._columns), *limits, buffer.remaining)
 
 
 class ForwardPositionServo(JointServo["_Positioned"]):
-    """Moves to the positions in `std_msgs/Float64MultiArray`, or to one number, at `max_speed`."""
+    """Moves to the positions in `std_msgs/Float64MultiArray`, or to one number, at `max_speed`.
+
+    Positions are in rad or m. The arguments are `JointServo`'s.
+    """
 
     paces_itself = False
 
@@ -216,7 +213,7 @@ class ForwardPositionServo(JointServo["_Positioned"]):
 class _Positioned(Joints):
     servo: ForwardPositionServo
 
-    def command(self, message: Any) -> None:
+    def command(self, message: Plain) -> None:
         target = _numbers(message, len(self.rated))
         self.check_range(target[None])
         if not self.servo.paces_itself:
@@ -228,7 +225,10 @@ class _Positioned(Joints):
 
 
 class GripperServo(ForwardPositionServo):
-    """A forward position servo that is given only where to go, and moves at the pace of fingers."""
+    """A forward position servo that is given only where to go, and moves at the pace of fingers.
+
+    That is `max_speed`, in m/s or rad/s. The `limits` are `JointServo`'s other keywords.
+    """
 
     paces_itself = True
 
@@ -237,7 +237,10 @@ class GripperServo(ForwardPositionServo):
 
 
 class ForwardVelocityServo(JointServo["_Turned"]):
-    """Holds the velocities in `std_msgs/Float64MultiArray`, or one number, until the next."""
+    """Holds the velocities in `std_msgs/Float64MultiArray`, or one number, until the next.
+
+    Velocities are in rad/s or m/s. The arguments are `JointServo`'s.
+    """
 
     mode = "velocity"
 
@@ -246,7 +249,7 @@ class ForwardVelocityServo(JointServo["_Turned"]):
 
 
 class _Turned(Joints):
-    def command(self, message: Any) -> None:
+    def command(self, message: Plain) -> None:
         servo = self.servo
         target = np.clip(_numbers(message, len(self.rated)), -servo.max_speed, servo.max_speed)
         self.check_speeds(abs(target))
@@ -256,7 +259,7 @@ class _Turned(Joints):
         self.turn(path)
 
 
-def _numbers(message: Any, count: int) -> Floats:
+def _numbers(message: Plain, count: int) -> Floats:
     if isinstance(message, dict):
         message = fields_of(message, "Float64MultiArray", {"data", "layout"}).get("data", ())
     numbers = np.array(message, float, ndmin=1)

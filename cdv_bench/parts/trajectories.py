@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import inf
-from typing import Any
 
 import numpy as np
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.trace import Floats
 from cdv_bench.parts.commands import fields_of, stamp_of
 from cdv_bench.parts.motion import spline
@@ -81,7 +81,7 @@ class Trajectory:
         return self.table[0, np.where(times < first - _SAME_TIME, 0, upcoming)]
 
 
-def read_trajectory(message: Any, rules: Rules, now: float, held: Floats) -> Trajectory:
+def read_trajectory(message: Plain, rules: Rules, now: float, held: Floats) -> Trajectory:
     """A message's points, with the joints that it leaves out at the positions `held`.
 
     Raises ValueError, with the reason and the remedy, for one that the controller discards.
@@ -128,7 +128,7 @@ def _columns(names: list[str], rules: Rules) -> list[int]:
     return [rules.names.index(name) for name in names]
 
 
-def _given(point: dict[str, Any], index: int, joints: int, rules: Rules) -> list[bool]:
+def _given(point: dict[str, Plain], index: int, joints: int, rules: Rules) -> list[bool]:
     sizes = [len(point.get(field, ())) for field in _DERIVATIVES]
     for field, size in zip(_DERIVATIVES, sizes, strict=True):
         if size not in (0, joints):
@@ -149,7 +149,7 @@ def _given(point: dict[str, Any], index: int, joints: int, rules: Rules) -> list
     return [size > 0 for size in sizes]
 
 
-def _times(points: list[dict[str, Any]], stamp: float, now: float) -> list[float]:
+def _times(points: list[dict[str, Plain]], stamp: float, now: float) -> list[float]:
     times = [stamp - now + point.get("time_from_start", 0.0) for point in points]
     if not all(earlier < later for earlier, later in pairwise([-inf, *times, inf])):
         raise _discarded("whose times do not increase", "time_from_start must rise at each point")

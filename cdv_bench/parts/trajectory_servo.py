@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import Floats
@@ -52,7 +53,7 @@ class TrajectoryServo(JointServo["Tracker"]):
         interpolate_from_desired_state: bool = False,
         interpolation_method: Literal["splines", "none"] = "splines",
         cmd_timeout: float = 0.0,
-        constraints: Mapping[str, Any] | None = None,
+        constraints: Mapping[str, object] | None = None,
         **hardware: Unpack[Hardware],
     ) -> None:
         super().__init__(channel, joints, **hardware)
@@ -78,7 +79,7 @@ class TrajectoryServo(JointServo["Tracker"]):
         if self.cmd_timeout <= limits.get("goal_time", 0.0):
             self.cmd_timeout = inf
 
-    def _constraints(self, limits: Mapping[str, Any], name: str) -> list[float]:
+    def _constraints(self, limits: Mapping[str, object], name: str) -> list[float]:
         own = parameters_of(limits.get(name, {}), name, _JOINT_CONSTRAINTS, self.where)
         return [self._amount(f"{name}.{key}", own.get(key, 0.0)) for key in _JOINT_CONSTRAINTS]
 
@@ -119,7 +120,7 @@ class Tracker(Joints):
         self._path, self._began = path, self.stage.command_buffer.position
         super().follow(path)
 
-    def command(self, message: Any) -> None:
+    def command(self, message: Plain) -> None:
         path, seconds = self.plan(message)
         self.follow(path)
         self._end = self.stage.now + seconds
@@ -128,7 +129,7 @@ class Tracker(Joints):
         if self.on_end or min(limits) < inf:
             self._check_later()
 
-    def plan(self, message: Any) -> tuple[Floats, float]:
+    def plan(self, message: Plain) -> tuple[Floats, float]:
         """The positions for each step, and the seconds to the last point. Raises if refused."""
         servo = self.servo
         trajectory = read_trajectory(message, servo.rules, self.stage.now, self.positions)

@@ -2,7 +2,7 @@
 
 from cdv_bench.generate.domains import Choice, Domain
 from cdv_bench.parts.faults import amount_text
-from cdv_bench.sim.part import Drawn, Part
+from cdv_bench.sim.part import Amount, Part
 from cdv_bench.sim.stage import Stage
 
 DISCOVERY = "discovery_delay"
@@ -14,7 +14,7 @@ class DiscoveryDelay(Part[None]):
     What it publishes before then is lost unless it is latched, as happens over DDS.
     """
 
-    def __init__(self, seconds: Drawn) -> None:
+    def __init__(self, seconds: Amount) -> None:
         self.draws = {DISCOVERY: seconds if isinstance(seconds, Domain) else Choice([seconds])}
         delay = amount_text(seconds)
         self.assumptions = [f"Attached as rclpy, a new publisher is matched after {delay} s."]

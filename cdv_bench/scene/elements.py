@@ -35,7 +35,7 @@ def by_name(nodes: list[Node]) -> dict[str, Node]:
 
 
 def moderate(node: Node, numbers: tuple[float, ...]) -> tuple[float, ...]:
-    if huge := [each for each in numbers if not abs(each) <= MAX_MAGNITUDE]:
+    if huge := [number for number in numbers if not abs(number) <= MAX_MAGNITUDE]:
         raise node.error(f"holds {huge[0]:g}, which is past the limit of {MAX_MAGNITUDE:g}")
     return numbers
 

@@ -13,7 +13,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import Floats
 from cdv_bench.scene.resources import locate
 
-MAX_MESH_BYTES = 128 * 2**20
+MAX_MESH_BYTES = 128 * 2**20  # a larger file would take minutes and gigabytes to read
 MAX_HULL_VERTICES = 128  # the cost of a contact or a distance grows with them
 _THICKNESS = 1e-4  # m: gives a flat mesh, such as a sticker, a volume
 

@@ -40,13 +40,10 @@ class Scene:
 
     def group(self, names: Sequence[str], where: Where | None = None) -> list[Link]:
         """A model's name means all of its links."""
-        return [
-            link
-            for name in names
-            for link in (
-                self.models[name].links if name in self.models else [self.link(name, where)]
-            )
-        ]
+        links: list[Link] = []
+        for name in names:
+            links += self.models[name].links if name in self.models else [self.link(name, where)]
+        return links
 
     def model_of(self, part: Link | Joint) -> Model:
         return self.models[part.name.partition("/")[0]]

@@ -99,7 +99,7 @@ class _Reader:
     def _link(self, name: str, joint: Node | None) -> Link:
         node = self.links[name]
         friction = self.frictions.get(name, 1.0)
-        solids = (_shape(each, self.path) for each in node.all("collision"))
+        solids = (_shape(collision, self.path) for collision in node.all("collision"))
         link = Link(
             f"{self.model}/{name}",
             node.where,

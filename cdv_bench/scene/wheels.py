@@ -9,6 +9,7 @@ from cdv_bench.scene.model import Model
 from cdv_bench.scene.pose import ORIGIN, Pose
 
 _CLEARANCE = 0.01  # m: a wheel comes at least this near to the robot's lowest point
+_ACROSS = 0.99  # the cosine between a wheel's axle and the robot's y axis: 8° of camber
 
 
 class Wheelbase(NamedTuple):
@@ -35,7 +36,7 @@ def wheels(model: Model) -> Wheelbase | None:
         for link in model.links
         if link.joint and link.name in swivelling and link.parent not in swivelling
         if link.name in corners and corners[link.name][:, 2].min() < floor + _CLEARANCE
-        if abs(poses[link.name].rotation[1] @ link.joint.axis) > 0.99 and not link.joint.mimic
+        if abs(poses[link.name].rotation[1] @ link.joint.axis) > _ACROSS and not link.joint.mimic
     }
     left, right = ([name for name, (y, _) in centres.items() if y * side > 0] for side in (1, -1))
     if not (left and right):

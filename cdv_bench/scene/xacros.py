@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from traceback import walk_stack, walk_tb
 from types import FrameType
-from typing import Any, cast
+from typing import cast
 from unittest.mock import patch
 from xml.dom import minidom
 
@@ -23,7 +23,7 @@ from cdv_bench.core.files import read_text
 from cdv_bench.core.xml_file import Node, parse_xml, without_comments
 from cdv_bench.scene.resources import find_folder
 
-MAX_EXPANSIONS = 100_000
+MAX_EXPANSIONS = 100_000  # macros that call each other can multiply a small file without end
 _MARK = "cdv-written-at"
 
 
@@ -41,6 +41,8 @@ def expand(path: Path, arguments: Mapping[str, str]) -> tuple[str, Node, tuple[P
 
 
 def _processed(path: Path, arguments: Mapping[str, str]) -> minidom.Document:
+    """xacro has no hooks. It is patched to read files within our limits and mark their lines, to
+    count its expansions, and to find packages without ROS."""
     with (
         patch.object(xacro, "parse", _parse),
         patch.object(xacro, "eval_all", _limited(xacro.eval_all, path)),
@@ -68,7 +70,7 @@ def _parse(_: None, file: str) -> minidom.Document:
 def _limited(evaluate: Callable[..., None], path: Path) -> Callable[..., None]:
     expansions = count()
 
-    def limited(*arguments: Any) -> None:
+    def limited(*arguments: object) -> None:
         if next(expansions) > MAX_EXPANSIONS:
             raise InputError(f"expands to more than {MAX_EXPANSIONS} elements", Where(path))
         evaluate(*arguments)
@@ -81,7 +83,7 @@ def _find(path: Path, package: str) -> str:
     return str(find_folder(package, file, _working_on(walk_stack(None), path)))
 
 
-def _written_at(element: Any) -> Where | None:
+def _written_at(element: object) -> Where | None:
     mark = getattr(element, "firstChild", None)
     if mark is None or mark.nodeName != _MARK:
         return None

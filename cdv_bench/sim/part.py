@@ -1,18 +1,18 @@
 """A piece of the bench that takes part in every test: a sensor, a servo, a person, an observer."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.errors import InputError, Where, caller
 from cdv_bench.engines.drives import JointDrive, Puppet
-from cdv_bench.generate.domains import Domain
+from cdv_bench.generate.domains import Domain, Drawn
 
 if TYPE_CHECKING:
     from cdv_bench.sim.stage import Stage
 
 Running = TypeVar("Running")
-Drawn = float | Domain
+Amount = float | Domain  # a number, or where to draw one from
 
 
 class Part(Generic[Running]):
@@ -32,15 +32,19 @@ class Part(Generic[Running]):
     draws: Mapping[str, Domain] = {}
     assumptions: Sequence[str] = ()
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
         part = super().__new__(cls)
         part.where = caller()
         return part
 
     def arrange(
-        self, draws: Mapping[str, Any], joints: dict[str, float], poses: dict[str, Sequence[float]]
+        self,
+        draws: Mapping[str, Drawn],
+        joints: dict[str, float],
+        poses: dict[str, Sequence[float]],
     ) -> None:
-        """Fill in the joint positions and poses that the test starts from."""
+        """Fill in where the test starts, from its `draws`: `joints` in rad or m, and the `poses`
+        of free models and people's links as x, y, z (m) and a quaternion with w first."""
 
     def start(self, stage: "Stage") -> Running:
         """Set up for one test, at time zero. It must not block; `stage.spawn` what does."""

@@ -11,12 +11,13 @@ from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nano
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
 from cdv_bench.engines.world import World
+from cdv_bench.generate.domains import Drawn
 from cdv_bench.sim.command_buffer import CommandBuffer
 from cdv_bench.sim.part import Part, Running
 from cdv_bench.sim.recorder import Recorder, row_index
 
-WATCH_PERIOD = 0.05
-MAX_RATE = 1000.0  # Hz
+WATCH_PERIOD = 0.05  # s: quicker than a person reacts, yet it lets steps run in batches
+MAX_RATE = 1000.0  # Hz: that of the quickest control loops; more is a slip of units
 
 Reader = Callable[[Sequence[float]], float]
 
@@ -58,16 +59,13 @@ class Rig:
 class Stage:
     """What parts and actions work with. Times are in seconds.
 
-    `step` is the physics step in seconds, `draws` the scenario's values for the whole test,
-    and `values` the present row of signals, for functions made by `reader`.
+    `step` is the physics step, `draws` the scenario's values for the whole test, and `values`
+    the present row of signals. `reader(signal)` gives a quick function of `values`, for what is
+    read at every sample. `world` can `carry`, `drop` and `push` things.
     """
 
     def __init__(
-        self,
-        rig: Rig,
-        parts: Sequence[Part[Any]],
-        draws: Mapping[str, Any],
-        duration: float,
+        self, rig: Rig, parts: Sequence[Part[Any]], draws: Mapping[str, Drawn], duration: float
     ) -> None:
         self.world = rig.world
         self.step = rig.step / SECOND
@@ -79,7 +77,11 @@ class Stage:
         self._step = rig.step
         self._last = self._limit = -(-nanos(duration) // rig.step)
         self._is_finished = False
-        row, command = self._reset(parts)
+        joints: dict[str, float] = {}
+        poses: dict[str, Sequence[float]] = {}
+        for part in parts:
+            part.arrange(draws, joints, poses)
+        row, command = self.world.reset(joints, poses)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
         self._recorder = Recorder(self.world.columns, rig.held, row, self._last)
         self.values = self._recorder.values
@@ -98,6 +100,7 @@ class Stage:
 
     @property
     def now(self) -> float:
+        """The simulated seconds since the test began."""
         return self.clock.now / SECOND
 
     def read(self, signal: Signal) -> float:
@@ -113,11 +116,11 @@ class Stage:
         """Give a signal that the bench or a part declares its value from now on."""
         self._recorder.hold(name, self.clock.now, value)
 
-    def record(self, name: str, value: Any = None, sender: str = BENCH) -> None:
+    def record(self, name: str, value: Plain = None, sender: str = BENCH) -> None:
         """Put an event in the trace."""
         self.bus.record(name, value, sender)
 
-    def publish(self, channel: str, value: Any, sender: str = BENCH) -> bool:
+    def publish(self, channel: str, value: Plain, sender: str = BENCH) -> bool:
         """Send a message. False if a protocol gate held it back."""
         return self.bus[channel].publish(value, sender)
 
@@ -144,7 +147,7 @@ class Stage:
         finally:
             del self._watchers[wakeup]
 
-    def spawn(self, function: Callable[..., object], *args: Any) -> Task:
+    def spawn(self, function: Callable[..., object], *args: object) -> Task:
         """Run a blocking function beside the others."""
         return self.clock.spawn(partial(function, *args), BENCH)
 
@@ -177,6 +180,7 @@ class Stage:
         return self.is_over and not self._is_finished
 
     def start_parts(self) -> None:
+        """Start each part, in the bench's order. The runner calls this once."""
         for part in self._parts:
             self._running[part] = part.start(self)
         self.every(WATCH_PERIOD, self._watch)
@@ -224,13 +228,6 @@ class Stage:
         else:
             self.world.step(commands, rows[now + 1 : now + 1 + steps])
             self._recorder.show(now + steps)
-
-    def _reset(self, parts: Sequence[Part[Any]]) -> Any:
-        joints: dict[str, float] = {}
-        poses: dict[str, Sequence[float]] = {}
-        for part in parts:
-            part.arrange(self.draws, joints, poses)
-        return self.world.reset(joints, poses)
 
     def _watch(self) -> None:
         for wakeup, holds in self._watchers.items():

@@ -33,7 +33,7 @@ def test_the_seller_sets_up_its_behaviours_and_topics(seller):
     assert_that(seller).is_named("seller").has_behaviours("on_call", "on_order")
     assert_that(seller).subscribes_to("/seller/cfp", TYPE).subscribes_to("/seller/accept", TYPE)
     assert_that(seller).has_state(catalogue={"Dune": 30, "Emma": 1}).publishes("/seller/propose")
-    assert {each.qos_profile.depth for each in seller.inner.replies.values()} == {10}
+    assert {publisher.qos_profile.depth for publisher in seller.inner.replies.values()} == {10}
 
 
 def test_a_seller_without_books_says_nothing_about_it(lab):
@@ -94,7 +94,7 @@ def test_a_tick_calls_each_seller_and_connects_only_to_new_ones(lab, buyer):
     call = reply("Dune", "buyer-2")
     assert_that(buyer).sent_exactly(("/a/cfp", call), ("/c/cfp", call))
     assert_that(buyer).has_state(awaited={"/a", "/c"}, ordered_from=None)
-    assert {each.qos_profile.depth for each in buyer.inner.requests.values()} == {10}
+    assert {publisher.qos_profile.depth for publisher in buyer.inner.requests.values()} == {10}
 
 
 def test_a_tick_with_offers_in_hand_orders_the_cheapest(buyer):

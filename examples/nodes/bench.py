@@ -84,7 +84,7 @@ bench = Bench(
         Channel("status", "/status", "std_msgs/String", "output", field="data"),
     ],
     words={"operator": ["start", "quit"], "status": ["working", "done", "stopped", "bye"]},
-    controllers={name: Controller(rclpy=f"{name}.py:{each}") for name, each in TARGETS.items()},
+    controllers={name: Controller(rclpy=f"{name}.py:{entry}") for name, entry in TARGETS.items()},
     parts=[Sensor("distance", hand), Cell()],
     signals=["hand"],
     actions=[

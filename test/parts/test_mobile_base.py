@@ -45,7 +45,7 @@ def test_the_base_drives_an_arc_and_odometry_agrees_with_the_ground(engine):
     assert robot.speed.evaluate(trace)[100:] == pytest.approx(0.5, abs=0.005)
     assert robot.yaw_rate.evaluate(trace)[100:] == pytest.approx(0.3, abs=0.005)
     time, odometry = messages(trace, "odom")[-1]
-    truth = [each.evaluate(trace)[round(time * 100)] for each in (robot.x, robot.y, robot.yaw)]
+    truth = [signal.evaluate(trace)[round(time * 100)] for signal in (robot.x, robot.y, robot.yaw)]
     place, turn = odometry["pose"]["pose"].values()
     assert [place["x"], place["y"], 2 * np.arcsin(turn["z"])] == pytest.approx(truth, abs=0.01)
     assert odometry["twist"]["twist"]["linear"]["x"] == pytest.approx(0.5, abs=0.005)

@@ -5,6 +5,7 @@ from math import atan2, hypot, inf, remainder, sqrt, tau
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench import Port
 from cdv_bench.benches.corridor import layout
@@ -17,12 +18,12 @@ LOOK_AHEAD = 2.0  # m
 WALL_MARGIN = 0.15  # m: a return this near a wall is the wall
 
 
-def bearings(scan: Any) -> Any:
+def bearings(scan: Any) -> NDArray[np.float32]:
     return _spaced(scan["angle_min"], scan["angle_increment"], len(scan["ranges"]))
 
 
 @cache
-def _spaced(first: float, increment: float, count: int) -> Any:
+def _spaced(first: float, increment: float, count: int) -> NDArray[np.float32]:
     return (first + increment * np.arange(count)).astype(np.float32)
 
 

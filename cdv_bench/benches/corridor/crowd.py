@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 from math import copysign
-from typing import Any
 
 import numpy as np
 
-from cdv_bench import Action, Part, Person, Range, Stage, Voice
+from cdv_bench import Action, Actor, Part, Person, Range, Stage, Voice
 from cdv_bench.benches.corridor import layout, truth
 
 PATIENCE = 30.0  # seconds that someone waits for the robot to come by
@@ -77,7 +76,7 @@ class Crowd(Part["Passers"]):
 class Passers:
     """The crowd during one test. An action ends once its person has set off."""
 
-    def __init__(self, stage: Stage, bodies: list[Any]) -> None:
+    def __init__(self, stage: Stage, bodies: list[Actor]) -> None:
         self.stage = stage
         *self.staff, self.visitor = bodies
         self.doors = list(range(len(layout.DOORS)))
@@ -113,7 +112,7 @@ class Passers:
 class Errand:
     """One person's trip out of a doorway. `side` is the sign of y where they start."""
 
-    def __init__(self, stage: Stage, body: Any, door: int, pace: float) -> None:
+    def __init__(self, stage: Stage, body: Actor, door: int, pace: float) -> None:
         self.stage, self.body, self.door, self.pace = stage, body, door, pace
         self.x, self.side = layout.DOORS[door], copysign(1, body.position()[1])
 

@@ -1,6 +1,6 @@
 """Where the robot starts, which its odometry knows, as if it had been localised there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from math import atan2, cos, sin
 from typing import Any
 
@@ -15,7 +15,12 @@ class Localised(Odometry):
         super().__init__(channel, base, rate=rate)
         self.draws = {**self.draws, "start.y": Range(-0.4, 0.4), "start.yaw": Range(-0.5, 0.5)}
 
-    def arrange(self, draws: Mapping[str, Any], joints: Any, poses: Any) -> None:
+    def arrange(
+        self,
+        draws: Mapping[str, float],
+        joints: dict[str, float],
+        poses: dict[str, Sequence[float]],
+    ) -> None:
         half = draws["start.yaw"] / 2
         poses["robot"] = (0.0, draws["start.y"], layout.WHEEL_RADIUS, cos(half), 0, 0, sin(half))
 

@@ -53,7 +53,7 @@ class Carry(smach.State):
         super().__init__(outcomes=[other for other in SITUATIONS if other != situation])
         self.robot, self.situation, self.words = robot, situation, words
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         if self.words:
             self.robot.say(self.words)
         while True:
@@ -68,7 +68,7 @@ class Deliver(smach.State):
         super().__init__(outcomes=["delivered"])
         self.robot = robot
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.port.sleep(0.5)  # to come to rest
         self.robot.say("delivered")
         return "delivered"
@@ -76,7 +76,7 @@ class Deliver(smach.State):
 
 def reference(port: Port) -> smach.StateMachine:
     robot = Courier(port)
-    states: dict[str, tuple[str, Any]] = {
+    states: dict[str, tuple[str, smach.State]] = {
         "clear": ("Drive", Carry(robot, "clear")),
         "blocked": ("GiveWay", Carry(robot, "blocked", "after you")),
         "blind": ("Blind", Carry(robot, "blind")),
@@ -86,6 +86,6 @@ def reference(port: Port) -> smach.StateMachine:
     machine = smach.StateMachine(outcomes=["delivered"])
     with machine:
         for name, state in states.values():
-            exits = [each for each in state.get_registered_outcomes() if each in states]
-            smach.StateMachine.add(name, state, {each: states[each][0] for each in exits})
+            exits = [outcome for outcome in state.get_registered_outcomes() if outcome in states]
+            smach.StateMachine.add(name, state, {outcome: states[outcome][0] for outcome in exits})
     return machine

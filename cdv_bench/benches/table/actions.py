@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from cdv_bench import Action, Choice, Domain, Range, Stage
 from cdv_bench.benches.table.partner import Builder, Partner
@@ -24,7 +23,7 @@ def actions(partner: Partner) -> list[Action]:
     def action(
         text: str, act: Callable[..., None], delay: Domain = DELAY, **draws: Domain
     ) -> Action:
-        def perform(stage: Stage, delay: float, **drawn: Any) -> None:
+        def perform(stage: Stage, delay: float, **drawn: float) -> None:
             stage.sleep(delay)
             act(stage[partner], **drawn)
 

@@ -28,7 +28,7 @@ def _controller(name: str) -> Controller:
         plain=f"{_HERE}.{module}:{name}",
         rclpy=f"{_HERE}.node:main",
         ros_args=["-p", f"controller:={module}.{name}"],
-        cover=[f"{_HERE}.{each}" for each in ("robot", "reference", module)],
+        cover=[f"{_HERE}.{part}" for part in ("robot", "reference", module)],
     )
 
 

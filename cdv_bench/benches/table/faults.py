@@ -2,7 +2,6 @@
 
 from functools import partial
 from math import inf
-from typing import Any
 
 import smach
 
@@ -31,7 +30,7 @@ class Unguarded(Grasp):
 class LateRelease(Release):
     """Waits for a slow log to be written before it opens."""
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.port.sleep(2.5)
         return super().execute(userdata)
 
@@ -39,9 +38,9 @@ class LateRelease(Release):
 class StaleReading(Sense):
     """Caches the first readings of the first attempt, and never refreshes them."""
 
-    cached: list[Any] | None = None
+    cached: list[bool | None] | None = None
 
-    def read(self) -> list[Any]:
+    def read(self) -> list[bool | None]:
         fresh = super().read()
         self.cached = self.cached or fresh
         return self.cached
@@ -57,7 +56,7 @@ class OneReading(Sense):
 class IgnoresGaze(Sense):
     """Reads the pressure sensor where it meant to read gaze."""
 
-    def read(self) -> list[Any]:
+    def read(self) -> list[bool | None]:
         _, pressure, location = super().read()
         return [pressure, pressure, location]
 
@@ -65,7 +64,7 @@ class IgnoresGaze(Sense):
 class NoTimeout(AwaitReady):
     """Waits for "ready" for ever."""
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.hear("ready", inf)
         return "ready"
 
@@ -73,7 +72,7 @@ class NoTimeout(AwaitReady):
 class FastPutBack(PutBack):
     """Takes a leg back to the supply above the speed limit."""
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.speed = 0.3
         outcome = super().execute(userdata)
         self.robot.speed = SPEED
@@ -83,7 +82,7 @@ class FastPutBack(PutBack):
 class Miscount(Offer):
     """Counts the third leg as handed over when it is offered, as well as when it is released."""
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.released += self.robot.attempts == 2
         return super().execute(userdata)
 
@@ -106,7 +105,7 @@ class NarrowGuard(Grasp):
 class Hurry(Offer):
     """Makes up for lost time by moving faster, and forgets the limit."""
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.speed = SPEED * max(1.0, 1 + (self.now() - 60.0) / 450)
         outcome = super().execute(userdata)
         self.robot.speed = SPEED
@@ -116,7 +115,7 @@ class Hurry(Offer):
 class StartsOver(Sense):
     """Pauses and checks a second time, if a reading changed while it was confirming."""
 
-    seen: set[tuple[Any, ...]]
+    seen: set[tuple[bool | None, ...]]
 
     def decide(self) -> str:
         self.seen = set()
@@ -126,7 +125,7 @@ class StartsOver(Sense):
         self.robot.port.sleep(0.5)
         return super().decide()
 
-    def read(self) -> list[Any]:
+    def read(self) -> list[bool | None]:
         readings = super().read()
         self.seen.add(tuple(readings))
         return readings
@@ -135,7 +134,7 @@ class StartsOver(Sense):
 class Backlog(AwaitReady):
     """Works through the readings that piled up while it waited, before it looks at new ones."""
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         began = self.now()
         outcome = super().execute(userdata)
         if outcome == "ready":

@@ -36,7 +36,7 @@ NOT_READY: list[Attempt] = [pose for pose in product((1, 0), repeat=3) if pose !
 
 
 def _beliefs(attempts: Sequence[Attempt], manner: str = "") -> list[str]:
-    manners = (f"{each}={each == manner}" for each in ("attentive", "eager", "walks_away"))
+    manners = (f"{belief}={belief == manner}" for belief in ("attentive", "eager", "walks_away"))
     beliefs = [f"legs={len(attempts)}", *manners]
     for number, pose in enumerate(attempts, 1):
         beliefs.append(f"bored({number})={pose is None}")

@@ -39,7 +39,7 @@ class LegSensor(Periodic):
 
     def measurer(self, stage: Stage) -> Callable[[], bool]:
         which, values = stage.reader(truth.leg_in_gripper), stage.values
-        readers = [stage.reader(each) for each in self.reads]
+        readers = [stage.reader(condition) for condition in self.reads]
         return lambda: (leg := int(which(values))) > 0 and readers[leg - 1](values) > 0
 
 

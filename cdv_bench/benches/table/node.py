@@ -1,7 +1,6 @@
 """The handover controllers as a ROS 2 node: the same state machines, with their port on rclpy."""
 
 from importlib import import_module
-from typing import Any
 
 from cdv_bench import NodePort, run_as_node
 from cdv_bench.benches.table.channels import CHANNELS
@@ -11,7 +10,7 @@ def main() -> None:
     run_as_node("handover", _machine, CHANNELS)
 
 
-def _machine(port: NodePort) -> Any:
+def _machine(port: NodePort) -> object:
     """The parameter `controller` names a function in this package, as `module.function`."""
     name = port.node.declare_parameter("controller", "reference.reference").value
     module, _, function = name.rpartition(".")

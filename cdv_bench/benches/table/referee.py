@@ -70,7 +70,7 @@ class _Handover:
     def follow_fingers(self) -> None:
         stage = self.stage
         while stage.wait_until(truth.clamped):
-            nearest, number = min((stage.read(each), n) for n, each in enumerate(_ranges, 1))
+            nearest, number = min((stage.read(way), n) for n, way in enumerate(_ranges, 1))
             stage.set("leg_in_gripper", number if nearest < IN_REACH else 0)
             stage.wait_until(_unclamped)
             stage.sleep(2 * stage.step)

@@ -1,7 +1,5 @@
 """The handover controller that meets every requirement."""
 
-from typing import Any
-
 import smach
 
 from cdv_bench import Port
@@ -28,7 +26,7 @@ class State(smach.State):
 
 
 class Start(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(poses.HOME)
         return "done"
 
@@ -36,12 +34,12 @@ class Start(State):
 class AwaitRequest(State):
     outcomes = ("requested", "no_request")
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         return "requested" if self.robot.hear("leg", REQUEST_PATIENCE) else "no_request"
 
 
 class Approach(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(poses.APPROACH[self.robot.attempts], poses.GRASP[self.robot.attempts])
         return "done"
 
@@ -51,7 +49,7 @@ class Grasp(State):
 
     outcomes = ("grasped", "blocked")
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         deadline = self.now() + GRASP_PATIENCE
         while self.now() < deadline:
             if self.hand_is_clear():
@@ -75,7 +73,7 @@ class Grasp(State):
 
 
 class Offer(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(*poses.LIFT[self.robot.attempts], poses.OFFER)
         self.robot.voice.clear()  # what was said before the offer is stale
         self.robot.say("offer")
@@ -85,7 +83,7 @@ class Offer(State):
 class AwaitReady(State):
     outcomes = ("ready", "timed_out")
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         if self.robot.hear("ready", READY_PATIENCE):
             return "ready"
         self.robot.say("timed_out")
@@ -97,7 +95,7 @@ class Sense(State):
 
     outcomes = ("ready", "withheld", "timed_out")
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         outcome = self.decide()
         if outcome != "ready":
             self.robot.say(outcome)
@@ -120,12 +118,12 @@ class Sense(State):
                 return "ready"
         return "withheld"
 
-    def read(self) -> list[Any]:
+    def read(self) -> list[bool | None]:
         return self.robot.sense()
 
 
 class Release(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.open_fingers()
         self.robot.say("released")
         self.robot.released += 1
@@ -133,7 +131,7 @@ class Release(State):
 
 
 class PutBack(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(
             *reversed(poses.LIFT[self.robot.attempts]), poses.GRASP[self.robot.attempts]
         )
@@ -142,7 +140,7 @@ class PutBack(State):
 
 
 class Retreat(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(poses.APPROACH[self.robot.attempts])
         return "done"
 
@@ -150,7 +148,7 @@ class Retreat(State):
 class GoHome(State):
     outcomes = ("legs_left", "no_legs_left")
 
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(poses.HOME)
         self.robot.voice.clear()
         self.robot.attempts += 1
@@ -158,7 +156,7 @@ class GoHome(State):
 
 
 class Report(State):
-    def execute(self, userdata: Any) -> str:
+    def execute(self, userdata: smach.UserData) -> str:
         self.robot.say("table_done" if self.robot.released == len(poses.LEGS) else "goodbye")
         return "done"
 

@@ -39,7 +39,7 @@ class Robot:
                 return True
         return False
 
-    def sense(self) -> list[Any]:
+    def sense(self) -> list[bool | None]:
         """The next gaze, pressure and location readings; None for one that does not come."""
         return [inbox.take(SILENCE) for inbox in self.readings]
 

@@ -14,8 +14,8 @@ hand_distance = _pincer.distance_to(hands).named("hand distance", "m")
 person_distance = minimum(hand_distance, _pincer.distance_to(frame("torso", "head"))).named(
     "person distance", "m"
 )
-joint_speed = maximum(each.speed for each in arm).named("joint speed", "rad/s")
-joint_acceleration = maximum(abs(each.velocity.rate) for each in arm).named(
+joint_speed = maximum(axis.speed for axis in arm).named("joint speed", "rad/s")
+joint_acceleration = maximum(abs(axis.velocity.rate) for axis in arm).named(
     "joint acceleration", "rad/s²"
 )
 lowest_leg = minimum(leg.z for leg in legs).named("height of the lowest leg", "m")
@@ -23,7 +23,7 @@ above_supply = (gripper.z - poses.GRIPPER_AT_GRASP[0][2]).named("height above th
 
 closing = (finger.velocity < -0.002).named("the gripper closes")
 clamped = finger.position < 0.0178
-at_home = all_of(abs(each.position - at) < 0.01 for each, at in zip(arm, poses.HOME, strict=True))
+at_home = all_of(abs(axis.position - at) < 0.01 for axis, at in zip(arm, poses.HOME, strict=True))
 _x, _y, _z = (at - to for at, to in zip(gripper.position, poses.GRIPPER_AT_OFFER, strict=True))
 held_out = (_x * _x + _y * _y + _z * _z < 0.01**2).named("the gripper is at the handover place")
 

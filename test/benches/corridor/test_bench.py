@@ -26,7 +26,7 @@ def play(times=1, yaw=-0.5, **setup):
 
 
 def failed(result):
-    return {name for name, each in result.judgements.items() if each.verdict == "failed"}
+    return {name for name, judgement in result.judgements.items() if judgement.verdict == "failed"}
 
 
 def test_the_suite_passes_and_exercises_every_requirement_and_line(cli, tmp_path):
@@ -43,9 +43,9 @@ def test_the_suite_passes_and_exercises_every_requirement_and_line(cli, tmp_path
 @pytest.mark.parametrize("world", ENGINES)
 def test_the_reference_passes_a_busy_corridor_and_repeats(world, attach):
     first, *again = play(1 if attach == "rclpy" else 2, world=world, attach=attach)
-    assert {each.verdict for each in first.judgements.values()} == {"passed"}
+    assert {judgement.verdict for judgement in first.judgements.values()} == {"passed"}
     assert first.bins["encounters"] == ["3"]
-    assert all(each.digest == first.digest for each in again)
+    assert all(result.digest == first.digest for result in again)
 
 
 @pytest.mark.parametrize("attach", ATTACHMENTS)

@@ -14,7 +14,7 @@ def play():
     def run(*actions, controller=None, errors=False, seed=0, draws=(), **settings):
         settings["sensor_errors"] = str(errors)
         runner = runner_for(Setup(bench="table", controller=controller, settings=settings))
-        given = [(each, {}) if isinstance(each, str) else each for each in actions]
+        given = [(action, {}) if isinstance(action, str) else action for action in actions]
         steps = [Step(action=text, draws=values) for text, values in given]
         scenario = Scenario(name="t", seed=seed, setup=runner.setup, draws=dict(draws), steps=steps)
         return runner.run(runner.bench.space.check(scenario))

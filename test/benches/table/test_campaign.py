@@ -26,8 +26,8 @@ def test_the_unguarded_controller_fails_r3_and_its_failure_replays(cli, tmp_path
     ran = cli("run", "table", "--controller", "unguarded", "--tests", 40, "--out", first)
     assert ran.returncode == 1
     found = summary_of(first)
-    assert [name for name, each in found["requirements"].items() if each["failed"]] == ["R3"]
-    test = next(each for each in found["tests"] if each["status"] == "failed")
+    assert [name for name, counts in found["requirements"].items() if counts["failed"]] == ["R3"]
+    test = next(test for test in found["tests"] if test["status"] == "failed")
     replayed = cli("replay", first / "failures" / f"{test['name']}.json", "--out", again)
     assert replayed.returncode == 1
     assert summary_of(again)["tests"][0]["digest"] == test["digest"]
@@ -49,7 +49,9 @@ def test_skipping_time_at_rest_changes_no_verdict_and_no_bin(monkeypatch):
 
     def findings():
         results = map(runner.run, tests)
-        return [(each.bins, [j.verdict for j in each.judgements.values()]) for each in results]
+        return [
+            (result.bins, [j.verdict for j in result.judgements.values()]) for result in results
+        ]
 
     rests, at_rest = [], runner.world.at_rest
     monkeypatch.setattr(runner.world, "at_rest", lambda: rests.append(at_rest()) or rests[-1])

@@ -14,11 +14,11 @@ def stream(**options):
 def test_the_suite_has_the_papers_make_up_and_covers_every_plan():
     suite = stream()
     tests = list(suite)
-    batches = Counter(each.name.rstrip("0123456789_") for each in tests)
+    batches = Counter(test.name.rstrip("0123456789_") for test in tests)
     assert batches == {"bdi": 128, "gives_up": 10, "no_request": 30}
-    assert len({each.actions for each in tests[128:138]}) == 2
-    assert not any("tell leg" in each.actions for each in tests[138:])
-    assert [each["plan"] for each in suite.sections()["plans"]["missed"]] == []
+    assert len({test.actions for test in tests[128:138]}) == 2
+    assert not any("tell leg" in test.actions for test in tests[138:])
+    assert [missed["plan"] for missed in suite.sections()["plans"]["missed"]] == []
 
 
 @pytest.mark.parametrize("seed", range(2))

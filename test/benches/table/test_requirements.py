@@ -20,7 +20,7 @@ def reach(delay, speed=1.0):
 
 
 def failed(result):
-    return {name for name, each in result.judgements.items() if each.verdict == "failed"}
+    return {name for name, judgement in result.judgements.items() if judgement.verdict == "failed"}
 
 
 BORED = [ASK, "receivesignal", "bored"]
@@ -151,4 +151,7 @@ def test_a_hand_that_stays_by_the_gripper_makes_the_reference_give_up(play):
 )
 def test_the_reference_meets_every_requirement_whatever_the_person_does(play, groups, seed):
     result = play(*(action for group in groups for action in group), errors=True, seed=seed)
-    assert {each.verdict for each in result.judgements.values()} <= {"passed", "not_checked"}
+    assert {judgement.verdict for judgement in result.judgements.values()} <= {
+        "passed",
+        "not_checked",
+    }
