@@ -39,5 +39,5 @@ def test_a_ramp_takes_over_from_one_that_is_still_running():
     ],
 )
 def test_an_action_that_cannot_be_as_declared_is_refused_at_its_line(declare, words):
-    with pytest.raises(InputError, match=rf"test_steps.py:\d+: .*{words}"):
+    with pytest.raises(InputError, match=rf"test_actions.py:\d+: .*{words}"):
         declare()

@@ -120,5 +120,5 @@ def test_a_base_without_size_is_refused():
     ],
 )
 def test_a_limit_that_upstream_would_not_take_is_refused_at_its_line(limits, cause):
-    with pytest.raises(InputError, match=rf"test_base.py:\d+: .*{cause}"):
+    with pytest.raises(InputError, match=rf"test_mobile_base.py:\d+: .*{cause}"):
         base(linear=limits)
