@@ -16,7 +16,7 @@ from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
 from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
 
-_TOUCH = 0.001  # m: the engines leave resting surfaces a little apart
+_TOUCH = 0.001  # m: a posed hand never lands exactly on a surface
 
 
 class Sampling(TypedDict, total=False):

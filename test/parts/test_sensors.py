@@ -1,6 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from rehearsal import messages, rehearse
+import rehearsal
+from rehearsal import messages
 
 from cdv_bench import (
     BadBeams,
@@ -11,6 +14,7 @@ from cdv_bench import (
     Garble,
     Latency,
     Noise,
+    Part,
     Person,
     Range,
     RangeNoise,
@@ -28,6 +32,19 @@ from cdv_bench.core.errors import InputError
 NUMBER = [Channel("s", "/s", "std_msgs/msg/Float64", "input")]
 TRUTH = [Channel("s", "/s", "std_msgs/msg/Bool", "input")]
 PERSON, hand, leg = Person("person"), frame("right_hand"), frame("leg1")
+
+
+class OpenFingers(Part):
+    """With every joint at zero, the shut fingers start inside the first leg and throw it out."""
+
+    def arrange(self, draws, joints, _):
+        joints[poses.FINGER] = poses.FINGER_OPEN
+
+    def start(self, stage):
+        pass
+
+
+rehearse = partial(rehearsal.rehearse, OpenFingers())
 
 
 def height(*faults, seed=1, seconds=3.0, others=(), **draws):

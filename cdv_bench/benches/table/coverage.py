@@ -2,16 +2,7 @@
 
 from math import inf
 
-from cdv_bench import (
-    Cross,
-    Interval,
-    Point,
-    any_of,
-    count,
-    event,
-    signal,
-    time_since,
-)
+from cdv_bench import Cross, Interval, Point, any_of, count, event, signal, time_since
 from cdv_bench.benches.table import truth
 from cdv_bench.benches.table.channels import READINGS
 

@@ -119,13 +119,11 @@ class Simulator:
         for send, *_ in self._servos:
             send(self._server.ecm, [0.0])
         self._server.run(_HALT_STEPS)
-        for freedom, handle in handles.items():
-            if freedom.joint:
-                handle.reset_position(self._server.ecm, [self._state[freedom.index]])
+        for (model, joint, index, _), handle in handles.items():
+            if joint:
+                handle.reset_position(self._server.ecm, [self._state[index]])
             else:
-                self.hold(
-                    freedom.model, self._state[freedom.index : freedom.index + 7], release=True
-                )
+                self.hold(model, self._state[index : index + 7], release=True)
 
     def _command(self, targets: Numbers) -> None:
         """DART reaches a commanded velocity in one step, as far as the effort limit allows.
