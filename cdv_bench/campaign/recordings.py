@@ -24,6 +24,7 @@ from cdv_bench.ros.bags.signal_map import Entry, read_map
 from cdv_bench.ros.bags.storage.sqlite import logs_of
 from cdv_bench.ros.bags.subject import Subject
 from cdv_bench.run.result import Error, TestResult
+from cdv_bench.run.sent_nans import SentNans
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.store.header import Header
 
@@ -77,6 +78,7 @@ class Audit:
             raise InputError("--leave-out leaves no requirement to check")
         self._judge = Judge(self._requirements, self._coverage)
         self._hearing = Hearing(doubtful_words(bench))
+        self._nans = SentNans(bench)
         self._digest = hashlib.sha256()
         subject = Subject.of(bench)
         self.listener = Listener(
@@ -115,10 +117,10 @@ class Audit:
         if lines and not error:
             error = Error(kind="absent", message="\n".join([*lines, _ADVICE]))
             return result.model_copy(update={"status": "error", "error": error})
-        return result
+        return self._nans.blame(result)
 
     def _lack(self, needs: Needs) -> str:
-        return "; ".join(
+        return self.listener.taps.mixed_frames(needs) or "; ".join(
             f"{topic} {'does not carry' if topic in self.listener.handlers else 'is absent, with'} "
             f"{', '.join(names[:_NAMES_SHOWN])}{', ...' * (len(names) > _NAMES_SHOWN)}"
             for topic, names in self.listener.absent(needs).items()
@@ -128,6 +130,7 @@ class Audit:
         self._digest.update(chunk.digest().encode())
         with blaming(self._bench.where):
             self._hearing.feed(chunk.events)
+            self._nans.feed(chunk)
             self._judge.feed(chunk)
 
 

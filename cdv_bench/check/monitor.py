@@ -98,6 +98,7 @@ class SignalMonitor(ABC):
             margin=self._final_margin(),
             failure=self.failure,
             warnings=warnings,
+            met_unknown=self._doubt is not None,
         )
 
     def _verdict(self, doubted: bool) -> Verdict:

@@ -39,6 +39,7 @@ class Judgement(BaseModel):
     warnings: list[str] = []
     covered: list[str] = []
     properties: list[Verdict] = []
+    met_unknown: bool = False  # an unknown value kept an obligation from being judged
 
 
 def combined(judgements: Sequence[Judgement]) -> Judgement:
@@ -57,4 +58,5 @@ def combined(judgements: Sequence[Judgement]) -> Judgement:
         warnings=[warning for judgement in judgements for warning in judgement.warnings],
         covered=[name for judgement in judgements for name in judgement.covered],
         properties=[judgement.verdict for judgement in judgements],
+        met_unknown=any(judgement.met_unknown for judgement in judgements),
     )

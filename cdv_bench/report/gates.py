@@ -11,6 +11,7 @@ from cdv_bench.store.header import Header
 # The others (`replay`, `shrink`, `script`...) are asked about given tests, not about the bench.
 _MUST_DECIDE = ("run", "search", "check", "monitor", "merge")
 _MOST_NAMED = 20
+_MOST_IN_VERDICT = 3  # it is one line; the table of requirements has the rest
 
 
 class Gates:
@@ -66,7 +67,7 @@ class Gates:
 
     @property
     def reservations(self) -> list[str]:
-        """What keeps a sample that found no failure from being called passed."""
+        """What keeps a campaign that found no failure from being called passed."""
         left_out = self._header.options.get("--leave-out", ())
         unexercised = sum(
             not (tally.exercised or tally.info.waived or tally.info.id in left_out)
@@ -76,8 +77,15 @@ class Gates:
             (unexercised, "requirement", "not exercised"),
             (len(self._tally.always_cut), "action", "always cut short"),
             (len(self._unheard), "event value", "never seen"),
+            (self._tally.cut_off, "test", "cut short"),
+            (self._tally.partly_read, "recording", "cut off"),
         ]
-        return [f"{counted(number, noun)} {state}" for number, noun, state in counts if number]
+        found = [f"{counted(number, noun)} {state}" for number, noun, state in counts if number]
+        doubted = [tally for tally in self._requirements if tally.reservation]
+        found += [f"{tally.info.id} {tally.reservation}" for tally in doubted[:_MOST_IN_VERDICT]]
+        if more := len(doubted[_MOST_IN_VERDICT:]):
+            found.append(f"{counted(more, 'more requirement')} in doubt")
+        return found
 
     def cautions(self) -> Iterator[str]:
         """What was left untried, where that does not decide the exit code."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cdv_bench.check.verdict import VERDICTS
-from cdv_bench.report.blocks import Block, Cell, Listing, Table
+from cdv_bench.report.blocks import Block, Cell, Listing, Table, Tone
 from cdv_bench.report.failures import kinds, told
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import RequirementTally
@@ -11,6 +11,7 @@ from cdv_bench.report.wording import counted, quantity, share, some
 
 _MOST_BINS, _MOST_CAUSES, _MOST_ORIGINS = 20, 10, 4
 _HEADINGS = ("Passed", "Failed", "Inconcl.", "Not checked")
+_TONES: dict[str, Tone] = {"failed": "bad", "inconclusive": "warn"}
 
 
 def overview(summary: Summary) -> Iterator[Block]:
@@ -42,12 +43,11 @@ def _requirements(summary: Summary) -> Table:
 def _requirement(tally: RequirementTally, origins: list[str]) -> list[str | Cell]:
     def count(verdict: str) -> Cell:
         numbers = [tally.by_origin[each, verdict] for each in origins] or [tally.counts[verdict]]
-        failed = verdict == "failed" and any(numbers)
-        return Cell("\n".join(map(str, numbers)), "bad" if failed else "")
+        return Cell("\n".join(map(str, numbers)), _TONES.get(verdict, "") if any(numbers) else "")
 
     return [
         Cell(tally.info.id, tally.tone),
-        tally.info.text,
+        f"{tally.info.text} ({tally.reservation})" if tally.reservation else tally.info.text,
         *(["\n".join(origins)] if origins else []),
         *map(count, VERDICTS),
         quantity(tally.worst_margin, tally.info.unit),

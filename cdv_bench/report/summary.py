@@ -68,7 +68,10 @@ class Summary:
 
     @property
     def verdict(self) -> str:
-        if self.exit_code == HELD and (reservations := self.gates.reservations):
+        reservations = self.gates.reservations
+        if self.unrepeated:
+            reservations.append(f"{counted(len(self.unrepeated), 'test')} differed on replay")
+        if self.exit_code == HELD and reservations:
             return f"No failure found, but {' and '.join(reservations)}"
         return _VERDICTS.get(self.exit_code, "Partial")
 

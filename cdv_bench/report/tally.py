@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cdv_bench.check.verdict import Failure, Judgement, Verdict
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.blocks import Tone
+from cdv_bench.report.wording import counted
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.store.causes import Cause, causes
 from cdv_bench.store.description import Description, PointInfo, RequirementInfo
@@ -41,6 +42,7 @@ class RequirementTally:
     worst_test: str | None = None
     covered: Counter[str] = field(default_factory=Counter)
     warnings: dict[str, str] = field(default_factory=dict)
+    passed_with_warnings: int = 0
     first_decided: int | None = None
     decided_properties: set[int] = field(default_factory=set)
 
@@ -52,6 +54,7 @@ class RequirementTally:
             self.covered.update(set(judgement.covered))
         if judgement.warnings:
             self.warnings[test] = judgement.warnings[0]
+            self.passed_with_warnings += judgement.verdict == "passed"
         margin = judgement.margin
         if margin is not None and (self.worst_margin is None or margin < self.worst_margin):
             self.worst_margin, self.worst_test = margin, test
@@ -90,8 +93,19 @@ class RequirementTally:
         return [branch for branch in self.info.branches if not self.covered[branch]]
 
     @property
+    def reservation(self) -> str:
+        """Why the tests that passed it are not the whole story, if they are not."""
+        if doubted := self.counts["inconclusive"]:
+            return f"inconclusive in {counted(doubted, 'test')}"
+        if warned := self.passed_with_warnings:  # a protocol's silence, or a message held back
+            return f"with warnings in {counted(warned, 'test')}"
+        return ""
+
+    @property
     def tone(self) -> Tone:
-        return "bad" if self.counts["failed"] else "good" if self.exercised else "warn"
+        if self.counts["failed"]:
+            return "bad"
+        return "good" if self.exercised and not self.reservation else "warn"
 
 
 @dataclass
@@ -123,7 +137,7 @@ class Tally:
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
         self.notes: list[str] = []
-        self.cut_off = 0
+        self.cut_off = self.partly_read = 0
         self._cut_actions: set[str] = set()
         self._ended_actions: set[str] = set()
         self.unheard: dict[str, str] | None = None  # in every test that has a trace

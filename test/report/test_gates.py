@@ -85,6 +85,32 @@ def test_a_sample_that_left_a_requirement_unexercised_is_not_called_passed(tmp_p
     assert reported(tmp_path / "all", [result("a")]).verdict == "Passed"
 
 
+HELD_BACK = judged("passed").model_copy(update={"warnings": ["at 1 s, go was held back"]})
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "reservation"),
+    [
+        (result("b", r2="inconclusive"), {"whole_suite": True}, "R2 inconclusive in 1 test"),
+        (result("b", judgements={"R2": HELD_BACK}), {}, "R2 with warnings in 1 test"),
+        (result("b"), {"sections": {"unrepeated": ["b"]}}, "1 test differed on replay"),
+        (result("b", cut_off=True), {}, "1 test cut short"),
+    ],
+)
+def test_a_doubt_about_one_test_reaches_the_verdict(tmp_path, other, options, reservation):
+    summary = reported(tmp_path, [result("a"), other], **options)
+    assert (summary.exit_code, summary.tone) == (0, "warn")
+    assert summary.verdict == f"No failure found, but {reservation}"
+
+
+def test_the_row_of_a_requirement_counts_its_inconclusive_tests(tmp_path):
+    summary = reported(tmp_path, [DOUBT, result("b")])
+    assert [tally.tone for tally in summary.tally.requirements.values()] == ["good", "warn"]
+    assert "inconclusive in 1 test" in next(
+        line for line in (tmp_path / "summary.md").read_text().splitlines() if "Opens in" in line
+    )
+
+
 @pytest.mark.parametrize(
     ("tests", "whole_suite", "code", "cut"),
     [
@@ -106,7 +132,8 @@ def test_a_suite_is_incomplete_if_an_action_never_ended(tmp_path, tests, whole_s
         summary = write_reports(store)
     assert (summary.exit_code, summary.tally.always_cut) == (code, cut)
     assert is_red(tmp_path) == bool(code)
-    assert (summary.verdict == "Passed") == (not cut)
+    assert ("always cut short" in summary.verdict) == (bool(cut) and not code)
+    assert summary.verdict != "Passed"
 
 
 @pytest.mark.parametrize(("tests", "whole"), [(None, True), (100, True), (101, True), (99, False)])

@@ -9,13 +9,16 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.trace import Times
 from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.finding import BagFiles, find_bags
 from cdv_bench.ros.bags.storage.compression import ZSTD_MAGIC, unzstd
-from cdv_bench.ros.bags.storage.contents import CUT_OFF, Contents
+from cdv_bench.ros.bags.storage.contents import CUT_OFF, Contents, Stream
 from cdv_bench.ros.bags.storage.files import open_file
 from cdv_bench.ros.interfaces import absolute
 
@@ -23,6 +26,8 @@ Message = tuple[int, str, Plain]  # when it was logged in nanoseconds, its topic
 
 # A shorter silence after time 0 may be a true delay, in a simulation recorded from its start.
 _CLOCK_JUMP = 10 * SECOND
+# A smaller step back in a topic's log times may be a correction of the recorder's clock.
+_RESET = SECOND
 
 
 class Bag:
@@ -38,6 +43,7 @@ class Bag:
         with ExitStack() as opened:
             self._files = {file: self._open(file, opened) for file in found.files}
             self._describe()
+            self._refuse_reset()
             if self.start == 0:
                 self._start_with_clock()
             self._closing = opened.pop_all()
@@ -47,6 +53,11 @@ class Bag:
 
     def __exit__(self, *_: object) -> None:
         self._closing.close()
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether a file ends early, so that some of what was recorded is lost."""
+        return any(contents.is_cut for contents in self._files.values())
 
     def raw(self, topics: Collection[str]) -> Iterator[Message]:
         """Those topics' messages as CDR bytes, in the order of their log times."""
@@ -99,6 +110,27 @@ class Bag:
         self.counts: Counter[str] = Counter()
         for stream in streams:
             self.counts[absolute(stream.topic)] += stream.messages
+
+    def _refuse_reset(self) -> None:
+        """Sorting by log time would shuffle what came before a reset into what came after it."""
+        latest: dict[tuple[str, str], int] = {}
+        for file, (topic, kind, *_), written in self._written():
+            times = np.insert(written, 0, latest.get((topic, kind), 0))
+            if len(falls := np.flatnonzero(np.diff(times) < -_RESET)):
+                before, after = times[falls[0] : falls[0] + 2] / SECOND
+                raise InputError(
+                    f"in {file.name}, the log time of {topic} goes back from {before:.2f} s to "
+                    f"{after:.2f} s, as on a reset. Record each run in a bag of its own",
+                    Where(self.path),
+                )
+            latest[topic, kind] = times[-1]
+
+    def _written(self) -> Iterator[tuple[Path, Stream, Times]]:
+        for file, contents in self._files.items():
+            with self._parsing(file):
+                for id, times in contents.written():
+                    if stream := contents.streams.get(id):
+                        yield file, stream, times
 
     def _start_with_clock(self) -> None:
         """A recorder on simulated time logs messages at 0 until it has heard /clock."""

@@ -16,7 +16,10 @@ MAX_BYTES = 2**20  # YAML is slow to parse, and a real map is a few lines
 
 
 class Origin(BaseModel):
-    """A number is read as `scale` times the field, and is unknown `timeout` seconds later."""
+    """A number is read as `scale` times the field, and is unknown `timeout` seconds later.
+
+    `frame_id` names the frame that a topic's poses are in, whatever their headers say.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
@@ -24,6 +27,7 @@ class Origin(BaseModel):
     field: str | None = None
     scale: Annotated[float, Field(allow_inf_nan=False)] = 1.0
     timeout: Annotated[float, Field(gt=0)] = TIMEOUT
+    frame_id: str | None = None
 
 
 class Entry(NamedTuple):

@@ -74,6 +74,15 @@ def frame_sources(name: str, field: str | None, scale: float, where: Where) -> l
     return [partial(read, *kind) for kind in kinds]
 
 
+def pose_frame_id(message: Plain, field: str | None, where: Where) -> str:
+    """The `frame_id` of the header nearest to a pose. Empty if there is none."""
+    parts = [message]
+    for key in field.split(".") if field else ():
+        parts.append(part_of(parts[-1], key, where))
+    headers = [part["header"] for part in parts if isinstance(part, Mapping) and "header" in part]
+    return str(headers[-1].get("frame_id", "")).lstrip("/") if headers else ""
+
+
 _POSE = ("pose", "transform"), ("orientation", "rotation")
 _TWIST = ("twist",), ("angular",)
 

@@ -58,6 +58,8 @@ class Taps:
         self._subject, self._needs = subject, needs
         self._moved: dict[str, Channel] = {}
         self._origins: dict[str, Origin] = {}
+        # By frame, each `frame_id` that its poses have come in, with a topic that had it.
+        self._frame_ids: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for entry in entries:
             self._map(entry)
         mapping = (tap for taps in self.by_topic.values() for tap in taps)
@@ -67,6 +69,26 @@ class Taps:
 
     def topic_of(self, name: str) -> str:
         return next(t for t, taps in self.by_topic.items() if any(name in x.names for x in taps))
+
+    def mixed_frames(self, needs: Needs) -> str:
+        """Why the poses that these needs read cannot be compared, if they cannot."""
+        frames = (probe.frame for probe in needs.probes if isinstance(probe, PoseProbe))
+        found = {id: topic for frame in frames for id, topic in self._frame_ids[frame].items()}
+        if len(found) < 2:
+            return ""
+        places = " and ".join(f"{id!r} on {topic}" for id, topic in found.items())
+        return (
+            f"its poses are in different frames, {places}; record them in one frame or, if these "
+            "coincide, give the topics one frame_id in the map"
+        )
+
+    def _note_frame_id(self, entry: Entry, read: sources.Source, message: Plain) -> Plain:
+        name, origin, where = entry
+        found = read(message)
+        given = (origin.frame_id or "").lstrip("/")
+        if found[0] and (id := given or sources.pose_frame_id(message, origin.field, where)):
+            self._frame_ids[name].setdefault(id, origin.topic)
+        return found
 
     def _add_signals(self, names: list[str]) -> None:
         for found in filter(None, map(self._subject.reading, names)):
@@ -124,7 +146,9 @@ class Taps:
             return [SignalTap([name], sources.number(*how))]
         if name in self._frames():
             wanted = (*PoseProbe(name).columns, *VelocityProbe(name).columns)
-            return [SignalTap(wanted, source) for source in sources.frame_sources(*how)]
+            pose, velocity = sources.frame_sources(*how)
+            noted = partial(self._note_frame_id, entry, pose)
+            return [SignalTap(wanted, noted), SignalTap(wanted, velocity)]
         joints = [joint for joint in self._joints() if self._matches(joint, name)]
         return [_joint_tap(joints, part, entry) for part in ("position", "velocity") if joints]
 

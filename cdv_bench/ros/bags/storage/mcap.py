@@ -15,16 +15,26 @@ from typing import BinaryIO, NamedTuple
 from unittest.mock import patch
 from zlib import crc32
 
+import numpy as np
 from rosbags.rosbag2 import storage_mcap
 
+from cdv_bench.core.trace import Times
 from cdv_bench.ros.bags.storage.compression import unpacked
-from cdv_bench.ros.bags.storage.contents import NOTHING, Contents, Row, Stream, definition
+from cdv_bench.ros.bags.storage.contents import (
+    NOTHING,
+    Contents,
+    Row,
+    Stream,
+    by_stream,
+    definition,
+)
 
 _MAGIC = b"\x89MCAP0\r\n"
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
 _RECORD = Struct("<BQ")  # opcode, length
 _MESSAGE_HEAD = Struct("<H4xQ8x")  # channel, log time
 _CHUNK_HEAD = Struct("<16xQII")  # size when unpacked, checksum, length of the compression's name
+_INDEX_HEAD = Struct("<11xI")  # after the opcode, length and channel, the bytes of its entries
 _FOOTER = Struct("<Q12x8s")  # where the summary starts, magic
 # Messages outside chunks are sorted in blocks of about a chunk's size, which keeps memory flat.
 _BLOCK_BYTES = 2**20
@@ -39,11 +49,11 @@ def open_mcap(path: Path, opened: ExitStack) -> Contents:
         return NOTHING
     file.seek(-_FOOTER.size, SEEK_END)
     summary, magic = _FOOTER.unpack(file.read())
-    indexed = _by_index(path, opened) if summary and magic == _MAGIC else None
+    indexed = _by_index(path, file, opened) if summary and magic == _MAGIC else None
     return indexed or _Scan(file, size).contents()
 
 
-def _by_index(path: Path, opened: ExitStack) -> Contents | None:
+def _by_index(path: Path, file: BinaryIO, opened: ExitStack) -> Contents | None:
     reader = storage_mcap.McapReader(path)
     # rosbags would refuse the file for one definition or QoS that it does not know.
     with patch.multiple(storage_mcap, get_msgdef=lambda _: None, get_qos=lambda _: []):
@@ -65,7 +75,16 @@ def _by_index(path: Path, opened: ExitStack) -> Contents | None:
         wanted = [connection for connection in reader.connections if connection.id in ids]
         return ((connection.id, time, raw) for connection, time, raw in reader.messages(wanted))
 
-    return Contents(streams, reader.metadata.start_time, reader.metadata.end_time - 1, read)
+    def written() -> Iterator[tuple[int, Times]]:
+        for chunk in sorted(reader.chunks, key=lambda chunk: chunk.chunk_start_offset):
+            for id, place in chunk.message_index_offsets.items():
+                file.seek(place)
+                (size,) = _INDEX_HEAD.unpack(file.read(_INDEX_HEAD.size))
+                times, offsets = np.frombuffer(file.read(size), "<i8").reshape(-1, 2).T
+                yield id, times[offsets.argsort()]
+
+    start, end = reader.metadata.start_time, reader.metadata.end_time - 1
+    return Contents(streams, start, end, read, written)
 
 
 class _Block(NamedTuple):
@@ -104,7 +123,7 @@ class _Scan:
             raise ValueError("it has messages of a topic that it does not declare")
         streams = {id: s._replace(messages=counts[id]) for id, s in self._streams.items()}
         earliest = min((block.earliest for block in self._blocks), default=0)
-        return Contents(streams, earliest, latest, self._read, self._is_cut)
+        return Contents(streams, earliest, latest, self._read, self._written, self._is_cut)
 
     def _spans(self) -> Iterator[tuple[int, int]]:
         start = end = len(_MAGIC)
@@ -136,6 +155,12 @@ class _Scan:
     def _read(self, ids: Collection[int]) -> Iterator[Row]:
         rows = merge(*(self._rows(block, ids) for block in self._blocks), key=itemgetter(1))
         return (row for row in rows if row[0] >= 0)
+
+    def _written(self) -> Iterator[tuple[int, Times]]:
+        for block in self._blocks:
+            records = self._records(block.start, block.end)
+            bodies = (body for opcode, body in records if opcode == _MESSAGE)
+            yield from by_stream([_MESSAGE_HEAD.unpack_from(body) for body in bodies])
 
     def _rows(self, block: _Block, ids: Collection[int]) -> Iterator[Row]:
         yield -1, block.earliest, b""  # so that the merge loads no block before its time

@@ -9,10 +9,19 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cdv_bench.ros.bags.storage.contents import NOTHING, Contents, Row, Stream, definition
+from cdv_bench.core.trace import Times
+from cdv_bench.ros.bags.storage.contents import (
+    NOTHING,
+    Contents,
+    Row,
+    Stream,
+    by_stream,
+    definition,
+)
 
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
+_BLOCK_ROWS = 4096  # fetched at a time, which keeps memory flat
 
 # How many messages each topic has, the first and last log times, and which rows can be read.
 _Survey = tuple[Counter[int], int, int, str]
@@ -53,7 +62,14 @@ def open_sqlite(path: Path, opened: ExitStack) -> Contents:
             [*ids],
         )
 
-    return Contents(_streams(database, counts), start, end, read, is_cut=survey is None)
+    def written() -> Iterator[tuple[int, Times]]:
+        rows = database.execute(
+            f"SELECT topic_id, timestamp FROM messages {readable} 1 ORDER BY id"
+        )
+        while block := rows.fetchmany(_BLOCK_ROWS):
+            yield from by_stream(block)
+
+    return Contents(_streams(database, counts), start, end, read, written, is_cut=survey is None)
 
 
 def _copy(path: Path, size: int, opened: ExitStack) -> Path:
