@@ -11,6 +11,7 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import Floats
+from cdv_bench.engines.plant import LAG_STEPS
 from cdv_bench.parts.commands import parameters_of
 from cdv_bench.parts.servos import CATCH_UP, Hardware, Joints, JointServo
 from cdv_bench.parts.trajectories import Rules, Trajectory, read_trajectory
@@ -134,9 +135,7 @@ class Tracker(Joints):
         servo = self.servo
         trajectory = read_trajectory(message, servo.rules, self.stage.now, self.positions)
         first, last = trajectory.times[0], trajectory.times[-1]
-        positions, velocities = self.measured, self.measured_velocities
-        if servo.from_desired_state:
-            positions, velocities = self.positions, self.velocities
+        positions, velocities = self._first_state()
         if self._wraps.any() and trajectory.given[0][0]:
             trajectory.table[0] -= self._whole_turns(trajectory.table[0, 0] - positions)
         trajectory.start_from(positions, velocities)
@@ -154,6 +153,20 @@ class Tracker(Joints):
             self.check_range(path[arrival:])
             self.check_speeds(abs(np.diff(path[arrival:], axis=0)).max(axis=0) / self.stage.step)
         return path, last
+
+    def _first_state(self) -> tuple[Floats, Floats]:
+        """The positions and velocities that a new trajectory starts from.
+
+        Upstream takes the measured ones. A joint that is behind by only our drive's own lag counts
+        as being at its command, as on a drive with none. Otherwise each trajectory of a stream
+        would give that lag up again, and a robot with a quicker drive would outrun the bench's.
+        """
+        commanded, rates = self.positions, self.velocities
+        if self.servo.from_desired_state:
+            return commanded, rates
+        measured, speeds = self.measured, self.measured_velocities
+        keeps_up = abs(commanded - measured) <= abs(speeds) * LAG_STEPS * self.stage.step
+        return np.where(keeps_up, commanded, measured), np.where(keeps_up, rates, speeds)
 
     def _check_points(self, trajectory: Trajectory, count: int) -> None:
         """The message's own points, even those that the test will not reach."""
