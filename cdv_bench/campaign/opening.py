@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.run.input_states import UNSEEN, Inputs, add_inputs, doubt
 from cdv_bench.run.inputs import changed
 from cdv_bench.run.loading import bench_inputs, load_bench
 from cdv_bench.store.description import Description, describe, describe_simulation
 from cdv_bench.store.fingerprint import changed_files, fingerprint
 from cdv_bench.store.folder import DATABASE, lock
 from cdv_bench.store.header import Header, differences
-from cdv_bench.store.input_states import UNSEEN, Inputs, add_inputs, doubt
 from cdv_bench.store.store import Store, created
 from cdv_bench.workers.jobs import Limits, Pool
 from cdv_bench.workers.pool import LocalPool, usable_cores

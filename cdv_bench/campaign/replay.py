@@ -10,12 +10,12 @@ from cdv_bench.campaign.opening import changed_inputs
 from cdv_bench.campaign.repeats import compare
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.run.input_states import doubt
 from cdv_bench.run.loading import load_bench
 from cdv_bench.run.result import TestResult
 from cdv_bench.store.fingerprint import changed_files
 from cdv_bench.store.folder import DATABASE
 from cdv_bench.store.header import Header, differences
-from cdv_bench.store.input_states import doubt
 from cdv_bench.store.sections.shrunk import shrunk_in
 from cdv_bench.store.store import Store
 

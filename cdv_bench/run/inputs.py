@@ -19,8 +19,7 @@ from greenlet import getcurrent
 from cdv_bench.attach.interpreter_state import INSTALLED, USES
 from cdv_bench.attach.patching import Patch, applied
 from cdv_bench.attach.source import Source
-from cdv_bench.store.folder import DATABASE
-from cdv_bench.store.input_states import UNSEEN, Inputs, shown
+from cdv_bench.run.input_states import DATABASE, UNSEEN, Inputs, shown
 
 _MOST_INPUTS = 20_000  # they are stored as one value, which must stay quick to write
 _STRETCHING = 20_000  # a variable may hold a password, so guessing it from its hash is made slow

@@ -25,9 +25,9 @@ from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.engines import ENGINES
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.input_states import Inputs
 from cdv_bench.run.inputs import watching
 from cdv_bench.scene.scene import load_scene
-from cdv_bench.store.input_states import Inputs
 
 
 def complete(setup: Setup) -> Setup:

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from cdv_bench.core.errors import CdvError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
+from cdv_bench.run.input_states import Inputs, add_inputs
 from cdv_bench.run.result import TestResult
 from cdv_bench.store import database
 from cdv_bench.store.description import Description
@@ -28,7 +29,6 @@ from cdv_bench.store.folder import (
     write_whole,
 )
 from cdv_bench.store.header import Header
-from cdv_bench.store.input_states import Inputs, add_inputs
 
 Model = TypeVar("Model", bound=BaseModel)
 _FAILING = "status != 'passed'"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
-from cdv_bench.store.input_states import add_inputs
+from cdv_bench.run.input_states import add_inputs
 from cdv_bench.workers.child import Child, take_or_start
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Met, Pool, Reply
 from cdv_bench.workers.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb

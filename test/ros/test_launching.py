@@ -8,7 +8,7 @@ from outcomes import eventually
 
 from cdv_bench.ros.launching import kept
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the keeper needs Linux")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the supervisor needs Linux")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "the launch is killed"])

@@ -10,9 +10,9 @@ import pytest
 from cdv_bench.campaign.campaign import result_of, scenario_key
 from cdv_bench.campaign.opening import Workers, open_campaign
 from cdv_bench.core.errors import InputError
+from cdv_bench.run.input_states import add_inputs, doubt
 from cdv_bench.run.inputs import changed, watching
 from cdv_bench.store.header import Header
-from cdv_bench.store.input_states import add_inputs, doubt
 from cdv_bench.store.store import Store, StoredTest
 from cdv_bench.workers.jobs import Lost
 

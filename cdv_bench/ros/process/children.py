@@ -17,13 +17,13 @@ _OUTPUT_BYTES = 32 * 1024
 
 
 class Children:
-    """Started under a keeper, in a session of its own so that what kills the bench spares it."""
+    """Their supervisor has a session of its own, so that what kills the bench spares it."""
 
     def __init__(self, commands: Sequence[Sequence[str]], folder: Path, env: Mapping[str, str]):
         self._output = TemporaryFile()  # noqa: SIM115
         self._report, theirs = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self._code: int | None = None
-        self._keeper = subprocess.Popen(
+        self._supervisor = subprocess.Popen(
             [sys.executable, "-IS", supervisor.__file__, str(theirs), json.dumps(commands)],
             stdin=subprocess.PIPE,
             stdout=self._output,
@@ -36,14 +36,14 @@ class Children:
         os.close(theirs)
 
     def pids(self) -> list[int]:
-        root = int(os.environ.get(LAUNCH_PID, self._keeper.pid))
+        root = int(os.environ.get(LAUNCH_PID, self._supervisor.pid))
         return [pid for pid in (root, *supervisor.descendants(root)) if pid != os.getpid()]
 
     def exit_code(self) -> int | None:
         """None while they run; then 0, or the first failure's code (negative for a signal)."""
         if self._code is None:
             with suppress(BlockingIOError):
-                self._code = int(os.read(self._report, 16) or self._keeper.wait())
+                self._code = int(os.read(self._report, 16) or self._supervisor.wait())
         return self._code
 
     def output(self) -> str:
@@ -53,8 +53,8 @@ class Children:
 
     def stop(self) -> None:
         """Return once every one of them is gone."""
-        self._keeper.communicate()
-        with suppress(ProcessLookupError):  # there are members only if the keeper was killed
-            os.killpg(self._keeper.pid, signal.SIGKILL)
+        self._supervisor.communicate()
+        with suppress(ProcessLookupError):  # there are members only if the supervisor was killed
+            os.killpg(self._supervisor.pid, signal.SIGKILL)
         os.close(self._report)
         self._output.close()

@@ -18,7 +18,7 @@ from launch_ros.actions import SetParameter, SetParametersFromFile, SetRemap
 
 
 def _on_exit(event: Any, context: Any) -> None:
-    """An orderly shutdown could outlast the test. The keeper clears the other nodes away."""
+    """An orderly shutdown could outlast the test. The supervisor clears the other nodes away."""
     if (code := event.returncode) and not context.is_shutdown:
         os._exit(code if code > 0 else 128 - code)
 

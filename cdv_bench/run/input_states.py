@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 Inputs = dict[str, str]
 
+DATABASE = "campaign.db"  # a folder that holds one holds results, which are no input
 UNSEEN = "unseen"
 _UNSTEADY = "unsteady"  # the state of an input that was met in two states
 
