@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.attach.controller import Controller
+from cdv_bench.attach.controller import Controller, KeywordTypes, check_keywords
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.signals import Signal
@@ -25,7 +25,7 @@ from cdv_bench.generate.space import Space
 from cdv_bench.generate.suite import Suite
 from cdv_bench.sim.part import Part
 
-MAX_STEPS = 1_000_000
+MAX_STEPS = 1_000_000  # a test's whole trace is held in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,14 +113,9 @@ class Bench:
         return list(dict.fromkeys([*self.assumptions, stepped, *of_parts]))
 
     def _check_kinds(self) -> None:
-        for name, (kinds, wording) in _SINGLE.items():
-            if not isinstance(getattr(self, name), kinds):
-                raise InputError(f"{name}= takes {wording}", self.where)
-        for name, kind in _KINDS.items():
+        check_keywords(self, _KEYWORDS, self.where)
+        for name, kind in _ITEMS.items():
             given = getattr(self, name)
-            wanted = dict if name in ("controllers", "draws", "words", "measures") else list
-            if not isinstance(given, Mapping if wanted is dict else list | tuple):
-                raise InputError(f"{name}= takes a {wanted.__name__}", self.where)
             for each in given.values() if isinstance(given, Mapping) else given:
                 if not isinstance(each, kind):
                     names = " or ".join(one.__name__ for one in kind)
@@ -155,15 +150,7 @@ class Bench:
                     raise unknown("point or bin", name, [*covers, *known], requirement.where)
 
 
-_SINGLE: dict[str, tuple[Any, str]] = {
-    "name": (str, "text"),
-    "world": (str | PathLike, "the path of an SDF or URDF file"),
-    "agents": (AgentModel | None, "an AgentModel"),
-    "random": (RandomSequences | None, "RandomSequences"),
-    "suite": (Suite | None, "a Suite"),
-    "until": (Signal | None, "a condition, such as now >= 8; for a fixed length give duration="),
-}
-_KINDS: dict[str, tuple[Any, ...]] = {
+_ITEMS: dict[str, tuple[Any, ...]] = {
     "channels": (Channel,),
     "controllers": (Controller,),
     "requirements": (Requirement,),
@@ -176,6 +163,16 @@ _KINDS: dict[str, tuple[Any, ...]] = {
     "words": (list, tuple, set),
     "measures": (Callable,),
     **dict.fromkeys(("signals", "events", "assumptions", "gazebo_topics"), (str,)),
+}
+_KEYWORDS: KeywordTypes = {
+    "name": (str, "text"),
+    "world": (str | PathLike, "the path of an SDF or URDF file"),
+    "agents": (AgentModel | None, "an AgentModel"),
+    "random": (RandomSequences | None, "RandomSequences"),
+    "suite": (Suite | None, "a Suite"),
+    "until": (Signal | None, "a condition, such as now >= 8; for a fixed length give duration="),
+    **dict.fromkeys(_ITEMS, (list | tuple, "a list")),
+    **dict.fromkeys(("controllers", "draws", "words", "measures"), (Mapping, "a dict")),
 }
 
 

@@ -2,37 +2,38 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.source import Source
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import Where
+from cdv_bench.core.trace import CONTROLLER
+from cdv_bench.cover.states import Machines
 from cdv_bench.sim.stage import Stage
+
+Calls = Mapping[str, Where]  # the functions that the bench's requirements name
+Arcs = Mapping[str, Sequence[tuple[int, int]]]  # by file, the jumps from one line to another
 
 
 class Attachment(ABC):
     """Built once per worker, where it raises InputError for what can be known before a test.
 
     For each test it gets `start`, `wait_ready`, `settle`, `subscribed` and `stop`, in that
-    order. The controller's tasks are spawned with `traced=True`, and an exception in one fails
-    the test; so does `stage.finish(ControllerError(...))`.
+    order. An exception in a task that the controller owns fails the test, and so does
+    `stage.finish(ControllerError(...))`. Each subclass has an entry in `kinds.ATTACHMENTS`.
 
-    `source` is the Python under test, if any is known. `in_process` says that it runs here, under
-    the bench's own tracer and clock, which makes a test repeatable. `signals` and `events` name
-    what it adds to the trace.
+    `source` is the Python under test, if known. `signals` and `events` are what it adds to a trace.
     """
 
-    in_process = True
     source: Source | None = None
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
     assumptions: Sequence[str] = ()
-    calls: Mapping[str, Where] = {}  # the functions that the bench's requirements name
 
-    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
-        self.controller = controller
-        self.channels = channels
+    def __init__(
+        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
+    ) -> None:
+        self.controller, self.channels, self.calls = controller, channels, calls
 
     @abstractmethod
     def start(self, stage: Stage) -> None:
@@ -64,10 +65,18 @@ class Attachment(ABC):
         if self.source:
             self.source.unload()
 
-    def coverage(self) -> Mapping[str, Any] | None:
+    def coverage(self) -> Arcs | None:
         """The arcs run in each file, where the controller ran in another process."""
         return None
 
-    def states(self) -> dict[str, Any]:
+    def states(self) -> Machines:
         """The smach machines that ran, where the controller ran in another process."""
         return {}
+
+
+def record_attribute(stage: Stage, name: str, value: float | str) -> None:
+    """A watched attribute's new value: text is an event, and a number is a signal."""
+    if isinstance(value, str):
+        stage.record(f"node.{name}", value, CONTROLLER)
+    else:
+        stage.set(f"node.{name}", value)

@@ -6,19 +6,22 @@ from copy import deepcopy
 from types import BuiltinMethodType
 from typing import Any
 
-from greenlet import getcurrent
-
 from cdv_bench.attach.port import Port
+from cdv_bench.attach.wall_time import Timekeeper
 from cdv_bench.core.bus import Bus, Line
-from cdv_bench.core.clock import SECOND, Task, Wakeup, nanos, refuse
+from cdv_bench.core.clock import SECOND, Task, Wakeup, in_controller, nanos, refuse
 from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 
+# Computing takes no simulated time, so a loop that never waits would hang. No real work nears it.
 MAX_CALLS_PER_INSTANT = 20_000
 
 
-class BusPort(Port):
+class BusPort(Port, Timekeeper):
+    """The owner of all of a plain controller's tasks."""
+
     def __init__(self, bus: Bus) -> None:
+        super().__init__(is_controller=True)
         self._bus = bus
         self._clock = bus.clock
         self._instant = self._calls = 0
@@ -66,9 +69,7 @@ class BusPort(Port):
 
     def spawn(self, function: Callable[[], object]) -> Task:
         """Start a task of the controller's, which is covered and blamed as its code."""
-        task = self._clock.spawn(function, CONTROLLER, traced=True)
-        task.port = self  # type: ignore[attr-defined]
-        return task
+        return self._clock.spawn(function, CONTROLLER, self)
 
     def _as_the_controller(self, callback: Callable[[Any], object]) -> Callable[[Any], None]:
         """While a callback blocks, its later messages queue up."""
@@ -83,7 +84,7 @@ class BusPort(Port):
 
         def deliver(message: Any) -> None:
             pending.append(message)
-            if getattr(getcurrent(), "traced", False):
+            if in_controller():
                 idle.notify()
             elif idle.waiting and not task.notified:
                 task.resume()

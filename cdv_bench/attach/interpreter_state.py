@@ -8,17 +8,17 @@ import sysconfig
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from functools import cache
-from importlib import import_module
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from operator import is_
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from greenlet import getcurrent
-
-from cdv_bench.attach.patching import applied
+from cdv_bench.attach.imports import load_module, loading_with
+from cdv_bench.attach.patching import Patch, applied
 from cdv_bench.attach.seeding import apart, entropy_seed, seeded
+from cdv_bench.core.clock import THE_CONTROLLER, in_controller, owned_by
 
 _ROS = find_spec("rclpy")
 INSTALLED = (
@@ -28,10 +28,9 @@ INSTALLED = (
 # The bench and the controller must see the same copy of these, wherever they are installed.
 _SHARED = {"__main__", "cdv_bench", "smach", *sys.stdlib_module_names}
 USES = "cdv_bench.uses"  # an audit event: the packages that one of the user's modules has imported
-_bootstrap: Any = import_module("importlib._bootstrap")
 
 
-class Residue:
+class InterpreterState:
     """The user's own packages are imported afresh for each test. That would be slow for installed
     libraries, so one of those is only if a test has changed its state. Native code never can be.
 
@@ -45,53 +44,48 @@ class Residue:
         self._states: dict[str, list[Any]] = {}  # by library, each after those that it imports
 
     @contextmanager
-    def removed(self) -> Iterator[None]:
+    def restored(self) -> Iterator[None]:
         """Around one test, whose entropy then follows from the scenario's seed."""
         with ExitStack() as self._undo, chdir("."), seeded(entropy_seed()):
             self._undo.callback(_restore_environment, dict(os.environ))
             self._undo.callback(sys.modules.update, _forget(_users_packages()))
             self._undo.callback(self._forget_all_used)
-            self._load = self._divert(_bootstrap, "_load_unlocked", self._load_module)
-            self._add_handler = self._divert(logging.Logger, "addHandler", self._lend_handler)
-            yield
+            with loading_with(self._load_module), applied(self._patches()):
+                yield
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
         """Around an import of the controller outside any test, which then leaves as little."""
-        with self.removed(), applied([(getcurrent(), "traced", True)]):
+        with self.restored(), owned_by(THE_CONTROLLER):
             yield
 
-    def _divert(self, owner: Any, name: str, ours: Callable[..., Any]) -> Any:
-        """Has the controller's own code call ours, until the test ends. Gives the real function."""
-        real = getattr(owner, name)
+    def _patches(self) -> list[Patch]:
+        """Loggers outlive the controller's modules, so its handlers would pile up on them."""
+        add_handler = logging.Logger.addHandler
 
-        def divert(*args: Any, **kwargs: Any) -> Any:
-            is_theirs = getattr(getcurrent(), "traced", False) and not self._in_library
-            return (ours if is_theirs else real)(*args, **kwargs)
+        def divert(logger: logging.Logger, hdlr: logging.Handler) -> None:
+            add_handler(logger, hdlr)
+            if in_controller() and not self._in_library:
+                self._undo.callback(logger.removeHandler, hdlr)
 
-        self._undo.enter_context(applied([(owner, name, divert)]))
-        return real
+        return [(logging.Logger, "addHandler", divert)]
 
-    def _lend_handler(self, logger: logging.Logger, hdlr: Any) -> None:
-        self._add_handler(logger, hdlr)
-        self._undo.callback(logger.removeHandler, hdlr)
-
-    def _load_module(self, spec: Any) -> Any:
+    def _load_module(self, spec: ModuleSpec) -> ModuleType:
+        if self._in_library:
+            return load_module(spec)
         package = _package_of(spec.name)
         outermost = getattr(sys.modules.get(package), "__spec__", None) or spec
         if spec.name in self._own or _is_the_users(outermost):
-            self._on_file(spec.origin)
-            module = self._load(spec)
-            used = _used_by(
-                [module]
-            )  # the bench may have imported them, and they then load no more
+            self._on_file(str(spec.origin))
+            module = load_module(spec)
+            used = _used_by([module])  # those that the bench has imported load no more
             sys.audit(USES, used)
             self._watch(used - self._met)
             return module
         known, self._in_library = set(sys.modules), True
         try:
             with apart(spec.name) as entropy:
-                module = self._load(spec)
+                module = load_module(spec)
         finally:
             self._in_library = False
         if _is_pure(outermost):

@@ -36,6 +36,10 @@ def find_module(name: str) -> ModuleSpec | None:
     return spec
 
 
+def missing_module(name: str) -> str:
+    return f"no module {name!r} to import; is its workspace sourced, or on PYTHONPATH?"
+
+
 def own_modules(module: str, path: Path) -> dict[str, Path]:
     top = module.partition(".")[0]
     if top == "cdv_bench":

@@ -11,18 +11,16 @@ from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from math import inf
 from typing import Any
 
-from greenlet import getcurrent
-
 from cdv_bench.attach import wall_time
-from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.attachment import Attachment, Calls
 from cdv_bench.attach.bus_port import BusPort
 from cdv_bench.attach.controller import Controller
-from cdv_bench.attach.interpreter_state import Residue
+from cdv_bench.attach.interpreter_state import InterpreterState
 from cdv_bench.attach.patching import Patch, applied
 from cdv_bench.attach.source import Source
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.clock import Wakeup, refuse
+from cdv_bench.core.clock import Wakeup, current_owner, refuse
 from cdv_bench.core.errors import ControllerError, InputError, caller
 from cdv_bench.sim.stage import Stage
 
@@ -33,19 +31,21 @@ class PlainAttachment(Attachment):
     source: Source
     assumptions = ("The controller's own computing takes no simulated time.",)
 
-    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
-        super().__init__(controller, channels)
+    def __init__(
+        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
+    ) -> None:
+        super().__init__(controller, channels, calls)
         self.source = Source(str(controller.plain), controller.where, controller.cover)
-        self._residue = Residue(self.source.modules)
+        self._state = InterpreterState(self.source.modules)
         self._closing = ExitStack()
         try:
-            with blaming(controller.where), self._residue.rehearsal():
+            with blaming(controller.where), self._state.rehearsal():
                 self._check(self.source.load())
         finally:
             self.source.unload()
 
     def start(self, stage: Stage) -> None:
-        self._closing.enter_context(self._residue.removed())
+        self._closing.enter_context(self._state.restored())
         self._closing.enter_context(applied([*wall_time.patches(), *_THREAD_PATCHES]))
         self._port = BusPort(stage.bus)
         self._port.spawn(self._run)
@@ -82,7 +82,7 @@ class PlainAttachment(Attachment):
 def _refusing_threads(start: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(start)
     def start_outside_the_controller(*args: Any) -> Any:
-        if hasattr(getcurrent(), "port"):
+        if isinstance(current_owner(), BusPort):
             cause = "a plain controller cannot start a thread, which would run outside simulated"
             refuse(ControllerError(f"{cause} time; attach it as a node, with rclpy=", caller()))
         return start(*args)
@@ -115,8 +115,8 @@ class _Waiter:
 
 def _allocate_waiter() -> Any:
     is_condition = sys._getframe(1).f_code is threading.Condition.wait.__code__
-    port = getattr(getcurrent(), "port", None)
-    return _Waiter(port) if port and is_condition else _thread.allocate_lock()
+    port = current_owner()
+    return _Waiter(port) if is_condition and isinstance(port, BusPort) else _thread.allocate_lock()
 
 
 _THREAD_PATCHES: list[Patch] = [

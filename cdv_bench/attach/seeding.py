@@ -13,12 +13,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from threading import get_ident
-from typing import Any
 
-from greenlet import getcurrent
 from numpy import random as numpy_random
 
 from cdv_bench.attach.patching import Patch, applied
+from cdv_bench.core.clock import in_controller
 
 _SEED_BYTES = 16
 _real_seed = random.Random.seed
@@ -49,7 +48,7 @@ class _Entropy:
     library: Stream | None = None
 
     def draw(self, size: int) -> bytes:
-        party = self.controller if getattr(getcurrent(), "traced", False) else self.bench
+        party = self.controller if in_controller() else self.bench
         return (self.library or party).draw(size)
 
 
@@ -100,7 +99,7 @@ def apart(library: str) -> Iterator[Stream]:
         numpy_random.set_state(states[1])
 
 
-def _diverted(owner: Any, name: str) -> Patch:
+def _diverted(owner: object, name: str) -> Patch:
     """Libraries keep what they imported during a test, so a patch must stay right after it."""
     real: Callable[..., bytes] = getattr(owner, name)
 
@@ -112,7 +111,9 @@ def _diverted(owner: Any, name: str) -> Patch:
     return owner, name, divert
 
 
-def _seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
+def _seed(
+    generator: random.Random, a: int | float | str | bytes | None = None, version: int = 2
+) -> None:
     """With no argument, the real one asks the system from C."""
     entropy = _current()
     _real_seed(generator, entropy.draw(_SEED_BYTES) if entropy and a is None else a, version)

@@ -10,13 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cdv_bench.attach.modules import (
-    compiled,
-    find_module,
-    importable,
-    modules_within,
-    own_modules,
-)
+from cdv_bench.attach import modules
 from cdv_bench.core.errors import InputError, Where, unknown
 
 
@@ -38,10 +32,10 @@ class Source(MetaPathFinder, Loader):
             if not place or not name:
                 raise InputError(f"{target!r} should be module:name or file.py:name", where)
             module, path = self._locate(place)
-            own = {} if cover else own_modules(module, path)
+            own = {} if cover else modules.own_modules(module, path)
             self.modules |= {n: file for n, file in own.items() if file != bench} | {module: path}
             self.targets.append((module, name))
-        self.code = {path: compiled(path) for path in self.modules.values()}
+        self.code = {path: modules.compiled(path) for path in self.modules.values()}
 
     @property
     def files(self) -> list[Path]:
@@ -78,15 +72,14 @@ class Source(MetaPathFinder, Loader):
         if place.endswith(".py"):
             if not (path := (self._folder / place).resolve()).is_file():
                 raise InputError(f"the controller's file {path} does not exist", self._where)
-            return importable(path), path
-        if not (spec := find_module(place)) or not spec.has_location:
-            cause = f"no module {place!r} to import; is its workspace sourced, or on PYTHONPATH?"
-            raise InputError(cause, self._where)
+            return modules.importable(path), path
+        if not (spec := modules.find_module(place)) or not spec.has_location:
+            raise InputError(modules.missing_module(place), self._where)
         return place, Path(str(spec.origin)).resolve()
 
     def _listed(self, cover: Iterable[str]) -> dict[str, Path]:
         places = (self._locate(each) for each in cover)
-        return {name: file for place in places for name, file in modules_within(*place)}
+        return {name: file for place in places for name, file in modules.modules_within(*place)}
 
 
 def _forget(name: str) -> None:

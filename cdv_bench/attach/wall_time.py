@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache, partial, wraps
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any, Protocol
-
-from greenlet import getcurrent
+from typing import Any
 
 from cdv_bench.attach.patching import Patch
-from cdv_bench.core.clock import SECOND
+from cdv_bench.core.clock import SECOND, Owner, current_owner
 
 # Neither starts at zero, since code often takes 0 to mean "long ago". The epoch is 2024-01-01.
 WALL_START = 1_704_067_200 * SECOND
@@ -27,32 +25,34 @@ _STARTS = {
 _REAL = dict(vars(time))
 
 
-class Timekeeper(Protocol):
-    """A task's `process` under rclpy, or its `port` in a plain controller."""
+class Timekeeper(Owner):
+    """An owner whose tasks tell simulated time: a simulated process, or a plain port."""
 
     def read_clock(self) -> int:
         """Nanoseconds since the test began."""
+        raise NotImplementedError
 
-    def sleep(self, seconds: float) -> None: ...
-
-
-def _nanoseconds(start: int, keeper: Timekeeper) -> int:
-    return start + keeper.read_clock()
+    def sleep(self, seconds: float) -> None:
+        raise NotImplementedError
 
 
-def _seconds(start: int, keeper: Timekeeper) -> float:
-    return _nanoseconds(start, keeper) / SECOND
+def _nanoseconds(start: int, owner: Timekeeper) -> int:
+    return start + owner.read_clock()
 
 
-def _by_id(read: Callable[[int, Timekeeper], float], keeper: Timekeeper, clock: int) -> float:
-    return read(WALL_START if clock == time.CLOCK_REALTIME else STEADY_START, keeper)
+def _seconds(start: int, owner: Timekeeper) -> float:
+    return _nanoseconds(start, owner) / SECOND
 
 
-def _sleep(keeper: Timekeeper, seconds: float) -> None:
+def _by_id(read: Callable[[int, Timekeeper], float], owner: Timekeeper, clock: int) -> float:
+    return read(WALL_START if clock == time.CLOCK_REALTIME else STEADY_START, owner)
+
+
+def _sleep(owner: Timekeeper, seconds: float) -> None:
     if seconds < 0:
         raise ValueError("sleep length must be non-negative")
     # At least a nanosecond, so that a loop on the time left ends whatever its rounding.
-    keeper.sleep(max(seconds, 1 / SECOND) if seconds else 0)
+    owner.sleep(max(seconds, 1 / SECOND) if seconds else 0)
 
 
 def _calendar(name: str, _: Timekeeper, seconds: float | None = None) -> Any:
@@ -64,9 +64,8 @@ def _diverted(real: Callable[..., Any], simulated: Callable[..., Any]) -> Callab
 
     @wraps(real)
     def divert(*args: Any) -> Any:
-        task = getcurrent()
-        keeper = getattr(task, "process", None) or getattr(task, "port", None)
-        return real(*args) if keeper is None else simulated(keeper, *args)
+        owner = current_owner()
+        return simulated(owner, *args) if isinstance(owner, Timekeeper) else real(*args)
 
     return divert
 

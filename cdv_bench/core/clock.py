@@ -1,11 +1,13 @@
 """Simulated time in integer nanoseconds, and tasks that block in it."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from heapq import heappop, heappush
 from itertools import count
 from traceback import walk_stack
+from types import FrameType
 from typing import Any, NoReturn, Protocol
 
 from greenlet import getcurrent, greenlet
@@ -13,9 +15,12 @@ from greenlet import getcurrent, greenlet
 from cdv_bench.core.errors import is_framework, is_programs_own
 
 SECOND = 1_000_000_000
-NEVER = 2**62
+NEVER = 2**62  # a time can be added to it and still fit 64 bits
 # Code that catches everything can swallow a Halt and block again, so it is thrown repeatedly.
 _HALT_ATTEMPTS = 50
+
+# [time, phase, order, callback]. It is a list so that the heap compares it quickly, in C.
+Alarm = list[Any]
 
 
 def nanos(seconds: float) -> int:
@@ -38,7 +43,7 @@ class Halt(BaseException):
 def _corner() -> None:
     """Raise Halt again in the handler that swallows it: `try: sleep() except: pass`, in a loop."""
 
-    def trace(_frame: Any, event: str, _: Any) -> Any:
+    def trace(_frame: FrameType, event: str, _: object) -> Any:
         if event == "line":
             raise Halt
         return trace
@@ -58,6 +63,40 @@ class Tracer(Protocol):
     def pause(self) -> None: ...
 
 
+class Owner:
+    """Whom a task works for. The controller's tasks are traced, and their errors fail the test."""
+
+    def __init__(self, is_controller: bool) -> None:
+        self.is_controller = is_controller
+
+    def imports_apart(self, file: str | None) -> bool:
+        """Whether a module must be loaded outside this owner's time and threads."""
+        return False
+
+
+THE_BENCH, THE_CONTROLLER = Owner(is_controller=False), Owner(is_controller=True)
+
+
+def current_owner() -> Owner:
+    """The owner of the running task. Outside any task, that is the bench."""
+    return getattr(getcurrent(), "owner", THE_BENCH)
+
+
+def in_controller() -> bool:
+    return current_owner().is_controller
+
+
+@contextmanager
+def owned_by(owner: Owner) -> Iterator[None]:
+    """Have the running code work for another owner meanwhile."""
+    running, before = vars(getcurrent()), current_owner()
+    running["owner"] = owner
+    try:
+        yield
+    finally:
+        running["owner"] = before
+
+
 class Wakeup:
     """What tasks wait on, until it is notified."""
 
@@ -75,14 +114,14 @@ class Wakeup:
 class Task(greenlet):
     """A blocking function that runs in simulated time."""
 
-    def __init__(self, clock: "Clock", function: Callable[[], object], name: str, traced: bool):
+    def __init__(self, clock: "Clock", function: Callable[[], object], name: str, owner: Owner):
         super().__init__()
         self.name = name
-        self.traced = traced
+        self.owner = owner
         self.error: BaseException | None = None  # type: ignore[assignment]
         self.ended = Wakeup()
         self.notified = False
-        self.alarm: list[Any] = []
+        self.alarm: Alarm = []
         self._clock = clock
         self._function = function
 
@@ -97,7 +136,7 @@ class Task(greenlet):
         except (Exception, SystemExit) as error:
             self.fail(error)
         except BaseException as error:
-            if not (self.traced and is_programs_own(error)):
+            if not (self.owner.is_controller and is_programs_own(error)):
                 raise
             # As it stands, whoever raised it again would take it for Ctrl-C.
             cause = f"the controller raised {type(error).__name__}, and did not catch it"
@@ -118,7 +157,7 @@ class Task(greenlet):
 
     def resume(self) -> None:
         self.parent = getcurrent()
-        tracer = self._clock.tracer if self.traced else None
+        tracer = self._clock.tracer if self.owner.is_controller else None
         if tracer is None:
             self.switch()
             return
@@ -135,7 +174,7 @@ def refuse(error: Exception) -> NoReturn:
     Outside the controller's tasks, as on a real robot, the error is simply raised.
     """
     task = getcurrent()
-    if not (isinstance(task, Task) and task.traced):
+    if not (isinstance(task, Task) and task.owner.is_controller):
         raise error
     task.fail(error)
     while True:
@@ -151,12 +190,10 @@ class Clock:
         self.tasks: list[Task] = []
         self.failed: Task | None = None
         self.halted = False
-        self._queue: list[list[Any]] = []
+        self._queue: list[Alarm] = []
         self._order = count()
 
-    def call_at(
-        self, time: int, callback: Callable[[], object], phase: Phase = Phase.ACT
-    ) -> list[Any]:
+    def call_at(self, time: int, callback: Callable[[], object], phase: Phase = Phase.ACT) -> Alarm:
         """Schedule a callback, which must not block. The result is a handle for `cancel`."""
         entry = [time if time > self.now else self.now, phase, next(self._order), callback]
         heappush(self._queue, entry)
@@ -174,13 +211,13 @@ class Clock:
         self.call_at(self.now, tick, phase)
 
     @staticmethod
-    def cancel(handle: list[Any]) -> None:
+    def cancel(handle: Alarm) -> None:
         if handle:
             handle[3] = None
 
-    def spawn(self, function: Callable[[], object], name: str, traced: bool = False) -> Task:
-        """Start a task at this instant. `traced` marks it as the controller's."""
-        task = Task(self, function, name, traced)
+    def spawn(self, function: Callable[[], object], name: str, owner: Owner = THE_BENCH) -> Task:
+        """Start a task at this instant."""
+        task = Task(self, function, name, owner)
         self.tasks.append(task)
         task.alarm = self.call_at(self.now, task.resume)
         return task

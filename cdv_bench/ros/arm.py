@@ -28,7 +28,7 @@ from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
 if TYPE_CHECKING:
-    from cdv_bench.ros.goals import ServedGoal
+    from cdv_bench.ros.peer import ServedGoal
 
 _ERROR_STRINGS = {
     SUCCESSFUL: "Goal successfully reached!",

@@ -5,6 +5,7 @@ exception in a future that nobody may ever read. Either way a part of the contro
 robot that stands still meets most safety requirements.
 """
 
+import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable
@@ -17,6 +18,16 @@ from cdv_bench.core.errors import ControllerError, is_programs_own
 
 # Seconds. A node that polls with `spin_once` is still alive if it has done so this recently.
 _SPUN_LATELY = 1.0
+
+
+def is_shutdown(error: BaseException) -> bool:
+    """An exit with status 0, or how rclpy tells a thread that its program has shut down."""
+    if isinstance(error, SystemExit):
+        return not error.code
+    kinds = {kind.__name__ for kind in type(error).__mro__}  # this process may have no rclpy
+    if "InvalidHandle" in kinds:  # Kilted's shutdown destroys the nodes
+        return not sys.modules["rclpy"].ok()
+    return not kinds.isdisjoint(("ExternalShutdownException", "ROSInterruptException"))
 
 
 class Death(NamedTuple):

@@ -1,6 +1,6 @@
 """Finding an installed message, service or action type by name, and the fields it has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -11,6 +11,7 @@ from cdv_bench.core.errors import InputError, Where, unknown
 
 Kind = Literal["msg", "srv", "action"]
 TIMES = ("builtin_interfaces/msg/Time", "builtin_interfaces/msg/Duration")
+LIST, TEXT, NUMBER, MESSAGE = "a list", "text", "a number", "a whole message"
 _NOUNS = {"msg": "message", "srv": "service", "action": "action"}
 
 
@@ -21,6 +22,22 @@ class Field(NamedTuple):
     many: bool = False
     size: int | None = None
     bound: int | None = None
+
+    @property
+    def kind(self) -> str:
+        """What its plain value is. A time or a duration is a number of seconds."""
+        if self.many:
+            return LIST
+        if isinstance(self.item, str):
+            return TEXT if self.item.endswith("string") else NUMBER
+        return NUMBER if type_name(self.item) in TIMES else MESSAGE
+
+
+def kind_of(value: object) -> str:
+    """The kind of field that a plain value would fit."""
+    if isinstance(value, str | dict):
+        return TEXT if isinstance(value, str) else MESSAGE
+    return LIST if isinstance(value, Sequence) or getattr(value, "ndim", 0) else NUMBER
 
 
 class _Standard(NamedTuple):
@@ -123,7 +140,7 @@ def field_at(cls: Any, path: str, where: Where | None = None) -> Field:
 
 
 def _member(item: Any, key: str, walked: str, where: Where | None) -> Field:
-    if isinstance(item, str) or type_name(item) in TIMES:
+    if Field(item).kind != MESSAGE:
         raise InputError(f"{walked} is a single value, with no field {key!r}", where)
     if key not in fields(item):
         raise unknown(f"field of {walked}", key, fields(item), where)
@@ -153,9 +170,8 @@ def check_signal(channel: Channel, path: str, where: Where) -> None:
     if (cls := check_channel(channel)) is None:
         return
     field = field_at(cls, f"{channel.field or ''}.{path}", where)
-    nested = not isinstance(field.item, str) and type_name(field.item) not in TIMES
-    if field.many or nested or field.item == "string":
-        parts = ["0"] if field.many else list(fields(field.item)) if nested else []
+    if field.kind != NUMBER:
+        parts = ["0"] if field.many else list(fields(field.item)) if field.kind == MESSAGE else []
         hint = f"name one of its parts: {', '.join(parts)}" if parts else "use latest() for text"
         name = f"{channel.name}.{path}".rstrip(".")
         raise InputError(f"the signal {name!r} is not a number; {hint}", where)

@@ -49,7 +49,7 @@ def _noting(raised: list[Exception], callback: Any, state: Any) -> Any:
         raise
 
 
-class Watch:
+class NodeAttributes:
     """Attributes such as `state` or `planner.goal`, each read from the first node that has it."""
 
     def __init__(self, names: Sequence[str]) -> None:

@@ -14,11 +14,10 @@ from threading import get_ident
 from types import FrameType
 from typing import Any
 
-from greenlet import getcurrent
-
 from cdv_bench.attach.interpreter_state import INSTALLED, USES
 from cdv_bench.attach.patching import Patch, applied
 from cdv_bench.attach.source import Source
+from cdv_bench.core.clock import in_controller
 from cdv_bench.run.input_states import DATABASE, UNSEEN, Inputs, shown
 
 _MOST_INPUTS = 20_000  # they are stored as one value, which must stay quick to write
@@ -28,7 +27,7 @@ _STANDARD = sysconfig.get_path("stdlib")
 _KERNEL = ("/proc/", "/sys/")
 _EMPTY_DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom", "/dev/random")
 # Our own functions that only pass on a call of the user's.
-_RELAYS = ("divert", "_load_module")
+_RELAYS = ("divert", "_divert", "load_module", "_load_module")
 # Native code can open a file without Python's knowledge. These leave the opening to Python.
 _OPEN_NOTHING = {"numpy", "scipy", "yaml", "rclpy", "tf2_py", "PyKDL", "pydantic_core"}
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork")
@@ -127,7 +126,7 @@ class Watcher:
             self._made.add(str(path))
         elif flags & os.O_ACCMODE != os.O_WRONLY:
             # The bench reads files for the user: includes as it loads, and a node's parameters.
-            for_them = self._loading or getattr(getcurrent(), "traced", False)
+            for_them = self._loading or in_controller()
             for_them &= flags & os.O_ACCMODE == os.O_RDONLY
             for_them &= path.name != "package.xml"  # a search for one package reads them all
             if (for_them and not str(path).startswith((*INSTALLED, _OURS))) or _is_theirs():

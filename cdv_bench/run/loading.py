@@ -17,8 +17,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from cdv_bench.attach.controller import ATTACHMENTS, Controller
-from cdv_bench.attach.modules import importable, imported_files
+from cdv_bench.attach.controller import FORMS, Controller
+from cdv_bench.attach.kinds import AttachmentKind, attachment_kind
+from cdv_bench.attach.modules import importable, imported_files, missing_module
 from cdv_bench.attach.source import Source
 from cdv_bench.bench import Bench
 from cdv_bench.core.blame import blaming
@@ -78,9 +79,10 @@ def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
     for flag, name in pairwise(map(str, controller.ros_args)):
         if flag == "--params-file":  # rcl reads it, unseen by Python
             yield from (Path(name), controller.folder / name)
-    if targets := controller.plain if setup.attach == "plain" else controller.rclpy:
+    kind = attachment_kind(setup.attach or controller.attachments[0])
+    if targets := controller.rclpy if kind.over_ros else controller.plain:
         yield from Source(targets, controller.where, controller.cover).files
-    if setup.attach == "process" and (command := controller.process):
+    if not kind.in_process and (command := controller.process):
         words = shlex.split(command) if isinstance(command, str) else command
         yield from (controller.folder / (shutil.which(word) or word) for word in map(str, words))
 
@@ -96,14 +98,15 @@ def _file_named(name: str) -> Path | None:
 
 def controller_of(bench: Bench, setup: Setup) -> Controller:
     """One of the bench's own, or other code in the place of its default one."""
-    if setup.attach not in (None, *ATTACHMENTS):
-        raise unknown("attachment", setup.attach, ATTACHMENTS)
+    takes_command = setup.attach is not None and not attachment_kind(setup.attach).in_process
     default = next(iter(bench.controllers.values()))
     name = setup.controller
     if name is None or name in bench.controllers:
         controller = bench.controllers[name] if name else default
-    elif ":" in name or (name and setup.attach == "process"):
-        controller = _standing_in(default, name, setup.attach or default.attachments[0])
+    elif ":" in name or (name and takes_command):
+        controller = _standing_in(
+            default, name, attachment_kind(setup.attach or default.attachments[0])
+        )
     else:
         raise unknown("controller", name, bench.controllers)
     if setup.attach not in (None, *controller.attachments):
@@ -113,10 +116,10 @@ def controller_of(bench: Bench, setup: Setup) -> Controller:
     return replace(controller, speed=setup.speed) if setup.speed else controller
 
 
-def _standing_in(default: Controller, target: str, attach: str) -> Controller:
+def _standing_in(default: Controller, target: str, kind: AttachmentKind) -> Controller:
     is_python = ":" in target and " " not in target
-    form = "rclpy" if attach == "process" and is_python else attach
-    forms: dict[str, Any] = dict.fromkeys(ATTACHMENTS) | {form: target}
+    form = kind.forms[-1 if is_python else 0]
+    forms: dict[str, Any] = dict.fromkeys(FORMS) | {form: target}
     return replace(default, cover=(), **forms)
 
 
@@ -157,8 +160,7 @@ def declared(name: str) -> Any:
 
 def _from_module(module: str, attribute: str) -> Any:
     if not find_spec(module.partition(".")[0]):
-        cause = f"no module {module!r} to import; is its workspace sourced, or on PYTHONPATH?"
-        raise InputError(f"{cause} A file is named as FILE.py:{attribute}")
+        raise InputError(f"{missing_module(module)} A file is named as FILE.py:{attribute}")
     return getattr(import_module(module), attribute)
 
 

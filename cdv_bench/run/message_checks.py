@@ -1,4 +1,4 @@
-"""Checks that messages go the way their channels do, and have the shape of their types.
+"""Checks that messages go the way their channels do, and fit their types.
 
 ROS checks a node's messages itself. A plain value that misspells a field would leave the real one
 at its default, and pass.
@@ -8,15 +8,20 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from cdv_bench.bench import Bench
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import ControllerError, InputError, caller, unknown
 from cdv_bench.parts.actions import Publish, Ramp
 from cdv_bench.parts.readings import reading
 from cdv_bench.parts.sensors import Feed
-from cdv_bench.ros.interfaces import TIMES, Field, check_channel, field_at, fields, type_name
+from cdv_bench.ros.interfaces import (
+    MESSAGE,
+    Field,
+    check_channel,
+    field_at,
+    fields,
+    kind_of,
+)
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
@@ -34,31 +39,31 @@ def check_senders(bench: Bench) -> None:
             cause = f'the controller would never hear this, as {name!r} is not its "input"'
             raise InputError(cause, sender.where)
     for action in (each for each in bench.actions if isinstance(each, Publish)):
-        shape = None if callable(action.message) else _shape(channels[action.channels[0]])
-        if shape and (misfit := next(_misfits(action.message, shape, action.channels[0]), None)):
+        field = None if callable(action.message) else _field_of(channels[action.channels[0]])
+        if field and (misfit := next(_misfits(action.message, field, action.channels[0]), None)):
             raise InputError(misfit, action.where)
 
 
-class Shapes(Part[None]):
+class MessageChecks(Part[None]):
     """Checks a plain controller's messages on the channels that are judged. Servos check theirs."""
 
     def __init__(self, bench: Bench) -> None:
         named = [*bench.judged.columns, *bench.judged.events]
         outputs = (each for each in bench.channels if each.direction == "output")
         judged = (each for each in outputs if any(reading(name, [each]) for name in named))
-        self._shapes = {each.name: shape for each in judged if (shape := _shape(each))}
+        self._fields = {each.name: field for each in judged if (field := _field_of(each))}
 
     def start(self, stage: Stage) -> None:
-        for name, shape in self._shapes.items():
-            stage.bus[name].subscribers.append(partial(_check, stage, name, shape))
+        for name, field in self._fields.items():
+            stage.bus[name].subscribers.append(partial(_check, stage, name, field))
 
 
-def _check(stage: Stage, channel: str, shape: Field, message: Any) -> None:
-    if cause := next(_misfits(message, shape, channel), None):
+def _check(stage: Stage, channel: str, field: Field, message: Any) -> None:
+    if cause := next(_misfits(message, field, channel), None):
         stage.finish(ControllerError(f"bad message: {cause}", caller()))
 
 
-def _shape(channel: Channel) -> Field | None:
+def _field_of(channel: Channel) -> Field | None:
     """Looking a type up takes 0.1 s, so the usual field is taken on trust."""
     if channel.field == "data":
         return Field("string") if channel.type.endswith("String") else None
@@ -66,23 +71,15 @@ def _shape(channel: Channel) -> Field | None:
     return field_at(cls, channel.field or "") if cls else None
 
 
-def _misfits(value: Any, shape: Field, path: str) -> Iterator[str]:
-    is_nested = not isinstance(shape.item, str) and type_name(shape.item) not in TIMES
-    single = "a dict" if is_nested else "text" if shape.item == "string" else "a number"
-    wanted = "a list" if shape.many else single
-    if _kind(value) != wanted:
-        yield f"{path} takes {wanted}, not {value!r:.60}"
-    elif shape.many:
+def _misfits(value: Any, field: Field, path: str) -> Iterator[str]:
+    is_nested = Field(field.item).kind == MESSAGE
+    if kind_of(value) != field.kind:
+        yield f"{path} takes {'a dict' if field.kind == MESSAGE else field.kind}, not {value!r:.60}"
+    elif field.many:
         for item in value if is_nested else value[:1]:
-            yield from _misfits(item, Field(shape.item), f"{path}[]")
+            yield from _misfits(item, Field(field.item), f"{path}[]")
     elif is_nested:
-        known = fields(shape.item)
+        known = fields(field.item)
         yield from (unknown(f"field of {path}", k, known).cause for k in value if k not in known)
         for name in (each for each in value if each in known):
             yield from _misfits(value[name], known[name], f"{path}.{name}")
-
-
-def _kind(value: Any) -> str:
-    if isinstance(value, str | dict):
-        return "text" if isinstance(value, str) else "a dict"
-    return "a list" if isinstance(value, list | tuple | bytes) or np.ndim(value) else "a number"

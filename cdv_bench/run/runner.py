@@ -4,12 +4,13 @@ import random
 import traceback
 from collections.abc import Sequence
 from functools import partial
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
@@ -24,7 +25,7 @@ from cdv_bench.generate.scenario import Scenario, Setup, Step
 from cdv_bench.parts.readings import Readings
 from cdv_bench.run import wiring
 from cdv_bench.run.loading import complete, controller_of, load_bench
-from cdv_bench.run.message_checks import Shapes, check_senders
+from cdv_bench.run.message_checks import MessageChecks, check_senders
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.scene.scene import load_scene
@@ -33,12 +34,6 @@ from cdv_bench.sim.stage import Rig, Stage
 
 # Seconds between looks at open deadlines. A look costs about as much as simulating this long.
 _RUN_ON_STRIDE = 0.25
-
-_ATTACHMENTS = {
-    "plain": ("cdv_bench.attach.plain", "PlainAttachment"),
-    "rclpy": ("cdv_bench.ros.lockstep.attachment", "RclpyAttachment"),
-    "process": ("cdv_bench.ros.process.attachment", "ProcessAttachment"),
-}
 
 
 class Run(NamedTuple):
@@ -53,19 +48,18 @@ class Run(NamedTuple):
 class Runner:
     """One bench with its world and controller, loaded once and used for test after test."""
 
-    measures_code = True
-
     def __init__(self, setup: Setup) -> None:
         self.setup = complete(setup)
         self.bench = bench = load_bench(self.setup)
+        self.kind = attachment_kind(self.setup.attach)
         self.attachment = self._attach()
         self.clock: Clock | None = None
         wiring.check_channels(bench)
         check_senders(bench)
         wiring.check_events(bench, [self.attachment])
-        self._words = doubtful_words(bench, self.attachment)
+        self._words = doubtful_words(bench, self.attachment.source, self.kind.in_process)
         self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
-        self._parts += [Shapes(bench)] if self.setup.attach == "plain" else []
+        self._parts += [] if self.kind.over_ros else [MessageChecks(bench)]
         self._gates = [
             each.gate
             for requirement in bench.requirements
@@ -84,8 +78,8 @@ class Runner:
     def world(self) -> World:
         return self._rig_for(()).world
 
-    def run(self, scenario: Scenario) -> TestResult:
-        return self.judge(scenario.name, self.simulate(scenario))
+    def run(self, scenario: Scenario, *, measure_code: bool = True) -> TestResult:
+        return self.judge(scenario.name, self.simulate(scenario, measure_code=measure_code))
 
     def judge(self, name: str, run: Run) -> TestResult:
         trace = run.trace
@@ -106,14 +100,16 @@ class Runner:
             unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
         )
 
-    def simulate(self, scenario: Scenario, observers: Sequence[Part[Any]] = ()) -> Run:
+    def simulate(
+        self, scenario: Scenario, observers: Sequence[Part[Any]] = (), *, measure_code: bool = True
+    ) -> Run:
         """Act a scenario out. `observers` start before the bench's own parts, and may read more."""
         random.seed(scenario.seed)
         np.random.seed(scenario.seed % 2**32)
         parts = [*observers, *self._parts]
         with blaming(self.bench.where):
             stage = Stage(self._rig_for(observers), parts, scenario.draws, self.bench.duration)
-            self.clock, stage.clock.tracer = stage.clock, self._tracer(stage)
+            self.clock, stage.clock.tracer = stage.clock, self._tracer(stage, measure_code)
             with watch_states(partial(stage.record, STATE, sender=CONTROLLER)) as states:
                 return self._act_out(stage, scenario, states)
 
@@ -138,7 +134,7 @@ class Runner:
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
             stage.release()
-        if not attachment.in_process:
+        if not self.kind.in_process:
             code, states = attachment.coverage(), attachment.states()
         cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
         return Run(trace, code, states, error, cut_off, findings)
@@ -174,7 +170,7 @@ class Runner:
         """What the controller did wrong. A fault in the bench's own code is raised instead."""
         task = stage.clock.failed
         if error := stage.error or (task and task.error):
-            theirs = isinstance(error, ControllerError) or (task and task.traced)
+            theirs = isinstance(error, ControllerError) or (task and task.owner.is_controller)
             if not theirs or isinstance(error, InputError):
                 raise error
             return _explained(error)
@@ -189,18 +185,16 @@ class Runner:
         return Error(kind="miswired", message=fault) if fault else None
 
     def _attach(self) -> Attachment:
-        module, name = _ATTACHMENTS[str(self.setup.attach)]
         try:
-            kind = getattr(import_module(module), name)
+            build: type[Attachment] = resolve_name(self.kind.implementation)
         except ModuleNotFoundError as error:
             cause = f"--attach {self.setup.attach} needs ROS 2, and {error.name} is not importable"
             raise InputError(f"{cause}; source your ROS setup, or see `cdv-bench doctor`") from None
-        attachment: Attachment = kind(controller_of(self.bench, self.setup), self.bench.channels)
-        attachment.calls = self.bench.needs.calls
-        return attachment
+        bench = self.bench
+        return build(controller_of(bench, self.setup), bench.channels, bench.needs.calls)
 
-    def _tracer(self, stage: Stage) -> Tracer | None:
-        recorder = self._recorder if self.measures_code else None
+    def _tracer(self, stage: Stage, measure_code: bool) -> Tracer | None:
+        recorder = self._recorder if measure_code else None
         if not self._calls:
             return recorder
         on_call = partial(stage.record, CALL, sender=CONTROLLER)

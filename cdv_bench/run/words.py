@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import CodeType
-from typing import Any
 
-from cdv_bench.attach.attachment import Attachment
 from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.source import Source
 from cdv_bench.bench import Bench
@@ -22,16 +20,27 @@ from cdv_bench.core.spelling import is_slip
 from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, STATE, Event
 from cdv_bench.cover.labels import state_labels
 from cdv_bench.cover.states import Machines
-from cdv_bench.ros.interfaces import TIMES, Field, check_channel, field_at, type_name, type_words
+from cdv_bench.ros.interfaces import (
+    LIST,
+    MESSAGE,
+    NUMBER,
+    TEXT,
+    check_channel,
+    field_at,
+    kind_of,
+    type_words,
+)
 
 Mentions = Mapping[Mention, Where]
 
-_TEXTS_KEPT = 200
+_TEXTS_KEPT = 200  # enough to find what a slip meant, and a bound on text that never repeats
 
 
-def doubtful_words(bench: Bench, attachment: Attachment | None = None) -> Mentions:
+def doubtful_words(
+    bench: Bench, source: Source | None = None, in_process: bool = False
+) -> Mentions:
     """Refuse what can never come, and give what a verdict rests on that only a test can show."""
-    vocabulary = _Vocabulary(bench, attachment)
+    vocabulary = _Vocabulary(bench, source, in_process)
     sure = {each for each, where in bench.judged.mentions.items() if vocabulary.knows(each, where)}
     needs = [each.needs for each in bench.requirements if not each.waived]
     needs += [each.needs_to_fail for each in bench.coverage]
@@ -39,10 +48,9 @@ def doubtful_words(bench: Bench, attachment: Attachment | None = None) -> Mentio
 
 
 class _Vocabulary:
-    def __init__(self, bench: Bench, attachment: Attachment | None) -> None:
-        self._bench, self._attachment = bench, attachment
+    def __init__(self, bench: Bench, source: Source | None, in_process: bool) -> None:
+        self._bench, self._traced = bench, source if in_process else None
         self._channels = {each.name: each for each in bench.channels}
-        source = attachment and attachment.source
         self._spelt = {*texts_in(source.code.values())} if source else set()
 
     def knows(self, mention: Mention, where: Where) -> bool:
@@ -81,8 +89,7 @@ class _Vocabulary:
 
     @cached_property
     def _own_states(self) -> set[str] | None:
-        source = self._attachment and self._attachment.in_process and self._attachment.source
-        return state_labels(source.modules) if source else None
+        return state_labels(self._traced.modules) if self._traced else None
 
 
 def _labels_of(controller: Controller) -> set[str] | None:
@@ -94,7 +101,7 @@ def _labels_of(controller: Controller) -> set[str] | None:
     return state_labels(source.modules) if source else None
 
 
-def texts_in(constants: Iterable[Any]) -> Iterator[str]:
+def texts_in(constants: Iterable[object]) -> Iterator[str]:
     """The string literals of compiled code."""
     for each in constants:
         if isinstance(each, CodeType | tuple | frozenset):
@@ -103,7 +110,7 @@ def texts_in(constants: Iterable[Any]) -> Iterator[str]:
             yield each
 
 
-def _is_text(wanted: Any) -> bool:
+def _is_text(wanted: object) -> bool:
     words = wanted if isinstance(wanted, tuple) else (wanted,)
     return all(isinstance(word, str) for word in words) and bool(wanted)
 
@@ -112,16 +119,13 @@ def _fits_type(mention: Mention, channel: Channel, where: Where) -> bool:
     """False if the channel's type is not installed. A field or value that it lacks is an error."""
     path = ".".join(filter(None, [channel.field, mention.path]))
     # Looking a type up without ROS takes 0.1 s, so the usual one is taken on trust.
-    if (
-        type_words(channel.type)[-1] == "String"
-        and path == "data"
-        and isinstance(mention.wanted, str)
-    ):
+    is_string = type_words(channel.type)[-1] == "String" and path == "data"
+    if is_string and isinstance(mention.wanted, str):
         return True
     if (cls := check_channel(channel)) is None:
         return False
-    held = _kind_held(field_at(cls, path, where))
-    if mention.wanted is not None and held != _kind_of(mention.wanted):
+    held = field_at(cls, path, where).kind
+    if mention.wanted is not None and held != kind_of(mention.wanted):
         subject = mention._replace(wanted=None)
         cause = f"{subject} is {held}, so it is never {mention.wanted!r}; {_ADVICE[held]}"
         raise InputError(cause, where)
@@ -129,25 +133,11 @@ def _fits_type(mention: Mention, channel: Channel, where: Where) -> bool:
 
 
 _ADVICE = {
-    "a list": "give a list, or a predicate",
-    "a whole message": "give a dict of some of its fields, or the Channel a field=",
-    "text": "give text, or a set of texts to choose from",
-    "a number": "give a number or a Boolean, or a set of them to choose from",
+    LIST: "give a list, or a predicate",
+    MESSAGE: "give a dict of some of its fields, or the Channel a field=",
+    TEXT: "give text, or a set of texts to choose from",
+    NUMBER: "give a number or a Boolean, or a set of them to choose from",
 }
-
-
-def _kind_held(field: Field) -> str:
-    if field.many:
-        return "a list"
-    if isinstance(field.item, str):
-        return "text" if field.item.endswith("string") else "a number"
-    return "a number" if type_name(field.item) in TIMES else "a whole message"
-
-
-def _kind_of(wanted: Any) -> str:
-    if isinstance(wanted, tuple):
-        return "a list"
-    return "text" if isinstance(wanted, str) else "a number"
 
 
 class Hearing:

@@ -3,7 +3,7 @@ import sys
 import pytest
 from hypothesis import given, strategies as st
 
-from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Wakeup, nanos
+from cdv_bench.core.clock import NEVER, SECOND, THE_CONTROLLER, Clock, Phase, Wakeup, nanos
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.sampled_from(Phase))))
@@ -76,7 +76,7 @@ def test_the_tracer_is_on_only_inside_the_controllers_tasks():
 
     tracer, seen = Tracer(), {}
     clock = Clock(tracer)
-    clock.spawn(lambda: seen.update(controller=tracer.on), "controller", traced=True)
+    clock.spawn(lambda: seen.update(controller=tracer.on), "controller", owner=THE_CONTROLLER)
     clock.spawn(lambda: seen.update(bench=tracer.on), "bench")
     clock.run_before(NEVER)
     assert seen == {"controller": True, "bench": False}

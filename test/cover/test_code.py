@@ -5,7 +5,7 @@ from textwrap import dedent
 import coverage
 import pytest
 
-from cdv_bench.core.clock import Clock
+from cdv_bench.core.clock import Clock, Owner
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
@@ -59,7 +59,7 @@ def call_main(code, sleep, fast):
 def run(code, tracer, *speeds, traced=True, until=1000):
     clock = Clock(tracer)
     for fast in speeds:
-        clock.spawn(lambda fast=fast: call_main(code, clock.sleep, fast), "main", traced)
+        clock.spawn(lambda fast=fast: call_main(code, clock.sleep, fast), "main", Owner(traced))
     clock.run_before(until)
     clock.halt()
 

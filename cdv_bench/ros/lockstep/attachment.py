@@ -8,9 +8,9 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock as ClockMessage
 
-from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.attachment import Attachment, Calls, record_attribute
 from cdv_bench.attach.controller import Controller
-from cdv_bench.attach.interpreter_state import Residue
+from cdv_bench.attach.interpreter_state import InterpreterState
 from cdv_bench.attach.source import Source
 from cdv_bench.core.bus import Line
 from cdv_bench.core.channel import Channel, Qos
@@ -25,7 +25,7 @@ from cdv_bench.ros.lockstep.process import current, running
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import channel_decoder, channel_encoder, encoder
 from cdv_bench.ros.parts import DISCOVERY
-from cdv_bench.ros.programs import Watch
+from cdv_bench.ros.programs import NodeAttributes
 from cdv_bench.ros.qos import profile
 from cdv_bench.sim.stage import Stage
 
@@ -105,11 +105,13 @@ class RclpyAttachment(Attachment):
         "as they are created, unless a latency, a fault or a discovery delay is listed here.",
     )
 
-    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
-        super().__init__(controller, channels)
+    def __init__(
+        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
+    ) -> None:
+        super().__init__(controller, channels, calls)
         self.source = Source(controller.rclpy or (), controller.where, controller.cover)
-        self.signals = self.events = [f"node.{name}" for name in controller.watch]
-        self._residue = Residue(self.source.modules, lambda file: running().files.add(file))
+        self.signals = self.events = controller.watched
+        self._state = InterpreterState(self.source.modules, lambda file: running().files.add(file))
         self._topics = [Topic(channel) for channel in channels]
         self._arguments = ros_arguments(controller)
         check_arguments([CONTROLLER, *self._arguments], controller.where)
@@ -123,7 +125,7 @@ class RclpyAttachment(Attachment):
         simulation = self._simulation = Simulation(stage.clock)
         self._closing = ExitStack()
         self._closing.enter_context(simulation)
-        self._closing.enter_context(self._residue.removed())
+        self._closing.enter_context(self._state.restored())
         self._closing.callback(simulation.halt)
         simulation.graph.on_demand["/clock"] = partial(_serve_clock, stage, simulation.graph)
         simulation.graph.discovery = nanos(stage.draws.get(DISCOVERY, 0.0))
@@ -131,7 +133,7 @@ class RclpyAttachment(Attachment):
         self._matched: set[str] = set()
         for topic in self._topics:
             simulation.graph.add(topic.connect(stage, self._matched))
-        self._watch = Watch(self.controller.watch)
+        self._attributes = NodeAttributes(self.controller.watch)
         if self.controller.watch:
             simulation.host.on_wait = partial(self._record_changes, stage)
         for index in range(len(self.source.targets)):
@@ -154,7 +156,7 @@ class RclpyAttachment(Attachment):
 
     def subscribed(self) -> Collection[str]:
         for name in self.controller.watch:
-            if name not in self._watch.seen and (nodes := self._simulation.nodes):
+            if name not in self._attributes.seen and (nodes := self._simulation.nodes):
                 known = {each for node in nodes for each in vars(node) if not each.startswith("_")}
                 raise unknown("node attribute", name, known, self.controller.where)
         return self._matched
@@ -178,8 +180,5 @@ class RclpyAttachment(Attachment):
         super().stop(stage)
 
     def _record_changes(self, stage: Stage) -> None:
-        for name, value in self._watch.changes(self._simulation.nodes):
-            if isinstance(value, str):
-                stage.record(f"node.{name}", value, CONTROLLER)
-            else:
-                stage.set(f"node.{name}", value)
+        for name, value in self._attributes.changes(self._simulation.nodes):
+            record_attribute(stage, name, value)

@@ -6,15 +6,17 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import count
 from math import ceil
+from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
 from greenlet import getcurrent
 
 from cdv_bench.attach.patching import Patch
+from cdv_bench.attach.wall_time import Timekeeper
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
 from cdv_bench.core.errors import ControllerError, Where
-from cdv_bench.ros.escapes import Escapes
+from cdv_bench.ros.escapes import Escapes, is_shutdown
 
 # Computing takes no simulated time, so a loop that only polls would stop the clock. Each poll is
 # charged a cost in nanoseconds, and a process that owes a whole slice at one instant sleeps it off.
@@ -25,12 +27,12 @@ SLICE = 1_000_000
 
 def current() -> "Process | None":
     """The simulated process that is running, or None in any other task or real thread."""
-    return getattr(getcurrent(), "process", None)
+    owner = getattr(getcurrent(), "owner", None)  # not current_owner(), as this is called most
+    return owner if type(owner) is Process else None
 
 
 def current_escapes() -> Escapes | None:
-    process = getattr(getcurrent(), "process", None)
-    return process.escapes if process else None
+    return process.escapes if (process := current()) else None
 
 
 def running() -> "Process":
@@ -88,20 +90,22 @@ class Host:
         self.running = process
 
 
-class Process:
+class Process(Timekeeper):
     """`files` are its own code, which is blamed for what it cannot do."""
 
-    def __init__(self, host: Host, globals: list[Any], files: Sequence[Any], traced: bool) -> None:
+    def __init__(
+        self, host: Host, globals: list[object], files: Sequence[str | Path], traced: bool
+    ) -> None:
+        super().__init__(is_controller=traced)
         self.clock = host.clock
         self.globals = globals
         self.files = set(map(str, files))
         self.exited = False
         self.serials = count()
         self.on_exit: list[Callable[[], None]] = []
-        self.is_benign: Callable[[BaseException], bool] = lambda error: False
-        self.escapes = Escapes(lambda: self.clock.now / SECOND, lambda e: self.is_benign(e))
+        self._is_benign = is_shutdown if traced else lambda _: False
+        self.escapes = Escapes(lambda: self.clock.now / SECOND, self._is_benign)
         self._host = host
-        self._traced = traced
         self._holding = 0
         self._debt = 0
         self._debt_time = -1
@@ -109,16 +113,14 @@ class Process:
     def spawn(self, function: Callable[[], object], name: str, daemon: bool = False) -> Task:
         """Start a thread. The process exits when only daemons are left, and they stop with it."""
         self._holding += not daemon
-        task = self.clock.spawn(lambda: self._run(function, daemon), name, self._traced)
-        task.process = self  # type: ignore[attr-defined]
-        return task
+        return self.clock.spawn(lambda: self._run(function, daemon), name, self)
 
     def _run(self, function: Callable[[], object], daemon: bool) -> None:
         self._resumed()
         try:
             function()
         except (Exception, SystemExit) as error:
-            if not self.is_benign(error):
+            if not self._is_benign(error):
                 raise
         if self._host.on_wait:
             self._host.on_wait()
@@ -194,6 +196,9 @@ class Process:
         foreign = (place for place in stack if _is_foreign(place[0]))
         frame, line = next(own, None) or next(foreign, (None, None))
         return Where(frame.f_code.co_filename, line) if frame else None
+
+    def imports_apart(self, file: str | None) -> bool:
+        return file not in self.files
 
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename in self.files

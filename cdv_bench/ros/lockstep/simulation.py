@@ -10,8 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import rclpy
-from rclpy.exceptions import InvalidHandle, ROSInterruptException
-from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.impl.logging_severity import LoggingSeverity
 
@@ -30,7 +29,6 @@ LOGS_KEPT = 10_000
 _PRIVATE = [(rclpy.utilities, "g_default_context"), (rclpy, "__executor"), (sys, "argv")]
 _set_logger_level = _rclpy.rclpy_logging_set_logger_level
 _get_logger_level = _rclpy.rclpy_logging_get_logger_level
-_SHUTDOWNS = (ExternalShutdownException, ROSInterruptException)
 
 
 class Log(NamedTuple):
@@ -103,7 +101,6 @@ class Simulation:
         # Simulated time needs no argument here, and a program's own parser may take none.
         argv = [CONTROLLER, *(arguments if arguments != command_line() else ())]
         process = Process(self.host, [None, None, argv], files, traced=True)
-        process.is_benign = self._is_benign
         self._set_log_levels(arguments)
         self.mains.append(process.spawn(lambda: run_target(load()), CONTROLLER))
         return process
@@ -125,14 +122,6 @@ class Simulation:
         executor.add_node(node)
         Process(self.host, [None, None, [BENCH]], (), traced=False).spawn(executor.spin, BENCH)
         return Peer(node, self.clock)
-
-    def _is_benign(self, error: BaseException) -> bool:
-        """An exit with status 0, or how rclpy tells a thread that its program has shut down."""
-        if isinstance(error, SystemExit):
-            return not error.code
-        return isinstance(error, _SHUTDOWNS) or (
-            isinstance(error, InvalidHandle) and not rclpy.ok()
-        )
 
     def _log(self, severity: int, logger: str, text: str, *_: Any) -> None:
         if not self.clock.halted:

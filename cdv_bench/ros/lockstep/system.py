@@ -1,4 +1,4 @@
-"""A simulated process's operating system: imports, an exit, and a refusal of the rest."""
+"""A simulated process's operating system: an exit, and a refusal of the rest."""
 
 import _thread
 import atexit
@@ -9,19 +9,14 @@ import selectors
 import signal
 import socket
 import subprocess
-from importlib import import_module
-from typing import Any
 
-from greenlet import getcurrent
-
+from cdv_bench.attach.imports import IMPORT_HOOK
 from cdv_bench.attach.patching import Patch
-from cdv_bench.attach.seeding import apart
 from cdv_bench.core.errors import ControllerError
 from cdv_bench.ros.lockstep.process import Process, diverted
 
-_bootstrap: Any = import_module("importlib._bootstrap")
-_real_load = _bootstrap._load_unlocked
-_REFUSED: list[tuple[Any, str, str]] = [
+# Each would wait in real time, or reach outside the test: owner, names, and what to call it.
+_REFUSED: list[tuple[object, str, str]] = [
     (socket.socket, "connect connect_ex accept sendto recv recv_into recvfrom", "a socket"),
     (socket, "getaddrinfo gethostbyname", "a network look-up"),
     (select, "select poll", "waiting on a file, socket or device"),
@@ -38,21 +33,8 @@ _REFUSED: list[tuple[Any, str, str]] = [
 ]
 
 
-def _refused(owner: Any, name: str, what: str) -> Patch:
+def _refused(owner: object, name: str, what: str) -> Patch:
     return diverted(owner, name, lambda process, *args, **kwargs: process.refuse(what))
-
-
-def _load_module(process: Process, spec: Any) -> Any:
-    """A library is imported by one test only, so doing that must leave no mark on the test."""
-    if spec.origin in process.files:
-        return _real_load(spec)
-    task: Any = getcurrent()
-    task.process = None
-    try:
-        with apart(spec.name):
-            return _real_load(spec)
-    finally:
-        task.process = process
 
 
 def _exit(process: Process, status: int) -> None:
@@ -66,7 +48,7 @@ def _exit(process: Process, status: int) -> None:
 def patches() -> list[Patch]:
     return [
         *(_refused(owner, name, what) for owner, names, what in _REFUSED for name in names.split()),
-        diverted(_bootstrap, "_load_unlocked", _load_module),
+        IMPORT_HOOK,
         # The worker's signals and exit are not the controller's to take.
         diverted(signal, "signal", lambda _, number, handler: signal.getsignal(number)),
         diverted(signal, "pause", Process.wait),

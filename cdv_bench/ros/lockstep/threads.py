@@ -54,7 +54,7 @@ class Lock:
 
 
 def _number(task: Any) -> int:
-    return task.process.clock.tasks.index(task) + 1
+    return task.owner.clock.tasks.index(task) + 1
 
 
 def _get_ident(_: Process) -> int:
@@ -109,7 +109,7 @@ def _simulated_is_alive(thread: Any) -> bool:
 
 def _enumerate(process: Process) -> list[threading.Thread]:
     tasks: list[Any] = [each for each in process.clock.tasks if hasattr(each, "thread")]
-    alive = (each.thread for each in tasks if each.process is process and not each.dead)
+    alive = (each.thread for each in tasks if each.owner is process and not each.dead)
     return [threading.main_thread(), *alive]
 
 

@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
-from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.attachment import Arcs, Attachment, Calls
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError
@@ -13,23 +12,25 @@ from cdv_bench.cover.states import Machines
 from cdv_bench.ros.interfaces import channel_type
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.process.commands import program_of
-from cdv_bench.ros.process.reports import Insight
+from cdv_bench.ros.process.reports import Reports
 from cdv_bench.ros.process.session import Session
 from cdv_bench.sim.stage import Stage
 
 
 class ProcessAttachment(Attachment):
-    in_process = False
+    """Starts the controller's programs afresh for each test."""
 
-    def __init__(self, controller: Controller, channels: Sequence[Channel]) -> None:
-        super().__init__(controller, channels)
+    def __init__(
+        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
+    ) -> None:
+        super().__init__(controller, channels, calls)
         if sys.platform != "linux":
             raise InputError("--attach process needs Linux")
         for channel in channels:
             channel_type(channel)
         self._commands, self.source = program_of(controller)
         self._session: Session | None = None
-        self.signals = self.events = [f"node.{name}" for name in controller.watch]
+        self.signals = self.events = controller.watched
         self.assumptions = (
             f"The controller runs over real DDS at up to {controller.speed:g}× real time, so a "
             "test is not repeatable bit for bit: its digest and timing differ from run to run.",
@@ -39,13 +40,13 @@ class ProcessAttachment(Attachment):
         isolate()
 
     def start(self, stage: Stage) -> None:
-        if not self._commands and hasattr(self, "_insight"):
+        if not self._commands and hasattr(self, "_reports"):
             raise InputError("nodes that a launch test has started can serve only one test")
         code = self.source.code if self.source else {}
         calls = resolve_calls(self.calls, code.values())
-        self._insight = Insight(sorted(code), calls, self.controller.watch)
+        self._reports = Reports(sorted(code), calls, self.controller.watch)
         self._session = Session(
-            stage, self.controller, self.channels, self._commands, self._insight
+            stage, self.controller, self.channels, self._commands, self._reports
         )
 
     def wait_ready(self, stage: Stage) -> None:
@@ -70,8 +71,8 @@ class ProcessAttachment(Attachment):
             if session:
                 session.stop()
 
-    def coverage(self) -> Mapping[str, Any] | None:
-        return self._insight.arcs
+    def coverage(self) -> Arcs | None:
+        return self._reports.arcs
 
     def states(self) -> Machines:
-        return self._insight.machines
+        return self._reports.machines

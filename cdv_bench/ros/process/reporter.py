@@ -34,14 +34,8 @@ _SHUT_DOWN = re.compile("context is (not |in)valid|rcl_shutdown already called")
 
 def _is_shutdown(error: BaseException) -> bool:
     """rclpy shuts down from a thread of its own, so any call into rcl may be the one to notice."""
-    kind = type(error).__name__  # by name, since this process may have no rclpy
-    if kind == "RCLError":
-        return bool(_SHUT_DOWN.search(str(error)))
-    if kind == "InvalidHandle":  # Kilted's shutdown destroys the nodes
-        return not sys.modules["rclpy"].ok()
-    if isinstance(error, SystemExit):
-        return not error.code
-    return kind in ("ExternalShutdownException", "ROSInterruptException")
+    is_overtaken = type(error).__name__ == "RCLError" and _SHUT_DOWN.search(str(error))
+    return bool(is_overtaken) or escapes.is_shutdown(error)
 
 
 class _Functions(dict[tuple[str, str], list[str]]):
@@ -51,7 +45,7 @@ class _Functions(dict[tuple[str, str], list[str]]):
         return super().get((_real_path(place[0]), place[1]))
 
 
-class Informant:
+class Reporter:
     def __init__(self, address: str, files: list[str], calls: list[Any], watch: list[str]):
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.connect(f"\0{address}")
@@ -59,8 +53,8 @@ class Informant:
         self._files = files
         self._pid, self._has_concluded = os.getpid(), False
         self._escapes = escapes.Escapes(time.monotonic, _is_shutdown)
-        self._look = self._watcher(watch) if watch else None
         self._patches = ExitStack()
+        self._look = self._watcher(watch) if watch else None
         self._machines = self._patches.enter_context(watch_states(partial(self._send, STATE)))
         self._coverage = Coverage(data_file=None, branch=True, include=files, config_file=False)
         self._coverage.set_option("run:disable_warnings", ["no-data-collected"])
@@ -78,11 +72,8 @@ class Informant:
             self._coverage.start()
 
     def _death_watches(self) -> list[Patch]:
-        start_thread, make_refusal, leave = (
-            threading.Thread.start,
-            ControllerError.__init__,
-            os._exit,
-        )
+        start_thread, leave = threading.Thread.start, os._exit
+        make_refusal = ControllerError.__init__
 
         def start(thread: Any) -> None:
             """Not `threading.excepthook`, which a program may replace with its own logging."""
@@ -135,15 +126,16 @@ class Informant:
     def _watcher(self, names: list[str]) -> Any:
         from rclpy.node import Node
 
-        from cdv_bench.ros.programs import Watch
+        from cdv_bench.ros.programs import NodeAttributes
 
-        nodes, watch, create = [], Watch(names), Node.__init__
+        nodes, watch, create = [], NodeAttributes(names), Node.__init__
 
         def note(node: Any, *args: Any, **kwargs: Any) -> None:
             create(node, *args, **kwargs)
             nodes.append(node)
 
-        Node.__init__ = note  # type: ignore[method-assign,assignment]
+        # rclpy keeps no list of a process's nodes.
+        self._patches.enter_context(applied([(Node, "__init__", note)]))
         return lambda: watch.changes(nodes)
 
     def _serve(self) -> None:
@@ -174,6 +166,6 @@ class Informant:
             self._socket.sendall(line.encode(), socket.MSG_NOSIGNAL)
 
 
-def inform() -> None:
+def start_reporter() -> None:
     with suppress(ConnectionError):  # the test is already over
-        Informant(**json.loads(os.environ[BRIEF])).start()
+        Reporter(**json.loads(os.environ[BRIEF])).start()

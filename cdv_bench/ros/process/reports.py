@@ -1,4 +1,4 @@
-"""The bench's end of what the informants say: states, calls, node attributes and coverage."""
+"""The bench's end of what the reporters say: states, calls, node attributes and coverage."""
 
 import json
 import os
@@ -12,15 +12,15 @@ from typing import Any
 
 from cdv_bench.cover.states import MachineCoverage, Machines, merge_machines
 
-BRIEF = "CDV_INFORMANT"
+BRIEF = "CDV_REPORTER"
 FINDINGS, WATCHED, CRASHED = "findings", "watched", "crashed"
 LOOK = b"?"
-_PATIENCE = 8.0
+_PATIENCE = 8.0  # seconds for a process to hand over its coverage, even on a crowded machine
 
 Report = tuple[int, str, Any]  # wall time in nanoseconds, kind and value
 
 
-class Insight:
+class Reports:
     """`arcs` stays None unless some Python process ran one of the files."""
 
     def __init__(
@@ -50,53 +50,53 @@ class Insight:
         return bool(wanted) and not (self._unread or self.departures)
 
     def environment(self) -> dict[str, str]:
-        """What makes a Python process start an informant."""
+        """What makes a Python process start a reporter."""
         paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
         return {BRIEF: json.dumps(self._brief), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
     def take(self) -> list[Report]:
         """What has been reported since the last call."""
-        for informant in self._unread if self._brief["watch"] else ():
+        for reporter in self._unread if self._brief["watch"] else ():
             with suppress(OSError):
-                informant.send(LOOK, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+                reporter.send(LOOK, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
         return [report for ready in self._ready() for report in self._read(ready)]
 
     def conclude(self) -> list[Report]:
-        """Have every informant hand over its coverage, and give their last reports."""
+        """Have every reporter hand over its coverage, and give their last reports."""
         if self._server.fileno() < 0:
             return []
         reports = self.take()
-        for informant in self._unread:
-            informant.shutdown(socket.SHUT_WR)
+        for reporter in self._unread:
+            reporter.shutdown(socket.SHUT_WR)
         self._server.close()
         while self._unread and (ready := select.select([*self._unread], [], [], _PATIENCE)[0]):
             reports += self._read(ready[0])
-        for informant in self._unread:
-            informant.close()
+        for reporter in self._unread:
+            reporter.close()
         return reports
 
     def _ready(self) -> list[socket.socket]:
         return select.select([self._server, *self._unread], [], [], 0)[0]
 
-    def _read(self, informant: socket.socket) -> Iterator[Report]:
-        if informant is self._server:
-            self._unread[informant.accept()[0]] = b""
+    def _read(self, reporter: socket.socket) -> Iterator[Report]:
+        if reporter is self._server:
+            self._unread[reporter.accept()[0]] = b""
             return
-        for line in self._lines(informant):
+        for line in self._lines(reporter):
             time, kind, value = json.loads(line)
             if kind == FINDINGS:
                 self._merge(**value)
             else:
                 yield time, kind, value
 
-    def _lines(self, informant: socket.socket) -> list[bytes]:
+    def _lines(self, reporter: socket.socket) -> list[bytes]:
         with suppress(ConnectionError):
-            if received := informant.recv(2**20):
-                *lines, self._unread[informant] = (self._unread[informant] + received).split(b"\n")
+            if received := reporter.recv(2**20):
+                *lines, self._unread[reporter] = (self._unread[reporter] + received).split(b"\n")
                 return lines
-        del self._unread[informant]
+        del self._unread[reporter]
         self.departures += 1
-        informant.close()
+        reporter.close()
         return []
 
     def _merge(self, arcs: dict[str, Any], machines: dict[str, Any]) -> None:

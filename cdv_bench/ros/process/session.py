@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from operator import itemgetter
-from typing import Any
 
+from cdv_bench.attach.attachment import record_attribute
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, Phase, nanos
@@ -18,7 +18,7 @@ from cdv_bench.ros.interfaces import absolute
 from cdv_bench.ros.process.children import Children
 from cdv_bench.ros.process.graph import CLOCK, Graph
 from cdv_bench.ros.process.pacing import Activity, Pacer
-from cdv_bench.ros.process.reports import CRASHED, WATCHED, Insight
+from cdv_bench.ros.process.reports import CRASHED, WATCHED, Reports
 from cdv_bench.sim.stage import Stage
 
 # Every /clock message wakes every node, so a finer physics step does not mean more of them.
@@ -27,8 +27,8 @@ SHORTEST_TICK = 0.01
 _SETTLE = 0.3
 # Seconds of wall time. A new Fast DDS reader first asks for what it has missed after 70 ms.
 _HANDSHAKE = 0.15
-_INSPECT_EVERY = SECOND
-_DYING = 1.0
+_INSPECT_EVERY = SECOND  # asking DDS about every endpoint is too slow for each tick
+_DYING = 1.0  # seconds for a process that has left the graph to give its exit code
 _LINES_SHOWN = 12
 
 
@@ -41,23 +41,21 @@ class Session:
         controller: Controller,
         channels: Sequence[Channel],
         commands: list[list[str]],
-        insight: Insight,
+        reports: Reports,
     ) -> None:
         self.matched: set[str] = set()
-        self._stage, self._controller, self._insight = stage, controller, insight
+        self._stage, self._controller, self._reports = stage, controller, reports
         self._inputs = [CLOCK, *(c for c in channels if c.direction == "input" and c.required)]
         self._tick = max(stage.step, SHORTEST_TICK)
         self._speed = min(controller.speed, 1.0)
         self._lingered = 0.0
         self._unconnected = {c.name for c in channels if c.direction == "input" and c.sampled}
-        self._told = (
-            self._taken_in
-        ) = -1  # the last time on /clock, and the last that they have read
+        self._told = self._taken_in = -1  # the last time on /clock, and the last they have read
         with ExitStack() as opened:
             self.graph = opened.enter_context(
                 closing(Graph(stage.bus, channels, self._before_input))
             )
-            env = {**os.environ, "PYTHONUNBUFFERED": "1", **insight.environment()}
+            env = {**os.environ, "PYTHONUNBUFFERED": "1", **reports.environment()}
             self._children = Children(commands, controller.folder, env)
             opened.callback(self._children.stop)
             self._activity = opened.enter_context(closing(Activity(self._children.pids)))
@@ -84,20 +82,20 @@ class Session:
         """A process that has just crashed takes a moment to die."""
         self._pacer.await_calm(_SETTLE)
         self._deliver()  # too late for the trace, but not for a crash
-        if self._insight.departures or self.matched - self.graph.matched():
+        if self._reports.departures or self.matched - self.graph.matched():
             self._await_exit()
         self._check_alive()
         self._inspect()
-        if self._insight.is_blind:
+        if self._reports.is_blind:
             self._fail("called() and watch= need a Python process that can import cdv_bench")
-        for _, kind, value in self._insight.conclude():
+        for _, kind, value in self._reports.conclude():
             if kind == CRASHED:
                 self._fail(*value)
 
     def stop(self) -> None:
         with self._opened:
             print(self._children.output(), end="", file=sys.stderr)
-            self._insight.conclude()
+            self._reports.conclude()
 
     def _on_tick(self) -> None:
         if CLOCK.name not in self.matched:  # until they listen, time only runs away from them
@@ -156,22 +154,16 @@ class Session:
     def _deliver(self) -> None:
         bus = self._stage.bus
         heard = [(sent, True, name, value) for sent, name, value in self.graph.take()]
-        heard += [(sent, False, kind, value) for sent, kind, value in self._insight.take()]
+        heard += [(sent, False, kind, value) for sent, kind, value in self._reports.take()]
         for _, is_message, name, value in sorted(heard, key=itemgetter(0)):
             if is_message:
                 bus[name].publish(value, CONTROLLER)
             elif name == CRASHED:
                 self._fail(*value)
             elif name == WATCHED:
-                self._note_attribute(*value)
+                record_attribute(self._stage, *value)
             else:
                 bus.record(name, value, CONTROLLER)
-
-    def _note_attribute(self, name: str, value: Any) -> None:
-        if isinstance(value, str):
-            self._stage.record(f"node.{name}", value, CONTROLLER)
-        else:
-            self._stage.set(f"node.{name}", value)
 
     def _inspect(self) -> None:
         self.matched |= self.graph.matched()

@@ -12,8 +12,8 @@ if __name__ == "sitecustomize":
         import_module(__name__)
     sys.modules.setdefault(__name__, _ours)
     try:
-        from cdv_bench.ros.process.reporter import inform
+        from cdv_bench.ros.process.reporter import start_reporter
     except ImportError as error:
         print(f"cdv-bench cannot measure {sys.executable}: {error}", file=sys.stderr)
     else:
-        inform()
+        start_reporter()
