@@ -32,11 +32,23 @@ MAX_STEPS = 1_000_000  # a test's whole trace is held in memory
 class Bench:
     """A world, what happens in it, the controller under test and what is required of it.
 
-    Paths are relative to the file that declares the bench, and times are in seconds. A test ends
-    after `duration`, or as soon as its actions are over and `until` holds. `reads`, `signals` and
-    `events` declare what the bench's own actions read, set and record. `words` lists, by
-    channel or event, the texts that requirements may look for. `measures` score a trace for
-    `search`. The first controller is the default.
+    Paths are relative to the file that declares the bench, and times are in seconds.
+
+    Args:
+        name: What reports call it.
+        world: An SDF or URDF file.
+        channels: The topics between the controller and the bench.
+        controllers: The code under test, by name. The first is the default.
+        requirements, coverage: What must hold, and what should be tried.
+        parts, actions: The people, sensors, servos and faults, and what a test can do.
+        draws, constraints: What is drawn once for each test, and which draws go together.
+        agents, random, suite: What generates tests, and the suite that runs by default.
+        measures: Functions that score a trace, for `search`.
+        duration, until: The longest test, and what ends one whose actions are over.
+        step: The time between samples of the world.
+        reads, signals, events: What the bench's own actions read, set and record.
+        words: By channel or event, the texts that requirements may look for.
+        assumptions: Sentences for the report, on what the bench leaves out.
     """
 
     name: str
@@ -76,10 +88,12 @@ class Bench:
 
     @property
     def folder(self) -> Path:
+        """The folder of the file that declares it."""
         return Path(self.where.file).absolute().parent
 
     @property
     def world_file(self) -> Path:
+        """The whole path of `world`."""
         return self.folder / self.world
 
     @cached_property
@@ -101,7 +115,7 @@ class Bench:
     def needs(self) -> Needs:
         """All that a simulation must measure."""
         reads = [signal for part in self.parts for signal in part.reads]
-        conditions = [self.until, *(each.ready for each in self.controllers.values())]
+        conditions = [self.until, *(controller.ready for controller in self.controllers.values())]
         given = [condition for condition in conditions if condition is not None]
         return self.judged | _joined([*reads, *self.reads, *given])
 
@@ -116,36 +130,38 @@ class Bench:
         check_keywords(self, _KEYWORDS, self.where)
         for name, kind in _ITEMS.items():
             given = getattr(self, name)
-            for each in given.values() if isinstance(given, Mapping) else given:
-                if not isinstance(each, kind):
+            for item in given.values() if isinstance(given, Mapping) else given:
+                if not isinstance(item, kind):
                     names = " or ".join(one.__name__ for one in kind)
-                    cause = f"{name}= holds a {type(each).__name__}, which is not a {names}"
+                    cause = f"{name}= holds a {type(item).__name__}, which is not a {names}"
                     raise InputError(cause, self.where)
 
     def _check_names(self) -> None:
-        channels = [each.name for each in self.channels]
-        points = [each.name for each in self.coverage]
-        ids = [each.id for each in self.requirements]
+        channels = [channel.name for channel in self.channels]
+        points = [cover.name for cover in self.coverage]
+        ids = [requirement.id for requirement in self.requirements]
         for kind, names in ("channel", channels), ("coverage point", points), ("requirement", ids):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise InputError(f"the {kind} {twice[0]!r} is declared twice", self.where)
-        for each in self.channels:
-            if each.name in (ACTION, CALL, STATE) and not each.sampled:
-                cause = f"the bench itself records events named {each.name!r}; rename this channel"
-                raise InputError(f"{cause} (its topic can stay)", each.where)
-        users: list[Any] = [*self.parts, *self.actions]
+        for channel in self.channels:
+            if channel.name in (ACTION, CALL, STATE) and not channel.sampled:
+                cause = (
+                    f"the bench itself records events named {channel.name!r}; rename this channel"
+                )
+                raise InputError(f"{cause} (its topic can stay)", channel.where)
+        users: list[Part[Any] | Action] = [*self.parts, *self.actions]
         for user in users:
             for name in getattr(user, "channels", ()):
                 if name not in channels:
                     raise unknown("channel", name, channels, user.where)
 
     def _check_coverage(self) -> None:
-        covers = {each.name: each for each in self.coverage}
+        covers = {cover.name: cover for cover in self.coverage}
         for cover in covers.values():
             cover.require_trigger()
         for requirement in self.requirements:
-            for name in (each for each in requirement.bins if each not in covers):
-                known = [f"{key}/{label}" for key, each in covers.items() for label in each.bins]
+            for name in (name for name in requirement.bins if name not in covers):
+                known = [f"{key}/{label}" for key, cover in covers.items() for label in cover.bins]
                 if name not in known:
                     raise unknown("point or bin", name, [*covers, *known], requirement.where)
 
@@ -176,5 +192,5 @@ _KEYWORDS: KeywordTypes = {
 }
 
 
-def _joined(needers: Iterable[Any]) -> Needs:
-    return Needs.union(each.needs for each in needers)
+def _joined(needers: Iterable[Requirement | Cover | Signal]) -> Needs:
+    return Needs.union(needer.needs for needer in needers)

@@ -30,9 +30,7 @@ class Attachment(ABC):
     events: Sequence[str] = ()
     assumptions: Sequence[str] = ()
 
-    def __init__(
-        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
-    ) -> None:
+    def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         self.controller, self.channels, self.calls = controller, channels, calls
 
     @abstractmethod

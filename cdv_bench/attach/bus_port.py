@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable
 from copy import deepcopy
 from types import BuiltinMethodType
-from typing import Any
 
 from cdv_bench.attach.port import Port
 from cdv_bench.attach.wall_time import Timekeeper
 from cdv_bench.core.bus import Bus, Line
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND, Task, Wakeup, in_controller, nanos, refuse
 from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import CONTROLLER
@@ -34,7 +34,7 @@ class BusPort(Port, Timekeeper):
         self._count_call()
         return self._clock.now
 
-    def publish(self, channel: str, value: Any) -> bool:
+    def publish(self, channel: str, value: Plain) -> bool:
         self._count_call()
         line = self._line(channel, "output")
         if isinstance(value, dict) and line.channel.field == "data":
@@ -45,7 +45,7 @@ class BusPort(Port, Timekeeper):
         except Exception as error:  # what a message does to its receivers is not the sender's
             refuse(error)
 
-    def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
+    def listen(self, channel: str, callback: Callable[[Plain], object]) -> None:
         line = self._line(channel, "input")
         is_inbox = isinstance(callback, BuiltinMethodType)
         deliver = callback if is_inbox else self._as_the_controller(callback)
@@ -71,9 +71,9 @@ class BusPort(Port, Timekeeper):
         """Start a task of the controller's, which is covered and blamed as its code."""
         return self._clock.spawn(function, CONTROLLER, self)
 
-    def _as_the_controller(self, callback: Callable[[Any], object]) -> Callable[[Any], None]:
+    def _as_the_controller(self, callback: Callable[[Plain], object]) -> Callable[[Plain], None]:
         """While a callback blocks, its later messages queue up."""
-        pending: deque[Any] = deque()
+        pending: deque[Plain] = deque()
         idle = Wakeup()
 
         def serve() -> None:
@@ -82,7 +82,7 @@ class BusPort(Port, Timekeeper):
                     callback(pending.popleft())
                 self._clock.wait(idle)
 
-        def deliver(message: Any) -> None:
+        def deliver(message: Plain) -> None:
             pending.append(message)
             if in_controller():
                 idle.notify()
@@ -108,14 +108,14 @@ class BusPort(Port, Timekeeper):
             refuse(ControllerError("the controller loops without letting time pass", caller()))
 
 
-def _copied(value: Any) -> Any:
+def _copied(value: Plain) -> Plain:
     """A message that the controller can no longer change, in the types that a trace holds."""
     if type(value) is float or type(value) is str:
         return value
     if isinstance(value, dict):
-        return {key: _copied(each) for key, each in value.items()}
+        return {key: _copied(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_copied(each) for each in value]
+        return [_copied(item) for item in value]
     if hasattr(value, "tolist"):
         return value.tolist()
     if not isinstance(value, int | float | str):

@@ -41,7 +41,7 @@ class InterpreterState:
         self._own, self._on_file = own, on_file
         self._met = _used_by(map(sys.modules.get, _modules(["cdv_bench"])))
         self._in_library = False
-        self._states: dict[str, list[Any]] = {}  # by library, each after those that it imports
+        self._states: dict[str, list[object]] = {}  # by library, each after those that it imports
 
     @contextmanager
     def restored(self) -> Iterator[None]:
@@ -107,7 +107,7 @@ class InterpreterState:
             before, after = self._states[name], _state(name)
             if len(before) != len(after) or not all(map(is_, before, after)):
                 _forget(libraries[index:])
-                self._states = {each: self._states[each] for each in libraries[:index]}
+                self._states = {name: self._states[name] for name in libraries[:index]}
                 return
 
 
@@ -115,31 +115,37 @@ def _package_of(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _packages(wanted: Callable[[Any], bool], among: Collection[str] = sys.modules) -> list[str]:
+def _packages(
+    wanted: Callable[[ModuleSpec], bool], among: Collection[str] = sys.modules
+) -> list[str]:
     """In the order in which their imports ended."""
     loaded = sys.modules.copy()
     tops = [name for name in loaded if "." not in name and name not in _SHARED and name in among]
-    return [n for n in tops if type(loaded[n]) is ModuleType and wanted(loaded[n].__spec__)]
+    return [
+        n
+        for n in tops
+        if type(loaded[n]) is ModuleType and (spec := loaded[n].__spec__) and wanted(spec)
+    ]
 
 
 def _users_packages() -> list[str]:
     return _packages(_is_the_users)
 
 
-def _place(spec: Any) -> str:
+def _place(spec: ModuleSpec) -> str:
     return next(iter(spec.submodule_search_locations or ()), spec.origin or "")
 
 
-def _is_the_users(spec: Any) -> bool:
-    return bool(spec) and not _place(spec).startswith(INSTALLED) and _is_pure(spec)
+def _is_the_users(spec: ModuleSpec) -> bool:
+    return not _place(spec).startswith(INSTALLED) and _is_pure(spec)
 
 
-def _is_library(spec: Any) -> bool:
+def _is_library(spec: ModuleSpec) -> bool:
     return _is_pure(spec) and not _is_the_users(spec)
 
 
-def _is_pure(spec: Any) -> bool:
-    return bool(spec) and spec.name not in _SHARED and _holds_only_python(_place(spec))
+def _is_pure(spec: ModuleSpec) -> bool:
+    return spec.name not in _SHARED and _holds_only_python(_place(spec))
 
 
 @cache
@@ -149,7 +155,7 @@ def _holds_only_python(place: str) -> bool:
 
 
 def _modules(packages: Iterable[str]) -> list[str]:
-    prefixes = tuple(f"{each}." for each in packages)
+    prefixes = tuple(f"{package}." for package in packages)
     return (
         [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)] if prefixes else []
     )
@@ -161,23 +167,23 @@ def _forget(packages: Iterable[str]) -> dict[str, ModuleType]:
 
 def _used_by(modules: Iterable[Any]) -> set[str]:
     """The packages from which these modules have imported a module or a class."""
-    held = [each for module in modules for each in vars(module).values()]
-    names = [each.__name__ for each in held if type(each) is ModuleType]
-    names += [each.__module__ for each in held if isinstance(each, type)]
+    held = [member for module in modules for member in vars(module).values()]
+    names = [member.__name__ for member in held if type(member) is ModuleType]
+    names += [member.__module__ for member in held if isinstance(member, type)]
     return set(map(_package_of, names))
 
 
-def _classes(module: Any) -> list[type]:
-    found = (each for each in list(vars(module).values()) if isinstance(each, type))
-    return [each for each in found if each.__module__ == module.__name__]
+def _classes(module: ModuleType) -> list[type]:
+    found = (member for member in list(vars(module).values()) if isinstance(member, type))
+    return [cls for cls in found if cls.__module__ == module.__name__]
 
 
-def _state(package: str) -> list[Any]:
+def _state(package: str) -> list[object]:
     """All that a library's modules and classes hold, with the items of their containers."""
     modules = filter(None, map(sys.modules.get, _modules([package])))
     held = []
-    for owner in (each for module in modules for each in (module, *_classes(module))):
-        for value in [each for name, each in vars(owner).items() if not name.startswith("__")]:
+    for owner in (holder for module in modules for holder in (module, *_classes(module))):
+        for value in [member for name, member in vars(owner).items() if not name.startswith("__")]:
             held += [value, *value] if isinstance(value, list | set | dict) else [value]
             held += value.values() if isinstance(value, dict) else ()
     return held
@@ -185,7 +191,7 @@ def _state(package: str) -> list[Any]:
 
 def _disarm(modules: Iterable[ModuleType]) -> None:
     """A `__del__` would run during some later test, and may well shut its rclpy down."""
-    for cls in (each for module in modules for each in _classes(module)):
+    for cls in (holder for module in modules for holder in _classes(module)):
         if "__del__" in vars(cls):
             delattr(cls, "__del__")
 

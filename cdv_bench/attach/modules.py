@@ -83,10 +83,10 @@ def imported_files(start: Iterable[Path], folder: Path) -> list[Path]:
 def _imported_names(path: Path) -> Iterator[str]:
     for node in ast.walk(compiled(path, ast.PyCF_ONLY_AST)):
         if isinstance(node, ast.Import):
-            yield from (each.name for each in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from filter(None, [node.module])
-            yield from (f"{node.module or ''}.{each.name}".lstrip(".") for each in node.names)
+            yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
 
 
 def compiled(path: Path, flags: int = 0) -> Any:

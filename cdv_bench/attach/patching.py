@@ -19,10 +19,12 @@ These are all the modules that patch the standard library, smach or rclpy. A tes
 - run/inputs.py: `os.stat`, `os.access` and `os.environ`, to note what a test reads.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 Patch = tuple[object, str, object]  # an owner, a name and its new value
+StandIn = Callable[..., Any]  # it takes and gives whatever the function that it replaces does
 
 _ABSENT = object()
 

@@ -3,20 +3,19 @@
 import _thread
 import sys
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from functools import wraps
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
 from math import inf
-from typing import Any
 
 from cdv_bench.attach import wall_time
 from cdv_bench.attach.attachment import Attachment, Calls
 from cdv_bench.attach.bus_port import BusPort
 from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.interpreter_state import InterpreterState
-from cdv_bench.attach.patching import Patch, applied
+from cdv_bench.attach.patching import Patch, StandIn, applied
 from cdv_bench.attach.source import Source
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.channel import Channel
@@ -31,9 +30,7 @@ class PlainAttachment(Attachment):
     source: Source
     assumptions = ("The controller's own computing takes no simulated time.",)
 
-    def __init__(
-        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
-    ) -> None:
+    def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         super().__init__(controller, channels, calls)
         self.source = Source(str(controller.plain), controller.where, controller.cover)
         self._state = InterpreterState(self.source.modules)
@@ -66,7 +63,7 @@ class PlainAttachment(Attachment):
             if ending.code:
                 raise
 
-    def _check(self, function: Any) -> None:
+    def _check(self, function: object) -> None:
         name, where = self.controller.plain, self.controller.where
         lazy = iscoroutinefunction, isgeneratorfunction, isasyncgenfunction
         if not callable(function) or any(is_one(function) for is_one in lazy):
@@ -79,9 +76,9 @@ class PlainAttachment(Attachment):
             raise InputError(f"{name} must be a function of ({given}): {error}", where) from None
 
 
-def _refusing_threads(start: Callable[..., Any]) -> Callable[..., Any]:
+def _refusing_threads(start: StandIn) -> StandIn:
     @wraps(start)
-    def start_outside_the_controller(*args: Any) -> Any:
+    def start_outside_the_controller(*args: object) -> object:
         if isinstance(current_owner(), BusPort):
             cause = "a plain controller cannot start a thread, which would run outside simulated"
             refuse(ControllerError(f"{cause} time; attach it as a node, with rclpy=", caller()))
@@ -113,7 +110,7 @@ class _Waiter:
         self._released.notify()
 
 
-def _allocate_waiter() -> Any:
+def _allocate_waiter() -> object:
     is_condition = sys._getframe(1).f_code is threading.Condition.wait.__code__
     port = current_owner()
     return _Waiter(port) if is_condition and isinstance(port, BusPort) else _thread.allocate_lock()

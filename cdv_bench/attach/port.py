@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from math import inf
-from typing import Any
+
+from cdv_bench.core.channel import Plain
 
 
 class Port(ABC):
@@ -14,24 +15,30 @@ class Port(ABC):
     """
 
     @abstractmethod
-    def now(self) -> float: ...
+    def now(self) -> float:
+        """The time in seconds."""
 
     @abstractmethod
-    def publish(self, channel: str, value: Any) -> bool:
-        """Send a message. False if a protocol gate held it back."""
+    def publish(self, channel: str, value: Plain) -> bool:
+        """Send a plain message on an output channel. False if a protocol gate held it back."""
 
     @abstractmethod
-    def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
+    def listen(self, channel: str, callback: Callable[[Plain], object]) -> None:
         """Have a function, which must not block, called with each message."""
 
     @abstractmethod
     def wait(self, channel: str | None, timeout: float) -> bool:
-        """Block until a message next arrives on a channel that is listened to. False on timeout."""
+        """Block until a message next arrives on a channel that is listened to.
+
+        False if `timeout` seconds pass first.
+        """
 
     def sleep(self, seconds: float) -> None:
+        """Block for that many seconds."""
         self.wait(None, seconds)
 
     def subscribe(self, channel: str, depth: int = 10) -> "Inbox":
+        """Start to keep the newest `depth` messages of a channel."""
         return Inbox(self, channel, depth)
 
 
@@ -41,16 +48,16 @@ class Inbox:
     def __init__(self, port: Port, channel: str, depth: int) -> None:
         self._port = port
         self._channel = channel
-        self._queue: deque[Any] = deque(maxlen=depth)
-        self._last: Any = None
+        self._queue: deque[Plain] = deque(maxlen=depth)
+        self._last: Plain = None
         port.listen(channel, self._queue.append)
 
-    def read(self) -> Any:
+    def read(self) -> Plain:
         """The latest message, taken or not, or None before the first."""
         return self._queue[-1] if self._queue else self._last
 
-    def take(self, timeout: float = inf) -> Any:
-        """The oldest message not yet taken, waiting for one if need be. None on timeout."""
+    def take(self, timeout: float = inf) -> Plain:
+        """The oldest message not yet taken, or None if none comes in `timeout` seconds."""
         if not self._queue and not self._port.wait(self._channel, timeout):
             return None
         self._last = self._queue.popleft()

@@ -50,7 +50,7 @@ class Source(MetaPathFinder, Loader):
         found: Any = import_module(module)
         for name in dotted.split("."):
             if not hasattr(found, name):
-                public = (each for each in dir(found) if not each.startswith("_"))
+                public = (name for name in dir(found) if not name.startswith("_"))
                 raise unknown(f"name in {module}", name, public, self._where)
             found = getattr(found, name)
         return found
@@ -59,7 +59,7 @@ class Source(MetaPathFinder, Loader):
         while self in sys.meta_path:
             sys.meta_path.remove(self)
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if (file := self.modules.get(name)) is None:
             return None
         inside = [str(file.parent)] if file.stem == "__init__" else None
@@ -78,7 +78,7 @@ class Source(MetaPathFinder, Loader):
         return place, Path(str(spec.origin)).resolve()
 
     def _listed(self, cover: Iterable[str]) -> dict[str, Path]:
-        places = (self._locate(each) for each in cover)
+        places = (self._locate(place) for place in cover)
         return {name: file for place in places for name, file in modules.modules_within(*place)}
 
 

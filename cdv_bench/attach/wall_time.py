@@ -11,7 +11,7 @@ from functools import lru_cache, partial, wraps
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from cdv_bench.attach.patching import Patch
+from cdv_bench.attach.patching import Patch, StandIn
 from cdv_bench.core.clock import SECOND, Owner, current_owner
 
 # Neither starts at zero, since code often takes 0 to mean "long ago". The epoch is 2024-01-01.
@@ -55,22 +55,22 @@ def _sleep(owner: Timekeeper, seconds: float) -> None:
     owner.sleep(max(seconds, 1 / SECOND) if seconds else 0)
 
 
-def _calendar(name: str, _: Timekeeper, seconds: float | None = None) -> Any:
+def _calendar(name: str, _: Timekeeper, seconds: float | None = None) -> object:
     return _REAL[name](time.time() if seconds is None else seconds)
 
 
-def _diverted(real: Callable[..., Any], simulated: Callable[..., Any]) -> Callable[..., Any]:
+def _diverted(real: StandIn, simulated: StandIn) -> StandIn:
     """Libraries keep what they imported during a test, so this must stay right after it."""
 
     @wraps(real)
-    def divert(*args: Any) -> Any:
+    def divert(*args: object) -> object:
         owner = current_owner()
         return simulated(owner, *args) if isinstance(owner, Timekeeper) else real(*args)
 
     return divert
 
 
-_SIMULATED: dict[str, Callable[..., Any]] = {
+_SIMULATED: dict[str, StandIn] = {
     **{name: partial(_seconds, start) for name, start in _STARTS.items()},
     **{f"{name}_ns": partial(_nanoseconds, start) for name, start in _STARTS.items()},
     **{name: partial(_calendar, name) for name in ("gmtime", "localtime", "ctime")},
@@ -81,7 +81,9 @@ _SIMULATED: dict[str, Callable[..., Any]] = {
     "sleep": _sleep,
 }
 _DIVERTED = {
-    _REAL[name]: _diverted(_REAL[name], each) for name, each in _SIMULATED.items() if name in _REAL
+    _REAL[name]: _diverted(_REAL[name], simulated)
+    for name, simulated in _SIMULATED.items()
+    if name in _REAL
 }
 
 
@@ -111,7 +113,7 @@ class _Datetime:
 
     _members = gc.get_referents(vars(datetime))[0]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         self._members[name] = value
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
 
@@ -133,6 +135,7 @@ def _make_simulated_scheduler(
 
 
 def patches() -> list[Patch]:
+    """Outside the tasks of a Timekeeper, all of them go on telling real time."""
     now = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))  # type: ignore[arg-type,var-annotated]
     utc = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))  # type: ignore[arg-type,var-annotated]
     return [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.errors import InputError
@@ -26,7 +26,7 @@ def ros_arguments(controller: Controller) -> list[str]:
 
 
 def command_line(
-    parameters: Mapping[str, Any] = {},
+    parameters: Mapping[str, object] = {},
     files: Sequence[str | Path] = (),
     remap: Mapping[str, str] = {},
     extra: Sequence[str] = (),
@@ -57,7 +57,7 @@ def _overriding(values: str) -> IO[str]:
     return file
 
 
-def _flattened(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(parameters: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in parameters.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{name}.")

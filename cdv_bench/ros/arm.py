@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import CONTROLLER, Floats
 from cdv_bench.parts.commands import MALFORMED, refuse
@@ -64,7 +65,7 @@ class _ActionServer(Part[None]):
                 lambda request: self.accepts(stage, request),
             )
 
-    def accepts(self, stage: Stage, request: Mapping[str, Any]) -> bool:
+    def accepts(self, stage: Stage, request: Mapping[str, Plain]) -> bool:
         """A goal that is rejected is also an error of the test: its sender may never look."""
         try:
             self._validate(stage, request)
@@ -73,7 +74,7 @@ class _ActionServer(Part[None]):
             return False
         return True
 
-    def execute(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+    def execute(self, stage: Stage, goal: "ServedGoal") -> dict[str, Plain]:
         """Carry out an accepted goal, in place of the active one, and give its result."""
         if stage in self._active:
             self._active[stage].abort()
@@ -88,10 +89,10 @@ class _ActionServer(Part[None]):
         if not stage.publish(self.servo.channels[0], command, CONTROLLER):
             goal.abort()
 
-    def _validate(self, stage: Stage, request: Mapping[str, Any]) -> None:
+    def _validate(self, stage: Stage, request: Mapping[str, Plain]) -> None:
         raise NotImplementedError
 
-    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Plain]:
         raise NotImplementedError
 
 
@@ -122,10 +123,10 @@ class TrajectoryAction(_ActionServer):
             servo.tolerances, goal=np.where(goal < inf, goal, tolerance or inf)
         )
 
-    def _validate(self, stage: Stage, request: Mapping[str, Any]) -> None:
+    def _validate(self, stage: Stage, request: Mapping[str, Plain]) -> None:
         stage[self.servo].plan(request["trajectory"])
 
-    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Plain]:
         tracker, codes = stage[self.servo], list[int]()
 
         def end(code: int) -> None:
@@ -152,7 +153,7 @@ class TrajectoryAction(_ActionServer):
             goal.abort()
         return {"error_code": code, "error_string": _ERROR_STRINGS[code]}
 
-    def _tolerances(self, request: Mapping[str, Any]) -> Tolerances:
+    def _tolerances(self, request: Mapping[str, Plain]) -> Tolerances:
         """Upstream falls back on all its defaults if one of the goal's tolerances is unusable."""
         defaults = self._defaults
         try:
@@ -164,7 +165,7 @@ class TrajectoryAction(_ActionServer):
         except ValueError:
             return defaults
 
-    def _by_joint(self, given: Sequence[Mapping[str, Any]], defaults: Floats) -> Floats:
+    def _by_joint(self, given: Sequence[Mapping[str, Plain]], defaults: Floats) -> Floats:
         limits = defaults.copy()
         for tolerance in given:
             column = self.servo.names.index(tolerance["name"])
@@ -179,7 +180,7 @@ def _resolved(tolerance: float, default: float) -> float:
     return inf if tolerance == -1 else tolerance or default
 
 
-def _progress(names: list[str], desired: Floats, actual: Floats) -> dict[str, Any]:
+def _progress(names: list[str], desired: Floats, actual: Floats) -> dict[str, Plain]:
     points = {"desired": desired, "actual": actual, "error": desired - actual}
     return {"joint_names": names} | {key: {"positions": row} for key, row in points.items()}
 
@@ -212,18 +213,18 @@ class GripperAction(_ActionServer):
         self.allow_stalling, self.stall_timeout = allow_stalling, stall_timeout
         self.stall_velocity_threshold = stall_velocity_threshold
 
-    def _target(self, request: Mapping[str, Any]) -> float:
+    def _target(self, request: Mapping[str, Plain]) -> float:
         return float(request["command"]["position"])
 
-    def _result(self, position: float) -> dict[str, Any]:
+    def _result(self, position: float) -> dict[str, Plain]:
         return {"position": position}
 
-    def _validate(self, stage: Stage, request: Mapping[str, Any]) -> None:
+    def _validate(self, stage: Stage, request: Mapping[str, Plain]) -> None:
         if not isfinite(target := self._target(request)):
             raise ValueError("it holds NaN or infinity")
         stage[self.servo].check_range(np.full((1, len(self.servo.joints)), target))
 
-    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Any]:
+    def _follow(self, stage: Stage, goal: "ServedGoal") -> dict[str, Plain]:
         fingers, target = stage[self.servo], self._target(goal.request)
         positions = [target] * len(self.servo.joints)
         has_field = stage.bus[self.servo.channels[0]].channel.field
@@ -250,7 +251,7 @@ class ParallelGripperAction(GripperAction):
 
     type = "ParallelGripperCommand"
 
-    def _target(self, request: Mapping[str, Any]) -> float:
+    def _target(self, request: Mapping[str, Plain]) -> float:
         if len(positions := request["command"]["position"]) != 1:
             raise ValueError(
                 f"parallel_gripper_controller rejects a goal with {len(positions)} positions. "
@@ -258,5 +259,5 @@ class ParallelGripperAction(GripperAction):
             )
         return float(positions[0])
 
-    def _result(self, position: float) -> dict[str, Any]:
+    def _result(self, position: float) -> dict[str, Plain]:
         return {"state": {"position": [position]}}

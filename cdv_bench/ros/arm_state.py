@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from math import cos, sin
-from typing import Any
 
 from cdv_bench.check.geometry import joint
-from cdv_bench.core.channel import Qos
+from cdv_bench.core.channel import Plain, Qos
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.scene.model import Joint, Link, Model
 from cdv_bench.scene.pose import Pose
@@ -23,7 +22,7 @@ def _model(stage: Stage, name: str, where: Where) -> Model:
 
 
 class RobotDescription(Part[None]):
-    """Latches a model's URDF, with its xacro expanded, when the controller is attached over ROS."""
+    """Latches a model's URDF, with its xacro expanded, on `topic`. It needs ROS."""
 
     def __init__(self, model: str = "robot", topic: str = "/robot_description") -> None:
         self.model, self.topic = model, topic
@@ -38,7 +37,7 @@ class RobotDescription(Part[None]):
 class Transforms(Part[None]):
     """Publishes a model's fixed joints on `/tf_static`, and `joints` and their mimics on `/tf`.
 
-    It needs the controller attached over ROS, and `tf2_msgs` installed.
+    `rate` is in Hz. It needs the controller attached over ROS, and `tf2_msgs` installed.
     """
 
     def __init__(self, joints: Sequence[str], model: str = "robot", rate: float = 20.0) -> None:
@@ -61,7 +60,7 @@ class Transforms(Part[None]):
             send = advertise("/tf", "tf2_msgs/TFMessage", Qos(depth=100))
             stage.every(1 / self.rate, lambda: send(moving()))
 
-    def measurers(self, stage: Stage) -> tuple[Any, Callable[[], Any]]:
+    def measurers(self, stage: Stage) -> tuple[Plain, Callable[[], Plain]]:
         """The message of fixed transforms, and the function that gives one of moving transforms."""
         links = [link for link in _model(stage, self.model, self.where).links if link.parent]
         names = [stage.world.scene.joint(name, self.where).name for name in self.joints]
@@ -70,9 +69,10 @@ class Transforms(Part[None]):
             (link, link.joint) for link in links if link.joint and _leader(link.joint) in readers
         ]
 
-        def moving() -> Any:
+        def moving() -> Plain:
             poses = [
-                (link, _moved(each, readers[_leader(each)](stage.values))) for link, each in known
+                (link, _moved(hinge, readers[_leader(hinge)](stage.values)))
+                for link, hinge in known
             ]
             return {"transforms": [_stamped(link, link.pose @ by, stage.now) for link, by in poses]}
 
@@ -88,13 +88,17 @@ def _moved(moving: Joint, position: float) -> Pose:
     if moving.mimic:
         position = position * moving.mimic.multiplier + moving.mimic.offset
     if moving.kind == "prismatic":
-        return Pose(*(position * each for each in moving.axis))
+        return Pose(*(position * component for component in moving.axis))
     return Pose(
-        0.0, 0.0, 0.0, cos(position / 2), *(sin(position / 2) * each for each in moving.axis)
+        0.0,
+        0.0,
+        0.0,
+        cos(position / 2),
+        *(sin(position / 2) * component for component in moving.axis),
     )
 
 
-def _stamped(link: Link, pose: Pose, now: float) -> Any:
+def _stamped(link: Link, pose: Pose, now: float) -> Plain:
     return {
         "header": {"stamp": now, "frame_id": str(link.parent).partition("/")[2]},
         "child_frame_id": link.name.partition("/")[2],

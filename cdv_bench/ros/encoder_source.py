@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.ros.interfaces import TIMES, Field, fields, type_name
+from cdv_bench.ros.interfaces import TIMES, Field, RosMessage, RosType, fields, type_name
 
-Encoder = Callable[[Any, int], Any]
+Encoder = Callable[[Plain, int], RosMessage]
 
 TYPECODES = {
     **{"float": "f", "double": "d", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H"},
@@ -35,8 +36,8 @@ def encode(value, now):
 _FIRST_LINE = 3
 
 
-class _Booleans(dict[Any, bool]):
-    def __missing__(self, key: Any) -> bool:
+class _Booleans(dict[object, bool]):
+    def __missing__(self, key: object) -> bool:
         raise TypeError("expected true or false")
 
 
@@ -57,7 +58,7 @@ class EncoderSource:
         self._globals: dict[str, Any] = {"array": array, "new": object.__new__}
         self._globals |= {"booleans": _Booleans({0: False, 1: True}), "refuse": self._refuse}
 
-    def compiled(self, cls: Any, path: Sequence[str] = (), stamped: bool = True) -> Encoder:
+    def compiled(self, cls: RosType, path: Sequence[str] = (), stamped: bool = True) -> Encoder:
         """Its value is what lies at `path` in the message."""
         result = self._field(Field(cls), "value", path, type_name(cls))
         if stamped and cls.get_fields_and_field_types().get("header") == "std_msgs/Header":
@@ -72,12 +73,12 @@ class EncoderSource:
         shown = reprlib.repr(place.tb_frame.f_locals[line.value])
         raise InputError(f"{shown} does not fit {line.field}: {error}", self._where) from None
 
-    def _name(self, constant: Any = None) -> str:
+    def _name(self, constant: object = None) -> str:
         """A new name: that of a constant, unless a line assigns to it."""
         self._globals[name := f"_{len(self._globals)}"] = constant
         return name
 
-    def _new(self, cls: Any) -> str:
+    def _new(self, cls: RosType) -> str:
         made, checked = self._name(), cls()._check_fields
         self._lines.append(
             _Line(f"{made} = new({self._name(cls)}); {made}._check_fields = {checked}")
@@ -91,7 +92,7 @@ class EncoderSource:
             fill = f"if 'stamp' not in {whole}.get('header', ()): {fill}"
         self._lines.append(_Line(fill))
 
-    def _message(self, cls: Any, value: str, path: Sequence[str]) -> str:
+    def _message(self, cls: RosType, value: str, path: Sequence[str]) -> str:
         made, blank = self._new(cls), cls()
         if not path:
             fits = f"type({value}) is dict and {value}.keys() <= {self._name(set(fields(cls)))}"
@@ -130,7 +131,7 @@ class EncoderSource:
             )
         return eval(f"lambda items: [{item} for item in items]", self._globals)
 
-    def _check(self, cls: Any, value: Any) -> None:
+    def _check(self, cls: RosType, value: Plain) -> None:
         if not isinstance(value, Mapping):
             shape = f"a {type_name(cls)} is a dict of its fields ({', '.join(fields(cls))})"
             raise InputError(f"{shape}, not {reprlib.repr(value)}", self._where)
@@ -139,23 +140,23 @@ class EncoderSource:
                 raise unknown(f"field of {type_name(cls)}", str(name), fields(cls), self._where)
 
 
-def _default(field: Field, held: Any) -> Any:
+def _default(field: Field, held: Any) -> Plain:
     """The plain value of a field that is left out, from what a new message holds."""
     if field.many:
         items = held.tolist() if field.item in TYPECODES else held
-        return [_default(Field(field.item), each) for each in items]
+        return [_default(Field(field.item), item) for item in items]
     if isinstance(field.item, str):
         return ord(held) if field.item == "octet" else held
     return 0.0 if type_name(field.item) in TIMES else {}
 
 
-def _nested(path: Sequence[str], value: Any) -> Any:
+def _nested(path: Sequence[str], value: Plain) -> Plain:
     for key in reversed(path):
         value = [value] if key == "0" else {key: value}
     return value
 
 
-def _list(field: Field, convert: Any, items: Any) -> Any:
+def _list(field: Field, convert: Any, items: Plain) -> object:
     if isinstance(items, (str, dict)):
         raise TypeError("expected a list")
     if field.size and len(items) != field.size:

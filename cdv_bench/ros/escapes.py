@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from functools import wraps
 from typing import Any, NamedTuple
 
-from cdv_bench.attach.patching import Patch
+from cdv_bench.attach.patching import Patch, StandIn
 from cdv_bench.core.errors import ControllerError, is_programs_own
 
 # Seconds. A node that polls with `spin_once` is still alive if it has done so this recently.
@@ -56,10 +56,10 @@ class Escapes:
         self._escaped: dict[str, BaseException] = {}
         self._spinning: Counter[str] = Counter()
         self._last_spun: dict[str, float] = {}
-        self._unread: dict[Future[Any], BaseException] = {}
+        self._unread: dict[Future[object], BaseException] = {}
 
     def spin(
-        self, spin_once: Callable[..., None], executor: Any, *args: Any, **kwargs: Any
+        self, spin_once: Callable[..., None], executor: Any, *args: object, **kwargs: object
     ) -> None:
         """Take one turn of an executor, and note what comes out of it."""
         names = _node_names(executor) if self._escaped else ()
@@ -82,11 +82,11 @@ class Escapes:
                 self._escaped[name] = error
                 self._last_spun.pop(name, None)
 
-    def note_failure(self, future: Future[Any], error: BaseException) -> None:
+    def note_failure(self, future: Future[object], error: BaseException) -> None:
         if self._is_fault(error):
             self._unread[future] = error
 
-    def note_reading(self, future: Future[Any]) -> None:
+    def note_reading(self, future: Future[object]) -> None:
         self._unread.pop(future, None)
 
     def death(self, has_exited: bool) -> Death | None:
@@ -131,21 +131,21 @@ def patches(current: Callable[[], Escapes | None]) -> list[Patch]:
 
     def watched(spin_once: Callable[..., None]) -> Callable[..., None]:
         @wraps(spin_once)
-        def spin(*args: Any, **kwargs: Any) -> None:
+        def spin(*args: object, **kwargs: object) -> None:
             if escapes := current():
                 return escapes.spin(spin_once, *args, **kwargs)
             return spin_once(*args, **kwargs)
 
         return spin
 
-    def fail(future: Future[Any], exception: BaseException | None) -> None:
+    def fail(future: Future[object], exception: BaseException | None) -> None:
         if exception is not None and (escapes := current()):
             escapes.note_failure(future, exception)
         set_exception(future, exception)
 
-    def noted(read: Callable[..., Any]) -> Callable[..., Any]:
+    def noted(read: StandIn) -> StandIn:
         @wraps(read)
-        def read_and_note(future: Future[Any], timeout: float | None = None) -> Any:
+        def read_and_note(future: Future[object], timeout: float | None = None) -> object:
             try:
                 return read(future, timeout)
             finally:

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, Where, unknown
 
+# rosidl generates these classes, and gives them no common base that could be named.
+RosType: TypeAlias = Any  # the class of a message, a service or an action
+RosMessage: TypeAlias = Any  # an instance of one
 Kind = Literal["msg", "srv", "action"]
 TIMES = ("builtin_interfaces/msg/Time", "builtin_interfaces/msg/Duration")
 LIST, TEXT, NUMBER, MESSAGE = "a list", "text", "a number", "a whole message"
@@ -18,7 +21,7 @@ _NOUNS = {"msg": "message", "srv": "service", "action": "action"}
 class Field(NamedTuple):
     """One field of a message. `item` is a message class, or an IDL name such as `double`."""
 
-    item: Any
+    item: RosType | str
     many: bool = False
     size: int | None = None
     bound: int | None = None
@@ -37,7 +40,7 @@ def kind_of(value: object) -> str:
     """The kind of field that a plain value would fit."""
     if isinstance(value, str | dict):
         return TEXT if isinstance(value, str) else MESSAGE
-    return LIST if isinstance(value, Sequence) or getattr(value, "ndim", 0) else NUMBER
+    return LIST if isinstance(value, Sequence) or getattr(value, "shape", None) else NUMBER
 
 
 class _Standard(NamedTuple):
@@ -46,7 +49,7 @@ class _Standard(NamedTuple):
     name: str
 
 
-def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
+def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> RosType:
     """The class of `std_msgs/String`, `std_msgs/msg/String` or `std_msgs.msg.String`."""
     package, *rest = type_words(name)
     if not package or not rest or rest[:-1] not in ([], [kind]):
@@ -56,7 +59,7 @@ def interface(name: str, kind: Kind = "msg", where: Where | None = None) -> Any:
     except ImportError as error:
         raise _not_installed(package, kind, error, where) from None
     if not isinstance(found := getattr(module, rest[-1], None), type):
-        known = (f"{package}/{each}" for each in dir(module) if each.isalnum())
+        known = (f"{package}/{name}" for name in dir(module) if name.isalnum())
         raise unknown(f"{_NOUNS[kind]} type", f"{package}/{rest[-1]}", known, where)
     return found
 
@@ -77,12 +80,14 @@ def is_built_in(type: str) -> bool:
 def _not_installed(package: str, kind: Kind, error: Exception, where: Where | None) -> InputError:
     from pkgutil import iter_modules
 
-    known = (each.name for each in iter_modules() if each.name.endswith(("msgs", "srvs", "faces")))
+    known = (
+        module.name for module in iter_modules() if module.name.endswith(("msgs", "srvs", "faces"))
+    )
     cause = unknown(f"{_NOUNS[kind]} package", package, known).cause
     return InputError(f"{cause}. ({error}; is its workspace sourced?)", where)
 
 
-def type_name(cls: Any) -> str:
+def type_name(cls: RosType) -> str:
     """A class's name as ROS writes it, such as `std_msgs/msg/String`."""
     if isinstance(cls, _Standard):
         return cls.name
@@ -90,9 +95,9 @@ def type_name(cls: Any) -> str:
 
 
 @cache
-def fields(cls: Any) -> dict[str, Field]:
+def fields(cls: RosType) -> dict[str, Field]:
     if isinstance(cls, _Standard):
-        return {name: _standard_field(each) for name, each in _standard_types()[cls.name][1]}
+        return {name: _standard_field(member) for name, member in _standard_types()[cls.name][1]}
     slots = zip(cls.get_fields_and_field_types(), cls.SLOT_TYPES, strict=True)
     return {name: _field(slot) for name, slot in slots}
 
@@ -121,14 +126,14 @@ def _standard_field(definition: Any) -> Field:
     return Field(_standard_field(details[0]).item, True, size)
 
 
-def _nested(namespaces: Iterable[str], name: str) -> Any:
+def _nested(namespaces: Iterable[str], name: str) -> RosType:
     """An action's Goal, Result and Feedback are reached through the action's own class."""
     module = import_module(".".join(namespaces))
     owner, _, part = name.partition("_")
     return getattr(module, name, None) or getattr(getattr(module, owner), part)
 
 
-def field_at(cls: Any, path: str, where: Where | None = None) -> Field:
+def field_at(cls: RosType, path: str, where: Where | None = None) -> Field:
     """The field at a dotted path such as `linear.x` or `ranges.0`, which must exist."""
     field, walked = Field(cls), type_name(cls)
     for key in filter(None, path.split(".")):
@@ -139,7 +144,7 @@ def field_at(cls: Any, path: str, where: Where | None = None) -> Field:
     return field
 
 
-def _member(item: Any, key: str, walked: str, where: Where | None) -> Field:
+def _member(item: RosType | str, key: str, walked: str, where: Where | None) -> Field:
     if Field(item).kind != MESSAGE:
         raise InputError(f"{walked} is a single value, with no field {key!r}", where)
     if key not in fields(item):
@@ -147,14 +152,14 @@ def _member(item: Any, key: str, walked: str, where: Where | None) -> Field:
     return fields(item)[key]
 
 
-def channel_type(channel: Channel) -> Any:
+def channel_type(channel: Channel) -> RosType:
     """A channel's message class. A wrong type or field is blamed on the line that declared it."""
     cls = interface(channel.type, "msg", channel.where)
     field_at(cls, channel.field or "", channel.where)
     return cls
 
 
-def check_channel(channel: Channel) -> Any:
+def check_channel(channel: Channel) -> RosType:
     """As `channel_type`, with no need of ROS. Without it, any but a standard type is None."""
     package, name = type_words(channel.type)[0], type_words(channel.type)[-1]
     if package.isidentifier() and find_spec(package):

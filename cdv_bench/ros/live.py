@@ -4,14 +4,17 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
 
 from cdv_bench.core.channel import Qos
 from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.layout import CLOCK
 from cdv_bench.ros.bags.listener import Listener
 from cdv_bench.ros.bags.reader import Message
-from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
+from cdv_bench.ros.dds import Subscriber, close_node, drain, open_node, subscribe
 from cdv_bench.ros.interfaces import interface
 from cdv_bench.ros.messages import encoder
 from cdv_bench.ros.qos import profile
@@ -19,7 +22,7 @@ from cdv_bench.ros.qos import profile
 NODE = "cdv_monitor"
 DIAGNOSTICS = "/diagnostics"
 OK, WARN, ERROR, STALE = range(4)
-_REMEMBERED = 5000
+_REMEMBERED = 5000  # a copy comes within one look, in which a subscription holds far fewer
 
 
 class Status(NamedTuple):
@@ -29,16 +32,16 @@ class Status(NamedTuple):
     values: dict[str, str]
 
 
-class Ear:
+class TopicReader:
     """One topic, with a subscription for each QoS that is offered on it."""
 
-    def __init__(self, node: Any, topic: str, kind: str) -> None:
+    def __init__(self, node: Node, topic: str, kind: str) -> None:
         self.kind = kind
         self._node, self._topic, self._type = node, topic, interface(kind)
-        self._subscriptions: dict[Qos, Any] = {}
+        self._subscriptions: dict[Qos, Subscriber] = {}
         self._heard: dict[tuple[int, int], None] = {}
 
-    def tune(self, qos: Qos) -> None:
+    def subscribe(self, qos: Qos) -> None:
         if qos not in self._subscriptions:
             self._subscriptions[qos] = subscribe(self._node, self._type, self._topic, profile(qos))
 
@@ -49,11 +52,7 @@ class Ear:
                 identity = info["source_timestamp"], info["publication_sequence_number"]
                 if identity not in self._heard:
                     self._heard[identity] = None
-                    yield (
-                        info["received_timestamp"] or time.time_ns(),
-                        self._topic,
-                        raw,
-                    )
+                    yield info["received_timestamp"] or time.time_ns(), self._topic, raw
         if len(self._heard) > 2 * _REMEMBERED:
             self._heard = dict.fromkeys([*self._heard][-_REMEMBERED:])
 
@@ -68,7 +67,7 @@ class LiveGraph:
         self._diagnostics = self._node.create_publisher(kind, DIAGNOSTICS, profile(Qos()))
         self._encode = encoder(kind)
         self._types = Types()
-        self._ears: dict[str, Ear] = {}
+        self._readers: dict[str, TopicReader] = {}
         self._early: list[Message] = []
 
     def scan(self) -> None:
@@ -76,22 +75,24 @@ class LiveGraph:
         for topic in dict.fromkeys([*self._listener.taps.by_topic, CLOCK]):
             for publisher in self._node.get_publishers_info_by_topic(topic):
                 if topic in self._listener.handlers or self._offer(topic, publisher.topic_type):
-                    self._ear(topic, publisher.topic_type).tune(_as_offered(publisher.qos_profile))
+                    self._reader(topic, publisher.topic_type).subscribe(
+                        _as_offered(publisher.qos_profile)
+                    )
 
     def anticipate(self) -> None:
         """Subscribe to the topics that nobody publishes yet, so as not to miss their start."""
         for topic, taps in self._listener.taps.by_topic.items():
             kind = next((tap.type for tap in taps if tap.type), None)
-            if kind and topic not in self._ears:
-                self._ear(topic, kind).tune(Qos())
+            if kind and topic not in self._readers:
+                self._reader(topic, kind).subscribe(Qos())
 
     def listen(self) -> None:
         """What arrives while the topics are being read waits, so that none overtakes another."""
         cut_off = time.time_ns()
-        taken = [message for ear in self._ears.values() for message in ear.take()]
+        taken = [message for reader in self._readers.values() for message in reader.take()]
         for _, topic, _ in taken:
             if topic not in self._listener.handlers:
-                self._offer(topic, self._ears[topic].kind)
+                self._offer(topic, self._readers[topic].kind)
         waiting = sorted([*self._early, *taken], key=itemgetter(0))
         count = bisect_right(waiting, cut_off, key=itemgetter(0))
         self._early = waiting[count:]
@@ -119,11 +120,11 @@ class LiveGraph:
             self._listener.start = time.time_ns()
         return wanted
 
-    def _ear(self, topic: str, kind: str) -> Ear:
-        if topic not in self._ears:
-            self._ears[topic] = Ear(self._node, topic, kind)
-        return self._ears[topic]
+    def _reader(self, topic: str, kind: str) -> TopicReader:
+        if topic not in self._readers:
+            self._readers[topic] = TopicReader(self._node, topic, kind)
+        return self._readers[topic]
 
 
-def _as_offered(offered: Any) -> Qos:
+def _as_offered(offered: QoSProfile) -> Qos:
     return Qos(offered.reliability.name == "RELIABLE", offered.durability.name == "TRANSIENT_LOCAL")

@@ -8,15 +8,22 @@ import reprlib
 from array import array
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.ros.encoder_source import TYPECODES, Encoder, EncoderSource
-from cdv_bench.ros.interfaces import TIMES, Field, channel_type, fields, type_name
+from cdv_bench.ros.interfaces import (
+    TIMES,
+    Field,
+    RosMessage,
+    RosType,
+    channel_type,
+    fields,
+    type_name,
+)
 
-Convert = Callable[[Any], Any]
+Convert = Callable[[RosMessage], Plain]
 
 # As it is after the wire, where a float is rounded and an integer wraps round.
 _READ = {
@@ -35,7 +42,7 @@ def channel_decoder(channel: Channel) -> Convert:
 
 
 @cache
-def encoder(cls: Any, field: str | None = None, where: Where | None = None) -> Encoder:
+def encoder(cls: RosType, field: str | None = None, where: Where | None = None) -> Encoder:
     """A function from (plain value, now in nanoseconds) to a message that shares nothing with it.
 
     A header whose stamp is left out gets `now`. A value that does not fit is an InputError.
@@ -46,12 +53,12 @@ def encoder(cls: Any, field: str | None = None, where: Where | None = None) -> E
     return EncoderSource(where).compiled(cls, path)
 
 
-def to_plain(message: Any) -> Any:
+def to_plain(message: RosMessage) -> Plain:
     return decoder(message.__class__)(message)
 
 
 @cache
-def decoder(cls: Any, field: str | None = None) -> Convert:
+def decoder(cls: RosType, field: str | None = None) -> Convert:
     """A function from a message to its plain value, or that of one dotted field."""
     found, source = Field(cls), "message"
     for key in filter(None, (field or "").split(".")):
@@ -77,12 +84,12 @@ def _reading(field: Field, source: str) -> str:
     if type_name(field.item) in TIMES:
         return f"({source}._sec * {SECOND} + {source}._nanosec) / {SECOND}"
     members = {
-        name: _reading(each, f"{source}._{name}") for name, each in fields(field.item).items()
+        name: _reading(member, f"{source}._{name}") for name, member in fields(field.item).items()
     }
     return "{" + ", ".join(f"{name!r}: {code}" for name, code in members.items()) + "}"
 
 
-def misfit(message: Any) -> str | None:
+def misfit(message: RosMessage) -> str | None:
     """An int in a float field, or the like, in words. ROS aborts on one, or sends garbage."""
     for name, slot, many, expected in _scalars(message.__class__):
         for value in getattr(message, slot) if many else (getattr(message, slot),):
@@ -96,7 +103,7 @@ def misfit(message: Any) -> str | None:
 
 
 @cache
-def _scalars(cls: Any) -> list[tuple[str, str, bool, type]]:
+def _scalars(cls: RosType) -> list[tuple[str, str, bool, type]]:
     """Each field with the Python type of its items. Typed arrays look after themselves."""
     types = {"float": float, "double": float, "string": str, "boolean": bool, "octet": bytes}
     return [

@@ -12,21 +12,22 @@ from rclpy.action.client import ActionClient
 from rclpy.action.graph import get_action_names_and_types, get_action_server_names_and_types_by_node
 from rclpy.action.server import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.task import Future
 from unique_identifier_msgs.msg import UUID
 
-from cdv_bench.core.channel import Qos
+from cdv_bench.core.channel import Plain, Qos
 from cdv_bench.core.clock import NEVER, Clock, Wakeup, nanos
 from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import BENCH
-from cdv_bench.ros.interfaces import Kind, absolute, interface, is_built_in
+from cdv_bench.ros.interfaces import Kind, RosMessage, RosType, absolute, interface, is_built_in
 from cdv_bench.ros.messages import encoder, to_plain
 from cdv_bench.ros.qos import profile
 
 TIMEOUT = 5.0
 _FOR_ANY_LISTENER = Qos(latched=True, depth=100)
-_LOOK_AGAIN = nanos(0.01)
+_LOOK_AGAIN = nanos(0.01)  # nothing announces a change in the graph
 _NOUNS = {"msg": "topic", "srv": "service", "action": "action"}
 _STATUSES = ("unknown", "accepted", "executing", "canceling", "succeeded", "canceled", "aborted")
 
@@ -49,16 +50,23 @@ class SentGoal:
     `aborted`. `feedback` holds all that has come so far.
     """
 
-    def __init__(self, peer: "Peer", client: Any, goal: Any, listener: Any, name: str) -> None:
+    def __init__(
+        self,
+        peer: "Peer",
+        client: Any,
+        goal: RosMessage,
+        listener: Callable[[Plain], object] | None,
+        name: str,
+    ) -> None:
         self._peer, self._what, self._listener = peer, f"the action {name}", listener
-        self.feedback: list[Any] = []
+        self.feedback: list[Plain] = []
         number = next(peer.serials)  # a random id would make two runs differ
         sent = client.send_goal_async(goal, self._hear, UUID(uuid=list(number.to_bytes(16))))
         self._handle = peer.result(sent, self._what)
         self.status = "accepted" if self._handle.accepted else "rejected"
         self._outcome = self._handle.get_result_async() if self._handle.accepted else None
 
-    def _hear(self, message: Any) -> None:
+    def _hear(self, message: RosMessage) -> None:
         self.feedback.append(to_plain(message.feedback))
         if self._listener:
             self._listener(self.feedback[-1])
@@ -68,7 +76,8 @@ class SentGoal:
         """Whether it is over within `timeout` seconds."""
         return self._outcome is None or self._peer.finishes(self._outcome, timeout)
 
-    def result(self, timeout: float = 60.0) -> Any:
+    def result(self, timeout: float = 60.0) -> Plain:
+        """Wait up to `timeout` seconds for its result."""
         if self._outcome is None:
             raise ControllerError(f"{self._what} rejected the goal", caller())
         outcome = self._peer.result(self._outcome, self._what, timeout)
@@ -84,7 +93,7 @@ class SentGoal:
 class ServedGoal:
     """One goal, as the function that executes it sees it."""
 
-    def __init__(self, peer: "Peer", handle: Any, cls: Any) -> None:
+    def __init__(self, peer: "Peer", handle: Any, cls: RosType) -> None:
         self.request = to_plain(handle.request)
         self.aborted = False
         self.stirred = Wakeup()
@@ -102,7 +111,7 @@ class ServedGoal:
             self._clock.wait(self.stirred, timeout=nanos(seconds))
         return not self.stopped
 
-    def feedback(self, value: Any) -> None:
+    def feedback(self, value: Plain) -> None:
         self._handle.publish_feedback(self._encode(value, self._clock.now))
 
     def abort(self) -> None:
@@ -110,11 +119,17 @@ class ServedGoal:
         self.stirred.notify()
 
 
-def _serve(peer: "Peer", name: str, cls: Any, execute: Any, accept: Callable[[Any], bool]) -> None:
+def _serve(
+    peer: "Peer",
+    name: str,
+    cls: RosType,
+    execute: Callable[[ServedGoal], Plain],
+    accept: Callable[[Plain], bool],
+) -> None:
     encode = encoder(cls.Result, where=caller())
     active: dict[bytes, ServedGoal] = {}
 
-    async def run(handle: Any) -> Any:
+    async def run(handle: Any) -> RosMessage:
         goal = active[key := bytes(handle.goal_id.uuid)] = ServedGoal(peer, handle, cls)
         result = await peer.in_task(lambda: encode(execute(goal) or {}, peer.clock.now))
         del active[key]
@@ -122,12 +137,12 @@ def _serve(peer: "Peer", name: str, cls: Any, execute: Any, accept: Callable[[An
         (handle.canceled if handle.is_cancel_requested else ending)()
         return result
 
-    def cancel(handle: Any) -> Any:
+    def cancel(handle: Any) -> CancelResponse:
         if goal := active.get(bytes(handle.goal_id.uuid)):
             goal.stirred.notify()
         return CancelResponse.ACCEPT
 
-    def decide(request: Any) -> Any:
+    def decide(request: RosMessage) -> GoalResponse:
         return GoalResponse.ACCEPT if accept(to_plain(request)) else GoalResponse.REJECT
 
     callbacks: Any = {"goal_callback": decide, "cancel_callback": cancel}
@@ -141,7 +156,7 @@ class Peer:
     the clock. What does not appear or answer in time is a ControllerError.
     """
 
-    def __init__(self, node: Any, clock: Clock) -> None:
+    def __init__(self, node: Node, clock: Clock) -> None:
         self.node = node
         self.clock = clock
         self.stirred = Wakeup()
@@ -152,17 +167,19 @@ class Peer:
     def offers(self) -> Offers:
         node = self.node
         own = (node.get_name(), node.get_namespace())
-        others = [each for each in node.get_node_names_and_namespaces() if each != own]
+        others = [other for other in node.get_node_names_and_namespaces() if other != own]
         kinds = ("publisher", "subscriber", "service", "client")
         asks = [getattr(node, f"get_{kind}_names_and_types_by_node") for kind in kinds]
         asks.append(partial(get_action_server_names_and_types_by_node, node))
-        found = [{name: types[0] for each in others for name, types in ask(*each)} for ask in asks]
+        found = [
+            {name: types[0] for other in others for name, types in ask(*other)} for ask in asks
+        ]
         names = [f"{space.rstrip('/')}/{name}" for name, space in others]
         return Offers(names, *map(_without_plumbing, found))
 
     def advertise(
         self, topic: str, type: str, qos: Qos = _FOR_ANY_LISTENER
-    ) -> Callable[[Any], None]:
+    ) -> Callable[[Plain], None]:
         """A function that publishes. Neither it nor this waits."""
         cls = interface(type, "msg", caller())
         publisher = self._keep(
@@ -172,7 +189,7 @@ class Peer:
         return lambda value: publisher.publish(encode(value, self.clock.now))
 
     def publish(
-        self, topic: str, value: Any, type: str | None = None, qos: Qos = _FOR_ANY_LISTENER
+        self, topic: str, value: Plain, type: str | None = None, qos: Qos = _FOR_ANY_LISTENER
     ) -> None:
         """Publish once everyone who listens is matched. By default any QoS can hear it."""
         first = ("msg", topic) not in self._kept
@@ -183,19 +200,22 @@ class Peer:
         send(value)
 
     def subscribe(
-        self, topic: str, callback: Callable[[Any], object], type: str | None = None
-    ) -> Any:
+        self, topic: str, callback: Callable[[Plain], object], type: str | None = None
+    ) -> object:
         """Have a function, which must not block, called with each message, whatever its QoS."""
         cls = interface(type or self.type_of(topic, "msg"), "msg", caller())
-        offered = [each.qos_profile for each in self.node.get_publishers_info_by_topic(topic)]
+        offered = [
+            endpoint.qos_profile for endpoint in self.node.get_publishers_info_by_topic(topic)
+        ]
         qos = Qos(
-            reliable=bool(offered) and all(each.reliability.name == "RELIABLE" for each in offered),
+            reliable=bool(offered)
+            and all(offer.reliability.name == "RELIABLE" for offer in offered),
             latched=bool(offered)
-            and all(each.durability.name == "TRANSIENT_LOCAL" for each in offered),
+            and all(offer.durability.name == "TRANSIENT_LOCAL" for offer in offered),
             depth=1000,
         )
 
-        def receive(message: Any) -> None:
+        def receive(message: RosMessage) -> None:
             callback(to_plain(message))
             self.stirred.notify()
 
@@ -203,19 +223,19 @@ class Peer:
         return create(cls, topic, receive, profile(qos), callback_group=self.group)
 
     def call(
-        self, service: str, request: Any = None, type: str | None = None, timeout: float = TIMEOUT
-    ) -> Any:
+        self, service: str, request: Plain = None, type: str | None = None, timeout: float = TIMEOUT
+    ) -> Plain:
         """Call a service and give its response."""
         cls = interface(type or self.type_of(service, "srv", timeout), "srv", caller())
         message = encoder(cls.Request, where=caller())(request or {}, self.clock.now)
         return to_plain(self._exchange(service, cls, message, timeout))
 
-    def offer(self, service: str, type: str, answer: Callable[[Any], Any]) -> None:
+    def offer(self, service: str, type: str, answer: Callable[[Plain], Plain]) -> None:
         """Serve a service. `answer(request)` gives the response, and may take simulated time."""
         cls = interface(type, "srv", caller())
         encode = encoder(cls.Response, where=caller())
 
-        async def respond(request: Any, _: Any) -> Any:
+        async def respond(request: RosMessage, _: object) -> RosMessage:
             return await self.in_task(
                 lambda: encode(answer(to_plain(request)) or {}, self.clock.now)
             )
@@ -225,8 +245,8 @@ class Peer:
     def send_goal(
         self,
         action: str,
-        goal: Any = None,
-        on_feedback: Callable[[Any], object] | None = None,
+        goal: Plain = None,
+        on_feedback: Callable[[Plain], object] | None = None,
         type: str | None = None,
     ) -> SentGoal:
         """Send a goal, and wait until it is accepted or rejected."""
@@ -241,8 +261,8 @@ class Peer:
         self,
         action: str,
         type: str,
-        execute: Callable[[ServedGoal], Any],
-        accept: Callable[[Any], bool] = lambda request: True,
+        execute: Callable[[ServedGoal], Plain],
+        accept: Callable[[Plain], bool] = lambda request: True,
     ) -> None:
         """Serve an action. `execute(goal)` may take simulated time, and gives the result.
 
@@ -250,19 +270,21 @@ class Peer:
         """
         _serve(self, action, interface(type, "action", caller()), execute, accept)
 
-    def set_parameter(self, node: str, name: str, value: Any, timeout: float = TIMEOUT) -> Any:
+    def set_parameter(self, node: str, name: str, value: Plain, timeout: float = TIMEOUT) -> Plain:
         """The node's answer: `successful`, and its `reason` if not."""
         cls = interface("rcl_interfaces/SetParameters", "srv")
         request = cls.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
         return to_plain(self._exchange(f"{node}/set_parameters", cls, request, timeout).results[0])
 
-    def get_parameter(self, node: str, name: str, timeout: float = TIMEOUT) -> Any:
+    def get_parameter(self, node: str, name: str, timeout: float = TIMEOUT) -> Plain:
         """A parameter's value, or None if the node has not declared it."""
         cls = interface("rcl_interfaces/GetParameters", "srv")
         reply = self._exchange(f"{node}/get_parameters", cls, cls.Request(names=[name]), timeout)
         return parameter_value_to_python(reply.values[0]) if reply.values else None
 
-    def _exchange(self, service: str, cls: Any, request: Any, timeout: float) -> Any:
+    def _exchange(
+        self, service: str, cls: RosType, request: RosMessage, timeout: float
+    ) -> RosMessage:
         create = self.node.create_client
         client = self._keep("srv", service, lambda: create(cls, service, callback_group=self.group))
         self._await_server(client.service_is_ready, service, "srv", timeout)
@@ -314,7 +336,8 @@ class Peer:
 
         def run() -> None:
             future.set_result(function())
-            self.node.executor.wake()
+            if executor := self.node.executor:
+                executor.wake()
 
         self.clock.spawn(run, BENCH)
         return future

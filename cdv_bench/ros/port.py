@@ -6,28 +6,31 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 
 from cdv_bench.attach.port import Port
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import SECOND, nanos, refuse
 from cdv_bench.core.errors import CdvError, ControllerError, caller, unknown
-from cdv_bench.ros.interfaces import channel_type
+from cdv_bench.ros.interfaces import RosMessage, channel_type
 from cdv_bench.ros.messages import channel_decoder, channel_encoder
 from cdv_bench.ros.qos import profile
 
 
 class NodePort(Port):
-    """Channels as the node's topics, and time from its clock. Waiting spins the node."""
+    """`channels` as topics of the rclpy `node`, and time from its clock. Waiting spins the node."""
 
-    def __init__(self, node: Any, channels: Sequence[Channel]) -> None:
+    def __init__(self, node: Node, channels: Sequence[Channel]) -> None:
         self.node, self._clock = node, node.get_clock()
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
-        self._inputs = {each.name: each for each in channels if each.direction == "input"}
+        self._inputs = {
+            channel.name: channel for channel in channels if channel.direction == "input"
+        }
         self._outputs = {
-            each.name: (self._publisher(each), channel_encoder(each))
-            for each in channels
-            if each.direction == "output"
+            channel.name: (self._publisher(channel), channel_encoder(channel))
+            for channel in channels
+            if channel.direction == "output"
         }
         self._arrivals: dict[str | None, int] = dict.fromkeys([*self._inputs, "", None], 0)
         # A timer on the node's clock, since a spin's own timeout is in wall time.
@@ -49,9 +52,10 @@ class NodePort(Port):
         return heard and (self.now() > 0 or not self.node.count_publishers("/clock"))
 
     def now(self) -> float:
+        """The time on the node's clock, in seconds."""
         return self._clock.now().nanoseconds / SECOND
 
-    def publish(self, channel: str, value: Any) -> bool:
+    def publish(self, channel: str, value: Plain) -> bool:
         if channel not in self._outputs:
             refuse(
                 ControllerError(unknown("output channel", channel, self._outputs).cause, caller())
@@ -66,12 +70,12 @@ class NodePort(Port):
         publisher.publish(message)
         return True
 
-    def listen(self, channel: str, callback: Callable[[Any], object]) -> None:
+    def listen(self, channel: str, callback: Callable[[Plain], object]) -> None:
         if (declared := self._inputs.get(channel)) is None:
             refuse(ControllerError(unknown("input channel", channel, self._inputs).cause, caller()))
         decode, arrivals = channel_decoder(declared), self._arrivals
 
-        def receive(message: Any) -> None:
+        def receive(message: RosMessage) -> None:
             callback(decode(message))
             arrivals[channel] += 1
 
@@ -103,9 +107,9 @@ class NodePort(Port):
 
 
 def run_as_node(
-    name: str, controller: Callable[[NodePort], Any], channels: Sequence[Channel]
+    name: str, controller: Callable[[NodePort], object], channels: Sequence[Channel]
 ) -> None:
-    """Be the `main` of a node that runs a plain controller, and a smach machine that it returns."""
+    """Be the node `name`: call `controller` with a port, and run a machine it returns."""
     rclpy.init()
     try:
         port = NodePort(rclpy.create_node(name), channels)

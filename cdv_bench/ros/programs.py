@@ -1,7 +1,7 @@
 """Running what a user names as their node, and looking at its attributes."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from functools import partial
 from numbers import Real
@@ -15,7 +15,7 @@ from rclpy.node import Node
 from cdv_bench.core.errors import ControllerError
 
 
-def run_target(target: Any) -> None:
+def run_target(target: Callable[..., object]) -> None:
     """Call a `main` function as `ros2 run` does, or spin a Node class, activated if managed."""
     if not (isinstance(target, type) and issubclass(target, Node)):
         status = target()
@@ -31,7 +31,9 @@ def run_target(target: Any) -> None:
 
 def _bring_up(node: Any) -> None:
     raised: list[Exception] = []
-    node._callbacks = {key: partial(_noting, raised, each) for key, each in node._callbacks.items()}
+    node._callbacks = {
+        key: partial(_noting, raised, callback) for key, callback in node._callbacks.items()
+    }
     for start, transition in (("unconfigured", "configure"), ("inactive", "activate")):
         if node._state_machine.current_state[1] != start:
             continue  # its constructor has done it
@@ -40,7 +42,7 @@ def _bring_up(node: Any) -> None:
             raise raised[0] if raised else refusal
 
 
-def _noting(raised: list[Exception], callback: Any, state: Any) -> Any:
+def _noting(raised: list[Exception], callback: Callable[[object], object], state: object) -> object:
     """rclpy drops a transition's exception without a word."""
     try:
         return callback(state)
@@ -56,7 +58,7 @@ class NodeAttributes:
         self._getters = {name: attrgetter(name) for name in names}
         self.seen: dict[str, float | str] = {}
 
-    def changes(self, nodes: Iterable[Any]) -> Iterator[tuple[str, float | str]]:
+    def changes(self, nodes: Iterable[object]) -> Iterator[tuple[str, float | str]]:
         """What is new since the last look: numbers as they are, and anything else as text."""
         for name, get in self._getters.items():
             for node in nodes:
@@ -70,7 +72,7 @@ class NodeAttributes:
                 break
 
 
-def _plain(value: Any) -> float | str:
+def _plain(value: object) -> float | str:
     if isinstance(value, Enum):
         return value.name
     value = value.tolist() if hasattr(value, "tolist") else value

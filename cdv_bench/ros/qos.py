@@ -1,7 +1,5 @@
 """A channel's quality of service as rclpy's, and why two profiles cannot talk."""
 
-from typing import Any
-
 from rclpy.qos import (
     DurabilityPolicy,
     QoSCompatibility,
@@ -13,7 +11,7 @@ from rclpy.qos import (
 from cdv_bench.core.channel import Qos
 
 
-def profile(qos: Qos) -> Any:
+def profile(qos: Qos) -> QoSProfile:
     return QoSProfile(
         depth=qos.depth,
         reliability=ReliabilityPolicy.RELIABLE if qos.reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -21,7 +19,7 @@ def profile(qos: Qos) -> Any:
     )
 
 
-def mismatch(offered: Any, requested: Any) -> str | None:
+def mismatch(offered: QoSProfile, requested: QoSProfile) -> str | None:
     """The middleware's reason why a publisher's profile cannot serve a subscription's, if any."""
     verdict, reason = qos_check_compatible(offered, requested)
     return reason.replace("ERROR: ", "").strip("; ") if verdict == QoSCompatibility.ERROR else None

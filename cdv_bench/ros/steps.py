@@ -5,15 +5,19 @@ function of the action's own `values` and `draws` that gives one.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError, Where, caller
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.generate.actions import Action
 from cdv_bench.sim.stage import Stage
 
+if TYPE_CHECKING:  # a bench must load without ROS
+    from cdv_bench.ros.peer import Peer, SentGoal
 
-def peer_of(stage: Stage, where: Where | None = None) -> Any:
+
+def peer_of(stage: Stage, where: Where | None = None) -> "Peer":
     """The bench's own node in a running test."""
     if stage.open_peer is None:
         cause = "this needs a ROS graph; run with --attach rclpy or --attach process"
@@ -25,30 +29,33 @@ class _PeerAction(Action):
     """`events` are what it records, for requirements to speak of."""
 
     def __init__(
-        self, template: str, value: Any, events: list[str], options: Mapping[str, Any]
+        self, template: str, value: Plain, events: list[str], options: Mapping[str, Any]
     ) -> None:
         self.events = events
-        self._value: Callable[..., Any] = value if callable(value) else lambda **_: value
+        self._value: Callable[..., Plain] = value if callable(value) else lambda **_: value
         super().__init__(template, self._perform, **options)
 
-    def _perform(self, stage: Stage, **chosen: Any) -> None:
+    def _perform(self, stage: Stage, **chosen: object) -> None:
         try:
-            self.act(stage, peer_of(stage, self.where), self._value(**chosen))
+            self._act(stage, peer_of(stage, self.where), self._value(**chosen))
         except InputError as error:
             raise InputError(error.cause, self.where) from None
 
-    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+    def _act(self, stage: Stage, peer: "Peer", value: Plain) -> None:
         raise NotImplementedError
 
 
 class CallService(_PeerAction):
-    """Records `NAME.request` and `NAME.response`. No answer within `timeout` fails the test."""
+    """Calls `service` with `request`, and records `NAME.request` and `NAME.response`.
+
+    No answer within `timeout` seconds fails the test.
+    """
 
     def __init__(
         self,
         template: str,
         service: str,
-        request: Any = None,
+        request: Plain = None,
         *,
         timeout: float = 5.0,
         **options: Any,
@@ -56,7 +63,7 @@ class CallService(_PeerAction):
         self.service, self.timeout = service, timeout
         super().__init__(template, request, _events(service, "request", "response"), options)
 
-    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+    def _act(self, stage: Stage, peer: "Peer", value: Plain) -> None:
         stage.bus.record(self.events[0], value, BENCH, CONTROLLER)
         stage.record(
             self.events[1], peer.call(self.service, value, timeout=self.timeout), CONTROLLER
@@ -64,8 +71,8 @@ class CallService(_PeerAction):
 
 
 class SendGoal(_PeerAction):
-    """Records `NAME.goal`, then `NAME.status` (`accepted` or `rejected`, and later `succeeded`,
-    `canceled` or `aborted`), each `NAME.feedback` and `NAME.result`.
+    """Sends `goal` to `action`. Records `NAME.goal`, then `NAME.status` (`accepted` or `rejected`,
+    and later `succeeded`, `canceled` or `aborted`), each `NAME.feedback` and `NAME.result`.
 
     The action is over when the goal is or, with `wait=False`, once it is accepted. With
     `cancel_after` it is cancelled if it still runs after that many seconds.
@@ -75,7 +82,7 @@ class SendGoal(_PeerAction):
         self,
         template: str,
         action: str,
-        goal: Any = None,
+        goal: Plain = None,
         *,
         wait: bool = True,
         cancel_after: float | None = None,
@@ -85,7 +92,7 @@ class SendGoal(_PeerAction):
         events = _events(action, "goal", "status", "feedback", "result")
         super().__init__(template, goal, events, options)
 
-    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+    def _act(self, stage: Stage, peer: "Peer", value: Plain) -> None:
         sent, status, feedback, _ = self.events
         stage.bus.record(sent, value, BENCH, CONTROLLER)
         goal = peer.send_goal(self.action, value, lambda v: stage.record(feedback, v, CONTROLLER))
@@ -93,7 +100,7 @@ class SendGoal(_PeerAction):
         if goal.status == "accepted":
             self._follow(stage, goal) if self.wait else stage.spawn(self._follow, stage, goal)
 
-    def _follow(self, stage: Stage, goal: Any) -> None:
+    def _follow(self, stage: Stage, goal: "SentGoal") -> None:
         if self.cancel_after is not None and not goal.wait(self.cancel_after):
             goal.cancel()
         stage.record(self.events[3], goal.result(timeout=float("inf")), CONTROLLER)
@@ -101,13 +108,13 @@ class SendGoal(_PeerAction):
 
 
 class SetParameter(_PeerAction):
-    """Records the new value as `NODE.NAME`, or the node's reason as `NODE.NAME.refused`."""
+    """Sets a parameter. Records `value` as `NODE.NAME`, or a refusal as `NODE.NAME.refused`."""
 
-    def __init__(self, template: str, node: str, name: str, value: Any, **options: Any) -> None:
+    def __init__(self, template: str, node: str, name: str, value: Plain, **options: Any) -> None:
         self.node, self.name = node, name
         super().__init__(template, value, _events(node, name, f"{name}.refused"), options)
 
-    def act(self, stage: Stage, peer: Any, value: Any) -> None:
+    def _act(self, stage: Stage, peer: "Peer", value: Plain) -> None:
         answer = peer.set_parameter(self.node, self.name, value)
         if answer["successful"]:
             stage.record(self.events[0], value)

@@ -12,13 +12,14 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from threading import get_ident
 from types import FrameType
-from typing import Any
 
 from cdv_bench.attach.interpreter_state import INSTALLED, USES
 from cdv_bench.attach.patching import Patch, applied
 from cdv_bench.attach.source import Source
 from cdv_bench.core.clock import in_controller
 from cdv_bench.run.input_states import DATABASE, UNSEEN, Inputs, shown
+
+FileName = str | bytes | os.PathLike[str]
 
 _MOST_INPUTS = 20_000  # they are stored as one value, which must stay quick to write
 _STRETCHING = 20_000  # a variable may hold a password, so guessing it from its hash is made slow
@@ -91,7 +92,7 @@ class Watcher:
                 return _release_of(subject, self._import_path)
         return ""
 
-    def handle(self, handler: Callable[..., None], *arguments: Any) -> None:
+    def handle(self, handler: Callable[..., None], *arguments: object) -> None:
         """The watcher's own reading is no input, and nor is a forked child's."""
         if get_ident() in self._busy or os.getpid() != self._process:
             return
@@ -120,7 +121,7 @@ class Watcher:
         made = not self._made.isdisjoint(map(str, (path, *path.parents)))
         return not made and not str(path).startswith(_KERNEL) and str(path) not in _EMPTY_DEVICES
 
-    def _opened(self, file: Any, _mode: object = None, flags: int = os.O_RDONLY) -> None:
+    def _opened(self, file: FileName, _mode: object = None, flags: int = os.O_RDONLY) -> None:
         path = _absolute(file)
         if flags & (os.O_TRUNC | os.O_EXCL):
             self._made.add(str(path))
@@ -145,17 +146,17 @@ class Watcher:
         else:
             self._note(UNSEEN, f"the device or pipe {path}")
 
-    def _created(self, folder: Any) -> None:
+    def _created(self, folder: FileName) -> None:
         self._made.add(str(_absolute(folder)))
 
-    def _renamed(self, old: Any, new: Any, *_: object) -> None:
+    def _renamed(self, old: FileName, new: FileName, *_: object) -> None:
         if not self._is_outside(_absolute(old)):
             self._created(new)
 
-    def _listed(self, folder: Any) -> None:
+    def _listed(self, folder: FileName) -> None:
         self._looked_at("folder", folder or ".")
 
-    def _looked_at(self, kind: str, place: Any) -> None:
+    def _looked_at(self, kind: str, place: FileName) -> None:
         if _is_theirs(importing=False) and self._is_outside(path := _absolute(place)):
             self._note(kind, str(path))
 
@@ -196,12 +197,12 @@ class Watcher:
         if _is_theirs(directly=directly):
             self._note(UNSEEN, what)
 
-    def _database(self, file: Any) -> None:
+    def _database(self, file: FileName) -> None:
         if file not in (":memory:", ""):  # SQLite keeps part of one in files beside it
             self._escaped("an SQLite database")
 
 
-def _absolute(path: Any) -> Path:
+def _absolute(path: FileName) -> Path:
     """Links are not followed, since one may be pointed elsewhere later."""
     return Path(os.fsdecode(path)).absolute()
 
@@ -285,7 +286,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
 }
 
 
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+def _audit(event: str, arguments: tuple[object, ...]) -> None:
     if event in _HANDLERS and _watchers:
         _watchers[0].handle(_HANDLERS[event], *arguments)
 
@@ -296,11 +297,11 @@ def _add_audit_hook() -> None:
     sys.addaudithook(_audit)
 
 
-def _announcing(owner: Any, name: str, handler: Callable[..., None]) -> Patch:
+def _announcing(owner: object, name: str, handler: Callable[..., None]) -> Patch:
     real = getattr(owner, name)
 
     @wraps(real)
-    def announce(*args: Any, **kwargs: Any) -> Any:
+    def announce(*args: object, **kwargs: object) -> object:
         if _watchers:
             _watchers[0].handle(handler, *args)
         return real(*args, **kwargs)
@@ -316,7 +317,7 @@ def _announcing(owner: Any, name: str, handler: Callable[..., None]) -> Patch:
 def _patches() -> list[Patch]:
     """Python has no audit event for asking whether a file exists, or for the environment."""
 
-    def asked(watcher: Watcher, path: Any, *_: object) -> None:
+    def asked(watcher: Watcher, path: FileName, *_: object) -> None:
         watcher._looked_at("path", path)
 
     return [

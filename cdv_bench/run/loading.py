@@ -62,14 +62,16 @@ def sources(setup: Setup, simulated: bool = True) -> list[Path]:
 
 def _declaring(bench: Bench, name: str) -> Iterator[Path]:
     declarations: list[Any] = [*bench.requirements, *bench.coverage, *bench.parts, *bench.actions]
-    files = [Path(each.where.file) for each in (bench, *declarations)]
+    files = [Path(declarer.where.file) for declarer in (bench, *declarations)]
     files += [Path(type(part).start.__code__.co_filename) for part in bench.parts]
     own = [file for file in files if file.is_relative_to(bench.folder) and file.suffix == ".py"]
     yield from files + imported_files(own, bench.folder)
     if named := _file_named(name):  # it may only pass values to a bench that is made elsewhere
         yield from imported_files([named], named.parent)
     for requirement in bench.requirements:
-        yield from (file for each in requirement.properties for file in getattr(each, "files", ()))
+        yield from (
+            file for check in requirement.properties for file in getattr(check, "files", ())
+        )
 
 
 def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
@@ -142,7 +144,7 @@ def _bench(name: str, settings: tuple[tuple[str, str], ...]) -> tuple[Bench, Inp
     return bench, inputs
 
 
-def declared(name: str) -> Any:
+def declared(name: str) -> object:
     """What a built-in bench's name, a file, `file.py:name` or `module:name` stands for."""
     if name.endswith(".py"):
         return _from_file(Path(name), "bench")
@@ -158,13 +160,13 @@ def declared(name: str) -> Any:
     return built_in[name].load()
 
 
-def _from_module(module: str, attribute: str) -> Any:
+def _from_module(module: str, attribute: str) -> object:
     if not find_spec(module.partition(".")[0]):
         raise InputError(f"{missing_module(module)} A file is named as FILE.py:{attribute}")
     return getattr(import_module(module), attribute)
 
 
-def _from_file(path: Path, attribute: str) -> Any:
+def _from_file(path: Path, attribute: str) -> object:
     if not path.is_file():
         raise InputError("no such file", Where(path))
     package = importable(path).rpartition(".")[0]
@@ -175,7 +177,7 @@ def _from_file(path: Path, attribute: str) -> Any:
     return names[attribute]
 
 
-def _arguments(factory: Callable[..., Any], settings: Mapping[str, str]) -> dict[str, Any]:
+def _arguments(factory: Callable[..., object], settings: Mapping[str, str]) -> dict[str, object]:
     """The `--set` values, converted to the types of the function's parameters."""
     parameters = signature(factory, eval_str=True).parameters
     arguments = {}

@@ -6,10 +6,9 @@ at its default, and pass.
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from cdv_bench.bench import Bench
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.errors import ControllerError, InputError, caller, unknown
 from cdv_bench.parts.actions import Publish, Ramp
 from cdv_bench.parts.readings import reading
@@ -28,17 +27,20 @@ from cdv_bench.sim.stage import Stage
 
 def check_senders(bench: Bench) -> None:
     """Before any test. An action may send on an output only to command a servo there."""
-    channels = {each.name: each for each in bench.channels}
+    channels = {channel.name: channel for channel in bench.channels}
     served = {name for part in bench.parts for name in part.channels}
-    actions = (each for each in bench.actions if isinstance(each, Publish | Ramp))
-    sensors = (each for each in bench.parts if isinstance(each, Feed))
-    senders: list[Any] = [*sensors, *(each for each in actions if each.channels[0] not in served)]
+    actions = (action for action in bench.actions if isinstance(action, Publish | Ramp))
+    sensors = (part for part in bench.parts if isinstance(part, Feed))
+    senders: list[Feed | Publish | Ramp] = [
+        *sensors,
+        *(action for action in actions if action.channels[0] not in served),
+    ]
     for sender in senders:
         name = sender.channels[0]
         if channels[name].direction != "input":
             cause = f'the controller would never hear this, as {name!r} is not its "input"'
             raise InputError(cause, sender.where)
-    for action in (each for each in bench.actions if isinstance(each, Publish)):
+    for action in (action for action in bench.actions if isinstance(action, Publish)):
         field = None if callable(action.message) else _field_of(channels[action.channels[0]])
         if field and (misfit := next(_misfits(action.message, field, action.channels[0]), None)):
             raise InputError(misfit, action.where)
@@ -49,16 +51,16 @@ class MessageChecks(Part[None]):
 
     def __init__(self, bench: Bench) -> None:
         named = [*bench.judged.columns, *bench.judged.events]
-        outputs = (each for each in bench.channels if each.direction == "output")
-        judged = (each for each in outputs if any(reading(name, [each]) for name in named))
-        self._fields = {each.name: field for each in judged if (field := _field_of(each))}
+        outputs = (channel for channel in bench.channels if channel.direction == "output")
+        judged = (channel for channel in outputs if any(reading(name, [channel]) for name in named))
+        self._fields = {out.name: field for out in judged if (field := _field_of(out))}
 
     def start(self, stage: Stage) -> None:
         for name, field in self._fields.items():
             stage.bus[name].subscribers.append(partial(_check, stage, name, field))
 
 
-def _check(stage: Stage, channel: str, field: Field, message: Any) -> None:
+def _check(stage: Stage, channel: str, field: Field, message: Plain) -> None:
     if cause := next(_misfits(message, field, channel), None):
         stage.finish(ControllerError(f"bad message: {cause}", caller()))
 
@@ -71,7 +73,7 @@ def _field_of(channel: Channel) -> Field | None:
     return field_at(cls, channel.field or "") if cls else None
 
 
-def _misfits(value: Any, field: Field, path: str) -> Iterator[str]:
+def _misfits(value: Plain, field: Field, path: str) -> Iterator[str]:
     is_nested = Field(field.item).kind == MESSAGE
     if kind_of(value) != field.kind:
         yield f"{path} takes {'a dict' if field.kind == MESSAGE else field.kind}, not {value!r:.60}"
@@ -81,5 +83,5 @@ def _misfits(value: Any, field: Field, path: str) -> Iterator[str]:
     elif is_nested:
         known = fields(field.item)
         yield from (unknown(f"field of {path}", k, known).cause for k in value if k not in known)
-        for name in (each for each in value if each in known):
+        for name in (name for name in value if name in known):
             yield from _misfits(value[name], known[name], f"{path}.{name}")

@@ -65,8 +65,8 @@ class TestResult(BaseModel):
         """A test that an error cut short has passed nothing, though it may have failed."""
         judgements = findings.judgements
         if error:
-            judgements = {key: _cut_short(each) for key, each in judgements.items()}
-        failed = any(each.verdict == "failed" for each in judgements.values())
+            judgements = {key: _cut_short(judgement) for key, judgement in judgements.items()}
+        failed = any(judgement.verdict == "failed" for judgement in judgements.values())
         status = "error" if error else "failed" if failed else "passed"
         found = {**findings._asdict(), "judgements": judgements}
         return cls.model_validate(dict(name=name, status=status, error=error, **found, **others))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.attachment import Arcs, Attachment
 from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.blame import blaming
@@ -38,7 +38,7 @@ _RUN_ON_STRIDE = 0.25
 
 class Run(NamedTuple):
     trace: Trace
-    code: Any
+    code: Arcs | None
     states: Machines
     error: Error | None
     cut_off: bool = False
@@ -61,10 +61,10 @@ class Runner:
         self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
         self._parts += [] if self.kind.over_ros else [MessageChecks(bench)]
         self._gates = [
-            each.gate
+            check.gate
             for requirement in bench.requirements
-            for each in requirement.properties
-            if hasattr(each, "gate")
+            for check in requirement.properties
+            if hasattr(check, "gate")
         ]
         source = self.attachment.source
         self._calls = resolve_calls(bench.needs.calls, source.code.values() if source else ())
@@ -85,14 +85,14 @@ class Runner:
         trace = run.trace
         with blaming(self.bench.where):
             findings = run.findings or self._judged(trace).finish()
-            measures = {key: float(each(trace)) for key, each in self.bench.measures.items()}
+            measures = {key: float(measure(trace)) for key, measure in self.bench.measures.items()}
         return TestResult.of(
             name,
             findings,
             run.error,
             digest=_digest(trace, self.bench.where),
             simulated_s=trace.times[-1] / SECOND,
-            step_starts=[each.time / SECOND for each in trace.events if each.name == ACTION],
+            step_starts=[event.time / SECOND for event in trace.events if event.name == ACTION],
             cut_off=run.cut_off,
             code=run.code,
             states=run.states,
@@ -128,9 +128,9 @@ class Runner:
             trace, findings = self._run(stage)
             attachment.settle(stage)
             error = self._error(stage)
-            states = {name: each.model_copy(deep=True) for name, each in states.items()}
+            states = {name: machine.model_copy(deep=True) for name, machine in states.items()}
         finally:
-            code: Any = self._recorder.take()
+            code: Arcs | None = self._recorder.take()
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
             stage.release()
@@ -203,7 +203,7 @@ class Runner:
     def _rig_for(self, observers: Sequence[Part[Any]]) -> Rig:
         """The world, built again only if these observers measure something new."""
         bench = self.bench
-        extra = Needs.union(each.needs for part in observers for each in part.reads)
+        extra = Needs.union(signal.needs for part in observers for signal in part.reads)
         probes = (bench.needs | extra).probes
         held = wiring.declared_signals(bench, [self.attachment, self._parts[0], *observers])
         if not self._rig or self._rigged_for != (probes, held):

@@ -13,27 +13,30 @@ from cdv_bench.core.trace import ACTION, CALL, HELD, STATE
 from cdv_bench.parts.readings import Reading, reading
 from cdv_bench.ros.interfaces import check_channel, check_signal, type_words
 from cdv_bench.run.words import texts_in
+from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Rig
+
+Others = Sequence[Part[Any] | Attachment]
 
 _MOTION_COMMANDS = ("JointTrajectory", "Twist", "TwistStamped")
 
 
-def declared_signals(bench: Bench, others: Sequence[Any] = ()) -> list[str]:
+def declared_signals(bench: Bench, others: Others = ()) -> list[str]:
     """The signals that the bench, its parts and `others` (parts or an attachment) set."""
-    return [name for each in _declarers(bench, others) for name in each.signals]
+    return [name for declarer in _declarers(bench, others) for name in declarer.signals]
 
 
-def readings(bench: Bench, others: Sequence[Any] = ()) -> list[Reading]:
+def readings(bench: Bench, others: Others = ()) -> list[Reading]:
     """The channels' fields that the bench uses as signals."""
     declared, found = declared_signals(bench, others), []
     for name, where in bench.needs.columns.items():
         if name not in declared:
-            if not (each := reading(name, bench.channels)):
+            if not (read := reading(name, bench.channels)):
                 channels = (channel.name for channel in bench.channels)
                 raise unknown("signal", name, [*declared, *channels], where)
-            if each.path or not each.channel.field:
-                check_signal(each.channel, each.path, where)
-            found.append(each)
+            if read.path or not read.channel.field:
+                check_signal(read.channel, read.path, where)
+            found.append(read)
     return found
 
 
@@ -59,9 +62,15 @@ def check_readable(bench: Bench, rig: Rig) -> None:
             raise InputError(f"until=: {error.cause}", bench.where) from None
 
 
-def check_events(bench: Bench, others: Sequence[Any] = ()) -> None:
-    known = [ACTION, CALL, HELD, STATE, *(each.name for each in bench.channels if not each.sampled)]
-    known += [name for each in _declarers(bench, others) for name in each.events]
+def check_events(bench: Bench, others: Others = ()) -> None:
+    known = [
+        ACTION,
+        CALL,
+        HELD,
+        STATE,
+        *(channel.name for channel in bench.channels if not channel.sampled),
+    ]
+    known += [name for declarer in _declarers(bench, others) for name in declarer.events]
     known += [name for action in bench.actions for name in getattr(action, "events", ())]
     for name, where in {**dict.fromkeys(bench.words, bench.where), **bench.needs.events}.items():
         if name not in known:
@@ -73,7 +82,9 @@ def check_fed(bench: Bench, bus: Bus) -> None:
     for channel in bench.channels:
         periodic = channel.direction == "input" and channel.sampled and channel.required
         silent = periodic and bus[channel.name].latest is None and not _is_used(bench, channel)
-        if silent and not any(channel.name in _spelt_by(each.perform) for each in bench.actions):
+        if silent and not any(
+            channel.name in _spelt_by(action.perform) for action in bench.actions
+        ):
             advice = "if only some tests are to feed it, give it required=False"
             raise InputError(f"no sensor in parts= feeds {channel.name!r}; {advice}", channel.where)
 
@@ -92,17 +103,18 @@ def miswirings(bench: Bench, attachment: Attachment) -> Iterator[str]:
             hint = attachment.hint(channel)
             yield f"the controller never subscribed to {channel.topic} ({channel.name}){hint}"
         elif channel.required and channel.direction == "output" and topic not in published:
-            for stray in (each for each in strays if _stands_in(each, strays[each], channel)):
+            for stray in (name for name in strays if _stands_in(name, strays[name], channel)):
                 yield f"the controller publishes on {stray}, not on {topic} ({channel.name})"
 
 
 def _stands_in(topic: str, kind: str, channel: Channel) -> bool:
     """A publisher may be made late or never, so only a likely stand-in shows a mistake."""
+    # The ratio is high enough that two topics which share only a namespace seldom reach it.
     alike = SequenceMatcher(None, topic, channel.topic).ratio() > 0.7
     return _kind(kind) == _kind(channel.type) and (alike or _kind(kind) in _MOTION_COMMANDS)
 
 
-def _declarers(bench: Bench, others: Sequence[Any]) -> list[Any]:
+def _declarers(bench: Bench, others: Others) -> list[Bench | Part[Any] | Attachment]:
     return [bench, *bench.parts, *others]
 
 

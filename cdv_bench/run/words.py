@@ -41,16 +41,22 @@ def doubtful_words(
 ) -> Mentions:
     """Refuse what can never come, and give what a verdict rests on that only a test can show."""
     vocabulary = _Vocabulary(bench, source, in_process)
-    sure = {each for each, where in bench.judged.mentions.items() if vocabulary.knows(each, where)}
-    needs = [each.needs for each in bench.requirements if not each.waived]
-    needs += [each.needs_to_fail for each in bench.coverage]
-    return {each: at for each, at in Needs.union(needs).mentions.items() if each not in sure}
+    sure = {
+        mention
+        for mention, where in bench.judged.mentions.items()
+        if vocabulary.knows(mention, where)
+    }
+    needs = [requirement.needs for requirement in bench.requirements if not requirement.waived]
+    needs += [cover.needs_to_fail for cover in bench.coverage]
+    return {
+        mention: at for mention, at in Needs.union(needs).mentions.items() if mention not in sure
+    }
 
 
 class _Vocabulary:
     def __init__(self, bench: Bench, source: Source | None, in_process: bool) -> None:
         self._bench, self._traced = bench, source if in_process else None
-        self._channels = {each.name: each for each in bench.channels}
+        self._channels = {channel.name: channel for channel in bench.channels}
         self._spelt = {*texts_in(source.code.values())} if source else set()
 
     def knows(self, mention: Mention, where: Where) -> bool:
@@ -82,7 +88,7 @@ class _Vocabulary:
         if (own := self._own_states) is None or name in own:
             return False
         others = [*map(_labels_of, self._bench.controllers.values())]
-        found = any(name in each for each in others if each)
+        found = any(name in other for other in others if other)
         if not found and None not in others:
             raise unknown("state of the controller", name, own, where)
         return found
@@ -103,11 +109,11 @@ def _labels_of(controller: Controller) -> set[str] | None:
 
 def texts_in(constants: Iterable[object]) -> Iterator[str]:
     """The string literals of compiled code."""
-    for each in constants:
-        if isinstance(each, CodeType | tuple | frozenset):
-            yield from texts_in(each.co_consts if isinstance(each, CodeType) else each)
-        elif isinstance(each, str):
-            yield each
+    for constant in constants:
+        if isinstance(constant, CodeType | tuple | frozenset):
+            yield from texts_in(constant.co_consts if isinstance(constant, CodeType) else constant)
+        elif isinstance(constant, str):
+            yield constant
 
 
 def _is_text(wanted: object) -> bool:
@@ -145,15 +151,15 @@ class Hearing:
 
     def __init__(self, words: Mentions) -> None:
         self._words = dict(words)
-        self._instead: dict[Mention, set[str]] = {each: set() for each in words}
+        self._instead: dict[Mention, set[str]] = {mention: set() for mention in words}
 
     def feed(self, events: Iterable[Event], machines: Machines | None = None) -> "Hearing":
         """A state counts once a machine that has it runs, whether or not it is entered."""
-        states = (name for each in (machines or {}).values() for name in each.states)
-        named = {each.event for each in self._words}
+        states = (name for machine in (machines or {}).values() for name in machine.states)
+        named = {mention.event for mention in self._words}
         for event in (*events, *(Event(0, CONTROLLER, BENCH, STATE, name) for name in states)):
             if event.name in named:
-                for mention in [each for each in self._words if each.event == event.name]:
+                for mention in [mention for mention in self._words if mention.event == event.name]:
                     self._hear(mention, event)
         return self
 
@@ -169,8 +175,8 @@ class Hearing:
     def unheard(self) -> dict[str, str]:
         """Each with its line, and a text that did come and that it may be a slip for, or ''."""
         return {
-            f"{each} ({Where(Path(where.file).name, where.line)})": self._meant(each)
-            for each, where in self._words.items()
+            f"{mention} ({Where(Path(where.file).name, where.line)})": self._meant(mention)
+            for mention, where in self._words.items()
         }
 
     def _meant(self, mention: Mention) -> str:

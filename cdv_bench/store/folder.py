@@ -8,7 +8,7 @@ from time import strftime
 from typing import IO
 
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.run.input_states import DATABASE
+from cdv_bench.run.input_states import DATABASE as DATABASE
 
 _REPORTS = ("summary.json", "summary.md", "junit.xml", "coverage.xml", "report.html", "failures")
 

@@ -30,7 +30,7 @@ def play(controller, attach="rclpy"):
 
 
 def said(trace):
-    return [each.value for each in trace.events if each.name == "report"]
+    return [event.value for event in trace.events if event.name == "report"]
 
 
 @ATTACHMENTS
@@ -39,7 +39,7 @@ def test_the_description_is_latched_for_a_late_subscriber(attach):
 
 
 def placed(transforms, frame):
-    by_child = {each["child_frame_id"]: each for each in transforms}
+    by_child = {transform["child_frame_id"]: transform for transform in transforms}
     if not (step := by_child.get(frame)):
         return ORIGIN
     move, turn = step["transform"]["translation"], step["transform"]["rotation"]
@@ -49,7 +49,7 @@ def placed(transforms, frame):
 
 def test_transforms_chain_up_to_where_the_engine_has_the_finger():
     trace = play("topics")
-    (transforms,) = [each.value for each in trace.events if each.name == "transforms"]
+    (transforms,) = [event.value for event in trace.events if event.name == "transforms"]
     truth = [trace.signals[f"robot/right_finger.{axis}"][-1] for axis in "xyz"]
     assert trace.signals["shoulder.position"][-1] == pytest.approx(0.5, abs=0.01)
     assert placed(transforms, "right_finger")[:3] == pytest.approx(truth, abs=1e-3)
@@ -80,7 +80,7 @@ def test_trajectory_goals_succeed_or_are_cancelled_replaced_or_late(attach):
     held = trace.signals["shoulder.position"][row + 15 : row + 40]
     assert np.ptp(held) < 0.005
     assert -0.4 < held[0] < 0.45
-    assert sum(each.name == "arm" for each in trace.events) == 5
+    assert sum(event.name == "arm" for event in trace.events) == 5
 
 
 @needs("control_msgs")

@@ -34,8 +34,8 @@ SOCKETS = f"""{ISOLATED}
 import json, psutil, rclpy
 rclpy.init()
 node, process = rclpy.create_node("probe"), psutil.Process()
-addresses = [each.laddr.ip for each in process.net_connections()]
-segments = [each.path for each in process.memory_maps() if "/shm/fast" in each.path]
+addresses = [link.laddr.ip for link in process.net_connections()]
+segments = [area.path for area in process.memory_maps() if "/shm/fast" in area.path]
 print(json.dumps([addresses, segments]))
 """
 

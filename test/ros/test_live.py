@@ -48,9 +48,9 @@ class Robot:
         from cdv_bench.ros.dds import drain
 
         for message, _ in drain(self._diagnostics):
-            self.statuses |= {each["name"]: each for each in to_plain(message)["status"]}
+            self.statuses |= {entry["name"]: entry for entry in to_plain(message)["status"]}
         status = self.statuses.get(f"cdv_bench: {requirement}", {"values": []})
-        return status | {each["key"]: each["value"] for each in status["values"]}
+        return status | {pair["key"]: pair["value"] for pair in status["values"]}
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def test_neither_module_state_nor_random_carries_over(runner):
     assert first == again
     assert not first.cut_off
     assert first.digest != other.digest
-    assert {each.verdict for each in first.judgements.values()} == {"passed"}
+    assert {judgement.verdict for judgement in first.judgements.values()} == {"passed"}
 
 
 def test_neither_the_users_other_packages_nor_the_environment_carry_over(
@@ -156,7 +156,7 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
     result = run(runner(code=edit))
     assert (result.status, result.error.kind) == ("error", kind)
     assert message in result.error.message
-    assert "passed" not in {each.verdict for each in result.judgements.values()}
+    assert "passed" not in {judgement.verdict for judgement in result.judgements.values()}
 
 
 @pytest.mark.parametrize(

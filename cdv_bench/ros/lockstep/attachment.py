@@ -1,6 +1,6 @@
 """`--attach rclpy`: a user's unmodified nodes, in this process and in lockstep with the world."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from difflib import get_close_matches
 from functools import partial
@@ -13,13 +13,13 @@ from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.interpreter_state import InterpreterState
 from cdv_bench.attach.source import Source
 from cdv_bench.core.bus import Line
-from cdv_bench.core.channel import Channel, Qos
+from cdv_bench.core.channel import Channel, Plain, Qos
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import ControllerError, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.ros.arguments import ros_arguments
-from cdv_bench.ros.interfaces import absolute, channel_type, type_name
-from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph
+from cdv_bench.ros.interfaces import RosMessage, absolute, channel_type, type_name
+from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph, Role
 from cdv_bench.ros.lockstep.nodes import check_arguments
 from cdv_bench.ros.lockstep.process import current, running
 from cdv_bench.ros.lockstep.simulation import Simulation
@@ -45,7 +45,7 @@ class Topic:
 
     def connect(self, stage: Stage, matched: set[str]) -> Endpoint:
         line = stage.bus[self.channel.name]
-        role: Any = "publisher" if self._is_input else "subscription"
+        role: Role = "publisher" if self._is_input else "subscription"
         endpoint = Endpoint(role, self.name, self._type, self._qos)
         endpoint.on_match = lambda _: matched.add(self.channel.name)
         endpoint.on_clash = lambda other, reason: stage.finish(self._clash(other, reason))
@@ -55,19 +55,19 @@ class Topic:
             endpoint.receive, endpoint.borrows = partial(self._forward, line), True
         return endpoint
 
-    def _sender(self, line: Line, endpoint: Endpoint) -> Any:
+    def _sender(self, line: Line, endpoint: Endpoint) -> Callable[[Plain], None]:
         clock, encode, peers = line.bus.clock, self._convert, endpoint.peers
 
-        def send(value: Any) -> None:
+        def send(value: Plain) -> None:
             for peer in peers:
                 peer.receive(encode(value, clock.now - line.latency))
 
-        def latch(value: Any) -> None:
+        def latch(value: Plain) -> None:
             endpoint.write(partial(encode, value, clock.now - line.latency))
 
         return latch if self.channel.qos.latched else send
 
-    def _forward(self, line: Line, message: Any) -> None:
+    def _forward(self, line: Line, message: RosMessage) -> None:
         """Over DDS a node could not catch what its message does to those who receive it."""
         try:
             if not line.bus.clock.halted:
@@ -105,9 +105,7 @@ class RclpyAttachment(Attachment):
         "as they are created, unless a latency, a fault or a discovery delay is listed here.",
     )
 
-    def __init__(
-        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
-    ) -> None:
+    def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         super().__init__(controller, channels, calls)
         self.source = Source(controller.rclpy or (), controller.where, controller.cover)
         self.signals = self.events = controller.watched
@@ -141,7 +139,9 @@ class RclpyAttachment(Attachment):
 
     def wait_ready(self, stage: Stage) -> None:
         required = {
-            each.name for each in self.channels if each.direction == "input" and each.required
+            channel.name
+            for channel in self.channels
+            if channel.direction == "input" and channel.required
         }
         while not required <= self._matched and stage.now < START_UP:
             stage.sleep(stage.step)
@@ -150,28 +150,28 @@ class RclpyAttachment(Attachment):
     def settle(self, stage: Stage) -> None:
         if stage.clock.failed:
             return
-        for main in self._simulation.mains:
-            if death := main.process.escapes.death(has_exited=False):
+        for process, _ in self._simulation.mains:
+            if death := process.escapes.death(has_exited=False):
                 stage.finish(death.as_error())
 
     def subscribed(self) -> Collection[str]:
         for name in self.controller.watch:
             if name not in self._attributes.seen and (nodes := self._simulation.nodes):
-                known = {each for node in nodes for each in vars(node) if not each.startswith("_")}
+                known = {name for node in nodes for name in vars(node) if not name.startswith("_")}
                 raise unknown("node attribute", name, known, self.controller.where)
         return self._matched
 
     def published(self) -> Mapping[str, str]:
-        theirs = (each for each in self.graph.all("publisher") if each.node)
-        return {each.name: type_name(each.type) for each in theirs}
+        theirs = (endpoint for endpoint in self.graph.all("publisher") if endpoint.node)
+        return {endpoint.name: type_name(endpoint.type) for endpoint in theirs}
 
     def hint(self, channel: Channel) -> str:
         fed = {topic.name for topic in self._topics}
-        heard = [each.name for each in self.graph.all("subscription") if each.node]
+        heard = [endpoint.name for endpoint in self.graph.all("subscription") if endpoint.node]
         nearest = get_close_matches(channel.topic, sorted(set(heard) - fed), n=1, cutoff=0.5)
         if nearest:
             return f"; it listens to {nearest[0]}, which no channel feeds"
-        places = (main.process.blame(main) for main in self._simulation.mains if not main.dead)
+        places = (process.blame(main) for process, main in self._simulation.mains if not main.dead)
         return "".join(f"; it is waiting at {place}" for place in places if place)
 
     def stop(self, stage: Stage) -> None:

@@ -14,6 +14,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from cdv_bench.attach.wall_time import WALL_START
 from cdv_bench.core.clock import NEVER
 from cdv_bench.core.errors import ControllerError
+from cdv_bench.ros.interfaces import RosMessage, RosType
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Role, Sample, history
 from cdv_bench.ros.lockstep.handles import Handle
 from cdv_bench.ros.lockstep.process import running
@@ -22,31 +23,34 @@ from cdv_bench.ros.messages import misfit
 _POLICIES = {"volatile": "DURABILITY", "deadline": "DEADLINE", "liveliness": "LIVELINESS"}
 
 
-def _check(message: Any) -> None:
+def _check(message: RosMessage) -> None:
     """The middleware raises nothing that a node could catch, so neither do we."""
     if cause := misfit(message):
         running().fail(ControllerError(cause, running().blame()))
 
 
-def copies(message: Any) -> Sample:
+def copies(message: RosMessage) -> Sample:
     """The message as it is now, through the middleware's own serialisation."""
     _check(message)
     return partial(deserialize_message, serialize_message(message), type(message))
 
 
-class Port(Handle):
+class EndpointHandle(Handle):
     """A node's endpoint, with the queue of what has reached it."""
 
     role: Role
 
-    def __init__(self, node: Any, cls: Any, name: str, qos: Any) -> None:
+    def __init__(self, node: Any, cls: RosType, name: str, qos: Any) -> None:
         super().__init__(node.graph)
         self.node = node
         self.name = self.service_name = node.resolve(name, self.role in ("service", "client"))
         self.qos = qos.to_dict()
         profile = QoSProfile(**self.qos)
         self.queue = history(profile)
-        self.events: dict[str, deque[Any]] = {"MATCHED": deque(), "INCOMPATIBLE_QOS": deque()}
+        self.events: dict[str, deque[SimpleNamespace]] = {
+            "MATCHED": deque(),
+            "INCOMPATIBLE_QOS": deque(),
+        }
         self.listeners: list[Handle] = []
         self.endpoint = Endpoint(self.role, self.name, cls, profile, node, self.receive)
         self.endpoint.on_match, self.endpoint.on_clash = self._on_match, self._on_clash
@@ -56,7 +60,7 @@ class Port(Handle):
         node.ports.append(self)
         self.graph.add(self.endpoint)
 
-    def receive(self, message: Any) -> None:
+    def receive(self, message: RosMessage) -> None:
         self.queue.append(message)
         self.signal()
 
@@ -76,10 +80,10 @@ class Port(Handle):
     def get_logger_name(self) -> str:
         return self.node.logger_name()
 
-    def configure_introspection(self, *_: Any) -> None:
+    def configure_introspection(self, *_: object) -> None:
         pass
 
-    def _withdraw(self, messages: list[Any]) -> None:
+    def _withdraw(self, messages: list[RosMessage]) -> None:
         expired = set(map(id, messages))
         left = [message for message in self.queue if id(message) not in expired]
         self.queue.clear()
@@ -100,7 +104,7 @@ class Port(Handle):
         kind = QoSPolicyKind[next(found, "RELIABILITY")]
         self._tell("INCOMPATIBLE_QOS", total_count=1, total_count_change=1, last_policy_kind=kind)
 
-    def _tell(self, event: str, **status: Any) -> None:
+    def _tell(self, event: str, **status: object) -> None:
         self.events[event].append(SimpleNamespace(**status))
         for listener in self.listeners:
             listener.signal()
@@ -109,28 +113,28 @@ class Port(Handle):
 class EventHandle(Handle):
     """A QoS event. Nothing is ever lost on the way here, so `message_lost` never fires."""
 
-    def __init__(self, port: Port, event_type: Any) -> None:
+    def __init__(self, port: EndpointHandle, event_type: Any) -> None:
         super().__init__(port.graph)
         if "DEADLINE" in event_type.name or "LIVELINESS" in event_type.name:
             running().refuse("a callback for a QoS deadline or for liveliness")
         if "INCOMPATIBLE_TYPE" in event_type.name:  # which rclpy allows a middleware to lack
             raise _rclpy.UnsupportedEventTypeError(event_type.name)
         queues = (queue for event, queue in port.events.items() if event_type.name.endswith(event))
-        self._queue: deque[Any] = next(queues, deque())
+        self._queue: deque[SimpleNamespace] = next(queues, deque())
         port.listeners.append(self)
 
     def ready(self) -> bool:
         return bool(self._queue)
 
-    def take_event(self) -> Any:
+    def take_event(self) -> SimpleNamespace:
         return self._queue.popleft()
 
 
-class Publisher(Port):
+class Publisher(EndpointHandle):
     role = "publisher"
-    get_subscription_count = Port.peer_count
+    get_subscription_count = EndpointHandle.peer_count
 
-    def publish(self, message: Any) -> None:
+    def publish(self, message: RosMessage) -> None:
         if not self.node.context.running:
             raise _rclpy.RCLError("Failed to publish: publisher's context is invalid")
         peers = self.endpoint.peers
@@ -151,26 +155,28 @@ class Publisher(Port):
         else:
             self.endpoint.write(sample)
 
-    def wait_for_all_acked(self, _timeout: Any) -> bool:
+    def wait_for_all_acked(self, _timeout: object) -> bool:
         return True
 
 
-class Subscription(Port):
+class Subscription(EndpointHandle):
     role = "subscription"
-    get_publisher_count = Port.peer_count
+    get_publisher_count = EndpointHandle.peer_count
 
     def __init__(
-        self, node: Any, cls: Any, name: str, qos: Any, content_filter: Any = None
+        self, node: Any, cls: RosType, name: str, qos: Any, content_filter: Any = None
     ) -> None:
         if content_filter:
             self.set_content_filter()
         self._received = 0
         super().__init__(node, cls, name, qos)
 
-    def set_content_filter(self, *_: Any) -> None:
+    def set_content_filter(self, *_: object) -> None:
         running().refuse("a content filter")
 
-    def take_message(self, _cls: Any, raw: bool) -> tuple[Any, dict[str, Any]] | None:
+    def take_message(
+        self, _cls: RosType, raw: bool
+    ) -> tuple[RosMessage, dict[str, int | None]] | None:
         if not self.queue:
             return None
         message, now = self.queue.popleft(), WALL_START + self.graph.clock.now
@@ -197,7 +203,7 @@ class RequestId(NamedTuple):
         return self
 
 
-class Client(Port):
+class Client(EndpointHandle):
     role = "client"
 
     def __init__(self, *args: Any) -> None:
@@ -207,21 +213,21 @@ class Client(Port):
     def service_server_is_available(self) -> bool:
         return bool(self.endpoint.peers)
 
-    def send_request(self, request: Any) -> int:
+    def send_request(self, request: RosMessage) -> int:
         """As over DDS, a request that no server is there to hear is lost."""
         header, sample = RequestId(self, next(self._numbers)), copies(request)
         self.endpoint.write(lambda: (sample(), header))
         return header.sequence_number
 
-    def take_response(self, _cls: Any) -> tuple[Any, Any]:
+    def take_response(self, _cls: RosType) -> tuple[RequestId | None, RosMessage]:
         return self.queue.popleft() if self.queue else (None, None)
 
 
-class Service(Port):
+class Service(EndpointHandle):
     role = "service"
 
-    def service_take_request(self, _cls: Any) -> tuple[Any, Any]:
+    def service_take_request(self, _cls: RosType) -> tuple[RosMessage, RequestId | None]:
         return self.queue.popleft() if self.queue else (None, None)
 
-    def service_send_response(self, response: Any, header: RequestId) -> None:
+    def service_send_response(self, response: RosMessage, header: RequestId) -> None:
         header.client.receive((header, copies(response)()))

@@ -83,7 +83,7 @@ class Lane:
         self.wakeup = Wakeup()
         self.signalled: set[Handle] = set()
         self.batch: list[Turn] = []  # what is left of this round, last first
-        self.timeout: Any = None  # that the round was begun with
+        self.timeout: object = None  # that the round was begun with
         self._executor = executor
         self._context = executor.context.handle
         self._graph = self._context.graph
@@ -92,7 +92,7 @@ class Lane:
         self._is_stock = type(executor) is SingleThreadedExecutor  # any other may use threads
         self._stir = None if self._is_stock else self._guard.trigger_guard_condition
         self._version = -1
-        self._nodes: set[Any] = set()
+        self._nodes: set[object] = set()
         self._guards: list[Any] = []
         self._quick: dict[Handle, Turn] = {}
 
@@ -100,14 +100,14 @@ class Lane:
         nodes = self._executor.get_nodes()
         self._nodes = set(nodes)
         self._guards = [guard for node in nodes for guard in node.guards]
-        turns = [(each, node) for node in nodes for each in (*node.timers, *node.subscriptions)]
+        turns = [(entity, node) for node in nodes for entity in (*node.timers, *node.subscriptions)]
         self._quick = {
             entity.handle: (rank, entity.handle, entity, node)
             for rank, (entity, node) in enumerate(turns)
             if _is_ordinary(entity)
         }
         self.signalled = {handle for node in nodes for handle in self._handles(node)}
-        self._graph.version += any(each.lane not in (self, None) for each in self.signalled)
+        self._graph.version += any(handle.lane not in (self, None) for handle in self.signalled)
         for handle in self.signalled:
             handle.lane = self
         self._version = self._graph.version
@@ -137,7 +137,7 @@ class Lane:
         due.sort(reverse=True)
         return due
 
-    def round(self, timeout: Any, condition: Callable[[], bool]) -> Iterator[Any]:
+    def round(self, timeout: Any, condition: Callable[[], bool]) -> Iterator[object]:
         """As rclpy's generator: wait, then yield each callback that is ready, once."""
         process, executor, clock = running(), self._executor, self._graph.clock
         seconds, self.batch = getattr(timeout, "timeout", timeout), []
@@ -182,8 +182,8 @@ def _has_tasks(executor: Any) -> bool:
     if (tasks := getattr(executor, "_tasks", None)) is None:
         return bool(executor._ready_tasks)
     if tasks:
-        tasks[:] = [each for each in tasks if not each[0].done() and not each[0].cancelled()]
-        return not all(each[0].executing() for each in tasks)
+        tasks[:] = [task for task in tasks if not task[0].done() and not task[0].cancelled()]
+        return not all(task[0].executing() for task in tasks)
     return False
 
 
@@ -192,15 +192,15 @@ def _any_triggered(guards: list[Any]) -> bool:
 
 
 def _round(
-    executor: Any, timeout_sec: Any = None, nodes: Any = None, condition: Any = bool
-) -> Iterator[Any]:
+    executor: Any, timeout_sec: Any = None, nodes: Any = None, condition: Callable[[], bool] = bool
+) -> Iterator[object]:
     if nodes is not None or executor._is_shutdown:
         return rclpy_round(executor, timeout_sec, nodes, condition)
     executor._lane = executor._lane or Lane(executor)
     return executor._lane.round(timeout_sec, condition)
 
 
-def _spin_once(executor: Any, timeout_sec: Any = None) -> None:
+def _spin_once(executor: Any, timeout_sec: float | None = None) -> None:
     """Go on with the round under way, without the six calls that rclpy takes to get to it."""
     lane = executor._lane
     if lane and lane.batch and lane.timeout == timeout_sec and executor._cb_iter:

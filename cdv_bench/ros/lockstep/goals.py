@@ -7,8 +7,10 @@ from action_msgs.srv import CancelGoal
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 
 from cdv_bench.core.clock import SECOND
-from cdv_bench.ros.lockstep.endpoints import Client, Publisher, Service, Subscription
+from cdv_bench.ros.interfaces import RosMessage, RosType
+from cdv_bench.ros.lockstep.endpoints import Client, Publisher, RequestId, Service, Subscription
 from cdv_bench.ros.lockstep.handles import Handle, Timer, WaitSet
+from cdv_bench.ros.lockstep.nodes import Node
 
 _SUCCESS_OR_ABORT = {"SUCCEED": GoalStatus.STATUS_SUCCEEDED, "ABORT": GoalStatus.STATUS_ABORTED}
 _CANCEL = {"CANCEL_GOAL": GoalStatus.STATUS_CANCELING}
@@ -24,7 +26,9 @@ class _Action(Handle):
 
     awaited: tuple[Handle, ...]
 
-    def __init__(self, node: Any, cls: Any, name: str, qos: tuple[Any, ...], *kinds: Any) -> None:
+    def __init__(
+        self, node: Node, cls: RosType, name: str, qos: tuple[Any, ...], *kinds: Any
+    ) -> None:
         super().__init__(node.graph)
         service, topic = kinds
         parts = {
@@ -54,12 +58,12 @@ class _Action(Handle):
     def is_ready(self, wait_set: WaitSet) -> tuple[bool, ...]:
         return tuple(part in wait_set.fired for part in self.awaited)
 
-    def configure_introspection(self, *_: Any) -> None:
+    def configure_introspection(self, *_: object) -> None:
         pass
 
 
 class ActionClient(_Action):
-    def __init__(self, node: Any, cls: Any, name: str, *qos: Any) -> None:
+    def __init__(self, node: Node, cls: RosType, name: str, *qos: Any) -> None:
         super().__init__(node, cls, name, qos, Client, Subscription)
         self.awaited = (self._feedback, self._status, self._goal, self._cancel, self._result)
         self.send_goal_request = self._goal.send_request
@@ -69,28 +73,28 @@ class ActionClient(_Action):
     def is_action_server_available(self) -> bool:
         return all(part.peer_count() for part in self._parts)
 
-    def take_goal_response(self, cls: Any) -> tuple[Any, Any]:
+    def take_goal_response(self, cls: RosType) -> tuple[int | None, RosMessage]:
         return _numbered(*self._goal.take_response(cls))
 
-    def take_cancel_response(self, cls: Any) -> tuple[Any, Any]:
+    def take_cancel_response(self, cls: RosType) -> tuple[int | None, RosMessage]:
         return _numbered(*self._cancel.take_response(cls))
 
-    def take_result_response(self, cls: Any) -> tuple[Any, Any]:
+    def take_result_response(self, cls: RosType) -> tuple[int | None, RosMessage]:
         return _numbered(*self._result.take_response(cls))
 
-    def take_feedback(self, _cls: Any) -> Any:
+    def take_feedback(self, _cls: RosType) -> RosMessage:
         return self._feedback.queue.popleft() if self._feedback.queue else None
 
-    def take_status(self, _cls: Any) -> Any:
+    def take_status(self, _cls: RosType) -> RosMessage:
         return self._status.queue.popleft() if self._status.queue else None
 
 
-def _numbered(header: Any, response: Any) -> tuple[Any, Any]:
-    return header and header.sequence_number, response
+def _numbered(header: RequestId | None, response: RosMessage) -> tuple[int | None, RosMessage]:
+    return header.sequence_number if header else None, response
 
 
 class ActionGoalHandle(Handle):
-    def __init__(self, server: "ActionServer", info: Any) -> None:
+    def __init__(self, server: "ActionServer", info: RosMessage) -> None:
         super().__init__(server.graph)
         self.info = info
         self.status = GoalStatus.STATUS_ACCEPTED
@@ -113,37 +117,39 @@ class ActionGoalHandle(Handle):
         self.status, self.changed = _TRANSITIONS[self.status][event.name], self.graph.clock.now
 
 
-def _key(info: Any) -> bytes:
+def _key(info: RosMessage) -> bytes:
     return bytes(info.goal_id.uuid)
 
 
-def _stamp(info: Any) -> tuple[int, int]:
+def _stamp(info: RosMessage) -> tuple[int, int]:
     return info.stamp.sec, info.stamp.nanosec
 
 
 class ActionServer(_Action):
-    def __init__(self, node: Any, clock: Any, cls: Any, name: str, *qos_and_timeout: Any) -> None:
+    def __init__(
+        self, node: Node, clock: object, cls: RosType, name: str, *qos_and_timeout: Any
+    ) -> None:
         super().__init__(node, cls, name, qos_and_timeout[:-1], Service, Publisher)
         self.goals: dict[bytes, ActionGoalHandle] = {}
         self._expiry = Timer(clock, node, round(qos_and_timeout[-1] * SECOND), autostart=False)
         self.awaited = (self._goal, self._cancel, self._result, self._expiry)
         self.publish_feedback = self._feedback.publish
 
-    def take_goal_request(self, cls: Any) -> tuple[Any, Any]:
+    def take_goal_request(self, cls: RosType) -> tuple[RequestId | None, RosMessage]:
         return self._goal.service_take_request(cls)[::-1]
 
-    def take_cancel_request(self, cls: Any) -> tuple[Any, Any]:
+    def take_cancel_request(self, cls: RosType) -> tuple[RequestId | None, RosMessage]:
         return self._cancel.service_take_request(cls)[::-1]
 
-    def take_result_request(self, cls: Any) -> tuple[Any, Any]:
+    def take_result_request(self, cls: RosType) -> tuple[RequestId | None, RosMessage]:
         return self._result.service_take_request(cls)[::-1]
 
-    def send_goal_response(self, header: Any, response: Any) -> None:
+    def send_goal_response(self, header: RequestId, response: RosMessage) -> None:
         self._goal.service_send_response(response, header)
 
     send_cancel_response = send_result_response = send_goal_response
 
-    def goal_exists(self, info: Any) -> bool:
+    def goal_exists(self, info: RosMessage) -> bool:
         return _key(info) in self.goals
 
     def publish_status(self) -> None:
@@ -152,15 +158,15 @@ class ActionServer(_Action):
         ]
         self._status.publish(GoalStatusArray(status_list=goals))
 
-    def process_cancel_request(self, request: Any, _cls: Any) -> Any:
+    def process_cancel_request(self, request: RosMessage, _cls: RosType) -> RosMessage:
         """An id names one goal, a stamp all those accepted by then, and neither means all."""
         key, stamp = _key(request.goal_info), _stamp(request.goal_info)
         only_one, everything = any(key) and not any(stamp), not any(key) and not any(stamp)
         chosen = [
             goal.info
-            for each, goal in self.goals.items()
+            for goal_id, goal in self.goals.items()
             if goal.allows("CANCEL_GOAL")
-            and (everything or each == key or (not only_one and _stamp(goal.info) <= stamp))
+            and (everything or goal_id == key or (not only_one and _stamp(goal.info) <= stamp))
         ]
         reply = CancelGoal.Response(goals_canceling=chosen)
         if only_one and not chosen:
@@ -174,7 +180,7 @@ class ActionServer(_Action):
         if self._expiry.is_timer_canceled():
             self._expiry.reset_timer()
 
-    def expire_goals(self, _limit: int) -> tuple[Any, ...]:
+    def expire_goals(self, _limit: int) -> tuple[RosMessage, ...]:
         cutoff = self.graph.clock.now - self._expiry.get_timer_period()
         done = [goal for goal in self.goals.values() if not goal.is_active()]
         expired = [self.goals.pop(_key(goal.info)).info for goal in done if goal.changed <= cutoff]

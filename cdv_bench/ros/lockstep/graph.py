@@ -7,14 +7,15 @@ from functools import partial
 from itertools import count
 from typing import Any, Literal
 
-from rclpy.qos import DurabilityPolicy, HistoryPolicy
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
 
 from cdv_bench.core.clock import Clock, Phase, Wakeup
+from cdv_bench.ros.interfaces import RosMessage, RosType
 from cdv_bench.ros.qos import mismatch
 
 Role = Literal["publisher", "subscription", "service", "client"]
 # Each call makes a new message, so that no two receivers share one.
-Sample = Callable[[], Any]
+Sample = Callable[[], RosMessage]
 
 _OPPOSITE: dict[Role, Role] = {
     "publisher": "subscription",
@@ -24,12 +25,12 @@ _OPPOSITE: dict[Role, Role] = {
 }
 
 
-def history(qos: Any) -> deque[Any]:
+def history(qos: QoSProfile) -> deque[RosMessage]:
     """A queue as deep as a profile says. Fast DDS reads a depth of 0 as 1."""
     return deque(maxlen=None if qos.history == HistoryPolicy.KEEP_ALL else max(qos.depth, 1))
 
 
-def _ignore(*_: Any) -> None:
+def _ignore(*_: object) -> None:
     pass
 
 
@@ -39,11 +40,13 @@ class Endpoint:
 
     role: Role
     name: str
-    type: Any
-    qos: Any
+    type: RosType
+    qos: QoSProfile
     node: Any = None
-    receive: Callable[[Any], None] = _ignore
-    withdraw: Callable[[list[Any]], None] = _ignore  # those of some messages that are still unread
+    receive: Callable[[RosMessage], None] = _ignore
+    withdraw: Callable[[list[RosMessage]], None] = (
+        _ignore  # those of some messages that are still unread
+    )
     on_match: Callable[[int], None] = _ignore
     on_clash: Callable[["Endpoint", str], None] = _ignore
     peers: list["Endpoint"] = field(default_factory=list)
@@ -90,16 +93,21 @@ class Graph:
             peer.on_match(-1)
 
     def find(self, name: str, role: Role) -> list[Endpoint]:
-        return [each for each in self.endpoints.get(name, ()) if each.role == role]
+        return [endpoint for endpoint in self.endpoints.get(name, ()) if endpoint.role == role]
 
     def all(self, *roles: Role) -> list[Endpoint]:
-        return [each for ends in self.endpoints.values() for each in ends if each.role in roles]
+        return [
+            endpoint
+            for ends in self.endpoints.values()
+            for endpoint in ends
+            if endpoint.role in roles
+        ]
 
     def write_perishable(self, publisher: Endpoint, sample: Sample, lifespan: int) -> None:
         """Send a message that nobody can read once `lifespan` nanoseconds have passed."""
-        sent: list[Any] = []
+        sent: list[RosMessage] = []
 
-        def noted() -> Any:
+        def noted() -> RosMessage:
             sent.append(message := sample())
             return message
 

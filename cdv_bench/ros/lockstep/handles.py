@@ -11,7 +11,7 @@ from typing import Any
 from rclpy import exceptions
 from rclpy.exceptions import InvalidHandle
 
-from cdv_bench.core.clock import NEVER, Clock
+from cdv_bench.core.clock import NEVER, Alarm, Clock
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.process import EMPTY_SPIN, running
 
@@ -73,13 +73,15 @@ class GuardCondition(Handle):
 class Timer(Handle):
     """As in rcl, a late timer fires once, and keeps to its grid by skipping what it missed."""
 
-    def __init__(self, _clock: Any, context: Handle, period: int, autostart: bool = True) -> None:
+    def __init__(
+        self, _clock: object, context: Handle, period: int, autostart: bool = True
+    ) -> None:
         super().__init__(context.graph)
         self._clock = context.graph.clock
         self._period = period
         self._last = self._clock.now
         self._due = NEVER
-        self._alarm: list[Any] = []
+        self._alarm: Alarm = []
         if autostart:
             self.reset_timer()
 

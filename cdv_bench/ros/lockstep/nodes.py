@@ -18,10 +18,12 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.interfaces import type_name
 from cdv_bench.ros.isolation import isolate
-from cdv_bench.ros.lockstep.endpoints import Port, Service
+from cdv_bench.ros.lockstep.endpoints import EndpointHandle, Service
 from cdv_bench.ros.lockstep.graph import Endpoint, Graph, Role
 from cdv_bench.ros.lockstep.handles import Handle
 from cdv_bench.ros.lockstep.process import current
+
+NamesAndTypes = list[tuple[str, list[str]]]
 
 _RclContext, _RclNode, _RclLifecycle = _rclpy.Context, _rclpy.Node, _rclpy.LifecycleStateMachine
 _resolve_name, _remap_topic_name = _rclpy.rclpy_resolve_name, _rclpy.rclpy_remap_topic_name
@@ -48,7 +50,7 @@ def _rcl_context(args: tuple[str, ...], _files: tuple[bytes, ...]) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _rcl_node(name: str, space: str, context: Any, args: Any, _files: Any, *options: Any) -> Any:
+def _rcl_node(name: str, space: str, context: Any, args: Any, _files: object, *options: Any) -> Any:
     return _RclNode(name, space, context, list(args) or None, *options)
 
 
@@ -105,7 +107,7 @@ class Node(Handle):
         options = (use_global_arguments, False, *(_DEFAULT_QOS for _ in rosout_qos))
         self.rcl = _rcl_node(name, space, context.rcl, args, _parameter_files(args), *options)
         self.context = context
-        self.ports: list[Port] = []
+        self.ports: list[EndpointHandle] = []
         self.python: Any = None
         self.graph.nodes.append(self)
         if process := current():
@@ -143,36 +145,38 @@ class Node(Handle):
     def get_count_services(self, service: str) -> int:
         return len(self.graph.find(service, "service"))
 
-    def get_action_names_and_types(self) -> list[tuple[str, list[str]]]:
+    def get_action_names_and_types(self) -> NamesAndTypes:
         return _actions(_listed(("service", "client"), self))
 
-    def get_action_client_names_and_types_by_node(self, *node: str) -> list[tuple[str, list[str]]]:
+    def get_action_client_names_and_types_by_node(self, *node: str) -> NamesAndTypes:
         return _actions(_listed_for("client", self, *node))
 
-    def get_action_server_names_and_types_by_node(self, *node: str) -> list[tuple[str, list[str]]]:
+    def get_action_server_names_and_types_by_node(self, *node: str) -> NamesAndTypes:
         return _actions(_listed_for("service", self, *node))
 
 
-def _names_and_types(endpoints: Iterable[Endpoint]) -> list[tuple[str, list[str]]]:
+def _names_and_types(endpoints: Iterable[Endpoint]) -> NamesAndTypes:
     types: dict[str, set[str]] = {}
     for endpoint in endpoints:
         types.setdefault(endpoint.name, set()).add(type_name(endpoint.type))
     return [(name, sorted(types[name])) for name in sorted(types)]
 
 
-def _listed(roles: tuple[Role, ...], asker: Node, *_: bool) -> list[tuple[str, list[str]]]:
+def _listed(roles: tuple[Role, ...], asker: Node, *_: bool) -> NamesAndTypes:
     return _names_and_types(asker.graph.all(*roles))
 
 
-def _listed_for(role: Role, asker: Node, *args: Any) -> list[tuple[str, list[str]]]:
+def _listed_for(role: Role, asker: Node, *args: object) -> NamesAndTypes:
     if args[-2:] not in asker.get_node_names_and_namespaces():
         raise _rclpy.NodeNameNonExistentError(f"no node is named {args[-2]!r} in {args[-1]!r}")
-    return _names_and_types(each for each in asker.graph.all(role) if _owner(each) == args[-2:])
+    return _names_and_types(
+        endpoint for endpoint in asker.graph.all(role) if _owner(endpoint) == args[-2:]
+    )
 
 
-def _actions(services: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+def _actions(services: NamesAndTypes) -> NamesAndTypes:
     return [
-        (name.removesuffix(_SEND_GOAL), [each.removesuffix("_SendGoal") for each in types])
+        (name.removesuffix(_SEND_GOAL), [kind.removesuffix("_SendGoal") for kind in types])
         for name, types in services
         if name.endswith(_SEND_GOAL)
     ]
@@ -183,12 +187,12 @@ def _owner(endpoint: Endpoint) -> tuple[str, str]:
     return (node.get_node_name(), node.get_namespace()) if node else ("cdv_bench", "/")
 
 
-def _described(role: Role, asker: Node, topic: str, _no_mangle: bool) -> list[dict[str, Any]]:
+def _described(role: Role, asker: Node, topic: str, _no_mangle: bool) -> list[dict[str, object]]:
     return [
-        dict(zip(("node_name", "node_namespace"), _owner(each), strict=True))
-        | {"topic_type": type_name(each.type), "qos_profile": each.qos}
+        dict(zip(("node_name", "node_namespace"), _owner(endpoint), strict=True))
+        | {"topic_type": type_name(endpoint.type), "qos_profile": endpoint.qos}
         | {"endpoint_type": 1 if role == "publisher" else 2}
-        for each in asker.graph.find(topic, role)
+        for endpoint in asker.graph.find(topic, role)
     ]
 
 

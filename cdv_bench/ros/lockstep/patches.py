@@ -65,7 +65,7 @@ def _is_ok(context: Any) -> bool:
     return handle is not None and handle.running
 
 
-def _sleep_until(clock: Any, until: Any, context: Any = None) -> bool:
+def _sleep_until(clock: Any, until: Time, context: Any = None) -> bool:
     context = context or rclpy.utilities.get_default_context()
     if not context.ok():
         raise NotInitializedException
@@ -76,7 +76,7 @@ def _sleep_until(clock: Any, until: Any, context: Any = None) -> bool:
     return not process.wait_until(lambda: not context.ok(), context.handle.stopped, left)
 
 
-def _guard(context: Any = None) -> Any:
+def _guard(context: Any = None) -> GuardCondition:
     return GuardCondition(None, None, context)
 
 
@@ -105,7 +105,7 @@ def _fixed() -> list[Patch]:
 
 
 def _bound(graph: Graph) -> list[Patch]:
-    def now(clock: Any) -> Any:
+    def now(clock: Any) -> Time:
         if process := current():
             process.spend(POLL)
         kind = clock._clock_type

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from greenlet import getcurrent
 
-from cdv_bench.attach.patching import Patch
+from cdv_bench.attach.patching import Patch, StandIn
 from cdv_bench.attach.wall_time import Timekeeper
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
 from cdv_bench.core.errors import ControllerError, Where
@@ -46,7 +46,7 @@ def at_least(seconds: float) -> int:
     return min(ceil(seconds * SECOND - 1e-3) or int(seconds > 0), NEVER) if seconds < 4e9 else NEVER
 
 
-def diverted(owner: Any, name: str, simulated: Callable[..., Any]) -> Patch:
+def diverted(owner: object, name: str, simulated: StandIn) -> Patch:
     """A patch that calls `simulated(process, ...)` in a simulated process, and nowhere else.
 
     Libraries keep what they imported during a test, so a patch must stay right after it.
@@ -54,18 +54,18 @@ def diverted(owner: Any, name: str, simulated: Callable[..., Any]) -> Patch:
     real = getattr(owner, name)
 
     @wraps(real)
-    def divert(*args: Any, **kwargs: Any) -> Any:
+    def divert(*args: object, **kwargs: object) -> object:
         process = current()
         return real(*args, **kwargs) if process is None else simulated(process, *args, **kwargs)
 
     return owner, name, divert
 
 
-def polled(owner: Any, name: str) -> Patch:
+def polled(owner: object, name: str) -> Patch:
     """Charge for a question that programs ask in a tight loop while another thread works."""
     real = getattr(owner, name)
 
-    def ask(process: Process, *args: Any, **kwargs: Any) -> Any:
+    def ask(process: Process, *args: object, **kwargs: object) -> object:
         if process.owns(sys._getframe(2)):  # rclpy asks too, while it holds real locks
             process.spend(POLL)
         return real(*args, **kwargs)
@@ -76,7 +76,7 @@ def polled(owner: Any, name: str) -> Patch:
 class Host:
     """The one interpreter that the processes take turns in, and the globals each has its own of."""
 
-    def __init__(self, clock: Clock, private: Sequence[tuple[Any, str]]) -> None:
+    def __init__(self, clock: Clock, private: Sequence[tuple[object, str]]) -> None:
         self.clock = clock
         self.running: Process | None = None
         self.on_wait: Callable[[], None] | None = None

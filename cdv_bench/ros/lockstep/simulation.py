@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import rclpy
@@ -16,7 +17,7 @@ from rclpy.impl.logging_severity import LoggingSeverity
 
 from cdv_bench.attach.patching import applied
 from cdv_bench.attach.seeding import seeded
-from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
+from cdv_bench.core.clock import SECOND, Clock, Task, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.lockstep.graph import Graph
@@ -25,7 +26,7 @@ from cdv_bench.ros.lockstep.process import Host, Process
 from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.programs import run_target
 
-LOGS_KEPT = 10_000
+LOGS_KEPT = 10_000  # a node that logs at every step must not fill the memory
 _PRIVATE = [(rclpy.utilities, "g_default_context"), (rclpy, "__executor"), (sys, "argv")]
 _set_logger_level = _rclpy.rclpy_logging_set_logger_level
 _get_logger_level = _rclpy.rclpy_logging_get_logger_level
@@ -52,7 +53,7 @@ class Simulation:
         self.graph = Graph(self.clock)
         self.host = Host(self.clock, _PRIVATE)
         self.logs: deque[Log] = deque(maxlen=LOGS_KEPT)
-        self.mains: list[Any] = []  # each program's main thread
+        self.mains: list[tuple[Process, Task]] = []  # each program, with its main thread
         self._closing = ExitStack()
         own = [(owner, name, getattr(owner, name)) for owner, name in _PRIVATE]
         hooks = {"rcutils_log": self._log, "set_logger_level": self._set_level}
@@ -84,25 +85,28 @@ class Simulation:
     def nodes(self) -> list[Any]:
         """The programs' Node objects, oldest first."""
         return [
-            each.python
-            for each in self.graph.nodes
-            if each.python and each.get_node_name() != "cdv_bench"
+            node.python
+            for node in self.graph.nodes
+            if node.python and node.get_node_name() != "cdv_bench"
         ]
 
-    def start(self, target: Any, arguments: Sequence[str] = ()) -> Process:
+    def start(self, target: Callable[..., object], arguments: Sequence[str] = ()) -> Process:
         """Run a `main` function or a Node class as a process of its own, from this instant."""
         file = getattr(sys.modules.get(target.__module__), "__file__", None)
         return self.launch(lambda: target, arguments, [file] if file else [])
 
     def launch(
-        self, load: Callable[[], Any], arguments: Sequence[str], files: Sequence[Any]
+        self,
+        load: Callable[[], Callable[..., object]],
+        arguments: Sequence[str],
+        files: Sequence[str | Path],
     ) -> Process:
         """As `start`, where importing the program is its first act. `files` are its own code."""
         # Simulated time needs no argument here, and a program's own parser may take none.
         argv = [CONTROLLER, *(arguments if arguments != command_line() else ())]
         process = Process(self.host, [None, None, argv], files, traced=True)
         self._set_log_levels(arguments)
-        self.mains.append(process.spawn(lambda: run_target(load()), CONTROLLER))
+        self.mains.append((process, process.spawn(lambda: run_target(load()), CONTROLLER)))
         return process
 
     def advance(self, seconds: float = 0.0) -> None:
@@ -123,7 +127,7 @@ class Simulation:
         Process(self.host, [None, None, [BENCH]], (), traced=False).spawn(executor.spin, BENCH)
         return Peer(node, self.clock)
 
-    def _log(self, severity: int, logger: str, text: str, *_: Any) -> None:
+    def _log(self, severity: int, logger: str, text: str, *_: object) -> None:
         if not self.clock.halted:
             self.logs.append(line := Log(self.now, LoggingSeverity(severity).name, logger, text))
             print(f"[{line.severity}] [{line.time:.3f}] [{logger}]: {text}", file=sys.stderr)

@@ -108,8 +108,8 @@ def _simulated_is_alive(thread: Any) -> bool:
 
 
 def _enumerate(process: Process) -> list[threading.Thread]:
-    tasks: list[Any] = [each for each in process.clock.tasks if hasattr(each, "thread")]
-    alive = (each.thread for each in tasks if each.owner is process and not each.dead)
+    tasks: list[Any] = [task for task in process.clock.tasks if hasattr(task, "thread")]
+    alive = (task.thread for task in tasks if task.owner is process and not task.dead)
     return [threading.main_thread(), *alive]
 
 

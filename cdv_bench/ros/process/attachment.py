@@ -20,9 +20,7 @@ from cdv_bench.sim.stage import Stage
 class ProcessAttachment(Attachment):
     """Starts the controller's programs afresh for each test."""
 
-    def __init__(
-        self, controller: Controller, channels: Sequence[Channel], calls: Calls = {}
-    ) -> None:
+    def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         super().__init__(controller, channels, calls)
         if sys.platform != "linux":
             raise InputError("--attach process needs Linux")

@@ -7,12 +7,14 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
 from rclpy.time import Time
 
 from cdv_bench.core.bus import Bus
-from cdv_bench.core.channel import Channel, Qos
+from cdv_bench.core.channel import Channel, Plain, Qos
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
+from cdv_bench.ros.encoder_source import Encoder
 from cdv_bench.ros.interfaces import channel_type, type_name
 from cdv_bench.ros.messages import channel_decoder, channel_encoder
 from cdv_bench.ros.peer import Peer
@@ -20,7 +22,7 @@ from cdv_bench.ros.qos import mismatch, profile
 
 NODE = "cdv_bench"
 CLOCK = Channel("/clock", "/clock", "rosgraph_msgs/Clock", "input", field="clock", qos=Qos(depth=1))
-_SPINS = 4
+_SPINS = 4  # a spin runs one callback, and a goal or a service call needs several
 _FOR_EVER = (2**31 - 1) * SECOND
 
 
@@ -32,6 +34,7 @@ class Graph:
     ) -> None:
         self.node = open_node(NODE)
         self.peer: Peer | None = None
+        self._ros_clock: Any = self.node.get_clock()  # a ROSClock, which rclpy's types do not say
         self._executor = SingleThreadedExecutor(context=self.node.context)
         self._bus = bus
         self._ends = {channel: self._open(channel) for channel in (CLOCK, *channels)}
@@ -50,18 +53,18 @@ class Graph:
 
     def spin(self) -> None:
         """Run the callbacks of whatever else has been put on the node, at the bench's time."""
-        self.node.get_clock().set_ros_time_override(Time(nanoseconds=self._bus.clock.now))
+        self._ros_clock.set_ros_time_override(Time(nanoseconds=self._bus.clock.now))
         for _ in range(_SPINS):
             self._executor.spin_once(timeout_sec=0)
 
     def open_peer(self) -> Peer:
         if self.peer is None:
             self._executor.add_node(self.node)
-            self.node.get_clock()._set_ros_time_is_active(True)
+            self._ros_clock._set_ros_time_is_active(True)
             self.peer = Peer(self.node, self._bus.clock)
         return self.peer
 
-    def take(self) -> list[tuple[int, str, Any]]:
+    def take(self) -> list[tuple[int, str, Plain]]:
         """What the controller has published: the wall time it was sent, its channel and value."""
         return [
             (info["source_timestamp"], name, decode(message))
@@ -89,7 +92,9 @@ class Graph:
         """The type of each topic on which another node has a publisher."""
         find = self.node.get_publishers_info_by_topic
         topics = (topic for topic, _ in self.node.get_topic_names_and_types())
-        return {topic: each.topic_type for topic in topics for each in self._others(find(topic))}
+        return {
+            topic: endpoint.topic_type for topic in topics for endpoint in self._others(find(topic))
+        }
 
     def close(self) -> None:
         self._executor.shutdown()
@@ -102,7 +107,7 @@ class Graph:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         return self.node.create_publisher(cls, channel.topic, qos, event_callbacks=quiet)
 
-    def _send(self, publisher: Any, encode: Any, value: Any) -> None:
+    def _send(self, publisher: Any, encode: Encoder, value: Plain) -> None:
         publisher.publish(encode(value, self._bus.clock.now))
 
     def _faults_of(self, channel: Channel, end: Any) -> Iterator[str]:
@@ -123,10 +128,10 @@ class Graph:
 
     @staticmethod
     def _others(endpoints: Sequence[Any]) -> list[Any]:
-        return [each for each in endpoints if each.node_name != NODE]
+        return [endpoint for endpoint in endpoints if endpoint.node_name != NODE]
 
 
-def _as_declared(qos: Any) -> Any:
+def _as_declared(qos: QoSProfile) -> QoSProfile:
     """Discovery gives "infinite" for a limit that was not set, which rmw takes to be a limit."""
     for limit in ("deadline", "liveliness_lease_duration"):
         if getattr(qos, limit).nanoseconds >= _FOR_EVER:

@@ -23,7 +23,7 @@ def _on_exit(event: Any, context: Any) -> None:
         os._exit(code if code > 0 else 128 - code)
 
 
-def _setting(flag: str, text: str) -> Any:
+def _setting(flag: str, text: str) -> object:
     name, _, value = text.partition(":=")
     if flag == "--params-file":
         return SetParametersFromFile(text)
@@ -35,7 +35,7 @@ def main(file: str, arguments: dict[str, str], settings: list[list[str]]) -> int
     given = {"use_sim_time": "true", **arguments}
     actions = [
         RegisterEventHandler(OnProcessExit(on_exit=_on_exit)),
-        *(_setting(*each) for each in settings),
+        *(_setting(*setting) for setting in settings),
         IncludeLaunchDescription(AnyLaunchDescriptionSource(file), launch_arguments=given.items()),
     ]
     service = LaunchService()

@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-_POLL = 0.0002
-_LONGEST_TICK = 1.0
-_CALM_LOOKS = 3
-_RECOUNT = 0.1
+_POLL = 0.0002  # seconds; about as long as a node takes over one message
+_LONGEST_TICK = 1.0  # seconds of wall time, so that a stuck process cannot stop the clock
+_CALM_LOOKS = 3  # one idle look may fall between a message and its answer
+_RECOUNT = 0.1  # seconds; the scale of the pauses between searches for new processes
 _WORKING = (b"R", b"D")
 _CPUCLOCK_SCHED = 2
 

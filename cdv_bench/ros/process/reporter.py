@@ -13,9 +13,10 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache, partial
+from types import TracebackType
 from typing import Any
 
 from coverage import Coverage
@@ -41,7 +42,7 @@ def _is_shutdown(error: BaseException) -> bool:
 class _Functions(dict[tuple[str, str], list[str]]):
     """Under `colcon build --symlink-install`, code runs under the name of a link to its file."""
 
-    def get(self, place: tuple[str, str], default: Any = None) -> Any:
+    def get(self, place: tuple[str, str], default: object = None) -> Any:
         return super().get((_real_path(place[0]), place[1]))
 
 
@@ -105,7 +106,9 @@ class Reporter:
                 self._report(error)
                 raise
 
-    def _on_exception(self, kind: Any, error: Any, stack: Any) -> None:
+    def _on_exception(
+        self, kind: type[BaseException], error: BaseException, stack: TracebackType | None
+    ) -> None:
         """Outside the measured code, this may be a tool whose failure the controller expects."""
         if _is_shutdown(error):
             os._exit(0)
@@ -123,7 +126,7 @@ class Reporter:
         threading.setprofile(lambda *_: watcher.resume())
         watcher.resume()
 
-    def _watcher(self, names: list[str]) -> Any:
+    def _watcher(self, names: list[str]) -> Callable[[], Iterator[object]]:
         from rclpy.node import Node
 
         from cdv_bench.ros.programs import NodeAttributes
@@ -156,11 +159,13 @@ class Reporter:
                 self._send(CRASHED, list(death))
             data = self._coverage.get_data()
             arcs = {file: data.arcs(file) or [] for file in self._files}
-            machines = {name: each.model_dump() for name, each in self._machines.copy().items()}
+            machines = {
+                name: machine.model_dump() for name, machine in self._machines.copy().items()
+            }
             self._send(FINDINGS, {"arcs": arcs, "machines": machines})
             self._socket.shutdown(socket.SHUT_WR)
 
-    def _send(self, kind: str, value: Any) -> None:
+    def _send(self, kind: str, value: object) -> None:
         with self._lock, suppress(OSError):
             line = json.dumps([time.time_ns(), kind, value]) + "\n"
             self._socket.sendall(line.encode(), socket.MSG_NOSIGNAL)

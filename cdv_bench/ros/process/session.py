@@ -178,7 +178,9 @@ class Session:
 
     def _obstacle(self) -> str | None:
         self.matched |= self.graph.matched()
-        if missing := [each.topic for each in self._inputs if each.name not in self.matched]:
+        if missing := [
+            channel.topic for channel in self._inputs if channel.name not in self.matched
+        ]:
             hint = "; a node needs use_sim_time for that" if missing == [CLOCK.topic] else ""
             return f"the controller never subscribed to {', '.join(missing)}{hint}"
         ready = self._controller.ready
@@ -194,7 +196,7 @@ class Session:
         return spent > self._controller.startup or is_ending
 
     def _nearest_topics(self) -> str:
-        expected = {absolute(each.topic) for each in self._inputs}
+        expected = {absolute(channel.topic) for channel in self._inputs}
         others = sorted(set(self.graph.listened_topics()) - expected - {"/parameter_events"})
         return f" (it listens to {', '.join(others)})" if others else ""
 

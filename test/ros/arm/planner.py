@@ -23,7 +23,7 @@ class Planner(rclpy.node.Node):
             "gripper": Float64MultiArray,
         }
         self.out = {name: self.create_publisher(cls, name, 10) for name, cls in kinds.items()}
-        while not all(each.get_subscription_count() for each in self.out.values()):
+        while not all(endpoint.get_subscription_count() for endpoint in self.out.values()):
             self.pause(0.1)
 
     def report(self, text):
@@ -85,7 +85,10 @@ def transforms():
 
     with planner() as node:
         for topic, qos in (("/tf_static", LATCHED), ("/tf", 10)):
-            frames = (each.child_frame_id for each in node.first(TFMessage, topic, qos).transforms)
+            frames = (
+                transform.child_frame_id
+                for transform in node.first(TFMessage, topic, qos).transforms
+            )
             node.report(" ".join(sorted(frames)))
 
 
@@ -99,7 +102,7 @@ def trajectories():
 
     def conclude(handle, feedback):
         done = node.outcome(handle.get_result_async())
-        told = " with feedback" * any(len(each.feedback.actual.positions) for each in feedback)
+        told = " with feedback" * any(len(report.feedback.actual.positions) for report in feedback)
         node.report(f"{STATUSES[done.status]} {done.result.error_code}{told}")
 
     with planner() as node:

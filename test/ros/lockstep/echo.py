@@ -72,4 +72,4 @@ def play(runner, *actions, seed=0):
 
 def events(run, name="out"):
     assert run.error is None, run.error
-    return [(each.time / 1e9, each.value) for each in run.trace.events if each.name == name]
+    return [(event.time / 1e9, event.value) for event in run.trace.events if event.name == name]

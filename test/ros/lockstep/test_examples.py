@@ -16,14 +16,14 @@ from cdv_bench.run.runner import Runner
 pytestmark = pytest.mark.ros
 
 BENCH = str(Path(__file__).parents[3] / "examples" / "nodes" / "bench.py")
-NODES = sorted(each.stem for each in Path(BENCH).parent.glob("*.py") if each.stem != "bench")
+NODES = sorted(file.stem for file in Path(BENCH).parent.glob("*.py") if file.stem != "bench")
 SHIFT = AbstractTest("shift", ["cycle", "reach in", "leave"])
 STORY = ["start", "working", "done", "start", "working", "stopped", "quit", "bye"]
 
 
 def story(run):
     assert run.error is None, run.error
-    return [each.value for each in run.trace.events if each.name in ("operator", "status")]
+    return [event.value for event in run.trace.events if event.name in ("operator", "status")]
 
 
 def opened(node, attach):

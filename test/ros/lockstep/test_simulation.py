@@ -171,7 +171,7 @@ def test_parameters_come_from_files_and_then_from_the_bench(run, tmp_path):
 
     def body(node):
         defaults = {"a": 0, "b": 0, "gains.p": 0.0, "words": [""], "text": ""}
-        values = [node.declare_parameter(*each).value for each in defaults.items()]
+        values = [node.declare_parameter(*default).value for default in defaults.items()]
         return values, node.get_parameter("use_sim_time").value
 
     assert run(body, 1, command_line(given, [file])) == (

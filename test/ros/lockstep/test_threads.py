@@ -95,7 +95,9 @@ def test_threads_are_listed_and_their_names_start_afresh(run):
 def test_a_set_of_futures_has_an_order_that_does_not_follow_their_addresses(run):
     def body(node):
         with ThreadPoolExecutor(2) as pool:
-            return [each.result() for each in wait([pool.submit(int, n) for n in range(9)]).done]
+            return [
+                future.result() for future in wait([pool.submit(int, n) for n in range(9)]).done
+            ]
 
     assert run(body) == list(range(9))
 

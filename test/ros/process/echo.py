@@ -60,7 +60,7 @@ class Echo(Node):
             threading.Thread(target=lambda: (compute(0.03), self.echo.publish(message))).start()
             return
         if notes := os.environ.get("ECHO_NOTES"):
-            ticks = [each.sec * 10**9 + each.nanosec for each in self.ticks]
+            ticks = [tick.sec * 10**9 + tick.nanosec for tick in self.ticks]
             Path(notes).write_text(repr({"ticks": ticks, "net": Path("/proc/net/dev").read_text()}))
         self.echo.publish(message)
         if self.quirk == "exit":

@@ -67,7 +67,7 @@ def mark(monkeypatch):
 
 def test_a_python_child_reports_its_coverage_calls_and_attributes():
     result = simulate(inside=True)
-    assert [each.verdict for each in result.judgements.values()] == ["passed"] * 3
+    assert [judgement.verdict for judgement in result.judgements.values()] == ["passed"] * 3
     ((file, arcs),) = result.code.items()
     lines = Path(file).read_text().splitlines()
     ran = {lines[end - 1].strip() for _, end in arcs if end > 0}
