@@ -7,7 +7,7 @@ These are all the modules that patch the standard library, smach or rclpy. A tes
 - attach/plain.py: starting a thread, which is refused, and the lock that a Condition sleeps on.
 - attach/seeding.py: `os.urandom`, `random` and `uuid`, which draw on the test's seed.
 - attach/wall_time.py: `time`, `datetime.now` and `sched`, which tell simulated time.
-- check/quiet.py: smach's loggers, which are silenced.
+- check/automata.py: smach's loggers, which are silenced.
 - cover/states.py: smach's step and its Concurrence, to record states and transitions.
 - ros/escapes.py: rclpy's spins and a Future's result, to see exceptions that nobody reports.
 - ros/lockstep/executors.py: rclpy's executors, for speed and for a fixed order.

@@ -21,7 +21,8 @@ class NodePort(Port):
     """`channels` as topics of the rclpy `node`, and time from its clock. Waiting spins the node."""
 
     def __init__(self, node: Node, channels: Sequence[Channel]) -> None:
-        self.node, self._clock = node, node.get_clock()
+        self.node: Any = node
+        self._clock = node.get_clock()
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._inputs = {

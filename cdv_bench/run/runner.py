@@ -78,8 +78,8 @@ class Runner:
     def world(self) -> World:
         return self._rig_for(()).world
 
-    def run(self, scenario: Scenario, *, measure_code: bool = True) -> TestResult:
-        return self.judge(scenario.name, self.simulate(scenario, measure_code=measure_code))
+    def run(self, scenario: Scenario) -> TestResult:
+        return self.judge(scenario.name, self.simulate(scenario))
 
     def judge(self, name: str, run: Run) -> TestResult:
         trace = run.trace

@@ -72,6 +72,6 @@ def describe_simulation(runner: "Runner", _: None = None) -> Description:
         "assumptions": [*attachment.assumptions, *runner.bench.all_assumptions],
         "sources": {str(file): decode_source(file.read_bytes()) for file in files},
         "simulated": True,
-        "repeatable": attachment.in_process,
+        "repeatable": runner.kind.repeatable,
     }
     return describe(runner.bench).model_copy(update=simulation)

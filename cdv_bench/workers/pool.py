@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
 from cdv_bench.run.input_states import add_inputs
 from cdv_bench.workers.child import Child, take_or_start
@@ -69,7 +70,8 @@ class LocalPool(Pool):
         self.fingerprint = fingerprint
         limits = limits or Limits()
         self._setup = setup
-        self._patience_s = limits.hang_s + (_LAUNCHING_S if setup.attach == "process" else 0)
+        self._launches = bool(setup.attach) and not attachment_kind(setup.attach).in_process
+        self._patience_s = limits.hang_s + (_LAUNCHING_S if self._launches else 0)
         self._memory_mb = limits.memory_mb or memory_share_mb(size)
         self._selector = selectors.DefaultSelector()
         self._queue: deque[_Task] = deque()
@@ -102,7 +104,7 @@ class LocalPool(Pool):
         self._selector.close()
 
     def _start(self) -> _Worker:
-        child = take_or_start(confine=self._setup.attach == "process")
+        child = take_or_start(confine=self._launches)
         worker = _Worker(child, Watchdog(child, self._memory_mb))
         worker.watchdog.start(max(_LOADING_S, self._patience_s))
         child.send((self._setup, self.fingerprint))

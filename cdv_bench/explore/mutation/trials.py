@@ -25,7 +25,7 @@ def run_probed(runner: "Runner", scenario: Scenario) -> TestResult:
     """A test of the original, which also notes the mutants that could differ in it."""
     source: Any = runner.attachment.source
     code = {str(file): _probed(file) for file in source.files}
-    with _swapped(runner, code, measured=True), Meter().installed() as meter:
+    with _swapped(runner, code), Meter().installed() as meter:
         result = run_test(runner, scenario)
     differing = {file: sorted(at for name, at in meter.differing if name == file) for file in code}
     return result.model_copy(update={"probed": Probed(turns=meter.turns, differing=differing)})
@@ -38,7 +38,7 @@ def digest_of(runner: "Runner", test: str) -> str:
 def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
     """The first of the tests that kills the mutant."""
     code = {file: metered(file, text) for file, text in job["sources"].items()}
-    with _swapped(runner, code, measured=False):
+    with _swapped(runner, code):
         try:
             for scenario in map(Scenario.model_validate_json, job["tests"]):
                 if causes := _objections(runner, scenario, job["turns"]):
@@ -52,7 +52,7 @@ def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
 def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
     """Only what can fail is judged: a mutant needs no digest, measures or other bins."""
     with Meter(turns, lambda: runner.clock and runner.clock.now).installed() as meter:
-        run = runner.simulate(scenario)
+        run = runner.simulate(scenario, measure_code=False)
     if meter.ran_away:
         return ["hang"]
     if (findings := run.findings) is None:
@@ -71,13 +71,11 @@ def _probed(file: Path) -> CodeType:
 
 
 @contextmanager
-def _swapped(runner: "Runner", code: Mapping[str, CodeType], measured: bool) -> Iterator[None]:
+def _swapped(runner: "Runner", code: Mapping[str, CodeType]) -> Iterator[None]:
     source: Any = runner.attachment.source
     original = dict(source.code)
     source.code.update({Path(file): module for file, module in code.items()})
-    runner.measures_code = measured
     try:
         yield
     finally:
         source.code.update(original)
-        runner.measures_code = True
