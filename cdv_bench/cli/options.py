@@ -47,6 +47,9 @@ FailUnder = Annotated[
         help="Fail when functional coverage is lower.",
     ),
 ]
+Verbose = Annotated[
+    bool, Option("--verbose", help="Print whole requirements, and the tables by generator.")
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A parameter that the bench declares. Repeatable."),
@@ -167,11 +170,12 @@ class WorkerOptions:
 
 @dataclass(frozen=True)
 class OutputOptions:
-    """Where results go, and what makes them a failure."""
+    """Where results go, how much is printed, and what makes them a failure."""
 
     out: Out = None
     resume: Annotated[bool, Option("--resume", help="Finish the campaign in --out.")] = False
     fail_under: FailUnder = None
+    verbose: Verbose = False
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -38,7 +38,7 @@ def conduct(
         finally:
             progress.close()
             campaign.stop()
-        conclude(campaign.store)
+        conclude(campaign.store, output.verbose)
 
 
 def _workers(options: WorkerOptions | None) -> Workers | None:

@@ -1,8 +1,11 @@
 """Each kind of failure, told once: by its shrunk test if there is one, or else by its first."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cdv_bench.core.blame import package_of, users_line
+from cdv_bench.core.errors import Where
 from cdv_bench.report.blocks import Listing
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import Row
@@ -10,7 +13,9 @@ from cdv_bench.report.wording import counted, moment, replay_command, some
 from cdv_bench.store.causes import Cause
 from cdv_bench.store.sections.shrunk import SECTION, Shrunk
 
-_TRACEBACK_LINES = 12
+# A failure should fit on a screen. The page and summary.json have the whole traceback.
+_MOST_LINES, _MOST_FRAMES = 12, 4
+_FRAME = re.compile(r'^  File "(?P<file>.+)", line (?P<line>\d+).*\n?(?:    .*\n?)*', re.M)
 
 
 class Kind(NamedTuple):
@@ -51,7 +56,7 @@ def _lines(kind: Kind, summary: Summary) -> Iterator[str]:
     first, failure = kind.rows[0], kind.rows[0].failures.get(kind.cause.subject)
     yield f"{counted(len(kind.rows), 'test')}: {some([row.name for row in kind.rows])}"
     if first.error and not failure:
-        yield from first.error.traceback.splitlines()[-_TRACEBACK_LINES:]
+        yield from _crash(first.error.traceback)
         if (log := summary.failure_path(first.name, ".log")).exists():
             yield f"What it printed is in {log}"
     if kind.shrunk:
@@ -59,3 +64,21 @@ def _lines(kind: Kind, summary: Summary) -> Iterator[str]:
         yield from kind.shrunk.story
     elif failure:
         yield f"{first.name} fails {moment(failure)}"
+
+
+def _crash(traceback: str) -> list[str]:
+    """The user's own innermost frames, then the frame that raised, then the exception."""
+    frames = list(_FRAME.finditer(traceback))
+    places = [Where(frame["file"], int(frame["line"])) for frame in frames]
+    if not (innermost := users_line(places)):
+        return traceback.splitlines()[-_MOST_LINES:]
+    own = [
+        frame
+        for frame, place in zip(frames, places, strict=True)
+        if users_line([place]) and package_of(place) == package_of(innermost)
+    ]
+    parts = ["In your code (most recent call last):", *(frame[0] for frame in own[-_MOST_FRAMES:])]
+    if frames[-1] is not own[-1]:
+        parts += ["Which led to:", frames[-1][0]]
+    ending = traceback[frames[-1].end() :].splitlines()[-_MOST_LINES:]
+    return [line for part in parts for line in part.splitlines()] + ending

@@ -1,10 +1,12 @@
 import json
+import sysconfig
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from stored import MARKUP, broken, reported, reported_with_markup, result
+from stored import MARKUP, broken, description, reported, reported_with_markup, result
 
+from cdv_bench.store.description import RequirementInfo
 from cdv_bench.report.terminal import show
 from cdv_bench.report.write import write_reports
 from cdv_bench.store.store import Store
@@ -52,9 +54,9 @@ SECTIONS = {
 
 @pytest.fixture
 def printed(capsys, monkeypatch):
-    def run(summary, columns=120):
+    def run(summary, columns=120, verbose=False):
         monkeypatch.setenv("COLUMNS", str(columns))
-        show(summary)
+        show(summary, verbose)
         return capsys.readouterr().out
 
     return run
@@ -65,14 +67,55 @@ def views(summary, printed):
     return [printed(summary), *((summary.folder / name).read_text() for name in files)]
 
 
-def test_the_terminal_counts_verdicts_and_bins_by_generator(tmp_path, printed):
+def test_the_verbose_terminal_counts_verdicts_and_bins_by_generator(tmp_path, printed):
     summary = reported(
         tmp_path, [result("a"), result("b", "failed"), result("c", bins=["in/fast"])]
     )
-    lines = [" ".join(line.split()) for line in printed(summary).splitlines()]
+    lines = [" ".join(line.split()) for line in printed(summary, verbose=True).splitlines()]
     first = lines.index("R1 Keeps clear random 2 0 0 0 -0.04 m")
     assert lines[first + 1] == "bdi 0 1 0 0"
     assert {"in/slow 1/2 1/1 2/3", "out/slow 0/2 0/1 0/3", "door: FAILED"} <= set(lines)
+
+
+@pytest.mark.parametrize("columns", [60, 80, 200])
+def test_the_terminal_gives_a_requirement_one_line_however_long_its_text(tmp_path, printed, columns):
+    wordy = [RequirementInfo(id=name, text="Keeps\nclear " * 40, unit="m") for name in ("R1", "R2")]
+    results = [result("a"), result("b", "failed", "inconclusive")]
+    text = printed(reported(tmp_path, results, bench=description(requirements=wordy)), columns)
+    first, second = (" ".join(line.split()) for line in text.splitlines()[3:5])
+    assert first.startswith("R1 1 1 0 -0.04 m Keeps clear")
+    assert second.startswith("R2 1 0 1 – Keeps clear")
+    order = ["R2", "Coverage", "R1: too close", "cdv-bench replay", "door: FAILED"]
+    assert sorted(order, key=text.index) == order
+    assert "bdi" not in text
+    assert "Tests in each bin" in (tmp_path / "summary.md").read_text()
+
+
+def test_report_prints_the_tables_by_generator_when_verbose(tmp_path, cli):
+    reported(tmp_path, [result("a"), result("b")])
+    assert "Tests in each bin" not in cli("report", tmp_path).stdout
+    assert "Tests in each bin" in cli("report", tmp_path, "--verbose").stdout
+
+
+@pytest.mark.parametrize("own", ["/robot/node.py", "/ws/install/site-packages/rover/node.py"])
+def test_a_crash_deep_in_a_library_shows_the_users_frames_first(tmp_path, printed, own):
+    library = f"{sysconfig.get_path('purelib')}/numpy/linalg.py"
+    files = [f"{sysconfig.get_path('stdlib')}/runpy.py", own, *[library] * 20]
+    crash = broken("a")
+    crash.error.traceback = "".join(
+        f'  File "{file}", line {line}, in f\n    call_{line}()\n' for line, file in enumerate(files)
+    ) + "ValueError: 7\n"
+    text = printed(reported(tmp_path, [crash]))
+    assert [line.strip() for line in text.partition("1 test: a\n")[2].splitlines()[:7]] == [
+        "In your code (most recent call last):",
+        f'File "{own}", line 1, in f',
+        "call_1()",
+        "Which led to:",
+        f'File "{library}", line 21, in f',
+        "call_21()",
+        "ValueError: 7",
+    ]
+    assert "call_10()" in (tmp_path / "report.html").read_text()
 
 
 def test_a_narrow_terminal_never_breaks_the_replay_command(tmp_path, printed):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cdv_bench.cli.options import FailUnder, Out
+from cdv_bench.cli.options import FailUnder, Out, Verbose
 
 Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")]
 
@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
     app.command()(merge)
 
 
-def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None) -> None:
+def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None, verbose: Verbose = False) -> None:
     """Join campaigns of one bench, such as its shards."""
     from cdv_bench.cli.conclusion import conclude
     from cdv_bench.store import merge as merging
@@ -26,4 +26,4 @@ def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None) -> No
         header = merging.merged_header(parts, fail_under)
         whole = stack.enter_context(created(out, header, parts[0].description))
         merging.merge(parts, whole)
-        conclude(whole)
+        conclude(whole, verbose)
