@@ -34,7 +34,8 @@ def build_app() -> typer.Typer:
     )
     app.callback(help=_ABOUT, epilog=_EXIT_CODES)(_common_options)
     for file in sorted(Path(__file__).with_name("commands").glob("[!_]*.py")):
-        import_module(f"cdv_bench.cli.commands.{file.stem}").register(app)
+        for command in import_module(f"cdv_bench.cli.commands.{file.stem}").COMMANDS:
+            app.command()(command)
     return app
 
 

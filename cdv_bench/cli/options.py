@@ -90,6 +90,7 @@ class SetupOptions:
         """A saved scenario, with whatever the options override."""
         from cdv_bench.campaign.replay import checked, left_out
         from cdv_bench.generate.scenario import Scenario
+        from cdv_bench.report.wording import some
 
         saved = Scenario.load(file)
         setup = saved.setup.model_copy(update={"bench": bench or saved.setup.bench})
@@ -98,8 +99,7 @@ class SetupOptions:
         except InputError as error:
             raise InputError(error.cause, error.where or Where(file)) from None
         if drawn := list(left_out(saved, scenario)):
-            more = f" and {len(drawn) - _DRAWS_NAMED} more" if drawn[_DRAWS_NAMED:] else ""
-            print(f"Not in {file}, so drawn from its seed: {', '.join(drawn[:_DRAWS_NAMED])}{more}")
+            print(f"Not in {file}, so drawn from its seed: {some(drawn, _DRAWS_NAMED)}")
         return scenario
 
     def over(self, saved: "Setup") -> "Setup":
@@ -189,7 +189,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in groups.items()
         }
-        if any(isinstance(each, WorkerOptions) and not each.cluster for each in gathered.values()):
+        if any(isinstance(group, WorkerOptions) and not group.cluster for group in gathered.values()):
             from cdv_bench.workers.child import start_spare
 
             start_spare()

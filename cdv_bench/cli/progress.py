@@ -2,14 +2,17 @@
 
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
-_LOG_EVERY_S = 30.0
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_LOG_EVERY_S = 30.0  # often enough to show CI that the job is alive
 
 
 class ProgressDisplay:
     def __init__(self) -> None:
-        self._bar: Any = None
+        self._bar: Progress | None = None
         self._counting: tuple[str, int | None] | None = None
         self._done = self._failed = 0
         self._logged = time.monotonic()
@@ -35,7 +38,7 @@ class ProgressDisplay:
         self._bar = None
 
 
-def _started_bar(total: int | None) -> Any:
+def _started_bar(total: int | None) -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from cdv_bench.core.channel import Plain
+from cdv_bench.ros.peer import Peer
 from cdv_bench.bench import Bench
 from cdv_bench.core.clock import Wakeup
 from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, Event
@@ -19,27 +21,27 @@ from cdv_bench.terms.terms import Struct, Term, show, text_of, to_term, to_value
 SCRIPT = "script"
 
 
-def plain(term: Term) -> Any:
+def plain(term: Term) -> Plain:
     """The value that a term stands for, which must be whole."""
     if variables(term):
         raise Unmet(f"{show(term)} has a variable where a value is needed")
     return _checked(to_value(term))
 
 
-def _checked(value: Any) -> Any:
+def _checked(value: Plain) -> Plain:
     if isinstance(value, Struct):
         raise Unmet(f"{show(value)} is not a value; write a message as [field(Value), ...]")
-    for each in value.values() if isinstance(value, dict) else value if type(value) is list else ():
-        _checked(each)
+    for item in value.values() if isinstance(value, dict) else value if type(value) is list else ():
+        _checked(item)
     return value
 
 
-def unwrapped(message: dict[str, Any]) -> Any:
+def unwrapped(message: dict[str, Plain]) -> Plain:
     """A message of one field, such as std_msgs/String, appears as that field's value."""
     return next(iter(message.values())) if len(message) == 1 else message
 
 
-def _wrapped(cls: Any, value: Any) -> Any:
+def _wrapped(cls: type, value: Plain) -> Plain:
     names = list(fields(cls))
     if value == [] and not (len(names) == 1 and fields(cls)[names[0]].many):
         return {}
@@ -64,8 +66,8 @@ class BenchAgents:
 
     def __init__(self, stage: Stage, bench: Bench, scenario: Scenario, traffic: Traffic) -> None:
         self._stage, self._bench, self._scenario, self._traffic = stage, bench, scenario, traffic
-        self.aliases = {each.topic.strip("/"): each.name for each in bench.channels}
-        self.inputs = [each.name for each in bench.channels if each.direction == "input"]
+        self.aliases = {channel.topic.strip("/"): channel.name for channel in bench.channels}
+        self.inputs = [channel.name for channel in bench.channels if channel.direction == "input"]
         self._steps: deque[Step] = deque(scenario.steps)
         self._queued, self._count = Wakeup(), 0
         stage.bus.events = _Tap(stage.bus.events, self._hear)
@@ -73,7 +75,7 @@ class BenchAgents:
             sender = BENCH if line.receiver == CONTROLLER else CONTROLLER
             line.subscribers.append(partial(self._sample, sender, line.receiver, line.channel.name))
 
-    def _sample(self, sender: str, receiver: str, name: str, value: Any) -> None:
+    def _sample(self, sender: str, receiver: str, name: str, value: Plain) -> None:
         self._hear(Event(self._stage.clock.now, sender, receiver, name, value))
 
     def _hear(self, event: Event) -> None:
@@ -92,7 +94,7 @@ class BenchAgents:
             return False
         return True
 
-    def _queue(self, action: str, draws: Any) -> None:
+    def _queue(self, action: str, draws: Plain) -> None:
         if not isinstance(draws or {}, dict):
             raise Unmet("an action's draws are a list such as [delay(0.5), speed(1)]")
         self._count += 1
@@ -111,7 +113,7 @@ class BenchAgents:
 class RosAgents:
     """Services, actions, parameters and the topics that no channel covers, named without a `/`."""
 
-    def __init__(self, peer: Any, covered: Iterable[str], traffic: Traffic) -> None:
+    def __init__(self, peer: Peer, covered: Iterable[str], traffic: Traffic) -> None:
         self.peer, self._traffic = peer, traffic
         self._known = {f"/{topic}" for topic in covered}
         self._looked = -1
@@ -129,7 +131,7 @@ class RosAgents:
                 listener = peer.subscribe(topic, partial(self._hear, topic[1:]), kind)
                 peer.wait_until(listener.get_publisher_count, 1.0, poll=True)
 
-    def _hear(self, name: str, message: Any) -> None:
+    def _hear(self, name: str, message: Plain) -> None:
         event = Event(self.peer.clock.now, CONTROLLER, BENCH, name, unwrapped(message))
         for direction in (TO, FROM):
             self._traffic.add(Passage(direction, event))
@@ -160,12 +162,12 @@ class RosAgents:
         ask = self._call if name in offers.services else self._achieve
         return lambda: [Struct(goal.functor, (goal.args[0], to_term(a))) for a in ask(name, value)]
 
-    def _call(self, name: str, request: Any) -> list[Any]:
+    def _call(self, name: str, request: Plain) -> list[Plain]:
         kind = self.offers.services[name]
         request = _wrapped(interface(kind, "srv").Request, request)
         return [unwrapped(self.peer.call(name, request, kind, timeout=float("inf")))]
 
-    def _achieve(self, name: str, value: Any) -> list[Any]:
+    def _achieve(self, name: str, value: Plain) -> list[Plain]:
         value = _wrapped(interface(self.offers.actions[name], "action").Goal, value)
         goal = self.peer.send_goal(name, value, partial(self._hear, f"{name[1:]}/feedback"))
         result = goal.result(float("inf")) if goal.status == "accepted" else None
@@ -181,7 +183,7 @@ class RosAgents:
     def serve(self, name: str, solve: Callable[[Term], Term]) -> None:
         """Answer a node's client of that name, if it has one, with `solve(request)`."""
 
-        def answer(request: Any) -> Any:
+        def answer(request: Plain) -> Plain:
             return _wrapped(
                 interface(kind, "srv").Response, plain(solve(to_term(unwrapped(request))))
             )

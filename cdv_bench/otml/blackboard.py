@@ -19,8 +19,8 @@ _KINDS = ("comm", "data", "time")
 
 def parameter(params: Term, name: str, default: Any = None) -> Any:
     """The argument of `name(Value)` in a list of parameters. A bare `name` is true."""
-    found = (each for each in params if has_functor(each, name)) if type(params) is tuple else ()
-    return next((each.args[0] if each.args else TRUE for each in found), default)  # type: ignore[union-attr]
+    found = (term for term in params if has_functor(term, name)) if type(params) is tuple else ()
+    return next((term.args[0] if term.args else TRUE for term in found), default)  # type: ignore[union-attr]
 
 
 @dataclass(eq=False)
@@ -55,21 +55,21 @@ class Triggers:
         return True
 
     def remove(self, kind: Term, condition: Term, action: Term, _params: Term) -> bool:
-        for each in self._armed:
-            held = (Struct(each.kind), each.condition, each.action)
+        for trigger in self._armed:
+            held = (Struct(trigger.kind), trigger.condition, trigger.action)
             if match((kind, condition, action), held) is not None:
-                self._armed.remove(each)
+                self._armed.remove(trigger)
                 return True
         return False
 
     def notice(self, kind: str, term: Callable[[], Term], change: str = "") -> bool:
         """Fire those that an event, or a change of data, meets. True if there was one."""
         fired = False
-        for each in [each for each in self._armed if each.kind == kind]:
-            on = parameter(each.params, "on", Struct(change))
+        for trigger in [trigger for trigger in self._armed if trigger.kind == kind]:
+            on = parameter(trigger.params, "on", Struct(change))
             wanted = not change or Struct(change) in (on if type(on) is tuple else (on,))
-            if wanted and (bindings := match(each.condition, term())) is not None:
-                fired = self._fire(each, bindings)
+            if wanted and (bindings := match(trigger.condition, term())) is not None:
+                fired = self._fire(trigger, bindings)
         return fired
 
     def _fire(self, trigger: _Trigger, bindings: Bindings) -> bool:
@@ -105,7 +105,7 @@ class Data:
 
     def add(self, fact: Term, params: Term) -> bool:
         if parameter(params, "single_value") == TRUE:
-            self.facts = [each for each in self.facts if _key(each) != _key(fact)]
+            self.facts = [kept for kept in self.facts if _key(kept) != _key(fact)]
         if parameter(params, "unique_values") == TRUE and fact in self.facts:
             return False
         self.facts.insert(0 if parameter(params, "at_beginning") == TRUE else len(self.facts), fact)
@@ -122,11 +122,11 @@ class Data:
     def replace(self, *terms: Term) -> bool:
         """(Old, New, Params), or (New, Params) for whatever has the same name and arity."""
         *old, new, _ = terms
-        same = [each for each in self.facts if _key(each) == _key(new)]
+        same = [kept for kept in self.facts if _key(kept) == _key(new)]
         gone = self._matching(old[0])[:1] if old else same
         if old and not gone:
             return False
-        self.facts = [each for each in self.facts if not any(each is one for one in gone)] + [new]
+        self.facts = [kept for kept in self.facts if not any(kept is one for one in gone)] + [new]
         self._triggers.notice("data", lambda: new, "replace")
         return True
 
@@ -139,15 +139,15 @@ class Data:
         """Put back what was saved under that name or, failing that, the facts in that file."""
         name = text_of(parameter(params, "file", ""))
         stored = self._saved[name] if name in self._saved else _read(folder / name) if name else []
-        loaded = [each for each in stored if match(pattern, each) is not None]
-        self.facts = [each for each in self.facts if match(pattern, each) is None] + loaded
+        loaded = [fact for fact in stored if match(pattern, fact) is not None]
+        self.facts = [kept for kept in self.facts if match(pattern, kept) is None] + loaded
         return bool(loaded)
 
     def _matching(self, pattern: Term) -> list[Term]:
         return [fact for fact in self.facts if match(pattern, fact) is not None]
 
 
-def _key(fact: Term) -> Any:
+def _key(fact: Term) -> object:
     return (fact.functor, len(fact.args)) if type(fact) is Struct else fact
 
 

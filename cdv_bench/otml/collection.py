@@ -6,9 +6,15 @@ from typing import Any
 
 import pytest
 
+from cdv_bench.otml import suite
+from cdv_bench.otml.session import run_session
+from cdv_bench.run.loading import complete
+from cdv_bench.workers.pool import LocalPool
+from cdv_bench.generate.scenario import Setup
+from cdv_bench.otml.session import SessionResult
 from cdv_bench.core.errors import CdvError
 
-_POOLS = pytest.StashKey[dict[str, Any]]()
+_POOLS = pytest.StashKey[dict[str, LocalPool]]()
 _CASES_SHOWN = 10
 
 
@@ -45,11 +51,7 @@ class ScriptItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.path.name
 
-    def _outcome(self) -> Any:
-        from cdv_bench.otml import suite
-        from cdv_bench.otml.session import run_session
-        from cdv_bench.run.loading import complete
-
+    def _outcome(self) -> SessionResult:
         (entry,) = found = suite.entries([self.path])
         config, named = self.config, {"bench", "node", "scenario"} & set(entry.plan.system)
         bench, nodes = ("", ()) if named else map(config.getini, ("otml_bench", "otml_nodes"))
@@ -58,10 +60,8 @@ class ScriptItem(pytest.Item):
         self.add_report_section("call", "output", reply.output)
         return suite.outcome_of(entry, reply.value)
 
-    def _pool(self, setup: Any) -> Any:
+    def _pool(self, setup: Setup) -> LocalPool:
         """The latest one is kept, as neighbouring scripts mostly share their system."""
-        from cdv_bench.workers.pool import LocalPool
-
         pools, key = self.config.stash.setdefault(_POOLS, {}), setup.model_dump_json()
         if key not in pools:
             while pools:
@@ -70,8 +70,8 @@ class ScriptItem(pytest.Item):
             self.config.add_cleanup(pools[key].close)
         return pools[key]
 
-    def _problems(self, outcome: Any) -> Iterator[str]:
-        for case in [each for each in outcome.cases if each.outcome != "passed"][:_CASES_SHOWN]:
+    def _problems(self, outcome: SessionResult) -> Iterator[str]:
+        for case in [run for run in outcome.cases if run.outcome != "passed"][:_CASES_SHOWN]:
             yield f"{case.where}: {case.message}"
             yield from (f"  {line}" for line in case.details)
         for name, judgement in outcome.result.judgements.items():

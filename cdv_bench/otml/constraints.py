@@ -26,7 +26,7 @@ def _is_among(term: Term, items: Any) -> bool:
 
 
 def _is_subset(term: Any, items: Any) -> bool:
-    return type(term) is tuple and all(_is_among(each, items) for each in term)
+    return type(term) is tuple and all(_is_among(item, items) for item in term)
 
 
 def _is_superset(term: Any, items: Any) -> bool:

@@ -12,14 +12,14 @@ from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, Event
 from cdv_bench.otml.agents import SCRIPT, BenchAgents, RosAgents
 from cdv_bench.otml.blackboard import Data, Triggers, parameter
 from cdv_bench.otml.script import ARITIES, FROM, TO, Expect
-from cdv_bench.otml.traffic import Passage, Traffic, Unmet
+from cdv_bench.otml.traffic import LOOK_AROUND, Passage, Traffic, Unmet
 from cdv_bench.sim.stage import Stage
 from cdv_bench.terms.terms import Struct, Term, Var, has_functor, show
 from cdv_bench.terms.unify import match
 
 FACILITATOR = "facilitator"
-_APPEARS_WITHIN = 5.0
-_MOST_ACTIONS_AT_ONCE = 10_000
+_APPEARS_WITHIN = 5.0  # seconds for a starting node to subscribe; as long as a default timeout
+_MOST_ACTIONS_AT_ONCE = 10_000  # past this, triggers are taken to be firing each other for ever
 
 
 class Facilitator:
@@ -44,12 +44,11 @@ class Facilitator:
             raise trouble
 
     def expect(self, step: Expect) -> None:
-        patterns = [each._replace(term=self._named(each.term)) for each in step.patterns]
-        self._traffic.expect(
-            step._replace(patterns=patterns), partial(self.look_around, nanos(0.1))
-        )
+        patterns = [pattern._replace(term=self._named(pattern.term)) for pattern in step.patterns]
+        look_around = partial(self.look_around, LOOK_AROUND)
+        self._traffic.expect(step._replace(patterns=patterns), look_around)
 
-    def send(self, term: Any) -> None:
+    def send(self, term: Term) -> None:
         if type(term) is not Struct:
             raise Unmet(f"{show(term)} is not an event")
         name, args = term.functor, term.args
@@ -64,7 +63,7 @@ class Facilitator:
         else:
             self._post(self._named(term))
 
-    def _named(self, term: Any) -> Any:
+    def _named(self, term: Term) -> Any:
         """A channel may be called by its topic, and a ROS name by its leading slash."""
         if type(term) is not Struct:
             return term
@@ -139,11 +138,11 @@ class Facilitator:
             self._stage.clock.wait()
         return found[0].args[1]
 
-    def _reply(self, sender: str, name: str, *args: Any) -> None:
+    def _reply(self, sender: str, name: str, *args: Term) -> None:
         self._pass(TO, sender, name, *args)
         self._pass(FROM, SCRIPT, name, *args)
 
-    def _pass(self, direction: str, agent: str, name: str, *args: Any) -> None:
+    def _pass(self, direction: str, agent: str, name: str, *args: Term) -> None:
         parties = (agent, FACILITATOR) if direction == TO else (FACILITATOR, agent)
         event = Event(self._stage.clock.now, *parties, name)
         self._traffic.add(Passage(direction, event, Struct(name, args)))
@@ -174,4 +173,4 @@ class Facilitator:
 def _fitting(goal: Struct, answers: list[Any]) -> list[Term]:
     """The answers that a goal allows, under the name by which it asked."""
     renamed = (Struct(goal.functor, answer.args) for answer in answers)
-    return [each for each in renamed if match(goal, each) is not None]
+    return [solution for solution in renamed if match(goal, solution) is not None]

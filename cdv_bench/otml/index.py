@@ -47,15 +47,15 @@ def _walk(path: Path, where: Where) -> Iterator[Path]:
             yield path / INDEX
         elif path.resolve() not in seen:  # a link may lead back up
             seen.add(path.resolve())
-            pending += sorted(_entries(path, where), key=lambda each: (each.is_dir(), each))[::-1]
+            pending += sorted(_entries(path, where), key=lambda entry: (entry.is_dir(), entry))[::-1]
 
 
 def _entries(folder: Path, where: Where) -> list[Path]:
     try:
-        visible = [each for each in folder.iterdir() if not each.name.startswith(".")]
+        visible = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}", where) from None
-    return [each for each in visible if each.is_dir() or each.suffix.lower() == ".otml"]
+    return [entry for entry in visible if entry.is_dir() or entry.suffix.lower() == ".otml"]
 
 
 def read_plan(path: Path) -> Plan:
@@ -111,7 +111,7 @@ class _Reader:
             return self.file(path, node.where)
         if not path.is_dir():
             raise node.error(f"names {path}, which is not a folder")
-        return _grouped([self.file(each, node.where) for each in _walk(path, node.where)], 1, node)
+        return _grouped([self.file(file, node.where) for file in _walk(path, node.where)], 1, node)
 
 
 def _grouped(items: list[Plan], rounds: int, node: Node) -> Group:

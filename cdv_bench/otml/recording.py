@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
+from cdv_bench.core.channel import Plain
+from cdv_bench.terms.terms import Term
 from cdv_bench.core.channel import Channel, pick
 from cdv_bench.core.clock import SECOND, nanos
 from cdv_bench.core.errors import ControllerError, InputError, Where, unknown
@@ -39,9 +41,9 @@ def from_scenario(runner: Runner, job: tuple[Scenario, Path, Path, bool]) -> str
         raise ControllerError(f"the run to record ended in an error: {run.error.message}")
     steps = iter(scenario.steps)
     events = [
-        each._replace(value=(each.value, next(steps).draws)) if each.name == ACTION else each
-        for each in run.trace.events
-        if each.name not in (STATE, CALL, *([ACTION] if passive else []))
+        event._replace(value=(event.value, next(steps).draws)) if event.name == ACTION else event
+        for event in run.trace.events
+        if event.name not in (STATE, CALL, *([ACTION] if passive else []))
     ]
     system = {"seed": str(scenario.seed), "draws": json.dumps(scenario.draws)}
     if passive:
@@ -52,12 +54,12 @@ def from_scenario(runner: Runner, job: tuple[Scenario, Path, Path, bool]) -> str
 def from_bag(path: Path, target: Path, setup: Setup, initiators: Sequence[str]) -> str:
     """What the `initiators` (topics or channels) carried is sent. With none it is passive."""
     channels = load_bench(setup).channels
-    names = {each.topic.strip("/"): each.name for each in channels}
-    sent = [names.get(each.strip("/"), each.strip("/")) for each in initiators]
+    names = {channel.topic.strip("/"): channel.name for channel in channels}
+    sent = [names.get(topic.strip("/"), topic.strip("/")) for topic in initiators]
     events = list(_bag_events(path, channels, sent))
     for name in sent:
-        if not any(each.name == name for each in events):
-            raise unknown("topic", name, {each.name for each in events}, Where(path))
+        if not any(event.name == name for event in events):
+            raise unknown("topic", name, {event.name for event in events}, Where(path))
     return _script(events, sent, _naming(setup, target))
 
 
@@ -66,9 +68,9 @@ def _bag_events(path: Path, channels: Sequence[Channel], sent: Collection[str]) 
     from cdv_bench.ros.bags.reader import Bag
 
     with Bag(path) as bag:
-        by_topic = _as_channels(bag) | {absolute(each.topic): each for each in channels}
+        by_topic = _as_channels(bag) | {absolute(channel.topic): channel for channel in channels}
         wanted = [
-            topic for topic, each in by_topic.items() if not each.sampled or each.name in sent
+            topic for topic, channel in by_topic.items() if not channel.sampled or channel.name in sent
         ]
         last: dict[str, Term] = {}
         for time, topic, message in bag.messages(wanted):
@@ -91,7 +93,7 @@ def _as_channels(bag: Any) -> dict[str, Channel]:
     }
 
 
-def _unstamped(value: Any) -> Any:
+def _unstamped(value: Plain) -> Plain:
     """Without its header's stamp, which is filled in afresh when it is sent."""
     if isinstance(value, dict) and isinstance(value.get("header"), dict):
         return value | {"header": {k: v for k, v in value["header"].items() if k != "stamp"}}
@@ -117,7 +119,7 @@ def _naming(setup: Setup, target: Path) -> dict[str, str]:
 def _script(events: Sequence[Event], sent: Collection[str], system: Mapping[str, str]) -> str:
     if len(events) > MAX_EVENTS:
         raise InputError(f"has {len(events):,} events; a script takes at most {MAX_EVENTS:,}")
-    if all(each.name in sent for each in events):
+    if all(event.name in sent for event in events):
         raise InputError("there is no event to expect, so the script could never fail")
     lines, since = [], 0
     for group in _groups(events, sent):
@@ -159,7 +161,7 @@ def _expectation(group: list[Event], gap: float) -> list[str]:
         return [_pattern(group[0], attribute)]
     return [
         f"<parallel{attribute}>",
-        *(f"    {_pattern(each, '')}" for each in group),
+        *(f"    {_pattern(event, '')}" for event in group),
         "</parallel>",
     ]
 
@@ -184,13 +186,13 @@ def _slack(value: float) -> float:
     return max(abs(value) * _TOLERANCE, 1e-4)
 
 
-def _loosened(term: Any, numbers: dict[Var, float]) -> Any:
+def _loosened(term: Term, numbers: dict[Var, float]) -> Term:
     if type(term) is float:
         variable = Var(f"X{len(numbers) + 1}" if isfinite(term) else "_")
         numbers.update({variable: term} if isfinite(term) else {})
         return variable
     if type(term) is tuple:
-        return tuple(_loosened(each, numbers) for each in term)
+        return tuple(_loosened(item, numbers) for item in term)
     if type(term) is Struct and term.args:
         args = (Var(),) if term.functor in ("stamp", "header") else _loosened(term.args, numbers)
         return Struct(term.functor, args)

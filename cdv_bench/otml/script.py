@@ -46,7 +46,7 @@ class Pattern(NamedTuple):
         """Why an event's term does not match: the constraint that it breaks, or else ''."""
         if (bindings := match(self.term, term)) is None:
             return ""
-        return next((str(each) for each in self.constraints if not each.holds(bindings)), None)
+        return next((str(rule) for rule in self.constraints if not rule.holds(bindings)), None)
 
     def __str__(self) -> str:
         conditions = " and ".join(map(str, self.constraints))
@@ -92,7 +92,7 @@ def _step(node: Node, timeout: float) -> Step:
     check(node, ("timeout",), (TO, FROM))
     if len(node) > MAX_PARALLEL:
         raise node.error(f"has more than the limit of {MAX_PARALLEL} patterns")
-    longest = max(amount(each, "timeout", timeout) for each in (node, *node.all("*")))
+    longest = max(amount(element, "timeout", timeout) for element in (node, *node.all("*")))
     return Expect([_pattern(child) for child in node.all("*")], longest, node.where)
 
 

@@ -29,7 +29,7 @@ _RUN = "run the scripts"
 _START_UP, _DISCOVERY = 20.0, 1.0  # seconds, for nodes in other processes
 
 
-class Case(BaseModel):
+class ScriptRun(BaseModel):
     """One run of one script. `where` is the file and line of the step that it stopped at."""
 
     name: str
@@ -40,18 +40,18 @@ class Case(BaseModel):
     seconds: float = 0.0
 
 
-class Outcome(BaseModel):
+class SessionResult(BaseModel):
     """`result` has the verdicts and coverage of the bench, over all the `cases` together."""
 
     result: TestResult
-    cases: list[Case] = []
+    cases: list[ScriptRun] = []
 
 
 class Session(Part[None]):
     """`terminal` is the device on which to prompt, if someone is there."""
 
     def __init__(self, runner: Runner, path: Path, plan: Plan, terminal: str | None) -> None:
-        self.cases: list[Case] = []
+        self.cases: list[ScriptRun] = []
         self._bench, self._path, self._plan, self._terminal = runner.bench, path, plan, terminal
         self._in_process = runner.attachment.in_process
         self.scenario = _scenario(runner, path, plan.system)
@@ -85,7 +85,7 @@ class Session(Part[None]):
         name += f" (round {'.'.join(map(str, rounds))})" * bool(rounds)
         if self.cases:
             self._traffic.pending.clear()
-        self.cases.append(case := Case(name=name, where=str(script.path)))
+        self.cases.append(case := ScriptRun(name=name, where=str(script.path)))
         began, self._facilitator.folder = self._stage.now, script.path.parent
         try:
             self._take_steps(script, case)
@@ -99,7 +99,7 @@ class Session(Part[None]):
         self._stage.record(SCRIPT, "passed" if case.outcome == "passed" else "failed", SCRIPT)
         return case.outcome == "passed"
 
-    def _take_steps(self, script: Script, case: Case) -> None:
+    def _take_steps(self, script: Script, case: ScriptRun) -> None:
         self._traffic.settle()  # the controller runs until it first waits
         self._facilitator.look_around()
         for step in script.steps:
@@ -117,7 +117,7 @@ class Session(Part[None]):
         if self._terminal is None:
             return False
         with open(os.open(self._terminal, os.O_RDWR | os.O_NOCTTY), "r+b", 0) as terminal:  # noqa: PTH123
-            text = "".join(each for each in prompt.message if each.isprintable() or each == "\n")
+            text = "".join(char for char in prompt.message if char.isprintable() or char == "\n")
             terminal.write(f"\n{text}\nPress Enter to go on. ".encode())
             # A process runs on meanwhile. In lockstep a nanosecond shows the watchdog that we live.
             while not select.select([terminal], [], [], 0.05 * self._in_process)[0]:
@@ -127,7 +127,7 @@ class Session(Part[None]):
 
 
 def run_session(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
-    """`job` has the `path`, the test's `name` and the `terminal`. The answer is an Outcome."""
+    """`job` has the `path`, the test's `name` and the `terminal`. The answer is a SessionResult."""
     path = Path(job["path"])
     session = Session(runner, path, read_plan(path), job.get("terminal"))
     with _running(runner, session):
@@ -135,11 +135,11 @@ def run_session(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
     result = runner.judge(job["name"], run)
     if run.error and session.cases and session.cases[-1].outcome == "error":
         session.cases[-1].message = run.error.message
-    if result.status == "passed" and any(each.outcome != "passed" for each in session.cases):
+    if result.status == "passed" and any(case.outcome != "passed" for case in session.cases):
         result = result.model_copy(update={"status": "failed"})
     if not session.cases and not result.error:
         raise InputError("ran no script", Where(path))
-    return Outcome(result=result, cases=session.cases).model_dump(mode="json")
+    return SessionResult(result=result, cases=session.cases).model_dump(mode="json")
 
 
 @contextmanager

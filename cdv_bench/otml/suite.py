@@ -12,7 +12,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.otml.index import Group, Plan, read_plan, runs, top_level
 from cdv_bench.otml.script import Prompt, Script
-from cdv_bench.otml.session import Outcome, run_session
+from cdv_bench.otml.session import SessionResult, run_session
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.workers.jobs import Lost
 
@@ -27,13 +27,13 @@ class Entry(NamedTuple):
     name: str
     plan: Plan
 
-    def job(self, terminal: str | None = None) -> dict[str, Any]:
+    def job(self, terminal: str | None = None) -> dict[str, str | None]:
         """`files` makes a resumed campaign run it again once any of them has changed."""
         scripts = list(_scripts(self.plan, set()))
-        prompts = any(isinstance(step, Prompt) for each in scripts for step in each.steps)
-        contents = b"".join(each.read_bytes() for each in (self.path, *(s.path for s in scripts)))
+        prompts = any(isinstance(step, Prompt) for script in scripts for step in script.steps)
+        contents = b"".join(file.read_bytes() for file in (self.path, *(s.path for s in scripts)))
         job = {"path": str(self.path), "name": self.name, "files": sha256(contents).hexdigest()}
-        return job | {"terminal": terminal if prompts else None}
+        return {**job, "terminal": terminal if prompts else None}
 
 
 def _scripts(plan: Plan, seen: set[int]) -> Iterator[Script]:
@@ -47,10 +47,10 @@ def _scripts(plan: Plan, seen: set[int]) -> Iterator[Script]:
 
 def entries(paths: Sequence[Path]) -> list[Entry]:
     """Each is named by its path below the folder that they share."""
-    found = list(dict.fromkeys(each.absolute() for path in paths for each in top_level(path)))
-    common = Path(os.path.commonpath([each.parent for each in found]))
+    found = list(dict.fromkeys(file.absolute() for path in paths for file in top_level(path)))
+    common = Path(os.path.commonpath([file.parent for file in found]))
     named = [
-        Entry(each, ".".join(each.relative_to(common).parts), read_plan(each)) for each in found
+        Entry(file, ".".join(file.relative_to(common).parts), read_plan(file)) for file in found
     ]
     for entry in named:
         if not runs(entry.plan):
@@ -93,7 +93,7 @@ def _setup(system: Mapping[str, str], folder: Path) -> Setup:
     def placed(name: str) -> str:
         return os.path.normpath(folder / name) if ".py:" in f"{name}:" else name
 
-    settings = dict(each.split("=", 1) for each in shlex.split(system.get("set", "")))
+    settings = dict(pair.split("=", 1) for pair in shlex.split(system.get("set", "")))
     if "node" in system:
         settings["nodes"] = shlex.join(map(placed, shlex.split(system["node"])))
     chosen = {
@@ -102,11 +102,11 @@ def _setup(system: Mapping[str, str], folder: Path) -> Setup:
     return Setup(bench=placed(system.get("bench", BARE)), settings=settings, **chosen)  # type: ignore[arg-type]
 
 
-def outcome_of(entry: Entry, answer: Any) -> Outcome:
+def outcome_of(entry: Entry, answer: object) -> SessionResult:
     if not isinstance(answer, Lost):
-        return Outcome.model_validate(answer)
+        return SessionResult.model_validate(answer)
     error = Error(**answer._asdict())
-    return Outcome(result=TestResult(name=entry.name, status="error", error=error))
+    return SessionResult(result=TestResult(name=entry.name, status="error", error=error))
 
 
 def run_scripts(campaign: Campaign, found: Sequence[Entry], terminal: str | None = None) -> None:

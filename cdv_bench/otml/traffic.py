@@ -7,13 +7,14 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
 
+from cdv_bench.core.errors import Where
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
 from cdv_bench.core.trace import Event
 from cdv_bench.otml.script import Expect, Pattern
 from cdv_bench.terms.terms import Struct, Term, message_term, show, to_term
 
-_NEAREST, _REMEMBERED, _WIDTH = 3, 20, 200
-_LOOK_AROUND = nanos(0.1)
+_NEAREST, _REMEMBERED, _WIDTH = 3, 20, 200  # they keep the account of an unmet step to a screen
+LOOK_AROUND = nanos(0.1)  # reading the ROS graph is too slow to do at every event
 
 
 class Passage:
@@ -47,7 +48,7 @@ class Passage:
 class Unmet(Exception):
     """A step that failed, with the lines that explain it."""
 
-    def __init__(self, cause: str, where: Any = None, details: list[str] | None = None) -> None:
+    def __init__(self, cause: str, where: Where | None = None, details: list[str] | None = None) -> None:
         super().__init__(cause)
         self.cause, self.where, self.details = cause, where, details or []
 
@@ -72,13 +73,13 @@ class Traffic:
         clock, matching = self._clock, _Matching(step.patterns)
         deadline = clock.now + nanos(step.timeout)
         while self._feed(matching) and clock.now < deadline:
-            clock.wait(self._arrived, timeout=min(deadline - clock.now, _LOOK_AROUND))
+            clock.wait(self._arrived, timeout=min(deadline - clock.now, LOOK_AROUND))
             look_around()
         if matching.missing:
             self.settle()
         if missing := self._feed(matching):
             cause = f"expected {missing[0]} within {step.timeout:g} s"
-            others = [f"also missing: {each} (line {each.where.line})" for each in missing[1:]]
+            others = [f"also missing: {other} (line {other.where.line})" for other in missing[1:]]
             raise Unmet(cause, missing[0].where, others + matching.nearest(missing[0]))
 
     def _feed(self, matching: "_Matching") -> list[Pattern]:
@@ -104,9 +105,9 @@ class _Matching:
         self._unused: dict[str, deque[Passage]] = {}
 
     def offer(self, passage: Passage) -> None:
-        fits = [at for at, each in enumerate(self._patterns) if passage.objection(each) is None]
+        fits = [at for at, wanted in enumerate(self._patterns) if passage.objection(wanted) is None]
         if self._place(fits, set()):
-            self.missing = [each for at, each in enumerate(self._patterns) if at not in self._taken]
+            self.missing = [wanted for at, wanted in enumerate(self._patterns) if at not in self._taken]
         else:
             self._unused.setdefault(passage.event.name, deque(maxlen=_REMEMBERED)).append(passage)
 
@@ -121,21 +122,21 @@ class _Matching:
 
     def nearest(self, pattern: Pattern) -> list[str]:
         """The events most like a pattern, each once, with the constraint that it broke, if one."""
-        seen = [each for passages in self._unused.values() for each in passages]
-        seen.sort(key=lambda each: each.direction == pattern.direction)
-        distinct = {show(each.term): each for each in seen}
-        wanted = _shape(show(pattern.term))
+        seen = [passage for passages in self._unused.values() for passage in passages]
+        seen.sort(key=lambda passage: passage.direction == pattern.direction)
+        distinct = {show(passage.term): passage for passage in seen}
+        wanted = _abridged(show(pattern.term))
 
         def likeness(text: str) -> tuple[bool, float]:
-            ratio = SequenceMatcher(None, wanted, _shape(text)).ratio()
+            ratio = SequenceMatcher(None, wanted, _abridged(text)).ratio()
             return bool(distinct[text].objection(pattern)), ratio
 
         best = [distinct[text] for text in sorted(distinct, key=likeness, reverse=True)[:_NEAREST]]
-        lines = [f"nearest: {each}{_why(each.objection(pattern))}" for each in best]
+        lines = [f"nearest: {passage}{_why(passage.objection(pattern))}" for passage in best]
         return lines or ["no other event passed in that time"]
 
 
-def _shape(text: str) -> str:
+def _abridged(text: str) -> str:
     return re.sub(r"(\.\d\d)\d+", r"\1", text[: 10 * _WIDTH])[:_WIDTH]
 
 

@@ -50,7 +50,7 @@ class Curves:
 Block = Table | Listing | Curves
 
 
-class Case(NamedTuple):
+class JunitCase(NamedTuple):
     """One JUnit test case."""
 
     name: str
@@ -73,4 +73,4 @@ class Section:
     blocks: Sequence[Block] = ()
     details: Sequence[Block] = ()
     problems: Sequence[str] = ()
-    suites: Sequence[tuple[str, Sequence[Case]]] = ()
+    suites: Sequence[tuple[str, Sequence[JunitCase]]] = ()

@@ -61,14 +61,14 @@ class CodeTally:
             for file, text in self._sources.items()
         }
         judged = result.judgements.items()
-        triggered = tuple(name for name, each in judged if each.verdict != "not_checked")
+        triggered = tuple(name for name, judgement in judged if judgement.verdict != "not_checked")
         for file, tally in self.files.items():
             tally.add(result.code.get(file, ()), triggered, number)
 
     @property
     def statements(self) -> tuple[int, int]:
         files = [file.coverage for file in self.files.values()]
-        return sum(len(each.executed) for each in files), sum(len(e.statements) for e in files)
+        return sum(len(file.executed) for file in files), sum(len(file.statements) for file in files)
 
     def statements_of(self, requirement: str) -> int:
         return sum(len(file.lines_of(requirement)) for file in self.files.values())
@@ -76,7 +76,7 @@ class CodeTally:
     @property
     def branches(self) -> tuple[int, int]:
         files = [file.coverage for file in self.files.values()]
-        return sum(each.branches_taken for each in files), sum(e.branch_count for e in files)
+        return sum(file.branches_taken for file in files), sum(file.branch_count for file in files)
 
     @property
     def by_use(self) -> list[FileTally]:
@@ -87,4 +87,4 @@ class CodeTally:
     def missing(self) -> list[str]:
         """For each file, the statements that were never run."""
         lines = [(Path(file.name).name, file.coverage.missing) for file in self.by_use]
-        return [f"{name} ({some([*map(str, each)], 3)})" for name, each in lines if each]
+        return [f"{name} ({some([*map(str, numbers)], 3)})" for name, numbers in lines if numbers]

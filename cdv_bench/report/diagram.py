@@ -48,12 +48,12 @@ class Diagram:
 def lay_out(machine: MachineCoverage) -> Diagram:
     """States stand in the order that they were declared, and the machine's outcomes last."""
     declared, taken = machine.transitions, machine.taken
-    states = dict.fromkeys([machine.initial, *machine.states, *(each[2] for each in declared)])
+    states = dict.fromkeys([machine.initial, *machine.states, *(edge[2] for edge in declared)])
     rank = {state: index for index, state in enumerate(states)}
-    by_span = sorted(declared, key=lambda each: abs(rank[each[2]] - rank[each[0]]))
+    by_span = sorted(declared, key=lambda edge: abs(rank[edge[2]] - rank[edge[0]]))
     sides = {
-        1: [each for each in by_span if rank[each[2]] > rank[each[0]]],
-        -1: [each for each in by_span if rank[each[2]] <= rank[each[0]]],
+        1: [edge for edge in by_span if rank[edge[2]] > rank[edge[0]]],
+        -1: [edge for edge in by_span if rank[edge[2]] <= rank[edge[0]]],
     }
     entered = {*machine.entered, *(target for _, _, target in taken)}
     boxes = {box.state: box for box in _stack(states, sides.values(), entered)}
@@ -68,8 +68,8 @@ def lay_out(machine: MachineCoverage) -> Diagram:
 
 def _ends(state: str, transitions: Sequence[Transition]) -> list[tuple[str, Transition]]:
     """From top to bottom. The longest leaves first, so that it passes over the others."""
-    arriving = [("in", each) for each in transitions if each[2] == state]
-    return arriving + [("out", each) for each in reversed(transitions) if each[0] == state]
+    arriving = [("in", transition) for transition in transitions if transition[2] == state]
+    return arriving + [("out", transition) for transition in reversed(transitions) if transition[0] == state]
 
 
 def _stack(
@@ -97,10 +97,10 @@ def _route(
     longest = max((len(outcome) for _, outcome, _ in transitions), default=0)
     first_lane = half_width + longest * _CHARACTER + 2 * _PADDING
     lanes: list[list[Sequence[float]]] = [[] for _ in transitions]
-    for each in transitions:
-        leaves, arrives = rows["out", each], rows["in", each]
+    for transition in transitions:
+        leaves, arrives = rows["out", transition], rows["in", transition]
         lane = _claim(lanes, *sorted((leaves, arrives)))
-        yield Arrow(each, each in taken, side, leaves, side * (first_lane + lane * _LANE), arrives)
+        yield Arrow(transition, transition in taken, side, leaves, side * (first_lane + lane * _LANE), arrives)
 
 
 def _claim(lanes: list[list[Sequence[float]]], top: float, bottom: float) -> int:

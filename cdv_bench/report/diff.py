@@ -54,7 +54,7 @@ class Comparison:
     @property
     def cautions(self) -> list[str]:
         both = self.before, self.after
-        partial = [f"{each.folder}: {each.interruption}" for each in both if each.interruption]
+        partial = [f"{run.folder}: {run.interruption}" for run in both if run.interruption]
         return [*partial, *self.after.gates.gaps.values(), *differences(*map(_given, both))]
 
     def tables(self) -> Iterator[Table]:
@@ -65,7 +65,7 @@ class Comparison:
             ("Newly fails", "bad", self.new_failures),
             ("Coverage lost", "bad", self.lost),
         ]
-        for title, tone, listed in (each for each in changes if each[2]):
+        for title, tone, listed in (change for change in changes if change[2]):
             rows: list[list[str | Cell]] = [
                 [Cell(name, tone), str(len(items)), some(items, 8)] for name, items in listed
             ]
@@ -93,8 +93,8 @@ def _figures(summary: Summary) -> dict[str, str]:
     tally = summary.tally
     figures = {"Tests passed": (tally.statuses["passed"], len(tally.rows))} | summary.coverage
     return {name: share(*counts) for name, counts in figures.items()} | {
-        f"{name} worst margin": quantity(each.worst_margin, each.info.unit)
-        for name, each in tally.requirements.items()
+        f"{name} worst margin": quantity(counts.worst_margin, counts.info.unit)
+        for name, counts in tally.requirements.items()
     }
 
 
@@ -102,7 +102,7 @@ def _changes(found: Iterator[tuple[str, str]]) -> list[Change]:
     grouped: dict[str, list[str]] = {}
     for subject, item in found:
         grouped.setdefault(subject, []).append(item)
-    return [Change(*each) for each in grouped.items()]
+    return [Change(*group) for group in grouped.items()]
 
 
 def _failures(summary: Summary) -> dict[tuple[str, str], None]:
@@ -117,7 +117,7 @@ def _failures(summary: Summary) -> dict[tuple[str, str], None]:
 
 def _failures_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
     known = _failures(other)
-    return (each for each in _failures(one) if each not in known)
+    return (failure for failure in _failures(one) if failure not in known)
 
 
 def _fixed(before: Summary, after: Summary) -> Iterator[tuple[str, str]]:
@@ -148,12 +148,12 @@ def _covered_only_in(one: Summary, other: Summary) -> Iterator[tuple[str, str]]:
             idle = (text for text in theirs.idle_properties if text in tried)
             yield from ((f"Properties of {name}", text) for text in idle)
         untaken = theirs.untaken if theirs else []
-        yield from ((f"Branches of {name}", each) for each in untaken if requirement.covered[each])
+        yield from ((f"Branches of {name}", hole) for hole in untaken if requirement.covered[hole])
     for name, point in one.tally.points.items():
         closed = other.tally.points[name].closed_at if name in other.tally.points else {}
-        yield from ((f"Bins of {name}", each) for each in point.closed_at if each not in closed)
+        yield from ((f"Bins of {name}", label) for label in point.closed_at if label not in closed)
     untaken = other.machines.untaken
-    yield from (("Transitions", each) for each in untaken if each in one.machines.taken_at)
+    yield from (("Transitions", hole) for hole in untaken if hole in one.machines.taken_at)
     files = {file.name: file for file in other.code.files.values()}
     for file in one.code.files.values():
         if file.name in files:

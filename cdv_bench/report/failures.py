@@ -34,7 +34,7 @@ class Kind(NamedTuple):
 def kinds(summary: Summary) -> list[Kind]:
     """In the order of the requirements, with errors first."""
     stored = map(Shrunk.model_validate, summary.stored.get(SECTION, []))
-    shrunk = {Cause(each.requirement, each.cause): each for each in stored}
+    shrunk = {Cause(test.requirement, test.cause): test for test in stored}
     rank = {name: place for place, name in enumerate(summary.tally.requirements)}
     found = [Kind(cause, rows, shrunk.get(cause)) for cause, rows in summary.tally.causes.items()]
     return sorted(found, key=lambda kind: rank.get(kind.cause.subject, -1))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from markupsafe import escape
 
-from cdv_bench.report.blocks import Case
+from cdv_bench.report.blocks import JunitCase
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import RequirementTally, Row
 from cdv_bench.report.wording import moment, printable
@@ -23,7 +23,7 @@ def junit(summary: Summary) -> str:
     )
 
 
-def _suites(summary: Summary) -> Iterator[tuple[str, Iterable[Case]]]:
+def _suites(summary: Summary) -> Iterator[tuple[str, Iterable[JunitCase]]]:
     for name, requirement in summary.tally.requirements.items():
         yield name, _requirement_cases(summary, requirement)
     for section in summary.sections:
@@ -32,49 +32,49 @@ def _suites(summary: Summary) -> Iterator[tuple[str, Iterable[Case]]]:
         yield "campaign", cases
 
 
-def _requirement_cases(summary: Summary, requirement: RequirementTally) -> Iterator[Case]:
+def _requirement_cases(summary: Summary, requirement: RequirementTally) -> Iterator[JunitCase]:
     info = requirement.info
     for row in summary.tally.rows:
         verdict = row.verdicts.get(info.id, "not_checked")
         if verdict == "failed":
             yield _failed(summary, row, info.id, row.name, info.text)
         elif verdict == "passed":
-            yield Case(row.name)
+            yield JunitCase(row.name)
         else:
             why = f": {row.doubts[info.id]}" if info.id in row.doubts else ""
-            yield Case(row.name, "skipped", verdict.replace("_", " ") + why)
+            yield JunitCase(row.name, "skipped", verdict.replace("_", " ") + why)
     if debt := summary.gates.debt(requirement):
-        yield Case("(exercised)", "failure", debt, info.text)
+        yield JunitCase("(exercised)", "failure", debt, info.text)
     elif not requirement.exercised:
         what = requirement.unexercised if requirement.decided_properties else "it"
         waiver = f"; waived: {info.waived}" if info.waived else ""
-        yield Case("(exercised)", "skipped", f"no test passed or failed {what}{waiver}", info.text)
+        yield JunitCase("(exercised)", "skipped", f"no test passed or failed {what}{waiver}", info.text)
 
 
-def _campaign_cases(summary: Summary) -> Iterator[Case]:
+def _campaign_cases(summary: Summary) -> Iterator[JunitCase]:
     """Whatever else decides the exit code, so that CI never shows green beside a failure."""
     for row in summary.tally.rows:
         if row.error:
             detail = f"{row.error.traceback}\n{summary.replay(row)}".strip()
-            yield Case(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
+            yield JunitCase(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
         for name in (name for name in row.failures if name not in summary.tally.requirements):
             yield _failed(summary, row, name, f"{row.name} {name}", "")
-    yield from (Case(f"({gate})", "failure", why) for gate, why in summary.gates.failures.items())
-    yield from (Case(f"({gate})", "error", why) for gate, why in summary.gates.gaps.items())
+    yield from (JunitCase(f"({gate})", "failure", why) for gate, why in summary.gates.failures.items())
+    yield from (JunitCase(f"({gate})", "error", why) for gate, why in summary.gates.gaps.items())
     if summary.interruption:
-        yield Case("(finished)", "error", summary.interruption)
+        yield JunitCase("(finished)", "error", summary.interruption)
     elif summary.header.fail_under:
         short = summary.shortfall
-        yield Case("(coverage)", "failure", short) if short else Case("(coverage)")
+        yield JunitCase("(coverage)", "failure", short) if short else JunitCase("(coverage)")
 
 
-def _failed(summary: Summary, row: Row, judged: str, name: str, text: str) -> Case:
+def _failed(summary: Summary, row: Row, judged: str, name: str, text: str) -> JunitCase:
     failure = row.failures[judged]
     detail = f"{text}\nFailed {moment(failure)}\n{summary.replay(row)}".strip()
-    return Case(name, "failure", failure.cause, detail)
+    return JunitCase(name, "failure", failure.cause, detail)
 
 
-def _suite(name: str, cases: Iterable[Case], summary: Summary, totals: Counter[str]) -> str:
+def _suite(name: str, cases: Iterable[JunitCase], summary: Summary, totals: Counter[str]) -> str:
     listed, group = list(cases), _xml(f"{summary.description.name}.{name}")
     counts: Counter[str] = Counter(case.outcome for case in listed)
     totals.update(counts)
@@ -89,7 +89,7 @@ def _counts(counts: Counter[str]) -> str:
     )
 
 
-def _case(case: Case, group: str) -> str:
+def _case(case: JunitCase, group: str) -> str:
     start = f'  <testcase classname="{group}" name="{_xml(case.name)}" time="{case.seconds:g}"'
     if case.outcome == "passed":
         return f"{start}/>\n"

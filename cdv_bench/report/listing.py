@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 def annotated(file: FileTally, requirements: Sequence[str]) -> list[Line]:
-    lines_of = [file.lines_of(each) for each in requirements]
+    lines_of = [file.lines_of(requirement) for requirement in requirements]
     return [
         Line(
             number,

@@ -11,7 +11,7 @@ class MachineTally:
 
     def add(self, result: TestResult, number: int) -> None:
         merge_machines(self.machines, result.states)
-        if sum(len(each.taken) for each in self.machines.values()) > len(self.taken_at):
+        if sum(len(machine.taken) for machine in self.machines.values()) > len(self.taken_at):
             self.taken_at = dict.fromkeys(self._named("taken"), number) | self.taken_at
 
     @property

@@ -36,6 +36,7 @@ _MARKS = {
 
 def page(summary: Summary) -> str:
     template = _environment().get_template("page.html")
+    plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     return template.render(
         summary=summary,
         tally=summary.tally,
@@ -45,9 +46,7 @@ def page(summary: Summary) -> str:
         tests={"tests": _tests(summary), "marks": _MARKS},
         related=lambda requirement: _related(summary, requirement),
         style=_inline(_TEMPLATES / "page.css"),
-        plotly=_inline(
-            Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-        ),
+        plotly=_inline(Path(str(plotly))),
         script=_inline(*(_TEMPLATES / f"{name}.js" for name in ("plots", "viewer", "page"))),
     )
 
@@ -77,15 +76,14 @@ def _inline(*files: Path) -> Markup:
 def _failing(summary: Summary) -> list[Row]:
     """The failing tests that get a fold: each cause in turn, replayed ones first."""
     rows = {row.name: row for row in in_turn(kind.rows for kind in kinds(summary))}
-    return sorted(rows.values(), key=lambda row: row.name not in summary.evidence)[
-        : MOST["failures"]
-    ]
+    ordered = sorted(rows.values(), key=lambda row: row.name not in summary.evidence)
+    return ordered[: MOST["failures"]]
 
 
-def _tests(summary: Summary) -> list[Any]:
+def _tests(summary: Summary) -> list[tuple[str, str, float, str]]:
     ids = list(summary.tally.requirements)
     rows = sorted(summary.tally.rows, key=lambda row: row.status == "passed")[: MOST["tests"]]
-    letters = ("".join(row.verdicts.get(each, "n")[0] for each in ids) for row in rows)
+    letters = ("".join(row.verdicts.get(name, "n")[0] for name in ids) for row in rows)
     return [(row.name, row.status, round(row.simulated_s, 1), next(letters)) for row in rows]
 
 
@@ -94,19 +92,18 @@ def _related(summary: Summary, requirement: RequirementInfo) -> list[tuple[str, 
     related = []
     for name in requirement.bins:
         for place, (label, point) in enumerate(summary.tally.points.items()):
-            if bins := [each for each in point.info.bins if name in (label, f"{label}/{each}")]:
+            if bins := [bin_name for bin_name in point.info.bins if name in (label, f"{label}/{bin_name}")]:
                 related.append((name, place, len(point.closed_at.keys() & bins), len(bins)))
     return related
 
 
 def _growth(summary: Summary) -> Curves:
     tally, files = summary.tally, summary.code.files.values()
+    decided_at = (requirement.first_decided for requirement in tally.requirements.values())
     reached = {
-        "Requirements exercised": filter(
-            None, (e.first_decided for e in tally.requirements.values())
-        ),
-        "Bins": chain.from_iterable(each.closed_at.values() for each in tally.points.values()),
-        "Statements": chain.from_iterable(each.first_runs().values() for each in files),
+        "Requirements exercised": filter(None, decided_at),
+        "Bins": chain.from_iterable(point.closed_at.values() for point in tally.points.values()),
+        "Statements": chain.from_iterable(file.first_runs().values() for file in files),
         "Transitions": summary.machines.taken_at.values(),
     }
     curves = [
@@ -120,6 +117,5 @@ def _growth(summary: Summary) -> Curves:
 def _steps(reached_at: Iterable[int], total: int, tests: int) -> tuple[list[int], list[float]]:
     gains = Counter(iter(reached_at))
     numbers = sorted({0, *gains, tests})
-    return numbers, [
-        round(100 * so_far / total, 1) for so_far in accumulate(gains[n] for n in numbers)
-    ]
+    reached = accumulate(gains[number] for number in numbers)
+    return numbers, [round(100 * so_far / total, 1) for so_far in reached]

@@ -19,7 +19,7 @@ def summary_json(summary: Summary) -> str:
     return f'{head},\n "tests": [{tests}\n ]\n}}\n'
 
 
-def _head(summary: Summary) -> dict[str, Any]:
+def _head(summary: Summary) -> dict[str, object]:
     header, tally = summary.header, summary.tally
     return {
         "format": FORMAT,
@@ -36,7 +36,7 @@ def _head(summary: Summary) -> dict[str, Any]:
         "simulated_s": round(summary.simulated_s, 9),
         "wall_s": summary.wall_s,
         "assumptions": summary.description.assumptions,
-        "requirements": {name: _requirement(each) for name, each in tally.requirements.items()},
+        "requirements": {name: _requirement(counts) for name, counts in tally.requirements.items()},
         "code": {
             "statement_percent": percent(*summary.code.statements),
             "branch_percent": percent(*summary.code.branches),
@@ -47,13 +47,13 @@ def _head(summary: Summary) -> dict[str, Any]:
         },
         "functional_percent": summary.functional_percent,
         "bins": {
-            name: {each: point.hits[each] for each in point.info.bins}
+            name: {bin_name: point.hits[bin_name] for bin_name in point.info.bins}
             for name, point in tally.points.items()
         },
     }
 
 
-def _requirement(tally: RequirementTally) -> dict[str, Any]:
+def _requirement(tally: RequirementTally) -> dict[str, object]:
     return {
         **{verdict: tally.counts[verdict] for verdict in VERDICTS},
         "exercised": tally.exercised,
@@ -66,7 +66,7 @@ def _requirement(tally: RequirementTally) -> dict[str, Any]:
     }
 
 
-def _test(row: Row, unjudged: dict[str, str]) -> dict[str, Any]:
+def _test(row: Row, unjudged: dict[str, str]) -> dict[str, object]:
     test = {
         "name": row.name,
         "status": row.status,
@@ -76,7 +76,7 @@ def _test(row: Row, unjudged: dict[str, str]) -> dict[str, Any]:
         "bins": row.bins,
     }
     if row.failures:
-        test["failures"] = {name: each.model_dump() for name, each in row.failures.items()}
+        test["failures"] = {name: failure.model_dump() for name, failure in row.failures.items()}
     if row.error:
         test["error"] = row.error.model_dump()
     return test

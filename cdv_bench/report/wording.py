@@ -56,7 +56,7 @@ def moment(failure: Failure) -> str:
     return f"at {failure.time:g} s" + (f", with {values}" if values else "")
 
 
-def _value(value: Any) -> str:
+def _value(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

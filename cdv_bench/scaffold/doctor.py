@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cdv_bench.engines.gazebo.helper import HOW_TO_INSTALL
 
-_PATIENCE = 60  # seconds
+_PATIENCE = 60  # seconds: a first import from a cold disk is slow
 _APT = "sudo apt install ros-$ROS_DISTRO"
 # pytest 9 refuses the plugin of Jazzy's launch_testing. colcon would bring the newest pytest too.
 _PYTEST = "'pytest<9'"
@@ -33,10 +33,6 @@ class Finding(NamedTuple):
     detail: str
 
 
-def _packages(*names: str) -> str:
-    return "; ".join(f"import {name}" for name in names)
-
-
 NEEDS = (
     Need(
         "MuJoCo",
@@ -56,7 +52,7 @@ NEEDS = (
     Need(
         "rclpy",
         "--attach rclpy or process, monitor",
-        _packages("rclpy.node", "std_msgs.msg", "sensor_msgs.msg", "trajectory_msgs.msg"),
+        "import rclpy.node, std_msgs.msg, sensor_msgs.msg, trajectory_msgs.msg",
         "Install ROS 2 Jazzy or later and source its setup.bash. Install cdv_bench with ROS's own "
         "Python, in a venv made with --system-site-packages.",
     ),
@@ -72,14 +68,9 @@ NEEDS = (
         "from cdv_bench.ros.process.sandbox import is_allowed; assert is_allowed(), 'not allowed'",
         "Allow unprivileged user namespaces. ROS traffic stays on the loopback without them.",
     ),
-    Need("ros2 launch", "launch files", _packages("launch.actions"), f"{_APT}-ros2launch"),
-    Need(
-        "control_msgs",
-        "arm action servers",
-        _packages("control_msgs.action"),
-        f"{_APT}-control-msgs",
-    ),
-    Need("tf2_msgs", "/tf", _packages("tf2_msgs.msg"), f"{_APT}-tf2-msgs"),
+    Need("ros2 launch", "launch files", "import launch.actions", f"{_APT}-ros2launch"),
+    Need("control_msgs", "arm action servers", "import control_msgs.action", f"{_APT}-control-msgs"),
+    Need("tf2_msgs", "/tf", "import tf2_msgs.msg", f"{_APT}-tf2-msgs"),
     Need(
         "pytest",
         "colcon test, unit tests",
@@ -121,7 +112,6 @@ def attempt(need: Need) -> Finding:
         return Finding(need, False, f"no answer in {_PATIENCE} s")
     if done.returncode == 0:
         return Finding(need, True, done.stdout.strip().rpartition("\n")[2])
-    last = done.stderr.strip().rpartition("\n")[2].partition("Error: ")
-    return Finding(
-        need, False, (last[2] or last[0]).partition(". ")[0] or f"exit status {done.returncode}"
-    )
+    line, _, message = done.stderr.strip().rpartition("\n")[2].partition("Error: ")
+    reason = (message or line).partition(". ")[0]
+    return Finding(need, False, reason or f"exit status {done.returncode}")

@@ -90,7 +90,7 @@ def _argument(text: str) -> tuple[str, str]:
 def _file_names(folder: Path, urdf: Path | None, node: str | None) -> list[str]:
     """Inside a ROS package the bench belongs to that one; anywhere else it becomes its own."""
     whole = folder.resolve()
-    in_package = any((each / "package.xml").is_file() for each in (whole, *whole.parents))
+    in_package = any((parent / "package.xml").is_file() for parent in (whole, *whole.parents))
     wanted = {
         "bench.py": True,
         "world.sdf": True,

@@ -19,10 +19,11 @@ from cdv_bench.workers.jobs import Limits
 from cdv_bench.workers.pool import LocalPool
 
 if TYPE_CHECKING:
+    from cdv_bench.ros.lockstep.graph import Endpoint
     from cdv_bench.run.runner import Runner
 
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
-_SECONDS, _PERIOD = 3.0, 0.01
+_SECONDS, _PERIOD = 3.0, 0.01  # enough for a node that connects late, or only for a moment
 _ROS_OWN = ("/clock", "/rosout", "/parameter_events")
 _EVERY_NODES = ("rcl_interfaces/", "type_description_interfaces/", "lifecycle_msgs/")
 _SEND_GOAL = "/_action/send_goal"
@@ -69,10 +70,10 @@ def bench(node: str) -> Bench:
 
 def connections(runner: "Runner", _: None) -> list[Connection]:
     """A worker's job. A node that fails after making some connections has still shown them."""
-    watcher = _Watcher(runner.attachment)
-    run = runner.simulate(Scenario(name="survey", setup=runner.setup, steps=[]), [watcher])
-    if watcher.found:
-        return list(watcher.found.values())
+    surveyor = _Surveyor(runner.attachment)
+    run = runner.simulate(Scenario(name="survey", setup=runner.setup, steps=[]), [surveyor])
+    if surveyor.found:
+        return list(surveyor.found.values())
     if run.error:
         cause = f"the node failed before it had any topic: {run.error.message}"
         stack = (Where(file, int(line)) for file, line in _FRAME.findall(run.error.traceback))
@@ -80,7 +81,7 @@ def connections(runner: "Runner", _: None) -> list[Connection]:
     raise InputError(f"the node made no topic, service or client in its first {_SECONDS:g} s")
 
 
-class _Watcher(Part[None]):
+class _Surveyor(Part[None]):
     def __init__(self, attachment: Any) -> None:
         self._attachment = attachment
         self.found: dict[tuple[str, str], Connection] = {}
@@ -104,7 +105,7 @@ def _is_plumbing(connection: Connection) -> bool:
     return built_in or connection.name in _ROS_OWN or "/_action/" in connection.name
 
 
-def _connection(end: Any) -> Connection:
+def _connection(end: "Endpoint") -> Connection:
     kind = f"{end.type.__module__.partition('.')[0]}/{end.type.__name__}"
     role = _ROLES[end.role]
     if end.name.endswith(_SEND_GOAL):

@@ -55,8 +55,8 @@ class Wiring:
         )
         handlers = {"input": self._input, "output": self._output, "action": self._action}
         handlers |= {"service": self._service} | dict.fromkeys(_CALLERS, self._served)
-        for each in sorted(connections or starter, key=lambda each: each.role == "action"):
-            handlers[each.role](each)
+        for connection in sorted(connections or starter, key=lambda found: found.role == "action"):
+            handlers[connection.role](connection)
         if self._main not in self.servos:
             self._output(usual := COMMANDS[self._main])
             self.loose.append(
@@ -137,7 +137,7 @@ class Wiring:
         words = topic.name.strip("/").split("/")
         endings = ["_".join(words[-last:]) for last in range(1, len(words) + 1)]
         numbered = (f"{endings[-1]}_{number}" for number in count(2))
-        name = next(each for each in chain(endings, numbered) if each not in self._names)
+        name = next(option for option in chain(endings, numbered) if option not in self._names)
         self._names.add(name)
         options = {
             'field="data"': _SCALAR.fullmatch(topic.type),

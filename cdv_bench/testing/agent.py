@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import sourced
@@ -18,17 +19,17 @@ from cdv_bench.agentspeak.system import ROUND_MS, System
 from cdv_bench.core.clock import NEVER, Wakeup, nanos
 from cdv_bench.core.errors import caller
 from cdv_bench.terms.sizes import variables
-from cdv_bench.terms.terms import Struct, to_value
+from cdv_bench.terms.terms import Struct, Term, to_value
 from cdv_bench.terms.unify import rename
 from cdv_bench.testing.conversation import TERM
-from cdv_bench.testing.lab import Lab
+from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
 
 
 class Society:
     """The lab's AgentSpeak agents, taking their turns on its clock."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Sandbox) -> None:
         self.lab = lab
         self.members: dict[str, AgentUnderTest] = {}
         self.poked = Wakeup()
@@ -50,7 +51,7 @@ class Society:
         answer = partial(self._answer, message) if message.performative.startswith("ask") else None
         self.lab.record(*message[:4], TERM, answer)
 
-    def _answer(self, question: Message, value: Any) -> None:
+    def _answer(self, question: Message, value: Plain) -> None:
         """False answers that nothing is known."""
         kind, content = ("untell", question.content) if value is False else ("tell", _term(value))
         self.post(Message(question.receiver, question.sender, kind, content, 0, question.question))
@@ -62,7 +63,7 @@ class Society:
     def _run(self) -> None:
         system, clock = self.system, self.lab.clock
         while not system.stopped:
-            system.outsiders = dict.fromkeys(self.lab.peers, _ignore)
+            system.outsiders = dict.fromkeys(self.lab.peer_names, _ignore)
             system.now = clock.now / 1e6
             for member in self.members.values():
                 member.hold_others_back()
@@ -77,7 +78,7 @@ def _ignore(_: Message) -> None:
     """A peer reads its messages from the conversation."""
 
 
-def _term(value: Any) -> Any:
+def _term(value: Term) -> Term:
     return rename(parse_formula(value)) if isinstance(value, str) else value
 
 
@@ -87,12 +88,12 @@ class AgentUnderTest(Subject):
     `actions` is a Mock that stands for the environment, and `logs` has what the agent printed.
     """
 
-    def __init__(self, lab: Lab, file: Path, name: str | None, isolated: bool) -> None:
-        self.lab = lab
+    def __init__(self, society: Society, file: Path, name: str | None, isolated: bool) -> None:
+        self.lab = society.lab
         self.name = name or file.stem
         self.actions = mock.Mock(name="environment")
         self.logs: list[str] = []
-        self._society = lab.society
+        self._society = society
         self.inner = self._society.system.add(self.name, load_program(file))
         self._society.members[self.name] = self
         self._isolated = isolated
@@ -108,19 +109,23 @@ class AgentUnderTest(Subject):
                 intention.suspended |= intention not in allowed
 
     def believe(self, *beliefs: str) -> None:
+        """Add beliefs, each written in AgentSpeak, such as `price(dune, 10)`."""
         for belief in beliefs:
             self.inner.believe(belief)
         self._society.poked.notify()
 
     def forget(self, belief: str) -> None:
+        """Remove a belief, written in AgentSpeak."""
         self.inner.forget(belief)
         self._society.poked.notify()
 
     def achieve(self, goal: str) -> None:
+        """Give the agent a goal, which it pursues as time passes."""
         self.inner.achieve(goal)
         self._society.poked.notify()
 
     def believes(self, formula: str) -> bool:
+        """Whether an AgentSpeak formula follows from its beliefs."""
         return self.inner.believes(formula)
 
     def stub(self, plans: str) -> None:
@@ -128,7 +133,7 @@ class AgentUnderTest(Subject):
         stubs = parse_program(plans, caller().file).plans
         self.inner.library = PlanLibrary((*stubs, *self.inner.library.plans))
 
-    def run(self, trigger: str) -> dict[str, Any]:
+    def run(self, trigger: str) -> dict[str, Plain]:
         """Handle one event, such as `+!price(dune, P)`, to its end; gives the variables' values."""
         __tracebackhide__ = True
         operator, literal = PlanParser(trigger, caller()).plan().args[1:3]
@@ -144,14 +149,14 @@ class AgentUnderTest(Subject):
             raise AssertionError(f"{trigger} failed: {ends[0]}")
         return {v.name: to_value(value) for v, value in zip(event.result, ends[0], strict=True)}
 
-    def _ended(self, ends: list[Any], result: Any) -> None:
+    def _ended(self, ends: list[object], result: object) -> None:
         ends.append(result)
         self.lab.stirred.notify()
 
     def hears(self, name: str) -> bool:
         return name in PERFORMATIVES
 
-    def deliver(self, sender: str, name: str, value: Any) -> None:
+    def deliver(self, sender: str, name: str, value: Plain) -> None:
         self._society.post(Message(sender, self.name, name, _term(value)))
 
     def describe(self) -> Description:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any, Self, overload
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.check.matching import ANY, matches
 from cdv_bench.terms.terms import Struct
 from cdv_bench.testing.conversation import TERM, Message, wanted_text
@@ -43,12 +44,12 @@ class AgentAssertions(_Assertions):
     def has_ended(self) -> Self:
         return self._check(not self._agent.describe().running, "have ended", "it running")
 
-    def has_parameter(self, name: str, value: Any = ANY) -> Self:
+    def has_parameter(self, name: str, value: object = ANY) -> Self:
         found = self._agent.describe().parameters
         holds = name in found and matches(value, found[name])
         return self._check(holds, f"have the parameter {wanted_text(name, value)}", found)
 
-    def has_state(self, **attributes: Any) -> Self:
+    def has_state(self, **attributes: object) -> Self:
         """Attributes of the user's object that equal these values."""
         found = {name: attrgetter(name)(self._agent.inner) for name in attributes}
         return self._check(found == attributes, f"have {attributes}", found)
@@ -97,7 +98,7 @@ class AgentAssertions(_Assertions):
 
     # Its messages
 
-    def sent(self, name: str, value: Any = ANY, times: int | None = None) -> Self:
+    def sent(self, name: str, value: object = ANY, times: int | None = None) -> Self:
         if times == 0:
             self._agent.lab.require_name(name)
         found = [message for message in self._agent.sent if message.name == name]
@@ -108,7 +109,7 @@ class AgentAssertions(_Assertions):
     def sent_nothing(self) -> Self:
         return self._check(not self._agent.sent, "have sent nothing", self._agent.sent)
 
-    def sent_exactly(self, *expected: tuple[str, Any]) -> Self:
+    def sent_exactly(self, *expected: tuple[str, object]) -> Self:
         """These (name, value) pairs, in this order, and no other message."""
         found = self._agent.sent
         pairs = zip(found, expected, strict=False)
@@ -122,9 +123,8 @@ class MessageAssertions(_Assertions):
         self._message = message
 
     def is_from(self, sender: str) -> Self:
-        return self._check(
-            self._message.sender == sender, f"be from {sender}", self._message.sender
-        )
+        found = self._message.sender
+        return self._check(found == sender, f"be from {sender}", found)
 
     def is_to(self, receiver: str) -> Self:
         found = self._message.receiver
@@ -133,7 +133,7 @@ class MessageAssertions(_Assertions):
     def is_on(self, name: str) -> Self:
         return self._check(self._message.name == name, f"be on {name}", self._message.name)
 
-    def holds(self, value: Any) -> Self:
+    def holds(self, value: object) -> Self:
         return self._check(self._message.fits(value), f"hold {value!r}", self._message.value)
 
     def came_between(self, earliest: float, latest: float) -> Self:
@@ -162,4 +162,5 @@ def assert_that(subject: Subject) -> AgentAssertions: ...
 @overload
 def assert_that(subject: Message) -> MessageAssertions: ...
 def assert_that(subject: Subject | Message) -> AgentAssertions | MessageAssertions:
+    """Begin a chain of assertions on `subject`: an agent that `lab` started, or a message."""
     return MessageAssertions(subject) if isinstance(subject, Message) else AgentAssertions(subject)

@@ -32,7 +32,7 @@ def campaign_tests(
     name = str(folder / bench) if ".py" in str(bench) else str(bench)
     values = {key: str(value) for key, value in settings.items()}
     try:
-        ids = [each.id for each in load_bench(Setup(bench=name, settings=values)).requirements]
+        ids = [requirement.id for requirement in load_bench(Setup(bench=name, settings=values)).requirements]
     except CdvError as error:
         raise pytest.Collector.CollectError(str(error)) from None
     arguments = [name, *map(str, options), *(f"--set={k}={v}" for k, v in values.items())]
@@ -51,9 +51,9 @@ def _results_folder(request: pytest.FixtureRequest) -> Path:
     """Beside pytest's own JUnit file, which under colcon is in the package's build folder."""
     if not (junit := request.config.getoption("xmlpath", None)):
         return request.getfixturevalue("tmp_path")
-    base = Path(junit).absolute().parent / "campaigns"
-    base.mkdir(parents=True, exist_ok=True)
-    return Path(mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=base))
+    parent = Path(junit).absolute().parent / "campaigns"
+    parent.mkdir(parents=True, exist_ok=True)
+    return Path(mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
 
 
 class _Run:
@@ -88,8 +88,8 @@ class _Run:
 
     def _judge_the_rest(self) -> None:
         """A failed requirement has a result of its own, and is not counted twice."""
-        failing = {name for name, each in self._suites.items() if each.findall("*[failure]")}
-        has_errors = any(each.findall("*[error]") for each in self._suites.values())
+        failing = {name for name, suite in self._suites.items() if suite.findall("*[failure]")}
+        has_errors = any(suite.findall("*[error]") for suite in self._suites.values())
         is_explained = self._ended.returncode == 1 and failing and WHOLE not in failing
         if self._ended.returncode and (has_errors or not is_explained):
             pytest.fail(self._account, pytrace=False)

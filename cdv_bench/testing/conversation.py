@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.check.matching import ANY, matches
 from cdv_bench.terms.terms import show
 from cdv_bench.terms.unify import match
 
 TERM = "term"
-_SHOWN = 60
+_SHOWN = 60  # about a screen of messages under a failed test
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +25,19 @@ class Message:
     sender: str
     receiver: str | None
     name: str
-    value: Any
+    value: Plain
     type: str = ""
-    answer: Callable[[Any], object] | None = field(default=None, repr=False)
+    answer: Callable[[Plain], object] | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
         to = f" -> {self.receiver}" if self.receiver else ""
         value = show(self.value) if self.type == TERM else repr(self.value)
         return f"{self.sender}{to}: {self.name} {value}"
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> Plain:
         return self.value[key]
 
-    def fits(self, wanted: Any) -> bool:
+    def fits(self, wanted: object) -> bool:
         """A value, a set of them, some fields or a predicate; for a term, text to unify with."""
         if self.type == TERM and isinstance(wanted, str):
             return match(parse_formula(wanted), self.value) is not None
@@ -47,7 +48,7 @@ class Message:
         return list(self.value) if isinstance(self.value, Mapping) else []
 
 
-def wanted_text(name: str | None, value: Any) -> str:
+def wanted_text(name: str | None, value: Plain) -> str:
     return (name or "any message") + ("" if value is ANY else f" {value!r}")
 
 

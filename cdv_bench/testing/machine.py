@@ -6,6 +6,7 @@ from typing import Any
 
 import smach
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.attach import wall_time
 from cdv_bench.attach.bus_port import BusPort
 from cdv_bench.attach.patching import applied
@@ -15,7 +16,7 @@ from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
 from cdv_bench.ros.lockstep.process import Host, Process
-from cdv_bench.testing.lab import Lab
+from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
 
 
@@ -26,7 +27,7 @@ class MachineUnderTest(Subject):
     entered so far, and `outcome` is the machine's once it has ended.
     """
 
-    def __init__(self, lab: Lab, target: Any, channels: Sequence[Channel], isolated: bool) -> None:
+    def __init__(self, lab: Sandbox, target: smach.State | Callable[[BusPort], smach.State], channels: Sequence[Channel], isolated: bool) -> None:
         self.lab = lab
         self.name = CONTROLLER
         self.visited: list[str] = []
@@ -43,7 +44,7 @@ class MachineUnderTest(Subject):
         if not isolated:
             self._spawn(self._execute, self.name)
 
-    def _said(self, channel: Channel, value: Any) -> None:
+    def _said(self, channel: Channel, value: Plain) -> None:
         self.lab.record(self.name, None, channel.name, value, channel.type)
 
     def _spawn(self, function: Callable[[], object], name: str) -> None:
@@ -54,7 +55,7 @@ class MachineUnderTest(Subject):
         self.outcome = self.inner.execute()
         self.lab.stirred.notify()
 
-    def state(self, label: str) -> Any:
+    def state(self, label: str) -> smach.State:
         """The object of one state."""
         found = self.inner
         for name in label.split("/"):
@@ -64,22 +65,24 @@ class MachineUnderTest(Subject):
             found = children[name]
         return found
 
-    def start_in(self, label: str, **userdata: Any) -> None:
+    def start_in(self, label: str, **userdata: object) -> None:
         """Begin in this state instead of the first, with these values in the user data."""
         self.state(label)
         container = self.inner
         for name in label.split("/"):
             container.set_initial_state([name], smach.UserData())
             container = container.get_children()[name]
+        self._set(userdata)
+
+    def _set(self, userdata: dict[str, object]) -> None:
         for key, value in userdata.items():
             self.inner.userdata[key] = value
 
-    def run(self, label: str, **userdata: Any) -> str:
+    def run(self, label: str, **userdata: object) -> str:
         """Run one state to its end and give its outcome. Its outputs go to `inner.userdata`."""
         __tracebackhide__ = True
         state, data = self.state(label), self.inner.userdata
-        for key, value in userdata.items():
-            data[key] = value
+        self._set(userdata)
         keys = state.get_registered_input_keys(), state.get_registered_output_keys()
         execute = partial(state.execute, smach.Remapper(data, *keys, {}))
         outcome = self.lab.complete(execute, label, self._spawn)
@@ -88,6 +91,7 @@ class MachineUnderTest(Subject):
         return outcome
 
     def wait_for_outcome(self) -> str | None:
+        """Let time pass until the machine ends, and give its outcome."""
         __tracebackhide__ = True
         if not self.lab.wait_until(lambda: self.outcome, self.lab.patience):
             raise AssertionError(f"the machine had not ended after {self.lab.patience:g} s")
@@ -96,7 +100,7 @@ class MachineUnderTest(Subject):
     def hears(self, name: str) -> bool:
         return name in self._bus.lines and self._bus[name].channel.direction == "input"
 
-    def deliver(self, sender: str, name: str, value: Any) -> None:
+    def deliver(self, sender: str, name: str, value: Plain) -> None:
         line = self._bus[name]
         if not line.channel.sampled:
             self.lab.record(sender, None, name, value, line.channel.type)
@@ -112,8 +116,8 @@ class MachineUnderTest(Subject):
                 (state, outcome, to or outcome)
                 for outcome, state, to in self.inner.get_internal_edges()
             ],
-            publishes={each.name: each.type for each in channels if each.direction == "output"},
+            publishes={channel.name: channel.type for channel in channels if channel.direction == "output"},
             subscribes={
-                each.name: each.type for each in channels if each.name in self._port.listened
+                channel.name: channel.type for channel in channels if channel.name in self._port.listened
             },
         )

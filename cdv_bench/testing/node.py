@@ -1,35 +1,36 @@
 """An rclpy node under test, on the simulated ROS graph."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND, Wakeup
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.interfaces import is_built_in, type_name
-from cdv_bench.ros.lockstep.graph import Endpoint
+from cdv_bench.ros.lockstep.graph import Endpoint, Role
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import encoder, to_plain
-from cdv_bench.testing.lab import Lab
+from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
 
 _OWN_NODE = "cdv_bench"
 
 
-def _is_own(cls: Any) -> bool:
+def _is_own(cls: type) -> bool:
     return not is_built_in(type_name(cls))
 
 
 class Network:
     """The graph, with everything that nodes publish copied into the conversation."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Sandbox) -> None:
         self.lab = lab
         self.simulation = lab.closing.enter_context(Simulation(lab.clock))
         graph = self.simulation.graph
-        add = graph.add
+        add = graph.add  # wrapped, so that a publisher is tapped before its first message
         lab.stub(graph, "add", new=lambda endpoint: self._tap(add(endpoint)))
 
     def _tap(self, endpoint: Endpoint) -> Endpoint:
@@ -38,7 +39,7 @@ class Network:
         if endpoint.role == "publisher" and _is_own(endpoint.type):
             sender, topic, type = endpoint.node.get_node_name(), endpoint.name, endpoint.type
 
-            def receive(message: Any) -> None:
+            def receive(message: object) -> None:
                 self.lab.record(sender, None, topic, to_plain(message), type_name(type))
 
             tap = Endpoint(
@@ -47,17 +48,17 @@ class Network:
             endpoint.peers += [tap] * (sender != _OWN_NODE)
         return endpoint
 
-    def publish(self, sender: str, topic: str, value: Any, type: str | None) -> None:
+    def publish(self, sender: str, topic: str, value: Plain, type: str | None) -> None:
         peer = self.simulation.peer
         type = type or peer.type_of(topic, "msg")
         self.lab.record(sender, None, topic, value, type)
         peer.publish(topic, value, type)
 
     def offer(self, server: str, service: str, type: str) -> None:
-        def serve(request: Any) -> Any:
+        def serve(request: Plain) -> Plain:
             answers, answered = [], Wakeup()
 
-            def answer(response: Any) -> None:
+            def answer(response: Plain) -> None:
                 answers.append(response)
                 self.lab.record(server, "client", "response", response, type)
                 answered.notify()
@@ -74,14 +75,14 @@ class NodeUnderTest(Subject):
 
     def __init__(
         self,
-        lab: Lab,
-        target: Any,
-        parameters: Mapping[str, Any],
+        network: Network,
+        target: Callable[..., object],
+        parameters: Mapping[str, object],
         remap: Mapping[str, str],
         isolated: bool,
     ) -> None:
-        self.lab = lab
-        self._simulation = simulation = lab.network.simulation
+        self.lab = lab = network.lab
+        self._simulation = simulation = network.simulation
         earlier = simulation.nodes
         self._process = simulation.start(target, command_line(parameters, remap=remap))
         started = partial(self._created_since, earlier)
@@ -93,7 +94,7 @@ class NodeUnderTest(Subject):
         if isolated:
             self.block()
 
-    def _created_since(self, earlier: list[Any]) -> list[Any]:
+    def _created_since(self, earlier: Sequence[object]) -> list[Any]:
         return [node for node in self._simulation.nodes if node not in earlier]
 
     @property
@@ -106,10 +107,10 @@ class NodeUnderTest(Subject):
 
     def _entities(self) -> list[tuple[str, Any]]:
         node = self.inner
-        subscriptions = [each for each in node.subscriptions if _is_own(each.msg_type)]
-        services = [each for each in node.services if _is_own(each.srv_type)]
+        subscriptions = [entity for entity in node.subscriptions if _is_own(entity.msg_type)]
+        services = [entity for entity in node.services if _is_own(entity.srv_type)]
         return [
-            (_name_of(each.callback), each) for each in (*node.timers, *subscriptions, *services)
+            (_name_of(entity.callback), entity) for entity in (*node.timers, *subscriptions, *services)
         ]
 
     def _named(self, behaviour: str) -> list[Any]:
@@ -132,7 +133,7 @@ class NodeUnderTest(Subject):
             create = getattr(self.inner, name)
             self.lab.stub(self.inner, name, new=partial(_create_blocked, create))
 
-    def run(self, behaviour: str, value: Any = None) -> Any:
+    def run(self, behaviour: str, value: Plain = None) -> Plain:
         """Run one callback, named or given by its topic, to its end, on a plain message."""
         __tracebackhide__ = True
         entity = self._named(behaviour)[0]
@@ -144,11 +145,11 @@ class NodeUnderTest(Subject):
             return self.call(callback, encoder(entity.msg_type, where=caller())(value or {}, now))
         return self.call(callback)
 
-    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+    def call(self, function: Callable[..., Any], *args: object) -> Any:
         """Call any function within the node's process, where it may publish, sleep and await."""
         __tracebackhide__ = True
 
-        def run() -> Any:
+        def run() -> object:
             result = function(*args)
             if inspect.iscoroutine(result):
                 task = self.inner.executor.create_task(result)
@@ -174,17 +175,18 @@ class NodeUnderTest(Subject):
             calls=self._offered("client"),
         )
 
-    def _offered(self, role: Any) -> dict[str, str]:
+    def _offered(self, role: Role) -> dict[str, str]:
         ends = self._simulation.graph.all(role)
         own = (end for end in ends if end.node and end.node.python is self.inner)
         return {end.name: type_name(end.type) for end in own if _is_own(end.type)}
 
 
-def _name_of(callback: Any) -> str:
+def _name_of(callback: object) -> str:
     return getattr(getattr(callback, "func", callback), "__name__", repr(callback))
 
 
-def _blocked(entity: Any) -> Any:
+def _blocked(entity: Any) -> object:
+    """rclpy cannot pause a subscription, so the callback is swapped for one that does nothing."""
     real = getattr(entity.callback, "blocked", entity.callback)
     if real is not None:
         idle: Any = (lambda: None) if hasattr(entity, "timer_period_ns") else (lambda _: None)
@@ -193,5 +195,5 @@ def _blocked(entity: Any) -> Any:
     return entity
 
 
-def _create_blocked(create: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _create_blocked(create: Callable[..., object], *args: object, **kwargs: object) -> object:
     return _blocked(create(*args, **kwargs))

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.check.matching import ANY
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.testing.conversation import Message, wanted_text
+from cdv_bench.testing.sandbox import Sandbox
+from cdv_bench.testing.subject import Subject
 
 if TYPE_CHECKING:
-    from cdv_bench.testing.lab import Lab
+    from cdv_bench.testing.node import Network
 
 __tracebackhide__ = True
 
@@ -17,30 +20,32 @@ __tracebackhide__ = True
 class MockPeer:
     """Hears what is addressed to it and everything that is published. Times are in seconds."""
 
-    def __init__(self, lab: "Lab", name: str) -> None:
+    def __init__(self, lab: Sandbox, name: str, subjects: list[Subject], network: Callable[[], "Network"]) -> None:
         self.lab = lab
         self.name = name
+        self._subjects = subjects
+        self._network = network  # called only when needed, because it imports rclpy
         self._read = 0
         self._inbox: list[Message] = []
 
     def send(
-        self, name: str, value: Any, *, to: str | None = None, type: str | None = None
+        self, name: str, value: Plain, *, to: str | None = None, type: str | None = None
     ) -> None:
         """Publish on a topic or a channel, or send a performative to an AgentSpeak agent."""
-        subjects = self.lab.subjects
+        subjects = self._subjects
         if name.startswith("/"):
-            self.lab.network.publish(self.name, name, value, type)
+            self._network().publish(self.name, name, value, type)
             return
         if to is not None and to not in (names := [subject.name for subject in subjects]):
             raise unknown("agent", to, names, caller())
-        listeners = [each for each in subjects if to in (None, each.name) and each.hears(name)]
+        listeners = [agent for agent in subjects if to in (None, agent.name) and agent.hears(name)]
         if not listeners:
             known = {one for subject in subjects for one in subject.describe().subscribes}
             raise unknown("input", name, known, caller())
         for listener in listeners:
             listener.deliver(self.name, name, value)
 
-    def stream(self, name: str, value: Any | Callable[[], Any], every: float = 0.1) -> None:
+    def stream(self, name: str, value: Plain | Callable[[], Plain], every: float = 0.1) -> None:
         """Keep publishing a value, or what a function returns, on a machine's channel."""
 
         def publish() -> None:
@@ -50,28 +55,29 @@ class MockPeer:
 
     def listen(self, topic: str, type: str) -> None:
         """Appear on the ROS graph as a subscriber. Hearing a topic does not need this."""
-        self.lab.ros.subscribe(topic, lambda _: None, type)
+        self._network().simulation.peer.subscribe(topic, lambda _: None, type)
 
     def offer(self, service: str, type: str) -> None:
         """Serve a ROS service: `expect(service)` gives each request, and `reply` answers it."""
-        self.lab.network.offer(self.name, service, type)
+        self._network().offer(self.name, service, type)
 
-    def call(self, service: str, request: Any = None, within: float = 5.0) -> Any:
+    def call(self, service: str, request: Plain = None, within: float = 5.0) -> Plain:
+        """Call a ROS service, and give its response, which must come `within` seconds."""
         self.lab.record(self.name, None, service, request or {})
-        response = self.lab.ros.call(service, request, timeout=within)
+        response = self._network().simulation.peer.call(service, request, timeout=within)
         self.lab.record(service, self.name, "response", response)
         return response
 
     def sleep(self, seconds: float) -> None:
+        """Let this many simulated seconds pass."""
         self.lab.advance(seconds)
 
-    def expect(self, name: str | None = None, value: Any = ANY, within: float = 5.0) -> Message:
+    def expect(self, name: str | None = None, value: Plain = ANY, within: float = 5.0) -> Message:
         """Take the next message of this name, or of any. Fails if it is late or does not fit."""
         wanted = f"{self.name} expected {wanted_text(name, value)}"
-        if not self.lab.wait_until(lambda: self._next(name), within):
+        self.lab.wait_until(lambda: self._next(name), within)
+        if (message := self._next(name)) is None:
             raise AssertionError(f"{wanted} within {within:g} s, and nothing came")
-        message = self._next(name)
-        assert message is not None
         self._inbox.remove(message)
         if not message.fits(value):
             raise AssertionError(f"{wanted}, and got {message}")
@@ -83,7 +89,7 @@ class MockPeer:
             raise AssertionError(f"{self.name} expected nothing, and got {self._next(name)}")
         self.lab.require_name(name)
 
-    def reply(self, request: Message, value: Any) -> None:
+    def reply(self, request: Message, value: Plain) -> None:
         """Answer a service request or an agent's question."""
         if request.answer is None:
             raise AssertionError(f"{request} is not a request or a question; use send")
@@ -96,5 +102,5 @@ class MockPeer:
         return next((message for message in self._inbox if name in (None, message.name)), None)
 
     def _is_for_me(self, message: Message) -> bool:
-        from_agent = message.sender not in self.lab.peers and message.name != "response"
+        from_agent = message.sender not in self.lab.peer_names and message.name != "response"
         return from_agent and message.receiver in (None, self.name)

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from cdv_bench.core.channel import Plain
 from cdv_bench.testing.conversation import Message
-
-if TYPE_CHECKING:
-    from cdv_bench.testing.lab import Lab
+from cdv_bench.testing.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,7 @@ class Description:
 
     running: bool
     behaviours: list[str]
-    parameters: Mapping[str, Any] = field(default_factory=dict)
+    parameters: Mapping[str, object] = field(default_factory=dict)
     timers: Mapping[str, float] = field(default_factory=dict)
     initial: str | None = None
     transitions: list[tuple[str, str, str]] = field(default_factory=list)
@@ -32,7 +31,7 @@ class Subject(ABC):
 
     name: str
     inner: Any
-    lab: "Lab"
+    lab: Sandbox
 
     @abstractmethod
     def describe(self) -> Description: ...
@@ -41,7 +40,7 @@ class Subject(ABC):
         """Whether `deliver` takes messages of this name. Those on ROS topics go by the graph."""
         return False
 
-    def deliver(self, sender: str, name: str, value: Any) -> None:
+    def deliver(self, sender: str, name: str, value: Plain) -> None:
         raise NotImplementedError
 
     @property

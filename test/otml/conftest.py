@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from cdv_bench.otml import suite
-from cdv_bench.otml.session import Outcome, run_session
+from cdv_bench.otml.session import SessionResult, run_session
 from cdv_bench.run.runner import Runner
 
 
@@ -19,7 +19,7 @@ def run_path(runner_for):
     def run(path):
         (entry,) = found = suite.entries([path])
         answer = run_session(runner_for(suite.setup_of(found)), entry.job())
-        return Outcome.model_validate(answer).cases
+        return SessionResult.model_validate(answer).cases
 
     return run
 

@@ -26,7 +26,7 @@ def case(name):
 
 
 def told(cases):
-    return [each.name.replace(".otml", "") + "!" * (each.outcome != "passed") for each in cases]
+    return [case.name.replace(".otml", "") + "!" * (case.outcome != "passed") for case in cases]
 
 
 def test_a_folder_stands_for_its_scripts_and_those_of_its_subfolders(tree):
@@ -61,7 +61,7 @@ def test_a_repeat_finishes_the_round_that_failed_and_teardown_still_runs(tree, r
 def test_two_thousand_rounds_of_setting_and_getting(tree, run_path):
     index = f'<repeat count="2000">{case("stock")}{case("take")}</repeat>'
     cases = run_path(tree({"index.idx": index, "stock.otml": STOCK, "take.otml": TAKE}))
-    assert [each.outcome for each in cases] == ["passed"] * 4000
+    assert [case.outcome for case in cases] == ["passed"] * 4000
 
 
 def test_repeats_nest_and_an_inner_failure_stops_the_outer_one_too(tree, run_path):
@@ -69,7 +69,7 @@ def test_repeats_nest_and_an_inner_failure_stops_the_outer_one_too(tree, run_pat
         inner = f'<repeat count="2">{case(name)}</repeat><repeat count="0">{case("bad")}</repeat>'
         return told(run_path(tree({"index.idx": f'<repeat count="2">{inner}</repeat>'})))
 
-    assert nested("ok") == [f"ok (round {each})" for each in ("1.1", "1.2", "2.1", "2.2")]
+    assert nested("ok") == [f"ok (round {number})" for number in ("1.1", "1.2", "2.1", "2.2")]
     assert nested("bad") == ["bad (round 1.1)!"]
 
 

@@ -180,9 +180,9 @@ def test_parallel_succeeds_exactly_when_some_assignment_of_events_exists(pattern
 
     clock = Clock()
     traffic = Traffic(clock)
-    for each in events:
-        traffic.add(Passage(TO, Event(0, "", "", "e"), term(each)))
-    step = Expect([Pattern(TO, term(each), [], Where("t")) for each in patterns], 0, Where("t"))
+    for text in events:
+        traffic.add(Passage(TO, Event(0, "", "", "e"), term(text)))
+    step = Expect([Pattern(TO, term(text), [], Where("t")) for text in patterns], 0, Where("t"))
     task = clock.spawn(lambda: traffic.expect(step, lambda: None), "t")
     clock.run_before(1)
     possible = any(all(map(fits, patterns, order)) for order in permutations(events, len(patterns)))
@@ -242,7 +242,7 @@ def test_an_unattended_prompt_is_noted_and_passed_over(run, prompt):
 def test_the_oaa_forms_change_the_facilitators_data(run, tmp_path, sends, left):
     (tmp_path / "facts.pl").write_text("n(7).\nother(1).\nn(8).\n")
     sends = re.sub(r"\b(\w+(Data|Trigger)\()", r"oaa_\1", sends)
-    body = "".join(f"<send>{each}</send>" for each in [*sends.split("; "), "wait(1)"])
+    body = "".join(f"<send>{event}</send>" for event in [*sends.split("; "), "wait(1)"])
     case = run(add("n(1)") + add("n(2)") + body + solves("n(_)", left))
     assert case.outcome == "passed", case
 
@@ -328,7 +328,7 @@ BOMB = '<!DOCTYPE t [\n<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><testcase>&b;</te
         ),
         ('<testcase>\n<prompt message="a">b</prompt></testcase>', 2, "not both"),
     ],
-    ids=lambda each: str(each)[-30:],
+    ids=lambda value: str(value)[-30:],
 )
 def test_a_mistake_gets_its_file_and_line(tmp_path, text, line, expected):
     (path := tmp_path / "t.otml").write_text(text)

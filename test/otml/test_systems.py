@@ -24,7 +24,7 @@ HOLDING = ["tell leg", "receivesignal", "set_param location = 1", "set_param pre
 
 
 def nodes(*targets):
-    return f'node="{" ".join(str(EXAMPLES / "nodes" / each) for each in targets)}"'
+    return f'node="{" ".join(str(EXAMPLES / "nodes" / target) for target in targets)}"'
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_results_go_to_junit_and_the_report(cli, tmp_path):
     assert junit.find("*[@name='good.otml']").get("failures") == "0"
     assert "&lt;b&gt;.otml:3" in (tmp_path / "out" / "report.html").read_text()
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
-    assert [each["status"] for each in summary["tests"]] == ["failed", "passed"]
+    assert [test["status"] for test in summary["tests"]] == ["failed", "passed"]
     assert summary["code"]["statement_percent"] is None
 
 

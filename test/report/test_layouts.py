@@ -22,7 +22,7 @@ def test_each_arrow_joins_its_states_and_shares_no_line_with_another(transitions
         for state, y in zip(arrow.transition[::2], (arrow.leaves_y, arrow.arrives_y), strict=True):
             assert 0 < y - boxes[state].top < boxes[state].height
     for one, other in combinations(diagram.arrows, 2):
-        first, second = sorted(sorted((each.leaves_y, each.arrives_y)) for each in (one, other))
+        first, second = sorted(sorted((arrow.leaves_y, arrow.arrives_y)) for arrow in (one, other))
         assert one.side != other.side or not {*first} & {*second}
         assert one.lane_x != other.lane_x or first[1] < second[0]
 

@@ -35,7 +35,7 @@ def unguarded(cli, tmp_path_factory):
 
 
 def texts(elements):
-    return [" ".join(each.get_attribute("textContent").split()) for each in elements]
+    return [" ".join(element.get_attribute("textContent").split()) for element in elements]
 
 
 @pytest.mark.browser
@@ -63,7 +63,7 @@ def test_the_replayed_evidence_fails_when_the_test_did(unguarded):
     failed = [test["failures"].values() for test in tests if test["status"] == "failed"]
     assert failed
     for failures in failed:
-        times = json.dumps(sorted(each["time"] for each in failures), separators=(",", ":"))
+        times = json.dumps(sorted(failure["time"] for failure in failures), separators=(",", ":"))
         assert f'"failures":{times}' in html
 
 
@@ -73,7 +73,7 @@ def test_the_page_shows_holes_missed_lines_and_untaken_transitions(page, tmp_pat
     find = page(tmp_path)
     first = ["Keeps clear", "1", "1", "0", "0", "4", "-0.04 m", "side_by_pace 1/3", "3/4"]
     assert texts(find("#requirements tbody tr:first-child td")) == first
-    assert [each.get_attribute("class") for each in find(".heat td")] == [
+    assert [cell.get_attribute("class") for cell in find(".heat td")] == [
         "hit",
         "hole",
         "hole",

@@ -155,7 +155,7 @@ def test_junit_has_a_suite_for_each_requirement(tmp_path):
     reported(tmp_path, [result("a", r2="inconclusive"), result("b", "failed", "not_checked")])
     root = ElementTree.parse(tmp_path / "junit.xml").getroot()
     outcomes = {
-        suite.get("name"): {case.get("name"): [each.tag for each in case] for case in suite}
+        suite.get("name"): {case.get("name"): [child.tag for child in case] for case in suite}
         for suite in root
     }
     assert outcomes == {
@@ -183,8 +183,8 @@ def test_markup_stays_text_in_the_terminal_xml_and_markdown(tmp_path, printed):
     assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("name") == visible
     tokens = MarkdownIt().enable("table").parse((tmp_path / "summary.md").read_text())
     inline = [child for token in tokens for child in token.children or ()]
-    assert {each.content for each in inline if each.type == "html_inline"} <= {"<br>"}
-    assert visible in [each.content for each in inline]
+    assert {token.content for token in inline if token.type == "html_inline"} <= {"<br>"}
+    assert visible in [token.content for token in inline]
 
 
 def test_report_rebuilds_the_files_from_the_store_alone(tmp_path, cli):

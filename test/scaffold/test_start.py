@@ -57,7 +57,7 @@ def idle_verdicts(folder, world="mujoco"):
     result = runner.run(Scenario(name="idle", setup=runner.setup, steps=[]))
     runner.close()
     assert result.error is None
-    return {name: each.verdict for name, each in result.judgements.items()}
+    return {name: judgement.verdict for name, judgement in result.judgements.items()}
 
 
 MOVES = {"R1": "passed", "R2": "not_checked", "R3": "passed"}
@@ -87,7 +87,7 @@ def test_a_node_is_wired_by_the_topics_that_it_really_uses(tmp_path, cli):
     assert "Nothing calls /rover/start (std_srvs/Trigger)" in done.stdout
     assert done.stdout.count("Nothing calls") == 1
     bench = load_bench(Setup(bench=str(tmp_path / "cell" / "bench.py")))
-    assert {each.topic for each in bench.channels} == {"/drive", "/scan", "/bumper"}
+    assert {channel.topic for channel in bench.channels} == {"/drive", "/scan", "/bumper"}
     cli("run", "cell/bench.py", "--tests", 2, "--jobs", 1, "--out", "out", cwd=tmp_path)
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert (summary["attach"], summary["exit_code"]) == ("rclpy", 0)
@@ -128,7 +128,7 @@ def test_a_package_is_not_taken_for_a_urdf(tmp_path):
 
 
 def wired(*connections):
-    return Wiring(Robot(read_model(ARM, "robot", {})), [Connection(*each) for each in connections])
+    return Wiring(Robot(read_model(ARM, "robot", {})), [Connection(*fields) for fields in connections])
 
 
 def test_action_clients_get_servos_and_servers():
@@ -167,7 +167,7 @@ def test_no_file_is_ever_replaced(tmp_path):
     (tmp_path / "world.sdf").write_text("mine")
     with pytest.raises(InputError, match=r"already has world\.sdf"):
         start(tmp_path, None, None, [])
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("world.sdf", "mine")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("world.sdf", "mine")]
 
 
 def test_inside_a_package_it_adds_no_package_of_its_own(tmp_path):

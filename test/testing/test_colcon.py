@@ -36,7 +36,7 @@ def test_the_colcon_install_is_in_use():
 
 def outcomes(junit):
     cases = parse(junit).iter("testcase")
-    return {case.get("name"): [(each.tag, each.text) for each in case] for case in cases}
+    return {case.get("name"): [(child.tag, child.text) for child in case] for case in cases}
 
 
 @pytest.fixture(scope="module")

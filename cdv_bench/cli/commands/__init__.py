@@ -1,1 +1,1 @@
-"""One module per command, each with `register(app)`. They import their work when called."""
+"""Each module lists its `COMMANDS`, which import their work when called."""

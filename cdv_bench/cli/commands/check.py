@@ -45,11 +45,6 @@ class TopicOptions:
         return Terms.of(self.map_file, self.leave_out or (), self.use_sim_time)
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(check)
-    app.command()(monitor)
-
-
 @grouped
 def check(
     bench: BenchName,
@@ -96,3 +91,6 @@ def monitor(
 
 def _tell(line: str) -> None:
     print(line, file=sys.stderr)
+
+
+COMMANDS = [check, monitor]

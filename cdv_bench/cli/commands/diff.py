@@ -8,10 +8,6 @@ import typer
 from cdv_bench.cli.commands.report import Markdown
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(diff)
-
-
 def diff(
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help="The baseline's results.")],
     after: Annotated[Path, typer.Argument(metavar="AFTER", help="The results to hold to it.")],
@@ -28,3 +24,6 @@ def diff(
     else:
         show_comparison(comparison)
     raise typer.Exit(comparison.exit_code)
+
+
+COMMANDS = [diff]

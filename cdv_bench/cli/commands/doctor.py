@@ -7,10 +7,6 @@ import typer
 from cdv_bench.core.errors import BenchError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(doctor)
-
-
 def doctor() -> None:
     """Say what is installed, what is missing, and how to get it."""
     from cdv_bench.scaffold.doctor import examine
@@ -26,3 +22,6 @@ def doctor() -> None:
             print(f"{'':8}Why: {detail}\n{'':8}Fix: {need.remedy}")
         usable &= works or not need.essential
     raise typer.Exit(0 if usable else BenchError.exit_code)
+
+
+COMMANDS = [doctor]

@@ -24,10 +24,6 @@ Node = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(init)
-
-
 def init(folder: Folder, urdf: Urdf = None, arguments: Arguments = None, node: Node = None) -> None:
     """Start a bench of your own in DIR/bench.py."""
     from cdv_bench.scaffold.start import start
@@ -37,3 +33,6 @@ def init(folder: Folder, urdf: Urdf = None, arguments: Arguments = None, node: N
     for line in loose:
         print(f"To do: {line}")
     print(f"Next: {shlex.join(['cdv-bench', 'run', str(files[0])])}")
+
+
+COMMANDS = [init]

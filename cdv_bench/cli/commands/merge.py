@@ -11,10 +11,6 @@ from cdv_bench.cli.options import FailUnder, Out, Verbose
 Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(merge)
-
-
 def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None, verbose: Verbose = False) -> None:
     """Join campaigns of one bench, such as its shards."""
     from cdv_bench.cli.conclusion import conclude
@@ -27,3 +23,6 @@ def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None, verbo
         whole = stack.enter_context(created(out, header, parts[0].description))
         merging.merge(parts, whole)
         conclude(whole, verbose)
+
+
+COMMANDS = [merge]

@@ -55,11 +55,6 @@ class MutantOptions:
         )
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(mutate)
-    app.command()(mutate_pytest)
-
-
 @grouped
 def mutate(
     bench: BenchName,
@@ -112,3 +107,6 @@ def mutate_pytest(
     for problem in shown.problems:
         say(problem, "bad")
     raise typer.Exit(bool(shown.problems))
+
+
+COMMANDS = [mutate, mutate_pytest]

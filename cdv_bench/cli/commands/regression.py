@@ -13,10 +13,6 @@ Distinct = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(regression)
-
-
 def regression(folder: Folder, out: Suite, distinct: Distinct = False) -> None:
     """Save the fewest tests that keep a campaign's coverage and failures."""
     from cdv_bench.store.regression import save_suite
@@ -29,3 +25,6 @@ def regression(folder: Folder, out: Suite, distinct: Distinct = False) -> None:
     options += [word for pair in setup.settings.items() for word in ("--set", "=".join(pair))]
     command = ["cdv-bench", "run", setup.bench, "--regression", out, *options]
     print(" ", shlex.join(map(str, command)))
+
+
+COMMANDS = [regression]

@@ -16,11 +16,6 @@ Budget = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(replay)
-    app.command()(shrink)
-
-
 @grouped
 def replay(
     file: ScenarioFile,
@@ -63,3 +58,6 @@ def shrink(
         if result.status == "passed":
             print(f"{file} passes, so there is nothing to shrink.")
         shrink_failures(campaign, tests)
+
+
+COMMANDS = [replay, shrink]

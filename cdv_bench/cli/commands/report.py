@@ -10,10 +10,6 @@ from cdv_bench.cli.options import Verbose
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(report)
-
-
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
     markdown: Markdown = False,
@@ -25,3 +21,6 @@ def report(
 
     with Store(folder) as store:
         conclude(store, verbose, markdown)
+
+
+COMMANDS = [report]

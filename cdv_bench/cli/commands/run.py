@@ -25,10 +25,6 @@ Shrink = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(run)
-
-
 @grouped
 def run(
     bench: BenchName,
@@ -48,3 +44,6 @@ def run(
     with conduct(selection.header("run"), output, workers) as campaign:
         selection.run(campaign)
         shrink_in_passing(campaign, shrink)
+
+
+COMMANDS = [run]

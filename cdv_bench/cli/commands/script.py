@@ -18,15 +18,15 @@ Paths = Annotated[
         help=".otml files, .idx files or folders of them; with --record, a scenario or a bag.",
     ),
 ]
+Bench = Annotated[str | None, Option(metavar="NAME", help="A bench, with its controller.")]
+Passive = Annotated[bool, Option("--passive", help="Record a script that sends nothing.")]
 
 
 @dataclass(frozen=True)
 class SystemOptions:
     """What the scripts talk to, if not what they name themselves."""
 
-    bench: Annotated[str | None, Option(metavar="NAME", help="A bench, with its controller.")] = (
-        None
-    )
+    bench: Bench = None
     node: Annotated[
         list[str] | None,
         Option(metavar="MODULE:NAME", help="A main function or Node class, alone. Repeatable."),
@@ -40,17 +40,11 @@ class RecordOptions:
     record: Annotated[
         Path | None, Option(metavar="FILE.otml", help="Write a script of a scenario or a bag.")
     ] = None
-    passive: Annotated[bool, Option("--passive", help="Record a script that sends nothing.")] = (
-        False
-    )
+    passive: Passive = False
     initiator: Annotated[
         list[str] | None,
         Option(metavar="TOPIC", help="A bag's topic that the script is to send. Repeatable."),
     ] = None
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(script)
 
 
 @grouped
@@ -104,3 +98,6 @@ def _record(
         text = recording.from_bag(source, target, chosen, how.initiator or ())
     file.write_text(text, encoding="utf-8")
     print(f"Wrote {file}. Run it with: cdv-bench script {file}")
+
+
+COMMANDS = [script]

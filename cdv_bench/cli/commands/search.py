@@ -55,10 +55,6 @@ class SearchOptions:
     ] = False
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(search)
-
-
 @grouped
 def search(
     bench: BenchName,
@@ -76,3 +72,6 @@ def search(
     planned = BenchSearch.of(setup.of(bench), seed, shard, **asdict(options))
     with conduct(planned.header, output, workers) as campaign:
         planned.run(campaign)
+
+
+COMMANDS = [search]

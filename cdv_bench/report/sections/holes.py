@@ -16,7 +16,7 @@ _ENDINGS = {
 }
 
 
-def section(content: Any, store: Store) -> Section:
+def section(content: object, store: Store) -> Section:
     closure = Closure.model_validate(content)
     tests, reached = len(closure.progress), share(closure.goals - closure.open, closure.goals)
     headline = f"{reached} goals in {counted(tests, 'test')}. {_ENDINGS[closure.ending]}"

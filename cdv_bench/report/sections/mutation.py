@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.report.blocks import Block, Case, Cell, Listing, Section, Table
+from cdv_bench.report.blocks import Block, JunitCase, Cell, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
 from cdv_bench.store.sections.mutation import Fate, Score, Tally
 from cdv_bench.store.store import Store
 
 
-def section(content: Any, store: Store | None = None, listed: int = 10) -> Section:
+def section(content: object, store: Store | None = None, listed: int = 10) -> Section:
     """Every view has the first `listed` survivors, and the page has the rest too."""
     score = Score.model_validate(content)
-    survivors = [_survivor(each) for each in score.mutants if each.status == "survived"]
+    survivors = [_survivor(mutant) for mutant in score.mutants if mutant.status == "survived"]
     blocks: list[Block] = [_by_operator(score), _by_requirement(score), *survivors[:listed]]
     if more := survivors[listed:]:
         blocks.append(Listing(f"The page has {counted(len(more), 'more survivor')}.", []))
@@ -40,11 +40,11 @@ def _by_operator(score: Score) -> Table:
     rows: list[list[str | Cell]] = [
         [
             name,
-            _killed(each),
-            Cell(str(each.survived), "warn" if each.survived else ""),
-            str(each.equivalent),
+            _killed(tally),
+            Cell(str(tally.survived), "warn" if tally.survived else ""),
+            str(tally.equivalent),
         ]
-        for name, each in score.by_operator.items()
+        for name, tally in score.by_operator.items()
     ]
     numbers = ["Killed", "Survived", "Equivalent"]
     return Table("Mutants by operator", ["Operator", *numbers], rows, numbers)
@@ -65,18 +65,18 @@ def _survivor(fate: Fate) -> Listing:
 
 
 def _equivalents(score: Score) -> list[Block]:
-    rows = [[each.id, each.reason or ""] for each in score.mutants if each.status == "equivalent"]
+    rows = [[mutant.id, mutant.reason or ""] for mutant in score.mutants if mutant.status == "equivalent"]
     return [Table("Marked as equivalent", ["Mutant", "Reason"], rows)] if rows else []
 
 
 def _problems(score: Score) -> Iterator[str]:
     if score.minimum is not None and (score.percent or 0) < score.minimum:
         yield f"The mutation score is under {score.minimum:g}%."
-    for each in score.mutants:
-        if each.reason and each.status == "killed":
-            yield f"Marked as equivalent, but killed in {each.killed_in}: {each.id}"
+    for mutant in score.mutants:
+        if mutant.reason and mutant.status == "killed":
+            yield f"Marked as equivalent, but killed in {mutant.killed_in}: {mutant.id}"
 
 
-def _score_case(score: Score) -> Case:
+def _score_case(score: Score) -> JunitCase:
     problems = " ".join(_problems(score))
-    return Case("score", "failure" if problems else "passed", problems)
+    return JunitCase("score", "failure" if problems else "passed", problems)

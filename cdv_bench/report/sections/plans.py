@@ -8,7 +8,7 @@ from cdv_bench.store.store import Store
 
 
 def section(plans: Any, store: Store) -> Section:
-    rows = [[f"{each['file']}:{each['line']}", each["plan"]] for each in plans["missed"]]
+    rows = [[f"{plan['file']}:{plan['line']}", plan["plan"]] for plan in plans["missed"]]
     missed = [Table("Plans never chosen", ["Where", "Plan"], rows)] if rows else []
     headline = f"{share(plans['covered'], plans['total'])} were chosen while making these tests."
     return Section("Agent plans", headline, details=missed)

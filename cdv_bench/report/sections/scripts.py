@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cdv_bench.report.blocks import Case, Cell, Listing, Section, Table
+from cdv_bench.report.blocks import Tone
+from cdv_bench.report.blocks import JunitCase, Cell, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
 from cdv_bench.store.store import Store
 
@@ -15,15 +16,10 @@ def section(sessions: Any, store: Store) -> Section:
     failed = [case for case in cases if case["outcome"] != "passed"]
     told = [Listing(f"{case['where']}: {case['message']}", case["details"]) for case in failed]
     notes = [line for case in cases if case["outcome"] == "passed" for line in case["details"]]
-    unasked = [Listing("Prompts passed over", list(dict.fromkeys(notes))[:_MOST_TOLD])] * bool(
-        notes
-    )
-    table = Table(
-        "Scripts",
-        ["Run of", "Script", "Outcome", "Seconds"],
-        list(_rows(sessions))[:_MOST_ROWS],
-        ["Seconds"],
-    )
+    prompts = list(dict.fromkeys(notes))[:_MOST_TOLD]
+    unasked = [Listing("Prompts passed over", prompts)] if prompts else []
+    columns = ["Run of", "Script", "Outcome", "Seconds"]
+    table = Table("Scripts", columns, list(_rows(sessions))[:_MOST_ROWS], ["Seconds"])
     return Section(
         "Scripts",
         f"{share(len(cases) - len(failed), len(cases))} passed.",
@@ -31,7 +27,7 @@ def section(sessions: Any, store: Store) -> Section:
         details=[*told[_MOST_TOLD:_MOST_ROWS], table],
         problems=[f"{counted(len(failed), 'script')} failed."] * bool(failed),
         suites=[
-            (name, [_case(each) for each in cases]) for name, cases in sessions.items() if cases
+            (name, [_case(case) for case in cases]) for name, cases in sessions.items() if cases
         ],
     )
 
@@ -39,11 +35,11 @@ def section(sessions: Any, store: Store) -> Section:
 def _rows(sessions: Any) -> Iterator[list[str | Cell]]:
     for name, cases in sessions.items():
         for case in cases:
-            tone: Any = "good" if case["outcome"] == "passed" else "bad"
+            tone: Tone = "good" if case["outcome"] == "passed" else "bad"
             yield [name, case["name"], Cell(case["outcome"], tone), f"{case['seconds']:.2f}"]
 
 
-def _case(case: Any) -> Case:
+def _case(case: Any) -> JunitCase:
     message = f"{case['where']}: {case['message']}"
     detail = "\n".join([message, *case["details"]])
-    return Case(case["name"], case["outcome"], message, detail, case["seconds"])
+    return JunitCase(case["name"], case["outcome"], message, detail, case["seconds"])

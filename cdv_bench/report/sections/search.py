@@ -8,7 +8,7 @@ from cdv_bench.store.sections.search import Generation, SearchReport, WorstCase
 from cdv_bench.store.store import Store
 
 
-def section(content: Any, store: Store) -> Section:
+def section(content: object, store: Store) -> Section:
     search = SearchReport.model_validate(content)
     missed = [f"{goal} after {count}" for goal, count in search.first_missed.items()]
     headline = (
@@ -37,6 +37,6 @@ def _history(case: WorstCase, store: Store) -> Listing:
 
 
 def _curve(generations: list[Generation], part: str) -> tuple[str, list[int], list[float]]:
-    values = {number: getattr(each, part) for number, each in enumerate(generations, 1)}
+    values = {number: getattr(generation, part) for number, generation in enumerate(generations, 1)}
     known = {number: value for number, value in values.items() if value is not None}
     return part.capitalize(), list(known), list(known.values())
