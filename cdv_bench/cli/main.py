@@ -34,8 +34,12 @@ def build_app() -> typer.Typer:
     )
     app.callback(help=_ABOUT, epilog=_EXIT_CODES)(_common_options)
     for file in sorted(Path(__file__).with_name("commands").glob("[!_]*.py")):
-        for command in import_module(f"cdv_bench.cli.commands.{file.stem}").COMMANDS:
-            app.command()(command)
+        module, parent = import_module(f"cdv_bench.cli.commands.{file.stem}"), app
+        if hasattr(module, "GROUP"):
+            parent = typer.Typer(help=module.GROUP, rich_markup_mode=None)
+            app.add_typer(parent, name=file.stem)
+        for command in module.COMMANDS:
+            parent.command()(command)
     return app
 
 

@@ -10,14 +10,6 @@ from cdv_bench.cli.options import Seed, SetupOptions, grouped
 Files = Annotated[list[Path], typer.Argument(metavar="FILE.asl...", help="One agent for each.")]
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="Run, check or derive AgentSpeak agents.", rich_markup_mode=None)
-    group.command()(run)
-    group.command()(check)
-    group.command()(derive)
-    app.add_typer(group, name="agents")
-
-
 def run(
     files: Files,
     seed: Seed = 0,
@@ -79,3 +71,7 @@ def derive(
         raise typer.BadParameter("give either a BENCH or --machine")
     machines = machines_in(machine) if machine else machines_of_bench(setup.of(str(bench)))
     print(robot_agent(machines), end="")
+
+
+GROUP = "Run, check or derive AgentSpeak agents."
+COMMANDS = [run, check, derive]

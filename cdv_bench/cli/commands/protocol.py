@@ -9,13 +9,6 @@ import typer
 File = Annotated[Path, typer.Argument(metavar="FILE.gt", help="The protocol.")]
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="Work with interaction protocols.", rich_markup_mode=None)
-    group.command()(check)
-    group.command()(project)
-    app.add_typer(group, name="protocol")
-
-
 def check(
     file: File,
     traces: Annotated[list[str], typer.Argument(metavar="TRACE...", help="One term a line.")],
@@ -49,3 +42,7 @@ def project(
     definition = load_protocol(file)
     print(projection.project(definition, agents))
     print("%", describe_split(definition, agents))
+
+
+GROUP = "Work with interaction protocols."
+COMMANDS = [check, project]
