@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from cdv_bench.core.channel import Plain
-from cdv_bench.ros.peer import Peer
 from cdv_bench.bench import Bench
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Wakeup
 from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, Event
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.otml.script import FROM, TO
 from cdv_bench.otml.traffic import Passage, Traffic, Unmet
 from cdv_bench.ros.interfaces import fields, interface
+from cdv_bench.ros.peer import Peer
 from cdv_bench.sim.stage import Stage
 from cdv_bench.terms.sizes import variables
 from cdv_bench.terms.terms import Struct, Term, show, text_of, to_term, to_value

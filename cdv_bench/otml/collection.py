@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pytest
 
+from cdv_bench.core.errors import CdvError
+from cdv_bench.generate.scenario import Setup
 from cdv_bench.otml import suite
-from cdv_bench.otml.session import run_session
+from cdv_bench.otml.session import SessionResult, run_session
 from cdv_bench.run.loading import complete
 from cdv_bench.workers.pool import LocalPool
-from cdv_bench.generate.scenario import Setup
-from cdv_bench.otml.session import SessionResult
-from cdv_bench.core.errors import CdvError
 
 _POOLS = pytest.StashKey[dict[str, LocalPool]]()
 _CASES_SHOWN = 10

@@ -6,7 +6,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import CdvError, unknown
 from cdv_bench.core.trace import ACTION, BENCH, CONTROLLER, Event
 from cdv_bench.otml.agents import SCRIPT, BenchAgents, RosAgents

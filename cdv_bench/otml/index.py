@@ -47,7 +47,9 @@ def _walk(path: Path, where: Where) -> Iterator[Path]:
             yield path / INDEX
         elif path.resolve() not in seen:  # a link may lead back up
             seen.add(path.resolve())
-            pending += sorted(_entries(path, where), key=lambda entry: (entry.is_dir(), entry))[::-1]
+            pending += sorted(_entries(path, where), key=lambda entry: (entry.is_dir(), entry))[
+                ::-1
+            ]
 
 
 def _entries(folder: Path, where: Where) -> list[Path]:

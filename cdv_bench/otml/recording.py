@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
-from cdv_bench.core.channel import Plain
-from cdv_bench.terms.terms import Term
-from cdv_bench.core.channel import Channel, pick
+from cdv_bench.core.channel import Channel, Plain, pick
 from cdv_bench.core.clock import SECOND, nanos
 from cdv_bench.core.errors import ControllerError, InputError, Where, unknown
 from cdv_bench.core.trace import ACTION, BENCH, CALL, CONTROLLER, STATE, Event
@@ -70,7 +68,9 @@ def _bag_events(path: Path, channels: Sequence[Channel], sent: Collection[str]) 
     with Bag(path) as bag:
         by_topic = _as_channels(bag) | {absolute(channel.topic): channel for channel in channels}
         wanted = [
-            topic for topic, channel in by_topic.items() if not channel.sampled or channel.name in sent
+            topic
+            for topic, channel in by_topic.items()
+            if not channel.sampled or channel.name in sent
         ]
         last: dict[str, Term] = {}
         for time, topic, message in bag.messages(wanted):

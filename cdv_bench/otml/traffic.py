@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import Any
 
-from cdv_bench.core.errors import Where
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
+from cdv_bench.core.errors import Where
 from cdv_bench.core.trace import Event
 from cdv_bench.otml.script import Expect, Pattern
 from cdv_bench.terms.terms import Struct, Term, message_term, show, to_term
@@ -48,7 +47,9 @@ class Passage:
 class Unmet(Exception):
     """A step that failed, with the lines that explain it."""
 
-    def __init__(self, cause: str, where: Where | None = None, details: list[str] | None = None) -> None:
+    def __init__(
+        self, cause: str, where: Where | None = None, details: list[str] | None = None
+    ) -> None:
         super().__init__(cause)
         self.cause, self.where, self.details = cause, where, details or []
 
@@ -107,7 +108,9 @@ class _Matching:
     def offer(self, passage: Passage) -> None:
         fits = [at for at, wanted in enumerate(self._patterns) if passage.objection(wanted) is None]
         if self._place(fits, set()):
-            self.missing = [wanted for at, wanted in enumerate(self._patterns) if at not in self._taken]
+            self.missing = [
+                wanted for at, wanted in enumerate(self._patterns) if at not in self._taken
+            ]
         else:
             self._unused.setdefault(passage.event.name, deque(maxlen=_REMEMBERED)).append(passage)
 

@@ -69,7 +69,9 @@ def lay_out(machine: MachineCoverage) -> Diagram:
 def _ends(state: str, transitions: Sequence[Transition]) -> list[tuple[str, Transition]]:
     """From top to bottom. The longest leaves first, so that it passes over the others."""
     arriving = [("in", transition) for transition in transitions if transition[2] == state]
-    return arriving + [("out", transition) for transition in reversed(transitions) if transition[0] == state]
+    return arriving + [
+        ("out", transition) for transition in reversed(transitions) if transition[0] == state
+    ]
 
 
 def _stack(
@@ -100,7 +102,14 @@ def _route(
     for transition in transitions:
         leaves, arrives = rows["out", transition], rows["in", transition]
         lane = _claim(lanes, *sorted((leaves, arrives)))
-        yield Arrow(transition, transition in taken, side, leaves, side * (first_lane + lane * _LANE), arrives)
+        yield Arrow(
+            transition,
+            transition in taken,
+            side,
+            leaves,
+            side * (first_lane + lane * _LANE),
+            arrives,
+        )
 
 
 def _claim(lanes: list[list[Sequence[float]]], top: float, bottom: float) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from importlib.metadata import distribution
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -92,7 +91,9 @@ def _related(summary: Summary, requirement: RequirementInfo) -> list[tuple[str, 
     related = []
     for name in requirement.bins:
         for place, (label, point) in enumerate(summary.tally.points.items()):
-            if bins := [bin_name for bin_name in point.info.bins if name in (label, f"{label}/{bin_name}")]:
+            if bins := [
+                bin_name for bin_name in point.info.bins if name in (label, f"{label}/{bin_name}")
+            ]:
                 related.append((name, place, len(point.closed_at.keys() & bins), len(bins)))
     return related
 

@@ -1,7 +1,6 @@
 """summary.json, which users' scripts read."""
 
 import json
-from typing import Any
 
 from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report.summary import Summary

@@ -69,7 +69,9 @@ NEEDS = (
         "Allow unprivileged user namespaces. ROS traffic stays on the loopback without them.",
     ),
     Need("ros2 launch", "launch files", "import launch.actions", f"{_APT}-ros2launch"),
-    Need("control_msgs", "arm action servers", "import control_msgs.action", f"{_APT}-control-msgs"),
+    Need(
+        "control_msgs", "arm action servers", "import control_msgs.action", f"{_APT}-control-msgs"
+    ),
     Need("tf2_msgs", "/tf", "import tf2_msgs.msg", f"{_APT}-tf2-msgs"),
     Need(
         "pytest",

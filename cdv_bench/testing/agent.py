@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from cdv_bench.core.channel import Plain
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.beliefs import sourced
@@ -16,6 +15,7 @@ from cdv_bench.agentspeak.messages import PERFORMATIVES, Message
 from cdv_bench.agentspeak.parser import PlanParser, parse_formula
 from cdv_bench.agentspeak.program import PlanLibrary
 from cdv_bench.agentspeak.system import ROUND_MS, System
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import NEVER, Wakeup, nanos
 from cdv_bench.core.errors import caller
 from cdv_bench.terms.sizes import variables

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from operator import attrgetter
-from typing import Any, Self, overload
+from typing import Self, overload
 
-from cdv_bench.core.channel import Plain
 from cdv_bench.check.matching import ANY, matches
 from cdv_bench.terms.terms import Struct
 from cdv_bench.testing.conversation import TERM, Message, wanted_text

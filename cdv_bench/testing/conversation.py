@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from cdv_bench.core.channel import Plain
 from cdv_bench.agentspeak.parser import parse_formula
 from cdv_bench.check.matching import ANY, matches
+from cdv_bench.core.channel import Plain
 from cdv_bench.terms.terms import show
 from cdv_bench.terms.unify import match
 

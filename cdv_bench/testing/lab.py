@@ -1,19 +1,16 @@
 """Starts the agents of one unit test, and their mock peers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from functools import cached_property, wraps
 from inspect import getattr_static
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 from unittest import mock
 
-from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.core.channel import Channel
-from cdv_bench.core.clock import SECOND, Clock, Task, Wakeup, nanos
-from cdv_bench.core.errors import caller, unknown
-from cdv_bench.testing.conversation import Conversation, Message
+from cdv_bench.core.clock import Task
 from cdv_bench.testing.peer import MockPeer
+from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Subject
 
 if TYPE_CHECKING:

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import smach
 
-from cdv_bench.core.channel import Plain
 from cdv_bench.attach import wall_time
 from cdv_bench.attach.bus_port import BusPort
 from cdv_bench.attach.patching import applied
 from cdv_bench.core.bus import Bus
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.states import watch_states
@@ -27,7 +25,13 @@ class MachineUnderTest(Subject):
     entered so far, and `outcome` is the machine's once it has ended.
     """
 
-    def __init__(self, lab: Sandbox, target: smach.State | Callable[[BusPort], smach.State], channels: Sequence[Channel], isolated: bool) -> None:
+    def __init__(
+        self,
+        lab: Sandbox,
+        target: smach.State | Callable[[BusPort], smach.State],
+        channels: Sequence[Channel],
+        isolated: bool,
+    ) -> None:
         self.lab = lab
         self.name = CONTROLLER
         self.visited: list[str] = []
@@ -116,8 +120,12 @@ class MachineUnderTest(Subject):
                 (state, outcome, to or outcome)
                 for outcome, state, to in self.inner.get_internal_edges()
             ],
-            publishes={channel.name: channel.type for channel in channels if channel.direction == "output"},
+            publishes={
+                channel.name: channel.type for channel in channels if channel.direction == "output"
+            },
             subscribes={
-                channel.name: channel.type for channel in channels if channel.name in self._port.listened
+                channel.name: channel.type
+                for channel in channels
+                if channel.name in self._port.listened
             },
         )

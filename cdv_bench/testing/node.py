@@ -110,7 +110,8 @@ class NodeUnderTest(Subject):
         subscriptions = [entity for entity in node.subscriptions if _is_own(entity.msg_type)]
         services = [entity for entity in node.services if _is_own(entity.srv_type)]
         return [
-            (_name_of(entity.callback), entity) for entity in (*node.timers, *subscriptions, *services)
+            (_name_of(entity.callback), entity)
+            for entity in (*node.timers, *subscriptions, *services)
         ]
 
     def _named(self, behaviour: str) -> list[Any]:

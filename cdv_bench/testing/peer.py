@@ -1,10 +1,10 @@
 """A mock peer, which sends, expects and replies in plain sequential code."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from cdv_bench.core.channel import Plain
 from cdv_bench.check.matching import ANY
+from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.testing.conversation import Message, wanted_text
@@ -20,7 +20,9 @@ __tracebackhide__ = True
 class MockPeer:
     """Hears what is addressed to it and everything that is published. Times are in seconds."""
 
-    def __init__(self, lab: Sandbox, name: str, subjects: list[Subject], network: Callable[[], "Network"]) -> None:
+    def __init__(
+        self, lab: Sandbox, name: str, subjects: list[Subject], network: Callable[[], "Network"]
+    ) -> None:
         self.lab = lab
         self.name = name
         self._subjects = subjects

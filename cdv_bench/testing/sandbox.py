@@ -36,7 +36,9 @@ class Sandbox:
         options = options if "new" in options else {"autospec": True, **options}
         return self.closing.enter_context(mock.patch.object(owner, name, **options))
 
-    def record(self, sender: str, receiver: str | None, name: str, value: Plain, *more: Any) -> None:
+    def record(
+        self, sender: str, receiver: str | None, name: str, value: Plain, *more: Any
+    ) -> None:
         """Add a message, as of now. `more` are its `type` and `answer`."""
         self.conversation.append(Message(self.now, sender, receiver, name, value, *more))
         self.stirred.notify()

@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 from stored import MARKUP, broken, description, reported, reported_with_markup, result
 
-from cdv_bench.store.description import RequirementInfo
 from cdv_bench.report.terminal import show
 from cdv_bench.report.write import write_reports
+from cdv_bench.store.description import RequirementInfo
 from cdv_bench.store.store import Store
 
 SHRUNK = {
@@ -78,7 +78,9 @@ def test_the_verbose_terminal_counts_verdicts_and_bins_by_generator(tmp_path, pr
 
 
 @pytest.mark.parametrize("columns", [60, 80, 200])
-def test_the_terminal_gives_a_requirement_one_line_however_long_its_text(tmp_path, printed, columns):
+def test_the_terminal_gives_a_requirement_one_line_however_long_its_text(
+    tmp_path, printed, columns
+):
     wordy = [RequirementInfo(id=name, text="Keeps\nclear " * 40, unit="m") for name in ("R1", "R2")]
     results = [result("a"), result("b", "failed", "inconclusive")]
     text = printed(reported(tmp_path, results, bench=description(requirements=wordy)), columns)
@@ -102,9 +104,13 @@ def test_a_crash_deep_in_a_library_shows_the_users_frames_first(tmp_path, printe
     library = f"{sysconfig.get_path('purelib')}/numpy/linalg.py"
     files = [f"{sysconfig.get_path('stdlib')}/runpy.py", own, *[library] * 20]
     crash = broken("a")
-    crash.error.traceback = "".join(
-        f'  File "{file}", line {line}, in f\n    call_{line}()\n' for line, file in enumerate(files)
-    ) + "ValueError: 7\n"
+    crash.error.traceback = (
+        "".join(
+            f'  File "{file}", line {line}, in f\n    call_{line}()\n'
+            for line, file in enumerate(files)
+        )
+        + "ValueError: 7\n"
+    )
     text = printed(reported(tmp_path, [crash]))
     assert [line.strip() for line in text.partition("1 test: a\n")[2].splitlines()[:7]] == [
         "In your code (most recent call last):",

@@ -128,7 +128,9 @@ def test_a_package_is_not_taken_for_a_urdf(tmp_path):
 
 
 def wired(*connections):
-    return Wiring(Robot(read_model(ARM, "robot", {})), [Connection(*fields) for fields in connections])
+    return Wiring(
+        Robot(read_model(ARM, "robot", {})), [Connection(*fields) for fields in connections]
+    )
 
 
 def test_action_clients_get_servos_and_servers():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from cdv_bench.cli.options import BenchName, OutputOptions, Settings, SetupOptions, grouped

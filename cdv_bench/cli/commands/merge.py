@@ -11,7 +11,9 @@ from cdv_bench.cli.options import FailUnder, Out, Verbose
 Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")]
 
 
-def merge(folders: Folders, out: Out = None, fail_under: FailUnder = None, verbose: Verbose = False) -> None:
+def merge(
+    folders: Folders, out: Out = None, fail_under: FailUnder = None, verbose: Verbose = False
+) -> None:
     """Join campaigns of one bench, such as its shards."""
     from cdv_bench.cli.conclusion import conclude
     from cdv_bench.store import merge as merging

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from cdv_bench.cli.options import OutputOptions, SetupOptions, WorkerOptions, grouped

@@ -1,7 +1,6 @@
 """What a directed campaign left open, and the test that came nearest to each hole."""
 
 from pathlib import Path
-from typing import Any
 
 from cdv_bench.report.blocks import Block, Curves, Section, Table
 from cdv_bench.report.wording import counted, share

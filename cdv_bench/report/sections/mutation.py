@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from cdv_bench.report.blocks import Block, JunitCase, Cell, Listing, Section, Table
+from cdv_bench.report.blocks import Block, Cell, JunitCase, Listing, Section, Table
 from cdv_bench.report.wording import counted, share
 from cdv_bench.store.sections.mutation import Fate, Score, Tally
 from cdv_bench.store.store import Store
@@ -65,7 +64,11 @@ def _survivor(fate: Fate) -> Listing:
 
 
 def _equivalents(score: Score) -> list[Block]:
-    rows = [[mutant.id, mutant.reason or ""] for mutant in score.mutants if mutant.status == "equivalent"]
+    rows = [
+        [mutant.id, mutant.reason or ""]
+        for mutant in score.mutants
+        if mutant.status == "equivalent"
+    ]
     return [Table("Marked as equivalent", ["Mutant", "Reason"], rows)] if rows else []
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cdv_bench.report.blocks import Tone
-from cdv_bench.report.blocks import JunitCase, Cell, Listing, Section, Table
+from cdv_bench.report.blocks import Cell, JunitCase, Listing, Section, Table, Tone
 from cdv_bench.report.wording import counted, share
 from cdv_bench.store.store import Store
 

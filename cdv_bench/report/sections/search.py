@@ -1,7 +1,5 @@
 """The worst cases that a search found, and its utility by generation."""
 
-from typing import Any
-
 from cdv_bench.report.blocks import Cell, Curves, Listing, Section, Table
 from cdv_bench.report.wording import counted, quantity, replay_command, some
 from cdv_bench.store.sections.search import Generation, SearchReport, WorstCase
