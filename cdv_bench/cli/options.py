@@ -189,9 +189,8 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in groups.items()
         }
-        if any(
-            isinstance(group, WorkerOptions) and not group.cluster for group in gathered.values()
-        ):
+        workers = gathered.get("workers")
+        if isinstance(workers, WorkerOptions) and not workers.cluster:
             from cdv_bench.workers.child import start_spare
 
             start_spare()

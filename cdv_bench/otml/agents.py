@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cdv_bench.bench import Bench
 from cdv_bench.core.channel import Plain
@@ -13,10 +13,12 @@ from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.otml.script import FROM, TO
 from cdv_bench.otml.traffic import Passage, Traffic, Unmet
 from cdv_bench.ros.interfaces import fields, interface
-from cdv_bench.ros.peer import Peer
 from cdv_bench.sim.stage import Stage
 from cdv_bench.terms.sizes import variables
 from cdv_bench.terms.terms import Struct, Term, show, text_of, to_term, to_value
+
+if TYPE_CHECKING:
+    from cdv_bench.ros.peer import Peer
 
 SCRIPT = "script"
 
@@ -113,7 +115,7 @@ class BenchAgents:
 class RosAgents:
     """Services, actions, parameters and the topics that no channel covers, named without a `/`."""
 
-    def __init__(self, peer: Peer, covered: Iterable[str], traffic: Traffic) -> None:
+    def __init__(self, peer: "Peer", covered: Iterable[str], traffic: Traffic) -> None:
         self.peer, self._traffic = peer, traffic
         self._known = {f"/{topic}" for topic in covered}
         self._looked = -1

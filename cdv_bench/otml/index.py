@@ -47,9 +47,8 @@ def _walk(path: Path, where: Where) -> Iterator[Path]:
             yield path / INDEX
         elif path.resolve() not in seen:  # a link may lead back up
             seen.add(path.resolve())
-            pending += sorted(_entries(path, where), key=lambda entry: (entry.is_dir(), entry))[
-                ::-1
-            ]
+            entries = _entries(path, where)
+            pending += sorted(entries, key=lambda entry: (entry.is_dir(), entry), reverse=True)
 
 
 def _entries(folder: Path, where: Where) -> list[Path]:

@@ -24,8 +24,8 @@ from cdv_bench.terms.terms import Struct, Term, Var, show, to_term
 
 MAX_EVENTS = 20_000
 _TOGETHER = nanos(0.05)  # events this close may come in any order
-_MOST_NUMBERS, _TOLERANCE = 6, 0.01
-_STREAM_RATE, _STREAM_LENGTH = 5.0, 20
+_MOST_NUMBERS, _TOLERANCE = 6, 0.01  # a twist has six; 1% allows for noise and rounding
+_STREAM_RATE, _STREAM_LENGTH = 5.0, 20  # past both (Hz, messages), it is readings and not events
 _PLUMBING = ("/clock", "/rosout", "/parameter_events", "/cdv/", "/events/")
 
 
@@ -67,11 +67,8 @@ def _bag_events(path: Path, channels: Sequence[Channel], sent: Collection[str]) 
 
     with Bag(path) as bag:
         by_topic = _as_channels(bag) | {absolute(channel.topic): channel for channel in channels}
-        wanted = [
-            topic
-            for topic, channel in by_topic.items()
-            if not channel.sampled or channel.name in sent
-        ]
+        lines = by_topic.items()
+        wanted = [topic for topic, line in lines if not line.sampled or line.name in sent]
         last: dict[str, Term] = {}
         for time, topic, message in bag.messages(wanted):
             channel = by_topic[topic]
@@ -159,11 +156,8 @@ def _expectation(group: list[Event], gap: float) -> list[str]:
     attribute = f' timeout="{timeout}"' * (timeout > DEFAULT_TIMEOUT)
     if len(group) == 1:
         return [_pattern(group[0], attribute)]
-    return [
-        f"<parallel{attribute}>",
-        *(f"    {_pattern(event, '')}" for event in group),
-        "</parallel>",
-    ]
+    patterns = (f"    {_pattern(event, '')}" for event in group)
+    return [f"<parallel{attribute}>", *patterns, "</parallel>"]
 
 
 def _pattern(event: Event, attribute: str) -> str:

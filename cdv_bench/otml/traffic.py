@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -47,11 +47,9 @@ class Passage:
 class Unmet(Exception):
     """A step that failed, with the lines that explain it."""
 
-    def __init__(
-        self, cause: str, where: Where | None = None, details: list[str] | None = None
-    ) -> None:
+    def __init__(self, cause: str, where: Where | None = None, details: Sequence[str] = ()) -> None:
         super().__init__(cause)
-        self.cause, self.where, self.details = cause, where, details or []
+        self.cause, self.where, self.details = cause, where, list(details)
 
 
 class Traffic:
@@ -108,9 +106,8 @@ class _Matching:
     def offer(self, passage: Passage) -> None:
         fits = [at for at, wanted in enumerate(self._patterns) if passage.objection(wanted) is None]
         if self._place(fits, set()):
-            self.missing = [
-                wanted for at, wanted in enumerate(self._patterns) if at not in self._taken
-            ]
+            numbered = enumerate(self._patterns)
+            self.missing = [wanted for at, wanted in numbered if at not in self._taken]
         else:
             self._unused.setdefault(passage.event.name, deque(maxlen=_REMEMBERED)).append(passage)
 

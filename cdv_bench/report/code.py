@@ -68,9 +68,8 @@ class CodeTally:
     @property
     def statements(self) -> tuple[int, int]:
         files = [file.coverage for file in self.files.values()]
-        return sum(len(file.executed) for file in files), sum(
-            len(file.statements) for file in files
-        )
+        executed = sum(len(file.executed) for file in files)
+        return executed, sum(len(file.statements) for file in files)
 
     def statements_of(self, requirement: str) -> int:
         return sum(len(file.lines_of(requirement)) for file in self.files.values())

@@ -68,10 +68,8 @@ def lay_out(machine: MachineCoverage) -> Diagram:
 
 def _ends(state: str, transitions: Sequence[Transition]) -> list[tuple[str, Transition]]:
     """From top to bottom. The longest leaves first, so that it passes over the others."""
-    arriving = [("in", transition) for transition in transitions if transition[2] == state]
-    return arriving + [
-        ("out", transition) for transition in reversed(transitions) if transition[0] == state
-    ]
+    arriving = [("in", edge) for edge in transitions if edge[2] == state]
+    return arriving + [("out", edge) for edge in reversed(transitions) if edge[0] == state]
 
 
 def _stack(
@@ -101,15 +99,8 @@ def _route(
     lanes: list[list[Sequence[float]]] = [[] for _ in transitions]
     for transition in transitions:
         leaves, arrives = rows["out", transition], rows["in", transition]
-        lane = _claim(lanes, *sorted((leaves, arrives)))
-        yield Arrow(
-            transition,
-            transition in taken,
-            side,
-            leaves,
-            side * (first_lane + lane * _LANE),
-            arrives,
-        )
+        lane = first_lane + _claim(lanes, *sorted((leaves, arrives))) * _LANE
+        yield Arrow(transition, transition in taken, side, leaves, side * lane, arrives)
 
 
 def _claim(lanes: list[list[Sequence[float]]], top: float, bottom: float) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.report.blocks import Cell, Table, Tone
@@ -14,10 +13,7 @@ from cdv_bench.report.wording import quantity, share, some
 from cdv_bench.store.header import differences
 from cdv_bench.store.store import Store
 
-
-class Change(NamedTuple):
-    subject: str
-    items: list[str]
+Changes = dict[str, list[str]]  # by subject, such as a requirement, its tests or its bins
 
 
 class Comparison:
@@ -59,7 +55,7 @@ class Comparison:
 
     def tables(self) -> Iterator[Table]:
         yield Table("Totals", ["Of", "Before", "After"], list(self._totals()), ["Before", "After"])
-        changes: list[tuple[str, Tone, list[Change]]] = [
+        changes: list[tuple[str, Tone, Changes]] = [
             ("No longer fails", "good", self.fixed),
             ("Coverage gained", "good", self.gained),
             ("Newly fails", "bad", self.new_failures),
@@ -67,7 +63,8 @@ class Comparison:
         ]
         for title, tone, listed in (change for change in changes if change[2]):
             rows: list[list[str | Cell]] = [
-                [Cell(name, tone), str(len(items)), some(items, 8)] for name, items in listed
+                [Cell(name, tone), str(len(items)), some(items, 8)]
+                for name, items in listed.items()
             ]
             yield Table(title, ["What", "Count", "Which"], rows, ["Count"])
 
@@ -83,7 +80,7 @@ def compare(before: Path, after: Path) -> Comparison:
         return Comparison(Summary(old), Summary(new))
 
 
-def _given(summary: Summary) -> dict[str, Any]:
+def _given(summary: Summary) -> dict[str, object]:
     """Commands differ in their options. An empty list or a flag that is off was not given."""
     options = summary.header.identity().items()
     return {name: value for name, value in options if value is not False and value != []}
@@ -98,11 +95,11 @@ def _figures(summary: Summary) -> dict[str, str]:
     }
 
 
-def _changes(found: Iterator[tuple[str, str]]) -> list[Change]:
-    grouped: dict[str, list[str]] = {}
+def _changes(found: Iterator[tuple[str, str]]) -> Changes:
+    grouped: Changes = {}
     for subject, item in found:
         grouped.setdefault(subject, []).append(item)
-    return [Change(*group) for group in grouped.items()]
+    return grouped
 
 
 def _failures(summary: Summary) -> dict[tuple[str, str], None]:

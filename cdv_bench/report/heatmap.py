@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cdv_bench.report.tally import PointTally
 from cdv_bench.report.wording import counted
 
-_MOST_COLUMNS = 16
+_MOST_COLUMNS = 16  # as many as fit across a page
 
 
 class Square(NamedTuple):

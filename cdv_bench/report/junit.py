@@ -48,9 +48,8 @@ def _requirement_cases(summary: Summary, requirement: RequirementTally) -> Itera
     elif not requirement.exercised:
         what = requirement.unexercised if requirement.decided_properties else "it"
         waiver = f"; waived: {info.waived}" if info.waived else ""
-        yield JunitCase(
-            "(exercised)", "skipped", f"no test passed or failed {what}{waiver}", info.text
-        )
+        why = f"no test passed or failed {what}{waiver}"
+        yield JunitCase("(exercised)", "skipped", why, info.text)
 
 
 def _campaign_cases(summary: Summary) -> Iterator[JunitCase]:
@@ -61,9 +60,8 @@ def _campaign_cases(summary: Summary) -> Iterator[JunitCase]:
             yield JunitCase(row.name, "error", f"{row.error.kind}: {row.error.message}", detail)
         for name in (name for name in row.failures if name not in summary.tally.requirements):
             yield _failed(summary, row, name, f"{row.name} {name}", "")
-    yield from (
-        JunitCase(f"({gate})", "failure", why) for gate, why in summary.gates.failures.items()
-    )
+    for gate, why in summary.gates.failures.items():
+        yield JunitCase(f"({gate})", "failure", why)
     yield from (JunitCase(f"({gate})", "error", why) for gate, why in summary.gates.gaps.items())
     if summary.interruption:
         yield JunitCase("(finished)", "error", summary.interruption)

@@ -91,9 +91,7 @@ def _related(summary: Summary, requirement: RequirementInfo) -> list[tuple[str, 
     related = []
     for name in requirement.bins:
         for place, (label, point) in enumerate(summary.tally.points.items()):
-            if bins := [
-                bin_name for bin_name in point.info.bins if name in (label, f"{label}/{bin_name}")
-            ]:
+            if bins := [key for key in point.info.bins if name in (label, f"{label}/{key}")]:
                 related.append((name, place, len(point.closed_at.keys() & bins), len(bins)))
     return related
 

@@ -40,9 +40,8 @@ class Society:
         lab.clock.spawn(self._run, "agents")
 
     def _act(self, agent: Agent, action: Struct) -> object:
-        return getattr(self.members[agent.name].actions, action.functor)(
-            *map(to_value, action.args)
-        )
+        perform = getattr(self.members[agent.name].actions, action.functor)
+        return perform(*map(to_value, action.args))
 
     def _print(self, name: str, text: str) -> None:
         self.members[name].logs.append(text)

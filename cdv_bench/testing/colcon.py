@@ -32,13 +32,11 @@ def campaign_tests(
     name = str(folder / bench) if ".py" in str(bench) else str(bench)
     values = {key: str(value) for key, value in settings.items()}
     try:
-        ids = [
-            requirement.id
-            for requirement in load_bench(Setup(bench=name, settings=values)).requirements
-        ]
+        loaded = load_bench(Setup(bench=name, settings=values))
     except CdvError as error:
         raise pytest.Collector.CollectError(str(error)) from None
     arguments = [name, *map(str, options), *(f"--set={k}={v}" for k, v in values.items())]
+    ids = [requirement.id for requirement in loaded.requirements]
     runs: list[_Run] = []
 
     @pytest.mark.parametrize("requirement", [*ids, WHOLE])

@@ -16,7 +16,7 @@ from cdv_bench.testing.subject import Subject
 if TYPE_CHECKING:
     from cdv_bench.ros.peer import Peer
     from cdv_bench.testing.agent import AgentUnderTest, Society
-    from cdv_bench.testing.machine import MachineUnderTest
+    from cdv_bench.testing.machine import MachineUnderTest, Target
     from cdv_bench.testing.node import Network, NodeUnderTest
 
 S = TypeVar("S", bound=Subject)
@@ -56,7 +56,7 @@ class Lab(Sandbox):
         return self._add(NodeUnderTest(self.network, target, parameters, remap, isolated))
 
     def machine(
-        self, target: object, channels: Sequence[Channel] = (), *, isolated: bool = False
+        self, target: "Target", channels: Sequence[Channel] = (), *, isolated: bool = False
     ) -> "MachineUnderTest":
         """Start a smach machine, or a function that makes one from a port with these channels."""
         from cdv_bench.testing.machine import MachineUnderTest

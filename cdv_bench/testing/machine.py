@@ -17,6 +17,8 @@ from cdv_bench.ros.lockstep.process import Host, Process
 from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
 
+Target = smach.State | Callable[[BusPort], smach.State]
+
 
 class MachineUnderTest(Subject):
     """Its behaviours are its states, by label; `Outer/Inner` names one in a nested machine.
@@ -28,7 +30,7 @@ class MachineUnderTest(Subject):
     def __init__(
         self,
         lab: Sandbox,
-        target: smach.State | Callable[[BusPort], smach.State],
+        target: Target,
         channels: Sequence[Channel],
         isolated: bool,
     ) -> None:
@@ -112,20 +114,14 @@ class MachineUnderTest(Subject):
 
     def describe(self) -> Description:
         channels = [line.channel for line in self._bus.lines.values()]
+        outputs = [channel for channel in channels if channel.direction == "output"]
+        inputs = [channel for channel in channels if channel.name in self._port.listened]
+        edges = self.inner.get_internal_edges()
         return Description(
             running=self.outcome is None,
             behaviours=list(self.inner.get_children()),
             initial=self.inner.get_initial_states()[0],
-            transitions=[
-                (state, outcome, to or outcome)
-                for outcome, state, to in self.inner.get_internal_edges()
-            ],
-            publishes={
-                channel.name: channel.type for channel in channels if channel.direction == "output"
-            },
-            subscribes={
-                channel.name: channel.type
-                for channel in channels
-                if channel.name in self._port.listened
-            },
+            transitions=[(state, outcome, to or outcome) for outcome, state, to in edges],
+            publishes={channel.name: channel.type for channel in outputs},
+            subscribes={channel.name: channel.type for channel in inputs},
         )

@@ -42,9 +42,8 @@ class Network:
             def receive(message: object) -> None:
                 self.lab.record(sender, None, topic, to_plain(message), type_name(type))
 
-            tap = Endpoint(
-                "subscription", topic, type, endpoint.qos, None, receive, peers=[endpoint]
-            )
+            tap = Endpoint("subscription", topic, type, endpoint.qos, None, receive)
+            tap.peers.append(endpoint)
             endpoint.peers += [tap] * (sender != _OWN_NODE)
         return endpoint
 
@@ -109,10 +108,8 @@ class NodeUnderTest(Subject):
         node = self.inner
         subscriptions = [entity for entity in node.subscriptions if _is_own(entity.msg_type)]
         services = [entity for entity in node.services if _is_own(entity.srv_type)]
-        return [
-            (_name_of(entity.callback), entity)
-            for entity in (*node.timers, *subscriptions, *services)
-        ]
+        entities = *node.timers, *subscriptions, *services
+        return [(_name_of(entity.callback), entity) for entity in entities]
 
     def _named(self, behaviour: str) -> list[Any]:
         found = [

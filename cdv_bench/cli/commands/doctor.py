@@ -14,10 +14,8 @@ def doctor() -> None:
     print(f"Python {sys.version.split()[0]} at {sys.executable}")
     usable = True
     for need, works, detail in examine():
-        print(
-            f"{'ok' if works else 'missing':8}{need.name} {detail * works}".rstrip(),
-            f"(for {need.purpose})",
-        )
+        name = f"{need.name} {detail}".rstrip() if works else need.name
+        print(f"{'ok' if works else 'missing':8}{name} (for {need.purpose})")
         if not works:
             print(f"{'':8}Why: {detail}\n{'':8}Fix: {need.remedy}")
         usable &= works or not need.essential

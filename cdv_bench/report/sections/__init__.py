@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
 
 from cdv_bench.report.blocks import Section
 from cdv_bench.store.store import Store

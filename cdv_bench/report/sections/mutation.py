@@ -36,15 +36,10 @@ def _killed(tally: Tally) -> str:
 
 
 def _by_operator(score: Score) -> Table:
-    rows: list[list[str | Cell]] = [
-        [
-            name,
-            _killed(tally),
-            Cell(str(tally.survived), "warn" if tally.survived else ""),
-            str(tally.equivalent),
-        ]
-        for name, tally in score.by_operator.items()
-    ]
+    rows: list[list[str | Cell]] = []
+    for name, tally in score.by_operator.items():
+        survived = Cell(str(tally.survived), "warn" if tally.survived else "")
+        rows.append([name, _killed(tally), survived, str(tally.equivalent)])
     numbers = ["Killed", "Survived", "Equivalent"]
     return Table("Mutants by operator", ["Operator", *numbers], rows, numbers)
 
@@ -64,11 +59,8 @@ def _survivor(fate: Fate) -> Listing:
 
 
 def _equivalents(score: Score) -> list[Block]:
-    rows = [
-        [mutant.id, mutant.reason or ""]
-        for mutant in score.mutants
-        if mutant.status == "equivalent"
-    ]
+    marked = (mutant for mutant in score.mutants if mutant.status == "equivalent")
+    rows = [[mutant.id, mutant.reason or ""] for mutant in marked]
     return [Table("Marked as equivalent", ["Mutant", "Reason"], rows)] if rows else []
 
 
