@@ -17,32 +17,32 @@ def compared(tmp_path):
 
 def test_a_failure_that_was_there_before_is_not_new(compared):
     comparison = compared([result("a", "failed")], [result("a", "failed")])
-    assert (comparison.exit_code, comparison.new_failures) == (0, [])
+    assert (comparison.exit_code, comparison.new_failures) == (0, {})
 
 
 def test_a_new_failure_or_error_exits_1(compared):
     after = [result("a", "failed", "failed"), result("b"), broken("c")]
     comparison = compared([result("a", "failed"), result("b", "failed")], after)
-    assert dict(comparison.new_failures) == {"R2": ["a"], "Error": ["c"]}
-    assert dict(comparison.fixed) == {"R1": ["b"]}
+    assert comparison.new_failures == {"R2": ["a"], "Error": ["c"]}
+    assert comparison.fixed == {"R1": ["b"]}
     assert comparison.exit_code == 1
 
 
 def test_a_test_that_was_not_run_again_is_not_called_fixed(compared):
-    assert compared([result("a"), result("b", "failed")], [result("a")]).fixed == []
+    assert compared([result("a"), result("b", "failed")], [result("a")]).fixed == {}
 
 
 def test_each_kind_of_lost_coverage_is_named(compared):
     after = result("a", r2="not_checked", bins=["in/fast"], arcs=FAR, taken=[JAMS])
     comparison = compared([result("a")], [after])
-    assert dict(comparison.lost) == {
+    assert comparison.lost == {
         "Requirements exercised": ["R2"],
         "Bins of side_by_pace": ["in/slow"],
         "Transitions": ["Shut (open) → done"],
         "Statements": ["opener.py:3"],
         "Branches": ["opener.py:2 → 3"],
     }
-    assert dict(comparison.gained)["Statements"] == ["opener.py:4"]
+    assert comparison.gained["Statements"] == ["opener.py:4"]
     assert comparison.exit_code == 1
 
 
@@ -51,7 +51,7 @@ def test_lines_are_followed_through_an_edit(compared, arcs, lost):
     moved = [tuple(line + 1 if line > 0 else line - 1 for line in arc) for arc in arcs]
     edited = description(sources={FILE: f"# A new first line\n{SOURCE}"})
     comparison = compared([result("a")], [result("a", arcs=moved)], bench=edited)
-    assert dict(comparison.lost).get("Statements") == lost
+    assert comparison.lost.get("Statements") == lost
 
 
 def test_different_benches_are_not_compared(compared):
