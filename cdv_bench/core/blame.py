@@ -8,6 +8,7 @@ from traceback import TracebackException, extract_tb
 
 from cdv_bench.core.errors import CdvError, InputError, Where, is_framework
 
+_FRAME = re.compile(r'(  File "(.+)", line (\d+).*\n?(?:    .*\n?)*)')
 _INSTALLED = re.compile(r"/(?:site|dist)-packages/(\w+)")
 # What cdv_bench itself calls. Any other installed package may be the user's, as after colcon.
 _LIBRARIES = re.compile(
@@ -34,6 +35,11 @@ def blaming(otherwise: Where) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise blame(error, otherwise) from error
+
+
+def frames_in(traceback: str) -> list[tuple[Where, str]]:
+    """The place and the text of each frame of a printed traceback, outermost first."""
+    return [(Where(file, int(line)), text) for text, file, line in _FRAME.findall(traceback)]
 
 
 def users_line(stack: Iterable[Where]) -> Where | None:

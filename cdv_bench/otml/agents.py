@@ -176,7 +176,7 @@ class RosAgents:
         return [unwrapped(result or {})] if goal.status == "succeeded" else []
 
     def _read_parameter(self, goal: Struct) -> list[Term]:
-        value = self.peer.get_parameter(*map(text_of, goal.args[:2]))
+        value = self.peer.get_parameter(text_of(goal.args[0]), text_of(goal.args[1]))
         return [] if value is None else [Struct(goal.functor, (*goal.args[:2], to_term(value)))]
 
     def set_parameter(self, node: Term, name: Term, value: Term) -> bool:

@@ -188,6 +188,6 @@ def _loosened(term: Term, numbers: dict[Var, float]) -> Term:
     if type(term) is tuple:
         return tuple(_loosened(item, numbers) for item in term)
     if type(term) is Struct and term.args:
-        args = (Var(),) if term.functor in ("stamp", "header") else _loosened(term.args, numbers)
-        return Struct(term.functor, args)
+        args = (Var(),) if term.functor in ("stamp", "header") else term.args
+        return Struct(term.functor, tuple(_loosened(arg, numbers) for arg in args))
     return term

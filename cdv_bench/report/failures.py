@@ -1,11 +1,9 @@
 """Each kind of failure, told once: by its shrunk test if there is one, or else by its first."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cdv_bench.core.blame import package_of, users_line
-from cdv_bench.core.errors import Where
+from cdv_bench.core.blame import frames_in, package_of, users_line
 from cdv_bench.report.blocks import Listing
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import Row
@@ -15,7 +13,6 @@ from cdv_bench.store.sections.shrunk import SECTION, Shrunk
 
 # A failure should fit on a screen. The page and summary.json have the whole traceback.
 _MOST_LINES, _MOST_FRAMES = 12, 4
-_FRAME = re.compile(r'^  File "(?P<file>.+)", line (?P<line>\d+).*\n?(?:    .*\n?)*', re.M)
 
 
 class Kind(NamedTuple):
@@ -68,17 +65,13 @@ def _lines(kind: Kind, summary: Summary) -> Iterator[str]:
 
 def _crash(traceback: str) -> list[str]:
     """The user's own innermost frames, then the frame that raised, then the exception."""
-    frames = list(_FRAME.finditer(traceback))
-    places = [Where(frame["file"], int(frame["line"])) for frame in frames]
-    if not (innermost := users_line(places)):
+    frames = frames_in(traceback)
+    if not (innermost := users_line(place for place, _ in frames)):
         return traceback.splitlines()[-_MOST_LINES:]
-    own = [
-        frame
-        for frame, place in zip(frames, places, strict=True)
-        if users_line([place]) and package_of(place) == package_of(innermost)
-    ]
-    parts = ["In your code (most recent call last):", *(frame[0] for frame in own[-_MOST_FRAMES:])]
-    if frames[-1] is not own[-1]:
-        parts += ["Which led to:", frames[-1][0]]
-    ending = traceback[frames[-1].end() :].splitlines()[-_MOST_LINES:]
+    package, last = package_of(innermost), frames[-1][1]
+    own = [text for place, text in frames if users_line([place]) and package_of(place) == package]
+    parts = ["In your code (most recent call last):", *own[-_MOST_FRAMES:]]
+    if last != own[-1]:
+        parts += ["Which led to:", last]
+    ending = traceback.rpartition(last)[2].splitlines()[-_MOST_LINES:]
     return [line for part in parts for line in part.splitlines()] + ending

@@ -1,6 +1,5 @@
 """Finds a node's topics by running it for a moment, in lockstep, with nothing connected."""
 
-import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdv_bench.attach.controller import Controller
@@ -8,7 +7,7 @@ from cdv_bench.bench import Bench
 from cdv_bench.check.patterns import always
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.sources import now
-from cdv_bench.core.blame import users_line
+from cdv_bench.core.blame import frames_in, users_line
 from cdv_bench.core.errors import BenchError, InputError, Where, is_framework
 from cdv_bench.core.files import shipped
 from cdv_bench.generate.scenario import Scenario, Setup
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from cdv_bench.ros.lockstep.graph import Endpoint
     from cdv_bench.run.runner import Runner
 
-_FRAME = re.compile(r'File "(.+)", line (\d+)')
 _SECONDS, _PERIOD = 3.0, 0.01  # enough for a node that connects late, or only for a moment
 _ROS_OWN = ("/clock", "/rosout", "/parameter_events")
 _EVERY_NODES = ("rcl_interfaces/", "type_description_interfaces/", "lifecycle_msgs/")
@@ -76,8 +74,7 @@ def connections(runner: "Runner", _: None) -> list[Connection]:
         return list(surveyor.found.values())
     if run.error:
         cause = f"the node failed before it had any topic: {run.error.message}"
-        stack = (Where(file, int(line)) for file, line in _FRAME.findall(run.error.traceback))
-        raise InputError(cause, users_line(stack))
+        raise InputError(cause, users_line(place for place, _ in frames_in(run.error.traceback)))
     raise InputError(f"the node made no topic, service or client in its first {_SECONDS:g} s")
 
 

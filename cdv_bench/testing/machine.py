@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeAlias
 
 import smach
 
@@ -17,7 +18,7 @@ from cdv_bench.ros.lockstep.process import Host, Process
 from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
 
-Target = smach.State | Callable[[BusPort], smach.State]
+Target: TypeAlias = smach.State | Callable[[BusPort], smach.State]
 
 
 class MachineUnderTest(Subject):
