@@ -14,12 +14,13 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """`numbers` names the columns that are aligned to the right."""
+    """`numbers` names the columns aligned to the right, and `clipped` one kept to a line."""
 
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     numbers: Sequence[str] = ()
+    clipped: str | None = None
 
     @property
     def cells(self) -> list[list[Cell]]:

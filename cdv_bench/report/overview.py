@@ -14,10 +14,10 @@ _HEADINGS = ("Passed", "Failed", "Inconcl.", "Not checked")
 _TONES: dict[str, Tone] = {"failed": "bad", "inconclusive": "warn"}
 
 
-def overview(summary: Summary) -> Iterator[Block]:
+def overview(summary: Summary, brief: bool = False) -> Iterator[Block]:
+    """`brief` has one line for each requirement, in place of the tables by generator."""
     if summary.tally.rows:
-        yield _requirements(summary)
-        yield from _small_points(summary)
+        yield from [_verdicts(summary)] if brief else [_requirements(summary), *_bins(summary)]
         yield _coverage(summary)
     yield from (told(kind, summary) for kind in kinds(summary)[:_MOST_CAUSES])
     if (more := len(summary.tally.causes) - _MOST_CAUSES) > 0:
@@ -25,6 +25,27 @@ def overview(summary: Summary) -> Iterator[Block]:
     for section in summary.sections:
         yield Listing(f"{section.title}: {section.headline}", [])
         yield from section.blocks
+
+
+def _verdicts(summary: Summary) -> Table:
+    tallies = summary.tally.requirements.values()
+    has_doubts = any(tally.counts["inconclusive"] for tally in tallies)
+    shown = VERDICTS[: 3 if has_doubts else 2]
+    rows: list[list[str | Cell]] = [
+        [
+            Cell(tally.info.id, tally.tone),
+            *(_counts(verdict, [tally.counts[verdict]]) for verdict in shown),
+            quantity(tally.worst_margin, tally.info.unit),
+            " ".join(tally.info.text.split()),
+        ]
+        for tally in tallies
+    ]
+    numbers = [*_HEADINGS[: len(shown)], "Worst margin"]
+    return Table("Requirements", ["Req.", *numbers, "Text"], rows, numbers, clipped="Text")
+
+
+def _counts(verdict: str, numbers: list[int]) -> Cell:
+    return Cell("\n".join(map(str, numbers)), _TONES.get(verdict, "") if any(numbers) else "")
 
 
 def _origins(summary: Summary) -> list[str]:
@@ -36,14 +57,14 @@ def _origins(summary: Summary) -> list[str]:
 def _requirements(summary: Summary) -> Table:
     origins = _origins(summary)
     columns = ["Req.", "Text", *(["Tests"] if origins else []), *_HEADINGS, "Worst margin"]
-    rows = [_requirement(each, origins) for each in summary.tally.requirements.values()]
+    rows = [_requirement(tally, origins) for tally in summary.tally.requirements.values()]
     return Table("Requirements", columns, rows, columns[-5:])
 
 
 def _requirement(tally: RequirementTally, origins: list[str]) -> list[str | Cell]:
     def count(verdict: str) -> Cell:
-        numbers = [tally.by_origin[each, verdict] for each in origins] or [tally.counts[verdict]]
-        return Cell("\n".join(map(str, numbers)), _TONES.get(verdict, "") if any(numbers) else "")
+        numbers = [tally.by_origin[origin, verdict] for origin in origins]
+        return _counts(verdict, numbers or [tally.counts[verdict]])
 
     return [
         Cell(tally.info.id, tally.tone),
@@ -54,7 +75,7 @@ def _requirement(tally: RequirementTally, origins: list[str]) -> list[str | Cell
     ]
 
 
-def _small_points(summary: Summary) -> Iterator[Table]:
+def _bins(summary: Summary) -> Iterator[Table]:
     """Bin by bin, in the bench's order, as many points as fit on a screen."""
     room, origins, tests = _MOST_BINS, _origins(summary), summary.tally.origins
     for point in summary.tally.points.values():
@@ -63,7 +84,7 @@ def _small_points(summary: Summary) -> Iterator[Table]:
             rows: list[list[str | Cell]] = [
                 [
                     Cell(name, "" if name in point.closed_at else "warn"),
-                    *(f"{point.by_origin[each, name]}/{tests[each]}" for each in origins),
+                    *(f"{point.by_origin[origin, name]}/{tests[origin]}" for origin in origins),
                     f"{point.hits[name]}/{tests.total()}",
                 ]
                 for name in point.info.bins

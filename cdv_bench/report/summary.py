@@ -149,12 +149,12 @@ class Summary:
             yield "The controller ran in its own process, so a replay may differ."
 
     def _doubts(self) -> Iterator[str]:
-        for name, each in self.tally.requirements.items():
-            if doubted := each.counts["inconclusive"]:
+        for name, tally in self.tally.requirements.items():
+            if doubted := tally.counts["inconclusive"]:
                 yield f"{name} was inconclusive in {counted(doubted, 'test')}."
-            elif each.warnings:
-                test, text = next(iter(each.warnings.items()))
-                tests = counted(len(each.warnings), "test")
+            elif tally.warnings:
+                test, text = next(iter(tally.warnings.items()))
+                tests = counted(len(tally.warnings), "test")
                 yield f"{name} had warnings in {tests}; in {test}: {text.rstrip('.')}."
 
     @property
@@ -182,8 +182,9 @@ class Summary:
     def coverage(self) -> dict[str, tuple[int, int]]:
         """For each kind that was measured, how much is covered and how much there is."""
         requirements = self.tally.requirements.values()
+        exercised = sum(tally.exercised for tally in requirements)
         kinds = {
-            "Requirements exercised": (sum(e.exercised for e in requirements), len(requirements)),
+            "Requirements exercised": (exercised, len(requirements)),
             "Bins": self.tally.bins,
             "Protocol branches": self.tally.branches,
             "Statements": self.code.statements,

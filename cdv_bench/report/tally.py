@@ -131,8 +131,8 @@ class PointTally:
 
 class Tally:
     def __init__(self, description: Description) -> None:
-        self.requirements = {each.id: RequirementTally(each) for each in description.requirements}
-        self.points = {each.name: PointTally(each) for each in description.points}
+        self.requirements = {info.id: RequirementTally(info) for info in description.requirements}
+        self.points = {info.name: PointTally(info) for info in description.points}
         self.rows: list[Row] = []
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
@@ -176,19 +176,20 @@ class Tally:
 
     @property
     def untaken(self) -> list[str]:
-        return [f"{name} {b}" for name, each in self.requirements.items() for b in each.untaken]
+        return [f"{name} {b}" for name, tally in self.requirements.items() for b in tally.untaken]
 
     @property
     def branches(self) -> tuple[int, int]:
         """How many of the protocols' branches were entered, and how many there are."""
-        total = sum(len(each.info.branches) for each in self.requirements.values())
+        total = sum(len(tally.info.branches) for tally in self.requirements.values())
         return total - len(self.untaken), total
 
     @property
     def bins(self) -> tuple[int, int]:
         """How many are covered, and how many there are."""
         points = self.points.values()
-        return sum(len(each.closed_at) for each in points), sum(len(e.info.bins) for e in points)
+        covered = sum(len(point.closed_at) for point in points)
+        return covered, sum(len(point.info.bins) for point in points)
 
 
 _UNJUDGED = Judgement(verdict="not_checked")
@@ -201,10 +202,10 @@ def _row(result: TestResult, replayable: bool) -> Row:
         result.status,
         result.digest,
         result.simulated_s,
-        {name: each.verdict for name, each in judged},
+        {name: judgement.verdict for name, judgement in judged},
         result.bins,
-        {name: each.failure for name, each in judged if each.failure},
-        {name: "; ".join(each.warnings) for name, each in judged if each.warnings},
+        {name: judgement.failure for name, judgement in judged if judgement.failure},
+        {name: "; ".join(judgement.warnings) for name, judgement in judged if judgement.warnings},
         result.error,
         replayable,
     )

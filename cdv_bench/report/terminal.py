@@ -25,9 +25,9 @@ class _Console(Console):
         self.quiet = True
 
 
-def show(summary: Summary) -> None:
+def show(summary: Summary, verbose: bool = False) -> None:
     """The verdict comes last, where the eye is when a command ends."""
-    show_blocks(overview(summary))
+    show_blocks(overview(summary, brief=not verbose))
     say(in_a_line(summary.facts))
     for problem in summary.problems:
         say(problem, "bad")
@@ -70,11 +70,16 @@ def _listing(listing: Listing) -> Text:
 
 def _table(table: Table) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True, header_style="")
+    drawn.expand = table.clipped is not None  # or Rich ignores the clipped column's ratio
     cells = table.cells
     for index, name in enumerate(table.columns):
+        if name == table.clipped:
+            drawn.add_column(_text(name), no_wrap=True, overflow="ellipsis", ratio=1)
+            continue
         lines = [line for row in cells for line in row[index].text.split("\n")]
         number = name in table.numbers
-        narrowest = max(map(len, [*name.split(), *lines, ""])) if number else None
+        heading = [name] if table.clipped else name.split()
+        narrowest = max(map(len, [*heading, *lines, ""])) if number else None
         justify: JustifyMethod = "right" if number else "left"
         drawn.add_column(_text(name), justify=justify, overflow="fold", width=narrowest)
     for row in cells:

@@ -155,11 +155,11 @@ def test_diff_counts_a_pass_that_became_inconclusive_as_a_loss(tmp_path):
     before = reported(tmp_path / "old", [result("a"), result("b"), result("c", "failed")])
     after = reported(tmp_path / "new", [DOUBT, result("b"), result("c", "inconclusive")])
     comparison = Comparison(before, after)
-    assert dict(comparison.lost) == {"R2 passed, and is now inconclusive": ["a"]}
-    assert (comparison.exit_code, comparison.fixed) == (1, [])
+    assert comparison.lost == {"R2 passed, and is now inconclusive": ["a"]}
+    assert (comparison.exit_code, comparison.fixed) == (1, {})
 
 
 def test_diff_counts_a_property_that_is_no_longer_exercised_as_a_loss(tmp_path):
     before = reported(tmp_path / "old", [paired("a", "passed", "passed")], bench=PAIR)
     comparison = Comparison(before, reported(tmp_path / "new", [DEAD], bench=PAIR))
-    assert dict(comparison.lost) == {"Properties of R1": ["still"]}
+    assert comparison.lost == {"Properties of R1": ["still"]}

@@ -9,7 +9,9 @@ from cdv_bench.generate.streams import scenarios
 from cdv_bench.run.runner import Runner
 
 
-def test_the_suite_passes_triggers_every_requirement_and_hits_every_tuple(cli, tmp_path, monkeypatch):
+def test_the_suite_passes_triggers_every_requirement_and_hits_every_tuple(
+    cli, tmp_path, monkeypatch
+):
     monkeypatch.setenv("COLUMNS", "80")
     done = cli("run", "table", "--out", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
