@@ -139,7 +139,7 @@ def check_bag(bench: Bench, terms: Terms, source: Path | BagFiles, name: str) ->
     audit = Audit(bench, terms)
     with Bag(source) as bag:
         audit.listener.play(bag)
-    return audit.result(name).model_copy(update={"notes": bag.notes})
+    return audit.result(name).model_copy(update={"notes": bag.notes, "partly_read": bag.is_cut})
 
 
 def check_bags(campaign: Campaign, terms: Terms, bags: Sequence[BagFiles]) -> None:

@@ -55,6 +55,7 @@ class TestResult(BaseModel):
     measures: dict[str, float] = {}
     unheard: dict[str, str] = {}
     notes: list[str] = []  # what a reader must know of a recording, such as that it was cut off
+    partly_read: bool = False  # a file of the recording was cut off
     probed: Probed | None = None
     error: Error | None = None
 

@@ -27,6 +27,7 @@ from cdv_bench.run import wiring
 from cdv_bench.run.loading import complete, controller_of, load_bench
 from cdv_bench.run.message_checks import MessageChecks, check_senders
 from cdv_bench.run.result import Error, TestResult
+from cdv_bench.run.sent_nans import SentNans, left_unknown
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.scene.scene import load_scene
 from cdv_bench.sim.part import Part
@@ -86,7 +87,7 @@ class Runner:
         with blaming(self.bench.where):
             findings = run.findings or self._judged(trace).finish()
             measures = {key: float(measure(trace)) for key, measure in self.bench.measures.items()}
-        return TestResult.of(
+        result = TestResult.of(
             name,
             findings,
             run.error,
@@ -99,6 +100,7 @@ class Runner:
             measures=measures,
             unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
         )
+        return SentNans(self.bench).feed(trace).blame(result) if left_unknown(result) else result
 
     def simulate(
         self, scenario: Scenario, observers: Sequence[Part[Any]] = (), *, measure_code: bool = True
