@@ -5,6 +5,7 @@ exception in a future that nobody may ever read. Either way a part of the contro
 robot that stands still meets most safety requirements.
 """
 
+import inspect
 import sys
 import traceback
 from collections import Counter
@@ -57,6 +58,7 @@ class Escapes:
         self._spinning: Counter[str] = Counter()
         self._last_spun: dict[str, float] = {}
         self._unread: dict[Future[object], BaseException] = {}
+        self.deadlock: Death | None = None
 
     def spin(
         self, spin_once: Callable[..., None], executor: Any, *args: object, **kwargs: object
@@ -91,6 +93,8 @@ class Escapes:
 
     def death(self, has_exited: bool) -> Death | None:
         """The error of the test, if the program or the test ends now."""
+        if self.deadlock:
+            return self.deadlock
         for name, error in self._escaped.copy().items():
             if has_exited or not self._is_alive(name):
                 return _reported(error, f"it escaped a callback and ended the node {name}")
@@ -116,6 +120,34 @@ def _reported(error: BaseException, consequence: str) -> Death:
     if isinstance(error, SystemExit):
         summary = f"SystemExit: the controller exited with code {error.code}"
     return Death(f"{summary} ({consequence})", "".join(traceback.format_exception(error)))
+
+
+def _is_in_own_callback(client: object) -> bool:
+    """Whether the caller holds up the only thread that could take this client's responses."""
+    from rclpy.executors import SingleThreadedExecutor
+
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_globals.get("__name__", "").startswith(("rclpy", "cdv_bench.ros")):
+            executor = frame.f_locals.get("executor", frame.f_locals.get("self"))
+            if isinstance(executor, SingleThreadedExecutor):
+                return any(client is own for node in executor.get_nodes() for own in node.clients)
+    return False
+
+
+def _deadlock_patch(current: Callable[[], Escapes | None]) -> Patch:
+    """A node that hangs in a callback raises nothing, so the call is noted as it begins."""
+    from rclpy.client import Client
+
+    call = Client.call
+
+    @wraps(call)
+    def call_and_note(client: Any, request: object, timeout_sec: float | None = None) -> object:
+        if timeout_sec is None and (escapes := current()) and _is_in_own_callback(client):
+            cause = f"a callback calls {client.srv_name} and waits, which deadlocks its executor"
+            escapes.deadlock = Death(f"{cause}; use call_async", "".join(traceback.format_stack()))
+        return call(client, request, timeout_sec)
+
+    return Client, "call", call_and_note
 
 
 def patches(current: Callable[[], Escapes | None]) -> list[Patch]:
@@ -158,6 +190,7 @@ def patches(current: Callable[[], Escapes | None]) -> list[Patch]:
     return [
         (Executor, "add_node", add_named_node),
         *((kind, "_spin_once_impl", watched(kind._spin_once_impl)) for kind in executors),
+        _deadlock_patch(current),
         (Future, "set_exception", fail),
         (Future, "result", noted(Future.result)),
         (Future, "exception", noted(Future.exception)),

@@ -4,17 +4,21 @@ They work when the controller is attached as `rclpy` or as `process`. Each takes
 function of the action's own `values` and `draws` that gives one.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from cdv_bench.core.channel import Plain
-from cdv_bench.core.errors import InputError, Where, caller
+from cdv_bench.core.errors import ControllerError, InputError, Where, caller
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.generate.actions import Action
 from cdv_bench.sim.stage import Stage
 
 if TYPE_CHECKING:  # a bench must load without ROS
     from cdv_bench.ros.peer import Peer, SentGoal
+
+# The reasons that rclpy and rclcpp give for a name that the node does not know.
+_UNDECLARED = re.compile("undeclared parameter|was not declared")
 
 
 def peer_of(stage: Stage, where: Where | None = None) -> "Peer":
@@ -108,7 +112,10 @@ class SendGoal(_PeerAction):
 
 
 class SetParameter(_PeerAction):
-    """Sets a parameter. Records `value` as `NODE.NAME`, or a refusal as `NODE.NAME.refused`."""
+    """Sets a parameter. Records `value` as `NODE.NAME`, or a refusal as `NODE.NAME.refused`.
+
+    A parameter that the node has not declared fails the test.
+    """
 
     def __init__(self, template: str, node: str, name: str, value: Plain, **options: Any) -> None:
         self.node, self.name = node, name
@@ -118,6 +125,8 @@ class SetParameter(_PeerAction):
         answer = peer.set_parameter(self.node, self.name, value)
         if answer["successful"]:
             stage.record(self.events[0], value)
+        elif _UNDECLARED.search(answer["reason"]):
+            raise ControllerError(f"{self.node} has no parameter {self.name!r}", self.where)
         else:
             stage.record(self.events[1], answer["reason"], CONTROLLER)
 

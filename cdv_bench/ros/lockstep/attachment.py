@@ -21,6 +21,7 @@ from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.interfaces import RosMessage, absolute, channel_type, type_name
 from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Graph, Role
 from cdv_bench.ros.lockstep.nodes import check_arguments
+from cdv_bench.ros.lockstep.parameters import GivenParameters
 from cdv_bench.ros.lockstep.process import current, running
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import channel_decoder, channel_encoder, encoder
@@ -113,6 +114,7 @@ class RclpyAttachment(Attachment):
         self._topics = [Topic(channel) for channel in channels]
         self._arguments = ros_arguments(controller)
         check_arguments([CONTROLLER, *self._arguments], controller.where)
+        self._parameters = GivenParameters(controller)
 
     @property
     def graph(self) -> Graph:
@@ -159,6 +161,7 @@ class RclpyAttachment(Attachment):
             if name not in self._attributes.seen and (nodes := self._simulation.nodes):
                 known = {name for node in nodes for name in vars(node) if not name.startswith("_")}
                 raise unknown("node attribute", name, known, self.controller.where)
+        self._parameters.check(self._simulation.nodes)
         return self._matched
 
     def published(self) -> Mapping[str, str]:
