@@ -104,6 +104,7 @@ class SetupOptions:
 
     def over(self, saved: "Setup") -> "Setup":
         """A saved setup, with whatever the options override."""
+        from cdv_bench.attach.kinds import attachment_kind
         from cdv_bench.run.loading import complete
 
         given = {
@@ -114,7 +115,7 @@ class SetupOptions:
             "speed": self.speed,
         }
         setup = complete(saved.model_copy(update={k: v for k, v in given.items() if v is not None}))
-        if self.speed and setup.attach != "process":
+        if self.speed and not attachment_kind(setup.attach).paced:
             raise InputError("--speed is for --attach process; lockstep runs as fast as it can")
         return setup
 

@@ -53,7 +53,7 @@ class Session(Part[None]):
     def __init__(self, runner: Runner, path: Path, plan: Plan, terminal: str | None) -> None:
         self.cases: list[ScriptRun] = []
         self._bench, self._path, self._plan, self._terminal = runner.bench, path, plan, terminal
-        self._in_process = runner.attachment.in_process
+        self._in_process = runner.kind.in_process
         self.scenario = _scenario(runner, path, plan.system)
 
     def start(self, stage: Stage) -> None:
