@@ -153,6 +153,7 @@ class Tally:
         self.statuses[result.status] += 1
         self.notes += [f"{result.name}: {note}." for note in result.notes]
         self.cut_off += result.cut_off
+        self.partly_read += result.partly_read
         if scenario and not result.error:
             begun = len(result.step_starts)
             ended = max(begun - 1, 0) if result.cut_off else begun

@@ -95,6 +95,7 @@ HELD_BACK = judged("passed").model_copy(update={"warnings": ["at 1 s, go was hel
         (result("b", judgements={"R2": HELD_BACK}), {}, "R2 with warnings in 1 test"),
         (result("b"), {"sections": {"unrepeated": ["b"]}}, "1 test differed on replay"),
         (result("b", cut_off=True), {}, "1 test cut short"),
+        (result("b", partly_read=True), {"bench": BAGS}, "1 recording cut off"),
     ],
 )
 def test_a_doubt_about_one_test_reaches_the_verdict(tmp_path, other, options, reservation):
