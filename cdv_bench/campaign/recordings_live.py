@@ -48,7 +48,9 @@ class LiveAudit:
         while (now := time.monotonic() - began) < duration and not stops:
             if now >= scanned + _SCAN_PERIOD:
                 scanned = now
-                self._scan(graph, now)
+                graph.scan()
+                if now > _DISCOVERY:
+                    graph.anticipate()
             graph.listen()
             if now >= reported + _REPORT_PERIOD:
                 reported = now
@@ -57,11 +59,6 @@ class LiveAudit:
         graph.listen()
         self._audit.listener.timeline.finish(self._audit.listener.now)
         self._report(graph)
-
-    def _scan(self, graph: LiveGraph, now: float) -> None:
-        graph.scan()
-        if now > _DISCOVERY:
-            graph.anticipate()
 
     def _report(self, graph: LiveGraph) -> None:
         listener = self._audit.listener
@@ -75,11 +72,9 @@ class LiveAudit:
         ]
         graph.report(self._bench.name, statuses)
         for name, judgement in judgements.items():
-            if judgement.failure and name not in self._told:
+            if (failure := judgement.failure) and name not in self._told:
                 self._told.add(name)
-                self._tell(
-                    f"{name} failed at {judgement.failure.time:.2f} s: {judgement.failure.cause}"
-                )
+                self._tell(f"{name} failed at {failure.time:.2f} s: {failure.cause}")
 
 
 def _status(name: str, text: str, judgement: Judgement, is_absent: bool) -> Status:

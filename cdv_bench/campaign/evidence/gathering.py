@@ -11,13 +11,7 @@ from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.campaign.repeats import compare, spot_check
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.store.causes import causes
-from cdv_bench.store.sections.evidence import (
-    MOST_BYTES,
-    MOST_PACED_REPLAYS,
-    MOST_REPLAYS,
-    SECTION,
-    in_turn,
-)
+from cdv_bench.store.sections import evidence
 from cdv_bench.store.sections.shrunk import shrunk_in
 from cdv_bench.store.store import Store
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
@@ -41,14 +35,14 @@ def gather(campaign: Campaign) -> None:
     """Add the section `evidence`. Call it last, since it makes workers rebuild their world."""
     store = campaign.store
     spot_check(campaign)
-    most = MOST_REPLAYS if store.description.repeatable else MOST_PACED_REPLAYS
+    most = evidence.MOST_REPLAYS if store.description.repeatable else evidence.MOST_PACED_REPLAYS
     if not (suspects := list(islice(_suspects(store), most))):
         return
     columns = campaign.pool.call(_columns)
     answers = campaign.compute(
         partial(replayed, columns=columns), suspects, "failure plots", keep=False
     )
-    kept, room = {}, MOST_BYTES
+    kept, room = {}, evidence.MOST_BYTES
     for suspect, answer in zip(suspects, answers, strict=True):
         if isinstance(answer, Lost):
             if answer.kind not in NOT_THE_CONTROLLERS:
@@ -57,7 +51,7 @@ def gather(campaign: Campaign) -> None:
         compare(store, suspect.key, suspect.digest, answer.pop("digest"))
         if (size := len(json.dumps(answer, separators=(",", ":")))) <= room:
             kept[suspect.key], room = answer, room - size
-    store.put_section(SECTION, kept)
+    store.put_section(evidence.SECTION, kept)
 
 
 def _suspects(store: Store) -> Iterator[Suspect]:
@@ -70,7 +64,7 @@ def _suspects(store: Store) -> Iterator[Suspect]:
     for result in store.results(only_failing=True):
         for cause in causes(result) if result.status == "failed" else ():
             names[cause].append(result.name)
-    for _, _, saved, result in map(store.test, dict.fromkeys(in_turn(names.values()))):
+    for _, _, saved, result in map(store.test, dict.fromkeys(evidence.in_turn(names.values()))):
         if saved:
             failed = [cause.subject for cause in causes(result)]
             yield Suspect(result.name, saved, failed, result.digest)

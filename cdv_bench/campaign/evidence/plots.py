@@ -1,6 +1,7 @@
 """A trace's signals and events, thinned to what a page can hold."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, pairwise
 
@@ -66,12 +67,10 @@ def thinned(times: Floats, values: Floats, window: Window) -> Rows:
 
 def events(trace: Trace, focus: float) -> list[dict[str, object]]:
     """Those nearest the failure, with an equal share for each name so that none drowns the rest."""
-    ranks: dict[str, int] = {}
-    ranked = []
-    for index, event in sorted(
-        enumerate(trace.events), key=lambda e: abs(e[1].time / SECOND - focus)
-    ):
-        ranks[event.name] = ranks.get(event.name, 0) + 1
+    ranks, ranked = Counter[str](), []
+    nearest = sorted(enumerate(trace.events), key=lambda pair: abs(pair[1].time / SECOND - focus))
+    for index, event in nearest:
+        ranks[event.name] += 1
         ranked.append((ranks[event.name], index))
     return [_event(trace.events[i]) for i in sorted(i for _, i in sorted(ranked)[:_MOST_EVENTS])]
 

@@ -1,7 +1,7 @@
 """Everything that a campaign can cover, how often it has, and the nearest miss for the rest."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cdv_bench.cover.source import ParsedSource
@@ -51,11 +51,8 @@ class Goals:
 
     def add(self, scenario: Scenario, result: TestResult) -> list[Goal]:
         """Count a test, and give the goals that it brought closer."""
-        for name, machine in (result.states or {}).items():
-            self._wanted |= {Goal("state", name, (state,)): 1 for state in machine.states}
-            self._wanted |= {
-                Goal("transition", name, tuple(edge)): 1 for edge in machine.transitions
-            }
+        for name, machine in result.states.items():
+            self._wanted |= dict.fromkeys(_in_machine(name, machine.states, machine.transitions), 1)
         reached = self.reached(result)
         self.hits.update(reached)
         self.witness.update(dict.fromkeys(reached, scenario))
@@ -70,15 +67,13 @@ class Goals:
         for id, judgement in result.judgements.items():
             if judgement.verdict in ("passed", "failed"):
                 yield Goal("requirement", "", (id,))
-        for name, machine in (result.states or {}).items():
-            yield from (Goal("state", name, (state,)) for state in machine.entered)
-            yield from (Goal("transition", name, tuple(edge)) for edge in machine.taken)
+        for name, machine in result.states.items():
+            yield from _in_machine(name, machine.entered, machine.taken)
         for file, arcs in (result.code or {}).items():
             if source := self._sources.get(file):
                 missing = set(_branches(file, source.coverage(arcs).missing_branches))
-                yield from (
-                    branch for branch in _branches(file, source.branches) if branch not in missing
-                )
+                every = _branches(file, source.branches)
+                yield from (branch for branch in every if branch not in missing)
 
     def nearest(self, hole: Goal) -> Goal | None:
         """The goal that was reached and is most like one that was not."""
@@ -87,10 +82,9 @@ class Goals:
 
     def _gap(self, hole: Goal, goal: Goal) -> float | None:
         if hole.kind == "requirement":
-            related = {goal.group, f"{goal.group}/{goal.name}"}.intersection(
-                self._related[hole.name]
-            )
-            return self.hits[goal] if goal.kind == "bin" and related else None
+            names = {goal.group, f"{goal.group}/{goal.name}"}
+            related = goal.kind == "bin" and names.intersection(self._related[hole.name])
+            return self.hits[goal] if related else None
         if goal.group != hole.group:
             return None
         if hole.kind == goal.kind == "bin":
@@ -135,8 +129,12 @@ class Goals:
         return f"took the branch {near.name}" if hole.kind == "branch" else f"entered {near.name}"
 
 
+def _in_machine(name: str, states: Iterable[str], edges: Iterable[Iterable[str]]) -> Iterator[Goal]:
+    yield from (Goal("state", name, (state,)) for state in states)
+    yield from (Goal("transition", name, tuple(edge)) for edge in edges)
+
+
 def _branches(file: str, ends_by_line: dict[int, list[int]]) -> Iterator[Goal]:
     for line, ends in ends_by_line.items():
-        yield from (
-            Goal("branch", file, (str(line), str(end) if end > 0 else "exit")) for end in ends
-        )
+        for end in ends:
+            yield Goal("branch", file, (str(line), str(end) if end > 0 else "exit"))

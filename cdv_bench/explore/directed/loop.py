@@ -89,9 +89,8 @@ class Director:
             scenario.but(name=f"directed_{number}", origin="directed")
             for number, (_, scenario) in enumerate(made, len(self.progress) + 1)
         ]
-        for move, (test, _), scenario, result in zip(
-            moves, made, scenarios, evaluate(scenarios), strict=True
-        ):
+        results = evaluate(scenarios)
+        for move, (test, _), scenario, result in zip(moves, made, scenarios, results, strict=True):
             self._learn(move, test, scenario, result)
 
     def closure(self) -> Closure:

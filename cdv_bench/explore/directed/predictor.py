@@ -146,9 +146,9 @@ class Predictor:
     def sites(self, layout: Layout) -> tuple[Levels, Floats]:
         """The rows of a test at which a sample is likely, and how likely."""
         actions = layout.test.actions
-        return (
-            self._sites.likely(actions) if self._sites else (np.array([len(actions)]), np.ones(1))
-        )
+        if self._sites:
+            return self._sites.likely(actions)
+        return np.array([len(actions)]), np.ones(1)
 
     def chances(self, features: Levels, holes: Levels) -> Floats:
         """[rows, holes]: that a sample with these features falls in the hole with those labels."""

@@ -40,7 +40,8 @@ class Mutant:
     @property
     def text(self) -> str:
         """The whole mutated file."""
-        return _edited(self.original, *self.edit)
+        start, end, text = self.edit
+        return self.original[:start].decode() + text + self.original[end:].decode()
 
     @property
     def diff(self) -> list[str]:
@@ -83,11 +84,8 @@ def choose(
 
 
 def _named(name: str, sources: Mapping[str, str]) -> list[str]:
-    paths = [
-        path
-        for path in sources
-        if Path(path) == Path(name).resolve() or Path(path).match(name or "/")
-    ]
+    file = Path(name).resolve()
+    paths = [path for path in sources if Path(path) == file or Path(path).match(name or "/")]
     if not paths:
         raise unknown("file of the controller", name, {Path(path).name for path in sources})
     return paths
@@ -142,7 +140,3 @@ def _needs_brackets(site: Site, replacement: ast.AST) -> bool:
     same_kind = type(replacement) is type(site.node) is ast.Compare
     operand = site.field in _OPERAND_FIELDS or isinstance(site.above, ast.Starred | ast.Await)
     return accessed or (operand and isinstance(replacement, _COMPOUND) and not same_kind)
-
-
-def _edited(source: bytes, start: int, end: int, text: str) -> str:
-    return source[:start].decode() + text + source[end:].decode()

@@ -35,9 +35,8 @@ def score_campaign(
     kills = hunt.kill(tried)
     reach = {mutant: len(tests) for mutant, tests in hunt.reach.items()}
     requirements = (requirement.id for requirement in campaign.bench.requirements)
-    store.put_section(
-        SECTION, score(reach, kills, equivalents, requirements, how.minimum).model_dump()
-    )
+    scored = score(reach, kills, equivalents, requirements, how.minimum)
+    store.put_section(SECTION, scored.model_dump())
     return True
 
 
@@ -107,9 +106,8 @@ class Hunt:
         answers, kills = self._campaign.compute(attempt, jobs, "mutants"), {}
         for (mutant, tests), answer in zip(batches.items(), answers, strict=True):
             if isinstance(answer, Lost):
-                kills[mutant] = Kill(
-                    " or ".join(self._names[test] for test in tests), [answer.kind]
-                )
+                suspects = " or ".join(self._names[test] for test in tests)
+                kills[mutant] = Kill(suspects, [answer.kind])
             elif answer:
                 kills[mutant] = Kill(*answer)
                 self._ranking.credit(mutant, self._names.index(kills[mutant].test))

@@ -35,11 +35,7 @@ _TIME_FACTOR, _TIME_ALLOWANCE_S = 10, 20
 _NOT_THE_PRODUCT = ("test", "tests", "build", "install", "site-packages")
 _MEMORY_BYTES = 4 * 2**30  # so that a mutant that fills memory ends before the machine does
 _OPTIONS = ("-x", "-q", "--assert=plain", "-p", "no:cacheprovider")
-_LIBRARIES = (
-    sysconfig.get_path("stdlib"),
-    sysconfig.get_path("purelib"),
-    str(Path(__file__).parents[2]),
-)
+_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib")), str(Path(__file__).parents[2]))
 
 
 class Request(NamedTuple):
@@ -71,9 +67,8 @@ def _run_suite(request: Request, reply: Connection) -> None:
     sys.path.insert(0, str(Path.cwd()))
     if request.seconds:
         signal.alarm(request.seconds)
-        resource.setrlimit(
-            resource.RLIMIT_DATA, (_MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_DATA)[1])
-        )
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, hard_limit))
     build = probed if request.turns is None else metered
     _substitute({file: build(file, text) for file, text in request.sources.items()})
     meter, output = Meter(request.turns), io.StringIO()

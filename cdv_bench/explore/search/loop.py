@@ -91,9 +91,8 @@ class Search:
 
     def _runs_of(self, scenario: Scenario, number: int, seed: int) -> list[Scenario]:
         variation, name = self._variation, f"search_{number}"
-        legal = variation.space.repair(
-            scenario.but(name=name, origin="search", setup=variation.setup)
-        )
+        named = scenario.but(name=name, origin="search", setup=variation.setup)
+        legal = variation.space.repair(named)
         return [legal] + [
             variation.reseed(legal, stream(seed, f"{name}/{run}")).but(name=f"{name}_{run}")
             for run in range(2, self._limits.runs + 1)
@@ -106,15 +105,12 @@ class Search:
                 for goal in outcome.missed:
                     self._first_missed.setdefault(goal, self._simulations)
             for target in case.scores:
-                self._worst[target] = _distinct(
-                    ranked([*self._worst.get(target, ()), case], target)
-                )
+                rivals = [*self._worst.get(target, ()), case]
+                self._worst[target] = _distinct(ranked(rivals, target))
         utilities = [case.utility for case in cases if isfinite(case.utility)]
         self._best = max([self._best, *utilities])
-        best, mean = (
-            self._best if isfinite(self._best) else None,
-            fmean(utilities) if utilities else None,
-        )
+        best = self._best if isfinite(self._best) else None
+        mean = fmean(utilities) if utilities else None
         self._generations.append(Generation(simulations=self._simulations, best=best, mean=mean))
 
     def _listed(self) -> list[tuple[str, Case]]:
@@ -124,9 +120,8 @@ class Search:
         return sorted(worst, key=lambda pair: pair[0] not in pair[1].missed)
 
     def _shown(self, target: str, case: Case) -> WorstCase:
-        run = max(
-            case.outcomes, key=lambda trial: self._objective.scores(trial.values).get(target, -inf)
-        )
+        scores = self._objective.scores
+        run = max(case.outcomes, key=lambda trial: scores(trial.values).get(target, -inf))
         return WorstCase(
             test=run.name,
             target=target or None,

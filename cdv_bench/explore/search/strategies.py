@@ -30,9 +30,9 @@ class Sampling:
     def __call__(
         self, variation: Variation, random: Random, start: Sequence[Scenario]
     ) -> Generations:
-        yield first_generation(variation, random, start, self.population)
         while True:
-            yield first_generation(variation, random, (), self.population)
+            yield first_generation(variation, random, start, self.population)
+            start = ()
 
 
 @dataclass(frozen=True)
