@@ -10,6 +10,10 @@ from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.motors import Motors
 from cdv_bench.engines.plant import Body
 
+# Euler's step feeds energy to a body that tumbles, by about (spin × step)² in each step. Up to this
+# turn in one step, in radians, that is too little to matter before the body lands.
+_TUMBLE = 0.1
+
 
 class MujocoEngine(Engine):
     """Between steps the data is halfway through one: positions, contacts and sensors are current
@@ -19,6 +23,8 @@ class MujocoEngine(Engine):
         super().__init__(geometry)
         self._masks = self.model.geom_contype.copy(), self.model.geom_conaffinity.copy()
         self._motors = Motors(self.model, self.data, self.plant)
+        self._tumbling = (_TUMBLE / self.plant.timestep) ** 2
+        self._velocities = self.data.qvel
 
     def _restart(self) -> None:
         self.model.geom_contype[:], self.model.geom_conaffinity[:] = self._masks
@@ -27,17 +33,26 @@ class MujocoEngine(Engine):
     def step(self, commands: Floats, readings: Floats) -> None:
         model, data, sensed, held = self.model, self.data, self._sensed, commands.ndim == 1
         brakes, jumps, drive = self._brakes, self._brakes.jumps(commands), self._motors.drive
+        velocities, tumbling = self._velocities, self._tumbling
         for index in range(len(readings)):
             if not (held and index) or brakes.engaged:
                 self.command(commands if held else commands[index])
             if index in jumps or brakes.engaged:
                 brakes.apply(jumps.get(index, []))
             drive()
-            mj_step2(model, data)
+            if velocities.dot(velocities) < tumbling:
+                mj_step2(model, data)
+            else:
+                self._finish_step_implicitly()
             if self.carried:
                 self.move_carried()
             mj_step1(model, data)
             readings[index] = sensed
+
+    def _finish_step_implicitly(self) -> None:
+        self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        mj_step2(self.model, self.data)
+        self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER
 
     def push(self, body: Body, force: Floats, torque: Floats, point: Floats) -> None:
         state = self.data.body(body.name)

@@ -6,7 +6,7 @@ from cdv_bench.benches.table import poses
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import shipped
 from cdv_bench.engines.drives import JointDrive, Puppet
-from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe
+from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe, VelocityProbe
 from cdv_bench.engines.world import World
 from cdv_bench.scene.scene import load_scene
 
@@ -203,3 +203,20 @@ def test_a_mistake_is_blamed_on_the_line_that_declared_it(scene, probe, drives, 
 def test_only_a_free_body_can_be_carried():
     with pytest.raises(InputError, match="unknown free body 'supply'"):
         table_world("mujoco").carry("supply", "left_hand")
+
+
+def test_a_thin_body_that_tumbles_gains_no_energy_on_mujoco(tmp_path):
+    (tmp_path / "space.sdf").write_text(
+        """<sdf version="1.9"><world name="space"><gravity>0 0 0</gravity>
+        <model name="rod"><link name="rod"><collision name="box">
+          <geometry><box><size>.02 .04 .4</size></box></geometry>
+        </collision></link></model></world></sdf>"""
+    )
+    world = World(load_scene(tmp_path / "space.sdf"), "mujoco", [VelocityProbe("rod")], [])
+    _, still = world.reset()
+    world.push("rod", (0, 0, 0), (10, 10, 0.2))
+    rows = np.empty((500, len(world.columns)))
+    world.step(still, rows)
+    spin = np.linalg.norm(rows[:, 3:], axis=1)
+    assert spin[0] > 50
+    assert spin.max() < 1.5 * spin[0]
