@@ -156,9 +156,9 @@ def _holds_only_python(place: str) -> bool:
 
 def _modules(packages: Iterable[str]) -> list[str]:
     prefixes = tuple(f"{package}." for package in packages)
-    return (
-        [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)] if prefixes else []
-    )
+    if not prefixes:
+        return []
+    return [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)]
 
 
 def _forget(packages: Iterable[str]) -> dict[str, ModuleType]:

@@ -7,7 +7,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
 
 from cdv_bench.core.channel import Qos
 from cdv_bench.ros.bags.definitions import Types
@@ -17,7 +16,7 @@ from cdv_bench.ros.bags.reader import Message
 from cdv_bench.ros.dds import Subscriber, close_node, drain, open_node, subscribe
 from cdv_bench.ros.interfaces import interface
 from cdv_bench.ros.messages import encoder
-from cdv_bench.ros.qos import profile
+from cdv_bench.ros.qos import as_offered, profile
 
 NODE = "cdv_monitor"
 DIAGNOSTICS = "/diagnostics"
@@ -76,7 +75,7 @@ class LiveGraph:
             for publisher in self._node.get_publishers_info_by_topic(topic):
                 if topic in self._listener.handlers or self._offer(topic, publisher.topic_type):
                     self._reader(topic, publisher.topic_type).subscribe(
-                        _as_offered(publisher.qos_profile)
+                        as_offered(publisher.qos_profile)
                     )
 
     def anticipate(self) -> None:
@@ -124,7 +123,3 @@ class LiveGraph:
         if topic not in self._readers:
             self._readers[topic] = TopicReader(self._node, topic, kind)
         return self._readers[topic]
-
-
-def _as_offered(offered: QoSProfile) -> Qos:
-    return Qos(offered.reliability.name == "RELIABLE", offered.durability.name == "TRANSIENT_LOCAL")

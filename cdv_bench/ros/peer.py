@@ -23,7 +23,7 @@ from cdv_bench.core.errors import ControllerError, caller, unknown
 from cdv_bench.core.trace import BENCH
 from cdv_bench.ros.interfaces import Kind, RosMessage, RosType, absolute, interface, is_built_in
 from cdv_bench.ros.messages import encoder, to_plain
-from cdv_bench.ros.qos import profile
+from cdv_bench.ros.qos import as_offered, profile
 
 TIMEOUT = 5.0
 _FOR_ANY_LISTENER = Qos(latched=True, depth=100)
@@ -204,16 +204,11 @@ class Peer:
     ) -> object:
         """Have a function, which must not block, called with each message, whatever its QoS."""
         cls = interface(type or self.type_of(topic, "msg"), "msg", caller())
-        offered = [
-            endpoint.qos_profile for endpoint in self.node.get_publishers_info_by_topic(topic)
-        ]
-        qos = Qos(
-            reliable=bool(offered)
-            and all(offer.reliability.name == "RELIABLE" for offer in offered),
-            latched=bool(offered)
-            and all(offer.durability.name == "TRANSIENT_LOCAL" for offer in offered),
-            depth=1000,
-        )
+        publishers = self.node.get_publishers_info_by_topic(topic)
+        offered = [as_offered(publisher.qos_profile) for publisher in publishers]
+        reliable = bool(offered) and all(offer.reliable for offer in offered)
+        latched = bool(offered) and all(offer.latched for offer in offered)
+        qos = Qos(reliable, latched, depth=1000)
 
         def receive(message: RosMessage) -> None:
             callback(to_plain(message))
@@ -299,11 +294,8 @@ class Peer:
         if kind == "action":
             return dict(get_action_names_and_types(self.node))
         node = self.node
-        return dict(
-            node.get_topic_names_and_types()
-            if kind == "msg"
-            else node.get_service_names_and_types()
-        )
+        ask = node.get_topic_names_and_types if kind == "msg" else node.get_service_names_and_types
+        return dict(ask())
 
     def _await_server(
         self, ready: Callable[[], object], name: str, kind: Kind, timeout: float

@@ -58,9 +58,8 @@ class NodePort(Port):
 
     def publish(self, channel: str, value: Plain) -> bool:
         if channel not in self._outputs:
-            refuse(
-                ControllerError(unknown("output channel", channel, self._outputs).cause, caller())
-            )
+            cause = unknown("output channel", channel, self._outputs).cause
+            refuse(ControllerError(cause, caller()))
         publisher, encode = self._outputs[channel]
         now = self._clock.now().nanoseconds
         try:

@@ -19,6 +19,10 @@ def profile(qos: Qos) -> QoSProfile:
     )
 
 
+def as_offered(offered: QoSProfile) -> Qos:
+    return Qos(offered.reliability.name == "RELIABLE", offered.durability.name == "TRANSIENT_LOCAL")
+
+
 def mismatch(offered: QoSProfile, requested: QoSProfile) -> str | None:
     """The middleware's reason why a publisher's profile cannot serve a subscription's, if any."""
     verdict, reason = qos_check_compatible(offered, requested)

@@ -19,8 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cdv_bench.attach.controller import FORMS, Controller
 from cdv_bench.attach.kinds import AttachmentKind, attachment_kind
-from cdv_bench.attach.modules import importable, imported_files, missing_module
-from cdv_bench.attach.source import Source
+from cdv_bench.attach.source import Source, importable, imported_files, missing_module
 from cdv_bench.bench import Bench
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown

@@ -14,9 +14,8 @@ from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Plain, Qos
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
-from cdv_bench.ros.encoder_source import Encoder
 from cdv_bench.ros.interfaces import channel_type, type_name
-from cdv_bench.ros.messages import channel_decoder, channel_encoder
+from cdv_bench.ros.messages import Encoder, channel_decoder, channel_encoder
 from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.qos import mismatch, profile
 
@@ -113,14 +112,12 @@ class Graph:
     def _faults_of(self, channel: Channel, end: Any) -> Iterator[str]:
         ours, kind = profile(channel.qos), type_name(end.msg_type)
         is_input = channel.direction == "input"
-        node = self.node
-        find = (
-            node.get_subscriptions_info_by_topic if is_input else node.get_publishers_info_by_topic
-        )
+        role = "subscription" if is_input else "publisher"
+        find = getattr(self.node, f"get_{role}s_info_by_topic")
         for other in self._others(find(end.topic_name)):
             theirs = _as_declared(other.qos_profile)
             pair = (ours, theirs) if is_input else (theirs, ours)
-            whose = f"{other.node_name}'s {'subscription' if is_input else 'publisher'}"
+            whose = f"{other.node_name}'s {role}"
             if other.topic_type != kind:
                 yield f"{channel.topic} carries {kind}, but {whose} is of {other.topic_type}"
             elif reason := mismatch(*pair):
