@@ -25,7 +25,6 @@ class Attachment(ABC):
     `source` is the Python under test, if known. `signals` and `events` are what it adds to a trace.
     """
 
-    in_process = True
     source: Source | None = None
     signals: Sequence[str] = ()
     events: Sequence[str] = ()

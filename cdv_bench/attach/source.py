@@ -1,4 +1,4 @@
-"""A controller's Python source: found once without running any of it, and run afresh for every test."""
+"""A controller's Python source: found without running it, and run afresh for every test."""
 
 import ast
 import sys

@@ -201,7 +201,7 @@ class Peer:
 
     def subscribe(
         self, topic: str, callback: Callable[[Plain], object], type: str | None = None
-    ) -> object:
+    ) -> Any:
         """Have a function, which must not block, called with each message, whatever its QoS."""
         cls = interface(type or self.type_of(topic, "msg"), "msg", caller())
         publishers = self.node.get_publishers_info_by_topic(topic)

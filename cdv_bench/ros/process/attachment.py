@@ -20,8 +20,6 @@ from cdv_bench.sim.stage import Stage
 class ProcessAttachment(Attachment):
     """Starts the controller's programs afresh for each test."""
 
-    in_process = False
-
     def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         super().__init__(controller, channels, calls)
         if sys.platform != "linux":

@@ -13,7 +13,7 @@ from tempfile import TemporaryFile
 from cdv_bench.ros.isolation import LAUNCH_PID
 from cdv_bench.ros.process import supervisor
 
-_OUTPUT_BYTES = 32 * 1024
+_OUTPUT_BYTES = 32 * 1024  # room for a long traceback, but not for a chatty node's whole log
 
 
 class Children:

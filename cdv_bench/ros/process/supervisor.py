@@ -20,7 +20,7 @@ from pathlib import Path
 _PR_SET_CHILD_SUBREAPER = 36
 # Each signal, and how many seconds the processes then get to leave.
 _ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5))
-_POLL = 0.01
+_POLL = 0.01  # seconds; it is added to the end of every test
 
 
 def descendants(root: int) -> list[int]:
