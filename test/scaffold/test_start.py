@@ -211,7 +211,7 @@ def test_the_same_bench_runs_on_gazebo(tmp_path):
     assert idle_verdicts(tmp_path, world="gazebo") == MOVES
 
 
-@pytest.mark.parametrize(("duration", "warned"), [(0.01, True), (60, False)])
+@pytest.mark.parametrize(("duration", "warned"), [(0.3, True), (60, False)])
 def test_a_duration_that_cuts_actions_off_is_pointed_out(tmp_path, cli, duration, warned):
     start(tmp_path, None, None, [])
     bench = tmp_path / "bench.py"
