@@ -86,7 +86,8 @@ class Node:
     def row_function(self, index: Mapping[str, int]) -> RowFunction:
         if (apply := self.over_row) is None:
             cause = f"'{self}' depends on events or on earlier samples, so it cannot be read here"
-            raise InputError(cause, self.where)
+            advice = "use a joint, a frame or a signal(...), which have a present value"
+            raise InputError(f"{cause}; {advice}", self.where)
         if self.column is None:
             return _composed(apply, [node.row_function(index) for node in self.inputs])
         if self.column not in index:

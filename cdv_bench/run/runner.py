@@ -73,7 +73,7 @@ class Runner:
         self.scene = load_scene(bench.world_file)
         self._rig: Rig | None = None
         self._rigged_for: object = None
-        wiring.check_readable(bench, self._rig_for(()))
+        wiring.check_readable(bench, self.attachment.controller, self._rig_for(()))
 
     @property
     def world(self) -> World:

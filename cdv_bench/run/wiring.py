@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from cdv_bench.attach.attachment import Attachment
+from cdv_bench.attach.controller import Controller
 from cdv_bench.bench import Bench
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
@@ -53,13 +54,17 @@ def check_channels(bench: Bench) -> None:
             check_channel(channel)
 
 
-def check_readable(bench: Bench, rig: Rig) -> None:
+def check_readable(bench: Bench, controller: Controller, rig: Rig) -> None:
     """What is looked at during a test must be known from the present alone."""
-    if bench.until is not None:
-        try:
-            rig.reader(bench.until)
-        except InputError as error:
-            raise InputError(f"until=: {error.cause}", bench.where) from None
+    for keyword, condition, where in (
+        ("until", bench.until, bench.where),
+        ("ready", controller.ready, controller.where),
+    ):
+        if condition is not None:
+            try:
+                rig.reader(condition)
+            except InputError as error:
+                raise InputError(f"{keyword}=: {error.cause}", where) from None
 
 
 def check_events(bench: Bench, others: Others = ()) -> None:

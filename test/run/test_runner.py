@@ -178,6 +178,7 @@ def test_a_controllers_fault_is_an_error_of_that_test_and_never_a_pass(runner, e
         (("duration=2", "duration=1e9"), r"bench.py:5: the duration"),
         (("duration=2", "coverage=[1]"), r"bench.py:5: coverage= holds a int"),
         (("duration=2", 'until=event("go")'), r"bench.py:5: until=: .*depends on events"),
+        (('py:main"', 'py:main", ready=event("go")'), r"bench.py:14: ready=: .*use a joint"),
         (("duration=2", "until=8"), r"bench.py:5: until= takes a condition"),
         (('Servo("arm"', 'Servo("cmd"'), r"bench.py:11: no servo in parts= acts on 'arm'"),
         (("parts=[", 'parts=[Sensor("cmd", signal("go")), '), r"bench.py:12: .*never hear this"),
