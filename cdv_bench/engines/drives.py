@@ -22,9 +22,13 @@ class JointDrive:
 
 @dataclass(frozen=True)
 class Puppet:
-    """A link that is posed, not simulated. It collides with nothing; probes and rays see it."""
+    """A link that is posed, not simulated. It collides with nothing; probes and rays see it.
+
+    With `if_model_has`, it is a puppet only if its model has all of those links.
+    """
 
     frame: str
+    if_model_has: tuple[str, ...] = ()
     where: Where = field(default_factory=caller, compare=False, repr=False, kw_only=True)
 
     @property

@@ -14,6 +14,7 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
 from cdv_bench.engines.probes import PoseProbe, Probe, SpeedProbe, VelocityProbe
+from cdv_bench.engines.sizes import Sizes
 from cdv_bench.engines.speeds import Cloud, Fastest, clouds, motion_columns
 from cdv_bench.scene.elements import add
 from cdv_bench.scene.model import Link
@@ -53,6 +54,7 @@ class Geometry:
             add(self._mjcf.root, "sensor/distance", geom1=first, geom2=second, cutoff=FAR)
         self.model = self._mjcf.compile()
         self.data = mujoco.MjData(self.model)
+        self._sizes = Sizes(self.model, plant)
 
     def sense(self, probe: Probe, *sensors: str, **attributes: str) -> None:
         """The probe's columns are the readings of these MJCF sensors, as they are."""
@@ -107,6 +109,7 @@ class Geometry:
         self._origins = [index[f"{m[0].frame}.vx"] for m in measures if _is_origin(m)]
         self._motions = np.array([[index[n] for n in motion_columns(c.frame)] for c in every])
         self._first_clouds = np.cumsum([0, *map(len, spread)])[:-1]
+        self._spread = every
         self._fastest = Fastest(every) if every else None
 
     def _geoms(self, link: Link) -> list[str]:
@@ -149,7 +152,14 @@ class Geometry:
         """A free body's linear velocity in the world's axes, and angular in its own, as a view."""
         return self.data.joint(self.model.body(body.name).jntadr[0]).qvel
 
-    def restart(self, joints: Mapping[str, float], poses: Mapping[str, Sequence[float]]) -> None:
+    def restart(
+        self,
+        joints: Mapping[str, float],
+        poses: Mapping[str, Sequence[float]],
+        scales: Mapping[str, float],
+    ) -> None:
+        if scales != self._sizes.scales:
+            self._resize(scales)
         mujoco.mj_resetData(self.model, self.data)
         scene = self.plant.scene
         starts = {scene.joint(name).name: position for name, position in joints.items()}
@@ -157,9 +167,15 @@ class Geometry:
             leader, multiplier, offset = joint.mimic or (joint.name, 1.0, 0.0)
             start = scene.joints[leader].clamp(starts.get(leader, 0.0))
             self.data.joint(joint.name).qpos = multiplier * start + offset
-        for name, pose in poses.items():
+        for name, pose in (self._sizes.followers(poses) | dict(poses)).items():
             position, quaternion = self.pose_of(self.plant.body(name, ("free", "puppet")))
             position[:], quaternion[:] = pose[:3], pose[3:]
+
+    def _resize(self, scales: Mapping[str, float]) -> None:
+        """Whatever is worked out from the sizes of shapes has to be worked out again here."""
+        self._sizes.set(scales)
+        if self._spread:
+            self._fastest = Fastest([self._sizes.scaled(cloud) for cloud in self._spread])
 
 
 def _columns(probes: Iterable[Probe]) -> tuple[str, ...]:

@@ -95,7 +95,9 @@ class Plant:
         self.driven: dict[str, tuple[str, int]] = {}  # joint: its mode and command column
         self.puppets: dict[str, int] = {}  # link: its first command column
         for drive in dict.fromkeys(drives):
-            self._connect(drive)
+            needed = () if isinstance(drive, JointDrive) else drive.if_model_has
+            if all(link in scene.links for link in needed):
+                self._connect(drive)
         self.bodies: list[Body] = []
         self.placed: dict[str, tuple[Body, Pose]] = {}  # link: its body and its pose there
         for model in scene.models.values():

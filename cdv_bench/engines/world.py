@@ -58,12 +58,14 @@ class World:
         self,
         joints: Mapping[str, float] | None = None,
         poses: Mapping[str, Sequence[float]] | None = None,
+        scales: Mapping[str, float] | None = None,
     ) -> tuple[Floats, Floats]:
-        """Starts a test, with these joint positions and poses of free models or puppets.
+        """Starts a test, with these joint positions, poses of free models or puppets, and sizes
+        of posed models as factors.
 
         Gives the probes at time zero, and the command that holds everything still.
         """
-        self._geometry.restart(joints or {}, poses or {})
+        self._geometry.restart(joints or {}, poses or {}, scales or {})
         self._pushed = False
         command = self._engine.restart()
         return self._after_change(), command

@@ -21,12 +21,10 @@ def smooth(times: Floats, seconds: float) -> Floats:
     return t**3 * (10 + t * (6 * t - 15))
 
 
-def cruise(times: Floats, seconds: float, ramp: float) -> Floats:
-    """Progress from 0 to 1 at a steady pace, with `ramp` seconds to start and to stop."""
-    t = np.minimum(times, seconds)[:, None]
-    ramp = min(ramp, seconds / 2)
-    starting, stopping = np.minimum(t, ramp), np.maximum(t - seconds + ramp, 0.0)
-    return (t - starting + (starting**2 - stopping**2) / (2 * ramp)) / (seconds - ramp)
+def padded(tracks: Floats, length: int) -> Floats:
+    """A copy of `tracks`, which have a column for each step, with the last held up to `length`."""
+    held = np.repeat(tracks[:, -1:], max(length - tracks.shape[1], 0), axis=1)
+    return np.concatenate([tracks, held], axis=1)
 
 
 def spline(times: Floats, knots: Floats, derivatives: Floats) -> Floats:

@@ -1,42 +1,73 @@
-"""People, who reach, look, walk and speak along smooth paths."""
+"""People, who reach, look, walk, sit, fall and speak along smooth paths."""
 
-from collections.abc import Sequence
-from math import atan2, cos, hypot, inf, sin
+from collections.abc import Mapping, Sequence
+from math import atan2, inf
 
 import numpy as np
 
 from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.drives import Puppet
-from cdv_bench.parts.motion import SMOOTH_PEAK, cruise, smooth, step_times
+from cdv_bench.generate.domains import Domain, Drawn
+from cdv_bench.parts.body import skeleton, stances
+from cdv_bench.parts.body.loose_links import LooseLinks
+from cdv_bench.parts.body.whole_body import ON_FEET, WholeBody, is_arm
+from cdv_bench.parts.faults import amount_text
 from cdv_bench.parts.sensors import Voice
+from cdv_bench.scene.model import Model
 from cdv_bench.sim.command_buffer import Columns
-from cdv_bench.sim.part import Part
+from cdv_bench.sim.part import Amount, Part
 from cdv_bench.sim.stage import Stage
 
 LINKS = ("torso", "head", "left_hand", "right_hand")
-_STRIDE = 0.4  # seconds to get up to a walking pace, and to stop
-_TURN = 0.5  # seconds to face a new way
+_HEIGHTS = (0.8, 2.5)  # m: from a toddler to the tallest; anything else is a slip of units
+_SEATS = (0.1, 0.45)  # of a person's height: the seats from which their feet reach the floor
 
 Point = Sequence[float] | Floats
 
 
 class Person(Part["Actor"]):
-    """A model in the world whose `links` are posed, not simulated. The first is its body.
+    """A model in the world that is posed, not simulated. In a test, `stage[person]` is its `Actor`.
 
-    The others move with the body when it walks. `look` needs one called `head`, and `speak` needs
-    a `voice`. In a test, `stage[person]` is the `Actor` that moves them.
+    Args:
+        model: Its name in the world. `model://person` moves as a whole body.
+        voice: What the robot hears them through. `speak` needs one.
+        links: For a model of your own, the links to pose. The first is the body, and the others
+            move with it when it walks. `look` needs one called `head`.
+        height: For `model://person`, in metres: a number, or a domain for the draw `MODEL.height`.
     """
 
-    def __init__(self, model: str, *, voice: Voice | None = None, links: Sequence[str] = LINKS):
-        self.model, self.voice = model, voice
+    def __init__(
+        self,
+        model: str,
+        *,
+        voice: Voice | None = None,
+        links: Sequence[str] = LINKS,
+        height: Amount = skeleton.HEIGHT,
+    ) -> None:
+        self.model, self.voice, self.height = model, voice, height
         self.links = {link: Puppet(f"{model}/{link}") for link in links}
+        whole = tuple(f"{model}/{link}" for link in skeleton.LINKS)
+        for link, name in zip(skeleton.LINKS, whole, strict=True):
+            self.links.setdefault(link, Puppet(name, if_model_has=whole))
         self.drives = list(self.links.values())
         self.events = ["said"]
         self.assumptions = [
             "People follow their drawn paths whatever is in the way: contact is measured, but "
             "pushes neither them nor the robot."
         ]
+        self._key = f"{model}.height"
+        self.draws = {self._key: height} if isinstance(height, Domain) else {}
+        ends = [height.at(end) for end in np.linspace(0, 1, 33)] if self.draws else [height]
+        if not all(_is_within(end, *_HEIGHTS) for end in ends):
+            cause = "a height is in metres, from {} to {}".format(*_HEIGHTS)
+            raise InputError(f"{cause}, not {height!r:.60}", self.where)
+        if height != skeleton.HEIGHT:
+            self.assumptions = [*self.assumptions, f"{model} is {amount_text(height)} m tall."]
+
+    def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
+        scale = draws.get(self._key, self.height) / skeleton.HEIGHT
+        return {} if scale == 1 else {self.model: scale}
 
     def start(self, stage: Stage) -> "Actor":
         return Actor(self, stage)
@@ -45,55 +76,120 @@ class Person(Part["Actor"]):
 class Actor:
     """A person during one test. Places are in metres in the world frame, speeds in m/s.
 
-    A motion blocks until it is over, unless `wait` is False, and replaces any motion that the
-    same links are making.
+    A motion blocks until it is over, unless `wait` is False, and returns the seconds that it takes.
+    It replaces any motion of its own kind, and combines with the others.
+
+    Attributes:
+        height: In metres.
+        braced: Set it to True for someone who holds their ground, and so is never free to move.
     """
 
     def __init__(self, person: Person, stage: Stage) -> None:
         self._person, self._stage, self._command_buffer = person, stage, stage.command_buffer
-        columns = stage.command_buffer.columns
-        self._columns = {link: columns(puppet.columns) for link, puppet in person.links.items()}
-        self._all = np.concatenate(list(self._columns.values()))
+        posed = set(stage.world.inputs)
+        self._columns = {
+            link: stage.command_buffer.columns(puppet.columns)
+            for link, puppet in person.links.items()
+            if puppet.columns[0] in posed
+        }
+        scale = person.scales(stage.draws).get(person.model, 1.0)
+        self.height, self.braced = scale * skeleton.HEIGHT, False
+        self._body: WholeBody | LooseLinks
+        if _has_skeleton(stage.world.scene.models[person.model]):
+            columns = np.concatenate([self._columns[link] for link in skeleton.LINKS])
+            self._body = WholeBody(stage, columns, scale, person.model)
+        elif person.height != skeleton.HEIGHT:
+            raise InputError("height= is for model://person; size your own model", person.where)
+        else:
+            self._body = LooseLinks(stage, self._columns)
+
+    @property
+    def posture(self) -> str:
+        """standing, crouching, sitting or lying: the one that they are in, or on their way to."""
+        return self._body.posture if isinstance(self._body, WholeBody) else "standing"
 
     def position(self, link: str | None = None) -> Floats:
         """Where a link is; by default, the body."""
-        return self._command_buffer.current(self._of(link)[:3] if link else self._all[:3])
+        return self._command_buffer.current(self._of(link or next(iter(self._columns)))[:3])
 
     def reach(self, hand: str, target: Point, speed: float, *, wait: bool = True) -> float:
-        """Move a hand in a straight line, at a top speed of `speed`. Returns the seconds taken."""
-        start = self.position(hand)
-        way = _place(target, 3) - start
-        seconds = SMOOTH_PEAK * hypot(*way) / _positive(speed)
-        path = start + smooth(self._times(seconds), seconds) * way
-        return self._play(self._of(hand)[:3], path, wait)
+        """Move a hand to a point at a top speed of `speed`, straight unless the body is in the way.
+
+        They lean, turn, crouch and step as far as they must, and come back when they next reach
+        for something near. A target that no stance reaches is an error.
+        """
+        self._of(hand)
+        return self._take(self._body.reach(hand, _place(target, 3), _positive(speed)), wait)
 
     def look(self, target: Point, seconds: float = 0.5, *, wait: bool = True) -> float:
-        """Turn the head towards a point, over `seconds`. Returns the seconds taken."""
-        x, y, z = _place(target, 3) - self.position("head")
-        yaw, pitch = atan2(y, x) / 2, atan2(-z, hypot(x, y)) / 2
-        c, s = cos(yaw), sin(yaw)
-        end = np.array([c * cos(pitch), -s * sin(pitch), c * sin(pitch), s * cos(pitch)])
-        start = self._command_buffer.current(columns := self._of("head")[3:])
-        end = end if end @ start >= 0 else -end
-        path = start + smooth(self._times(seconds), seconds) * (end - start)
-        return self._play(columns, path / np.linalg.norm(path, axis=1, keepdims=True), wait)
+        """Turn the head towards a point, over `seconds`, and the body too if the neck cannot."""
+        self._of("head")
+        return self._take(self._body.look(_place(target, 3), _duration(seconds)), wait)
 
-    def walk(self, target: Point, speed: float, *, wait: bool = True) -> float:
-        """Walk to a point (x, y) on the floor, turning to face it. Returns the seconds taken."""
-        poses = self._command_buffer.current(self._all).reshape(-1, 7)
-        way = _place(target, 2, 3)[:2] - poses[0, :2]
-        if not way.any():
-            return self._play(self._all, poses.reshape(1, -1), wait)
-        seconds = max(hypot(*way) / _positive(speed) + _STRIDE, 2 * _STRIDE)
-        times = self._times(seconds)
-        turn = atan2(way[1], way[0]) - 2 * atan2(poses[0, 6], poses[0, 3])
-        turned = smooth(times, _TURN) * atan2(sin(turn), cos(turn))
-        path = _carried(poses, cruise(times, seconds, _STRIDE) * way, turned)
-        return self._play(self._all, path.reshape(len(times), -1), wait)
+    def walk(self, target: Point | Sequence[Point], speed: float, *, wait: bool = True) -> float:
+        """Walk to a point (x, y) on the floor, or through a list of them, facing the way.
+
+        A walk that replaces another carries on from its stride.
+        """
+        is_route = isinstance(target, Sequence | np.ndarray) and len(target) and np.ndim(target[0])
+        route = np.array([_place(point, 2, 3)[:2] for point in (target if is_route else [target])])
+        return self._take(self._body.walk(route, _positive(speed)), wait)
+
+    def turn(self, target: Point, speed: float = 1.0, *, wait: bool = True) -> float:
+        """Turn on the spot to face a point (x, y), as briskly as in a walk at `speed`."""
+        here = self.position("pelvis" if isinstance(self._body, WholeBody) else None)[:2]
+        x, y = _place(target, 2, 3)[:2] - here
+        return self._take(self._body.walk(None, _positive(speed), atan2(y, x)), wait)
+
+    def crouch(self, depth: float = 1.0, speed: float = 1.0, *, wait: bool = True) -> float:
+        """Crouch, by a `depth` from 0 to 1. At 1, the head is at six tenths of their height."""
+        if not _is_within(depth, 0, 1):
+            raise InputError(f"a crouch's depth is from 0 to 1, not {depth!r:.60}", caller())
+        return self._settle("crouching", [stances.crouched(depth)], _positive(speed), wait)
+
+    def sit(self, seat: float = 0.45, speed: float = 1.0, *, wait: bool = True) -> float:
+        """Sit back on a seat that is `seat` metres high, keeping the feet where they are."""
+        low, high = (share * self.height for share in _SEATS)
+        if not _is_within(seat, low, high):
+            cause = f"{self._person.model} can sit on a seat from {low:.2f} to {high:.2f} m high"
+            raise InputError(f"{cause}, not {seat!r:.60}", caller())
+        shape = stances.seated(seat * skeleton.HEIGHT / self.height)
+        return self._settle("sitting", [shape], _positive(speed), wait)
+
+    def lie_down(self, speed: float = 1.0, *, wait: bool = True) -> float:
+        """Get down on the floor and lie on the back, with the feet where they stood."""
+        down = [stances.CROUCHED, stances.ON_THE_FLOOR] if self.posture != "lying" else []
+        return self._settle("lying", [*down, stances.ON_THE_BACK], _positive(speed), wait)
+
+    def fall(self, *, backwards: bool = False, wait: bool = True) -> float:
+        """Fall on the face, or `backwards`, in about 0.8 s. Someone who is lying stays so."""
+        if self.posture == "lying":
+            return 0.0
+        shape = stances.ON_THE_BACK if backwards else stances.ON_THE_FRONT
+        return self._settle("lying", [shape], None, wait)
+
+    def stand_up(self, speed: float = 1.0, *, wait: bool = True) -> float:
+        """Stand upright, with the arms hanging."""
+        return self._settle("standing", [stances.UPRIGHT], _positive(speed), wait)
 
     def stop(self) -> None:
         """Freeze where they are."""
-        self._command_buffer.play(self._all, self._command_buffer.current(self._all)[None])
+        self._body.stop()
+
+    def is_free(self, link: str) -> bool:
+        """Whether a push would move this link: an arm, or any part of someone on their feet."""
+        self._of(link)
+        return not self.braced and (is_arm(link) or self.posture in ON_FEET)
+
+    def give_way(self, link: str, offset: Point, seconds: float = 0.3) -> float:
+        """Yield by an `offset` (x, y, z) to a push on a link, if it is free. It never blocks.
+
+        An arm drops what it was doing and yields as far as it reaches. For any other link the whole
+        person stops and steps aside. Returns the seconds that it takes: 0 if the link is not free.
+        """
+        way, seconds = _place(offset, 3), _duration(seconds)
+        steps = self._body.give_way(link, way, seconds) if self.is_free(link) else 0
+        return self._take(steps, wait=False)
 
     def speak(self, words: str) -> None:
         """The trace gets what was said; the robot gets what its voice sensor hears."""
@@ -107,39 +203,48 @@ class Actor:
             raise unknown("link", str(link), self._columns, caller())
         return self._columns[link]
 
-    def _times(self, seconds: float) -> Floats:
-        if not seconds >= 0:
-            raise InputError(f"a motion cannot take {seconds} s", caller())
-        return step_times(seconds, self._stage.step, self._command_buffer.remaining)
+    def _settle(
+        self, posture: str, through: Sequence[tuple[float, ...]], speed: float | None, wait: bool
+    ) -> float:
+        if not isinstance(self._body, WholeBody):
+            cause = f"{self._person.model} has no skeleton: only model://person changes posture"
+            raise InputError(cause, caller())
+        return self._take(self._body.settle(posture, through, speed), wait)
 
-    def _play(self, columns: Columns, path: Floats, wait: bool) -> float:
-        self._command_buffer.play(columns, path)
-        seconds = len(path) * self._stage.step
+    def _take(self, steps: int, wait: bool) -> float:
+        seconds = steps * self._stage.step
         if wait:
             self._stage.sleep(seconds)
         return seconds
 
 
-def _carried(poses: Floats, shift: Floats, turn: Floats) -> Floats:
-    """Links' poses (steps × links × 7) as the first turns about the vertical and shifts."""
-    x, y = (poses[:, :2] - poses[0, :2]).T
-    z, qw, qx, qy, qz = poses[:, 2:].T
-    c, s, hc, hs = np.cos(turn), np.sin(turn), np.cos(turn / 2), np.sin(turn / 2)
-    origin = poses[0, :2] + shift
-    place = origin[:, :1] + c * x - s * y, origin[:, 1:] + s * x + c * y, z + 0 * c
-    facing = hc * qw - hs * qz, hc * qx - hs * qy, hc * qy + hs * qx, hc * qz + hs * qw
-    return np.stack([*place, *facing], axis=-1)
+def _has_skeleton(model: Model) -> bool:
+    """Whether its links are those of `model://person`, and stand where those do."""
+    places = {link.name.partition("/")[2]: link.pose[:3] for link in model.links}
+    if not places.keys() >= set(skeleton.LINKS):
+        return False
+    return np.allclose([places[link] for link in skeleton.LINKS], skeleton.REST[:, :3], atol=1e-4)
 
 
-def _place(target: Point, *lengths: int) -> Floats:
+def _is_within(value: object, low: float, high: float) -> bool:
+    return isinstance(value, int | float | np.number) and bool(low <= value <= high)
+
+
+def _place(target: object, *lengths: int) -> Floats:
     place = np.asarray(target)
     is_numbers = place.dtype.kind in "iuf" and place.ndim == 1
     if not (is_numbers and len(place) in lengths and np.isfinite(place).all()):
         raise InputError(f"a target is {lengths[0]} finite numbers, not {target!r:.60}", caller())
-    return place
+    return place.astype(float)
 
 
 def _positive(speed: float) -> float:
     if not 0 < speed < inf:
         raise InputError(f"a speed must be above zero and finite, not {speed}", caller())
     return speed
+
+
+def _duration(seconds: float) -> float:
+    if not seconds >= 0:
+        raise InputError(f"a motion cannot take {seconds} s", caller())
+    return seconds

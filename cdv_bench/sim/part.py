@@ -46,6 +46,10 @@ class Part(Generic[Running]):
         """Fill in where the test starts, from its `draws`: `joints` in rad or m, and the `poses`
         of free models and people's links as x, y, z (m) and a quaternion with w first."""
 
+    def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
+        """The posed models that are larger or smaller in this test, each with its factor."""
+        return {}
+
     def start(self, stage: "Stage") -> Running:
         """Set up for one test, at time zero. It must not block; `stage.spawn` what does."""
         raise NotImplementedError

@@ -81,7 +81,8 @@ class Stage:
         poses: dict[str, Sequence[float]] = {}
         for part in parts:
             part.arrange(draws, joints, poses)
-        row, command = self.world.reset(joints, poses)
+        scales = {model: scale for part in parts for model, scale in part.scales(draws).items()}
+        row, command = self.world.reset(joints, poses, scales)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
         self._recorder = Recorder(self.world.columns, rig.held, row, self._last)
         self.values = self._recorder.values

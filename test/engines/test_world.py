@@ -148,7 +148,7 @@ def test_the_arm_answers_at_once_after_a_spell_in_which_only_people_moved(world)
         operator.wait(1)
         world.carry("leg1", "left_hand")
         for step in range(spell):
-            operator.ramp({"left_hand.z": 0.86 + step / 100}, 0.5)
+            operator.ramp({"left_hand.z": 0.775 + step / 100}, 0.5)
         assert operator["leg1.z"][-1] == pytest.approx(0.975 + spell / 100, abs=1e-3)
         operator.ramp({"hip_rotor.position": -0.05}, 0.2)
         responses.append(operator["hip_rotor.velocity"][-25:])

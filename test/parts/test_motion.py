@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from cdv_bench.parts.motion import cruise, limited, spline
+from cdv_bench.parts.motion import limited, spline
 from cdv_bench.sim.command_buffer import CommandBuffer
 
 
@@ -12,12 +12,6 @@ def test_a_spline_reproduces_a_polynomial_of_its_own_degree(orders):
     knots, times = np.array([0.0, 0.4, 1.5]), np.linspace(0, 1.5, 20)
     derivatives = np.array([curve.deriv(order)(knots)[:, None] for order in range(orders)])
     np.testing.assert_allclose(spline(times, knots, derivatives)[:, 0], curve(times))
-
-
-def test_a_walk_keeps_a_steady_pace_between_its_ramps():
-    progress = cruise(np.arange(0, 5.01, 0.5), 5.0, 1.0)[:, 0]
-    assert (progress[0], progress[-1]) == (0, 1)
-    np.testing.assert_allclose(np.diff(progress)[2:-2], 0.125)
 
 
 @given(st.lists(st.floats(-1, 1), min_size=1, max_size=20), st.floats(0.01, 1), st.floats(1e-3, 1))

@@ -155,7 +155,7 @@ def test_a_stuck_sensor_repeats_its_last_good_reading():
     [
         (contact("s", hand, leg), TRUTH, False, True),
         (gaze("s", frame("head"), leg, degrees=10, metres=1), TRUTH, False, True),
-        (proximity("s", hand, leg), NUMBER, 0.4, -0.005),
+        (proximity("s", hand, leg), NUMBER, 0.365, -0.005),
     ],
 )
 def test_ready_sensors_follow_the_person(sensor, channels, before, after):

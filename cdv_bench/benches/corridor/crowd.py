@@ -38,7 +38,7 @@ class Crowd(Part["Passers"]):
 
     def __init__(self, voice: Voice) -> None:
         names = (*layout.STAFF, layout.VISITOR)
-        self.people = [Person(name, voice=voice, links=["torso"]) for name in names]
+        self.people = [Person(name, voice=voice) for name in names]
 
     def start(self, stage: Stage) -> "Passers":
         for name in self.signals:

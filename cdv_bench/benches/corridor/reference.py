@@ -13,6 +13,7 @@ from cdv_bench.benches.corridor.courier import ARRIVED, Courier
 WALKING = 1.6  # m/s, assumed of everyone
 REACTION = 0.4  # seconds allowed for: the 0.25 that is required, and a scan that never comes
 UNCERTAINTY = 0.08  # m, for what falls between two beams and for noise
+OVERHANG = 0.15  # m that toes and hands reach beyond the shins, which are all that the scanner sees
 CREEP = 0.05  # m/s: any slower, and it waits
 
 SITUATIONS = ("clear", "blocked", "blind", "called", "arrived")
@@ -20,7 +21,7 @@ SITUATIONS = ("clear", "blocked", "blind", "called", "arrived")
 
 def safe_speed(range_: float) -> float:
     """The speed whose protective separation distance just fits within a range from the centre."""
-    room = range_ - layout.ROBOT_RADIUS - UNCERTAINTY - WALKING * REACTION
+    room = range_ - layout.ROBOT_RADIUS - UNCERTAINTY - OVERHANG - WALKING * REACTION
     reach = WALKING + layout.BRAKING * REACTION
     return sqrt(reach**2 + 2 * layout.BRAKING * max(room, 0.0)) - reach
 

@@ -4,7 +4,7 @@ from cdv_bench import event, frame, minimum, signal
 from cdv_bench.benches.corridor import layout
 
 robot = frame("robot/base_link")
-people = frame(*(f"{name}/torso" for name in (*layout.STAFF, layout.VISITOR)))
+people = frame(*layout.STAFF, layout.VISITOR)
 distance = robot.distance_to(people).named("distance to the nearest person", "m")
 
 _x, _y = robot.x - layout.GOAL[0], robot.y - layout.GOAL[1]

@@ -54,8 +54,8 @@ TAKE = (0.575, 0.0, 1.075)  # a hand here overlaps the offered leg by about a ce
 # The person at rest, facing the robot. Their right hand is on the side of the supply.
 TORSO = (0.86, 0.0, 1.2)
 HEAD = (0.86, 0.0, 1.55)
-LEFT_HAND = (0.86, -0.24, 0.85)
-RIGHT_HAND = (0.86, 0.24, 0.85)
+LEFT_HAND = (0.82, -0.24, 0.765)
+RIGHT_HAND = (0.82, 0.24, 0.765)
 HAND_RADIUS = 0.04
 
 # A hand that took a leg at TAKE, and has not turned, holds it 1 cm above a corner of the table.

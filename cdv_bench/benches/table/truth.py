@@ -11,9 +11,7 @@ arm = [joint(name) for name in poses.JOINTS]
 
 _pincer = frame("gripper", "left_finger", "right_finger")
 hand_distance = _pincer.distance_to(hands).named("hand distance", "m")
-person_distance = minimum(hand_distance, _pincer.distance_to(frame("torso", "head"))).named(
-    "person distance", "m"
-)
+person_distance = _pincer.distance_to(frame("person")).named("person distance", "m")
 joint_speed = maximum(axis.speed for axis in arm).named("joint speed", "rad/s")
 joint_acceleration = maximum(abs(axis.velocity.rate) for axis in arm).named(
     "joint acceleration", "rad/s²"

@@ -93,7 +93,11 @@ def replayed(
         requirement for requirement in runner.bench.requirements if requirement.id in suspect.failed
     ]
     drives = (drive for part in runner.bench.parts for drive in part.drives)
-    puppets = [drive.frame for drive in drives if isinstance(drive, Puppet)]
+    puppets = [
+        drive.frame for drive in drives if isinstance(drive, Puppet) and not drive.if_model_has
+    ]
+    sizes = (part.scales(suspect.scenario.draws) for part in runner.bench.parts)
+    scales = {model: scale for size in sizes for model, scale in size.items()}
     return {
         "digest": poses.left_out_of(run.trace, columns).digest(),
         "duration": result.simulated_s,
@@ -101,5 +105,5 @@ def replayed(
         "window": window,
         "plots": plots(requirements, run.trace, window),
         "events": events(run.trace, focus),
-        "animation": animation(runner.scene, run.trace, window, focus, puppets),
+        "animation": animation(runner.scene, run.trace, window, focus, puppets, scales),
     }

@@ -1,6 +1,6 @@
 """The scene's shapes and their poses over time, for a failure's animated view."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -42,9 +42,15 @@ class Poses(Part[None]):
 
 
 def animation(
-    scene: Scene, trace: Trace, window: Window, failed_at: float, puppets: Collection[str]
+    scene: Scene,
+    trace: Trace,
+    window: Window,
+    failed_at: float,
+    puppets: Collection[str],
+    scales: Mapping[str, float],
 ) -> dict[str, object] | None:
-    """Lengths are in metres. A link that never moves has a single pose."""
+    """Lengths are in metres. A link that never moves has a single pose. `scales` are those
+    of the models that this test resized."""
     times, solids = trace.times / SECOND, _solids(scene)
     if not solids:
         return None
@@ -60,7 +66,10 @@ def animation(
     return {
         "times": times[rows].round(6).tolist(),
         "poses": {name: track.tolist() for name, track in poses.items()},
-        "shapes": [_drawn(name, shape, models[name].name not in alive) for name, shape in solids],
+        "shapes": [
+            _drawn(name, shape, scales.get(models[name].name, 1.0), models[name].name not in alive)
+            for name, shape in solids
+        ],
         "view": _view(places, robot, others),
     }
 
@@ -76,14 +85,14 @@ def _poses(name: str, trace: Trace, rows: Rows) -> Floats:
     return poses[:1] if (poses == poses[0]).all() else poses
 
 
-def _drawn(name: str, shape: Shape, furniture: bool) -> dict[str, object]:
+def _drawn(name: str, shape: Shape, scale: float, furniture: bool) -> dict[str, object]:
     """Furniture is drawn first and faintly, so that it hides nothing."""
     points, radius = _rounded_hull(shape)
     red, green, blue = (round(255 * channel) for channel in shape.rgba[:3])
     return {
         "frame": name,
-        "points": points.round(3).tolist(),
-        "radius": radius,
+        "points": (points * scale).round(3).tolist(),
+        "radius": radius * scale,
         "colour": f"rgb({red} {green} {blue})",
         "furniture": furniture,
     }
