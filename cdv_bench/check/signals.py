@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from numbers import Real
@@ -15,6 +15,7 @@ from cdv_bench.check.chunk import Reader
 from cdv_bench.check.node import Node, RowFunction, duration, pointwise
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats, Trace
+from cdv_bench.engines.probes import DistanceProbe
 
 Value: TypeAlias = "Signal | float"
 
@@ -76,6 +77,9 @@ class Signal(Node):
         for side, against in ((self, other), (other, self)):
             if isinstance(side, Condition) and not _may_be_flag(against):
                 raise _not_a_number(side)
+            if isinstance(against, Real) and _is_distance(side):
+                cause = f"'{side}' passes {against} between samples, and hardly ever equals it"
+                raise InputError(f"{cause}; write <= or >, or a.touches(b)", caller())
         sides = (number(self), number(other))
         many = pointwise(logic.equals)
         return Condition("({} == {})", sides, many, logic.equals_once, compares=sides)
@@ -152,6 +156,9 @@ class Signal(Node):
     def steady_for(self, seconds: float) -> "Condition":
         """True once this has been true for `seconds` without a break."""
         inner, window = condition(self), partial(temporal.steady_for, duration(seconds, "the time"))
+        if inner.instant and seconds:
+            advice = "for the time after it, use within_last or latch"
+            raise InputError(f"'{inner}' lasts one sample, so is never steady; {advice}", caller())
         return Condition(f"({{}} for {seconds} s)", (inner,), window)
 
     def within_last(self, seconds: float) -> "Condition":
@@ -192,16 +199,26 @@ class _Previous(Signal):
     """A number's `previous`. In logic it is a flag's, and so false at the first sample."""
 
 
-def _is_measure(signal: Signal) -> bool:
-    """Whether it is worked out from the world's joints and frames, and so is no flag."""
+def _numbers_in(signal: Signal) -> Iterator[Node]:
+    """The signal and what it is worked out from, as far down as any condition."""
     seen, pending = set(), list[Node]([signal])
     while pending:
         if id(node := pending.pop()) not in seen and not isinstance(node, Condition):
-            if node.own_needs and node.own_needs.probes:
-                return True
+            yield node
             seen.add(id(node))
             pending += node.inputs
-    return False
+
+
+def _is_measure(signal: Signal) -> bool:
+    """Whether it is worked out from the world's joints and frames, and so is no flag."""
+    return any(node.own_needs and node.own_needs.probes for node in _numbers_in(signal))
+
+
+def _is_distance(signal: Signal) -> bool:
+    """Whether it is a length that is worked out from a gap between the world's solids."""
+    needs = (node.own_needs for node in _numbers_in(signal) if node.own_needs)
+    probes = (probe for need in needs for probe in need.probes)
+    return signal.unit == "m" and any(isinstance(probe, DistanceProbe) for probe in probes)
 
 
 def _may_be_flag(value: Value) -> bool:

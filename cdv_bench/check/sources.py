@@ -194,6 +194,10 @@ def _as_number(value: Plain, defaults: bool) -> float:
 def count(what: Signal, since: Value = False) -> Signal:
     """How often an event has happened or a condition has become true, so far or from `since`."""
     edges = condition(what).rises
+    reset = condition(since)
+    if {edges.key, condition(what).key} & {part.key for part in (reset, *reset.disjuncts)}:
+        cause = f"a count that starts afresh at each '{what}' never passes 1"
+        raise InputError(f"{cause}; give since= what should clear it", caller())
     increments = number(edges)
     if fits := event_test(edges):  # several may fall in one sample
         tally = partial(_tally, edges.needs.events, fits)

@@ -25,6 +25,15 @@ def finite(value: float | None) -> float | None:
     return value
 
 
+def percentage(value: float | None) -> float | None:
+    """A share that was meant as a fraction would be a gate that almost anything passes."""
+    if value is not None and 0 < value <= 1:
+        raise BadParameter(
+            f"{value:g} is ambiguous: give a percentage, so for {value:.0%} write {100 * value:g}"
+        )
+    return finite(value)
+
+
 BenchName = Annotated[
     str, Argument(metavar="BENCH", help="A built-in name, a Python file, or module:attribute.")
 ]
@@ -43,7 +52,7 @@ FailUnder = Annotated[
         metavar="PERCENT",
         min=0,
         max=100,
-        callback=finite,
+        callback=percentage,
         help="Fail when functional coverage is lower.",
     ),
 ]

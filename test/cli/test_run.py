@@ -93,6 +93,7 @@ def test_a_terminal_gets_a_progress_bar_and_none_of_the_controllers_prints(tmp_p
         (["--controller", "porter.py:nobody"], "porter.py"),
         (["--tests", "0"], "--tests"),
         (["--fail-under", "nan"], "--fail-under"),
+        (["--fail-under", "0.9"], "ambiguous"),
         (["--resume"], "--resume needs --out"),
     ],
 )

@@ -16,8 +16,8 @@ from cdv_bench.cli.options import (
     Seed,
     SetupOptions,
     WorkerOptions,
-    finite,
     grouped,
+    percentage,
 )
 from cdv_bench.core.errors import InputError
 
@@ -40,7 +40,9 @@ class MutantOptions:
     ] = None
     min_score: Annotated[
         float | None,
-        Option(metavar="PERCENT", min=0, max=100, callback=finite, help="Fail on a lower score."),
+        Option(
+            metavar="PERCENT", min=0, max=100, callback=percentage, help="Fail on a lower score."
+        ),
     ] = None
     check_equivalents: Annotated[
         bool, Option("--check-equivalents", help="Run marked mutants too; fail if one is killed.")
