@@ -33,6 +33,7 @@ class Invariant(SignalProperty):
         self.required, self.active, self.scope, self.owing = required, active, scope, owing
         self.signals, self.units = (required, active), _units(required)
         self.start = start
+        self.tried: Condition | None = None
         self.lapse = Condition("lapse of {} in {}", self.signals, pointwise(_lapse))
         self.grace = duration(grace, "grace")
         self.breach = self.lapse.steady_for(grace) if self.grace else self.lapse
@@ -52,6 +53,13 @@ class Invariant(SignalProperty):
     def count_only_after(self, tried: Condition) -> None:
         """Count no activation until `tried` has been true. It may read only what this does."""
         self.start = (self.active & latch(tried)).rises
+
+    def count_only_with(self, tried: Condition) -> None:
+        """Count activations only in a trace where `tried` is true at some time, before or after.
+
+        It may read only what this does.
+        """
+        self.tried = tried
 
     def monitor(self) -> "InvariantMonitor":
         return InvariantMonitor(self)
@@ -78,11 +86,15 @@ class InvariantMonitor(SignalMonitor):
         self._began: int | None = None
         self._could_fail = not invariant.grace
         self._has_lapsed = False
+        self._spells, self._was_tried = 0, invariant.tried is None
 
     def step(self, chunk: Chunk) -> None:
         invariant = self._invariant
         active, breach = chunk[invariant.active], chunk[invariant.breach]
-        self.activations += int(np.count_nonzero((chunk[invariant.start] > 0) & (active > 0)))
+        self._spells += int(np.count_nonzero((chunk[invariant.start] > 0) & (active > 0)))
+        if invariant.tried is not None:
+            self._was_tried |= bool(chunk[invariant.tried].max() > 0)
+        self.activations = self._spells if self._was_tried else 0
         self._lapsing, self._active = chunk[invariant.lapse][-1] >= 0, active[-1] >= 0
         spans = [span for running, span in invariant.timers if chunk[running][-1] > 0]
         self._deadline = int(chunk.times[-1]) + max(spans) if spans else None

@@ -1,6 +1,7 @@
 """Ready requirements for robots that work near people. Units are metres, radians and seconds."""
 
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import Any
 
 from cdv_bench.check.geometry import Frame, Joint
@@ -17,6 +18,7 @@ from cdv_bench.check.signals import (
     maximum,
     number,
 )
+from cdv_bench.check.stops import Stopping
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.engines.probes import JointProbe
 
@@ -26,6 +28,9 @@ Mover = Frame | Joint | Signal
 STANDSTILL = 0.01
 # The speed to assume of a walking person when it is not measured, in m/s.
 WALKING_SPEED = 1.6
+# Someone has come near once within this multiple of a separation, or within this many metres of
+# it: twice a few centimetres would ask people to all but touch the robot.
+_NEAR_MULTIPLE, _NEAR_MARGIN = 2.0, 0.5
 _ANGULAR_UNITS = ("rad/s", "deg/s", "°/s", "rpm")
 
 
@@ -71,6 +76,23 @@ def _moving(movers: Mover | Iterable[Mover], standstill: float) -> Condition:
     return any_of(speed > standstill for speed in _speeds(movers)).named("the robot moves")
 
 
+def _approached(distance: Signal, limit: Value, near: float | None) -> Condition:
+    if near is None:
+        return distance <= maximum(_NEAR_MULTIPLE * limit, limit + _NEAR_MARGIN)
+    if not 0 < near < inf:
+        raise InputError(f"near is a distance above zero, in metres, not {near!r}", caller())
+    return distance <= maximum(near, limit)
+
+
+def _travel(speeds: Sequence[Signal]) -> tuple[Sequence[Signal], str]:
+    """The speeds that a stopping distance is of, and its unit. Metres come before angles."""
+    if linear := [speed for speed in speeds if speed.unit == "m/s"]:
+        return linear, "m"
+    units = {speed.unit or ("rad/s" if _is_of_joint(speed) else "") for speed in speeds}
+    unit = units.pop() if len(units) == 1 else ""
+    return speeds, unit.removesuffix("/s") if unit.endswith("/s") else ""
+
+
 def speed_limit(
     id: str,
     movers: Mover | Iterable[Mover],
@@ -104,6 +126,7 @@ def separation_distance(
     at_least: float,
     *,
     moving: Mover | Iterable[Mover] | None = None,
+    near: float | None = None,
     standstill: float = STANDSTILL,
     grace: float = 0.0,
     text: str = "",
@@ -111,14 +134,19 @@ def separation_distance(
 ) -> Requirement:
     """`distance` stays at `at_least` metres or more, but for lapses shorter than `grace` seconds.
 
-    With `moving`, only while one of those is faster than `standstill` (m/s or rad/s). `options` are
-    those of a `Requirement`.
+    With `moving`, only while one of those is faster than `standstill` (m/s or rad/s). It is not
+    activated unless someone comes within `near` metres: by default twice `at_least`, and at least
+    0.5 m more than it. `options` are those of a `Requirement`.
     """
+    if not isinstance(at_least, Signal) and not 0 <= at_least < inf:
+        cause = f"a separation is 0 m or more, not {at_least!r}, which even a touch would keep"
+        raise InputError(cause if at_least < 0 else f"{at_least} is no separation", caller())
     apart = distance >= at_least
     if moving is None:
         rule, subject = always(apart, grace), "The robot"
     else:
         rule, subject = whenever(_moving(moving, standstill)).hold(apart, grace), "A moving robot"
+    rule.count_only_with(_approached(distance, at_least, near))
     return Requirement(id, text or f"{subject} keeps {at_least:g} m from people", rule, **options)
 
 
@@ -135,14 +163,16 @@ def protective_stop(
     """Once `demand` has lasted `within` seconds the robot is still, and stays so while it lasts.
 
     It is not activated until the robot has moved, as a dead controller would meet it too. Still is
-    all `movers` at `standstill` (m/s or rad/s) or slower. `options` are those of a `Requirement`.
+    all `movers` at `standstill` (m/s or rad/s) or slower. Each stop's time and distance are
+    reported. `options` are those of a `Requirement`.
     """
+    if not isinstance(demand, Signal):
+        raise InputError(f"expected a condition on signals or events, not {demand!r}", caller())
     if condition(demand).instant:
         raise InputError(f"'{demand}' does not last; give latch(it, what_ends_it)", caller())
-    still = all_of(speed <= standstill for speed in _speeds(movers))
-    rule = whenever(demand).hold(still, delay=within)
-    rule.count_only_after(~still)
-    text = text or f"The robot stops within {within:g} s of {demand}, and stays stopped"
+    speeds = _speeds(movers)
+    rule = Stopping(condition(demand), speeds, within, standstill, *_travel(speeds))
+    text = text or f"Whenever {demand}, the robot stops within {within:g} s and stays stopped"
     return Requirement(id, text, rule, **options)
 
 
@@ -178,6 +208,7 @@ def speed_and_separation(
     distance: Signal,
     robot: Mover | Iterable[Mover],
     *,
+    near: float | None = None,
     standstill: float = STANDSTILL,
     grace: float = 0.0,
     text: str = "",
@@ -189,7 +220,8 @@ def speed_and_separation(
     """While the robot moves, `distance` is at least the `protective_separation` of these terms.
 
     A constant `deceleration` in m/s² stands for both `stopping_time` and `stopping_distance`.
-    The robot moves above `standstill` m/s, and lapses shorter than `grace` seconds pass.
+    The robot moves above `standstill` m/s, and lapses shorter than `grace` seconds pass. It is
+    not activated unless someone comes within `near` metres, as for `separation_distance`.
     """
     speeds = [*map(_linear, _speeds(robot))]
     speed = maximum(speeds) if speeds[1:] else speeds[0]
@@ -198,7 +230,8 @@ def speed_and_separation(
             raise InputError(f"deceleration is above zero, not {deceleration!r}", caller())
         braking = speed / deceleration
         terms = {"stopping_time": braking, "stopping_distance": speed * braking / 2, **terms}
-    apart = distance >= protective_separation(speed, **terms)
-    rule = whenever((speed > standstill).named("the robot moves")).hold(apart, grace)
+    least = protective_separation(speed, **terms)
+    rule = whenever((speed > standstill).named("the robot moves")).hold(distance >= least, grace)
+    rule.count_only_with(_approached(distance, least, near))
     text = text or "A moving robot keeps the protective separation distance from people"
     return Requirement(id, text, rule, waived=waived, bins=bins)

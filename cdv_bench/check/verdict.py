@@ -23,6 +23,23 @@ class Failure(BaseModel):
     values: dict[str, JsonValue] = {}
 
 
+class Stop(BaseModel):
+    """A stop that was demanded `at` a time (s), when the robot was doing `speed`.
+
+    It took `seconds`, and a `distance` in `unit`. Unless it `came_to_rest`, the demand or the trace
+    ended first, and the stop would have taken more of both.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    at: float
+    speed: float
+    seconds: float
+    distance: float
+    unit: str = ""
+    came_to_rest: bool = True
+
+
 class Judgement(BaseModel):
     """`margin` is how far the test was from failing: finite, and negative exactly on failure.
 
@@ -40,6 +57,7 @@ class Judgement(BaseModel):
     covered: list[str] = []
     properties: list[Verdict] = []
     met_unknown: bool = False  # an unknown value kept an obligation from being judged
+    stops: list[Stop] = []
 
 
 def combined(judgements: Sequence[Judgement]) -> Judgement:
@@ -59,4 +77,5 @@ def combined(judgements: Sequence[Judgement]) -> Judgement:
         covered=[name for judgement in judgements for name in judgement.covered],
         properties=[judgement.verdict for judgement in judgements],
         met_unknown=any(judgement.met_unknown for judgement in judgements),
+        stops=[stop for judgement in judgements for stop in judgement.stops],
     )

@@ -9,7 +9,7 @@ from cdv_bench.check.safety import (
     speed_limit,
 )
 from cdv_bench.check.signals import maximum
-from cdv_bench.check.sources import event, signal
+from cdv_bench.check.sources import count, event, signal
 from cdv_bench.core.errors import InputError
 
 gap, speed = signal("gap", unit="m"), signal("speed", unit="m/s")
@@ -146,3 +146,43 @@ def test_a_limit_that_forbids_moving_is_met_by_standing_still():
 def test_a_grace_longer_than_the_test_excuses_no_lapse(grace, peak, verdict):
     happened = trace(speed=[0, peak, peak, 0, 0])
     assert judge(speed_limit("S", speed, 0.25, grace=grace), happened).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("requirement", "near"),
+    [
+        (separation_distance("S", gap, 0.1), 0.6),
+        (separation_distance("S", gap, 0.8, moving=speed), 1.6),
+        (separation_distance("S", gap, 0.1, near=3.0), 3.0),
+        (separation(speed), 2 * 2.36),
+    ],
+)
+def test_separation_earns_no_pass_until_someone_has_come_near(requirement, near):
+    def verdict(nearest):
+        return judge(requirement, trace(gap=[9, nearest, 9], speed=[1, 1, 1])).verdict
+
+    assert (verdict(near + 0.01), verdict(near - 0.01)) == ("not_checked", "passed")
+
+
+def test_a_robot_that_stops_for_good_before_someone_is_near_has_kept_its_distance():
+    requirement = separation_distance("S", gap, 0.5, moving=speed)
+    assert judge(requirement, trace(gap=[9, 2, 0.2], speed=[1, 0, 0])).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: separation_distance("S", gap, -0.3), "0 m or more"),
+        (lambda: separation_distance("S", gap, float("nan")), "no separation"),
+        (lambda: separation_distance("S", gap, 0.3, near=-1), "above zero"),
+        (lambda: frame("a").distance_to("b") == 0, "touches"),
+        (lambda: frame("a").distance_to("b").named("gap") != 0.0, "touches"),
+        (lambda: count(event("e"), since=event("e")), "never passes 1"),
+        (lambda: count(gap < 1, since=event("e") | (gap < 1)), "never passes 1"),
+        (lambda: event("e").steady_for(0.5), "never steady"),
+        (lambda: ((gap < 1).rises & (speed > 0)).steady_for(0.5), "never steady"),
+    ],
+)
+def test_what_could_never_fail_is_refused_at_its_line(mistake, message):
+    with pytest.raises(InputError, match=rf"test_safety.py:\d+: .*{message}"):
+        mistake()
