@@ -62,6 +62,7 @@ from .parts.faults import (
     Noise as Noise,
     Stuck as Stuck,
 )
+from .parts.live_agent import LiveAgent as LiveAgent
 from .parts.mobile_base import DiffDrive as DiffDrive
 from .parts.odometry import Odometry as Odometry
 from .parts.people import Actor as Actor, Person as Person

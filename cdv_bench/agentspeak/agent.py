@@ -63,7 +63,12 @@ class Agent(Mind):
 
     def achieve(self, goal: str | Struct) -> None:
         """Adopt a goal, as a new intention."""
-        self.announce("+!", self._literal(goal))
+        self.adopt(goal)
+
+    def adopt(self, goal: str | Struct) -> Intention:
+        """As `achieve`. The intention is on the agenda until it ends or is dropped."""
+        self.notice("+!", literal := self._literal(goal))
+        return self.agenda.start(Event("+!", literal))
 
     def answers(self, formula: str) -> Iterator[dict[str, Term]]:
         """The values of a formula's variables, for each way in which it holds."""
@@ -92,15 +97,16 @@ class Agent(Mind):
     def wake(self, cause: object) -> None:
         for wait in list(self.agenda.listening.values()):
             if self.agenda.is_blocking(wait) and wait.wakes and wait.wakes(cause):
-                self._end_wait(wait, in_time=True)
+                self.end_wait(wait, in_time=True)
 
     def _expire(self) -> bool:
         due = self.agenda.deadline <= self.system.now
         while self.agenda.deadline <= self.system.now:
-            self._end_wait(self.agenda.alarms[0][2], in_time=False)
+            self.end_wait(self.agenda.alarms[0][2], in_time=False)
         return due
 
-    def _end_wait(self, wait: Wait, in_time: bool) -> None:
+    def end_wait(self, wait: Wait, in_time: bool) -> None:
+        """Let a blocked intention go on, or fail as its wait says."""
         self.agenda.unblock(wait.intention)
         try:
             wait.resume(in_time)

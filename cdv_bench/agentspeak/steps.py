@@ -131,7 +131,7 @@ def _action(agent: "Agent", frame: Frame, step: Step) -> bool:
     action = _literal(agent, frame, step) if args is DECLINED else Struct(step.term.functor, args)
     if not agent.system.act(agent, action):
         raise Failure("action_failed", f"the action {action} failed")
-    return True
+    return agent.intention not in agent.agenda.waits  # an action that takes time blocks it
 
 
 def _variable(agent: "Agent", frame: Frame, step: Step) -> bool:

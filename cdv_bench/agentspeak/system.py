@@ -101,7 +101,7 @@ class System:
             if self.stopped:
                 return RunEnd("stopped", taken)
             if taken >= steps:
-                return RunEnd("budget", taken, self._looping(steps))
+                return RunEnd("budget", taken, self.looping(steps))
             if (deadline := self.deadline) == inf:
                 spinning = self._spinning()
                 return RunEnd("waiting" if spinning else "idle", taken, spinning)
@@ -155,7 +155,7 @@ class System:
         if len(self.warnings) < 100:
             self.warnings[f"{where}: agent {agent.name}: {text}"] = None
 
-    def _looping(self, steps: int) -> InputError:
+    def looping(self, steps: int) -> InputError:
         """Blames the plan that was chosen most often among those still running."""
         running = [
             (frame.plan, agent.name)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from traceback import TracebackException, extract_tb
 
-from cdv_bench.core.errors import CdvError, InputError, Where, is_framework
+from cdv_bench.core.errors import NO_LINE, CdvError, InputError, Where, is_framework
 
 _FRAME = re.compile(r'(  File "(.+)", line (\d+).*\n?(?:    .*\n?)*)')
 _INSTALLED = re.compile(r"/(?:site|dist)-packages/(\w+)")
@@ -31,6 +31,10 @@ def blaming(otherwise: Where) -> Iterator[None]:
     """Around a call into the user's code."""
     try:
         yield
+    except InputError as error:
+        if error.where == NO_LINE:
+            raise type(error)(error.cause, otherwise) from error
+        raise
     except CdvError:
         raise
     except (Exception, SystemExit) as error:

@@ -149,6 +149,13 @@ class Task(greenlet):
         self.error = self.error or error
         self._clock.on_error(self)
 
+    def cancel(self) -> None:
+        """Unwind it from where it waits. If it has not started, it never does."""
+        Clock.cancel(self.alarm)
+        if self.gr_frame is not None:
+            self.parent = getcurrent()
+            self.throw(Halt(0))
+
     def wake(self) -> None:
         if not self.notified:
             self.notified = True

@@ -23,6 +23,9 @@ class Where(NamedTuple):
         return f"{self.file}:{self.line}" if self.line else str(self.file)
 
 
+NO_LINE = Where("cdv_bench")  # where none of the user's code is running
+
+
 class CdvError(Exception):
     """An expected error, printed without a traceback."""
 
@@ -75,7 +78,7 @@ def caller() -> Where:
     frame: FrameType | None = sys._getframe(1)
     while frame and is_framework(frame.f_code.co_filename):
         frame = frame.f_back
-    return Where(frame.f_code.co_filename, frame.f_lineno) if frame else Where("cdv_bench")
+    return Where(frame.f_code.co_filename, frame.f_lineno) if frame else NO_LINE
 
 
 def is_framework(file: str) -> bool:

@@ -82,7 +82,8 @@ class Ramp(Action):
             if wait:
                 ramp(stage, start, end, seconds)
             else:
-                stage.spawn(ramp, stage, start, end, seconds)
+                task = stage.spawn(ramp, stage, start, end, seconds)
+                stage.keep_open(lambda: not task.dead)
 
         super().__init__(template, perform, draws=_domains(start=start, end=end, seconds=seconds))
         self.channels = [channel]

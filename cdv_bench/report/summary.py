@@ -10,6 +10,8 @@ from cdv_bench.report.code import CodeTally
 from cdv_bench.report.gates import Gates
 from cdv_bench.report.machines import MachineTally
 from cdv_bench.report.sections import read_sections
+from cdv_bench.report.sections.plans import with_live
+from cdv_bench.report.stops import stops_section
 from cdv_bench.report.tally import Row, Tally
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
 from cdv_bench.store.sections.evidence import SECTION as EVIDENCE
@@ -43,7 +45,14 @@ class Summary:
         self.stored = store.sections()
         self.evidence = self.stored.pop(EVIDENCE, {})
         self.unrepeated: list[str] = self.stored.get(UNREPEATED, [])
+        if plans := self.description.plans:
+            self.stored["plans"] = with_live(
+                self.stored.get("plans"), plans, self.tally.plans_chosen
+            )
         self.sections = read_sections(self.stored, store)
+        tallies = self.tally.requirements.items()
+        if stops := {name: tally.stops for name, tally in tallies if tally.stops}:
+            self.sections.insert(0, stops_section(stops))
 
     @property
     def repeatable(self) -> bool:

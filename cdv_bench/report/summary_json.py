@@ -3,6 +3,7 @@
 import json
 
 from cdv_bench.check.verdict import VERDICTS
+from cdv_bench.report.stops import worst_stops
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import RequirementTally, Row
 from cdv_bench.report.wording import percent
@@ -62,7 +63,14 @@ def _requirement(tally: RequirementTally) -> dict[str, object]:
         "worst_test": tally.worst_test,
         **tally.info.model_dump(include={"text", "unit", "waived", "bins"}),
         "covered": dict.fromkeys(tally.info.branches, 0) | dict(sorted(tally.covered.items())),
+        **({"stops": _stops(tally)} if tally.stops else {}),
     }
+
+
+def _stops(tally: RequirementTally) -> dict[str, object]:
+    worst = worst_stops(tally.stops).items()
+    found = {kind: {"test": test, **stop.model_dump()} for kind, (test, stop) in worst}
+    return {"count": len(tally.stops), **found}
 
 
 def _test(row: Row, unjudged: dict[str, str]) -> dict[str, object]:
@@ -76,6 +84,10 @@ def _test(row: Row, unjudged: dict[str, str]) -> dict[str, object]:
     }
     if row.failures:
         test["failures"] = {name: failure.model_dump() for name, failure in row.failures.items()}
+    if row.stops:
+        test["stops"] = {
+            name: [stop.model_dump() for stop in stops] for name, stops in row.stops.items()
+        }
     if row.error:
         test["error"] = row.error.model_dump()
     return test

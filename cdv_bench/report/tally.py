@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cdv_bench.check.verdict import Failure, Judgement, Verdict
+from cdv_bench.check.verdict import Failure, Judgement, Stop, Verdict
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.blocks import Tone
+from cdv_bench.report.stops import StopIn
 from cdv_bench.report.wording import counted
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.store.causes import Cause, causes
@@ -28,6 +29,7 @@ class Row(NamedTuple):
     doubts: dict[str, str]
     error: Error | None
     replayable: bool
+    stops: dict[str, list[Stop]]
 
 
 @dataclass
@@ -45,11 +47,14 @@ class RequirementTally:
     passed_with_warnings: int = 0
     first_decided: int | None = None
     decided_properties: set[int] = field(default_factory=set)
+    stops: list[StopIn] = field(default_factory=list)
 
     def add(self, judgement: Judgement, test: str, origin: str, number: int) -> None:
         self.counts[judgement.verdict] += 1
         self.by_origin[origin, judgement.verdict] += 1
         self.activations += judgement.activations
+        if judgement.stops:
+            self.stops += [StopIn(test, stop) for stop in judgement.stops]
         if judgement.covered:
             self.covered.update(set(judgement.covered))
         if judgement.warnings:
@@ -137,6 +142,7 @@ class Tally:
         self.origins: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
         self.notes: list[str] = []
+        self.plans_chosen: set[int] = set()
         self.cut_off = self.partly_read = 0
         self._cut_actions: set[str] = set()
         self._ended_actions: set[str] = set()
@@ -152,6 +158,7 @@ class Tally:
         self.origins[origin] += 1
         self.statuses[result.status] += 1
         self.notes += [f"{result.name}: {note}." for note in result.notes]
+        self.plans_chosen.update(result.plans)
         self.cut_off += result.cut_off
         self.partly_read += result.partly_read
         if scenario and not result.error:
@@ -209,4 +216,5 @@ def _row(result: TestResult, replayable: bool) -> Row:
         {name: "; ".join(judgement.warnings) for name, judgement in judged if judgement.warnings},
         result.error,
         replayable,
+        {name: judgement.stops for name, judgement in judged if judgement.stops},
     )

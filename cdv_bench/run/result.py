@@ -8,6 +8,8 @@ from cdv_bench.check.verdict import Judgement
 from cdv_bench.cover.judge import Findings
 from cdv_bench.cover.states import Machines
 
+MISTAKE = "mistake"  # the kind of error that the bench's own action or agent made
+
 
 class Error(BaseModel):
     """Why a test could not run its course, such as `exception`, `miswired` or `hang`."""
@@ -52,6 +54,7 @@ class TestResult(BaseModel):
     cut_off: bool = False  # the bench's duration ran out before the actions did
     code: dict[str, list[tuple[int, int]]] | None = None
     states: Machines = {}
+    plans: list[int] = []  # those that live agents chose, by their place in the description
     measures: dict[str, float] = {}
     unheard: dict[str, str] = {}
     notes: list[str] = []  # what a reader must know of a recording, such as that it was cut off

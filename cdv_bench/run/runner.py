@@ -12,9 +12,9 @@ import numpy as np
 from cdv_bench.attach.attachment import Arcs, Attachment
 from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.check.needs import Needs
-from cdv_bench.core.blame import blaming
+from cdv_bench.core.blame import blame, blaming
 from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
-from cdv_bench.core.errors import ControllerError, InputError, Where
+from cdv_bench.core.errors import BenchError, ControllerError, InputError, Where
 from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
@@ -22,16 +22,17 @@ from cdv_bench.cover.judge import Findings, Judge
 from cdv_bench.cover.states import Machines, watch_states
 from cdv_bench.engines.world import World
 from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.parts.live_agent import plans_chosen
 from cdv_bench.parts.readings import Readings
 from cdv_bench.run import wiring
 from cdv_bench.run.loading import complete, controller_of, load_bench
 from cdv_bench.run.message_checks import MessageChecks, check_senders
-from cdv_bench.run.result import Error, TestResult
+from cdv_bench.run.result import MISTAKE, Error, TestResult
 from cdv_bench.run.sent_nans import SentNans, left_unknown
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.scene.scene import load_scene
 from cdv_bench.sim.part import Part
-from cdv_bench.sim.stage import Rig, Stage
+from cdv_bench.sim.stage import WATCH_PERIOD, Rig, Stage
 
 # Seconds between looks at open deadlines. A look costs about as much as simulating this long.
 _RUN_ON_STRIDE = 0.25
@@ -44,6 +45,7 @@ class Run(NamedTuple):
     error: Error | None
     cut_off: bool = False
     findings: Findings | None = None  # if the trace had to be judged to know that it was complete
+    plans: Sequence[int] = ()
 
 
 class Runner:
@@ -97,6 +99,7 @@ class Runner:
             cut_off=run.cut_off,
             code=run.code,
             states=run.states,
+            plans=run.plans,
             measures=measures,
             unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
         )
@@ -139,7 +142,7 @@ class Runner:
         if not self.kind.in_process:
             code, states = attachment.coverage(), attachment.states()
         cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
-        return Run(trace, code, states, error, cut_off, findings)
+        return Run(trace, code, states, error, cut_off, findings, plans_chosen(self._parts, stage))
 
     def _run(self, stage: Stage) -> tuple[Trace, Findings | None]:
         """Run the test, and on until its open deadlines are settled. Most are judged only once."""
@@ -162,17 +165,24 @@ class Runner:
         self._has_begun = True
         for step in scenario.steps:
             stage.record(ACTION, step.action)
-            self.bench.space.alphabet.resolve(step.action).perform(stage, step.draws)
+            call = self.bench.space.alphabet.resolve(step.action)
+            with blaming(call.action.where):
+                call.perform(stage, step.draws)
             performed.append(step)
         if self.bench.until is not None:
-            stage.wait_until(self.bench.until)
+            while stage.wait_until(self.bench.until) and stage.is_busy():
+                stage.sleep(WATCH_PERIOD)
             stage.pause()
 
     def _error(self, stage: Stage) -> Error | None:
-        """What the controller did wrong. A fault in the bench's own code is raised instead."""
+        """What the controller did wrong. A mistake in an action, or in any other task of the
+        bench's, costs this test too. A fault of the bench as a whole is raised instead.
+        """
         task = stage.clock.failed
         if error := stage.error or (task and task.error):
             theirs = isinstance(error, ControllerError) or (task and task.owner.is_controller)
+            if not (theirs or stage.error or isinstance(error, BenchError)):
+                return _mistake(error, self.bench.where)
             if not theirs or isinstance(error, InputError):
                 raise error
             return _explained(error)
@@ -224,6 +234,14 @@ def _digest(trace: Trace, where: Where) -> str:
     except AttributeError as error:  # from the conversion of what may be NumPy's
         cause = "events and messages hold numbers, text, lists and dicts"
         raise InputError(f"{cause}, not {error.obj!r:.60}", where) from None
+
+
+def _mistake(error: BaseException, otherwise: Where) -> Error:
+    told = error if isinstance(error, InputError) else blame(error, otherwise)
+    raised = error.__cause__ or error
+    # Our own refusals say all that there is to say in their one line.
+    text = "" if isinstance(raised, InputError) else "".join(traceback.format_exception(raised))
+    return Error(kind=MISTAKE, message=str(told), traceback=text)
 
 
 def _explained(error: BaseException) -> Error:

@@ -42,6 +42,11 @@ class CommandBuffer:
         before = min(max(self.position - 1, 0), self._written)
         return self.current(columns) - self.rows[before].take(columns)
 
+    def will_change(self, columns: Columns) -> bool:
+        """Whether what is written ahead differs from what was commanded in the last step."""
+        ahead = self.rows[self.position + 1 : self._written + 1, columns]
+        return bool((ahead != self.current(columns)).any())
+
     def play(self, columns: Columns, values: Floats) -> None:
         """From the next step on, command one row of `values` per step, then hold the last."""
         start = self.position + 1

@@ -10,6 +10,7 @@ from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
+from cdv_bench.engines.drives import Puppet
 from cdv_bench.engines.world import World
 from cdv_bench.generate.domains import Drawn
 from cdv_bench.sim.command_buffer import CommandBuffer
@@ -89,6 +90,7 @@ class Stage:
         self._tickers: dict[int, list[Callable[[], object]]] = {}
         self._watchers: dict[Wakeup, Reader] = {}
         self._parts = parts
+        self._under_way: list[Callable[[], bool]] = []
         self._running: dict[Part[Any], Any] = {}
         self.open_peer: Callable[[], Any] | None = None  # a ROS attachment's node on the graph
 
@@ -159,6 +161,21 @@ class Stage:
             callbacks = self._tickers[interval] = []
             self.clock.call_every(interval, partial(_call_all, callbacks), Phase.SENSE)
         self._tickers[interval].append(callback)
+
+    def keep_open(self, is_under_way: Callable[[], bool]) -> None:
+        """The bench's `until` does not end the test while this function gives True."""
+        self._under_way.append(is_under_way)
+
+    def is_busy(self) -> bool:
+        """Whether a person is in the middle of a motion, or something keeps the test open."""
+        drives = (drive for part in self._parts for drive in part.drives)
+        of_people = {
+            name for drive in drives if isinstance(drive, Puppet) for name in drive.columns
+        }
+        posed = [name for name in self.world.inputs if name in of_people]
+        if posed and self.command_buffer.will_change(self.command_buffer.columns(posed)):
+            return True
+        return any(is_under_way() for is_under_way in self._under_way)
 
     def finish(self, error: Exception | None = None) -> None:
         """End the test with this step."""

@@ -35,6 +35,14 @@ class PointInfo(BaseModel):
     at_least: int = 1
 
 
+class PlanInfo(BaseModel):
+    """A plan of an agent that runs during the tests: where it is, and its trigger and context."""
+
+    file: str
+    line: int | None
+    plan: str
+
+
 class Description(BaseModel):
     """`sources` is the text of each measured file. `simulated` is False for recordings."""
 
@@ -43,6 +51,7 @@ class Description(BaseModel):
     points: list[PointInfo] = []
     assumptions: list[str] = []
     sources: dict[str, str] = {}
+    plans: list[PlanInfo] = []
     simulated: bool = False
     repeatable: bool = False
 
@@ -66,11 +75,17 @@ def describe(bench: "Bench") -> Description:
 
 def describe_simulation(runner: "Runner", _: None = None) -> Description:
     """A job for a worker, since only there is the controller's attachment loaded."""
+    from cdv_bench.parts.live_agent import plans_of  # reports must not load the simulation
+
     attachment = runner.attachment
     files = attachment.source.files if attachment.source else []
     simulation = {
         "assumptions": [*attachment.assumptions, *runner.bench.all_assumptions],
         "sources": {str(file): decode_source(file.read_bytes()) for file in files},
+        "plans": [
+            PlanInfo(file=str(plan.where.file), line=plan.where.line, plan=str(plan))
+            for plan in plans_of(runner.bench.parts).values()
+        ],
         "simulated": True,
         "repeatable": runner.kind.repeatable,
     }

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from cdv_bench.run.runner import Runner
 
 Function = Callable[["Runner", Any], object]
-NOT_THE_CONTROLLERS = ("killed", "bench")
+NOT_THE_CONTROLLERS = ("killed", "bench", "mistake")
 
 
 class Job(NamedTuple):

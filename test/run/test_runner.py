@@ -6,6 +6,7 @@ from textwrap import dedent
 from types import BuiltinFunctionType
 
 import pytest
+from outcomes import summary_of
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
@@ -252,10 +253,50 @@ def test_commands_on_the_wrong_topic_are_an_error(runner, cli, tmp_path, attach)
     assert "publishes on /command, not on /cmd" in done.stdout
 
 
-def test_an_exception_in_an_action_is_the_benchs_mistake(runner):
-    mine = runner(bench=('Publish("go", "go", True)', 'Action("go", lambda stage: {}["x"])'))
-    with pytest.raises(InputError, match=r"bench.py:13: KeyError"):
-        run(mine)
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('{}["x"]', "KeyError"),
+        ('stage.publish("og", True)', "unknown channel 'og'"),
+        ("stage.spawn(lambda: 1 / 0)", "ZeroDivisionError"),
+        ("exit(0)", "SystemExit"),
+    ],
+)
+def test_a_mistake_in_an_action_costs_its_test_and_names_its_line(runner, body, cause):
+    result = run(runner(bench=('Publish("go", "go", True)', f'Action("go", lambda stage: {body})')))
+    assert (result.status, result.error.kind) == ("error", "mistake")
+    assert f"bench.py:13: {cause}" in result.error.message
+    assert "passed" not in {judgement.verdict for judgement in result.judgements.values()}
+
+
+def test_a_campaign_outlives_a_mistake_in_an_action_and_does_not_pass(runner, cli, tmp_path):
+    go = 'Publish("go", "go", True)'
+    runner(bench=(go, f'{go}, Action("slip", lambda stage: 1 / 0)'))
+    (tmp_path / "tests").mkdir()
+    for name, action in {"a": "slip", "b": "go"}.items():
+        (tmp_path / "tests" / f"{name}.txt").write_text(action)
+    options = "--abstract", tmp_path / "tests", "--jobs", 1, "--out", tmp_path / "out"
+    done = cli("run", tmp_path / "bench.py", *options)
+    assert done.returncode == 3
+    assert "bench.py:13: ZeroDivisionError" in done.stdout
+    assert [test["status"] for test in summary_of(tmp_path / "out")["tests"]] == ["error", "passed"]
+    assert "ZeroDivisionError" in (tmp_path / "out" / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        'Action("go", lambda stage: stage[WALKER].walk((0.86, 0.7), 1.0, wait=False))',
+        'cdv.Ramp("go", "go", 0, 1, 1.1, wait=False)',
+    ],
+)
+def test_until_waits_for_what_an_action_left_under_way(runner, action):
+    text = BENCH.replace(
+        "def bench", "import cdv_bench as cdv; WALKER = cdv.Person('person')\ndef bench"
+    )
+    text = text.replace("parts=[", "parts=[WALKER, ").replace('Publish("go", "go", True)', action)
+    mine = runner(bench=(BENCH, text.replace("duration=2", "duration=9, until=cdv.now >= 0")))
+    assert 1.1 <= run(mine).simulated_s < 3
 
 
 def test_a_benchs_sources_include_the_helpers_that_it_imports(runner, tmp_path):
