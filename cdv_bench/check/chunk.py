@@ -81,7 +81,7 @@ class Reader:
         """A piece that is a chunk already is left alone, so that its readers share the work."""
         if isinstance(piece, Chunk):
             return piece
-        return Chunk(piece.times, piece.signals, piece.events, self._memories)
+        return Chunk(piece.times, piece.signals, piece.events, self._memories, labels=piece.labels)
 
     def blocks(self, piece: Trace) -> Iterator[Chunk]:
         """As `read`, but a long piece comes as several chunks, and an empty one as none."""

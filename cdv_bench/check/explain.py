@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from cdv_bench.check.chunk import Chunk, Reader
 from cdv_bench.check.node import Node
 from cdv_bench.check.signals import Condition, Signal, number
-from cdv_bench.core.trace import Floats, Trace
+from cdv_bench.core.trace import Floats, Trace, label_column
 
 
 @dataclass
@@ -47,10 +47,22 @@ def _subjects(expressions: Iterable[Signal]) -> dict[str, tuple[Signal, list[Sig
 
 def values_at(expressions: Iterable[Signal], chunk: Chunk, row: int) -> dict[str, JsonValue]:
     values: dict[str, JsonValue] = {}
+    expressions = list(expressions)
     for subject, against in _subjects(expressions).values():
         for shown in (subject, *(other for other in against if not _constant(other))):
             values[shown.title] = _plain(shown, float(chunk[shown][row]))
-    return values
+    return values | _labels_at(expressions, chunk, row)
+
+
+def _labels_at(expressions: Iterable[Signal], chunk: Chunk, row: int) -> dict[str, JsonValue]:
+    """What the world says of the columns that are read, such as which links are the nearest."""
+    found: dict[str, JsonValue] = {}
+    for node in (node for expression in expressions for node in expression.walk() if node.column):
+        prefix = label_column(str(node.column), "")
+        for key, (numbers, names) in chunk.labels.items():
+            if key.startswith(prefix) and (name := names[int(numbers[row])]):
+                found[f"{key.removeprefix(prefix)} of {node.title}"] = name
+    return found
 
 
 def _plain(signal: Signal, value: float) -> JsonValue:

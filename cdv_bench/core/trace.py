@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import methodcaller
 from typing import NamedTuple
 
@@ -37,18 +37,31 @@ class Event(NamedTuple):
     value: Plain = None
 
 
+class Labels(NamedTuple):
+    """A name at each sample, such as that of the nearest limb: `names[int(numbers[row])]`."""
+
+    numbers: Floats
+    names: Sequence[str]
+
+
+def label_column(signal: str, subject: str) -> str:
+    """The name of the labels that say more of a signal, such as which `links` it is about."""
+    return f"{signal}:{subject}"
+
+
 @dataclass(frozen=True)
 class Trace:
     """A whole trace, or one chunk of it.
 
     `times`, in nanoseconds, rise strictly, and every signal has one value for each; NaN means
     unknown. Events are in time order. An event belongs to the first sample at or after it, and to
-    that sample's chunk.
+    that sample's chunk. `labels` only explain signals, and no verdict depends on them.
     """
 
     times: Times
     signals: Mapping[str, Floats]
     events: Sequence[Event] = ()
+    labels: Mapping[str, Labels] = field(default_factory=dict, kw_only=True)
 
     def chunks(self, samples: int) -> Iterator["Trace"]:
         """The same trace in pieces of at most `samples` samples."""
@@ -57,14 +70,15 @@ class Trace:
             part = slice(start, start + samples)
             first, last = np.searchsorted(rows, (part.start, part.stop))
             signals = {name: column[part] for name, column in self.signals.items()}
-            yield Trace(self.times[part], signals, self.events[first:last])
+            labels = {key: Labels(at[part], names) for key, (at, names) in self.labels.items()}
+            yield Trace(self.times[part], signals, self.events[first:last], labels=labels)
 
     def event_rows(self) -> NDArray[np.intp]:
         """The sample that each event belongs to."""
         return np.searchsorted(self.times, [event.time for event in self.events])
 
     def digest(self) -> str:
-        """A hash of every bit of the trace."""
+        """A hash of every bit of the times, signals and events."""
         digest = hashlib.sha256(self.times.tobytes())
         for name in sorted(self.signals):
             digest.update(name.encode())

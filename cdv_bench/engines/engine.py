@@ -104,6 +104,8 @@ class Engine(ABC):
             mujoco.mj_kinematics(self.model, self.data)
             mujoco.mj_sensorPos(self.model, self.data)
             readings[index] = self._sensed
+            for record in self.geometry.recorders:
+                record()
 
     def carry(self, body: Body, carrier: Body) -> None:
         own, other = self.geometry.pose_of(body), self.geometry.pose_of(carrier)

@@ -1,7 +1,7 @@
 """The world's state and its measurement. MuJoCo's kinematics and sensors serve both engines."""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, product
 from math import hypot
@@ -10,7 +10,8 @@ import mujoco
 import numpy as np
 
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.trace import Floats
+from cdv_bench.core.trace import Floats, label_column
+from cdv_bench.engines.distances import FAR, Distances
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
 from cdv_bench.engines.probes import PoseProbe, Probe, SpeedProbe, VelocityProbe
@@ -23,7 +24,7 @@ from cdv_bench.scene.solids import is_usable, measured
 # Left alone, MuJoCo also writes its warnings to a file in the working folder.
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
-FAR = 1000.0  # m: a sensor of distance needs a cutoff, and no cell is this wide
+_FEW_PAIRS = 24  # of shapes: up to here, a sensor for each costs less than culling them
 _BARE_LENGTH = 0.05  # m: a shapeless link this short lies within the solids on either side of it
 
 
@@ -32,7 +33,10 @@ class Geometry:
 
     The readings begin with those that `_sensed` names: first the ones that are columns as they
     are, then those from which speeds are worked out. The rest are a run for each distance, with
-    a reading for each pair of shapes.
+    a reading for each pair of shapes. Distances of many pairs have no sensors, and are culled.
+
+    `labels` are the columns that hold the number of a name, each with its names. An engine calls
+    the `recorders` after each step.
     """
 
     def __init__(self, plant: Plant, probes: Sequence[Probe]) -> None:
@@ -42,19 +46,29 @@ class Geometry:
         self._posable: dict[VelocityProbe, str] = {}  # with its body
         self._clouds: dict[Probe, list[Cloud]] = {}
         self._pairs: dict[Probe, list[tuple[str, str]]] = {}
+        self._culled: dict[Probe, tuple[list[str], list[str]]] = {}
         self._stood_in: set[str] = set()
         for probe in dict.fromkeys(probes):
             probe.compile(self)
         speeds = sorted(self._clouds, key=lambda probe: not _is_origin(self._clouds[probe]))
-        self.columns = _columns([*self._sensors, *speeds, *self._pairs])
+        self.labels: dict[str, Sequence[str]] = {}
+        self.columns = _columns([*self._sensors, *speeds]) + self._place_distances()
         self._direct = len(_columns(self._sensors))
         self._place_speeds([self._clouds[probe] for probe in speeds])
         self._runs = np.cumsum([len(self._sensed), *map(len, self._pairs.values())])[:-1]
         for first, second in chain(*self._pairs.values()):
             add(self._mjcf.root, "sensor/distance", geom1=first, geom2=second, cutoff=FAR)
+        runs = zip(self._runs, self._pairs.items(), strict=True)
+        named = [at + np.arange(len(pairs)) for at, (p, pairs) in runs if _label(p) in self.labels]
+        self._named_runs = np.array([np.resize(run, max(map(len, named))) for run in named])
         self.model = self._mjcf.compile()
         self.data = mujoco.MjData(self.model)
         self._sizes = Sizes(self.model, plant)
+        groups = [(self.ids(first), self.ids(second)) for first, second in self._culled.values()]
+        self._distances = Distances(self.model, self.data, groups) if groups else None
+        self.recorders: list[Callable[[], None]] = []
+        if self._distances:
+            self.recorders.append(self._distances.track.record)
 
     def sense(self, probe: Probe, *sensors: str, **attributes: str) -> None:
         """The probe's columns are the readings of these MJCF sensors, as they are."""
@@ -74,6 +88,14 @@ class Geometry:
 
     def sense_distance(self, probe: Probe, *groups: Sequence[str]) -> None:
         """The probe's column is the least distance between two groups of links or models."""
+        first, second = self.sides(probe, *groups)
+        if len(first) * len(second) <= _FEW_PAIRS:
+            self._pairs[probe] = list(product(first, second))
+        else:
+            self._culled[probe] = first, second
+
+    def sides(self, probe: Probe, *groups: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The names of the geoms of two groups of links or models, which must share none."""
         sides = []
         for names in groups:
             links = self.plant.scene.group(names, probe.where)
@@ -84,9 +106,11 @@ class Geometry:
             for link in links:
                 _require_solid(self.plant, link)
         if shared := sorted(set(sides[0]) & set(sides[1])):
-            name = shared[0].rpartition("#")[0]
-            raise InputError(f"{name} is on both sides of a distance", probe.where)
-        self._pairs[probe] = list(product(sides[0], sides[1]))
+            raise InputError(f"{link_of(shared[0])} is on both sides of a distance", probe.where)
+        return sides[0], sides[1]
+
+    def ids(self, geoms: Iterable[str]) -> list[int]:
+        return [self.model.geom(name).id for name in geoms]
 
     def motions_of(self, bodies: Collection[str]) -> list[tuple[int, int]]:
         """Where the pose and the velocity begin in the readings, for each frame on these bodies."""
@@ -95,6 +119,17 @@ class Geometry:
             for probe, body in self._posable.items()
             if body in bodies
         ]
+
+    def _place_distances(self) -> tuple[str, ...]:
+        """Their columns. Where there is a choice of links, a label says which are the nearest."""
+        for probe, pairs in self._pairs.items():
+            if len(set(names := _pair_names(pairs))) > 1:
+                self.labels[_label(probe)] = names
+        columns = [*_columns(self._pairs), *self.labels]
+        for probe, sides in self._culled.items():
+            self.labels[_label(probe)] = _pair_names(product(*sides))
+            columns += probe.columns[0], _label(probe)
+        return tuple(columns)
 
     def _place_speeds(self, measures: Sequence[Sequence[Cloud]]) -> None:
         """Adds the sensors that speeds come from. All clouds are worked out in one go."""
@@ -127,7 +162,22 @@ class Geometry:
                 element[-1].attrib.update(contype="0", conaffinity="0", rgba="0 0 0 0")
         return [*self._mjcf.geoms[link.name], *names]
 
+    def present(self) -> Floats:
+        """The columns as the data stands, after a change that was no step."""
+        row = np.empty((1, len(self.columns)))
+        column = self._from_sensors(self.data.sensordata[None], row)
+        if self._distances:
+            self._distances.start(row[0, column:])
+        return row[0]
+
     def to_columns(self, readings: Floats, out: Floats) -> None:
+        """The columns after each step since this or `present` was last called."""
+        column = self._from_sensors(readings, out)
+        if self._distances:
+            self._distances.fill(out[:, column:])
+
+    def _from_sensors(self, readings: Floats, out: Floats) -> int:
+        """Gives the number of columns that it filled."""
         out[:, : self._direct] = readings[:, : self._direct]
         column = self._direct
         for first in self._origins:
@@ -138,7 +188,12 @@ class Geometry:
             first, column = column, column + len(self._first_clouds)
             np.maximum.reduceat(speeds.T, self._first_clouds, 1, None, out[:, first:column])
         if len(self._runs):
-            np.minimum.reduceat(readings, self._runs, 1, None, out[:, column:])
+            first, column = column, column + len(self._runs)
+            np.minimum.reduceat(readings, self._runs, 1, None, out[:, first:column])
+        if len(self._named_runs):
+            first, column = column, column + len(self._named_runs)
+            out[:, first:column] = readings.take(self._named_runs, 1).argmin(2)
+        return column
 
     def pose_of(self, body: Body) -> tuple[Floats, Floats]:
         """The position and quaternion of a puppet or a free body, as views that can be written."""
@@ -176,6 +231,18 @@ class Geometry:
         self._sizes.set(scales)
         if self._spread:
             self._fastest = Fastest([self._sizes.scaled(cloud) for cloud in self._spread])
+
+
+def link_of(geom: str) -> str:
+    return geom.rpartition("#")[0]
+
+
+def _label(probe: Probe) -> str:
+    return label_column(probe.columns[0], "links")
+
+
+def _pair_names(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{link_of(first)} and {link_of(second)}" for first, second in pairs]
 
 
 def _columns(probes: Iterable[Probe]) -> tuple[str, ...]:

@@ -34,6 +34,7 @@ class MujocoEngine(Engine):
         model, data, sensed, held = self.model, self.data, self._sensed, commands.ndim == 1
         brakes, jumps, drive = self._brakes, self._brakes.jumps(commands), self._motors.drive
         velocities, tumbling = self._velocities, self._tumbling
+        recorders = self.geometry.recorders
         for index in range(len(readings)):
             if not (held and index) or brakes.engaged:
                 self.command(commands if held else commands[index])
@@ -48,6 +49,8 @@ class MujocoEngine(Engine):
                 self.move_carried()
             mj_step1(model, data)
             readings[index] = sensed
+            for record in recorders:
+                record()
 
     def _finish_step_implicitly(self) -> None:
         self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

@@ -46,6 +46,7 @@ class World:
         self._plant = Plant(scene, drives, step)
         self._geometry = Geometry(self._plant, probes)
         self.columns, self.inputs = self._geometry.columns, self._plant.inputs
+        self.labels = self._geometry.labels
         self._engine = _open(engine, self._geometry)
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
@@ -158,13 +159,12 @@ class World:
 
     def _after_change(self) -> Floats:
         """Gives the probes now, having noted which bodies are posed from here on."""
-        row = np.empty((1, len(self.columns)))
-        self._geometry.to_columns(self._geometry.data.sensordata[None], row)
+        row = self._geometry.present()
         columns = self._geometry.motions_of({*self._plant.puppets, *self._engine.carried})
         sensed = self._geometry.data.sensordata
         self._differences = Differences(columns, sensed, self._plant.timestep) if columns else None
         self._still = False
-        return row[0]
+        return row
 
 
 def _open(engine: str, geometry: Geometry) -> Engine:

@@ -1,11 +1,11 @@
 """The samples of a running test: the world's rows, and the values that hold between changes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from cdv_bench.core.errors import caller, unknown
-from cdv_bench.core.trace import Event, Floats, Trace, held
+from cdv_bench.core.trace import Event, Floats, Labels, Trace, held
 
 _ROWS_PER_COPY = 256  # transposing in blocks that fit the cache is several times quicker
 
@@ -19,9 +19,14 @@ class Recorder:
     """`values` is the present: the world's columns, the held ones, and the sample's time."""
 
     def __init__(
-        self, columns: Sequence[str], held_names: Iterable[str], first: Floats, steps: int
+        self,
+        columns: Sequence[str],
+        labels: Mapping[str, Sequence[str]],
+        held_names: Iterable[str],
+        first: Floats,
+        steps: int,
     ) -> None:
-        self._columns = columns
+        self._columns, self._labels = columns, labels
         self._changes: dict[str, tuple[list[int], list[float]]] = {
             name: ([], []) for name in held_names
         }
@@ -52,4 +57,5 @@ class Recorder:
             table[:, part] = rows[part].T
         signals = dict(zip(self._columns, table, strict=True))
         signals |= {name: held(times, *changes) for name, changes in self._changes.items()}
-        return Trace(times, signals, list(events))
+        labels = {key: Labels(signals.pop(key), names) for key, names in self._labels.items()}
+        return Trace(times, signals, list(events), labels=labels)

@@ -85,7 +85,7 @@ class Stage:
         scales = {model: scale for part in parts for model, scale in part.scales(draws).items()}
         row, command = self.world.reset(joints, poses, scales)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
-        self._recorder = Recorder(self.world.columns, rig.held, row, self._last)
+        self._recorder = Recorder(self.world.columns, self.world.labels, rig.held, row, self._last)
         self.values = self._recorder.values
         self._tickers: dict[int, list[Callable[[], object]]] = {}
         self._watchers: dict[Wakeup, Reader] = {}

@@ -26,7 +26,7 @@ def cell(folder, limb, engine="mujoco"):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_link_with_only_a_visual_is_measured_by_it_and_stops_no_ray(tmp_path, engine):
     world = cell(tmp_path, VISUAL, engine)
-    assert world.reset()[0] == pytest.approx([0.2, 0.2], abs=1e-4)
+    assert world.reset()[0][:2] == pytest.approx([0.2, 0.2], abs=1e-4)
     assert world.rays("ball", np.array([np.pi]), 5.0) == [np.inf]
     world.close()
 

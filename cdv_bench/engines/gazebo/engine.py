@@ -78,6 +78,8 @@ class GazeboEngine(Engine):
             self.move_carried()
             mujoco.mj_step1(model, data)
             readings[index] = sensed
+            for record in self.geometry.recorders:
+                record()
         data.qacc[:] = (qvel - velocities) / step
 
     def needs_no_physics(self, commands: Floats) -> bool:
