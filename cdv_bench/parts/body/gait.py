@@ -5,11 +5,11 @@ from math import ceil, hypot, pi
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.parts.body.skeleton import FOOT, HEADING, X, Y, footprint
+from cdv_bench.parts.body.skeleton import ANKLE, FOOT, HEADING, HIP, UP, X, Y, footprint
 from cdv_bench.parts.motion import padded
 
 RAMP = 0.4  # seconds to get up to a walking pace, to round a corner, and to stop
-_LIFT = 0.12  # of a swing's length: 12 cm at a full stride, and next to nothing in a shuffle
+_LIFT = 0.08  # of a swing's length: 9 cm at a full stride, and next to nothing in a shuffle
 _SLOWEST = 0.6  # of the pace: feet keep this tempo while the body starts, stops or only turns
 _PLACED = 1e-6  # m and rad: a foot this near its place need not step
 
@@ -100,6 +100,9 @@ def with_footsteps(plan: Floats, speed: float, scale: float, step: float, at_mos
         distance = hypot(*way[:3])
         span = max(distance / 2, stride / 4)
         end = max(row_at(clock[row] + span), row + 1)
+        # It lands no further ahead than half a step, which matters while the body is still slow.
+        gaps = np.hypot(*homes[side][:2, end:] - (feet[side] + way)[:2, None])
+        end += int((gaps <= full / 2).argmax())
         t = (clock[row : end + 1] - clock[row]) / max(clock[end] - clock[row], span)
         track = plan[FOOT[side]]
         track[:, landed[side] : row] = feet[side][:, None]
@@ -107,5 +110,10 @@ def with_footsteps(plan: Floats, speed: float, scale: float, step: float, at_mos
         track[2, row : end + 1] += _LIFT * distance * 16 * (t * (1 - t)) ** 2
         feet[side], landed[side], row, side = track[:, end].copy(), end, end, 1 - side
     for side in range(2):
-        plan[FOOT[side], landed[side] :] = feet[side][:, None]
+        track = plan[FOOT[side]]
+        track[:, landed[side] :] = feet[side][:, None]
+        # The heel of a foot that the leg no longer spans comes up, so that the foot does not slide.
+        level = ((track[:2] - homes[side][:2]) ** 2).sum(axis=0)
+        drop = np.sqrt(np.maximum(((HIP - ANKLE) * scale) ** 2 - level, 0.0))
+        track[2, 1:] = np.maximum(track[2], plan[UP] - drop)[1:]
     return plan[:, : max(length, row + 1)]

@@ -1,9 +1,10 @@
 """The motions of `model://person`. Each rewrites its share of one plan, so that they combine."""
 
 from collections.abc import Sequence
-from math import atan2, hypot, pi
+from math import atan2, ceil, hypot, inf, pi
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats
@@ -32,12 +33,17 @@ from cdv_bench.sim.command_buffer import Columns
 from cdv_bench.sim.stage import Stage
 
 ON_FEET = ("standing", "crouching")
-RISING_SPEED = 1.0  # m/s, for someone who has to get up before they can do as asked
+_TURNING_PACE = 1.0  # m/s: someone turns to look as briskly as in an ordinary walk
 _ELBOW_SPEED = 2.0  # times the hand's: less than the 3 of a foot in its swing
+_GAIT_SPEED = 3.25  # times the asked speed: just over a swinging foot's, and no limb goes faster
+_SHUFFLE = 0.1  # m/s: the least pace of the feet of someone who is pushed
+_EASING = 5  # steps on either side of one that has to be slowed
+_KNEE = 0.05  # m: the least height of a knee's middle
 _ARM_SWING = 0.45  # rad for each metre that the other side's foot leads by: ±15° at a full stride
 _AT_REST = 0.05  # m: a hand this near to where it hangs swings and leans with the body
 # Metres that the farthest link moves for a unit of each number of a stance.
 _LEVERS = np.array([1.0, 1.0, 0.3, 1.0, 1.0, 0.7, 0.55])
+_KNEES = [LINKS.index(f"{side}_shin") for side in SIDES]
 _PRONE_ANKLE = 0.17  # m: lying face down, the feet rest on their toes
 
 
@@ -60,6 +66,8 @@ class WholeBody:
         self._home = self._plan[STANCE, 0].copy()  # a reach leans or steps from here, and back
         self._busy_until = 0  # the step at which a walk or a change of posture ends
         self._goals: dict[int, tuple[Floats, float, int]] = {}  # by side: place, speed, arrival
+        self._pace = 0.0  # of the walk or the change of posture
+        self._gaze: Floats | None = None  # what they keep looking at while they reach
         trunk = Trunk(self._plan, scale)
         for side, hand in enumerate(HANDS):  # a part's `arrange` may have put them elsewhere
             place = poses[LINKS.index(hand), :3] - self._floor
@@ -93,6 +101,7 @@ class WholeBody:
             seconds *= excess
         steps = len(self._progress(seconds)) - 1 + delay
         if not np.array_equal(stance[:BACK], before[:BACK, delay]):
+            self._commit_within(self._plan, max(speed, self._pace) if delay else speed)
             steps = self._plan.shape[1] - 1  # until the feet are down
         self._goals = {other: goal for other, goal in self._goals.items() if other in goals}
         self._goals[side] = target, speed, self._buffer.position + steps
@@ -106,10 +115,10 @@ class WholeBody:
         angles = self._head_angles(plan[:, steps if self._busy else -1], target)
         beyond = angles[0] - angles[0].clip(*HEAD_RANGE[:, 0])
         if abs(beyond) > 0.01 and self.posture == "standing" and self._ahead().shape[1] == 1:
-            turning = self.walk(None, RISING_SPEED, plan[HEADING, 0] + beyond)
+            turning = self.walk(None, _TURNING_PACE, plan[HEADING, 0] + beyond)
             plan, steps = self._ahead(steps), max(steps, turning)
             angles = self._head_angles(plan[:, -1], target)
-        angles = angles.clip(*HEAD_RANGE)
+        angles, self._gaze = angles.clip(*HEAD_RANGE), target
         if abs(plan[HEAD] - angles[:, None]).max() > 1e-9:
             _blend(plan[HEAD], angles, progress)
             self._commit(plan)
@@ -118,7 +127,7 @@ class WholeBody:
     def walk(self, route: Floats | None, speed: float, bearing: float | None = None) -> int:
         """Along a route, or with none, on the spot to a `bearing`. They get up first."""
         if self.posture != "standing":
-            self.settle("standing", [stances.UPRIGHT], RISING_SPEED)
+            self.settle("standing", [stances.UPRIGHT], speed)
         plan, step, left, scale = self._ahead(), self._step, self._buffer.remaining, self._scale
         rising = abs(plan[UP, 0] - skeleton.HIP * scale) > 0.1 * scale
         delay = self._busy if rising and np.ptp(plan[:2], axis=1).max() == 0 else 0
@@ -139,8 +148,8 @@ class WholeBody:
         plan[HAND_YAW, 1:] = plan[HAND_YAW, :1] + turned
         _blend(plan[BACK : STANCE.stop], upright[BACK:], progress)
         plan = self._with_gait(plan, speed, progress)
-        self._swing_arms(plan, straightening)
-        return self._set_off(np.hstack([before, plan]))
+        plan = self._with_arms_swinging(plan, speed)
+        return self._set_off(np.hstack([before, plan]), speed)
 
     def settle(
         self, posture: str, through: Sequence[tuple[float, ...]], speed: float | None
@@ -167,8 +176,11 @@ class WholeBody:
                     side, plan[HAND[side], -1], end[HAND[side]], progress
                 )
             plan = np.hstack([plan, part[:, 1:]])
+        for _ in range(2):  # a knee rises about half as far as the hips
+            knees = skeleton.link_poses(plan, scale)[1:, _KNEES, 2].min(axis=1)
+            plan[UP, 1:] += 2 * np.maximum(_KNEE * scale - knees, 0.0)
         self.posture, self._goals = posture, {}
-        return self._set_off(plan)
+        return self._set_off(plan, speed or inf)
 
     def give_way(self, link: str, way: Floats, seconds: float) -> int:
         """An arm yields as far as it can. For any other link the whole body steps, level."""
@@ -177,10 +189,10 @@ class WholeBody:
         if not is_arm(link):
             stance = plan[STANCE, 0].copy()
             stance[:2] += way[:2]
-            speed = SMOOTH_PEAK * hypot(*way[:2]) / max(seconds, self._step)
+            speed = max(SMOOTH_PEAK * hypot(*way[:2]) / max(seconds, self._step), _SHUFFLE)
             self._goals = {}
             plan = self._ahead()[:, :1]
-            return self._set_off(self._with_stance(plan, stance, progress, speed))
+            return self._set_off(self._with_stance(plan, stance, progress, speed), speed)
         side = SIDES.index(link.partition("_")[0])
         trunk, hand = Trunk(plan[:, :1], self._scale), plan[HAND[side], :1]
         path = hand + (trunk.axes[..., 0] @ way)[:, None] * progress
@@ -241,16 +253,31 @@ class WholeBody:
         """How many columns there are until these tracks rest."""
         return int(np.flatnonzero(np.diff(tracks).any(axis=0)).max(initial=-1)) + 2
 
-    def _set_off(self, plan: Floats) -> int:
+    def _commit_within(self, plan: Floats, speed: float, mark: int = 0) -> int:
+        """Commit to the plan, slowed wherever motions add up to more than a gait at this `speed`.
+
+        Gives the step at which its column `mark` is then reached.
+        """
+        moves = np.linalg.norm(np.diff(self._commit(plan)[..., :3], axis=0), axis=2).max(axis=1)
+        now = self._buffer.position
+        others = [pace for _, pace, arrival in self._goals.values() if arrival > now]
+        excess = moves / (_GAIT_SPEED * max([speed, *others]) * self._step)
+        if excess.max() > 1:
+            plan, mark = _slowed(plan, excess, mark, self._buffer.remaining)
+            self._commit(plan)
+        return mark
+
+    def _set_off(self, plan: Floats, speed: float) -> int:
         """Commit to a motion of the whole body. A reach that is under way is aimed afresh."""
-        steps, now = plan.shape[1] - 1, self._buffer.position
-        self._commit(plan)
+        self._commit_within(plan, speed)
+        steps, now = self._plan.shape[1] - 1, self._buffer.position
         self._home, self._busy_until = plan[STANCE, -1].copy(), now + steps
+        self._pace, self._gaze = speed, None
         goals, self._goals = self._goals, {}
-        for side, (target, speed, arrival) in goals.items():
+        for side, (target, hand_speed, arrival) in goals.items():
             if arrival > now:
-                self._reach_in_passing(side, target, speed)
-        return steps
+                self._reach_in_passing(side, target, hand_speed)
+        return self._busy
 
     def _with_gait(self, plan: Floats, speed: float, progress: Floats) -> Floats:
         """Adds footsteps, and lowers the hips for them while the body is under way."""
@@ -261,21 +288,24 @@ class WholeBody:
         # The hips rise only as the body halts, since the last step is still to be closed.
         sunk *= padded(self._progress(gait.RAMP)[None], moving)[0, :moving][::-1]
         if ramp < moving:
-            plan[UP, :moving] -= skeleton.dip(reach + 2 * speed * self._step, self._scale) * sunk
+            plan[UP, :moving] -= skeleton.dip(reach, self._scale) * sunk
         return gait.with_footsteps(plan, speed, self._scale, self._step, self._buffer.remaining)
 
-    def _swing_arms(self, plan: Floats, seconds: float) -> None:
+    def _with_arms_swinging(self, plan: Floats, speed: float) -> Floats:
         """A hanging arm swings against its leg. One that was put somewhere stays as it is."""
-        heading, apart = plan[HEADING], plan[FOOT[1]] - plan[FOOT[0]]
-        lead = (apart[0] * np.cos(heading) + apart[1] * np.sin(heading)) / self._scale
-        fading = 1 - padded(self._progress(seconds)[None], plan.shape[1])[:, : plan.shape[1]]
-        for side, angle in enumerate((_ARM_SWING * lead, -_ARM_SWING * lead)):
-            x, y, z = HANGING[side] * self._scale
-            c, s = np.cos(angle), np.sin(angle)
-            swung = np.array([x * c - z * s, y + 0 * c, x * s + z * c])
-            offset = plan[HAND[side], :1] - swung[:, :1]
-            if hypot(*offset[:, 0]) < _AT_REST * self._scale or self._hangs(side, self._plan):
-                plan[HAND[side]] = swung + offset * fading
+        for side in range(2):
+            start, hanging = plan[HAND[side], 0], HANGING[side] * self._scale
+            if not self._hangs(side, self._plan):
+                continue
+            progress = self._progress(max(gait.RAMP, SMOOTH_PEAK * hypot(*hanging - start) / speed))
+            plan = padded(plan, len(progress))
+            progress = padded(progress[None], plan.shape[1])[0]
+            heading, apart = plan[HEADING], plan[FOOT[1 - side]] - plan[FOOT[side]]
+            lead = (apart[0] * np.cos(heading) + apart[1] * np.sin(heading)) / self._scale
+            x, y, z = skeleton.arc(side, start, hanging, progress)
+            c, s = np.cos(angle := _ARM_SWING * lead * progress), np.sin(angle)
+            plan[HAND[side]] = x * c - z * s, y, x * s + z * c
+        return plan
 
     def _with_stance(self, plan: Floats, stance: Floats, progress: Floats, speed: float) -> Floats:
         """A copy of the plan in which the body moves to a stance, stepping if it has to."""
@@ -302,7 +332,7 @@ class WholeBody:
             raise self._unreachable(link, target, "only the hands move on their own")
         self._goals = {}
         progress = self._progress(SMOOTH_PEAK * hypot(*way) / speed)
-        return self._set_off(self._with_stance(plan, stance, progress, speed))
+        return self._set_off(self._with_stance(plan, stance, progress, speed), speed)
 
     def _stance_for(
         self, side: int, target: Floats, plan: Floats
@@ -355,6 +385,11 @@ class WholeBody:
         if not np.array_equal(stance, before[STANCE, -1]):
             paths = {other: old.in_world(other, plan[HAND[other]]) for other in goals}
             plan = self._with_stance(plan, stance, progress, speed)
+            if self._gaze is not None:
+                angles = self._head_angles(stance, self._gaze).clip(*HEAD_RANGE)
+                shift = (angles - plan[HEAD, -1])[:, None] * progress
+                turned = plan[HEAD] + padded(shift, plan.shape[1])
+                plan[HEAD] = turned.clip(*HEAD_RANGE[..., None])
         trunk = Trunk(plan, self._scale) if paths else old
         start = old.in_world(side, before[HAND[side], :1])[:, :1]
         paths[side] = start + (goals[side][:, None] - start) * progress
@@ -392,9 +427,10 @@ class WholeBody:
         plan = padded(plan, len(progress))
         track = skeleton.arc(side, start, ends[:, meeting], progress)
         plan[HAND[side]] = padded(track, plan.shape[1])
-        self._commit(plan)
-        self._goals[side] = target, speed, self._buffer.position + len(progress) - 1
-        return len(progress) - 1
+        steps = self._commit_within(plan, max(speed, self._pace), len(progress) - 1)
+        self._busy_until += self._plan.shape[1] - plan.shape[1]
+        self._goals[side] = target, speed, self._buffer.position + steps
+        return steps
 
     def _head_angles(self, posture: Floats, target: Floats) -> Floats:
         trunk = Trunk(posture[:, None], self._scale)
@@ -415,6 +451,21 @@ def _blend(tracks: Floats, end: Floats, progress: Floats) -> None:
     start = tracks[:, :1]
     path = np.where(progress < 1, start + (end[:, None] - start) * progress, end[:, None])
     tracks[:] = padded(path, tracks.shape[1])
+
+
+def _slowed(plan: Floats, excess: Floats, mark: int, at_most: int) -> tuple[Floats, int]:
+    """The plan with each step made at least `excess` times as long, and where `mark` then is."""
+    # A step's neighbours slow with it, so that the pace does not jump.
+    near = sliding_window_view(
+        np.pad(np.maximum(excess - 1, 0.0), 2 * _EASING, "edge"), 2 * _EASING + 1
+    )
+    extras = sliding_window_view(near.max(axis=1), 2 * _EASING + 1).mean(axis=1)
+    # The mark and the end fall on whole steps, so that those postures are really taken.
+    for extra in np.split(extras, [mark]):
+        extra *= ceil(extra.sum()) / (extra.sum() or 1)
+    times = np.concatenate([[0.0], (1 + extras).cumsum()])
+    steps = np.arange(min(round(times[-1]), max(at_most, 1)) + 1)
+    return np.array([np.interp(steps, times, track) for track in plan]), round(times[mark])
 
 
 def _fall_time(scale: float) -> float:
