@@ -82,6 +82,7 @@ from .parts.servos import (
     ForwardVelocityServo as ForwardVelocityServo,
     GripperServo as GripperServo,
 )
+from .parts.tracking.tracker import BodyTracker as BodyTracker
 from .parts.trajectory_servo import TrajectoryServo as TrajectoryServo
 from .ros.arm import (
     GripperAction as GripperAction,

@@ -24,7 +24,8 @@ def rehearse(
     signals = [*reads, *(read for part in parts for read in part.reads)]
     probes = Needs.union(wanted.needs for wanted in signals).probes
     drives = [drive for part in parts for drive in part.drives]
-    world = World(load_scene(shipped(f"worlds/{scene}.sdf")), engine, probes, drives)
+    path = shipped(f"worlds/{scene}.sdf") if isinstance(scene, str) else scene
+    world = World(load_scene(path), engine, probes, drives)
     rig = Rig(world, nanos(0.01), channels, [name for part in parts for name in part.signals])
     stage = Stage(rig, parts, dict(draws), seconds)
     if controller:

@@ -1,10 +1,15 @@
 """Rays cast against the world's collision shapes."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
+from cdv_bench.engines.distances import FAR
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.scene.pose import Pose
 
 _SEEN = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
 
@@ -36,3 +41,57 @@ class Fan:
         )  # fmt: skip
         ranges[(ranges < 0) | (ranges > max_range)] = np.inf
         return ranges
+
+
+class Sight:
+    """What a camera on a link can see of some links of one model, who do not hide themselves.
+
+    All other collision shapes are in the way, those of the camera's own model too, but for its
+    housing: the shapes of its link, and those fixed to it that it lies inside.
+    """
+
+    def __init__(self, geometry: Geometry, camera: str, links: Sequence[str]) -> None:
+        self._model, self._data = model, data = geometry.model, geometry.data
+        self._scene = scene = geometry.plant.scene
+        self._groups = model.geom_group
+        eye = model.site(scene.link(camera).name)
+        self._origin = data.site(eye.id).xpos
+        self._sites = np.array([model.site(scene.link(link).name).id for link in links])
+        self._bodies = model.site_bodyid[self._sites]
+        through = f"{scene.model_of(scene.link(links[0])).name}/", f"{eye.name}#"
+        hidden = [
+            model.geom(index).name.startswith(through)
+            or (model.geom_bodyid[index] == eye.bodyid[0] and self._is_inside(index))
+            for index in range(model.ngeom)
+        ]
+        self._hidden = np.array(hidden, dtype=np.int32)
+
+    def poses(self) -> tuple[Floats, Floats]:
+        """The links' positions and quaternions in the world. Each must be a posed one."""
+        return self._data.site_xpos.take(self._sites, 0), self._data.xquat.take(self._bodies, 0)
+
+    def pose_of(self, link: str) -> Pose:
+        """Where any link is in the world."""
+        site, quaternion = self._data.site(self._scene.link(link).name), np.empty(4)
+        mujoco.mju_mat2Quat(quaternion, site.xmat)
+        return Pose(*site.xpos.tolist(), *quaternion.tolist())
+
+    def is_clear(self, points: Floats) -> NDArray[np.bool_]:
+        """For each point of the world, whether nothing lies between it and the camera."""
+        self._groups[:] = self._hidden
+        reached = self._cast(points - self._origin)
+        return (reached < 0) | (reached >= 1)
+
+    def _is_inside(self, geom: int) -> bool:
+        """Shapes are convex, so only from inside does one lie in two opposite directions."""
+        self._groups[:] = np.arange(len(self._groups)) != geom
+        return bool((self._cast(np.array([[1.0, 0, 0], [-1.0, 0, 0]])) >= 0).all())
+
+    def _cast(self, rays: Floats) -> Floats:
+        """How far each ray gets, in its own lengths, or -1 if it hits nothing."""
+        reached, hits = np.empty(len(rays)), np.empty(len(rays), dtype=np.int32)
+        mujoco.mj_multiRay(
+            self._model, self._data, self._origin, rays.ravel(), _SEEN, True, -1,
+            hits, reached, None, len(rays), FAR,
+        )  # fmt: skip
+        return reached

@@ -18,7 +18,7 @@ from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import Probe
-from cdv_bench.engines.rays import Fan
+from cdv_bench.engines.rays import Fan, Sight
 from cdv_bench.scene.scene import Scene
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
@@ -131,6 +131,10 @@ class World:
         if key not in self._fans:
             self._fans[key] = Fan(self._geometry, frame, angles)
         return self._fans[key].cast(max_range)
+
+    def sight(self, camera: str, links: Sequence[str]) -> Sight:
+        """The view from the link `camera` of some posed links of one model."""
+        return Sight(self._geometry, camera, links)
 
     def step_bare(self, steps: int) -> None:
         """The engine's own loop with the last command held, for benchmarks. Reset afterwards."""

@@ -88,7 +88,7 @@ class LiveAgent(Part["RunningAgent"]):
         return RunningAgent(self, stage)
 
     def _signals(self, percept: Percept) -> Sequence[Signal]:
-        listed = percept if isinstance(percept, list | tuple) else [percept]
+        listed = percept if isinstance(percept, Sequence) else [percept]
         if not listed or not all(isinstance(item, Signal) for item in listed):
             cause = f"a percept is a condition, a signal or a list of signals, not {percept!r:.60}"
             raise InputError(cause, self.where)

@@ -27,7 +27,12 @@ def stops_section(by_requirement: Mapping[str, Sequence[StopIn]]) -> Section:
     rows: list[list[str | Cell]] = []
     for name, stops in by_requirement.items():
         slowest, furthest = worst_stops(stops).values()
-        worst = [_time(slowest.stop), slowest.test, _distance(furthest.stop), furthest.test]
+        worst: list[str | Cell] = [
+            _time(slowest.stop),
+            slowest.test,
+            _distance(furthest.stop),
+            furthest.test,
+        ]
         rows.append([name, f"{len(stops):,}", *worst])
     columns = ["Req.", "Stops", "Worst time", "In test", "Worst distance", "In"]
     table = Table("Worst stops", columns, rows, [columns[1], columns[2], columns[4]])

@@ -1,0 +1,1 @@
+"""A body tracker: what a camera sees of people, how it tells them apart, and what it sends."""

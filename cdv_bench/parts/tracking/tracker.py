@@ -1,0 +1,219 @@
+"""The part that reports people's skeletons as a camera and its pose estimator would."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from math import degrees, inf, pi, radians, tan
+from random import Random
+
+import numpy as np
+
+from cdv_bench.check import geometry
+from cdv_bench.core.channel import Plain
+from cdv_bench.core.errors import InputError, unknown
+from cdv_bench.generate.domains import Domain, Seed
+from cdv_bench.parts.faults import Delay, Dropout, Fault, Injection, Send, amount_text, most_of
+from cdv_bench.parts.people import Person
+from cdv_bench.parts.sensors import Periodic
+from cdv_bench.parts.tracking.identities import SWAP_RANGE, Identities
+from cdv_bench.parts.tracking.keypoints import KEYPOINTS, Layout
+from cdv_bench.parts.tracking.messages import BY_TYPE, TRANSFORMS, Skeleton, ids_list
+from cdv_bench.sim.part import Amount
+from cdv_bench.sim.stage import Stage
+
+WORLD = "world"
+_TRACKED = "/humans/bodies/tracked"  # REP 155's
+_FIELD_OF_VIEW = (radians(87), radians(58))  # that of a common depth camera
+_LONGEST_LOSS = 1.0  # s: longer than the usual memory, so that some losses end in a new id
+_FEWEST_KEYPOINTS = 3  # no estimator finds a person in a lone hand
+
+
+class BodyTracker(Periodic):
+    """People's skeletons, as seen from a camera. What is hidden or out of view is left out.
+
+    The channel's type chooses the message: `geometry_msgs/PoseArray`,
+    `visualization_msgs/MarkerArray`, or `tf2_msgs/TFMessage` for the frames of REP 155. The
+    signals `CHANNEL.bodies`, `.keypoints` and `.swapped` count what the last picture had, and the
+    exchanges of ids so far. Each amount is a number, or a domain to draw one from.
+
+    Args:
+        channel: Where it sends.
+        camera: A link. It looks along x, with z up.
+        people: Whom it can track.
+        frame: The link that poses are given in, or "world". By default it is the camera.
+        keypoints: Those to report, by their names in REP 155.
+        field_of_view: Across and up, in radians.
+        range_min, range_max: The depths that it sees, in metres.
+        latency: The seconds from a picture to its message, which keeps the picture's stamp.
+        noise: The standard deviation of each coordinate, in metres.
+        lost: The share of the time that it misses each person, for at most 1 s at a time.
+        memory: The seconds that someone can go unseen and keep their id.
+        swaps: The chance that two people exchange ids, each time that they come within 1 m.
+        rate, faults: As for `Periodic`.
+    """
+
+    def __init__(
+        self,
+        channel: str,
+        camera: str,
+        people: Person | Sequence[Person],
+        *,
+        frame: str | None = None,
+        keypoints: Sequence[str] = KEYPOINTS,
+        field_of_view: tuple[float, float] = _FIELD_OF_VIEW,
+        range_min: float = 0.3,
+        range_max: float = 6.0,
+        latency: Amount = 0.0,
+        noise: Amount = 0.0,
+        lost: Amount = 0.0,
+        memory: float = 0.5,
+        swaps: Amount = 0.0,
+        rate: float = 30.0,
+        faults: Sequence[Fault] = (),
+    ) -> None:
+        late = [Delay(latency, name="lag")] if most_of(latency) else []
+        super().__init__(channel, rate=rate, faults=[*faults, *late])
+        self.people = list(people) if isinstance(people, Sequence) else [people]
+        self.camera, self.frame, self.keypoints = camera, frame or camera, keypoints
+        self.field_of_view, self.depths, self.memory = field_of_view, (range_min, range_max), memory
+        self.amounts = {"jitter": noise, "lost": lost, "swaps": swaps}
+        self.loss = Dropout(lost, longest=_LONGEST_LOSS)
+        self._check()
+        # So that a wrong name is found before any test runs.
+        self.reads = [
+            geometry.frame(link).x for link in {camera: 0, self.frame: 0} if link != WORLD
+        ]
+        self.counts = [f"{channel}.{name}" for name in ("bodies", "keypoints", "swapped")]
+        self.signals = [*self.signals, *self.counts]
+        drawn = {f"{channel}.{k}": v for k, v in self.amounts.items() if isinstance(v, Domain)}
+        seeded = {f"{channel}.seed": Seed()} if any(map(most_of, self.amounts.values())) else {}
+        self.draws = {**self.draws, **drawn, **seeded}
+        self.assumptions = [*self._assumptions(), *self.assumptions]
+
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
+        return _Tracking(self, stage, BY_TYPE[self._type(stage)]).measure
+
+    def start(self, stage: Stage) -> Send:
+        if self._type(stage) == TRANSFORMS and stage.open_peer and find_spec("hri_msgs"):
+            announce = stage.open_peer().advertise(_TRACKED, "hri_msgs/IdsList")
+            stage.subscribe(self.channel, lambda message: announce(ids_list(message)))
+        return super().start(stage)
+
+    def _type(self, stage: Stage) -> str:
+        channel = stage.bus[self.channel].channel
+        name = channel.type.strip().replace(".", "/").replace("/msg/", "/")
+        if name not in BY_TYPE or channel.field:
+            cause = f"a BodyTracker sends whole messages of {', '.join(BY_TYPE)}"
+            raise InputError(f"{cause}, which {self.channel!r} does not carry", self.where)
+        return name
+
+    def _check(self) -> None:
+        for name in self.keypoints:
+            if name not in KEYPOINTS:
+                raise unknown("keypoint", name, KEYPOINTS, self.where)
+        view, (nearest, furthest) = self.field_of_view, self.depths
+        are_people = self.people and all(isinstance(person, Person) for person in self.people)
+        is_view = np.shape(view) == (2,) and all(0 < angle < pi for angle in view)
+        needs = {
+            "a list of the Persons to track": are_people,
+            "some keypoints": self.keypoints,
+            "a link for its camera": self.camera != WORLD,
+            "a field_of_view of two angles, in radians and under π": is_view,
+            "0 < range_min < range_max": 0 < nearest < furthest < inf,
+            "a memory of 0 s or more": self.memory >= 0,
+            "a chance of swaps from 0 to 1": most_of(self.amounts["swaps"]) <= 1,
+        }
+        for need in (need for need, is_met in needs.items() if not is_met):
+            raise InputError(f"a BodyTracker needs {need}", self.where)
+
+    def _assumptions(self) -> list[str]:
+        across, up = map(degrees, self.field_of_view)
+        noise, lost, swaps = map(amount_text, self.amounts.values())
+        return [
+            f"{self.channel} sees {across:.0f}° by {up:.0f}°, from {self.depths[0]:g} to "
+            f"{self.depths[1]:g} m. It reports each keypoint that is in clear view or hidden only "
+            "by its own body, and never a person who is not there.",
+            f"{self.channel} has noise of σ = {noise} m on positions and none on orientations. It "
+            f"misses a person for a share of {lost} of the time, and exchanges the ids of two "
+            f"within {SWAP_RANGE:g} m with a chance of {swaps}.",
+        ]
+
+
+class _Subject:
+    """One person, as the camera has them during one test."""
+
+    def __init__(self, tracker: BodyTracker, stage: Stage, person: Person) -> None:
+        inputs = set(stage.world.inputs)
+        posed = [link for link, puppet in person.links.items() if puppet.columns[0] in inputs]
+        if not posed:
+            raise InputError(f"the Person {person.model!r} is not in the parts", tracker.where)
+        self.layout = layout = Layout(posed)
+        self.sight = stage.world.sight(tracker.camera, [f"{person.model}/{link}" for link in posed])
+        self.fewest = min(_FEWEST_KEYPOINTS, len(layout.names))
+        self.is_missed = False
+
+    def miss(self, is_missed: bool) -> None:
+        self.is_missed = is_missed
+
+
+class _Tracking:
+    """A tracker during one test."""
+
+    def __init__(self, tracker: BodyTracker, stage: Stage, message: Callable[..., Plain]) -> None:
+        self._tracker, self._stage, self._message = tracker, stage, message
+        channel, amounts = tracker.channel, tracker.amounts.items()
+        self._noise, lost, swaps = (stage.draws.get(f"{channel}.{k}", v) for k, v in amounts)
+        seed = stage.draws.get(f"{channel}.seed")
+        self._subjects = [_Subject(tracker, stage, person) for person in tracker.people]
+        for number, subject in enumerate(self._subjects if lost else ()):
+            random = Random(f"{seed}/lost/{number}")
+            tracker.loss.wrap(_unused, Injection(stage, lost, random, subject.miss))
+        self._identities = Identities(tracker.memory, swaps, Random(f"{seed}/swaps"))
+        # Unlike NumPy's newer generators, this one's stream is the same in every release.
+        self._normal = np.random.RandomState(Random(f"{seed}/noise").getrandbits(32)).normal
+        self._slopes = np.array([tan(angle / 2) for angle in tracker.field_of_view])
+
+    def measure(self) -> Plain:
+        tracker, stage = self._tracker, self._stage
+        pose_of = self._subjects[0].sight.pose_of
+        camera = pose_of(tracker.camera)
+        axes, (nearest, furthest) = camera.rotation, tracker.depths
+        found: dict[int, Skeleton] = {}
+        for number, subject in enumerate(self._subjects):
+            if subject.is_missed:
+                continue
+            (positions, quaternions), layout = subject.sight.poses(), subject.layout
+            points = layout.points(positions)
+            viewed = (points - camera[:3]).dot(axes)
+            depth = viewed[:, 0]
+            seen = (abs(viewed[:, 1:]) <= depth[:, None] * self._slopes).all(axis=1)
+            seen &= (depth >= nearest) & (depth <= furthest)
+            if seen.any():
+                seen &= subject.sight.is_clear(points)
+            if np.count_nonzero(seen) >= subject.fewest:
+                found[number] = Skeleton(
+                    "", layout.names, seen.tolist(), points, layout.turns(quaternions)
+                )
+        ids = self._identities.assign({at: body.points[0] for at, body in found.items()}, stage.now)
+        skeletons = [self._estimated(body, ids[at]) for at, body in found.items()]
+        # In the order of their ids, since the bench's own order would tell who is who.
+        skeletons.sort(key=lambda skeleton: int(skeleton.id[1:]))
+        if tracker.frame != WORLD:
+            frame = camera if tracker.frame == tracker.camera else pose_of(tracker.frame)
+            skeletons = [skeleton.within(frame) for skeleton in skeletons]
+        keypoints = sum(sum(skeleton.seen) for skeleton in skeletons)
+        for name, count in zip(
+            tracker.counts, (len(skeletons), keypoints, self._identities.swapped), strict=True
+        ):
+            stage.set(name, count)
+        header = {"stamp": stage.now, "frame_id": tracker.frame.rpartition("/")[2]}
+        return self._message(header, skeletons)
+
+    def _estimated(self, body: Skeleton, id: str) -> Skeleton:
+        error = self._normal(0.0, self._noise, body.points.shape) if self._noise else 0.0
+        wanted = self._tracker.keypoints
+        seen = [seen and name in wanted for name, seen in zip(body.names, body.seen, strict=True)]
+        return body._replace(id=id, seen=seen, points=body.points + error)
+
+
+def _unused(reading: Plain) -> None:
+    """Only the timing of a loss is taken from `Dropout`."""
