@@ -24,7 +24,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["cdv_bench", "cdv_bench.*"]),
-    package_data={"": ["py.typed", "*.pyi", "*.c", "*.gt", "*.toml", "*.xml", "templates/*"]},
+    package_data={
+        "": ["py.typed", "*.pyi", "*.c", "*.gt", "*.toml", "*.xml", "templates/*", "library/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/cdv_bench"]),
         ("share/cdv_bench", ["package.xml"]),

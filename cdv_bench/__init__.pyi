@@ -91,7 +91,7 @@ from .ros.arm import (
 )
 from .ros.arm_state import RobotDescription as RobotDescription, Transforms as Transforms
 from .ros.launching import bench_against_launch as bench_against_launch
-from .ros.parts import DiscoveryDelay as DiscoveryDelay
+from .ros.parts import ComputingTime as ComputingTime, DiscoveryDelay as DiscoveryDelay
 from .ros.port import NodePort as NodePort, run_as_node as run_as_node
 from .ros.steps import (
     CallService as CallService,

@@ -29,6 +29,7 @@ class Attachment(ABC):
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
     assumptions: Sequence[str] = ()
+    hang_s = 10.0  # for one that can itself end a controller that stops the clock
 
     def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         self.controller, self.channels, self.calls = controller, channels, calls

@@ -42,8 +42,8 @@ class Controller:
     `remap` from old names to new, and any further `ros_args`.
 
     `cover` lists the modules, packages or files to measure, if not the controller's own package.
-    `watch` lists node attributes to record as `node.NAME`. A process runs at `speed` times real
-    time, and has `startup` seconds to subscribe. The scenario starts once `ready` holds.
+    `watch` lists node attributes to record as `node.NAME`. A process has `startup` seconds to
+    subscribe, and over DDS runs at `speed` times real time. The scenario starts once `ready` holds.
     """
 
     plain: str | None = None

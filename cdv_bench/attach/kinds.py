@@ -19,6 +19,9 @@ class AttachmentKind(NamedTuple):
 ATTACHMENTS = {
     "plain": AttachmentKind("cdv_bench.attach.plain:PlainAttachment", ("plain",), over_ros=False),
     "rclpy": AttachmentKind("cdv_bench.ros.lockstep.attachment:RclpyAttachment", ("rclpy",)),
+    "stepped": AttachmentKind(
+        "cdv_bench.ros.stepped.attachment:SteppedAttachment", ("process", "rclpy"), in_process=False
+    ),
     "process": AttachmentKind(
         "cdv_bench.ros.process.attachment:ProcessAttachment",
         ("process", "rclpy"),

@@ -76,7 +76,8 @@ class SetupOptions:
         str | None, Option(metavar="NAME", help="One of the bench's, or module:callable.")
     ] = None
     attach: Annotated[
-        str | None, Option(metavar="plain|rclpy|process", help="How the controller is attached.")
+        str | None,
+        Option(metavar="plain|rclpy|stepped|process", help="How the controller is attached."),
     ] = None
     settings: Settings = None
     speed: Annotated[

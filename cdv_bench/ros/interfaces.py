@@ -43,8 +43,8 @@ def kind_of(value: object) -> str:
     return LIST if isinstance(value, Sequence) or getattr(value, "shape", None) else NUMBER
 
 
-class _Standard(NamedTuple):
-    """A message type that ships with ROS, known by its definition alone."""
+class NamedType(NamedTuple):
+    """A type known by its name alone. If it ships with ROS, so are its fields."""
 
     name: str
 
@@ -89,14 +89,14 @@ def _not_installed(package: str, kind: Kind, error: Exception, where: Where | No
 
 def type_name(cls: RosType) -> str:
     """A class's name as ROS writes it, such as `std_msgs/msg/String`."""
-    if isinstance(cls, _Standard):
+    if isinstance(cls, NamedType):
         return cls.name
     return "/".join([*cls.__module__.split(".")[:2], cls.__name__])
 
 
 @cache
 def fields(cls: RosType) -> dict[str, Field]:
-    if isinstance(cls, _Standard):
+    if isinstance(cls, NamedType):
         return {name: _standard_field(member) for name, member in _standard_types()[cls.name][1]}
     slots = zip(cls.get_fields_and_field_types(), cls.SLOT_TYPES, strict=True)
     return {name: _field(slot) for name, slot in slots}
@@ -121,7 +121,7 @@ def _standard_types() -> Any:
 def _standard_field(definition: Any) -> Field:
     kind, details = definition
     if kind.name in ("BASE", "NAME"):
-        return Field(details[0] if kind.name == "BASE" else _Standard(details))
+        return Field(details[0] if kind.name == "BASE" else NamedType(details))
     size = details[1] if kind.name == "ARRAY" else None
     return Field(_standard_field(details[0]).item, True, size)
 
@@ -164,7 +164,7 @@ def check_channel(channel: Channel) -> RosType:
     package, name = type_words(channel.type)[0], type_words(channel.type)[-1]
     if package.isidentifier() and find_spec(package):
         return channel_type(channel)
-    if (cls := _Standard(f"{package}/msg/{name}")).name not in _standard_types():
+    if (cls := NamedType(f"{package}/msg/{name}")).name not in _standard_types():
         return None
     field_at(cls, channel.field or "", channel.where)
     return cls

@@ -5,7 +5,7 @@ from cdv_bench.parts.faults import amount_text
 from cdv_bench.sim.part import Amount, Part
 from cdv_bench.sim.stage import Stage
 
-DISCOVERY = "discovery_delay"
+DISCOVERY, COMPUTING = "discovery_delay", "computing_time"
 
 
 class DiscoveryDelay(Part[None]):
@@ -17,7 +17,22 @@ class DiscoveryDelay(Part[None]):
     def __init__(self, seconds: Amount) -> None:
         self.draws = {DISCOVERY: seconds if isinstance(seconds, Domain) else Choice([seconds])}
         delay = amount_text(seconds)
-        self.assumptions = [f"Attached as rclpy, a new publisher is matched after {delay} s."]
+        self.assumptions = [f"In ROS lockstep, a new publisher is matched after {delay} s."]
+
+    def start(self, stage: Stage) -> None:
+        pass
+
+
+class ComputingTime(Part[None]):
+    """Attached as `stepped`, each callback takes `seconds`: a number, or a domain.
+
+    The time is drawn once for each test. It passes before the callback's first message goes out,
+    and the callback's thread does nothing else meanwhile.
+    """
+
+    def __init__(self, seconds: Amount) -> None:
+        self.draws = {COMPUTING: seconds if isinstance(seconds, Domain) else Choice([seconds])}
+        self.assumptions = [f"Attached as stepped, each callback takes {amount_text(seconds)} s."]
 
     def start(self, stage: Stage) -> None:
         pass

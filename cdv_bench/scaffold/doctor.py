@@ -51,7 +51,7 @@ NEEDS = (
     ),
     Need(
         "rclpy",
-        "--attach rclpy or process, monitor",
+        "--attach rclpy, stepped or process, monitor",
         "import rclpy.node, std_msgs.msg, sensor_msgs.msg, trajectory_msgs.msg",
         "Install ROS 2 Jazzy or later and source its setup.bash. Install cdv_bench with ROS's own "
         "Python, in a venv made with --system-site-packages.",

@@ -98,7 +98,8 @@ def test_a_node_on_the_users_domain_hears_nothing_unless_the_domain_is_lent(mode
         robot.stdout.readline()
 
         def campaign():
-            ended = cli("run", HERE / "process/echo_bench.py", "--set", "words=5", env=env)
+            bench = HERE / "process/echo_bench.py"
+            ended = cli("run", bench, "--attach", "process", "--set", "words=5", env=env)
             assert ended.returncode == 0, ended.stdout + ended.stderr
             # Nothing paces the robot, which may get no core while one short campaign runs.
             return mode != "invited" or select([robot.stdout], [], [], 0)[0]

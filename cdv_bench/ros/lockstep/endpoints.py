@@ -4,23 +4,29 @@ from collections import deque
 from functools import partial
 from itertools import count
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.logging import get_logger
-from rclpy.qos import QoSPolicyKind, QoSProfile
+from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
 
 from cdv_bench.attach.wall_time import WALL_START
 from cdv_bench.core.clock import NEVER
 from cdv_bench.core.errors import ControllerError
 from cdv_bench.ros.interfaces import RosMessage, RosType
-from cdv_bench.ros.lockstep.graph import TYPES_DIFFER, Endpoint, Role, Sample, history
+from cdv_bench.ros.lockstep.graph import (
+    TYPES_DIFFER,
+    Endpoint,
+    RequestId,
+    Role,
+    Sample,
+    clashing_policy,
+    history,
+)
 from cdv_bench.ros.lockstep.handles import Handle
 from cdv_bench.ros.lockstep.process import running
 from cdv_bench.ros.messages import misfit
-
-_POLICIES = {"volatile": "DURABILITY", "deadline": "DEADLINE", "liveliness": "LIVELINESS"}
 
 
 def _check(message: RosMessage) -> None:
@@ -100,8 +106,7 @@ class EndpointHandle(Handle):
         if reason == TYPES_DIFFER:
             get_logger(self.get_logger_name()).warning(f"Incompatible type on '{self.name}'")
             return
-        found = (policy for word, policy in _POLICIES.items() if word in reason.lower())
-        kind = QoSPolicyKind[next(found, "RELIABILITY")]
+        kind = clashing_policy(reason)
         self._tell("INCOMPATIBLE_QOS", total_count=1, total_count_change=1, last_policy_kind=kind)
 
     def _tell(self, event: str, **status: object) -> None:
@@ -190,17 +195,6 @@ class Subscription(EndpointHandle):
             if len(queue) == 1:
                 self.lane.signalled.discard(self)
             subscription._callback(queue.popleft())
-
-
-class RequestId(NamedTuple):
-    """Stands for both rmw_request_id_t and rmw_service_info_t."""
-
-    client: "Client"
-    sequence_number: int
-
-    @property
-    def request_id(self) -> "RequestId":
-        return self
 
 
 class Client(EndpointHandle):

@@ -8,7 +8,8 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.interfaces import RosMessage, RosType
-from cdv_bench.ros.lockstep.endpoints import Client, Publisher, RequestId, Service, Subscription
+from cdv_bench.ros.lockstep.endpoints import Client, Publisher, Service, Subscription
+from cdv_bench.ros.lockstep.graph import RequestId
 from cdv_bench.ros.lockstep.handles import Handle, Timer, WaitSet
 from cdv_bench.ros.lockstep.nodes import Node
 

@@ -1,22 +1,25 @@
 """The simulated ROS graph: who offers what, and how a message reaches those who match."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSPolicyKind, QoSProfile
+from rclpy.serialization import deserialize_message
 
 from cdv_bench.core.clock import Clock, Phase, Wakeup
-from cdv_bench.ros.interfaces import RosMessage, RosType
+from cdv_bench.ros.interfaces import RosMessage, RosType, type_name
 from cdv_bench.ros.qos import mismatch
 
 Role = Literal["publisher", "subscription", "service", "client"]
 # Each call makes a new message, so that no two receivers share one.
 Sample = Callable[[], RosMessage]
+NamesAndTypes = list[tuple[str, list[str]]]
 
+_POLICIES = {"volatile": "DURABILITY", "deadline": "DEADLINE", "liveliness": "LIVELINESS"}
 _OPPOSITE: dict[Role, Role] = {
     "publisher": "subscription",
     "subscription": "publisher",
@@ -28,6 +31,31 @@ _OPPOSITE: dict[Role, Role] = {
 def history(qos: QoSProfile) -> deque[RosMessage]:
     """A queue as deep as a profile says. Fast DDS reads a depth of 0 as 1."""
     return deque(maxlen=None if qos.history == HistoryPolicy.KEEP_ALL else max(qos.depth, 1))
+
+
+def clashing_policy(reason: str) -> QoSPolicyKind:
+    """The policy that a QoS mismatch is about."""
+    found = (policy for word, policy in _POLICIES.items() if word in reason.lower())
+    return QoSPolicyKind[next(found, "RELIABILITY")]
+
+
+class Serialized(NamedTuple):
+    """A message from another process, as CDR. It is decoded only for a receiver in this one."""
+
+    data: bytes
+    type: RosType
+    sender: "Endpoint | None" = None
+
+
+class RequestId(NamedTuple):
+    """Stands for both rmw_request_id_t and rmw_service_info_t."""
+
+    client: Any  # what holds the client's endpoint
+    sequence_number: int
+
+    @property
+    def request_id(self) -> "RequestId":
+        return self
 
 
 def _ignore(*_: object) -> None:
@@ -52,12 +80,33 @@ class Endpoint:
     peers: list["Endpoint"] = field(default_factory=list)
     kept: deque[Sample] | None = None
     borrows: bool = False  # it only reads a message, at once, and so needs no copy
+    takes_serialized: bool = False
+    serial: int = 0  # by which other processes know it
+
+    @property
+    def owner(self) -> tuple[str, str]:
+        """Its node's name and namespace."""
+        node = self.node
+        return (node.get_node_name(), node.get_namespace()) if node else ("cdv_bench", "/")
+
+    def accept(self, sample: Sample) -> None:
+        message = sample()
+        if type(message) is Serialized and not self.takes_serialized:
+            message = deserialize_message(message.data, message.type)
+        self.receive(message)
 
     def write(self, sample: Sample) -> None:
         if self.kept is not None:
             self.kept.append(sample)
         for peer in self.peers:
-            peer.receive(sample())
+            peer.accept(sample)
+
+
+def names_and_types(endpoints: Iterable[Endpoint]) -> NamesAndTypes:
+    types: dict[str, set[str]] = {}
+    for endpoint in endpoints:
+        types.setdefault(endpoint.name, set()).add(type_name(endpoint.type))
+    return [(name, sorted(types[name])) for name in sorted(types)]
 
 
 class Graph:
@@ -74,6 +123,7 @@ class Graph:
         self.stirred = Wakeup()
         # By name, what is called when a first endpoint comes there.
         self.on_demand: dict[str, Callable[[], None]] = {}
+        self.on_change: Callable[[], None] = _ignore  # as a node, endpoint or match comes or goes
 
     def add(self, endpoint: Endpoint) -> Endpoint:
         if endpoint.role == "publisher" and endpoint.qos.durability in _KEEPING:
@@ -83,6 +133,7 @@ class Graph:
         self.endpoints[endpoint.name].append(endpoint)
         for other in others:
             self._meet(*((other, endpoint) if other.role in _OFFERS else (endpoint, other)))
+        self.on_change()
         return endpoint
 
     def remove(self, endpoint: Endpoint) -> None:
@@ -91,6 +142,11 @@ class Graph:
             peer = endpoint.peers.pop()
             peer.peers.remove(endpoint)
             peer.on_match(-1)
+        self.on_change()
+
+    def node_names(self) -> list[tuple[str, str]]:
+        """Each node's name and namespace."""
+        return [(node.get_node_name(), node.get_namespace()) for node in self.nodes]
 
     def find(self, name: str, role: Role) -> list[Endpoint]:
         return [endpoint for endpoint in self.endpoints.get(name, ()) if endpoint.role == role]
@@ -138,9 +194,10 @@ class Graph:
         for one, other in ((offer, request), (request, offer)):
             one.peers.append(other)
             one.on_match(+1)
+        self.on_change()
         if offer.kept and request.qos.durability in _CATCHING_UP:
             for sample in offer.kept:
-                request.receive(sample())
+                request.accept(sample)
 
 
 TYPES_DIFFER = "the types differ"

@@ -19,11 +19,9 @@ from cdv_bench.ros.arguments import command_line
 from cdv_bench.ros.interfaces import type_name
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.lockstep.endpoints import EndpointHandle, Service
-from cdv_bench.ros.lockstep.graph import Endpoint, Graph, Role
+from cdv_bench.ros.lockstep.graph import Graph, NamesAndTypes, Role, names_and_types
 from cdv_bench.ros.lockstep.handles import Handle
 from cdv_bench.ros.lockstep.process import current
-
-NamesAndTypes = list[tuple[str, list[str]]]
 
 _RclContext, _RclNode, _RclLifecycle = _rclpy.Context, _rclpy.Node, _rclpy.LifecycleStateMachine
 _resolve_name, _remap_topic_name = _rclpy.rclpy_resolve_name, _rclpy.rclpy_remap_topic_name
@@ -110,6 +108,7 @@ class Node(Handle):
         self.ports: list[EndpointHandle] = []
         self.python: Any = None
         self.graph.nodes.append(self)
+        self.graph.on_change()
         if process := current():
             process.on_exit.append(self.destroy_when_not_in_use)
 
@@ -128,7 +127,7 @@ class Node(Handle):
             raise ValueError(error) from None
 
     def get_node_names_and_namespaces(self) -> list[tuple[str, str]]:
-        return [(node.get_node_name(), node.get_namespace()) for node in self.graph.nodes]
+        return self.graph.node_names()
 
     def get_node_names_and_namespaces_with_enclaves(self) -> list[tuple[str, str, str]]:
         return [(*names, "/") for names in self.get_node_names_and_namespaces()]
@@ -155,22 +154,15 @@ class Node(Handle):
         return _actions(_listed_for("service", self, *node))
 
 
-def _names_and_types(endpoints: Iterable[Endpoint]) -> NamesAndTypes:
-    types: dict[str, set[str]] = {}
-    for endpoint in endpoints:
-        types.setdefault(endpoint.name, set()).add(type_name(endpoint.type))
-    return [(name, sorted(types[name])) for name in sorted(types)]
-
-
 def _listed(roles: tuple[Role, ...], asker: Node, *_: bool) -> NamesAndTypes:
-    return _names_and_types(asker.graph.all(*roles))
+    return names_and_types(asker.graph.all(*roles))
 
 
 def _listed_for(role: Role, asker: Node, *args: object) -> NamesAndTypes:
     if args[-2:] not in asker.get_node_names_and_namespaces():
         raise _rclpy.NodeNameNonExistentError(f"no node is named {args[-2]!r} in {args[-1]!r}")
-    return _names_and_types(
-        endpoint for endpoint in asker.graph.all(role) if _owner(endpoint) == args[-2:]
+    return names_and_types(
+        endpoint for endpoint in asker.graph.all(role) if endpoint.owner == args[-2:]
     )
 
 
@@ -182,14 +174,9 @@ def _actions(services: NamesAndTypes) -> NamesAndTypes:
     ]
 
 
-def _owner(endpoint: Endpoint) -> tuple[str, str]:
-    node = endpoint.node
-    return (node.get_node_name(), node.get_namespace()) if node else ("cdv_bench", "/")
-
-
 def _described(role: Role, asker: Node, topic: str, _no_mangle: bool) -> list[dict[str, object]]:
     return [
-        dict(zip(("node_name", "node_namespace"), _owner(endpoint), strict=True))
+        dict(zip(("node_name", "node_namespace"), endpoint.owner, strict=True))
         | {"topic_type": type_name(endpoint.type), "qos_profile": endpoint.qos}
         | {"endpoint_type": 1 if role == "publisher" else 2}
         for endpoint in asker.graph.find(topic, role)

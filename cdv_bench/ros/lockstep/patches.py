@@ -23,7 +23,7 @@ from cdv_bench.attach import wall_time
 from cdv_bench.attach.patching import Patch
 from cdv_bench.ros import escapes
 from cdv_bench.ros.lockstep import endpoints, executors, goals, handles, nodes, system, threads
-from cdv_bench.ros.lockstep.graph import Graph
+from cdv_bench.ros.lockstep.graph import Graph, RequestId
 from cdv_bench.ros.lockstep.process import POLL, current, current_escapes, polled, running
 
 _HANDLES = [
@@ -90,7 +90,7 @@ def _fixed() -> list[Patch]:
         *escapes.patches(current_escapes),
         *((_rclpy, cls.__name__, cls) for cls in _HANDLES),
         *((_rclpy, name, lambda *_: None) for name in _NEEDLESS),
-        (_rclpy, "rmw_service_info_t", endpoints.RequestId),
+        (_rclpy, "rmw_service_info_t", RequestId),
         (_rclpy, "EventsExecutor", lambda _: running().refuse("the experimental EventsExecutor")),
         (rclpy.context.Context, "ok", _is_ok),
         (TimeSource, "_subscribe_to_clock_topic", lambda _: None),

@@ -48,9 +48,11 @@ class Simulation:
     raise whatever a program raised.
     """
 
-    def __init__(self, clock: Clock | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, clock: Clock | None = None, seed: int = 0, graph: Graph | None = None
+    ) -> None:
         self.clock = clock or Clock()
-        self.graph = Graph(self.clock)
+        self.graph = graph or Graph(self.clock)
         self.host = Host(self.clock, _PRIVATE)
         self.logs: deque[Log] = deque(maxlen=LOGS_KEPT)
         self.mains: list[tuple[Process, Task]] = []  # each program, with its main thread

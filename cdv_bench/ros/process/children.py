@@ -9,11 +9,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 from cdv_bench.ros.isolation import LAUNCH_PID
 from cdv_bench.ros.process import supervisor
 
 _OUTPUT_BYTES = 32 * 1024  # room for a long traceback, but not for a chatty node's whole log
+
+
+def last_output(file: IO[bytes]) -> str:
+    """The end of what processes have printed to a file."""
+    start = max(0, os.fstat(file.fileno()).st_size - _OUTPUT_BYTES)
+    return os.pread(file.fileno(), _OUTPUT_BYTES, start).decode(errors="replace")
 
 
 class Children:
@@ -47,9 +54,7 @@ class Children:
         return self._code
 
     def output(self) -> str:
-        """The end of what they have printed."""
-        start = max(0, os.fstat(self._output.fileno()).st_size - _OUTPUT_BYTES)
-        return os.pread(self._output.fileno(), _OUTPUT_BYTES, start).decode(errors="replace")
+        return last_output(self._output)
 
     def stop(self) -> None:
         """Return once every one of them is gone."""

@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -46,10 +47,10 @@ class _Functions(dict[tuple[str, str], list[str]]):
         return super().get((_real_path(place[0]), place[1]))
 
 
-class Reporter:
-    def __init__(self, address: str, files: list[str], calls: list[Any], watch: list[str]):
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.connect(f"\0{address}")
+class Reporter(ABC):
+    """A subclass has the line to the bench."""
+
+    def __init__(self, files: list[str], calls: list[Any], watch: list[str]):
         self._lock = threading.RLock()
         self._files = files
         self._pid, self._has_concluded = os.getpid(), False
@@ -69,8 +70,19 @@ class Reporter:
         self._patches.enter_context(applied(self._death_watches()))
         with suppress(ImportError):  # a Python without ROS has no nodes
             self._patches.enter_context(applied(escapes.patches(lambda: self._escapes)))
+            self._patches.enter_context(applied(self._ros_patches()))
         if self._files:
             self._coverage.start()
+
+    @abstractmethod
+    def _write(self, line: bytes) -> None: ...
+
+    @abstractmethod
+    def _await_look(self) -> bool:
+        """Block until the watched attributes are to be read. False once the test is over."""
+
+    @abstractmethod
+    def _ros_patches(self) -> list[Patch]: ...
 
     def _death_watches(self) -> list[Patch]:
         start_thread, leave = threading.Thread.start, os._exit
@@ -143,10 +155,13 @@ class Reporter:
 
     def _serve(self) -> None:
         with suppress(OSError):
-            while self._socket.recv(4096).startswith(LOOK):
-                for change in self._look() if self._look else ():
-                    self._send(WATCHED, change)
+            while self._await_look():
+                self._send_changes()
         self._conclude(has_exited=False)
+
+    def _send_changes(self) -> None:
+        for change in self._look() if self._look else ():
+            self._send(WATCHED, change)
 
     def _conclude(self, has_exited: bool = True) -> None:
         if os.getpid() != self._pid:  # a fork shares the socket, and must leave it open
@@ -163,14 +178,43 @@ class Reporter:
                 name: machine.model_dump() for name, machine in self._machines.copy().items()
             }
             self._send(FINDINGS, {"arcs": arcs, "machines": machines})
-            self._socket.shutdown(socket.SHUT_WR)
 
     def _send(self, kind: str, value: object) -> None:
         with self._lock, suppress(OSError):
             line = json.dumps([time.time_ns(), kind, value]) + "\n"
-            self._socket.sendall(line.encode(), socket.MSG_NOSIGNAL)
+            self._write(line.encode())
+
+
+class PacedReporter(Reporter):
+    """For a process that runs in real time."""
+
+    def __init__(self, address: str, files: list[str], calls: list[Any], watch: list[str]):
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.connect(f"\0{address}")
+        super().__init__(files, calls, watch)
+
+    def _write(self, line: bytes) -> None:
+        self._socket.sendall(line, socket.MSG_NOSIGNAL)
+
+    def _await_look(self) -> bool:
+        return self._socket.recv(4096).startswith(LOOK)
+
+    def _ros_patches(self) -> list[Patch]:
+        return []
+
+    def _conclude(self, has_exited: bool = True) -> None:
+        super()._conclude(has_exited)
+        if os.getpid() == self._pid:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_WR)
 
 
 def start_reporter() -> None:
-    with suppress(ConnectionError):  # the test is already over
-        Reporter(**json.loads(os.environ[BRIEF])).start()
+    brief = json.loads(os.environ[BRIEF])
+    if "address" in brief:
+        with suppress(ConnectionError):  # the test is already over
+            PacedReporter(**brief).start()
+    else:
+        from cdv_bench.ros.stepped.reporter import SteppedReporter
+
+        SteppedReporter(**brief).start()

@@ -15,13 +15,14 @@ from cdv_bench.cover.states import MachineCoverage, Machines, merge_machines
 BRIEF = "CDV_REPORTER"
 FINDINGS, WATCHED, CRASHED = "findings", "watched", "crashed"
 LOOK = b"?"
+BLIND = "called() and watch= need a Python process that can import cdv_bench"
 _PATIENCE = 8.0  # seconds for a process to hand over its coverage, even on a crowded machine
 
 Report = tuple[int, str, Any]  # wall time in nanoseconds, kind and value
 
 
-class Reports:
-    """`arcs` stays None unless some Python process ran one of the files."""
+class Findings:
+    """What reporters are asked and find. `arcs` stays None unless one of them ran the files."""
 
     def __init__(
         self,
@@ -31,13 +32,39 @@ class Reports:
     ) -> None:
         self.arcs: dict[str, list[tuple[int, int]]] | None = None
         self.machines: Machines = {}
-        self.departures = 0
-        self._brief = {
-            "address": f"cdv-bench-{secrets.token_hex(8)}",
+        self.wants_watching = bool(calls or watch)
+        self._brief: dict[str, object] = {
             "files": list(map(str, files)),
             "calls": [[*place, names] for place, names in calls.items()],
             "watch": list(watch),
         }
+
+    def environment(self) -> dict[str, str]:
+        """What makes a Python process start a reporter."""
+        paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
+        return {BRIEF: json.dumps(self._brief), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+    def merge(self, arcs: dict[str, Any], machines: dict[str, Any]) -> None:
+        if any(arcs.values()):
+            known = self.arcs or {}
+            self.arcs = {
+                f: sorted({*known.get(f, ()), *map(tuple, new)}) for f, new in arcs.items()
+            }
+        merge_machines(self.machines, {name: MachineCoverage(**m) for name, m in machines.items()})
+
+
+class Reports(Findings):
+    """Reporters that run in real time connect to its socket."""
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        calls: Mapping[tuple[str, str], list[str]],
+        watch: Sequence[str],
+    ) -> None:
+        super().__init__(files, calls, watch)
+        self.departures = 0
+        self._brief["address"] = f"cdv-bench-{secrets.token_hex(8)}"
         self._server = socket.socket(socket.AF_UNIX)
         self._server.bind(f"\0{self._brief['address']}")
         self._server.listen()
@@ -46,13 +73,7 @@ class Reports:
     @property
     def is_blind(self) -> bool:
         """Whether something had to be watched, and nobody was there to do it."""
-        wanted = self._brief["calls"] or self._brief["watch"]
-        return bool(wanted) and not (self._unread or self.departures)
-
-    def environment(self) -> dict[str, str]:
-        """What makes a Python process start a reporter."""
-        paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
-        return {BRIEF: json.dumps(self._brief), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+        return self.wants_watching and not (self._unread or self.departures)
 
     def take(self) -> list[Report]:
         """What has been reported since the last call."""
@@ -85,7 +106,7 @@ class Reports:
         for line in self._lines(reporter):
             time, kind, value = json.loads(line)
             if kind == FINDINGS:
-                self._merge(**value)
+                self.merge(**value)
             else:
                 yield time, kind, value
 
@@ -98,11 +119,3 @@ class Reports:
         self.departures += 1
         reporter.close()
         return []
-
-    def _merge(self, arcs: dict[str, Any], machines: dict[str, Any]) -> None:
-        if any(arcs.values()):
-            known = self.arcs or {}
-            self.arcs = {
-                f: sorted({*known.get(f, ()), *map(tuple, new)}) for f, new in arcs.items()
-            }
-        merge_machines(self.machines, {name: MachineCoverage(**m) for name, m in machines.items()})

@@ -18,7 +18,7 @@ from cdv_bench.ros.interfaces import absolute
 from cdv_bench.ros.process.children import Children
 from cdv_bench.ros.process.graph import CLOCK, Graph
 from cdv_bench.ros.process.pacing import Activity, Pacer
-from cdv_bench.ros.process.reports import CRASHED, WATCHED, Reports
+from cdv_bench.ros.process.reports import BLIND, CRASHED, WATCHED, Reports
 from cdv_bench.sim.stage import Stage
 
 # Every /clock message wakes every node, so a finer physics step does not mean more of them.
@@ -87,7 +87,7 @@ class Session:
         self._check_alive()
         self._inspect()
         if self._reports.is_blind:
-            self._fail("called() and watch= need a Python process that can import cdv_bench")
+            self._fail(BLIND)
         for _, kind, value in self._reports.conclude():
             if kind == CRASHED:
                 self._fail(*value)

@@ -30,7 +30,7 @@ def settings(quirk="", controller=None, **others):
 
 def command(out, *options, **given):
     sets = [f"--set={key}={value}" for key, value in settings(**given).items()]
-    return ["run", BENCH, "--out", out, *sets, *options]
+    return ["run", BENCH, "--attach", "process", "--out", out, *sets, *options]
 
 
 def simulate(**given):

@@ -1,0 +1,1 @@
+"""`--attach stepped`: any ROS 2 program, in processes of its own and in lockstep."""
