@@ -3,6 +3,12 @@ from .agentspeak.system import System as System
 from .attach.controller import Controller as Controller
 from .attach.port import Port as Port
 from .bench import Bench as Bench
+from .check.forces import (
+    clamping_force as clamping_force,
+    impact_force as impact_force,
+    power_and_force as power_and_force,
+    touched_region as touched_region,
+)
 from .check.geometry import frame as frame, joint as joint
 from .check.patterns import after as after, always as always, never as never, whenever as whenever
 from .check.protocol.requirement import GatedProtocol as GatedProtocol, Protocol as Protocol
@@ -38,6 +44,7 @@ from .core.files import shipped as shipped
 from .core.trace import Event as Event, Trace as Trace
 from .cover.bins import Interval as Interval, intervals as intervals
 from .cover.functional import Cross as Cross, Point as Point
+from .engines.regions import BODY_REGIONS as BODY_REGIONS, BodyRegion as BodyRegion
 from .explore.search.agent_task import AgentTask as AgentTask
 from .explore.search.guided import Guided as Guided
 from .explore.search.strategies import Genetic as Genetic, Sampling as Sampling

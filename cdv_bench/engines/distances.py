@@ -7,6 +7,7 @@ that both have gone since, is a lower bound, and most pairs need no new measurem
 from collections.abc import Iterable, Sequence
 from functools import partial
 from math import inf
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -17,9 +18,29 @@ from cdv_bench.core.trace import Floats
 FAR = 1000.0  # m: a measurement of distance needs a cutoff, and no cell is this wide
 _TOLERANCE = 1e-4  # m: more than the error of MuJoCo's iterative measurement of convex shapes
 _WINDOW = 12  # steps that share one bound on each shape's speed; longer ones loosen it
-_MANY = 48  # pairs: for fewer, measuring is quicker than trying their bounding spheres first
+MANY_PAIRS = 48  # pairs: for fewer, measuring is quicker than trying their bounding spheres first
 
 Indices = NDArray[np.intp]
+
+
+class Placement(NamedTuple):
+    """A geom's position, and its axes as the columns of a matrix."""
+
+    position: Floats
+    axes: Floats
+
+    def to_world(self, point: Floats) -> Floats:
+        return self.position + self.axes @ point
+
+    def to_own(self, point: Floats) -> Floats:
+        return (point - self.position) @ self.axes
+
+    def towards(self, end: "Placement", share: float) -> "Placement":
+        """A share of the way to another."""
+        if share == 1:
+            return end
+        left, _, right = np.linalg.svd(self.axes + share * (end.axes - self.axes))
+        return Placement(self.position + share * (end.position - self.position), left @ right)
 
 
 class Track:
@@ -78,6 +99,14 @@ class Track:
         np.add(np.sqrt(shifts), np.sqrt(turns) * self._levers, self._strides[:-1])
         return self._strides
 
+    def pose(self, step: int, geom: int) -> Placement:
+        if (slot := self.slots[geom]) == len(self._geoms):
+            return Placement(self.data.geom_xpos[geom], self.data.geom_xmat[geom].reshape(3, 3))
+        position, axes = (
+            part[slot : slot + 1].view(float) for part in self._steps[2 * step : 2 * step + 2]
+        )
+        return Placement(position, axes.reshape(3, 3))
+
     def show(self, step: int) -> None:
         self._positions.put(self._geoms, self._steps[2 * step])
         self._axes.put(self._geoms, self._steps[2 * step + 1])
@@ -93,9 +122,6 @@ class Pairs:
         self._slots = track.slots[first][:, None], track.slots[second]
         self.bounds = np.full(len(self.geoms), -inf)
         self.measure = partial(mujoco.mj_geomDistance, track.model, track.data)
-
-    def restart(self) -> None:
-        self.bounds.fill(-inf)
 
     def closings(self, strides: Floats) -> Floats:
         """The most that each gap can shrink in a step."""
@@ -132,7 +158,7 @@ class Nearest(Pairs):
         self.bounds -= ways
         most = max(self.gap + ways.item(self.pair), 0.0) + _TOLERANCE
         (rivals,) = (self.bounds <= most).nonzero()
-        if len(rivals) > _MANY:
+        if len(rivals) > MANY_PAIRS:
             bounds = np.maximum(self.bounds[rivals], self.sphere_gaps(rivals) - ways[rivals])
             self.bounds[rivals] = bounds
             rivals = rivals[bounds <= most]

@@ -14,7 +14,7 @@ from cdv_bench.core.trace import Floats, label_column
 from cdv_bench.engines.distances import FAR, Distances
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
-from cdv_bench.engines.probes import PoseProbe, Probe, SpeedProbe, VelocityProbe
+from cdv_bench.engines.probes import ContactProbe, PoseProbe, Probe, SpeedProbe, VelocityProbe
 from cdv_bench.engines.sizes import Sizes
 from cdv_bench.engines.speeds import Cloud, Fastest, clouds, motion_columns
 from cdv_bench.scene.elements import add
@@ -47,6 +47,7 @@ class Geometry:
         self._clouds: dict[Probe, list[Cloud]] = {}
         self._pairs: dict[Probe, list[tuple[str, str]]] = {}
         self._culled: dict[Probe, tuple[list[str], list[str]]] = {}
+        self.contact_sides: dict[ContactProbe, tuple[list[str], list[str]]] = {}
         self._stood_in: set[str] = set()
         for probe in dict.fromkeys(probes):
             probe.compile(self)
@@ -106,7 +107,9 @@ class Geometry:
             for link in links:
                 _require_solid(self.plant, link)
         if shared := sorted(set(sides[0]) & set(sides[1])):
-            raise InputError(f"{link_of(shared[0])} is on both sides of a distance", probe.where)
+            raise InputError(
+                f"{link_of(shared[0])} is on both sides of a distance or a contact", probe.where
+            )
         return sides[0], sides[1]
 
     def ids(self, geoms: Iterable[str]) -> list[int]:
@@ -123,11 +126,11 @@ class Geometry:
     def _place_distances(self) -> tuple[str, ...]:
         """Their columns. Where there is a choice of links, a label says which are the nearest."""
         for probe, pairs in self._pairs.items():
-            if len(set(names := _pair_names(pairs))) > 1:
+            if len(set(names := pair_names(pairs))) > 1:
                 self.labels[_label(probe)] = names
         columns = [*_columns(self._pairs), *self.labels]
         for probe, sides in self._culled.items():
-            self.labels[_label(probe)] = _pair_names(product(*sides))
+            self.labels[_label(probe)] = pair_names(product(*sides))
             columns += probe.columns[0], _label(probe)
         return tuple(columns)
 
@@ -241,7 +244,7 @@ def _label(probe: Probe) -> str:
     return label_column(probe.columns[0], "links")
 
 
-def _pair_names(pairs: Iterable[tuple[str, str]]) -> list[str]:
+def pair_names(pairs: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{link_of(first)} and {link_of(second)}" for first, second in pairs]
 
 

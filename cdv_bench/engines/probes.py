@@ -4,10 +4,13 @@ Names are `model/link` or `model/joint`; the model may be left out where that is
 Units are metres, radians and seconds, in the world frame.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from itertools import product
+from math import inf
 from typing import TYPE_CHECKING
 
 from cdv_bench.core.errors import InputError, Where, caller
+from cdv_bench.engines.regions import BODY_REGIONS, BodyRegion
 
 if TYPE_CHECKING:  # declaring a probe must not load MuJoCo
     from cdv_bench.engines.geometry import Geometry
@@ -108,3 +111,37 @@ class DistanceProbe(Probe):
 
     def compile(self, geometry: "Geometry") -> None:
         geometry.sense_distance(self, self.first, self.second)
+
+
+CONTACT_KINDS = ("impact", "clamping")
+
+
+@dataclass(frozen=True)
+class ContactProbe(Probe):
+    """The strongest impact and clamping of a robot on people, and the region that is touched.
+
+    `regions` are in the order of `BODY_REGIONS`, and a region's number counts from 1. If `judged`,
+    it reads the contacts furthest over their limits, among those in which the robot has a part.
+    """
+
+    robot: tuple[str, ...]
+    people: tuple[str, ...]
+    regions: tuple[BodyRegion, ...] = tuple(BODY_REGIONS.values())
+    moving_mass: float = inf
+    judged: bool = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        parts = product(CONTACT_KINDS, ("force", "limit", "speed"))
+        return (*(self.column(*part) for part in parts), self.column("touched", "region"))
+
+    def column(self, kind: str, part: str) -> str:
+        """Probes that differ in anything have different columns."""
+        terms = ["+".join(self.robot), "+".join(self.people)]
+        terms += [f"{self.moving_mass} kg"] if self.moving_mass < inf else []
+        for (name, usual), own in zip(BODY_REGIONS.items(), self.regions, strict=True):
+            terms += [f"{name} {[*map(float, astuple(own))]}"] if own != usual else []
+        return f"{'judged_' * self.judged}{kind}({', '.join(terms)}).{part}"
+
+    def compile(self, geometry: "Geometry") -> None:
+        geometry.contact_sides[self] = geometry.sides(self, self.robot, self.people)

@@ -1,6 +1,6 @@
 """The simulated world, the same on either engine: reset, command, step, read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import sqrt
 
 import mujoco
@@ -11,6 +11,7 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines import ENGINES
+from cdv_bench.engines.contacts import Contacts
 from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
 from cdv_bench.engines.engine import Engine
@@ -19,6 +20,7 @@ from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan, Sight
+from cdv_bench.engines.yielding_drives import mimic_reactions
 from cdv_bench.scene.scene import Scene
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
@@ -47,11 +49,18 @@ class World:
         self._geometry = Geometry(self._plant, probes)
         self.columns, self.inputs = self._geometry.columns, self._plant.inputs
         self.labels = self._geometry.labels
+        self._contacts: Contacts | None = None
+        if self._geometry.contact_sides:
+            self._contacts = Contacts(self._geometry, self.push, self._is_carried)
+            self.columns += self._contacts.columns
+            self.labels = self.labels | self._contacts.labels
         self._engine = _open(engine, self._geometry)
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
-        self._still = False  # whether all that is simulated rests; puppets cannot disturb it
+        self._still = (
+            False  # whether all that is simulated rests; only a push lets puppets disturb it
+        )
         self._pushed = False
         self._fans: dict[tuple[str, bytes], Fan] = {}
 
@@ -69,25 +78,29 @@ class World:
         self._geometry.restart(joints or {}, poses or {}, scales or {})
         self._pushed = False
         command = self._engine.restart()
-        return self._after_change(), command
+        row = self._after_change()
+        if self._contacts:
+            row = np.concatenate([row, self._contacts.restart(command)])
+        return row, command
 
     def step(self, commands: Floats, out: Floats) -> None:
         """Fills `out[i]` with the probes after step i. A 1-D command is held for every step."""
         if len(self._readings) != len(out):
             self._readings = np.empty((len(out), self._readings.shape[1]))
-        if self._still and self._engine.needs_no_physics(commands):
-            self._engine.pose(commands, self._readings)
-        elif self._pushed:
-            self._step_pushed(commands)
+        if self._contacts:
+            own = len(self._geometry.columns)
+            self._step_watching(self._contacts, commands, out[:, own:])
+            out = out[:, :own]
         else:
-            self._engine.step(commands, self._readings)
-            self._still = self._has_settled()
+            self._step(commands, self._readings)
         if self._differences:
             self._differences.fill(self._readings)
         self._geometry.to_columns(self._readings, out)
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""
+        if self._contacts and self._contacts.is_active:
+            return False
         return self._still and not (self._differences and self._differences.moving)
 
     def has_diverged(self) -> bool:
@@ -123,7 +136,14 @@ class World:
             raise InputError("a force, a torque and a point are 3 finite numbers each", caller())
         if body.name not in self._engine.carried:
             self._engine.push(body, *vectors)
+            for reaction in mimic_reactions(self._geometry, body, *vectors):
+                self._engine.push(*reaction)
             self._pushed, self._still = True, False
+
+    def ask_if_free(self, model: str, is_free: Callable[[str], bool]) -> None:
+        """In this test, a person's link gives way to the robot only while `is_free` of its name."""
+        if self._contacts:
+            self._contacts.is_free[model] = is_free
 
     def rays(self, frame: str, angles: Floats, max_range: float) -> Floats:
         """Ranges in the frame's x-y plane, through its own model, with inf where nothing is hit."""
@@ -143,14 +163,36 @@ class World:
     def close(self) -> None:
         self._engine.close()
 
-    def _step_pushed(self, commands: Floats) -> None:
+    def _is_carried(self, body: str) -> bool:
+        return body in self._engine.carried
+
+    def _step(self, commands: Floats, readings: Floats) -> None:
+        if self._still and self._engine.needs_no_physics(commands):
+            self._engine.pose(commands, readings)
+        elif self._pushed:
+            self._step_pushed(commands, readings)
+        else:
+            self._engine.step(commands, readings)
+            self._still = self._has_settled()
+
+    def _step_watching(self, contacts: Contacts, commands: Floats, out: Floats) -> None:
+        """Batches shrink as the robot nears somebody, down to single steps in contact."""
+        done = 0
+        while done < len(out):
+            steps = min(contacts.clear_steps, len(out) - done)
+            batch = slice(done, done := done + steps)
+            posed = contacts.posed(commands if commands.ndim == 1 else commands[batch], steps)
+            self._step(posed, self._readings[batch])
+            contacts.fill(out[batch])
+
+    def _step_pushed(self, commands: Floats, readings: Floats) -> None:
         """It never counts as rest: the push may be all that holds something still."""
         first, rest = (commands, commands) if commands.ndim == 1 else (commands[:1], commands[1:])
-        self._engine.step(first, self._readings[:1])
+        self._engine.step(first, readings[:1])
         self._engine.end_pushes()
         self._pushed = False
-        if len(self._readings) > 1:
-            self._engine.step(rest, self._readings[1:])
+        if len(readings) > 1:
+            self._engine.step(rest, readings[1:])
 
     def _has_settled(self) -> bool:
         """Being slow is not enough: so is a commanded creep, a swing at its turning point, and a

@@ -53,8 +53,8 @@ class Person(Part["Actor"]):
         self.drives = list(self.links.values())
         self.events = ["said"]
         self.assumptions = [
-            "People follow their drawn paths whatever is in the way: contact is measured, but "
-            "pushes neither them nor the robot."
+            "People follow their drawn paths whatever is in the way. They give way to the robot, "
+            "and it feels them, only where the bench reads a contact force."
         ]
         self._key = f"{model}.height"
         self.draws = {self._key: height} if isinstance(height, Domain) else {}
@@ -94,6 +94,7 @@ class Actor:
         }
         scale = person.scales(stage.draws).get(person.model, 1.0)
         self.height, self.braced = scale * skeleton.HEIGHT, False
+        stage.world.ask_if_free(person.model, self.is_free)
         self._body: WholeBody | LooseLinks
         if _has_skeleton(stage.world.scene.models[person.model]):
             columns = np.concatenate([self._columns[link] for link in skeleton.LINKS])

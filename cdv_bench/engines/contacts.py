@@ -1,0 +1,324 @@
+"""Contact between robots and people, worked out above the engines so that both agree.
+
+People are posed, and the engines' own contacts read what their step and solver make them read. So
+an impact is judged by formula, and the robot is pushed by a spring that stands for flesh.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from math import hypot, pi, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from cdv_bench.core.errors import InputError
+from cdv_bench.core.trace import Floats, label_column
+from cdv_bench.engines.distances import Track
+from cdv_bench.engines.geometry import Geometry, link_of, pair_names
+from cdv_bench.engines.giving_way import GivingWay, Mover
+from cdv_bench.engines.probes import CONTACT_KINDS, ContactProbe
+from cdv_bench.engines.regions import BODY_REGIONS, limb_kind, region_at
+from cdv_bench.engines.touches import Touch, Touches
+from cdv_bench.engines.yielding_drives import YieldingDrives
+
+_REGIONS = list(BODY_REGIONS)
+_STANDSTILL = 0.01  # m/s, as for the other ready requirements
+_RETREAT = 0.5  # cosine: a point that moves within 60° of straight away from a limb is retreating
+_PRESSED = 1e-4  # m: a robot that has come this far into a contact has a part in its force
+_OPPOSED = -0.45  # cosine: two normals that pinch, which those of three fingers at 120° do
+_SLIDES = 0.71  # the share of a push that must lie along a surface to beat a friction of 1
+_NEAR = 0.05  # m: obstacles further from a limb than this cannot stop it in the next step
+_AGAINST = 0.001  # m: a limb this near to an obstacle lies against it
+_BRIEF = 2.5  # steps: a blow that is over sooner has its peak between the samples
+
+Support = tuple[Floats, float]  # the way out of an obstacle, and the gap to it
+
+
+class _Reading(NamedTuple):
+    force: float
+    limit: float
+    speed: float
+    pair: int
+    region: int
+
+
+class Contacts:
+    """Fills `columns` for the contact probes, pushes the robot, and has people give way.
+
+    Around each batch of at most `clear_steps`, the world calls `posed` and then `fill`.
+    """
+
+    def __init__(
+        self,
+        geometry: Geometry,
+        push: Callable[[str, Floats, Floats, Floats], None],
+        is_carried: Callable[[str], bool],
+    ) -> None:
+        self._model, self._data, plant = geometry.model, geometry.data, geometry.plant
+        self._push, self._is_carried, self._timestep = push, is_carried, plant.timestep
+        self._links = [link_of(self._model.geom(geom).name) for geom in range(self._model.ngeom)]
+        self._bodies = [plant.placed[link][0] for link in self._links]
+        self._probes = {
+            probe: (set(geometry.ids(robot)), set(geometry.ids(people)))
+            for probe, (robot, people) in geometry.contact_sides.items()
+        }
+        self._kinds: dict[int, str] = {}
+        for probe in self._probes:
+            self._check(probe)
+        robot = sorted({geom for geoms, _ in self._probes.values() for geom in geoms})
+        limbs = sorted(self._kinds)
+        self._track = Track(self._model, self._data, [*robot, *limbs])
+        geometry.recorders.append(self._track.record)
+        self._touches = Touches(self._track, robot, limbs, plant.timestep)
+        people = dict.fromkeys(self._bodies[limb].model.name for limb in limbs)
+        self._giving_way = GivingWay(plant, list(people))
+        self.posed = self._giving_way.posed
+        self._drives = YieldingDrives(geometry)
+        self._obstacles = np.array(
+            [g for g, body in enumerate(self._bodies) if body.kind != "puppet"], dtype=np.intp
+        )
+        # There is one world for all probes, so its flesh is the stiffest that any of them states.
+        self._flesh = {
+            name: max((probe.regions[at] for probe in self._probes), key=lambda it: it.spring)
+            for at, name in enumerate(_REGIONS)
+        }
+        self._place_columns()
+
+    def _check(self, probe: ContactProbe) -> None:
+        robot, limbs = self._probes[probe]
+        for geom in sorted(robot | limbs):
+            link, is_posed = self._links[geom], self._bodies[geom].kind == "puppet"
+            if is_posed and geom in robot:
+                raise InputError(f"{link} is a person's; name the robot first", probe.where)
+            if geom in limbs:
+                if not is_posed:
+                    cause = f"{link} is no person's: name the robot first, and give the bench a "
+                    raise InputError(cause + "Person for each of the people", probe.where)
+                self._kinds[geom] = limb_kind(link, probe.where)
+
+    def _place_columns(self) -> None:
+        """Number 0 of each label stands for no contact."""
+        names = [self._model.geom(geom).name for geom in range(self._model.ngeom)]
+        pairs = pair_names((names[robot], names[limb]) for robot, limb in self._touches.geoms)
+        self.columns: tuple[str, ...] = ()
+        self.labels: dict[str, Sequence[str]] = {}
+        for probe in self._probes:
+            labels = {
+                label_column(probe.column(kind, "force"), subject): ["", *choices]
+                for kind in CONTACT_KINDS
+                for subject, choices in (("links", pairs), ("body region", _REGIONS))
+            }
+            self.columns += (*probe.columns, *labels)
+            self.labels |= labels
+
+    def restart(self, command: Floats) -> list[float]:
+        """Gives the first row. A contact that is there from the start is read in the first step."""
+        self.is_free: dict[str, Callable[[str], bool]] = {}  # by model; if absent, always
+        self._saturated: defaultdict[Mover, set[int]] = defaultdict(set)
+        self._track.restart()
+        self._touches.restart()
+        self._giving_way.restart(command)
+        self._untouched = self._row()
+        return self._untouched
+
+    @property
+    def is_active(self) -> bool:
+        """Whether anybody is touched, or off their path."""
+        return bool(self._touches.present or self._giving_way.displaced)
+
+    @property
+    def clear_steps(self) -> int:
+        return 1 if self.is_active else self._touches.clear_steps
+
+    def fill(self, out: Floats) -> None:
+        """A row for each step just taken. A contact is read in whichever of them it happened."""
+        suspects = self._touches.suspects(len(out))
+        if not suspects:
+            self._respond([])
+            out[:] = self._untouched
+            return
+        watched = {pair: way for pair, way in suspects.items() if self._is_watched(pair)}
+        for step in range(1, len(out) + 1):
+            self._touches.update(step, watched)
+            touches = list(self._touches.present.values())
+            for touch in touches:
+                touch.region = touch.region if touch.hold is not None else self._region(touch)
+            if step == len(out):
+                self._respond(touches)
+            out[step - 1] = self._row()
+
+    def _is_watched(self, pair: int) -> bool:
+        robot, limb = self._touches.geoms[pair]
+        named = any(robot in first and limb in second for first, second in self._probes.values())
+        return named and not self._is_carried(self._bodies[robot].name)
+
+    def _region(self, touch: Touch) -> str:
+        geom = self._data.geom_xmat[touch.limb].reshape(3, 3)
+        link = self._data.site(self._links[touch.limb]).xmat.reshape(3, 3)
+        forwards, _, upwards = touch.normal @ link
+        height = link[:, 2] @ geom @ touch.on_limb / self._track.radii[touch.limb]
+        return region_at(self._kinds[touch.limb], forwards, upwards, height)
+
+    def _mover(self, touch: Touch) -> Mover:
+        return self._giving_way.movers[self._bodies[touch.limb].name]
+
+    def _meant_velocity(self, touch: Touch) -> Floats:
+        """The limb's, without its giving way: that would make a push read as less than a blow."""
+        if not self._giving_way.displaced or not self._mover(touch).offset.any():
+            return touch.limb_velocity
+        return self._giving_way.meant_velocity(self._bodies[touch.limb].name)
+
+    def _closing(self, touch: Touch) -> float:
+        """The speed of an impact. A robot that speeds up against a limb strikes it anew."""
+        if not touch.is_new and touch.depth < 0:
+            return 0.0
+        away = float(self._meant_velocity(touch) @ touch.normal)
+        return max(touch.velocity @ touch.normal - (away if touch.is_new else max(away, 0.0)), 0.0)
+
+    def _row(self) -> list[float]:
+        row: list[float] = []
+        for probe, (robot, limbs) in self._probes.items():
+            touches = {
+                pair: touch
+                for pair, touch in self._touches.present.items()
+                if touch.robot in robot and touch.limb in limbs
+            }
+            impact, clamp = (self._worst(probe, kind, touches) for kind in CONTACT_KINDS)
+            region = (clamp if clamp.force > impact.force else impact).region
+            row += (*impact[:3], *clamp[:3], region, *impact[3:], *clamp[3:])
+        return row
+
+    def _worst(self, probe: ContactProbe, kind: str, touches: dict[int, Touch]) -> _Reading:
+        readings = []
+        for pair, touch in touches.items():
+            region = probe.regions[number := _REGIONS.index(touch.region)]
+            speed = self._closing(touch)
+            if kind == "impact":
+                force = region.impact(speed, probe.moving_mass)
+                limit, is_robots = region.force * region.transient, _drives_in(touch)
+            else:
+                force, limit = touch.clamping, region.force
+                is_robots = touch.hold is not None and touch.travel > _PRESSED
+            if is_robots or not probe.judged:
+                readings.append(_Reading(force, limit, speed, pair + 1, number + 1))
+        if readings:
+            return max(readings, key=lambda it: it.force - it.limit * probe.judged)
+        # With the loosest limit, any contact has a smaller margin than none.
+        loosest = max(region.force * max(region.transient, 1) for region in probe.regions)
+        return _Reading(0.0, loosest, 0.0, 0, 0)
+
+    def _respond(self, touches: Sequence[Touch]) -> None:
+        """Work out the next step's forces on the robot, and how people move in it."""
+        groups: dict[Mover, list[Touch]] = {mover: [] for mover in self._giving_way.displaced}
+        for touch in touches:
+            groups.setdefault(self._mover(touch), []).append(touch)
+        for mover, group in groups.items():
+            before = mover.velocity.copy()
+            mover.strive(self._timestep)
+            if group:
+                self._giving_way.displace(mover)
+                self._press(mover, group, mover.velocity - before)
+            else:
+                self._saturated.pop(mover, None)
+
+    def _press(self, mover: Mover, touches: list[Touch], striving: Floats) -> None:
+        step, supports = self._timestep, self._supports(mover, touches)
+        normals = np.array([touch.normal for touch in touches])
+        cosines = normals @ normals.T
+        depths = np.array([touch.depth for touch in touches])
+        # Two fingers pinch what does not fit between them, wherever between them it lies.
+        pinched = ((cosines < _OPPOSED) & (np.add.outer(depths, depths) > 0)).any(axis=1)
+        held = pinched | [self._is_stuck(touch, supports) for touch in touches]
+        flesh = [self._flesh[touch.region] for touch in touches]
+        masses = np.array([region.mass for region in flesh])
+        # Shapes that press side by side share a region's spring, and opposite ones its squeeze.
+        together = (cosines > -_OPPOSED) * np.equal.outer(*[[t.limb for t in touches]] * 2)
+        pressing = np.maximum(together @ (depths > 0), 1)
+        springs = np.array([region.stiffness for region in flesh]) * (1 + pinched) / pressing
+        closings = np.empty(len(touches))
+        for index, touch in enumerate(touches):
+            if not held[index] or touch.hold is None:
+                touch.hold = touch.limb_point if held[index] else None
+            limb = 0.0 if held[index] else touch.limb_velocity + striving
+            closings[index] = (touch.velocity - limb) @ touch.normal
+        ahead = depths + step * closings
+        jacobian = np.array([self._drives.jacobian(t.robot, t.point, t.normal) for t in touches])
+        if pinched.any():
+            _centre(touches, pinched, springs, depths, ahead, jacobian)
+        recoiling = springs / (1 + springs * pressing * step**2 / masses)
+        springs, depths = np.where(held, springs, recoiling), np.where(held, depths, ahead)
+        forces = self._drives.forces(springs, depths, ahead, jacobian, self._saturated[mover])
+        for touch, force, clamping in zip(
+            touches, forces, (together * cosines) @ (forces * held), strict=True
+        ):
+            touch.clamping = 0.0 if touch.hold is None else clamping
+            self._push_robot(touch, force)
+        mover.velocity += (forces * ~held * step / masses) @ normals
+        for way_out, gap in supports:
+            mover.velocity -= min(mover.velocity @ way_out + max(gap, 0.0) / step, 0.0) * way_out
+        for touch in touches:
+            if touch.hold is not None:
+                meant = self._giving_way.meant_velocity(self._bodies[touch.limb].name)
+                mover.velocity[:] = (touch.hold - touch.limb_point) / step - meant
+
+    def _is_stuck(self, touch: Touch, supports: Sequence[Support]) -> bool:
+        model, _, link = self._bodies[touch.limb].name.partition("/")
+        is_free = model not in self.is_free or self.is_free[model](link)
+        return touch.depth > 0 and (not is_free or _is_trapped(touch, supports))
+
+    def _push_robot(self, touch: Touch, force: float) -> None:
+        """A blow too brief for the step is felt at its peak, as a real sensor would feel it."""
+        region = self._flesh[touch.region]
+        lasts = pi * sqrt(region.mass / region.stiffness)
+        if touch.is_new and touch.hold is None and lasts < _BRIEF * self._timestep:
+            force = max(force, region.impact(self._closing(touch)))
+        if force > 0 and self._bodies[touch.robot].kind != "fixed":
+            self._push(self._links[touch.robot], -force * touch.normal, np.zeros(3), touch.point)
+
+    def _supports(self, mover: Mover, touches: Sequence[Touch]) -> list[Support]:
+        """The obstacles near a touched arm, or near anything but the arms of a pushed person."""
+        limbs = {touch.limb for touch in touches}
+        supports: list[Support] = []
+        if not mover.is_arm:
+            limbs |= {limb for limb in self._kinds if self._bodies[limb].name in mover.bodies}
+            supports.append((np.array([0.0, 0.0, 1.0]), mover.offset[2]))  # they stand on something
+        centres, radii = self._data.geom_xpos, self._track.radii
+        for limb in sorted(limbs):
+            apart = np.linalg.norm(centres[self._obstacles] - centres[limb], axis=1)
+            near = self._obstacles[apart - radii[self._obstacles] < radii[limb] + _NEAR]
+            for obstacle in near.tolist():
+                if self._is_carried(self._bodies[obstacle].name):
+                    continue
+                if any(obstacle in robot and limb in own for robot, own in self._probes.values()):
+                    continue  # that would be a touch
+                if (support := self._touches.way_out(obstacle, limb))[1] < _NEAR:
+                    supports.append(support)
+        return supports
+
+
+def _drives_in(touch: Touch) -> bool:
+    """Whether the robot has a part in an impact: its point neither rests nor retreats."""
+    speed = hypot(*touch.velocity)
+    return bool(speed > _STANDSTILL and touch.velocity @ touch.normal > -_RETREAT * speed)
+
+
+def _is_trapped(touch: Touch, supports: Sequence[Support]) -> bool:
+    """Whether the obstacles that a limb lies against leave it too little of a push to slide by."""
+    way = touch.normal
+    for way_out, gap in supports:
+        if gap < _AGAINST:
+            way = way - min(way @ way_out, 0.0) * way_out
+    return hypot(*way) < _SLIDES
+
+
+def _centre(touches: Sequence[Touch], pinched: Floats, springs: Floats, *depths: Floats) -> None:
+    """Moves a pinched limb to where the forces on it balance, and alters the `depths` to suit."""
+    axis = touches[int(pinched.argmax())].normal
+    shares = np.array([touch.normal @ axis for touch in touches]) * pinched
+    weights = springs * shares / (springs @ shares**2)
+    shift = axis * (weights @ depths[0])
+    for touch in touches:
+        if touch.hold is not None:
+            touch.hold = touch.hold + shift
+    for values in depths:
+        values -= np.multiply.outer(shares, weights @ values)

@@ -1,0 +1,134 @@
+"""The force with which a robot presses on springs, given that its drives saturate."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from cdv_bench.core.trace import Floats
+from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.plant import LAG_STEPS, Body
+
+
+class YieldingDrives:
+    """A servo is rigid until it saturates, so below that a spring's force is just its own.
+
+    A saturated joint is a mass under a constant effort. Against flesh it would ring at any usual
+    step, so its force is that at the end of the step: backward Euler.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._model, self._data, plant = geometry.model, geometry.data, geometry.plant
+        self._timestep = plant.timestep
+        self._servos = {
+            int(self._model.joint(joint.name).dofadr[0]): (
+                at,
+                joint,
+                plant.mode(joint) == "position",
+            )
+            for at, joint in enumerate(plant.servos)
+        }
+        size = self._model.nv
+        self._efforts = np.full(size, np.inf)
+        self._folding = np.eye(size)  # a mimic joint's load is its leader's
+        self._floating = np.zeros(size, dtype=bool)
+        for body in plant.bodies:
+            dof = int(self._model.body(body.name).dofadr[0])
+            if body.kind == "free":  # its turning is left out: the floor holds a base level
+                self._floating[dof : dof + 3] = True
+            elif body.joint and (mimic := body.joint.mimic):
+                self._folding[dof, dof] = 0.0
+                self._folding[dof, self._model.joint(mimic.joint).dofadr[0]] = mimic.multiplier
+            elif body.joint:
+                passive = plant.mode(body.joint) == "passive"
+                self._efforts[dof] = 0.0 if passive else body.joint.effort
+
+    def jacobian(self, geom: int, point: Floats, normal: Floats) -> Floats:
+        """How far a geom's point advances along a normal, for a unit of each freedom."""
+        linear = np.empty((3, self._model.nv))
+        mujoco.mj_jac(self._model, self._data, linear, None, point, self._model.geom_bodyid[geom])
+        return normal @ linear @ self._folding
+
+    def forces(
+        self, springs: Floats, depths: Floats, ahead: Floats, jacobian: Floats, saturated: set[int]
+    ) -> Floats:
+        """In N, of `springs` (N/m) at `depths` (m), which will be `ahead` if no speed changes.
+
+        `saturated` has the freedoms that gave in the last step, and is brought up to date.
+        """
+        bias = self._data.qfrc_bias @ self._folding
+        loaded = np.abs(jacobian).max(axis=0) > 1e-9
+        spare = dict.fromkeys(np.flatnonzero(self._floating & loaded).tolist(), 0.0)
+        # One that springs back a little stays saturated while it presses on, or it would chatter.
+        for dof in sorted(saturated & self._servos.keys()):
+            pressed = np.maximum(springs * (depths + jacobian[:, dof] * self._demand(dof)), 0.0)
+            load = pressed @ jacobian[:, dof]
+            if load * self._demand(dof) > 0 and abs(load + bias[dof]) > self._efforts[dof]:
+                spare[dof] = np.copysign(self._efforts[dof], load) - bias[dof]
+        while True:
+            forces = self._implicit(springs, ahead, jacobian, spare) if spare else springs * depths
+            forces = np.maximum(forces, 0.0)
+            loads = forces @ jacobian
+            left = np.copysign(self._efforts, loads) - bias
+            over = loaded & (loads != 0) & (np.abs(loads + bias) > self._efforts)
+            if not (joints := [dof for dof in np.flatnonzero(over).tolist() if dof not in spare]):
+                saturated.clear()
+                saturated.update(spare)
+                return forces
+            weakest = min(joints, key=lambda dof: left[dof] / loads[dof])
+            spare[weakest] = left[weakest]
+
+    def _demand(self, dof: int) -> float:
+        """How far a servo is told to go in the next step, in rad or m."""
+        index, joint, by_position = self._servos[dof]
+        target, most = self._data.ctrl[index], joint.velocity * self._timestep
+        if by_position:
+            way = (joint.clamp(target) - self._data.joint(joint.name).qpos[0]) / LAG_STEPS
+        else:
+            way = target * self._timestep
+        return float(min(max(way, -most), most))
+
+    def _implicit(
+        self, springs: Floats, ahead: Floats, jacobian: Floats, spare: dict[int, float]
+    ) -> Floats:
+        """`spare` has the freedoms that give, each with the effort that it has for the springs."""
+        dofs, inertia = list(spare), np.empty((len(spare), self._model.nv))
+        for row, unit in zip(inertia, np.eye(self._model.nv)[dofs], strict=True):
+            mujoco.mj_mulM(self._model, self._data, row, unit)
+        giving = jacobian[:, dofs]
+        response = self._timestep**2 * np.linalg.solve(inertia[:, dofs], giving.T).T
+        compliance = np.diag(1 / springs) + response @ giving.T
+        return np.linalg.solve(compliance, ahead + response @ list(spare.values()))
+
+
+def mimic_reactions(
+    geometry: Geometry, body: Body, force: Floats, torque: Floats, point: Floats
+) -> Iterator[tuple[Body, Floats, Floats, Floats]]:
+    """The pushes by which a linkage hands a push's load from mimic joints to their leaders.
+
+    Gazebo has no such linkage, and MuJoCo's gives under a load.
+    """
+    above: Body | None = body
+    while above:
+        if above.joint and (mimic := above.joint.mimic):
+            joint = geometry.data.joint(above.joint.name)
+            moment = torque + np.cross(point - joint.xanchor, force)
+            load = float(joint.xaxis @ (force if above.joint.kind == "prismatic" else moment))
+            bodies = geometry.plant.bodies
+            leader = next(b for b in bodies if b.joint and b.joint.name == mimic.joint)
+            yield from _along_joint(geometry, above, -load)
+            yield from _along_joint(geometry, leader, load * mimic.multiplier)
+        above = above.parent
+
+
+def _along_joint(
+    geometry: Geometry, body: Body, effort: float
+) -> Iterator[tuple[Body, Floats, Floats, Floats]]:
+    """An effort in a body's joint, as a push on the body and its reaction on the parent."""
+    assert body.joint
+    joint, none = geometry.data.joint(body.joint.name), np.zeros(3)
+    for pushed, sign in ((body, 1), (body.parent, -1)):
+        if pushed and pushed.kind != "fixed":
+            load = sign * effort * joint.xaxis
+            force, torque = (load, none) if body.joint.kind == "prismatic" else (none, load)
+            yield pushed, force, torque, joint.xanchor
