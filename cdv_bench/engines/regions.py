@@ -3,7 +3,6 @@
 from dataclasses import astuple, dataclass
 from math import inf, sqrt
 from numbers import Real
-from types import MappingProxyType
 
 from cdv_bench.core.errors import InputError, Where, caller
 
@@ -37,8 +36,11 @@ class BodyRegion:
         return speed * sqrt(self.stiffness / (1 / self.mass + 1 / moving_mass))
 
 
-# ISO/TS 15066's figures, as public secondary sources give them.
-BODY_REGIONS = MappingProxyType(
+class _Table(dict[str, BodyRegion]):
+    """Each `BodyRegion` by name, with ISO/TS 15066's figures as secondary sources give them."""
+
+
+BODY_REGIONS = _Table(
     {
         "skull": BodyRegion(130, 150, 4.4, transient=0),
         "face": BodyRegion(65, 75, 4.4, transient=0),

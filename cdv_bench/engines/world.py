@@ -58,9 +58,7 @@ class World:
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
-        self._still = (
-            False  # whether all that is simulated rests; only a push lets puppets disturb it
-        )
+        self._still = False  # whether all that is simulated rests; a contact pushes, and ends it
         self._pushed = False
         self._fans: dict[tuple[str, bytes], Fan] = {}
 

@@ -60,11 +60,11 @@ def table(gap=0.0):
 
 
 def at_hand(gap=0.02, **options):
-    return ram(HAND + (0, 0.04 + gap, 0), (0, -1, 0), **options)
+    return ram(np.add(HAND, (0, 0.04 + gap, 0)), (0, -1, 0), **options)
 
 
 def over_hand(**options):
-    return ram(HAND + (0, 0, 0.06), (0, 0, -1), **options)
+    return ram(np.add(HAND, (0, 0, 0.06)), (0, 0, -1), **options)
 
 
 def at_chest(gap=0.02, height=1.22, **options):
@@ -121,10 +121,12 @@ def test_a_pad_at_a_quarter_of_a_metre_a_second_reads_53_newtons_on_a_hand(run, 
     bones, gap = [hand.range_to(elbow), elbow.range_to(shoulder)], hand.distance_to("robot")
     trace = run(at_hand(), (0.25, 0.5), (-0.5, 3), engine=engine, reads=[*bones, gap])
     assert trace[IMPACT].max() == pytest.approx(53, rel=0.01)
-    assert trace[IMPACT][[0, -1]].tolist() == [0, 0] and not trace[CLAMPING].any()
+    assert trace[IMPACT][[0, -1]].tolist() == [0, 0]
+    assert not trace[CLAMPING].any()
     assert SAFE.judge(trace).verdict == "passed"
     # The hand gives way, on bones that keep their lengths, and comes back.
-    assert trace[gap].min() > -0.005 and trace[hand.y][150:].min() < HAND[1] - 0.09
+    assert trace[gap].min() > -0.005
+    assert trace[hand.y][150:].min() < HAND[1] - 0.09
     assert trace[hand.y][-1] == pytest.approx(HAND[1], abs=1e-3)
     assert all(np.ptp(trace[bone][200:]) < 1e-6 for bone in bones)
 
@@ -133,7 +135,8 @@ def test_a_pad_at_a_quarter_of_a_metre_a_second_reads_53_newtons_on_a_hand(run, 
 def test_it_reads_250_newtons_on_a_chest_and_the_person_gives_way(run, engine):
     trace = run(at_chest(), (0.25, 1), engine=engine, reads=[frame("head").x], begin=None)
     assert trace[IMPACT].max() == pytest.approx(250, rel=0.01)
-    assert trace[frame("head").x][-1] < -0.2 and not trace[CLAMPING].any()
+    assert trace[frame("head").x][-1] < -0.2
+    assert not trace[CLAMPING].any()
     assert SAFE.judge(trace).margin == pytest.approx(30, abs=2)
 
 
@@ -204,7 +207,7 @@ def test_below_saturation_a_clamp_is_the_regions_spring(run, engine):
 def test_fingers_pinch_with_the_effort_that_they_share(run, engine, off_centre, twin_moves, share):
     mimic = '<mimic joint="slide"/>' * twin_moves
     twin = pad("twin", "follow", HAND - (0, 0, 0.06), (0, 0, 1), mass=0.05, extra=mimic)
-    leader = ram(HAND + (0, 0, 0.06 + off_centre), (0, 0, -1), effort=120, mass=0.05)
+    leader = ram(np.add(HAND, (0, 0, 0.06 + off_centre)), (0, 0, -1), effort=120, mass=0.05)
     trace = run(leader + twin, (0.05, 2), engine=engine)
     assert trace[CLAMPING][-50:] == pytest.approx(120 * share, rel=0.02)
     assert trace[CLAMPING].max() < 120 * share * 1.05
@@ -268,7 +271,8 @@ def test_a_blow_reads_the_same_wherever_it_falls_in_a_batch_after_a_rest(run, ga
 def test_a_bench_that_reads_no_force_has_no_contact(tmp_path, run):
     run(at_chest(), (0, 0.01), begin=None)
     world = World(load_scene(tmp_path / "cell.sdf"), "mujoco", SLIDE.position.needs.probes, [])
-    assert not world._contacts and not world._geometry.recorders
+    assert not world._contacts
+    assert not world._geometry.recorders
 
 
 @pytest.mark.parametrize(
