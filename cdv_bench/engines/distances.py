@@ -4,8 +4,10 @@ Two shapes cannot close faster than their points move. So a pair's last measured
 that both have gone since, is a lower bound, and most pairs need no new measurement for many steps.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import product
 from math import inf
 from typing import NamedTuple
 
@@ -19,8 +21,22 @@ FAR = 1000.0  # m: a measurement of distance needs a cutoff, and no cell is this
 _TOLERANCE = 1e-4  # m: more than the error of MuJoCo's iterative measurement of convex shapes
 _WINDOW = 12  # steps that share one bound on each shape's speed; longer ones loosen it
 MANY_PAIRS = 48  # pairs: for fewer, measuring is quicker than trying their bounding spheres first
+# What a step costs, in µs as measured: a sensor for two shapes, by their kinds, and culling.
+_ROUND_COST, _CAPSULE_AND_BOX_COST, _CONVEX_COST, _CULLING_COST = 0.04, 0.25, 1.0, 7.0
 
 Indices = NDArray[np.intp]
+
+
+def is_worth_culling(first: Iterable[str], second: Iterable[str]) -> bool:
+    """Whether shapes of these kinds cost more with a MuJoCo sensor for each pair."""
+    pairs = product(Counter(first).items(), Counter(second).items())
+    return sum(_sensor_cost({a, b}) * m * n for (a, m), (b, n) in pairs) > _CULLING_COST
+
+
+def _sensor_cost(kinds: set[str]) -> float:
+    if kinds == {"capsule"} or ("sphere" in kinds and not kinds & {"mesh", "ellipsoid"}):
+        return _ROUND_COST
+    return _CAPSULE_AND_BOX_COST if kinds == {"capsule", "box"} else _CONVEX_COST
 
 
 class Placement(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats, label_column
-from cdv_bench.engines.distances import FAR, Distances
+from cdv_bench.engines.distances import FAR, Distances, is_worth_culling
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
 from cdv_bench.engines.probes import ContactProbe, PoseProbe, Probe, SpeedProbe, VelocityProbe
@@ -24,7 +24,6 @@ from cdv_bench.scene.solids import is_usable, measured
 # Left alone, MuJoCo also writes its warnings to a file in the working folder.
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
-_FEW_PAIRS = 24  # of shapes: up to here, a sensor for each costs less than culling them
 _BARE_LENGTH = 0.05  # m: a shapeless link this short lies within the solids on either side of it
 
 
@@ -90,7 +89,8 @@ class Geometry:
     def sense_distance(self, probe: Probe, *groups: Sequence[str]) -> None:
         """The probe's column is the least distance between two groups of links or models."""
         first, second = self.sides(probe, *groups)
-        if len(first) * len(second) <= _FEW_PAIRS:
+        kinds = {geom.get("name"): geom.get("type", "") for geom in self._mjcf.root.iter("geom")}
+        if not is_worth_culling(*([kinds[geom] for geom in side] for side in (first, second))):
             self._pairs[probe] = list(product(first, second))
         else:
             self._culled[probe] = first, second
