@@ -33,7 +33,7 @@ class Puppet:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return PoseProbe(self.frame).columns
+        return PoseProbe(self.frame, where=self.where).columns
 
 
 Drive = JointDrive | Puppet

@@ -44,8 +44,9 @@ class CommandBuffer:
 
     def will_change(self, columns: Columns) -> bool:
         """Whether what is written ahead differs from what was commanded in the last step."""
-        ahead = self.rows[self.position + 1 : self._written + 1, columns]
-        return bool((ahead != self.current(columns)).any())
+        ahead, now = self.rows[self.position + 1 : self._written + 1], self.current(columns)
+        # The last row usually tells, and a long walk has thousands.
+        return any((rows[:, columns] != now).any() for rows in (ahead[-1:], ahead))
 
     def play(self, columns: Columns, values: Floats) -> None:
         """From the next step on, command one row of `values` per step, then hold the last."""

@@ -158,10 +158,8 @@ def link_poses(plan: Floats, scale: float) -> Floats:
     poses = np.empty((7, len(LINKS), steps))
     places, turns = poses[:3], poses[3:]
     heading, tilt, lean = trunk.angles
-    torso, pelvis, head = _yaw_pitch(
-        np.array([heading, heading, plan[HEAD][0]]), np.array([lean, tilt, plan[HEAD][1]])
-    ).swapaxes(0, 1)[:, :, None]
-    turns[:, :4] = np.concatenate([torso, _product(torso, head), pelvis, torso], axis=1)
+    turns[:, :4] = _yaw_pitch(np.array([heading] * 4), np.array([lean, lean, tilt, lean]))
+    turns[:, 1] = head_turns(plan).T
     heights = scale * np.array([_TORSO, _HEAD, 0.0, _NECK, _SHOULDER, _SHOULDER])[:, None]
     places[:, :6] = trunk.waist[:, None] + heights * trunk.axes[2][:, None]
     places[:, 2] = trunk.hips
@@ -172,7 +170,7 @@ def link_poses(plan: Floats, scale: float) -> Floats:
     hands = plan[HAND[0].start : HAND[1].stop].reshape(2, 3, steps).swapaxes(0, 1)
     feet = plan[FOOT[0].start :].reshape(2, 4, steps).swapaxes(0, 1)
     ankles = (trunk.hip_axes[:, :, None] * (feet[:3] - places[:, 6:8])).sum(axis=1)
-    bases = np.concatenate([torso, torso, pelvis, pelvis], axis=1)
+    bases = turns[:, [0, 0, 2, 2]]
     turns[:, 4:8], turns[:, 8:12] = _limbs(bases, np.concatenate([hands, ankles], axis=1) / scale)
     w, x, y, z = turns[:, 4:12]
     ups = 2 * np.array([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y])
@@ -187,6 +185,12 @@ def link_poses(plan: Floats, scale: float) -> Floats:
         np.concatenate([plan[HAND_YAW], yaws]), np.concatenate([0 * pitches, pitches])
     )
     return poses.transpose(2, 1, 0)
+
+
+def head_turns(plan: Floats) -> Floats:
+    """Steps × the head's quaternion: all that changes when someone only looks."""
+    torso = _yaw_pitch(plan[None, HEADING], plan[None, TILT] + plan[BEND])
+    return _product(torso, _yaw_pitch(*plan[HEAD, None]))[:, 0].T
 
 
 def _limbs(bases: Floats, ends: Floats) -> tuple[Floats, Floats]:

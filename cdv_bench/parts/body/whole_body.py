@@ -121,7 +121,9 @@ class WholeBody:
         angles, self._gaze = angles.clip(*HEAD_RANGE), target
         if abs(plan[HEAD] - angles[:, None]).max() > 1e-9:
             _blend(plan[HEAD], angles, progress)
-            self._commit(plan)
+            self._plan, self._began = plan, self._buffer.position
+            turn = self._columns.reshape(-1, 7)[LINKS.index("head"), 3:]
+            self._buffer.play(turn, skeleton.head_turns(plan)[1:])
         return steps
 
     def walk(self, route: Floats | None, speed: float, bearing: float | None = None) -> int:
