@@ -8,6 +8,7 @@ from cdv_bench.attach.source import Source
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import Where
 from cdv_bench.core.trace import CONTROLLER
+from cdv_bench.cover.gcov.counters import Counters
 from cdv_bench.cover.states import Machines
 from cdv_bench.sim.stage import Stage
 
@@ -23,6 +24,7 @@ class Attachment(ABC):
     `stage.finish(ControllerError(...))`. Each subclass has an entry in `kinds.ATTACHMENTS`.
 
     `source` is the Python under test, if known. `signals` and `events` are what it adds to a trace.
+    One that starts programs gives them `counters.environment()`, for C and C++ coverage.
     """
 
     source: Source | None = None
@@ -33,6 +35,7 @@ class Attachment(ABC):
 
     def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
         self.controller, self.channels, self.calls = controller, channels, calls
+        self.counters = Counters()
 
     @abstractmethod
     def start(self, stage: Stage) -> None:

@@ -16,6 +16,7 @@ These are all the modules that patch the standard library, smach or rclpy. A tes
 - ros/lockstep/system.py: exits and signals; sockets and child processes, which are refused.
 - ros/lockstep/threads.py: `threading`, `queue` and `concurrent.futures`, which run as tasks.
 - ros/process/reporter.py: in the controller's own processes, thread starts, exits and new nodes.
+- ros/process/wall_time_patches.py: there too, clocks, sleeps and timers, to see wall time in use.
 - ros/stepped/reporter.py: in a controller's own processes, the order of nodes, and polled futures.
 - run/inputs.py: `os.stat`, `os.access` and `os.environ`, to note what a test reads.
 """

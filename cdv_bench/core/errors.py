@@ -54,6 +54,10 @@ class BenchError(CdvError):
     """The bench could not finish its own work."""
 
 
+class Overloaded(BenchError):
+    """The machine fell behind the wall clock. It costs one test, which gets no verdict."""
+
+
 class ControllerError(CdvError):
     """The controller crashed, hung or is miswired. It costs one test, not the campaign."""
 

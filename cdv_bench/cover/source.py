@@ -1,7 +1,8 @@
 """Statement and branch coverage of one file, from its text and the arcs that were run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from coverage import config
 from coverage.misc import join_regex
@@ -30,10 +31,32 @@ class FileCoverage:
         return self.branch_count - sum(map(len, self.missing_branches.values()))
 
 
+class Measured(Protocol):
+    """A file of any language. Each has its own meaning for the second number of an arc."""
+
+    text: str
+
+    def lines(self, arcs: Iterable[Sequence[int]]) -> frozenset[int]:
+        """The statements that these arcs run."""
+
+    def coverage(self, arcs: Iterable[Sequence[int]]) -> FileCoverage:
+        """What these arcs cover, and what they leave."""
+
+    def branch_name(self, end: int) -> str:
+        """A word or two for one of a line's branches."""
+
+    def untaken(self, end: int) -> str:
+        """The note beside a line, for a branch that no test took."""
+
+    def moved(self, end: int, lines: Mapping[int, int]) -> int | None:
+        """What a branch has become in an edited file, given where its lines went."""
+
+
 class ParsedSource:
     """A file as coverage.py reads it, `pragma: no cover` and `pragma: no branch` included."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
         parser = self._parser = PythonParser(
             text=text or "\n", exclude=join_regex(config.DEFAULT_EXCLUDE)
         )
@@ -63,3 +86,12 @@ class ParsedSource:
         }
         missing = {start: ends for start, ends in missing.items() if ends}
         return FileCoverage(self.statements, self.lines(pairs), self.branches, missing)
+
+    def branch_name(self, end: int) -> str:
+        return "exit" if end < 0 else str(end)
+
+    def untaken(self, end: int) -> str:
+        return "never returns from here" if end < 0 else f"never goes to {end}"
+
+    def moved(self, end: int, lines: Mapping[int, int]) -> int | None:
+        return lines.get(end)

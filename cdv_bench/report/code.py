@@ -2,13 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from cdv_bench.cover.source import FileCoverage, ParsedSource
+from cdv_bench.cover.source import FileCoverage, Measured
 from cdv_bench.report.wording import some
 from cdv_bench.run.result import TestResult
+from cdv_bench.store.description import Description
 
 Arc = tuple[int, int]
 
@@ -16,9 +17,8 @@ Arc = tuple[int, int]
 class FileTally:
     """`name` is the file's path below the folder that all the measured files share."""
 
-    def __init__(self, name: str, text: str) -> None:
-        self.name, self.text = name, text
-        self.parsed = ParsedSource(text)
+    def __init__(self, name: str, parsed: Measured) -> None:
+        self.name, self.text, self.parsed = name, parsed.text, parsed
         self._arcs: set[Arc] = set()
         self._by_triggered: dict[tuple[str, ...], set[Arc]] = defaultdict(set)
         self.growth: list[tuple[int, set[Arc]]] = []  # each test's number, if it ran new arcs
@@ -48,8 +48,9 @@ class FileTally:
 class CodeTally:
     """`files` is empty where no test measured any code. Totals are (covered, all)."""
 
-    def __init__(self, sources: Mapping[str, str]) -> None:
-        self._sources = sources
+    def __init__(self, description: Description) -> None:
+        self._measured = description.measured
+        sources = self._sources = [*description.sources, *sorted(description.compiled)]
         self.root = Path(os.path.commonpath([Path(file).parent for file in sources] or [Path()]))
         self.files: dict[str, FileTally] = {}
 
@@ -57,8 +58,8 @@ class CodeTally:
         if not result.code:
             return
         self.files = self.files or {
-            file: FileTally(Path(file).relative_to(self.root).as_posix(), text)
-            for file, text in self._sources.items()
+            file: FileTally(Path(file).relative_to(self.root).as_posix(), self._measured(file))
+            for file in self._sources
         }
         judged = result.judgements.items()
         triggered = tuple(name for name, judgement in judged if judgement.verdict != "not_checked")

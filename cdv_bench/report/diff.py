@@ -168,8 +168,8 @@ def _code_only_in(one: FileTally, other: FileTally) -> Iterator[tuple[str, str]]
             continue
         taken = set(ours.branches.get(line, ())) - set(ours.missing_branches.get(line, ()))
         for end in theirs.missing_branches.get(moved[line], ()):
-            if end in map(moved.get, taken):
-                yield "Branches", f"{one.name}:{moved[line]} → {'exit' if end < 0 else end}"
+            if end in (one.parsed.moved(ours_end, moved) for ours_end in taken):
+                yield "Branches", f"{one.name}:{moved[line]} → {other.parsed.branch_name(end)}"
 
 
 def _line_map(old: str, new: str) -> dict[int, int]:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.c_cpp import CppLexer
 from pygments.lexers.python import PythonLexer
 
+from cdv_bench.cover.compiled import CompiledFile
 from cdv_bench.cover.source import FileCoverage
 from cdv_bench.report.code import FileTally
 
@@ -29,15 +31,16 @@ def annotated(file: FileTally, requirements: Sequence[str]) -> list[Line]:
             number,
             line,
             _kind(file.coverage, number),
-            _note(file.coverage, number),
+            _note(file, number),
             " ".join(str(index) for index, lines in enumerate(lines_of) if number in lines),
         )
-        for number, line in enumerate(_coloured(file.text), 1)
+        for number, line in enumerate(_coloured(file), 1)
     ]
 
 
-def _coloured(source: str) -> list[Markup]:
-    html = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+def _coloured(file: FileTally) -> list[Markup]:
+    lexer = CppLexer if isinstance(file.parsed, CompiledFile) else PythonLexer
+    html = highlight(file.text, lexer(stripnl=False), HtmlFormatter(nowrap=True))
     return [Markup(line) for line in html.split("\n")[:-1]]
 
 
@@ -47,8 +50,7 @@ def _kind(coverage: FileCoverage, number: int) -> str:
     return "missed" if number in coverage.statements else ""
 
 
-def _note(coverage: FileCoverage, number: int) -> str:
+def _note(file: FileTally, number: int) -> str:
+    coverage = file.coverage
     ends = coverage.missing_branches.get(number, []) if number in coverage.executed else []
-    return ", ".join(
-        "never returns from here" if end < 0 else f"never goes to {end}" for end in ends
-    )
+    return ", ".join(map(file.parsed.untaken, ends))

@@ -35,7 +35,7 @@ class Summary:
         self.finished, self.wall_s, self.tests_stored = store.finished, store.wall_s, len(store)
         self.failure_path = store.failure_path
         self.tally = Tally(self.description)
-        self.code = CodeTally(self.description.sources)
+        self.code = CodeTally(self.description)
         self.machines = MachineTally()
         for test in store.tests():
             self.tally.add(test.result, test.scenario)

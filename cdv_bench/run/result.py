@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cdv_bench.check.verdict import Judgement
+from cdv_bench.cover.compiled import CompiledFile
 from cdv_bench.cover.judge import Findings
 from cdv_bench.cover.states import Machines
 
@@ -36,6 +37,7 @@ class TestResult(BaseModel):
     """`samples` says when each point's bins were hit, and `step_starts` when each action began.
 
     Both are in simulated seconds. `code` has each file's arcs, and is None if not measured.
+    `compiled` describes the C and C++ files among them, which a store keeps only once.
     `unheard` has the values that verdicts rest on and this test never had, each with the nearest
     that it did have.
     """
@@ -53,6 +55,7 @@ class TestResult(BaseModel):
     step_starts: list[float] = []
     cut_off: bool = False  # the bench's duration ran out before the actions did
     code: dict[str, list[tuple[int, int]]] | None = None
+    compiled: dict[str, CompiledFile] = Field(default={}, exclude=True, repr=False)
     states: Machines = {}
     plans: list[int] = []  # those that live agents chose, by their place in the description
     measures: dict[str, float] = {}

@@ -18,6 +18,7 @@ from cdv_bench.core.errors import BenchError, ControllerError, InputError, Where
 from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
+from cdv_bench.cover.gcov.counters import Counted
 from cdv_bench.cover.judge import Findings, Judge
 from cdv_bench.cover.states import Machines, watch_states
 from cdv_bench.engines.world import World
@@ -46,6 +47,7 @@ class Run(NamedTuple):
     cut_off: bool = False
     findings: Findings | None = None  # if the trace had to be judged to know that it was complete
     plans: Sequence[int] = ()
+    compiled: Counted = Counted()
 
 
 class Runner:
@@ -97,7 +99,8 @@ class Runner:
             simulated_s=trace.times[-1] / SECOND,
             step_starts=[event.time / SECOND for event in trace.events if event.name == ACTION],
             cut_off=run.cut_off,
-            code=run.code,
+            code={**(run.code or {}), **run.compiled.arcs} if run.compiled.arcs else run.code,
+            compiled=run.compiled.files,
             states=run.states,
             plans=run.plans,
             measures=measures,
@@ -139,10 +142,12 @@ class Runner:
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
             stage.release()
+            compiled = attachment.counters.collect()
         if not self.kind.in_process:
             code, states = attachment.coverage(), attachment.states()
         cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
-        return Run(trace, code, states, error, cut_off, findings, plans_chosen(self._parts, stage))
+        plans = plans_chosen(self._parts, stage)
+        return Run(trace, code, states, error, cut_off, findings, plans, compiled)
 
     def _run(self, stage: Stage) -> tuple[Trace, Findings | None]:
         """Run the test, and on until its open deadlines are settled. Most are judged only once."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from cdv_bench.cover.gcov.counters import FLAGS
 from cdv_bench.engines.gazebo.helper import HOW_TO_INSTALL
 
 _PATIENCE = 60  # seconds: a first import from a cold disk is slow
@@ -67,6 +68,12 @@ NEEDS = (
         "keeping a process's own drivers off the network",
         "from cdv_bench.ros.process.sandbox import is_allowed; assert is_allowed(), 'not allowed'",
         "Allow unprivileged user namespaces. ROS traffic stays on the loopback without them.",
+    ),
+    Need(
+        "GCC",
+        f"C and C++ coverage of programs built with: {FLAGS}",
+        "import subprocess; subprocess.run(['gcc', '-dumpfullversion'], check=True)",
+        "sudo apt install g++",
     ),
     Need("ros2 launch", "launch files", "import launch.actions", f"{_APT}-ros2launch"),
     Need(

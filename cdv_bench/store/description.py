@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from cdv_bench.cover.compiled import CompiledFile
+from cdv_bench.cover.source import Measured, ParsedSource
+
 if TYPE_CHECKING:
     from cdv_bench.bench import Bench
     from cdv_bench.run.runner import Runner
@@ -44,7 +47,11 @@ class PlanInfo(BaseModel):
 
 
 class Description(BaseModel):
-    """`sources` is the text of each measured file. `simulated` is False for recordings."""
+    """`sources` is the text of each measured Python file. `simulated` is False for recordings.
+
+    `compiled` has the C and C++ files. It grows as tests run, since only they show which
+    programs a launch file starts, and which plugins those load.
+    """
 
     name: str
     requirements: list[RequirementInfo]
@@ -52,8 +59,13 @@ class Description(BaseModel):
     assumptions: list[str] = []
     sources: dict[str, str] = {}
     plans: list[PlanInfo] = []
+    compiled: dict[str, CompiledFile] = {}
     simulated: bool = False
     repeatable: bool = False
+
+    def measured(self, file: str) -> Measured:
+        """One of `sources` or of `compiled`, ready to be matched with the arcs that were run."""
+        return self.compiled.get(file) or ParsedSource(self.sources[file])
 
     def coverage_model(self) -> dict[str, object]:
         """What two campaigns must share for their counts to be added."""

@@ -56,6 +56,9 @@ def merge(parts: Sequence[Store], whole: Store) -> None:
     """Copy each test once."""
     whole.start_timing(already_s=max(part.wall_s for part in parts))
     relocations = {part: _relocation(part, parts[0]) for part in parts}
+    for part in parts:
+        files = part.description.compiled.items()
+        whole.add_compiled({relocations[part](name): file for name, file in files})
     for position, (part, test) in enumerate(_distinct(parts)):
         log = part.failure_path(test.result.name, ".log")
         output = log.read_text("utf-8", errors="replace") if test.scenario and log.is_file() else ""
@@ -85,7 +88,24 @@ def _objection(first: Store, other: Store) -> str | None:
     if first.description.coverage_model() != other.description.coverage_model():
         return "its requirements or its coverage model differ"
     changes = differences(_what_was_tested(first.header), _what_was_tested(other.header))
-    return "; ".join(changes or changed_files(first.header.sources, other.header.sources)) or None
+    changes = changes or changed_files(first.header.sources, other.header.sources)
+    return "; ".join(changes or _changed_compiled(first, other)) or None
+
+
+def _changed_compiled(first: Store, other: Store) -> list[str]:
+    """A launch file's programs are in no fingerprint, but their measured sources are stored."""
+    ours, theirs = first.description.compiled, other.description.compiled
+    pairs = _same_compiled(other, first).items()
+    changed = (name for name, twin in pairs if theirs[name].text != ours[twin].text)
+    return [f"{Path(name).name} is not the same" for name in changed]
+
+
+def _same_compiled(part: Store, first: Store) -> dict[str, str]:
+    """Which of the first's C and C++ files each of a part's is, by its name in its package."""
+    ours = {file.name: path for path, file in first.description.compiled.items()}
+    theirs = part.description.compiled.items()
+    twins = {path: ours[file.name] for path, file in theirs if file.name in ours}
+    return twins | {path: path for path, _ in theirs if path in first.description.compiled}
 
 
 def _what_was_tested(header: Header) -> dict[str, object]:
@@ -116,7 +136,7 @@ def _tests(part: Store) -> Iterator[tuple[Store, StoredTest]]:
 
 def _relocation(part: Store, first: Store) -> Relocation:
     theirs, ours = sorted(part.description.sources), sorted(first.description.sources)
-    return Relocation(dict(zip(theirs, ours, strict=False)))
+    return Relocation(dict(zip(theirs, ours, strict=False)) | _same_compiled(part, first))
 
 
 class _Carried(NamedTuple):

@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from cdv_bench.core.errors import CdvError, InputError, Where
+from cdv_bench.cover.compiled import CompiledFile
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.input_states import Inputs, add_inputs
 from cdv_bench.run.result import TestResult
@@ -133,6 +134,7 @@ class Store:
     def add(self, test: StoredTest, output: str = "") -> TestResult:
         """Keep a test, and its files if it did not pass. A name that is taken gets a suffix."""
         position, key, scenario, result = self._named_apart(test)
+        self.add_compiled(result.compiled)
         if scenario and result.status != "passed":
             write_whole(self.failure_path(result.name), scenario.to_text())
             if output:
@@ -178,6 +180,17 @@ class Store:
         known = self.inputs or {}
         add_inputs(known, new)
         self._put("facts", "inputs", json.dumps(known))
+
+    def add_compiled(self, files: Mapping[str, CompiledFile]) -> None:
+        """Describe C and C++ files. Call it before adding the results that ran them."""
+        known = self.description.compiled if files else {}
+        new = {name: file for name, file in files.items() if known.get(name) != file}
+        if edited := [name for name in new if name in known and known[name].text != new[name].text]:
+            raise InputError("has changed since the campaign began", Where(edited[0]))
+        joined = {name: file.joined(known.get(name, file)) for name, file in new.items()}
+        if any(known.get(name) != file for name, file in joined.items()):
+            known |= joined
+            self.put_description(self.description)
 
     def put_description(self, description: Description) -> None:
         self._put("facts", "description", description.model_dump_json())

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cdv_bench.core.errors import CdvError, InputError
+from cdv_bench.core.errors import CdvError, InputError, Overloaded
 from cdv_bench.workers.jobs import Job, Lost, Met
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ def _answer_pulses(runner: "Runner", notes: int) -> None:
 def _attempt(function: Callable[..., object], *arguments: object) -> object:
     try:
         return function(*arguments)
+    except Overloaded as error:
+        return Lost("bench", str(error), "")
     except CdvError as error:
         return error
     except MemoryError:

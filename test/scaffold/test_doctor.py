@@ -1,5 +1,6 @@
 import pytest
 
+from cdv_bench.cover.gcov.counters import FLAGS
 from cdv_bench.scaffold.doctor import NEEDS, Need, attempt
 
 BY_NAME = {need.name: need for need in NEEDS}
@@ -21,6 +22,7 @@ def test_a_missing_extra_comes_with_its_remedy_and_is_no_failure(cli):
     done = cli("doctor", env={"CDV_GAZEBO_PYTHON": "/no/such/python"})
     assert done.returncode == 0
     assert "ok      MuJoCo" in done.stdout
+    assert FLAGS in done.stdout
     assert "missing Gazebo" in done.stdout
     assert "Why: CDV_GAZEBO_PYTHON=/no/such/python" in done.stdout
     assert BY_NAME["Gazebo"].remedy in done.stdout

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cdv_bench.cover.source import ParsedSource
+from cdv_bench.cover.source import Measured
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import TestResult
 from cdv_bench.store.description import Description
@@ -24,12 +24,16 @@ class Goal(NamedTuple):
 
 
 class Goals:
-    """States and transitions become goals when their machine first runs."""
+    """States, and branches of C and C++, become goals when their machine or program first runs.
+
+    A resumed campaign's description has the latter already, but it must choose as it did before.
+    """
 
     def __init__(self, description: Description) -> None:
         self._points = {point.name: point for point in description.points}
         self._related = {info.id: info.bins for info in description.requirements}
-        self._sources = {file: ParsedSource(text) for file, text in description.sources.items()}
+        self._sources = {file: description.measured(file) for file in description.sources}
+        self._compiled = description.compiled
         self.hits: Counter[Goal] = Counter()
         self.witness: dict[Goal, Scenario] = {}
         self._wanted = {
@@ -40,7 +44,12 @@ class Goals:
         required = (info.id for info in description.requirements if not info.waived)
         self._wanted |= {Goal("requirement", "", (id,)): 1 for id in required}
         for file, source in self._sources.items():
-            self._wanted |= dict.fromkeys(_branches(file, source.coverage([]).missing_branches), 1)
+            self._want_branches(file, source)
+
+    def _want_branches(self, file: str, source: Measured) -> None:
+        self._sources[file] = source
+        every = _branches(file, source, source.coverage([]).missing_branches)
+        self._wanted |= dict.fromkeys(every, 1)
 
     def __len__(self) -> int:
         return len(self._wanted)
@@ -53,6 +62,9 @@ class Goals:
         """Count a test, and give the goals that it brought closer."""
         for name, machine in result.states.items():
             self._wanted |= dict.fromkeys(_in_machine(name, machine.states, machine.transitions), 1)
+        for file in result.code or ():
+            if file not in self._sources and file in self._compiled:
+                self._want_branches(file, self._compiled[file])
         reached = self.reached(result)
         self.hits.update(reached)
         self.witness.update(dict.fromkeys(reached, scenario))
@@ -71,8 +83,9 @@ class Goals:
             yield from _in_machine(name, machine.entered, machine.taken)
         for file, arcs in (result.code or {}).items():
             if source := self._sources.get(file):
-                missing = set(_branches(file, source.coverage(arcs).missing_branches))
-                every = _branches(file, source.branches)
+                coverage = source.coverage(arcs)
+                missing = set(_branches(file, source, coverage.missing_branches))
+                every = _branches(file, source, coverage.branches)
                 yield from (branch for branch in every if branch not in missing)
 
     def nearest(self, hole: Goal) -> Goal | None:
@@ -134,7 +147,7 @@ def _in_machine(name: str, states: Iterable[str], edges: Iterable[Iterable[str]]
     yield from (Goal("transition", name, tuple(edge)) for edge in edges)
 
 
-def _branches(file: str, ends_by_line: dict[int, list[int]]) -> Iterator[Goal]:
+def _branches(file: str, source: Measured, ends_by_line: dict[int, list[int]]) -> Iterator[Goal]:
     for line, ends in ends_by_line.items():
         for end in ends:
-            yield Goal("branch", file, (str(line), str(end) if end > 0 else "exit"))
+            yield Goal("branch", file, (str(line), source.branch_name(end)))

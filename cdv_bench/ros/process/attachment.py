@@ -12,6 +12,7 @@ from cdv_bench.cover.states import Machines
 from cdv_bench.ros.interfaces import channel_type
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.process.commands import program_of
+from cdv_bench.ros.process.pacing import MOST_LAG
 from cdv_bench.ros.process.reports import Reports
 from cdv_bench.ros.process.session import Session
 from cdv_bench.sim.stage import Stage
@@ -34,6 +35,8 @@ class ProcessAttachment(Attachment):
             "test is not repeatable bit for bit: its digest and timing differ from run to run.",
             "The controller's own computing takes simulated time, or less on a crowded machine; "
             "waiting for a core does not. Its messages take effect at the next tick of /clock.",
+            "A controller that goes by wall time runs only at speed 1, with the bench at most "
+            f"{MOST_LAG * 1000:g} ms behind it.",
         )
         isolate()
 
@@ -43,8 +46,9 @@ class ProcessAttachment(Attachment):
         code = self.source.code if self.source else {}
         calls = resolve_calls(self.calls, code.values())
         self._reports = Reports(sorted(code), calls, self.controller.watch)
+        variables = self.counters.environment()
         self._session = Session(
-            stage, self.controller, self.channels, self._commands, self._reports
+            stage, self.controller, self.channels, self._commands, self._reports, variables
         )
 
     def wait_ready(self, stage: Stage) -> None:

@@ -41,6 +41,11 @@ def program_of(controller: Controller) -> Program:
     return Program([command], Source([], controller.where, measured) if measured else None)
 
 
+def is_python_script(command: Sequence[str]) -> bool:
+    """Whether this Python runs it, and not as a launch file, whose nodes may be anything."""
+    return command[0] == sys.executable and command[1].endswith(".py")
+
+
 def _nodes(controller: Controller, arguments: list[str]) -> Program:
     given = controller.rclpy or ()
     targets = [given] if isinstance(given, str) else given

@@ -1,5 +1,6 @@
 """The bench's own node on the DDS graph, for one test."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Plain, Qos
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
-from cdv_bench.ros.interfaces import channel_type, type_name
+from cdv_bench.ros.interfaces import RosMessage, channel_type, type_name
 from cdv_bench.ros.messages import Encoder, channel_decoder, channel_encoder
 from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.qos import mismatch, profile
@@ -36,6 +37,7 @@ class Graph:
         self._ros_clock: Any = self.node.get_clock()  # a ROSClock, which rclpy's types do not say
         self._executor = SingleThreadedExecutor(context=self.node.context)
         self._bus = bus
+        self._epoch = 0  # what the controller's clock shows at time zero, in nanoseconds
         self._ends = {channel: self._open(channel) for channel in (CLOCK, *channels)}
         self._send_clock = partial(self._send, self._ends[CLOCK], channel_encoder(CLOCK))
         self._outputs = []
@@ -49,6 +51,10 @@ class Graph:
 
     def publish_clock(self) -> None:
         self._send_clock(self._bus.clock.now / SECOND)
+
+    def stamp_by_wall(self) -> None:
+        """For a controller that ignores `/clock`, to which simulated stamps would look ancient."""
+        self._epoch = time.time_ns() - self._bus.clock.now
 
     def spin(self) -> None:
         """Run the callbacks of whatever else has been put on the node, at the bench's time."""
@@ -66,7 +72,7 @@ class Graph:
     def take(self) -> list[tuple[int, str, Plain]]:
         """What the controller has published: the wall time it was sent, its channel and value."""
         return [
-            (info["source_timestamp"], name, decode(message))
+            (info["source_timestamp"], name, decode(self._restamped(message)))
             for subscription, decode, name in self._outputs
             for message, info in drain(subscription)
         ]
@@ -75,6 +81,10 @@ class Graph:
         """The inputs, `/clock` among them, that have a subscription to receive them."""
         inputs = (item for item in self._ends.items() if item[0].direction == "input")
         return {channel.name for channel, end in inputs if end.get_subscription_count()}
+
+    def has_publishers(self) -> bool:
+        """Whether the controller has opened any of its outputs."""
+        return any(self.node.count_publishers(end.topic_name) for end, _, _ in self._outputs)
 
     def faults(self) -> Iterator[str]:
         """What keeps messages from flowing, which ROS itself would at most warn of."""
@@ -107,7 +117,17 @@ class Graph:
         return self.node.create_publisher(cls, channel.topic, qos, event_callbacks=quiet)
 
     def _send(self, publisher: Any, encode: Encoder, value: Plain) -> None:
-        publisher.publish(encode(value, self._bus.clock.now))
+        message = encode(value, self._bus.clock.now)
+        if self._epoch:
+            for stamp in _stamps(message):
+                _shift(stamp, self._epoch)
+        publisher.publish(message)
+
+    def _restamped(self, message: RosMessage) -> RosMessage:
+        for stamp in _stamps(message) if self._epoch else ():
+            if stamp.sec >= self._epoch // SECOND:  # zero means "now" to a trajectory
+                _shift(stamp, -self._epoch)
+        return message
 
     def _faults_of(self, channel: Channel, end: Any) -> Iterator[str]:
         ours, kind = profile(channel.qos), type_name(end.msg_type)
@@ -126,6 +146,16 @@ class Graph:
     @staticmethod
     def _others(endpoints: Sequence[Any]) -> list[Any]:
         return [endpoint for endpoint in endpoints if endpoint.node_name != NODE]
+
+
+def _stamps(message: RosMessage) -> list[RosMessage]:
+    """Those of its header or, for /tf, of its transforms' headers."""
+    parts = (message, *getattr(message, "transforms", ()))
+    return [part.header.stamp for part in parts if hasattr(part, "header")]
+
+
+def _shift(stamp: RosMessage, nanoseconds: int) -> None:
+    stamp.sec, stamp.nanosec = divmod(stamp.sec * SECOND + stamp.nanosec + nanoseconds, SECOND)
 
 
 def _as_declared(qos: QoSProfile) -> QoSProfile:

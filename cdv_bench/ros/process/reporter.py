@@ -200,7 +200,9 @@ class PacedReporter(Reporter):
         return self._socket.recv(4096).startswith(LOOK)
 
     def _ros_patches(self) -> list[Patch]:
-        return []
+        from cdv_bench.ros.process import wall_time_patches
+
+        return wall_time_patches.patches()
 
     def _conclude(self, has_exited: bool = True) -> None:
         super()._conclude(has_exited)

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from operator import itemgetter
 
@@ -12,13 +12,15 @@ from cdv_bench.attach.attachment import record_attribute
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, Phase, nanos
-from cdv_bench.core.errors import ControllerError
+from cdv_bench.core.errors import ControllerError, InputError, Overloaded
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.ros.interfaces import absolute
 from cdv_bench.ros.process.children import Children
+from cdv_bench.ros.process.commands import is_python_script
 from cdv_bench.ros.process.graph import CLOCK, Graph
-from cdv_bench.ros.process.pacing import Activity, Pacer
+from cdv_bench.ros.process.pacing import MOST_LAG, Activity, Pacer
 from cdv_bench.ros.process.reports import BLIND, CRASHED, WATCHED, Reports
+from cdv_bench.ros.process.wall_time import WallTime
 from cdv_bench.sim.stage import Stage
 
 # Every /clock message wakes every node, so a finer physics step does not mean more of them.
@@ -29,6 +31,7 @@ _SETTLE = 0.3
 _HANDSHAKE = 0.15
 _INSPECT_EVERY = SECOND  # asking DDS about every endpoint is too slow for each tick
 _DYING = 1.0  # seconds for a process that has left the graph to give its exit code
+_GLANCE = 0.001  # seconds of computing; several times what a node takes over a /clock message
 _LINES_SHOWN = 12
 
 
@@ -42,6 +45,7 @@ class Session:
         channels: Sequence[Channel],
         commands: list[list[str]],
         reports: Reports,
+        variables: Mapping[str, str],
     ) -> None:
         self.matched: set[str] = set()
         self._stage, self._controller, self._reports = stage, controller, reports
@@ -49,13 +53,17 @@ class Session:
         self._tick = max(stage.step, SHORTEST_TICK)
         self._speed = min(controller.speed, 1.0)
         self._lingered = 0.0
+        self._has_begun = self._keeps_to_wall = False
         self._unconnected = {c.name for c in channels if c.direction == "input" and c.sampled}
         self._told = self._taken_in = -1  # the last time on /clock, and the last they have read
         with ExitStack() as opened:
             self.graph = opened.enter_context(
                 closing(Graph(stage.bus, channels, self._before_input))
             )
-            env = {**os.environ, "PYTHONUNBUFFERED": "1", **reports.environment()}
+            is_python = not controller.process or all(map(is_python_script, commands))
+            self._wall_time = opened.enter_context(closing(WallTime(is_python)))
+            env = {**os.environ, "PYTHONUNBUFFERED": "1", **variables}
+            env |= reports.environment() | self._wall_time.environment()
             self._children = Children(commands, controller.folder, env)
             opened.callback(self._children.stop)
             self._activity = opened.enter_context(closing(Activity(self._children.pids)))
@@ -75,11 +83,19 @@ class Session:
             self._stage.sleep(self._tick)
         self._stage.sleep(_SETTLE)
         self._inspect()
+        if self._ignores_clock():
+            self._wall_time.use = "does not subscribe to /clock"
+            self.graph.stamp_by_wall()
+            self._stage.sleep(_SETTLE)  # for its latest readings to bear such stamps
+        self._wall_time.look(has_begun=False)
+        self._has_begun = True
+        self._check_wall_time()
         self._speed = self._controller.speed
         self._unconnected.clear()  # from here on, the controller is given no time for free
 
     def settle(self) -> None:
         """A process that has just crashed takes a moment to die."""
+        self._check_wall_time()
         self._pacer.await_calm(_SETTLE)
         self._deliver()  # too late for the trace, but not for a crash
         if self._reports.departures or self.matched - self.graph.matched():
@@ -98,15 +114,42 @@ class Session:
             self._reports.conclude()
 
     def _on_tick(self) -> None:
-        if CLOCK.name not in self.matched:  # until they listen, time only runs away from them
+        if not self._has_stirred():  # until they listen, time only runs away from them
             self._lingered += self._pacer.linger(self._has_stirred)
-        self._pacer.finish(self._speed)
+        self._check_wall_time()
+        if not self._keeps_to_wall:
+            self._pacer.finish(self._speed)
+        elif (lag := self._pacer.keep_to_wall()) > MOST_LAG:
+            self._stage.finish(self._overloaded(lag))
         self._deliver()
         self._check_alive()
         self._pacer.begin()
         self._tell_time()
         if self.graph.peer:
             self.graph.spin()
+
+    def _check_wall_time(self) -> None:
+        if self._keeps_to_wall:
+            return
+        self._wall_time.look(self._has_begun)
+        if not (use := self._wall_time.use):
+            return
+        if (speed := self._controller.speed) != 1:
+            cause = (
+                f"the controller {use}, so its verdicts at speed {speed:g} would be wrong. "
+                "Use --attach stepped, which simulates wall time too, or --speed 1"
+            )
+            self._stage.finish(InputError(cause, self._controller.where))
+        elif self._has_begun:
+            self._keeps_to_wall = True
+            self._pacer.forgive()
+
+    def _overloaded(self, lag: float) -> Overloaded:
+        return Overloaded(
+            f"the controller {self._wall_time.use}, and this machine fell {lag * 1000:.0f} ms "
+            f"behind the wall clock at {self._stage.now:.2f} s, so the test has no verdict. "
+            "Use --attach stepped, or fewer --jobs on a quieter machine"
+        )
 
     def _tell_time(self) -> None:
         self._told = self._stage.clock.now
@@ -124,10 +167,14 @@ class Session:
         if self._taken_in == now or CLOCK.name not in self.matched:
             return
         if self._told != now:
-            self._pacer.await_idle()
+            self._await_idle()
             self._tell_time()
-        self._pacer.await_idle()
+        self._await_idle()
         self._taken_in = now
+
+    def _await_idle(self) -> None:
+        """A node that is never idle would cost the bench all the wall time that it has."""
+        self._pacer.await_idle(_GLANCE if self._keeps_to_wall else self._tick)
 
     def _await_handshakes(self) -> None:
         """Stop time for a new subscription, whose first readings would otherwise come in a heap."""
@@ -148,8 +195,20 @@ class Session:
         return self._children.exit_code() is not None
 
     def _has_stirred(self) -> bool:
+        if self._has_begun or CLOCK.name in self.matched:
+            return True
         self.matched |= self.graph.matched()
-        return CLOCK.name in self.matched or self._has_ended()
+        return CLOCK.name in self.matched or self._may_ignore_clock() or self._has_ended()
+
+    def _ignores_clock(self) -> bool:
+        """A node may have subscribed, and then have turned use_sim_time off. Or it has ended."""
+        heard = self.graph.matched()
+        is_there = bool(heard or self.graph.has_publishers()) and not self._has_ended()
+        return CLOCK.name not in heard and is_there
+
+    def _may_ignore_clock(self) -> bool:
+        """At speed 1, a node that has shown itself in any other way need not listen to it."""
+        return self._controller.speed == 1 and bool(self.matched or self.graph.has_publishers())
 
     def _deliver(self) -> None:
         bus = self._stage.bus
@@ -178,10 +237,9 @@ class Session:
 
     def _obstacle(self) -> str | None:
         self.matched |= self.graph.matched()
-        if missing := [
-            channel.topic for channel in self._inputs if channel.name not in self.matched
-        ]:
-            hint = "; a node needs use_sim_time for that" if missing == [CLOCK.topic] else ""
+        heard = self.matched | ({CLOCK.name} if self._may_ignore_clock() else set())
+        if missing := [channel.topic for channel in self._inputs if channel.name not in heard]:
+            hint = "; a node needs use_sim_time, or speed 1" if missing == [CLOCK.topic] else ""
             return f"the controller never subscribed to {', '.join(missing)}{hint}"
         ready = self._controller.ready
         if ready is not None and not self._stage.read(ready) > 0:

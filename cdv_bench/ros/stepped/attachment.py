@@ -76,7 +76,7 @@ class SteppedAttachment(GraphAttachment):
         stage.clock.call_at(1, partial(setattr, self._family, "hang_s", self.hang_s))
         preloads = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])
         env = {**os.environ, **_VARIABLES, "LD_PRELOAD": ":".join(preloads)}
-        env |= self._findings.environment()
+        env |= self._findings.environment() | self.counters.environment()
         for command in self._commands:
             self._family.start(command, self.controller.folder, env)
 
