@@ -14,11 +14,14 @@ class AttachmentKind(NamedTuple):
     in_process: bool = True  # the controller is traced in this process, and starts no other
     repeatable: bool = True  # a scenario always gives the same trace
     paced: bool = False  # simulated time follows the wall clock, at the controller's `speed`
+    successor: str | None = None  # it takes over on a release of rclpy that this was not made for
 
 
 ATTACHMENTS = {
     "plain": AttachmentKind("cdv_bench.attach.plain:PlainAttachment", ("plain",), over_ros=False),
-    "rclpy": AttachmentKind("cdv_bench.ros.lockstep.attachment:RclpyAttachment", ("rclpy",)),
+    "rclpy": AttachmentKind(
+        "cdv_bench.ros.lockstep.attachment:RclpyAttachment", ("rclpy",), successor="stepped"
+    ),
     "stepped": AttachmentKind(
         "cdv_bench.ros.stepped.attachment:SteppedAttachment", ("process", "rclpy"), in_process=False
     ),

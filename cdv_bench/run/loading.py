@@ -1,5 +1,6 @@
 """From the names on a command line to the bench and the controller that they mean."""
 
+import logging
 import runpy
 import shlex
 import shutil
@@ -19,6 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cdv_bench.attach.controller import FORMS, Controller
 from cdv_bench.attach.kinds import AttachmentKind, attachment_kind
+from cdv_bench.attach.releases import KNOWN, unknown_rclpy
 from cdv_bench.attach.source import Source, importable, imported_files, missing_module
 from cdv_bench.bench import Bench
 from cdv_bench.core.blame import blaming
@@ -28,6 +30,8 @@ from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.input_states import Inputs
 from cdv_bench.run.inputs import watching
 from cdv_bench.scene.scene import load_scene
+
+_log = logging.getLogger(__name__)
 
 
 def complete(setup: Setup) -> Setup:
@@ -39,8 +43,20 @@ def complete(setup: Setup) -> Setup:
     # An empty name is a shell variable that was not set. It must not test the default instead.
     name = next(iter(bench.controllers)) if setup.controller is None else setup.controller
     setup = setup.model_copy(update={"controller": _absolute(name)})
-    ways = controller_of(bench, setup).attachments
-    return setup.model_copy(update={"attach": setup.attach or ways[0]})
+    controller = controller_of(bench, setup)
+    attach = _fit_for_rclpy(setup.attach or controller.attachments[0], controller)
+    return setup.model_copy(update={"attach": attach})
+
+
+def _fit_for_rclpy(attach: str, controller: Controller) -> str:
+    successor = attachment_kind(attach).successor
+    if not successor or not (release := unknown_rclpy()):
+        return attach
+    cause = f"--attach {attach} is for {', '.join(KNOWN.values())}, and this is {release}"
+    if controller.process:  # which the successor would run in the place of the rclpy form
+        raise InputError(f"{cause}. Use --attach {successor}, to run process=", controller.where)
+    _log.warning("%s, so the controller is attached as %s.", cause, successor)
+    return successor
 
 
 def load_bench(setup: Setup) -> Bench:

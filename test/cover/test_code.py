@@ -65,7 +65,8 @@ def run(code, tracer, *speeds, traced=True, until=1000):
 
 
 @pytest.mark.parametrize("speeds", [(True,), (False,), (True, False)])
-def test_interleaved_tasks_get_what_coverage_py_measures_of_plain_calls(code, speeds):
+def test_interleaved_tasks_get_what_coverage_py_measures_of_plain_calls(code, speeds, monkeypatch):
+    monkeypatch.setenv("COVERAGE_CORE", "ctrace")  # from Python 3.14, the default has other arcs
     recorder, file = CodeRecorder([code.co_filename]), code.co_filename
     run(code, recorder, *speeds)
     arcs = recorder.take()[file]

@@ -169,15 +169,28 @@ class Subscription(EndpointHandle):
     get_publisher_count = EndpointHandle.peer_count
 
     def __init__(
-        self, node: Any, cls: RosType, name: str, qos: Any, content_filter: Any = None
+        self,
+        node: Any,
+        cls: RosType,
+        name: str,
+        qos: Any,
+        content_filter_options: object = None,
+        acceptable_buffer_backends: str | None = None,
     ) -> None:
-        if content_filter:
+        """Whatever backends Lyrical's node accepts, plain memory is always one of them."""
+        if content_filter_options:
             self.set_content_filter()
         self._received = 0
         super().__init__(node, cls, name, qos)
 
     def set_content_filter(self, *_: object) -> None:
         running().refuse("a content filter")
+
+    def is_cft_supported(self) -> bool:
+        """No content filter is, nor therefore enabled."""
+        return False
+
+    is_cft_enabled = is_cft_supported
 
     def take_message(
         self, _cls: RosType, raw: bool

@@ -64,12 +64,21 @@ class _Action(Handle):
 
 
 class ActionClient(_Action):
-    def __init__(self, node: Node, cls: RosType, name: str, *qos: Any) -> None:
-        super().__init__(node, cls, name, qos, Client, Subscription)
+    def __init__(self, node: Node, cls: RosType, name: str, *qos: Any, **_: bool) -> None:
+        """After the five profiles, Lyrical may ask for the feedback of others to be filtered."""
+        super().__init__(node, cls, name, qos[:5], Client, Subscription)
         self.awaited = (self._feedback, self._status, self._goal, self._cancel, self._result)
         self.send_goal_request = self._goal.send_request
         self.send_cancel_request = self._cancel.send_request
         self.send_result_request = self._result.send_request
+
+    def configure_feedback_subscription_filter_add_goal_id(self, _goal: bytes) -> bool:
+        """The filter only saves work: rclpy drops the feedback of other goals in any case."""
+        return True
+
+    configure_feedback_subscription_filter_remove_goal_id = (
+        configure_feedback_subscription_filter_add_goal_id
+    )
 
     def is_action_server_available(self) -> bool:
         return all(part.peer_count() for part in self._parts)

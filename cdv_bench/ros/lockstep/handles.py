@@ -46,6 +46,13 @@ class Handle:
     def ready(self) -> bool:
         return False
 
+    def _call_back(self, _callback: object) -> None:
+        """Lyrical's AsyncNode has no executor, and is called by the middleware's own threads."""
+        running().refuse("the experimental AsyncNode")
+
+    set_on_new_message_callback = set_on_new_request_callback = _call_back
+    set_on_new_response_callback = set_on_reset_callback = _call_back
+
     def signal(self) -> None:
         """Tell whoever waits on this handle that it may be ready."""
         if lane := self.lane:

@@ -144,6 +144,12 @@ class Node(Handle):
     def get_count_services(self, service: str) -> int:
         return len(self.graph.find(service, "service"))
 
+    def get_count_action_clients(self, action: str) -> int:
+        return self.get_count_clients(action + _SEND_GOAL)
+
+    def get_count_action_servers(self, action: str) -> int:
+        return self.get_count_services(action + _SEND_GOAL)
+
     def get_action_names_and_types(self) -> NamesAndTypes:
         return _actions(_listed(("service", "client"), self))
 
@@ -180,6 +186,17 @@ def _described(role: Role, asker: Node, topic: str, _no_mangle: bool) -> list[di
         | {"topic_type": type_name(endpoint.type), "qos_profile": endpoint.qos}
         | {"endpoint_type": 1 if role == "publisher" else 2}
         for endpoint in asker.graph.find(topic, role)
+    ]
+
+
+def _described_service(role: Role, asker: Node, name: str, _: bool) -> list[dict[str, object]]:
+    """As one endpoint each, which is how a middleware with services of its own gives them."""
+    return [
+        dict(zip(("node_name", "node_namespace"), endpoint.owner, strict=True))
+        | {"service_type": type_name(endpoint.type), "qos_profiles": [endpoint.qos]}
+        | {"endpoint_type": 3 if role == "client" else 4}
+        | {"endpoint_count": 1, "endpoint_gids": [[0] * 16]}
+        for endpoint in asker.graph.find(name, role)
     ]
 
 
@@ -222,5 +239,11 @@ def patches() -> list[Patch]:
         "get_client_names_and_types_by_node": partial(_listed_for, "client"),
         "get_publishers_info_by_topic": partial(_described, "publisher"),
         "get_subscriptions_info_by_topic": partial(_described, "subscription"),
+        # Lyrical adds these.
+        "get_clients_info_by_service": partial(_described_service, "client"),
+        "get_servers_info_by_service": partial(_described_service, "service"),
+        "get_action_names_and_types": Node.get_action_names_and_types,
+        "get_action_client_names_and_types_by_node": Node.get_action_client_names_and_types_by_node,
+        "get_action_server_names_and_types_by_node": Node.get_action_server_names_and_types_by_node,
     }
     return [(_rclpy, f"rclpy_{name}", function) for name, function in functions.items()]

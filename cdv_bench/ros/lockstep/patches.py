@@ -108,7 +108,7 @@ def _bound(graph: Graph) -> list[Patch]:
     def now(clock: Any) -> Time:
         if process := current():
             process.spend(POLL)
-        kind = clock._clock_type
+        kind = clock.clock_type
         return Time(nanoseconds=_STARTS[kind] + graph.clock.now, clock_type=kind)
 
     return [(_rclpy, "Context", partial(nodes.Context, graph)), (Clock, "now", now)]

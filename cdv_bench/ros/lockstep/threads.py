@@ -4,6 +4,7 @@ on one kind of lock, so replacing that lock moves them all into simulated time."
 import _thread
 import _threading_local
 import queue
+import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor, thread as pools
 from itertools import count
@@ -75,8 +76,18 @@ def _start(process: Process, thread: Any) -> None:
     task.thread, thread._task = thread, task
     thread._ident = task.ident = _number(task)
     thread._started.set()
-    # What the real join and is_alive see once the test is over, as a pool's exit hook calls them.
-    thread._is_stopped = True
+    _show_as_ended(thread)
+
+
+def _show_as_ended(thread: Any) -> None:
+    """To the real join and is_alive, which a pool's exit hook calls once the test is over."""
+    if sys.version_info >= (3, 13):
+        # Its own handle can be marked as done only if a real thread was started with it.
+        ended = _thread._make_thread_handle(thread._ident)
+        ended._set_done()
+        setattr(thread, "_os_thread_handle" if sys.version_info >= (3, 14) else "_handle", ended)
+    else:
+        thread._is_stopped = True
 
 
 def _run(thread: threading.Thread) -> None:
