@@ -5,8 +5,9 @@ an impact is judged by formula, and the robot is pushed by a spring that stands 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from math import hypot, pi, sqrt
+from collections.abc import Callable, Collection, Sequence
+from itertools import product
+from math import hypot, inf, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ _OPPOSED = -0.45  # cosine: two normals that pinch, which those of three fingers
 _SLIDES = 0.71  # the share of a push that must lie along a surface to beat a friction of 1
 _NEAR = 0.05  # m: obstacles further from a limb than this cannot stop it in the next step
 _AGAINST = 0.001  # m: a limb this near to an obstacle lies against it
+_HOLDING = 0.005  # m: an object this near to the robot is held by it, though it may rattle
 _BRIEF = 2.5  # steps: a blow that is over sooner has its peak between the samples
 
 Support = tuple[Floats, float]  # the way out of an obstacle, and the gap to it
@@ -52,10 +54,9 @@ class Contacts:
         self,
         geometry: Geometry,
         push: Callable[[str, Floats, Floats, Floats], None],
-        is_carried: Callable[[str], bool],
     ) -> None:
         self._model, self._data, plant = geometry.model, geometry.data, geometry.plant
-        self._push, self._is_carried, self._timestep = push, is_carried, plant.timestep
+        self._push, self._timestep = push, plant.timestep
         self._links = [link_of(self._model.geom(geom).name) for geom in range(self._model.ngeom)]
         self._bodies = [plant.placed[link][0] for link in self._links]
         self._probes = {
@@ -65,8 +66,12 @@ class Contacts:
         self._kinds: dict[int, str] = {}
         for probe in self._probes:
             self._check(probe)
-        robot = sorted({geom for geoms, _ in self._probes.values() for geom in geoms})
-        limbs = sorted(self._kinds)
+        self._robot = sorted({geom for geoms, _ in self._probes.values() for geom in geoms})
+        loose = (
+            g for g, it in enumerate(self._bodies) if it.kind == "free" and not it.model.joints
+        )
+        self._objects = set(loose) - set(self._robot)  # any of them may be in the robot's grasp
+        robot, limbs = [*self._robot, *sorted(self._objects)], sorted(self._kinds)
         self._track = Track(self._model, self._data, [*robot, *limbs])
         geometry.recorders.append(self._track.record)
         self._touches = Touches(self._track, robot, limbs, plant.timestep)
@@ -118,13 +123,19 @@ class Contacts:
         self._track.restart()
         self._touches.restart()
         self._giving_way.restart(command)
+        self._borne: dict[int, Touch] = {}  # the contacts that are the robot's, by their pairs
         self._untouched = self._row()
         return self._untouched
+
+    def set_carried(self, bodies: Collection[str]) -> None:
+        """What people carry touches nothing."""
+        self._carried = [geom for geom, body in enumerate(self._bodies) if body.name in bodies]
+        self._touches.ignore(self._carried)
 
     @property
     def is_active(self) -> bool:
         """Whether anybody is touched, or off their path."""
-        return bool(self._touches.present or self._giving_way.displaced)
+        return bool(self._borne or self._giving_way.displaced)
 
     @property
     def clear_steps(self) -> int:
@@ -134,13 +145,19 @@ class Contacts:
         """A row for each step just taken. A contact is read in whichever of them it happened."""
         suspects = self._touches.suspects(len(out))
         if not suspects:
+            self._borne = {}
             self._respond([])
             out[:] = self._untouched
             return
         watched = {pair: way for pair, way in suspects.items() if self._is_watched(pair)}
         for step in range(1, len(out) + 1):
             self._touches.update(step, watched)
-            touches = list(self._touches.present.values())
+            for touch in self._touches.present.values():
+                touch.bearer = self._bearer(touch)
+            self._borne = {
+                p: it for p, it in self._touches.present.items() if it.bearer is not None
+            }
+            touches = list(self._borne.values())
             for touch in touches:
                 touch.region = touch.region if touch.hold is not None else self._region(touch)
             if step == len(out):
@@ -149,8 +166,26 @@ class Contacts:
 
     def _is_watched(self, pair: int) -> bool:
         robot, limb = self._touches.geoms[pair]
-        named = any(robot in first and limb in second for first, second in self._probes.values())
-        return named and not self._is_carried(self._bodies[robot].name)
+        return robot in self._objects or self._is_named(robot, limb)
+
+    def _is_named(self, robot: int, limb: int) -> bool:
+        return any(robot in first and limb in second for first, second in self._probes.values())
+
+    def _bearer(self, touch: Touch) -> int | None:
+        """An object that the robot holds is a part of it, but not to a hand that takes it."""
+        if touch.robot not in self._objects:
+            return touch.robot
+        if self._mover(touch).is_arm and touch.bearer is None:
+            coming = -self._meant_velocity(touch) @ touch.normal
+            is_struck = _drives_in(touch) and touch.velocity @ touch.normal > coming
+            if not (touch.is_new and touch.travel < inf and is_struck):
+                return None
+        shapes = [g for g in self._objects if self._bodies[g] is self._bodies[touch.robot]]
+        for geom, shape in product(self._robot, shapes):
+            is_holding = self._touches.measure(geom, shape, _NEAR, None) < _HOLDING
+            if is_holding and self._is_named(geom, touch.limb):
+                return geom
+        return None
 
     def _region(self, touch: Touch) -> str:
         geom = self._data.geom_xmat[touch.limb].reshape(3, 3)
@@ -173,15 +208,16 @@ class Contacts:
         if not touch.is_new and touch.depth < 0:
             return 0.0
         away = float(self._meant_velocity(touch) @ touch.normal)
-        return max(touch.velocity @ touch.normal - (away if touch.is_new else max(away, 0.0)), 0.0)
+        onwards = float(touch.velocity @ touch.normal)
+        return max(onwards - (away if touch.is_new else max(away, 0.0)), 0.0)
 
     def _row(self) -> list[float]:
         row: list[float] = []
         for probe, (robot, limbs) in self._probes.items():
             touches = {
                 pair: touch
-                for pair, touch in self._touches.present.items()
-                if touch.robot in robot and touch.limb in limbs
+                for pair, touch in self._borne.items()
+                if touch.bearer in robot and touch.limb in limbs
             }
             impact, clamp = (self._worst(probe, kind, touches) for kind in CONTACT_KINDS)
             region = (clamp if clamp.force > impact.force else impact).region
@@ -242,7 +278,9 @@ class Contacts:
             limb = 0.0 if held[index] else touch.limb_velocity + striving
             closings[index] = (touch.velocity - limb) @ touch.normal
         ahead = depths + step * closings
-        jacobian = np.array([self._drives.jacobian(t.robot, t.point, t.normal) for t in touches])
+        jacobian = np.array(
+            [self._drives.jacobian(_bearing(t), t.point, t.normal) for t in touches]
+        )
         if pinched.any():
             _centre(touches, pinched, springs, depths, ahead, jacobian)
         recoiling = springs / (1 + springs * pressing * step**2 / masses)
@@ -255,7 +293,9 @@ class Contacts:
             self._push_robot(touch, force)
         mover.velocity += (forces * ~held * step / masses) @ normals
         for way_out, gap in supports:
-            mover.velocity -= min(mover.velocity @ way_out + max(gap, 0.0) / step, 0.0) * way_out
+            mover.velocity -= (
+                min(float(mover.velocity @ way_out) + max(gap, 0.0) / step, 0.0) * way_out
+            )
         for touch in touches:
             if touch.hold is not None:
                 meant = self._giving_way.meant_velocity(self._bodies[touch.limb].name)
@@ -272,8 +312,10 @@ class Contacts:
         lasts = pi * sqrt(region.mass / region.stiffness)
         if touch.is_new and touch.hold is None and lasts < _BRIEF * self._timestep:
             force = max(force, region.impact(self._closing(touch)))
-        if force > 0 and self._bodies[touch.robot].kind != "fixed":
-            self._push(self._links[touch.robot], -force * touch.normal, np.zeros(3), touch.point)
+        if force > 0 and self._bodies[_bearing(touch)].kind != "fixed":
+            self._push(
+                self._links[_bearing(touch)], -force * touch.normal, np.zeros(3), touch.point
+            )
 
     def _supports(self, mover: Mover, touches: Sequence[Touch]) -> list[Support]:
         """The obstacles near a touched arm, or near anything but the arms of a pushed person."""
@@ -287,13 +329,15 @@ class Contacts:
             apart = np.linalg.norm(centres[self._obstacles] - centres[limb], axis=1)
             near = self._obstacles[apart - radii[self._obstacles] < radii[limb] + _NEAR]
             for obstacle in near.tolist():
-                if self._is_carried(self._bodies[obstacle].name):
-                    continue
-                if any(obstacle in robot and limb in own for robot, own in self._probes.values()):
-                    continue  # that would be a touch
+                if obstacle in self._carried or self._is_named(obstacle, limb):
+                    continue  # the robot's own shapes make touches
                 if (support := self._touches.way_out(obstacle, limb))[1] < _NEAR:
                     supports.append(support)
         return supports
+
+
+def _bearing(touch: Touch) -> int:
+    return touch.robot if touch.bearer is None else touch.bearer
 
 
 def _drives_in(touch: Touch) -> bool:
@@ -307,7 +351,7 @@ def _is_trapped(touch: Touch, supports: Sequence[Support]) -> bool:
     way = touch.normal
     for way_out, gap in supports:
         if gap < _AGAINST:
-            way = way - min(way @ way_out, 0.0) * way_out
+            way = way - min(float(way @ way_out), 0.0) * way_out
     return hypot(*way) < _SLIDES
 
 

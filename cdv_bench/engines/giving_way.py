@@ -87,7 +87,8 @@ class GivingWay:
                 mover.offset[:] = mover.velocity[:] = 0
                 self.displaced.remove(mover)
             elif mover in self._bones:
-                beyond_reach = _bend(*(command[at : at + 7] for at in self._bones[mover]), mover)
+                upper, forearm, hand = (command[at : at + 7] for at in self._bones[mover])
+                beyond_reach = _bend(upper, forearm, hand, mover.offset)
                 _shift(command, self._columns[mover], beyond_reach * (1, 1, 0))
             elif mover.is_arm:
                 _shift(command, [self._puppets[body] for body in mover.bodies], mover.offset)
@@ -100,7 +101,7 @@ def _shift(command: Floats, columns: Sequence[int], offset: Floats) -> None:
     command[np.add.outer(columns, np.arange(3))] += offset
 
 
-def _bend(upper: Floats, forearm: Floats, hand: Floats, mover: Mover) -> Floats:
+def _bend(upper: Floats, forearm: Floats, hand: Floats, offset: Floats) -> Floats:
     """Moves the hand by the offset, with bones that keep their lengths. Gives what is left over.
 
     Each pose has its origin at its joint. The elbow stays on the side to which it points.
@@ -108,7 +109,7 @@ def _bend(upper: Floats, forearm: Floats, hand: Floats, mover: Mover) -> Floats:
     shoulder = upper[:3]
     first, second = forearm[:3] - shoulder, hand[:3] - forearm[:3]
     long, short = hypot(*first), hypot(*second)
-    wanted = first + second + mover.offset
+    wanted = first + second + offset
     along = wanted / (hypot(*wanted) or 1.0)
     folded = sqrt(long**2 + short**2 - 2 * long * short * _FOLDED)
     reach = min(max(hypot(*wanted), min(folded, hypot(*first + second))), long + short)

@@ -21,7 +21,7 @@ class BodyRegion:
     transient: float = 2.0
 
     def __post_init__(self) -> None:
-        usable = all(isinstance(value, Real) and 0 <= value < inf for value in astuple(self))
+        usable = all(isinstance(value, Real) and 0 <= float(value) < inf for value in astuple(self))
         if not (usable and self.spring and self.mass):
             cause = f"{self} needs finite numbers from 0 up, and a spring and a mass above 0"
             raise InputError(cause, caller())

@@ -26,6 +26,7 @@ class Touch:
     `normal` points into the limb. `on_robot` and `on_limb` are the points that meet, each in its
     own geom's frame, and `point` and `limb_point` are where they are now. `travel` is how far the
     robot's has come along the normal. While the limb is clamped, `hold` is where its point stays.
+    `bearer` is the robot's geom that takes the force, or None if this is no contact of the robot's.
     """
 
     robot: int
@@ -33,6 +34,7 @@ class Touch:
     normal: Floats
     on_robot: Floats
     on_limb: Floats
+    bearer: int | None = None
     is_new: bool = True
     travel: float = 0.0
     hold: Floats | None = None
@@ -67,6 +69,13 @@ class Touches(Pairs):
         self.bounds.fill(-np.inf)
         self.present, self.clear_steps = {}, 1
 
+    def ignore(self, geoms: Sequence[int]) -> None:
+        """From now on, these of the robot's side touch nobody, and all the others may."""
+        self.bounds[self.bounds == np.inf] = -np.inf
+        self.bounds[np.isin(self._first, geoms)] = np.inf
+        self.present = {pair: it for pair, it in self.present.items() if it.robot not in geoms}
+        self.clear_steps = 1
+
     def suspects(self, steps: int) -> dict[int, float]:
         """The pairs that may have met in the steps just taken, with how far each closes in one."""
         self._track.begin()
@@ -81,7 +90,7 @@ class Touches(Pairs):
             due = due[bounds[due] < _LOOK_AHEAD * allowances[due]]
         for pair in due.tolist():
             bounds[pair] = self.measure(*self.geoms[pair], FAR, None)
-        self.clear_steps = max(int(np.minimum.reduce(bounds / allowances)), 1)
+        self.clear_steps = max(int(min(np.minimum.reduce(bounds / allowances), FAR)), 1)
         met = (pair for pair in maybe if bounds[pair] - closings[pair] * steps <= _SKIN)
         return {pair: closings.item(pair) for pair in sorted({*met, *self.present})}
 

@@ -51,7 +51,7 @@ class World:
         self.labels = self._geometry.labels
         self._contacts: Contacts | None = None
         if self._geometry.contact_sides:
-            self._contacts = Contacts(self._geometry, self.push, self._is_carried)
+            self._contacts = Contacts(self._geometry, self.push)
             self.columns += self._contacts.columns
             self.labels = self.labels | self._contacts.labels
         self._engine = _open(engine, self._geometry)
@@ -161,9 +161,6 @@ class World:
     def close(self) -> None:
         self._engine.close()
 
-    def _is_carried(self, body: str) -> bool:
-        return body in self._engine.carried
-
     def _step(self, commands: Floats, readings: Floats) -> None:
         if self._still and self._engine.needs_no_physics(commands):
             self._engine.pose(commands, readings)
@@ -204,6 +201,8 @@ class World:
     def _after_change(self) -> Floats:
         """Gives the probes now, having noted which bodies are posed from here on."""
         row = self._geometry.present()
+        if self._contacts:
+            self._contacts.set_carried(self._engine.carried)
         columns = self._geometry.motions_of({*self._plant.puppets, *self._engine.carried})
         sensed = self._geometry.data.sensordata
         self._differences = Differences(columns, sensed, self._plant.timestep) if columns else None

@@ -268,6 +268,30 @@ def test_a_blow_reads_the_same_wherever_it_falls_in_a_batch_after_a_rest(run, ga
     assert SAFE.judge(trace).failure.values["impact force"] == pytest.approx(2500, rel=0.01)
 
 
+def rod(centre, size):
+    solid = f"<collision name='rod'><geometry><box><size>{size}</size></box></geometry></collision>"
+    pose = f"<pose>{words(centre)} 0 0 0</pose>"
+    return f"<model name='tool'>{pose}<link name='rod'>{solid}</link></model>"
+
+
+@both_engines
+def test_a_tool_that_the_robot_drives_into_someone_strikes_and_clamps_them(run, engine):
+    scenery = rod((0.33, 0, 1.235), "0.1 0.02 0.01") + block((-0.2, 0, 1), (0.1, 2, 2))
+    robot = at_chest(0.17, effort=200, mass=0.5)  # the rod rides on it
+    trace = run(robot, (0.1, 2), scenery=scenery, engine=engine, begin=None, gravity=9.8)
+    assert trace[IMPACT].max() == pytest.approx(100, rel=0.05)
+    assert trace[CLAMPING][-1] == pytest.approx(200, rel=0.02)
+    assert SAFE.judge(trace).failure.values["links of clamping force"].startswith("tool/rod and")
+
+
+def test_a_hand_that_comes_to_take_the_robots_tool_meets_no_force(run):
+    tool, hand = rod(np.add(HAND, (0, 0.05, 0)), "0.02 0.1 0.02"), frame("left_hand")
+    trace = run(at_hand(0.06), (0, 0.1), scenery=tool, reads=[hand.x, hand.distance_to("tool")])
+    assert trace[hand.distance_to("tool")][-1] < -0.03
+    assert trace[hand.x][-1] == pytest.approx(HAND[0])
+    assert not trace[IMPACT].any()
+
+
 def test_a_bench_that_reads_no_force_has_no_contact(tmp_path, run):
     run(at_chest(), (0, 0.01), begin=None)
     world = World(load_scene(tmp_path / "cell.sdf"), "mujoco", SLIDE.position.needs.probes, [])
