@@ -104,7 +104,7 @@ class Track:
         None if nothing moves.
         """
         moving = len(self._geoms)
-        poses = np.frombuffer(b"".join(self._steps[2 * first : 2 * last + 2]))
+        poses = np.frombuffer(b"".join(self._steps[2 * first : 2 * last + 2]))  # type: ignore[arg-type]
         change = poses[12 * moving :] - poses[: len(poses) - 12 * moving]
         if not np.count_nonzero(change):
             return None
