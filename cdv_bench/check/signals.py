@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from numbers import Real
@@ -15,7 +15,6 @@ from cdv_bench.check.chunk import Reader
 from cdv_bench.check.node import Node, RowFunction, duration, pointwise
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats, Trace
-from cdv_bench.engines.probes import DistanceProbe
 
 Value: TypeAlias = "Signal | float"
 
@@ -77,9 +76,9 @@ class Signal(Node):
         for side, against in ((self, other), (other, self)):
             if isinstance(side, Condition) and not _may_be_flag(against):
                 raise _not_a_number(side)
-            if isinstance(against, Real) and _is_distance(side):
+            if isinstance(against, Real) and side.unit == "m" and _is_measure(side):
                 cause = f"'{side}' passes {against} between samples, and hardly ever equals it"
-                raise InputError(f"{cause}; write <= or >, or a.touches(b)", caller())
+                raise InputError(f"{cause}; write <=, between or a.touches(b)", caller())
         sides = (number(self), number(other))
         many = pointwise(logic.equals)
         return Condition("({} == {})", sides, many, logic.equals_once, compares=sides)
@@ -199,26 +198,16 @@ class _Previous(Signal):
     """A number's `previous`. In logic it is a flag's, and so false at the first sample."""
 
 
-def _numbers_in(signal: Signal) -> Iterator[Node]:
-    """The signal and what it is worked out from, as far down as any condition."""
+def _is_measure(signal: Signal) -> bool:
+    """Whether it is worked out from the world's joints and frames, and so is no flag."""
     seen, pending = set(), list[Node]([signal])
     while pending:
         if id(node := pending.pop()) not in seen and not isinstance(node, Condition):
-            yield node
+            if node.own_needs and node.own_needs.probes:
+                return True
             seen.add(id(node))
             pending += node.inputs
-
-
-def _is_measure(signal: Signal) -> bool:
-    """Whether it is worked out from the world's joints and frames, and so is no flag."""
-    return any(node.own_needs and node.own_needs.probes for node in _numbers_in(signal))
-
-
-def _is_distance(signal: Signal) -> bool:
-    """Whether it is a length that is worked out from a gap between the world's solids."""
-    needs = (node.own_needs for node in _numbers_in(signal) if node.own_needs)
-    probes = (probe for need in needs for probe in need.probes)
-    return signal.unit == "m" and any(isinstance(probe, DistanceProbe) for probe in probes)
+    return False
 
 
 def _may_be_flag(value: Value) -> bool:

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import count
 from traceback import walk_stack
 from types import FrameType
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn, ParamSpec, Protocol
 
 from greenlet import getcurrent, greenlet
 
@@ -21,6 +21,7 @@ _HALT_ATTEMPTS = 50
 
 # [time, phase, order, callback]. It is a list so that the heap compares it quickly, in C.
 Alarm = list[Any]
+Given = ParamSpec("Given")
 
 
 def nanos(seconds: float) -> int:
@@ -173,6 +174,20 @@ class Task(greenlet):
             self.switch()
         finally:
             tracer.pause()
+
+
+def on_behalf(callback: Callable[Given, object]) -> Callable[Given, object]:
+    """A callback whose exceptions fail the task that is running now, not whoever calls it later."""
+    if not isinstance(task := getcurrent(), Task):
+        return callback
+
+    def call(*args: Given.args, **kwargs: Given.kwargs) -> None:
+        try:
+            callback(*args, **kwargs)
+        except Exception as error:
+            task.fail(error)
+
+    return call
 
 
 def refuse(error: Exception) -> NoReturn:

@@ -7,7 +7,7 @@ from typing import Any
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Plain
-from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos
+from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos, on_behalf
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
 from cdv_bench.engines.drives import Puppet
@@ -132,7 +132,7 @@ class Stage:
 
         The function must neither block nor change the message.
         """
-        self.bus[channel].subscribers.append(callback)
+        self.bus[channel].subscribers.append(on_behalf(callback))
 
     def sleep(self, seconds: float) -> None:
         """Block this action or spawned function while simulated time passes."""
@@ -160,7 +160,7 @@ class Stage:
         if interval not in self._tickers:
             callbacks = self._tickers[interval] = []
             self.clock.call_every(interval, partial(_call_all, callbacks), Phase.SENSE)
-        self._tickers[interval].append(callback)
+        self._tickers[interval].append(on_behalf(callback))
 
     def keep_open(self, is_under_way: Callable[[], bool]) -> None:
         """The bench's `until` does not end the test while this function gives True."""

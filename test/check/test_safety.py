@@ -177,6 +177,7 @@ def test_a_robot_that_stops_for_good_before_someone_is_near_has_kept_its_distanc
         (lambda: separation_distance("S", gap, 0.3, near=-1), "above zero"),
         (lambda: frame("a").distance_to("b") == 0, "touches"),
         (lambda: frame("a").distance_to("b").named("gap") != 0.0, "touches"),
+        (lambda: frame("a").range_to("b") == 0, "between"),
         (lambda: count(event("e"), since=event("e")), "never passes 1"),
         (lambda: count(gap < 1, since=event("e") | (gap < 1)), "never passes 1"),
         (lambda: event("e").steady_for(0.5), "never steady"),

@@ -259,6 +259,8 @@ def test_commands_on_the_wrong_topic_are_an_error(runner, cli, tmp_path, attach)
         ('{}["x"]', "KeyError"),
         ('stage.publish("og", True)', "unknown channel 'og'"),
         ("stage.spawn(lambda: 1 / 0)", "ZeroDivisionError"),
+        ("stage.every(0.1, lambda: 1 / 0)", "ZeroDivisionError"),
+        ('[stage.subscribe("cmd", lambda m: m["x"]), stage.publish("go", True)]', "KeyError"),
         ("exit(0)", "SystemExit"),
     ],
 )
