@@ -12,6 +12,7 @@ from cdv_bench.check.node import pointwise
 from cdv_bench.check.signals import Condition, Signal, maximum
 from cdv_bench.check.sources import column
 from cdv_bench.core.errors import InputError, caller
+from cdv_bench.engines.load_probes import EffortProbe, SupportProbe
 from cdv_bench.engines.probes import (
     DistanceProbe,
     JointProbe,
@@ -38,6 +39,11 @@ class Joint:
         self.name = name
         self.position, self.velocity = _columns(JointProbe(name), "", "")
         self.speed = abs(self.velocity).named(f"speed of {name}")
+
+    @property
+    def effort(self) -> Signal:
+        """What its motor exerts, in N m or N, for the joints that mimic it as well."""
+        return _columns(EffortProbe(self.name), "")[0]
 
 
 class Frame:
@@ -74,6 +80,20 @@ class Frame:
     def velocity(self) -> tuple[Signal, ...]:
         """Along the world's x, y and z, in m/s."""
         return _columns(VelocityProbe(self.name), *["m/s"] * 3)
+
+    @property
+    def force(self) -> tuple[Signal, ...]:
+        """The load on a link and all beyond it, in N along its own x, y and z."""
+        return self._load("force", "N", slice(3))
+
+    @property
+    def torque(self) -> tuple[Signal, ...]:
+        """The moment of that load about the link's origin, in N m about its own x, y and z."""
+        return self._load("torque", "N m", slice(3, 6))
+
+    def _load(self, kind: str, unit: str, part: slice) -> tuple[Signal, ...]:
+        support = zip("xyz", _columns(SupportProbe(self.name), *[unit] * 6)[part], strict=True)
+        return tuple((-held).named(f"{axis} {kind} on {self.label}", unit) for axis, held in support)
 
     @property
     def x(self) -> Signal:

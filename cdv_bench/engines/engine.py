@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.brakes import Brakes
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.loads import Loads
 from cdv_bench.engines.plant import Body
 from cdv_bench.scene.pose import Pose
 
@@ -27,6 +28,7 @@ class Engine(ABC):
         self._target_slots = self._slots[self._target_columns]
         self._sensed = self.data.sensordata
         self._brakes = Brakes(self.model, self.data, self.plant)
+        self._loads = Loads(geometry)
         modes = [self.plant.mode(joint) for joint in self.plant.servos]
         self._speed_slots = [slot for slot, mode in enumerate(modes) if mode == "velocity"]
 
@@ -78,6 +80,8 @@ class Engine(ABC):
             if self.plant.mode(joint) == "position":
                 self.data.ctrl[index] = self.data.joint(joint.name).qpos[0]
         self._brakes.restart()
+        if self._loads.supports:
+            self._loads.start()
         self._restart()
         mujoco.mj_getState(self.model, self.data, self._control, CONTROL)
         return self._control[self._slots]

@@ -70,7 +70,8 @@ class Mjcf:
 
     def _joint(self, element: Element, body: Body) -> None:
         if not (joint := body.joint):
-            add(element, "freejoint", align=False)
+            if body.kind == "free":
+                add(element, "freejoint", align=False)
             return
         kind = "slide" if joint.kind == "prismatic" else "hinge"
         node = add(element, "joint", name=joint.name, type=kind, axis=joint.axis)

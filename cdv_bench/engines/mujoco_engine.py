@@ -51,6 +51,8 @@ class MujocoEngine(Engine):
             readings[index] = sensed
             for record in recorders:
                 record()
+        if self._loads.supports:
+            self._loads.fill_efforts(readings)
 
     def _finish_step_implicitly(self) -> None:
         self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

@@ -1,6 +1,6 @@
 """A scene with its drives, as either engine builds it: rigid bodies, and a servo on each joint."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from math import hypot, inf, isinf
 
@@ -33,7 +33,7 @@ class Body:
     """Links that cannot move against each other. It has the first one's name and frame."""
 
     name: str
-    kind: str  # fixed, free, puppet or jointed
+    kind: str  # fixed, free, puppet or jointed (to its parent, if only by a weld)
     model: Model
     pose: Pose  # in the parent body, or the world
     parent: "Body | None" = None
@@ -88,8 +88,12 @@ def _sum(parts: Sequence[Inertial]) -> Inertial:
 
 
 class Plant:
-    def __init__(self, scene: Scene, drives: Sequence[Drive], step: int) -> None:
-        self.scene = scene
+    """Each of the `gauged` links starts a body, which is welded on if the link has no joint."""
+
+    def __init__(
+        self, scene: Scene, drives: Sequence[Drive], step: int, gauged: Collection[str] = ()
+    ) -> None:
+        self.scene, self._gauged = scene, gauged
         self.timestep = step / SECOND
         self.inputs: tuple[str, ...] = ()
         self.driven: dict[str, tuple[str, int]] = {}  # joint: its mode and command column
@@ -166,7 +170,7 @@ class Plant:
         body, pose = self._inherited(link, model)
         if link.name in self.puppets:
             body = Body(link.name, "puppet", model, body.pose @ pose if body else pose)
-        elif link.joint:
+        elif link.joint or link.name in self._gauged:
             body = Body(link.name, "jointed", model, pose, body, link.joint)
         elif body is None:
             body = Body(link.name, "fixed" if model.fixed else "free", model, pose)

@@ -16,6 +16,7 @@ from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
 from cdv_bench.engines.engine import Engine
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.load_probes import gauged_links
 from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import Probe
@@ -45,7 +46,7 @@ class World:
         if engine not in ENGINES:
             raise unknown("engine", engine, ENGINES)
         self.scene = scene
-        self._plant = Plant(scene, drives, step)
+        self._plant = Plant(scene, drives, step, gauged_links(scene, probes))
         self._geometry = Geometry(self._plant, probes)
         self.columns, self.inputs = self._geometry.columns, self._plant.inputs
         self.labels = self._geometry.labels

@@ -30,7 +30,8 @@ class GazeboEngine(Engine):
         self.model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
         partition = os.environ.get(SHOW_VARIABLE) or None
         self._folder = TemporaryDirectory(prefix="cdv-gazebo-")
-        self._file = WorldFile(self.plant, Path(self._folder.name), shown=bool(partition))
+        self._gauged = [body for body, _ in self._loads.supports]
+        self._file = WorldFile(self.plant, Path(self._folder.name), bool(partition), self._gauged)
         self._simulator = open_simulator(partition)
         self._bodies = {body.name: body for body in self.plant.bodies}
         self._targets = len(self.plant.servos)
@@ -39,7 +40,7 @@ class GazeboEngine(Engine):
     def _restart(self) -> None:
         self._bed_in()
         path, state = str(self._file.path), self.data.qpos.tolist()
-        self._simulator.load(path, self.plant.timestep, self._freedoms, state)
+        self._simulator.load(path, self.plant.timestep, self._freedoms, state, len(self._gauged))
         mujoco.mj_step1(self.model, self.data)
 
     def _bed_in(self) -> None:
@@ -62,6 +63,8 @@ class GazeboEngine(Engine):
                 self._run(control[None], readings[index : index + 1])
         else:
             self._run(controls, readings)
+        if self._gauged:
+            self._loads.fill_efforts(readings)
         if self._file.doubles:
             self._show([*self.plant.puppets, *self.carried])
 
@@ -73,7 +76,10 @@ class GazeboEngine(Engine):
         for index, state in enumerate(self._simulator.step(controls[:, : self._targets].tolist())):
             mujoco.mj_setState(model, data, controls[index], CONTROL)
             positions, velocities = qpos.copy(), qvel.copy()
-            qpos[:] = state
+            if self._gauged:
+                qpos[:], sensed[self._loads.support_places] = state[: model.nq], state[model.nq :]
+            else:
+                qpos[:] = state
             mujoco.mj_differentiatePos(model, qvel, step, positions, qpos)
             self.move_carried()
             mujoco.mj_step1(model, data)

@@ -16,6 +16,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from cdv_bench.core.errors import BenchError
+from cdv_bench.engines.gazebo.gauges import Gauges
 
 # Each release's modules. Math must be imported first.
 _RELEASES = {"Jetty": ("gz.math", "gz.sim"), "Harmonic": ("gz.math7", "gz.sim8")}
@@ -89,6 +90,9 @@ class Server:
         self._transport.gzTransportPublish(node, f"/spawn/{model}".encode(), b"", b"gz.msgs.Empty")
         self._transport.gzTransportNodeDestroy(ctypes.byref(node))
         self.run(1)
+
+    def listen(self, gauges: int) -> Gauges:
+        return Gauges(self._transport, gauges)
 
     def model(self, name: str) -> Any:
         world = self._sim.World(self._sim.world_entity(self.ecm))

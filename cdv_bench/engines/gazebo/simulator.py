@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
+from cdv_bench.engines.gazebo.gauges import Gauges
 from cdv_bench.engines.gazebo.server import Server, installed_release
 
 _HALT_STEPS = 10  # to undo one step's fall, for a joint with a tenth of its effort to spare
@@ -43,8 +44,11 @@ class Simulator:
     def __init__(self, partition: str | None) -> None:
         self._server = Server(partition, self._before_step)
         self._targets: Numbers | None = None
+        self._gauges: Gauges | None = None
 
-    def load(self, path: str, step: float, freedoms: Sequence[Freedom], state: list[float]) -> None:
+    def load(
+        self, path: str, step: float, freedoms: Sequence[Freedom], state: list[float], gauges: int = 0
+    ) -> None:
         """Models that move arrive one step apart. DART orders the shapes that arrive together by
         their models' addresses in memory, and that order changes how contacts are solved."""
         self._step, self._state, self._targets = step, state, None
@@ -52,6 +56,7 @@ class Simulator:
         self._held: dict[str, tuple[Numbers, bool]] = {}
         self._shown: dict[str, Numbers] = {}
         self._pushes: list[tuple[str, str, Numbers, Numbers]] = []
+        self._stop_listening()
         self._server.start(path)
         self._server.run(1)
         for model in dict.fromkeys(freedom.model for freedom in freedoms):
@@ -60,19 +65,21 @@ class Simulator:
         self._readers = [(handle, not freedom.joint) for freedom, handle in handles.items()]
         self._servos = [(h.set_velocity, f.index, *f.servo) for f, h in handles.items() if f.servo]
         self._go_to_start(handles)
+        self._gauges = self._server.listen(gauges) if gauges else None
 
     def step(self, targets: Sequence[Numbers]) -> list[list[float]]:
-        """The state after each row of servo targets."""
+        """The state after each row of servo targets, followed by what the gauges read."""
         states = []
         for row in targets:
             self._targets = row
             self._server.run(1)
             self._earlier, self._state = self._state, self._read()
-            states.append(self._state)
+            states.append(self._state + self._gauges.read() if self._gauges else self._state)
         return states
 
     def bare(self, steps: int) -> None:
         self._targets = None
+        self._stop_listening()
         self._server.run(steps)
 
     def hold(self, model: str, pose: Numbers, release: bool) -> None:
@@ -88,7 +95,13 @@ class Simulator:
         self._shown |= poses
 
     def close(self) -> None:
+        self._stop_listening()
         self._server.stop()
+
+    def _stop_listening(self) -> None:
+        if self._gauges:
+            self._gauges.close()
+            self._gauges = None
 
     def _before_step(self) -> None:
         if self._targets is not None:

@@ -2,6 +2,7 @@
 and joint limits are left to the servos: DART refuses the first, and sticks at the second."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
 from pathlib import Path
@@ -9,6 +10,7 @@ from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 
+from cdv_bench.engines.gazebo.gauges import topic
 from cdv_bench.engines.plant import Body, Plant
 from cdv_bench.scene.elements import SDF_SIZES, TENSOR, add, words
 from cdv_bench.scene.meshes import Hull
@@ -25,10 +27,11 @@ class WorldFile:
     """Models that move are left for the simulator to spawn.
 
     With `shown`, it also has what a GUI needs: visuals, the scene broadcaster, and for each
-    puppet and free body a model that is only there to be seen, called its double."""
+    puppet and free body a model that is only there to be seen, called its double.
+    Each of the `gauged` bodies has a force-torque sensor where it joins its parent."""
 
-    def __init__(self, plant: Plant, folder: Path, shown: bool) -> None:
-        self._plant, self._folder, self._shown = plant, folder, shown
+    def __init__(self, plant: Plant, folder: Path, shown: bool, gauged: Sequence[str] = ()) -> None:
+        self._plant, self._folder, self._shown, self._gauged = plant, folder, shown, gauged
         self.path = folder / "world.sdf"
         self.names: dict[str, tuple[str, str | None]] = {}  # body: its SDF model and joint
         self.doubles: dict[str, str] = {}  # body: its double's SDF model
@@ -58,6 +61,8 @@ class WorldFile:
         add(physics, "dart/collision_detector", "ode")  # bullet does not repeat; fcl drops a grasp
         add(world, "gz:policies/include_server_config_plugins", False)
         _system(world, "physics", "Physics")
+        if self._gauged:  # after the physics, or each reading would be of the step before
+            add(_system(world, "forcetorque", "ForceTorque"), "gz:system_priority", 1)
         if self._shown:
             _system(world, "scene-broadcaster", "SceneBroadcaster")
         add(add(world, "light", name="sun", type="directional"), "direction", (-0.5, 0.3, -1))
@@ -70,8 +75,12 @@ class WorldFile:
         link, joint = self.link_name(body), f"joint{self._numbers[body.name]}"
         self.names[body.name] = model.attrib["name"] + _SPAWNED, joint if body.joint else None
         self._link(add(model, "link", name=link), body, pose)
-        if body.joint and body.parent:
-            self._axis(_joint(model, joint, self.link_name(body.parent), link), body.joint)
+        if body.parent:
+            node = _joint(model, joint, self.link_name(body.parent), link)
+            if body.joint:
+                self._axis(node, body.joint)
+            for number in (n for n, name in enumerate(self._gauged) if name == body.name):
+                _gauge(node, number)
         elif body.kind == "fixed" and body.model.joints:
             _joint(model, joint, "world", link)
 
@@ -156,6 +165,13 @@ def _joint(model: Element, name: str, parent: str, child: str) -> Element:
     add(node, "parent", parent)
     add(node, "child", child)
     return node
+
+
+def _gauge(joint: Element, number: int) -> None:
+    sensor = add(joint, "sensor", name=f"gauge{number}", type="force_torque")
+    add(sensor, "topic", topic(number))
+    add(sensor, "force_torque/frame", "child")
+    add(sensor, "force_torque/measure_direction", "parent_to_child")
 
 
 def _safe(name: str) -> str:
