@@ -62,6 +62,7 @@ from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
 from .parts.actions import Publish as Publish, Ramp as Ramp, Wait as Wait
 from .parts.faults import (
+    Bias as Bias,
     Delay as Delay,
     Dropout as Dropout,
     Fault as Fault,
@@ -69,6 +70,7 @@ from .parts.faults import (
     Noise as Noise,
     Stuck as Stuck,
 )
+from .parts.item import Item as Item
 from .parts.live_agent import LiveAgent as LiveAgent
 from .parts.mobile_base import DiffDrive as DiffDrive
 from .parts.odometry import Odometry as Odometry
@@ -80,6 +82,7 @@ from .parts.sensors import (
     Periodic as Periodic,
     Sensor as Sensor,
     Voice as Voice,
+    Wrench as Wrench,
     contact as contact,
     gaze as gaze,
     proximity as proximity,

@@ -40,8 +40,9 @@ ARM = f"""<robot name="arm"><link name="world"/>
 {_link("carriage", 1.0)}{_link("wrist", WRIST, solid('box size="0.04 0.04 0.04"', "-0.4 0 -0.05"))}
 {_link("palm", PALM, solid('box size="0.06 0.1 0.02"'))}
 {_link("left", FINGER, solid(_PAD, "0 0.005 0"))}{_link("right", FINGER, solid(_PAD, "0 -0.005 0"))}
-{_joint("lift", "prismatic", "world", "carriage", "0 0 1.25", inside=_axis("0 0 1", LIFT_EFFORT, 1))}
-{_joint("tilt", "revolute", "carriage", "wrist", inside=_axis("0 1 0", 50, 2))}
+{_joint("lift", "prismatic", "world", "carriage", "0 0 1.25",
+        inside=_axis("0 0 1", LIFT_EFFORT, 1))}
+{_joint("tilt", "revolute", "carriage", "wrist", inside=_axis("0 1 0", 100, 2))}
 {_joint("mount", "fixed", "wrist", "palm", "0 0 -0.05", "3.141592653589793 0 0")}
 {_joint("grip", "prismatic", "palm", "left", "0 0 0.1", inside=_axis("0 1 0", GRIP_EFFORT, 0.1, 0))}
 {_joint("twin", "prismatic", "palm", "right", "0 0 0.1",

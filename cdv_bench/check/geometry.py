@@ -93,7 +93,9 @@ class Frame:
 
     def _load(self, kind: str, unit: str, part: slice) -> tuple[Signal, ...]:
         support = zip("xyz", _columns(SupportProbe(self.name), *[unit] * 6)[part], strict=True)
-        return tuple((-held).named(f"{axis} {kind} on {self.label}", unit) for axis, held in support)
+        return tuple(
+            (-held).named(f"{axis} {kind} on {self.label}", unit) for axis, held in support
+        )
 
     @property
     def x(self) -> Signal:

@@ -12,21 +12,24 @@ Gate = Callable[[Event], bool]
 
 
 class Line:
-    """One channel during one test. Subscribers must neither block nor change a message."""
+    """One channel during one test. Subscribers must neither block nor change a message.
 
-    __slots__ = ("arrived", "bus", "channel", "latency", "latest", "receiver", "subscribers")
+    `age` is how old the `latest` message was when it arrived, in nanoseconds.
+    """
+
+    __slots__ = ("age", "arrived", "bus", "channel", "latency", "latest", "receiver", "subscribers")
 
     def __init__(self, bus: "Bus", channel: Channel) -> None:
         self.bus = bus
         self.channel = channel
         self.receiver = CONTROLLER if channel.direction == "input" else BENCH
-        self.latency = 0
+        self.latency = self.age = 0
         self.latest: Plain = None
         self.subscribers: list[Callable[[Plain], object]] = []
         self.arrived = Wakeup()
 
-    def publish(self, value: Plain, sender: str) -> bool:
-        """Send a message. False if a gate held it back."""
+    def publish(self, value: Plain, sender: str, age: int = 0) -> bool:
+        """Send a message that is already `age` nanoseconds old. False if a gate held it back."""
         clock = self.bus.clock
         if self.bus.gates and not self.channel.sampled:
             event = Event(clock.now, sender, self.receiver, self.channel.name, value)
@@ -34,14 +37,14 @@ class Line:
                 self.bus.record(HELD, {"channel": event.name, "value": value}, *event[1:3])
                 return False
         if self.latency:
-            deliver = partial(self._deliver, value, sender)
+            deliver = partial(self._deliver, value, sender, age + self.latency)
             clock.call_at(clock.now + self.latency, deliver, Phase.DELIVER)
         else:
-            self._deliver(value, sender)
+            self._deliver(value, sender, age)
         return True
 
-    def _deliver(self, value: Plain, sender: str) -> None:
-        self.latest = value
+    def _deliver(self, value: Plain, sender: str, age: int) -> None:
+        self.latest, self.age = value, age
         if not self.channel.sampled:
             self.bus.record(self.channel.name, value, sender, self.receiver)
         for subscriber in self.subscribers:

@@ -16,6 +16,7 @@ from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
 from cdv_bench.engines.engine import Engine
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.grips import Grips
 from cdv_bench.engines.load_probes import gauged_links
 from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
@@ -56,6 +57,7 @@ class World:
             self.columns += self._contacts.columns
             self.labels = self.labels | self._contacts.labels
         self._engine = _open(engine, self._geometry)
+        self.grips = Grips(self._geometry, self._engine.carried)
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
@@ -76,6 +78,7 @@ class World:
         """
         self._geometry.restart(joints or {}, poses or {}, scales or {})
         self._pushed = False
+        self.grips.restart()
         command = self._engine.restart()
         row = self._after_change()
         if self._contacts:

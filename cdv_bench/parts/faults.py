@@ -1,21 +1,25 @@
 """What goes wrong between the world and a sensor's message."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from math import inf
+from functools import cache, partial
+from math import inf, isfinite
 from random import Random
 from typing import Any
+
+import numpy as np
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.domains import Choice, Domain, Range
+from cdv_bench.parts.fields import Change, Numbers, changed
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
 Send = Callable[[Plain], object]
+Fields = str | Sequence[str]
 
 _USUAL_GAP = 2.0  # s: enough for a controller to recover from one burst before the next
 _SHORTEST = 0.2  # of a burst's longest, so that few bursts fall between two readings
@@ -23,24 +27,39 @@ _SHORTEST = 0.2  # of a burst's longest, so that few bursts fall between two rea
 
 @dataclass
 class Injection:
-    """One fault in one test: its `amount`, its own noise, and a way to say that it is active."""
+    """One fault in one test: its `amount`, its own noise, and a way to say that it is active.
+
+    `measured` are the fields that its sensor measures, if it says. A fault that holds readings
+    back sets `lateness`, in nanoseconds, so that they keep the stamp of when they were taken.
+    """
 
     stage: Stage
     amount: float
     random: Random
     mark: Callable[[bool], None]
+    measured: Sequence[str] = ()
+    lateness: int = 0
 
 
 class Fault(ABC):
     """Wraps the sending of a reading. Its `amount` is a number, or a domain to draw one from.
 
-    `name` is that of its signal, `CHANNEL.NAME`, and is by default its class's in lower case.
+    `name` is that of its signal, `CHANNEL.NAME`. By default it is its class's in lower case, and
+    then its `fields`: one dotted path in the message, or a list of them, for `alter` to change.
     """
 
-    def __init__(self, amount: Amount, name: str | None = None) -> None:
-        self.amount, self.most = amount, most_of(amount)
-        self.name = name or type(self).__name__.lower()
+    signed = False  # whether the amount may be below zero
+
+    def __init__(self, amount: Amount, name: str | None = None, fields: Fields = ()) -> None:
+        self.amount, self.most = amount, most_of(amount, self.signed)
         self.where = caller()
+        self.fields = [fields] if isinstance(fields, str) else fields
+        is_list = isinstance(self.fields, list | tuple)
+        if not (is_list and all(isinstance(path, str) and path for path in self.fields)):
+            cause = f'fields= takes names such as "wrench.force", not {fields!r:.60}'
+            raise InputError(cause, self.where)
+        words = "_".join([type(self).__name__.lower(), *self.fields])
+        self.name = name or words.replace(".", "_")
 
     @abstractmethod
     def wrap(self, send: Send, injection: Injection) -> Send:
@@ -50,6 +69,21 @@ class Fault(ABC):
     def describe(self) -> str:
         """How it behaves, for the report's assumptions."""
 
+    def alter(self, reading: Plain, change: Change, measured: Sequence[str] = ()) -> Plain:
+        """A copy of a reading, with `change` made to each number or array in this fault's fields.
+
+        With none named, those are the ones `measured`, or else all that are not whole numbers.
+        """
+        try:
+            return changed(reading, self.fields or measured, change)
+        except LookupError as error:
+            cause = f"{type(self).__name__} needs {error.args[0]}, and the sensor gives "
+            raise InputError(f"{cause}{reading!r:.60}", self.where) from None
+
+    @property
+    def _on_fields(self) -> str:
+        return f" on {' and '.join(self.fields)}" if self.fields else ""
+
     def require(self, fits: bool, wanted: str, reading: Plain) -> None:
         """A fault on the wrong kind of sensor would crash the controller, and get it blamed."""
         if not fits:
@@ -58,13 +92,14 @@ class Fault(ABC):
 
 
 class Delay(Fault):
-    """Each reading arrives `seconds` late."""
+    """Each reading arrives `seconds` late, with the stamp of when it was taken."""
 
     def __init__(self, seconds: Amount, *, name: str | None = None) -> None:
         super().__init__(seconds, name)
 
     def wrap(self, send: Send, injection: Injection) -> Send:
         clock, delay = injection.stage.clock, nanos(injection.amount)
+        injection.lateness = delay
         return lambda value: clock.call_at(clock.now + delay, partial(send, value), Phase.DELIVER)
 
     def describe(self) -> str:
@@ -72,22 +107,43 @@ class Delay(Fault):
 
 
 class Noise(Fault):
-    """Gaussian noise with standard deviation `sigma`, on a reading that is one number."""
+    """Gaussian noise with standard deviation `sigma`, on each number of a reading or its `fields`."""
 
-    def __init__(self, sigma: Amount, *, name: str | None = None) -> None:
-        super().__init__(sigma, name)
+    def __init__(self, sigma: Amount, *, fields: Fields = (), name: str | None = None) -> None:
+        super().__init__(sigma, name, fields)
 
     def wrap(self, send: Send, injection: Injection) -> Send:
-        gauss, sigma = injection.random.gauss, injection.amount
+        random, sigma = injection.random, injection.amount
+        # Unlike NumPy's newer generators, this one's stream is the same in every release.
+        for_arrays = cache(lambda: np.random.RandomState(random.getrandbits(32)))
 
-        def noisy(value: Plain) -> None:
-            self.require(not isinstance(value, bool | str | dict | list), "one number", value)
-            send(value + gauss(0.0, sigma))
+        def noisy(numbers: Numbers) -> Numbers:
+            if not isinstance(numbers, np.ndarray):
+                return numbers + random.gauss(0.0, sigma)
+            return numbers + for_arrays().normal(0.0, sigma, numbers.shape).astype(numbers.dtype)
 
-        return noisy
+        return lambda reading: send(self.alter(reading, noisy, injection.measured))
 
     def describe(self) -> str:
-        return f"has Gaussian noise of σ = {amount_text(self.amount)}"
+        return f"has Gaussian noise of σ = {amount_text(self.amount)}{self._on_fields}"
+
+
+class Bias(Fault):
+    """Adds `offset`, which may be negative, to each number of a reading or its `fields`."""
+
+    signed = True
+
+    def __init__(self, offset: Amount, *, fields: Fields = (), name: str | None = None) -> None:
+        super().__init__(offset, name, fields)
+
+    def wrap(self, send: Send, injection: Injection) -> Send:
+        def biased(numbers: Numbers) -> Numbers:
+            return numbers + injection.amount
+
+        return lambda reading: send(self.alter(reading, biased, injection.measured))
+
+    def describe(self) -> str:
+        return f"has a bias of {amount_text(self.amount)}{self._on_fields}"
 
 
 class Burst(Fault):
@@ -97,6 +153,7 @@ class Burst(Fault):
     """
 
     effect = "is corrupted"
+    takes_fields = False
 
     def __init__(
         self,
@@ -105,8 +162,12 @@ class Burst(Fault):
         longest: float = 0.5,
         gap: float | None = None,
         name: str | None = None,
+        fields: Fields = (),
     ) -> None:
-        super().__init__(share, name)
+        super().__init__(share, name, fields)
+        if self.fields and not self.takes_fields:
+            cause = f"{type(self).__name__} acts on whole messages, and takes no fields="
+            raise InputError(cause, self.where)
         if self.most > 1:
             raise InputError(f"a share of the time is from 0 to 1, not {self.most:g}", self.where)
         if not (0.001 <= longest < inf and (gap is None or gap >= 0)):
@@ -170,14 +231,37 @@ class Dropout(Burst):
 
 
 class Stuck(Burst):
-    """The sensor repeats its last reading or reads `at`, in bursts as for `Dropout`."""
+    """The sensor repeats its last reading or reads `at`, in bursts as for `Dropout`.
+
+    With `fields`, only their numbers do, and the rest of the message goes on changing.
+    """
+
+    takes_fields = True
 
     def __init__(self, *args: Any, at: Plain = None, **burst: Any) -> None:
         super().__init__(*args, **burst)
+        if self.fields and not isinstance(at, int | float | None):
+            raise InputError(f"fields are stuck at one number, not at {at!r:.60}", self.where)
         self.at = at
-        self.effect = "freezes" if at is None else f"reads {at}"
+        self.effect = ("freezes" if at is None else f"reads {at}") + self._on_fields
+
+    def _stick_fields(self, value: Plain, last_good: Plain) -> Plain:
+        if self.at is not None:
+            return self.alter(value, lambda numbers: np.full(np.shape(numbers), float(self.at))[()])
+        if last_good is None:
+            return None
+        old: list[Numbers] = []
+
+        def note(numbers: Numbers) -> Numbers:
+            old.append(numbers)
+            return numbers
+
+        self.alter(last_good, note)
+        return self.alter(value, lambda numbers: old.pop(0) if old else numbers)
 
     def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
+        if self.fields:
+            return self._stick_fields(value, last_good)
         if self.at is None:
             return last_good
         alike = all(isinstance(self.at, kind) == isinstance(value, kind) for kind in (str, dict))
@@ -195,15 +279,14 @@ class Garble(Burst):
         return random.choice([None, "noise"])
 
 
-def most_of(amount: object) -> float:
-    """The greatest value of a number or a domain, none of whose values may be below zero."""
+def most_of(amount: object, signed: bool = False) -> float:
+    """The greatest value of a number or a domain. None may be below zero, unless `signed`."""
     if isinstance(amount, Choice | Range):
         parts = amount.classes if isinstance(amount, Choice) else (amount.low, amount.high)
-        return max(map(most_of, parts))
-    if not (isinstance(amount, int | float) and 0 <= amount < inf):
-        raise InputError(
-            f"an amount is a number from 0 up, or a domain of them; got {amount!r}", caller()
-        )
+        return max(most_of(part, signed) for part in parts)
+    if not (isinstance(amount, int | float) and isfinite(amount) and (signed or amount >= 0)):
+        wanted = "a finite number" if signed else "a number from 0 up"
+        raise InputError(f"an amount is {wanted}, or a domain of them; got {amount!r}", caller())
     return amount
 
 

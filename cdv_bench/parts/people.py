@@ -13,6 +13,7 @@ from cdv_bench.parts.body import skeleton, stances
 from cdv_bench.parts.body.loose_links import LooseLinks
 from cdv_bench.parts.body.whole_body import ON_FEET, WholeBody, is_arm
 from cdv_bench.parts.faults import amount_text
+from cdv_bench.parts.grasp import Hands
 from cdv_bench.parts.sensors import Voice
 from cdv_bench.scene.model import Model
 from cdv_bench.sim.command_buffer import Columns
@@ -95,6 +96,7 @@ class Actor:
         scale = person.scales(stage.draws).get(person.model, 1.0)
         self.height, self.braced = scale * skeleton.HEIGHT, False
         stage.world.ask_if_free(person.model, self.is_free)
+        self._hands = Hands(stage, f"{person.model}/{next(iter(self._columns))}")
         self._body: WholeBody | LooseLinks
         if _has_skeleton(stage.world.scene.models[person.model]):
             columns = np.concatenate([self._columns[link] for link in skeleton.LINKS])
@@ -192,12 +194,43 @@ class Actor:
         steps = self._body.give_way(link, way, seconds) if self.is_free(link) else 0
         return self._take(steps, wait=False)
 
+    def grasp(self, hand: str, model: str) -> None:
+        """Take hold of a free `model`, alone or together with a robot. It stays solid.
+
+        It is an error if the hand is more than 3 cm from it, or holds something else.
+        """
+        self._hands.grasp(self._named(hand), model)
+
+    def can_grasp(self, hand: str, model: str) -> bool:
+        """Whether `grasp` would succeed now."""
+        return self._hands.can_grasp(self._named(hand), model)
+
+    def pull(self, hand: str, force: Point) -> None:
+        """Pull or push what a hand holds with a `force` (x, y, z), in N in the world's frame.
+
+        It never blocks. The force acts while a robot touches the thing, and lasts until the robot
+        has let go of it, or until the next `pull` or `release`.
+        """
+        self._hands.pull(self._named(hand), force)
+
+    def release(self, hand: str) -> None:
+        """Let go of whatever a hand holds. If nothing else holds that, it falls."""
+        self._hands.release(self._named(hand))
+
+    def holds(self, model: str) -> bool:
+        """Whether either hand grasps a `model`. One that is dragged 20 cm away has left it."""
+        return self._hands.holds(model)
+
     def speak(self, words: str) -> None:
         """The trace gets what was said; the robot gets what its voice sensor hears."""
         if self._person.voice is None:
             raise InputError(f"{self._person.model} cannot speak without a voice=", caller())
         self._stage.record("said", words, self._person.model)
         self._stage[self._person.voice](words)
+
+    def _named(self, link: str) -> str:
+        self._of(link)
+        return f"{self._person.model}/{link}"
 
     def _of(self, link: str) -> Columns:
         if not isinstance(link, str) or link not in self._columns:

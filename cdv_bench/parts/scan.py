@@ -10,7 +10,7 @@ import numpy as np
 from cdv_bench.check.geometry import frame
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.parts.faults import Burst, Fault, Injection, Send, amount_text
+from cdv_bench.parts.faults import Burst, Fault, Injection, Noise, Send, amount_text
 from cdv_bench.parts.sensors import Periodic
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
@@ -25,6 +25,8 @@ class LaserScan(Periodic):
     go all the way round from -π. As in REP 117, a beam that hits nothing within `range_max` reads
     inf, and one that hits within `range_min` reads -inf. Both are in m, and `rate` is in Hz.
     """
+
+    measured = ("ranges",)
 
     def __init__(
         self,
@@ -98,22 +100,20 @@ class BadBeams(Burst):
         return {**value, "ranges": ranges}
 
 
-class RangeNoise(Fault):
+class RangeNoise(Noise):
     """Gaussian noise with standard deviation `sigma` metres, on each beam."""
 
     def __init__(self, sigma: Amount, *, name: str = "noise") -> None:
-        super().__init__(sigma, name)
+        super().__init__(sigma, fields="ranges", name=name)
 
     def wrap(self, send: Send, injection: Injection) -> Send:
-        # Unlike NumPy's newer generators, this one's stream is the same in every release.
-        normal = np.random.RandomState(injection.random.getrandbits(32)).normal
+        noisy = super().wrap(send, injection)
 
-        def noisy(scan: Plain) -> None:
+        def checked(scan: Plain) -> None:
             self.require(_is_scan(scan), "a scan", scan)
-            noise = normal(0.0, injection.amount, len(scan["ranges"])).astype(np.float32)
-            send({**scan, "ranges": scan["ranges"] + noise})
+            noisy(scan)
 
-        return noisy
+        return checked
 
     def describe(self) -> str:
         return f"has Gaussian noise of σ = {amount_text(self.amount)} m on each beam"

@@ -11,6 +11,7 @@ from cdv_bench.check.signals import Signal
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
+from cdv_bench.engines.load_probes import SupportProbe
 from cdv_bench.generate.domains import Domain, Seed
 from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
 from cdv_bench.sim.part import Amount, Part, joint_names
@@ -30,8 +31,11 @@ class Feed(Part[Send]):
     """Sends on a channel through `faults`. In a test it is the function that sends.
 
     The signals `CHANNEL.faulty` and `CHANNEL.FAULT` are true during a burst. Each fault has a
-    noise stream of its own, seeded by the draw `CHANNEL.seed`.
+    noise stream of its own, seeded by the draw `CHANNEL.seed`. A fault that names no fields
+    acts on those that are `measured`, if a subclass lists them.
     """
+
+    measured: Sequence[str] = ()
 
     def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str | None = None):
         if not (isinstance(faults, Sequence) and all(isinstance(f, Fault) for f in faults)):
@@ -48,7 +52,8 @@ class Feed(Part[Send]):
         self.assumptions = [f"{channel} {fault.describe()}." for fault in faults]
 
     def start(self, stage: Stage) -> Send:
-        send: Send = partial(stage.bus[self.channel].publish, sender=self.sender)
+        publish, sender, lateness = stage.bus[self.channel].publish, self.sender, 0
+        send: Send = lambda reading: publish(reading, sender, lateness)  # noqa: E731
         active: set[str] = set()
 
         def mark(key: str, on: bool) -> None:
@@ -61,7 +66,9 @@ class Feed(Part[Send]):
         for key, fault in reversed(self.faults.items()):
             if amount := stage.draws.get(key, fault.amount):
                 random = Random(f"{stage.draws[f'{self.channel}.seed']}/{key}")
-                send = fault.wrap(send, Injection(stage, amount, random, partial(mark, key)))
+                injection = Injection(stage, amount, random, partial(mark, key), self.measured)
+                send = fault.wrap(send, injection)
+                lateness += injection.lateness
         return send
 
 
@@ -140,27 +147,70 @@ def gaze(
 
 
 class JointStates(Periodic):
-    """`sensor_msgs/JointState` for the `joints` named, in SI units. See `Periodic`."""
+    """`sensor_msgs/JointState` for the `joints` named, in SI units. See `Periodic`.
 
-    def __init__(self, channel: str, joints: Sequence[str], **options: Unpack[Sampling]) -> None:
+    Without `efforts` that field is empty, and no time goes on working them out.
+    """
+
+    def __init__(
+        self,
+        channel: str,
+        joints: Sequence[str],
+        *,
+        efforts: bool = True,
+        **options: Unpack[Sampling],
+    ) -> None:
         super().__init__(channel, **options)
         joints = joint_names(joints)
         self.names = [name.rpartition("/")[2] for name in joints]
-        self.reads = [joint(name).position for name in joints]
-        self.reads += [joint(name).velocity for name in joints]
-        self._columns = [f"{name}.{part}" for part in ("position", "velocity") for name in joints]
+        self.measured = ("position", "velocity", "effort") if efforts else ("position", "velocity")
+        self.reads = [getattr(joint(name), part) for part in self.measured for name in joints]
+        self._columns = [f"{name}.{part}" for part in self.measured for name in joints]
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
         read, count = stage.columns(self._columns), len(self.names)
 
         def measure() -> dict[str, Plain]:
             state = read()
-            return {
+            message = {
                 "header": {"stamp": stage.now},
                 "name": self.names.copy(),
                 "position": state[:count],
-                "velocity": state[count:],
+                "velocity": state[count : 2 * count],
             }
+            if efforts := state[2 * count :]:
+                message["effort"] = efforts
+            return message
+
+        return measure
+
+
+class Wrench(Periodic):
+    """`geometry_msgs/WrenchStamped`: the load on a `link` and all beyond it, in that link's frame.
+
+    The load is their weight and inertia, and whatever they hold or touch, in N and N m about the
+    link's origin. It is not tared. See `Periodic` for `rate` and `faults`.
+    """
+
+    measured = ("wrench",)
+
+    def __init__(self, channel: str, link: str, **options: Unpack[Sampling]) -> None:
+        super().__init__(channel, **options)
+        self.link, self.reads = link, [*Frame(link).force, *Frame(link).torque]
+        self.assumptions = [
+            f"{channel} is the load on {link} and all beyond it, neither tared nor filtered.",
+            *self.assumptions,
+        ]
+
+    def measurer(self, stage: Stage) -> Callable[[], Plain]:
+        read = stage.columns(SupportProbe(self.link).columns)
+        frame_id = self.link.rpartition("/")[2]
+
+        def measure() -> dict[str, Plain]:
+            fx, fy, fz, tx, ty, tz = read()
+            force, torque = {"x": -fx, "y": -fy, "z": -fz}, {"x": -tx, "y": -ty, "z": -tz}
+            header = {"stamp": stage.now, "frame_id": frame_id}
+            return {"header": header, "wrench": {"force": force, "torque": torque}}
 
         return measure
 

@@ -84,7 +84,7 @@ def test_a_sensor_or_fault_that_cannot_be_as_declared_is_refused_at_its_line(dec
 @pytest.mark.parametrize(
     ("fault", "wanted"),
     [
-        (Noise(0.1), "one number"),
+        (Noise(0.1), "numbers"),
         (Garble(1), "words"),
         (Stuck(1, at="on"), "readings like 'on'"),
         (RangeNoise(0.1), "a scan"),

@@ -50,7 +50,7 @@ def bench(
         parts=[
             *(Latency(channel, Range(0, latency)) for channel in delayed),
             *(Referee(), voice, person, partner),
-            *(*hardware.sensors(sensor_errors), hardware.ARM, hardware.GRIPPER),
+            *(*hardware.sensors(person, sensor_errors), hardware.ARM, hardware.GRIPPER),
         ],
         actions=actions(partner),
         controllers={name: _controller(name) for name in ("reference", *FAULTS)},

@@ -10,6 +10,7 @@ from cdv_bench import (
     JointStates,
     Part,
     Periodic,
+    Person,
     Sensor,
     Signal,
     Stage,
@@ -43,15 +44,28 @@ class LegSensor(Periodic):
         return lambda: (leg := int(which(values))) > 0 and readers[leg - 1](values) > 0
 
 
-def sensors(errors: bool) -> list[Part[Any]]:
+class PressureSensor(Periodic):
+    """Reads whether the person has hold of the leg that is in the gripper."""
+
+    def __init__(self, channel: str, person: Person, faults: Sequence[Fault]):
+        super().__init__(channel, rate=10, faults=faults)
+        self.person = person
+
+    def measurer(self, stage: Stage) -> Callable[[], bool]:
+        which, values = stage.reader(truth.leg_in_gripper), stage.values
+        holds = stage[self.person].holds
+        return lambda: (leg := int(which(values))) > 0 and holds(poses.LEGS[leg - 1])
+
+
+def sensors(person: Person, errors: bool) -> list[Part[Any]]:
     occlusion = [Stuck(at=False, name="occlusion")] if errors else []
     wobble = [Stuck(at=True, name="wobble")] if errors else []
     return [
         LegSensor("gaze", _looking, occlusion),
-        LegSensor("pressure", truth.holds, wobble),
+        PressureSensor("pressure", person, wobble),
         LegSensor("location", _near, occlusion),
         Sensor("hand_distance", truth.hand_distance, rate=20),
-        JointStates("joint_states", [*poses.JOINTS, poses.FINGER], rate=10),
+        JointStates("joint_states", [*poses.JOINTS, poses.FINGER], efforts=False, rate=10),
     ]
 
 

@@ -123,6 +123,11 @@ class Builder:
             self._hold(hand)
 
     def _hold(self, hand: str | None) -> None:
+        leg = int(self.stage.read(truth.leg_in_gripper))
+        if hand and leg and self.body.can_grasp(hand, poses.LEGS[leg - 1]):
+            self.body.grasp(hand, poses.LEGS[leg - 1])
+        if self.holding and self.holding != hand:
+            self.body.release(self.holding)
         self.holding = hand
         self.stage.set("gripping", hand is not None)
 

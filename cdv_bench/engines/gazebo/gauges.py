@@ -36,7 +36,9 @@ class Gauges:
         self._node = ctypes.c_void_p(transport.gzTransportNodeCreate(None))
         for number in range(count):
             name = topic(number).encode()
-            transport.gzTransportSubscribe(self._node, name, self._callback, ctypes.c_void_p(number))
+            transport.gzTransportSubscribe(
+                self._node, name, self._callback, ctypes.c_void_p(number)
+            )
 
     def read(self) -> list[float]:
         """Each sensor's force and torque. Call it once for each step since these were made."""

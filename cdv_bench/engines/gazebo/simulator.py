@@ -47,7 +47,12 @@ class Simulator:
         self._gauges: Gauges | None = None
 
     def load(
-        self, path: str, step: float, freedoms: Sequence[Freedom], state: list[float], gauges: int = 0
+        self,
+        path: str,
+        step: float,
+        freedoms: Sequence[Freedom],
+        state: list[float],
+        gauges: int = 0,
     ) -> None:
         """Models that move arrive one step apart. DART orders the shapes that arrive together by
         their models' addresses in memory, and that order changes how contacts are solved."""

@@ -53,9 +53,9 @@ class Recorder(Part[None]):
 
     def start(self, stage: Stage) -> None:
         self._sampled: list[Record] = []
+        self._ages: dict[tuple[int, str], int] = {}  # of the messages that came late
         for line in stage.bus.lines.values():
-            if line.channel.sampled:
-                line.subscribers.append(partial(self._keep, stage, line.channel))
+            line.subscribers.append(partial(self._keep, stage, line.channel))
 
     def write(self, trace: Trace, path: Path) -> None:
         """A single file if `path` ends in `.mcap`, or else a bag folder. It appears whole."""
@@ -67,7 +67,10 @@ class Recorder(Part[None]):
             (next(folder.glob("*.mcap")) if path.suffix == ".mcap" else folder).rename(path)
 
     def _keep(self, stage: Stage, channel: Channel, value: Plain) -> None:
-        self._sampled.append((stage.clock.now, channel, value))
+        if channel.sampled:
+            self._sampled.append((stage.clock.now, channel, value))
+        if age := stage.bus[channel.name].age:
+            self._ages[stage.clock.now, channel.name] = age
 
     def _write_bag(self, trace: Trace, folder: Path) -> None:
         writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
@@ -82,7 +85,7 @@ class Recorder(Part[None]):
                 for topic, channel in topics.items()
             }
             for time, channel, value in merge(*records, key=itemgetter(0)):
-                raw = self._encoders[channel](value, time)
+                raw = self._encoders[channel](value, time - self._ages.get((time, channel.name), 0))
                 writer.write(connections[absolute(channel.topic)], time, raw)
 
     def _encoder(self, channel: Channel) -> Callable[[Plain, int], memoryview]:

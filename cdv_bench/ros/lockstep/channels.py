@@ -50,10 +50,10 @@ class Topic:
 
         def send(value: Plain) -> None:
             for peer in peers:
-                peer.receive(encode(value, clock.now - line.latency))
+                peer.receive(encode(value, clock.now - line.age))
 
         def latch(value: Plain) -> None:
-            endpoint.write(partial(encode, value, clock.now - line.latency))
+            endpoint.write(partial(encode, value, clock.now - line.age))
 
         return latch if self.channel.qos.latched else send
 

@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.time import Time
 
-from cdv_bench.core.bus import Bus
+from cdv_bench.core.bus import Bus, Line
 from cdv_bench.core.channel import Channel, Plain, Qos
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
@@ -45,7 +45,9 @@ class Graph:
             end, line = self._ends[channel], bus[channel.name]
             if channel.direction == "input":
                 line.subscribers.append(lambda _: before_input())
-                line.subscribers.append(partial(self._send, end, channel_encoder(channel)))
+                line.subscribers.append(
+                    partial(self._send, end, channel_encoder(channel), line=line)
+                )
             else:
                 self._outputs.append((end, channel_decoder(channel), channel.name))
 
@@ -116,8 +118,10 @@ class Graph:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         return self.node.create_publisher(cls, channel.topic, qos, event_callbacks=quiet)
 
-    def _send(self, publisher: Any, encode: Encoder, value: Plain) -> None:
-        message = encode(value, self._bus.clock.now)
+    def _send(
+        self, publisher: Any, encode: Encoder, value: Plain, line: Line | None = None
+    ) -> None:
+        message = encode(value, self._bus.clock.now - (line.age if line else 0))
         if self._epoch:
             for stamp in _stamps(message):
                 _shift(stamp, self._epoch)

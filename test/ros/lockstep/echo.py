@@ -35,7 +35,7 @@ class Echo(Node):
 BENCH = """\
 from cdv_bench import Action, Bench, Channel, Controller, Qos, Requirement, after, event, shipped
 from cdv_bench import CallService, DiscoveryDelay, Latency, Range, SendGoal, SetParameter
-from cdv_bench import Sensor, now
+from cdv_bench import Delay, Sensor, now
 
 bench = Bench(
     "echo",

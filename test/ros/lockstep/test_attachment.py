@@ -121,6 +121,20 @@ def test_latency_delays_a_message_but_not_its_stamp(build):
     assert events(play(runner, "ask", "js")) == [(1.0, "HELLO"), (3.5, "1")]
 
 
+def test_a_reading_that_a_fault_delays_keeps_the_stamp_of_when_it_was_taken(build):
+    body = """
+        self.listen()
+        self.create_subscription(JointState, "js", lambda m: self.say(m.header.stamp.sec), 1)
+    """
+    runner = build(
+        body,
+        channels='Channel("js", "/js", "sensor_msgs/JointState", "input")',
+        parts='Latency("js", 1), '
+        'Sensor("js", now, message=lambda _: {}, rate=0.5, faults=[Delay(1.5)])',
+    )
+    assert events(play(runner))[1:] == [(2.5, "0"), (4.5, "2")]
+
+
 def test_a_drawn_discovery_delay_exposes_a_node_that_publishes_too_soon(build):
     runner = build(
         "self.listen(); time.sleep(0.25); self.say('ready')", parts="DiscoveryDelay(Range(0, 0.5))"
