@@ -107,7 +107,7 @@ class Delay(Fault):
 
 
 class Noise(Fault):
-    """Gaussian noise with standard deviation `sigma`, on each number of a reading or its `fields`."""
+    """Gaussian noise of standard deviation `sigma`, on each number of a reading or `fields`."""
 
     def __init__(self, sigma: Amount, *, fields: Fields = (), name: str | None = None) -> None:
         super().__init__(sigma, name, fields)
