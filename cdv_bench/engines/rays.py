@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
-from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.distances import FAR
@@ -44,27 +43,32 @@ class Fan:
 
 
 class Sight:
-    """What a camera on a link can see of some links of one model, who do not hide themselves.
+    """What a camera on a link can see of some `models`, each given as a list of its posed links.
 
-    All other collision shapes are in the way, those of the camera's own model too, but for its
-    housing: the shapes of its link, and those fixed to it that it lies inside.
+    A model does not hide itself. All other collision shapes are in the way, those of the camera's
+    own model too, but for its housing: the shapes of its link, and those fixed to it that it lies
+    inside.
     """
 
-    def __init__(self, geometry: Geometry, camera: str, links: Sequence[str]) -> None:
+    def __init__(self, geometry: Geometry, camera: str, models: Sequence[Sequence[str]]) -> None:
         self._model, self._data = model, data = geometry.model, geometry.data
         self._scene = scene = geometry.plant.scene
         self._groups = model.geom_group
         eye = model.site(scene.link(camera).name)
-        self._origin = data.site(eye.id).xpos
-        self._sites = np.array([model.site(scene.link(link).name).id for link in links])
+        self.origin, self.axes = data.site(eye.id).xpos, data.site(eye.id).xmat.reshape(3, 3)
+        sites = [model.site(scene.link(link).name).id for links in models for link in links]
+        self._sites = np.array(sites)
         self._bodies = model.site_bodyid[self._sites]
-        through = f"{scene.model_of(scene.link(links[0])).name}/", f"{eye.name}#"
-        hidden = [
-            model.geom(index).name.startswith(through)
+        names = [model.geom(index).name for index in range(model.ngeom)]
+        housing = [
+            name.startswith(f"{eye.name}#")
             or (model.geom_bodyid[index] == eye.bodyid[0] and self._is_inside(index))
-            for index in range(model.ngeom)
+            for index, name in enumerate(names)
         ]
-        self._hidden = np.array(hidden, dtype=np.int32)
+        owners = (f"{scene.model_of(scene.link(links[0])).name}/" for links in models)
+        self._hidden = [
+            (np.char.startswith(names, owner) | housing).astype(np.int32) for owner in owners
+        ]
 
     def poses(self) -> tuple[Floats, Floats]:
         """The links' positions and quaternions in the world. Each must be a posed one."""
@@ -76,11 +80,10 @@ class Sight:
         mujoco.mju_mat2Quat(quaternion, site.xmat)
         return Pose(*site.xpos.tolist(), *quaternion.tolist())
 
-    def is_clear(self, points: Floats) -> NDArray[np.bool_]:
-        """For each point of the world, whether nothing lies between it and the camera."""
-        self._groups[:] = self._hidden
-        reached = self._cast(points - self._origin)
-        return (reached < 0) | (reached >= 1)
+    def is_clear(self, model: int, rays: Floats) -> list[bool]:
+        """For each ray from the camera to a point of that model, whether nothing is in its way."""
+        self._groups[:] = self._hidden[model]
+        return [not 0 <= reached < 1 for reached in self._cast(rays).tolist()]
 
     def _is_inside(self, geom: int) -> bool:
         """Shapes are convex, so only from inside does one lie in two opposite directions."""
@@ -91,7 +94,7 @@ class Sight:
         """How far each ray gets, in its own lengths, or -1 if it hits nothing."""
         reached, hits = np.empty(len(rays)), np.empty(len(rays), dtype=np.int32)
         mujoco.mj_multiRay(
-            self._model, self._data, self._origin, rays.ravel(), _SEEN, True, -1,
+            self._model, self._data, self.origin, rays.ravel(), _SEEN, True, -1,
             hits, reached, None, len(rays), FAR,
         )  # fmt: skip
         return reached

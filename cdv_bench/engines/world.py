@@ -154,9 +154,9 @@ class World:
             self._fans[key] = Fan(self._geometry, frame, angles)
         return self._fans[key].cast(max_range)
 
-    def sight(self, camera: str, links: Sequence[str]) -> Sight:
-        """The view from the link `camera` of some posed links of one model."""
-        return Sight(self._geometry, camera, links)
+    def sight(self, camera: str, models: Sequence[Sequence[str]]) -> Sight:
+        """The view from the link `camera` of some models, each a list of its posed links."""
+        return Sight(self._geometry, camera, models)
 
     def step_bare(self, steps: int) -> None:
         """The engine's own loop with the last command held, for benchmarks. Reset afterwards."""

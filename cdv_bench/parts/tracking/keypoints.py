@@ -1,6 +1,7 @@
 """The points of a skeleton, by their names in REP 155, and where they lie on a person's links."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -46,21 +47,30 @@ KEYPOINTS = tuple(_PLACES)
 _STAND_INS = {"torso": "torso", "head": "head", "l_wrist": "left_hand", "r_wrist": "right_hand"}
 
 
-class Layout:
-    """The keypoints of someone with these `posed` links. Their `names` begin with the root."""
+def _places(posed: Sequence[str]) -> Mapping[str, _Place]:
+    if set(LINKS) <= set(posed):
+        return _PLACES
+    own = {name: _Place(link) for name, link in _STAND_INS.items() if link in posed}
+    return {ROOT: _Place(posed[0]), **own}
 
-    def __init__(self, posed: Sequence[str]) -> None:
-        if set(LINKS) <= set(posed):
-            places = _PLACES
-        else:
-            own = {name: _Place(link) for name, link in _STAND_INS.items() if link in posed}
-            places = {ROOT: _Place(posed[0]), **own}
-        self.names = list(places)
-        self._axes = np.array([posed.index(places[name].link) for name in self.names])
-        self._weights = np.zeros((len(self.names), len(posed)))
-        for weights, name in zip(self._weights, self.names, strict=True):
-            for link, weight in (places[name].of or {places[name].link: 1.0}).items():
-                weights[posed.index(link)] = weight
+
+class Layout:
+    """The keypoints of some `people`, each given as their posed links, in one table.
+
+    Each person has their `names`, which begin with the root, and a slice of the `rows`.
+    """
+
+    def __init__(self, people: Sequence[Sequence[str]]) -> None:
+        links = [(number, link) for number, posed in enumerate(people) for link in posed]
+        places = list(map(_places, people))
+        self.names = list(map(list, places))
+        self.rows = list(starmap(slice, pairwise(accumulate(map(len, places), initial=0))))
+        table = [(number, place) for number, own in enumerate(places) for place in own.values()]
+        self._axes = np.array([links.index((number, place.link)) for number, place in table])
+        self._weights = np.zeros((len(table), len(links)))
+        for weights, (number, place) in zip(self._weights, table, strict=True):
+            for link, weight in (place.of or {place.link: 1.0}).items():
+                weights[links.index((number, link))] = weight
 
     def points(self, positions: Floats) -> Floats:
         """The keypoints' positions, from the links'."""

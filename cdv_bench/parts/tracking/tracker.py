@@ -1,8 +1,10 @@
 """The part that reports people's skeletons as a camera and its pose estimator would."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from math import degrees, inf, pi, radians, tan
+from operator import and_
 from random import Random
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from cdv_bench.check import geometry
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError, unknown
+from cdv_bench.core.trace import Floats
 from cdv_bench.generate.domains import Domain, Seed
 from cdv_bench.parts.faults import Delay, Dropout, Fault, Injection, Send, amount_text, most_of
 from cdv_bench.parts.people import Person
@@ -138,21 +141,12 @@ class BodyTracker(Periodic):
         ]
 
 
-class _Subject:
-    """One person, as the camera has them during one test."""
-
-    def __init__(self, tracker: BodyTracker, stage: Stage, person: Person) -> None:
-        inputs = set(stage.world.inputs)
-        posed = [link for link, puppet in person.links.items() if puppet.columns[0] in inputs]
-        if not posed:
-            raise InputError(f"the Person {person.model!r} is not in the parts", tracker.where)
-        self.layout = layout = Layout(posed)
-        self.sight = stage.world.sight(tracker.camera, [f"{person.model}/{link}" for link in posed])
-        self.fewest = min(_FEWEST_KEYPOINTS, len(layout.names))
-        self.is_missed = False
-
-    def miss(self, is_missed: bool) -> None:
-        self.is_missed = is_missed
+def _posed_links(tracker: BodyTracker, stage: Stage, person: Person) -> list[str]:
+    inputs = set(stage.world.inputs)
+    posed = [link for link, puppet in person.links.items() if puppet.columns[0] in inputs]
+    if not posed:
+        raise InputError(f"the Person {person.model!r} is not in the parts", tracker.where)
+    return posed
 
 
 class _Tracking:
@@ -163,56 +157,62 @@ class _Tracking:
         channel, amounts = tracker.channel, tracker.amounts.items()
         self._noise, lost, swaps = (stage.draws.get(f"{channel}.{k}", v) for k, v in amounts)
         seed = stage.draws.get(f"{channel}.seed")
-        self._subjects = [_Subject(tracker, stage, person) for person in tracker.people]
-        for number, subject in enumerate(self._subjects if lost else ()):
+        posed = [(person, _posed_links(tracker, stage, person)) for person in tracker.people]
+        models = [[f"{person.model}/{link}" for link in links] for person, links in posed]
+        self._sight = stage.world.sight(tracker.camera, models)
+        self._layout = Layout([links for _, links in posed])
+        self._wanted = [[name in tracker.keypoints for name in own] for own in self._layout.names]
+        self._is_missed = [False] * len(posed)
+        for number in range(len(posed) if lost else 0):
             random = Random(f"{seed}/lost/{number}")
-            tracker.loss.wrap(_unused, Injection(stage, lost, random, subject.miss))
+            miss = partial(self._is_missed.__setitem__, number)
+            tracker.loss.wrap(_unused, Injection(stage, lost, random, miss))
         self._identities = Identities(tracker.memory, swaps, Random(f"{seed}/swaps"))
         # Unlike NumPy's newer generators, this one's stream is the same in every release.
         self._normal = np.random.RandomState(Random(f"{seed}/noise").getrandbits(32)).normal
-        self._slopes = np.array([tan(angle / 2) for angle in tracker.field_of_view])
+        # A point is in view if its part along each of these inward normals is at least that far.
+        across, up = (tan(angle / 2) for angle in tracker.field_of_view)
+        sides = [(across, 1, 0), (across, -1, 0), (up, 0, 1), (up, 0, -1), (1, 0, 0), (-1, 0, 0)]
+        self._normals = np.array(sides, float).T
+        self._at_least = np.array([0, 0, 0, 0, tracker.depths[0], -tracker.depths[1]])
+        self._counts: tuple[int, ...] = ()
 
     def measure(self) -> Plain:
-        tracker, stage = self._tracker, self._stage
-        pose_of = self._subjects[0].sight.pose_of
-        camera = pose_of(tracker.camera)
-        axes, (nearest, furthest) = camera.rotation, tracker.depths
-        found: dict[int, Skeleton] = {}
-        for number, subject in enumerate(self._subjects):
-            if subject.is_missed:
-                continue
-            (positions, quaternions), layout = subject.sight.poses(), subject.layout
-            points = layout.points(positions)
-            viewed = (points - camera[:3]).dot(axes)
-            depth = viewed[:, 0]
-            seen = (abs(viewed[:, 1:]) <= depth[:, None] * self._slopes).all(axis=1)
-            seen &= (depth >= nearest) & (depth <= furthest)
-            if seen.any():
-                seen &= subject.sight.is_clear(points)
-            if np.count_nonzero(seen) >= subject.fewest:
-                found[number] = Skeleton(
-                    "", layout.names, seen.tolist(), points, layout.turns(quaternions)
-                )
-        ids = self._identities.assign({at: body.points[0] for at, body in found.items()}, stage.now)
-        skeletons = [self._estimated(body, ids[at]) for at, body in found.items()]
+        tracker, stage, layout = self._tracker, self._stage, self._layout
+        rows = layout.rows
+        positions, quaternions = self._sight.poses()
+        points, turns = layout.points(positions), layout.turns(quaternions)
+        found = self._found(points - self._sight.origin)
+        ids = self._identities.assign({at: points[rows[at].start] for at in found}, stage.now)
+        if self._noise:
+            points = points + self._normal(0.0, self._noise, points.shape)
         # In the order of their ids, since the bench's own order would tell who is who.
-        skeletons.sort(key=lambda skeleton: int(skeleton.id[1:]))
+        skeletons = [
+            Skeleton(ids[at], layout.names[at], found[at], points[rows[at]], turns[rows[at]])
+            for at in sorted(found, key=lambda at: int(ids[at][1:]))
+        ]
         if tracker.frame != WORLD:
-            frame = camera if tracker.frame == tracker.camera else pose_of(tracker.frame)
+            frame = self._sight.pose_of(tracker.frame)
             skeletons = [skeleton.within(frame) for skeleton in skeletons]
-        keypoints = sum(sum(skeleton.seen) for skeleton in skeletons)
-        for name, count in zip(
-            tracker.counts, (len(skeletons), keypoints, self._identities.swapped), strict=True
-        ):
-            stage.set(name, count)
+        counts = len(found), sum(map(sum, found.values())), self._identities.swapped
+        if counts != self._counts:
+            self._counts = counts
+            for name, count in zip(tracker.counts, counts, strict=True):
+                stage.set(name, count)
         header = {"stamp": stage.now, "frame_id": tracker.frame.rpartition("/")[2]}
         return self._message(header, skeletons)
 
-    def _estimated(self, body: Skeleton, id: str) -> Skeleton:
-        error = self._normal(0.0, self._noise, body.points.shape) if self._noise else 0.0
-        wanted = self._tracker.keypoints
-        seen = [seen and name in wanted for name, seen in zip(body.names, body.seen, strict=True)]
-        return body._replace(id=id, seen=seen, points=body.points + error)
+    def _found(self, rays: Floats) -> dict[int, list[bool]]:
+        """For each person who is found, which of their keypoints are reported."""
+        inside = rays.dot(self._sight.axes.dot(self._normals)) >= self._at_least
+        in_view = np.logical_and.reduce(inside, 1).tolist()
+        found = {}
+        for number, rows in enumerate(self._layout.rows):
+            if not self._is_missed[number] and any(in_view[rows]):
+                seen = list(map(and_, in_view[rows], self._sight.is_clear(number, rays[rows])))
+                if sum(seen) >= min(_FEWEST_KEYPOINTS, len(seen)):
+                    found[number] = list(map(and_, seen, self._wanted[number]))
+        return found
 
 
 def _unused(reading: Plain) -> None:
