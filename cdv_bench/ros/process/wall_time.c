@@ -23,17 +23,18 @@
 #define SITES 61 /* more than a thread has places that tell the time */
 #define QUIET (SECOND / 10) /* a place in a loop is reported only this often */
 
-static char notes[64]; /* empty where nothing is to be reported */
+static char notes[64], program[4096];
+static bool is_watched; /* whether this process's use of time is reported from here */
 static int (*real_clock_gettime)(clockid_t, struct timespec *);
 static bool is_node; /* a wrapper script's `sleep` is no part of the controller */
 
 __attribute__((constructor)) static void begin(void) {
   real_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
   /* rclpy's executors have wall timers of their own, so Python is watched from within. */
-  char program[4096] = "";
   if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) return;
   const char *path = getenv("CDV_WALL_TIME");
-  if (path && strncmp(basename(program), "python", 6)) snprintf(notes, sizeof notes, "%s", path);
+  snprintf(notes, sizeof notes, "%s", path ? path : "");
+  is_watched = path && strncmp(basename(program), "python", 6);
 }
 
 static int read_clock(clockid_t clock, struct timespec *time) {
@@ -65,7 +66,7 @@ static void report(const char *use, int64_t nanoseconds, void *caller) {
 static void note(const char *use, void *caller) {
   static __thread struct { void *caller; int64_t time; } sites[SITES]
       __attribute__((tls_model("initial-exec")));
-  if (!is_node || !notes[0]) return;
+  if (!is_node || !is_watched) return;
   int64_t now = nanoseconds_on(CLOCK_MONOTONIC_COARSE);
   int site = (uintptr_t)caller % SITES;
   if (sites[site].caller == caller && now - sites[site].time < QUIET) return;
@@ -97,6 +98,9 @@ static bool is_simulated(void *clock, void *caller) {
 
 int rcl_node_init(void *node, const char *name, const char *space, void *context, void *options) {
   REAL(rcl_node_init, "rcl_node_init");
+  const char *watched_python = getenv("CDV_WALL_TIME_PYTHON");
+  if (!is_watched && (!watched_python || strcmp(watched_python, program)))
+    report("unseen", 0, CALLER);
   is_node = true;
   return real(node, name, space, context, options);
 }
@@ -104,7 +108,7 @@ int rcl_node_init(void *node, const char *name, const char *space, void *context
 /* Every kind of timer, `Rate` and clock in rclcpp comes down to this. */
 int rcl_clock_get_now(void *clock, int64_t *now) {
   REAL(rcl_clock_get_now, "rcl_clock_get_now");
-  if (clock && notes[0] && !is_simulated(clock, CALLER)) note("clock", CALLER);
+  if (clock && is_watched && !is_simulated(clock, CALLER)) note("clock", CALLER);
   return real(clock, now);
 }
 
@@ -114,7 +118,7 @@ typedef struct { void *members[5]; } Allocator; /* rcutils_allocator_t, which is
 int rcl_timer_init2(void *timer, void *clock, void *context, int64_t period, void *callback,
                     Allocator allocator, bool autostart) {
   REAL(rcl_timer_init2, "rcl_timer_init2");
-  if (clock && notes[0] && *(int *)clock != RCL_ROS_TIME) report("timer", period, CALLER);
+  if (clock && is_watched && *(int *)clock != RCL_ROS_TIME) report("timer", period, CALLER);
   return real(timer, clock, context, period, callback, allocator, autostart);
 }
 

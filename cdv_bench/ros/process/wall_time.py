@@ -13,6 +13,7 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.native import compiled_library, compiler
 
 NOTES = "CDV_WALL_TIME"
+WATCHED_PYTHON = "CDV_WALL_TIME_PYTHON"  # set by a Python that reports for itself
 # These tell the time for their own ends, such as heartbeats and the stamps of logs.
 _MIDDLEWARE = re.compile(
     r"lib(rcl|rclcpp|rcl_(action|lifecycle|logging\w*)|rclcpp_(action|lifecycle)|rcutils|rcpputils"
@@ -24,7 +25,9 @@ _WORDING = {
     "sleep": "sleeps in wall time, in {}",
     "reading": "reads the wall clock, in {}",
     "clock": "uses a Rate, a timer or a clock that does not follow /clock",
+    "unseen": "may have wall timers, which cannot be seen in a Python that lacks cdv_bench",
 }
+_LASTING = ("timer", "unseen")
 
 
 class WallTime:
@@ -50,11 +53,11 @@ class WallTime:
         return variables
 
     def look(self, has_begun: bool) -> None:
-        """Take in the reports. Before the test has begun only timers count, since they last."""
+        """Take in the reports. Before the test has begun only those count that last."""
         *lines, self._unread = (self._unread + self._notes.read()).split(b"\n")
         for line in lines:
             use, nanoseconds, place = line.decode(errors="replace").split("\t", 2)
-            if not self.use and (has_begun or use == "timer"):
+            if not self.use and (has_begun or use in _LASTING):
                 self.use = _worded(use, int(nanoseconds), place)
 
     def close(self) -> None:
@@ -66,4 +69,4 @@ def _worded(use: str, nanoseconds: int, place: str) -> str | None:
     if use == "timer":
         timer = f"has a wall timer of {nanoseconds / SECOND:g} s"
         return timer if is_middleware else f"{timer}, in {place}"
-    return None if is_middleware and use != "clock" else _WORDING[use].format(place)
+    return None if is_middleware and use in ("sleep", "reading") else _WORDING[use].format(place)

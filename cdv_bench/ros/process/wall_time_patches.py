@@ -11,11 +11,12 @@ from typing import Any
 
 from rclpy.clock import Clock
 from rclpy.clock_type import ClockType
+from rclpy.context import Context
 from rclpy.node import Node
 
 from cdv_bench.attach.patching import Patch
 from cdv_bench.core.errors import is_framework
-from cdv_bench.ros.process.wall_time import NOTES
+from cdv_bench.ros.process.wall_time import NOTES, WATCHED_PYTHON
 
 _READINGS = [name + unit for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")]
 # These tell the time for their own ends, such as the timeout of a wait for a service.
@@ -64,13 +65,14 @@ def _is_simulated(clock: Any) -> bool:
 def patches() -> list[Patch]:
     """Each of them only reports, and then does what it did before."""
     reports = _Reports()
-    real: Any = Node.__init__, Node.create_timer, Clock.now, Clock.sleep_for, Clock.sleep_until
-    make_node, make_timer, now, sleep_for, sleep_until = real
+    os.environ[WATCHED_PYTHON] = os.path.realpath("/proc/self/exe")
+    real: Any = Context.init, Node.create_timer, Clock.now, Clock.sleep_for, Clock.sleep_until
+    initialise, make_timer, now, sleep_for, sleep_until = real
     wait, start_timer = threading.Event.wait, threading.Timer.__init__
 
-    def node(*args: Any, **kwargs: Any) -> None:
+    def init(*args: Any, **kwargs: Any) -> None:
         reports.is_node = True
-        make_node(*args, **kwargs)
+        initialise(*args, **kwargs)
 
     def create_timer(*args: Any, **kwargs: Any) -> Any:
         timer = make_timer(*args, **kwargs)
@@ -99,7 +101,7 @@ def patches() -> list[Patch]:
         start_timer(*args, **kwargs)
 
     return [
-        (Node, "__init__", node),
+        (Context, "init", init),
         (Node, "create_timer", create_timer),
         (Clock, "now", on_clock("reading", now)),
         (Clock, "sleep_for", on_clock("sleep", sleep_for)),

@@ -15,6 +15,7 @@ from cdv_bench.cover.gcov.own_code import Exclusions, own_name, packages_of
 from cdv_bench.explore.directed.goals import Goals
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.report.cobertura import cobertura
+from cdv_bench.report.diff import _covered_only_in
 from cdv_bench.report.listing import annotated
 from cdv_bench.report.summary import Summary
 from cdv_bench.run.result import TestResult
@@ -191,3 +192,14 @@ def test_campaigns_of_two_checkouts_merge_unless_their_sources_differ(gate, tmp_
     source.write_text(source.read_text().replace("+= 3", "+= 4"))
     with pytest.raises(InputError, match=r"steer\.cpp is not the same"):
         merged_header([parts[0], campaign(tmp_path / "c", build(other), [5])])
+
+
+def test_a_diff_names_the_lines_and_branches_that_were_lost(gate, tmp_path):
+    before, after = campaign(tmp_path / "a", gate, [1], [2]), campaign(tmp_path / "b", gate, [2])
+    assert list(_covered_only_in(Summary(before), Summary(after))) == [
+        ("Branches", "include/limits.hpp:4 → branch 1"),
+        ("Statements", "include/limits.hpp:5"),
+        ("Branches", "src/steer.cpp:8 → branch 1"),
+        ("Statements", "src/steer.cpp:9"),
+        ("Statements", "src/steer.cpp:10"),
+    ]

@@ -90,6 +90,15 @@ def test_with_no_compiler_a_compiled_program_is_taken_to_use_wall_time(monkeypat
         assert seen.use is None
 
 
+def test_a_python_node_that_does_not_report_is_taken_to_use_wall_time():
+    isolate()
+    command = [sys.executable, "-c", "import rclpy; rclpy.init(); rclpy.create_node('unseen')"]
+    with closing(WallTime(is_python=True)) as watch:
+        subprocess.run(command, env=os.environ | watch.environment(), check=True)
+        watch.look(has_begun=False)
+        assert "a Python that lacks cdv_bench" in watch.use
+
+
 NODE = """
 #include <rcl/rcl.h>
 #include <stdio.h>
