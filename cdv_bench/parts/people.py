@@ -59,7 +59,7 @@ class Person(Part["Actor"]):
         ]
         self._key = f"{model}.height"
         self.draws = {self._key: height} if isinstance(height, Domain) else {}
-        ends = [height.at(end) for end in np.linspace(0, 1, 33)] if self.draws else [height]
+        ends = map(height.at, np.linspace(0, 1, 33)) if isinstance(height, Domain) else [height]
         if not all(_is_within(end, *_HEIGHTS) for end in ends):
             cause = "a height is in metres, from {} to {}".format(*_HEIGHTS)
             raise InputError(f"{cause}, not {height!r:.60}", self.where)

@@ -1,9 +1,15 @@
 import numpy as np
+import pytest
 from hypothesis import given, strategies as st
+from rehearsal import rehearse
 
+from cdv_bench import Person
+from cdv_bench.campaign.evidence.motion import Poses, animation
 from cdv_bench.campaign.evidence.plots import events, thinned
 from cdv_bench.core.clock import SECOND
+from cdv_bench.core.files import shipped
 from cdv_bench.core.trace import Event, Trace
+from cdv_bench.scene.scene import load_scene
 from cdv_bench.store.sections.evidence import in_turn
 
 TIMES = np.arange(30_000) / 100
@@ -36,3 +42,11 @@ def test_a_chatty_channel_does_not_drown_the_other_events():
 
 def test_a_rare_cause_gets_its_turn_before_a_common_one_gets_a_second():
     assert list(in_turn([["a1", "a2", "a3"], ["b1"]])) == ["a1", "b1", "a2", "a3"]
+
+
+def test_the_scene_view_draws_a_person_at_their_height():
+    scene, person = load_scene(shipped("worlds/table.sdf")), Person("person", height=1.9)
+    _, trace = rehearse(person, Poses(scene), seconds=0.1)
+    view = animation(scene, trace, (0, 0.1), 0.1, ["person/torso"], person.scales({}))
+    skull = next(shape for shape in view["shapes"] if shape["frame"] == "person/head")
+    assert view["poses"]["person/head"][0][2] + skull["radius"] == pytest.approx(1.9, abs=0.002)

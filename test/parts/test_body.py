@@ -383,3 +383,22 @@ def test_they_keep_looking_at_a_point_while_a_reach_makes_them_lean(act):
 
     head = Pose(*act(script).poses["head"][-1])
     assert degrees_between(head.rotation[:, 0], np.subtract((1.0, 0.5, 1.0), head[:3])) < 0.1
+
+
+@pytest.mark.parametrize(
+    "motion",
+    [
+        lambda person: person.walk((0, 0), 1.0),
+        lambda person: person.walk((1e6, 0), 1e-6),
+        lambda person: person.walk((1, 0), 1e6),
+        lambda person: person.reach("left_hand", (1e4, 0, 1), 1e-6),
+        lambda person: person.reach("left_hand", (2, 0, 1), 1e6),
+        lambda person: person.reach("head", (0.3, 0.1, 1.4), 0.5),
+        lambda person: person.look((0, 0, 1.55), 0),
+        lambda person: person.look((1, 1, 1), inf),
+        lambda person: person.give_way("torso", (0, 0, 1), 0),
+        lambda person: person.lie_down(1e-6),
+    ],
+)
+def test_motions_at_the_extremes_leave_the_body_whole(act, motion):
+    check_anatomy(act(lambda person, _: motion(person)), 1.65)

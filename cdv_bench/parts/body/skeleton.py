@@ -11,6 +11,7 @@ are Drillis and Contini's fractions of stature.
 from math import cos, radians, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.scene.pose import Pose
@@ -123,7 +124,7 @@ class Trunk:
         return self.shoulder(side) + (self.axes * hand[:, None]).sum(axis=0)
 
 
-def in_reach(side: int, hand: Floats, scale: float, spare: float = 0.0) -> Floats:
+def in_reach(side: int, hand: Floats, scale: float, spare: float = 0.0) -> NDArray[np.bool_]:
     """Whether a hand can be there, outside the trunk, with a `spare` share of the arm's length."""
     x, y, z = hand = hand / scale
     length = np.sqrt((hand * hand).sum(axis=0))

@@ -163,7 +163,8 @@ class WholeBody:
         elif plan[TILT, 0] > pi / 3 and through[-1][2] < pi / 3:
             through = [stances.ON_ALL_FOURS, stances.CROUCHED, *through]
         for shape in through:
-            end = skeleton.standing(*plan[:BACK, -1], scale)
+            x, y, heading = plan[:BACK, -1]
+            end = skeleton.standing(x, y, heading, scale)
             end[STANCE] = stances.posed(end, shape, scale)
             end[HAND_YAW], end[HEAD] = plan[HAND_YAW, -1], plan[HEAD, -1]
             if shape is stances.ON_THE_FRONT:
@@ -413,16 +414,16 @@ class WholeBody:
         """
         plan = self._ahead()
         ends = Trunk(plan, self._scale).from_shoulder(side, target[:, None])
-        start, steps = plan[HAND[side], 0], np.arange(plan.shape[1])
+        start, rows = plan[HAND[side], 0], np.arange(plan.shape[1])
         needed = SMOOTH_PEAK * np.linalg.norm(ends - start[:, None], axis=0) / speed / self._step
-        fits = in_reach(side, ends, self._scale) & ((needed <= steps) | (steps == steps[-1]))
+        fits = in_reach(side, ends, self._scale) & ((needed <= rows) | (rows == rows[-1]))
         if not fits.any():
             return 0
         meeting = int(fits.argmax())
         way = skeleton.arc(side, start, ends[:, meeting], np.linspace(0, 1, 17))
         length = 16 * np.linalg.norm(np.diff(way), axis=0).max()
         seconds = SMOOTH_PEAK * length / speed
-        if meeting < steps[-1]:
+        if meeting < rows[-1]:
             seconds = min(seconds, meeting * self._step)
         progress = self._progress(seconds)
         progress = np.pad(progress, (max(meeting + 1 - len(progress), 0), 0))
