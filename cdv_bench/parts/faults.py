@@ -120,7 +120,9 @@ class Noise(Fault):
         def noisy(numbers: Numbers) -> Numbers:
             if not isinstance(numbers, np.ndarray):
                 return numbers + random.gauss(0.0, sigma)
-            return numbers + for_arrays().normal(0.0, sigma, numbers.shape).astype(numbers.dtype)
+            return numbers + np.asarray(
+                for_arrays().normal(0.0, sigma, numbers.shape), numbers.dtype
+            )
 
         return lambda reading: send(self.alter(reading, noisy, injection.measured))
 
