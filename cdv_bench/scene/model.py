@@ -35,7 +35,7 @@ class Shape:
     def hull(self) -> Hull:
         """A mesh's convex hull. The file is read when this is first asked for."""
         assert self.mesh
-        return self.mesh.hull
+        return self.mesh.surface.hull
 
     @cached_property
     def corners(self) -> Floats:
