@@ -47,7 +47,7 @@ class Geometry:
         self._pairs: dict[Probe, list[tuple[str, str]]] = {}
         self._culled: dict[Probe, tuple[list[str], list[str]]] = {}
         self.contact_sides: dict[ContactProbe, tuple[list[str], list[str]]] = {}
-        self._stood_in: set[str] = set()
+        self._stood_in: dict[str, list[str]] = {}  # link: the geoms of its visuals
         for probe in dict.fromkeys(probes):
             probe.compile(self)
         speeds = sorted(self._clouds, key=lambda probe: not _is_origin(self._clouds[probe]))
@@ -155,15 +155,14 @@ class Geometry:
         collides with them and no ray sees them, so that measuring changes no test."""
         body, pose = self.plant.placed[link.name]
         visuals = measured(link)[len(link.collisions) :]
-        names = [f"{link.name}#visual{number}" for number in range(len(visuals))]
-        if visuals and link.name not in self._stood_in:
-            self._stood_in.add(link.name)
-            check_meshes(replace(link, collisions=tuple(visuals)))
-            element = next(e for e in self._mjcf.root.iter("body") if e.get("name") == body.name)
-            for name, shape in zip(names, visuals, strict=True):
-                self._mjcf.add_geom(element, name, replace(shape, pose=pose @ shape.pose), body)
-                element[-1].attrib.update(contype="0", conaffinity="0", rgba="0 0 0 0")
-        return [*self._mjcf.geoms[link.name], *names]
+        if link.name not in self._stood_in:
+            if body.kind != "fixed" or body.model.joints:
+                check_meshes(replace(link, collisions=tuple(visuals)))
+            names = self._stood_in[link.name] = []
+            for number, shape in enumerate(visuals):
+                placed = replace(shape, pose=pose @ shape.pose)
+                names += self._mjcf.add_stand_in(f"{link.name}#visual{number}", placed, body)
+        return [*self._mjcf.geoms[link.name], *self._stood_in[link.name]]
 
     def present(self) -> Floats:
         """The columns as the data stands, after a change that was no step."""

@@ -1,17 +1,23 @@
 """A plant as a MuJoCo model."""
 
-from xml.etree.ElementTree import Element, tostring
+from dataclasses import replace
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import mujoco
+import numpy as np
 
 from cdv_bench.core.errors import InputError, Where
+from cdv_bench.core.trace import Floats
 from cdv_bench.engines.motors import add_motors, holding_friction, tune_motors
 from cdv_bench.engines.plant import Body, Plant
-from cdv_bench.scene.elements import TENSOR, add
+from cdv_bench.engines.scenery import is_scenery, solid_pieces
+from cdv_bench.scene.elements import TENSOR, add, words
 from cdv_bench.scene.model import Shape
 
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
 _ALL = 2**31 - 1
+_UNTOUCHED = {"contype": "0", "conaffinity": "0"}
+_UNSEEN = {"rgba": "0 0 0 0"}  # rays pass through what is transparent
 
 
 class Mjcf:
@@ -24,10 +30,12 @@ class Mjcf:
             cause = f"has more than the limit of {MAX_JOINTED_MODELS} models with joints"
             raise InputError(cause, Where(plant.scene.path))
         self._options()
-        elements = {"": add(self.root, "worldbody")}
+        self._assets = add(self.root, "asset")
+        self._meshes: dict[bytes, str] = {}  # by its vertices, a piece's name among the assets
+        self._elements = elements = {"": add(self.root, "worldbody")}
         for body in plant.bodies:
             parent = elements[body.parent.name if body.parent else ""]
-            elements[body.name] = self._body(parent, body)
+            self._body(parent, body)
         add_motors(self.root, plant)
 
     def compile(self) -> mujoco.MjModel:
@@ -52,8 +60,9 @@ class Mjcf:
         add(self.root, "default/geom", solref=(2 * step, 1), solimp=(0.99, 0.999), margin=1e-5)
         add(self.root, "default/equality", solref=(2 * step, 1), solimp=(0.999, 0.999, 0.001))
 
-    def _body(self, parent: Element, body: Body) -> Element:
+    def _body(self, parent: Element, body: Body) -> None:
         element = add(parent, "body", name=body.name, pos=body.pose[:3], quat=body.pose[3:])
+        self._elements[body.name] = element
         if body.kind == "puppet":
             element.set("mocap", "true")
         elif body.kind != "fixed":
@@ -64,9 +73,10 @@ class Mjcf:
         for link, pose in body.links:
             add(element, "site", name=link.name, pos=pose[:3], quat=pose[3:])
         for link, shape in body.collisions():
-            self.geoms[link.name].append(name := f"{link.name}#{len(self.geoms[link.name])}")
-            self.add_geom(element, name, shape, body)
-        return element
+            name = f"{link.name}#{len(self.geoms[link.name])}"
+            self.geoms[link.name] += self._shape(name, shape, body, {})
+            if is_scenery(body, shape):
+                self._surface(f"{name}.surface", shape, body)
 
     def _joint(self, element: Element, body: Body) -> None:
         if not (joint := body.joint):
@@ -85,12 +95,62 @@ class Mjcf:
         else:
             node.set("frictionloss", str(holding_friction(joint.effort)))
 
-    def add_geom(self, element: Element, name: str, shape: Shape, body: Body) -> None:
-        geom = add(element, "geom", name=name, type=shape.kind, pos=shape.pose[:3])
+    def add_stand_in(self, name: str, shape: Shape, body: Body) -> list[str]:
+        """Geoms that are only there to be measured: nothing touches them and no ray sees them."""
+        return self._shape(name, shape, body, _UNTOUCHED | _UNSEEN)
+
+    def _shape(self, name: str, shape: Shape, body: Body, extra: dict[str, str]) -> list[str]:
+        """Adds the shape's geoms, and gives their names."""
+        if is_scenery(body, shape):
+            return self._pieces(name, shape, body, extra)
+        if shape.mesh:
+            form = {"mesh": self._convex(shape.hull.vertices)}
+        else:
+            form = {"size": words(_size(shape))}
+        SubElement(
+            self._elements[body.name], "geom", self._settings(shape, body) | form | extra, name=name
+        )
+        return [name]
+
+    def _pieces(self, name: str, shape: Shape, body: Body, extra: dict[str, str]) -> list[str]:
+        """They go in the world's own body, where thousands cost a step next to nothing."""
+        shape = replace(shape, pose=body.pose @ shape.pose)
+        settings, names = self._settings(shape, body) | _UNSEEN | extra, []
+        for number, piece in enumerate(solid_pieces(shape, self.plant)):
+            names.append(f"{name}.{number}")
+            SubElement(
+                self._elements[""], "geom", settings, name=names[-1], mesh=self._convex(piece)
+            )
+        return names
+
+    def _surface(self, name: str, shape: Shape, body: Body) -> None:
+        """The true triangles, which rays see in place of the pieces."""
+        assert shape.mesh
+        points = shape.mesh.surface.triangles.reshape(-1, 3)
+        # MuJoCo takes no mesh of fewer than four vertices, so a lone triangle is given twice.
+        points = np.tile(points, (2, 1)) if len(points) == 3 else points
+        self._mesh(name, points).set("face", " ".join(map(str, range(len(points)))))
+        settings = self._settings(shape, body) | _UNTOUCHED
+        SubElement(self._elements[body.name], "geom", settings, name=name, mesh=name)
+
+    def _convex(self, points: Floats) -> str:
+        if (key := points.tobytes()) not in self._meshes:
+            self._meshes[key] = f"convex{len(self._meshes)}"
+            self._mesh(self._meshes[key], points)
+        return self._meshes[key]
+
+    def _mesh(self, name: str, points: Floats) -> Element:
+        """No mass is taken from a mesh, and as a shell it need not have a volume."""
+        vertices = " ".join(map(str, points.ravel().tolist()))
+        return SubElement(self._assets, "mesh", name=name, vertex=vertices, inertia="shell")
+
+    def _settings(self, shape: Shape, body: Body) -> dict[str, str]:
         own = 2 << self._jointed.index(body.model.name) if body.model.joints else 0
         masks = (0, 0) if body.kind == "puppet" else (own or 1, _ALL ^ own)
         settings = {
-            "quat": " ".join(map(str, shape.pose[3:])),
+            "type": shape.kind,
+            "pos": shape.pose[:3],
+            "quat": shape.pose[3:],
             "contype": masks[0],
             "conaffinity": masks[1],
             # Gazebo takes the lesser of two frictions, MuJoCo that of the higher priority.
@@ -98,10 +158,7 @@ class Mjcf:
             "priority": -round(1000 * min(shape.friction, 1000)),
             "condim": 3 if shape.friction > 0 else 1,
         }
-        if shape.mesh:
-            add(self.root, "asset/mesh", name=name, vertex=shape.hull.vertices.ravel())
-        settings |= {"mesh": name} if shape.mesh else {"size": " ".join(map(str, _size(shape)))}
-        geom.attrib.update({key: str(value) for key, value in settings.items()})
+        return {key: words(value) for key, value in settings.items()}
 
 
 def _size(shape: Shape) -> tuple[float, ...]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import Floats
-from cdv_bench.scene.pieces import convex_pieces
+from cdv_bench.scene.pieces import Cut, cut
 from cdv_bench.scene.resources import locate
 
 MAX_MESH_BYTES = 128 * 2**20  # a larger file would take minutes and gigabytes to read
@@ -38,9 +38,9 @@ class Surface:
         return _convex_hull(np.unique(self.triangles.reshape(-1, 3), axis=0))
 
     @cached_property
-    def pieces(self) -> list[Floats]:
-        """The vertices of convex solids that together have its shape."""
-        return convex_pieces(self.triangles)
+    def cut(self) -> Cut:
+        """Convex solids that together have its shape."""
+        return cut(self.triangles)
 
     @cached_property
     def hull_gap(self) -> float:
@@ -96,15 +96,15 @@ class MeshFile:
             raise InputError(f"{path} is not a usable mesh: {error}", self.where) from None
 
     @property
-    def pieces(self) -> list[Floats]:
+    def cut(self) -> Cut:
         """The surface's pieces. Refuses a mesh that is too fine to be scenery."""
         surface = self.surface
         if len(surface.triangles) > MAX_SCENERY_TRIANGLES:
             excess = f"{MAX_SCENERY_TRIANGLES:,} triangles"
-        elif len(surface.pieces) > MAX_PIECES:
+        elif len(surface.cut.pieces) > MAX_PIECES:
             excess = f"{MAX_PIECES:,} convex pieces"
         else:
-            return surface.pieces
+            return surface.cut
         cause = f"{self.uri} has more than the limit of {excess}; give it a simpler <collision>"
         raise InputError(cause, self.where)
 

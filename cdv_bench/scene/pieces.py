@@ -9,6 +9,7 @@ stray at most 4 mm from the solid, however the file's triangles are wound or joi
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +22,23 @@ SHEET = 0.002  # m: the thickness of a patch with nothing known to be behind it
 DEEPEST = 0.2  # m: more than anything sinks into a solid in one step
 _FLAT = 0.001  # m: how far a patch may be from flat, and a part from convex
 _WELD = 1e-6  # m: vertices this near are one
+_NEEDLE = 5e-5  # m: a narrower patch has no hull in single precision; its neighbours cover it
 _BEND = 0.9  # the cosine between two triangles below which they are not tried as one patch
 _SMALL = 0.01  # m²: a patch below this stays a sheet, since finding its depth takes the most time
 _ROOMY = 1.5  # m: a closed surface this wide in every direction may be a room, and is left hollow
 _BLOCK = 256  # faces tried at once, so that most concave parts are found out by the first few
 
 
-def convex_pieces(triangles: Floats) -> list[Floats]:
-    """The vertices of each piece, from an array of shape (triangles, 3 corners, 3)."""
+class Cut(NamedTuple):
+    """The vertices of each piece, and the mesh's triangles by whether a solid is behind them."""
+
+    pieces: list[Floats]
+    backed: Floats
+    sheets: Floats
+
+
+def cut(triangles: Floats) -> Cut:
+    """From an array of shape (triangles, 3 corners, 3), in metres."""
     vertices, faces = _welded(triangles)
     corners = vertices[faces]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -51,13 +61,17 @@ def convex_pieces(triangles: Floats) -> list[Floats]:
         if not is_hollow and _is_block(points, corners[planes, 0], normals[planes]):
             pieces.append(points)
             left[part] = False
-    depths = _Depths(corners)
+    depths = _Depths(corners, normals)
+    is_sheet = np.zeros(len(faces), dtype=bool)
     for patch in _patches(vertices, faces, normals, areas, joins, left & (areas > _WELD**2)):
-        outline, normal = vertices[patch.outline], normals[patch.face]
-        is_deep = backed[patch.face] and patch.area > _SMALL
+        outline, normal = vertices[patch.outline], normals[patch.faces[0]]
+        if patch.area < _NEEDLE * np.ptp(outline, axis=0).max():
+            continue
+        is_deep = backed[patch.faces[0]] and patch.area > _SMALL
         depth = depths.behind(outline, normal) if is_deep else SHEET
         pieces.append(np.concatenate([outline, outline - depth * normal]))
-    return pieces
+        is_sheet[patch.faces] = depth == SHEET
+    return Cut(pieces, corners[~is_sheet], corners[is_sheet])
 
 
 def _welded(triangles: Floats) -> tuple[Floats, Indices]:
@@ -120,9 +134,9 @@ def _is_block(points: Floats, origins: Floats, normals: Floats) -> bool:
 
 @dataclass(slots=True, eq=False)
 class _Patch:
-    """A convex polygon in the plane of its `face`. Its `outline` runs anticlockwise."""
+    """A convex polygon in the plane of its first face. Its `outline` runs anticlockwise."""
 
-    face: int
+    faces: list[int]
     outline: list[int]
     area: float
     merged_into: "_Patch | None" = None
@@ -144,7 +158,10 @@ def _patches(
 ) -> Iterator[_Patch]:
     """Merges the kept faces across their longest edges first, which are mostly diagonals."""
     points, directions = vertices.tolist(), normals.tolist()
-    patches = list(map(_Patch, range(len(faces)), faces.tolist(), areas.tolist()))
+    patches = [
+        _Patch([face], *own)
+        for face, own in enumerate(zip(faces.tolist(), areas.tolist(), strict=True))
+    ]
     is_level = (normals[joins[:, 0]] * normals[joins[:, 1]]).sum(axis=1) > _BEND
     joins = joins[is_level & kept[joins[:, :2]].all(axis=1)]
     lengths = np.linalg.norm(vertices[joins[:, 2]] - vertices[joins[:, 3]], axis=1)
@@ -154,7 +171,9 @@ def _patches(
             continue
         if large.area < small.area:
             large, small = small, large
-        if outline := _united(large, small, points, faces[large.face, 0], directions[large.face]):
+        first = large.faces[0]
+        if outline := _united(large, small, points, faces[first, 0], directions[first]):
+            large.faces += small.faces
             large.outline, large.area, small.merged_into = outline, large.area + small.area, large
     return (patches[face] for face in np.flatnonzero(kept) if not patches[face].merged_into)
 
@@ -194,19 +213,21 @@ def _united(
 class _Depths:
     """How far a patch can be extruded backwards before it meets another triangle."""
 
-    def __init__(self, corners: Floats) -> None:
-        self._corners = corners
+    def __init__(self, corners: Floats, normals: Floats) -> None:
+        self._corners, self._normals = corners, normals
         self._lows, self._highs = corners.min(axis=1).T.copy(), corners.max(axis=1).T.copy()
 
     def behind(self, outline: Floats, normal: Floats) -> float:
         reach = np.concatenate([outline, outline - _ROOMY * normal])
         low, high = reach.min(axis=0)[:, None], reach.max(axis=0)[:, None]
-        near = self._corners[((self._lows <= high) & (self._highs >= low)).all(axis=0)]
-        near = near[(outline[0] - near).dot(normal).max(axis=1) > 2 * _FLAT]
+        (at,) = ((self._lows <= high + _FLAT) & (self._highs >= low - _FLAT)).all(axis=0).nonzero()
+        farthest = ((outline[0] - self._corners[at]) @ normal).max(axis=1)
+        # The patch's own triangles are passed over, but not the back of a plate that is as thin.
+        near = self._corners[at[farthest > np.where(self._normals[at] @ normal > 0, 2, -2) * _FLAT]]
         sides = np.cross(normal, np.roll(outline, -1, axis=0) - outline)
         sides /= np.maximum(np.linalg.norm(sides, axis=1), 1e-30)[:, None]
         # The sides are drawn in a little, so that the faces which merely border it do not count.
-        inside = near @ sides.T - (sides * outline).sum(axis=1) - _FLAT
+        inside = near @ sides.T - (sides * outline).sum(axis=1) - _NEEDLE
         crossing = (inside.max(axis=1) > 0).all(axis=1)
         depths = (outline[0] - near[crossing]) @ normal
         # A slanted triangle counts by its nearest corner, which errs towards a thinner prism.

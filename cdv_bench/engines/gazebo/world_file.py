@@ -10,10 +10,11 @@ from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 
+from cdv_bench.core.trace import Floats
 from cdv_bench.engines.gazebo.gauges import topic
 from cdv_bench.engines.plant import Body, Plant
+from cdv_bench.engines.scenery import is_scenery, two_sided
 from cdv_bench.scene.elements import SDF_SIZES, TENSOR, add, words
-from cdv_bench.scene.meshes import Hull
 from cdv_bench.scene.model import Joint, Shape
 from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import visible
@@ -44,7 +45,9 @@ class WorldFile:
         for body in plant.bodies:
             if shown and body.kind in ("free", "puppet"):
                 self._double(body)
-            if body.kind != "puppet":
+            if body.kind == "fixed" and not body.model.joints:
+                self._shapes(self._scenery, body, body.pose)
+            elif body.kind != "puppet":
                 self._body(body)
         ElementTree(root).write(self.path)
 
@@ -68,7 +71,8 @@ class WorldFile:
         add(add(world, "light", name="sun", type="directional"), "direction", (-0.5, 0.3, -1))
         self._fixtures = add(world, "model", name="fixtures")
         add(self._fixtures, "static", True)
-        add(self._fixtures, "link", name="origin")
+        # All scenery is one link: with a link for each, a house runs fifteen times slower.
+        self._scenery = add(self._fixtures, "link", name="scenery")
 
     def _body(self, body: Body) -> None:
         model, pose = self._placed[body.name] = self._model_of(body)
@@ -88,8 +92,6 @@ class WorldFile:
         if body.parent:
             model, above = self._placed[body.parent.name]
             return model, above @ body.pose
-        if body.kind == "fixed" and not body.model.joints:
-            return self._fixtures, body.pose
         name = f"{_safe(body.model.name)}_{self._numbers[body.name]}"
         spawner = _system(self._fixtures, "breadcrumbs", "Breadcrumbs")
         add(spawner, "topic", f"/spawn/{name}{_SPAWNED}")
@@ -108,12 +110,17 @@ class WorldFile:
             add(link, "inertial/pose", (*centre, 0, 0, 0))
             for entry, index in TENSOR.items():
                 add(link, f"inertial/inertia/{entry}", tensor[index])
-        for number, (_, shape) in enumerate(body.collisions()):
-            node = self._shape(add(link, "collision", name=f"collision{number}"), shape)
+        self._shapes(link, body, ORIGIN)
+
+    def _shapes(self, link: Element, body: Body, pose: Pose) -> None:
+        """`pose` is the body's in the link."""
+        for _, shape in body.collisions():
+            node = add(link, "collision", name=f"collision{len(link)}")
+            self._shape(node, shape, body, pose)
             add(node, "surface/friction/ode/mu", shape.friction)
             add(node, "surface/friction/ode/mu2", shape.friction)
         if self._shown:
-            self._visuals(link, body)
+            self._visuals(link, body, pose)
 
     def _axis(self, node: Element, joint: Joint) -> None:
         node.set("type", "prismatic" if joint.kind == "prismatic" else "revolute")
@@ -132,28 +139,31 @@ class WorldFile:
         model = add(self._world, "model", name=name)
         add(model, "static", True)
         add(model, "pose", _pose(body.pose if body.kind == "puppet" else OUT_OF_SIGHT))
-        self._visuals(add(model, "link", name="link"), body)
+        self._visuals(add(model, "link", name="link"), body, ORIGIN)
 
-    def _visuals(self, link: Element, body: Body) -> None:
+    def _visuals(self, link: Element, body: Body, origin: Pose) -> None:
         for part, pose in body.links:
             for shape in visible(part):
                 node = add(link, "visual", name=f"visual{len(link)}")
-                self._shape(node, replace(shape, pose=pose @ shape.pose))
+                self._shape(node, replace(shape, pose=pose @ shape.pose), body, origin)
                 add(node, "material/ambient", shape.rgba)
                 add(node, "material/diffuse", shape.rgba)
 
-    def _shape(self, node: Element, shape: Shape) -> Element:
-        add(node, "pose", _pose(shape.pose))
+    def _shape(self, node: Element, shape: Shape, body: Body, frame: Pose) -> None:
+        """The shape is posed in the body, and `frame` is the body's pose in the link."""
+        add(node, "pose", _pose(frame @ shape.pose))
         if shape.mesh:
             self._meshes += 1
-            path = self._folder / f"hull{self._meshes}.stl"
-            path.write_text(_stl(shape.hull))
+            path = self._folder / f"mesh{self._meshes}.stl"
+            triangles = shape.hull.vertices[shape.hull.faces]
+            if is_scenery(body, shape):
+                triangles = two_sided(replace(shape, pose=body.pose @ shape.pose), self._plant)
+            path.write_bytes(_stl(triangles))
             add(node, "geometry/mesh/uri", str(path))
-            return node
+            return
         sizes = iter(shape.size)
         for tag, count in SDF_SIZES[shape.kind].items():
             add(node, f"geometry/{shape.kind}/{tag}", [next(sizes) for _ in range(count)])
-        return node
 
 
 def _system(owner: Element, file: str, name: str) -> Element:
@@ -183,12 +193,11 @@ def _pose(pose: Pose) -> str:
     return words((*pose[:3], *pose.rpy))
 
 
-def _stl(hull: Hull) -> str:
-    """Gazebo skips a mesh that has no normals."""
-    facets = []
-    for corners in hull.vertices[hull.faces]:
-        normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
-        vertices = "".join(f"vertex {words(corner)}\n" for corner in corners)
-        unit = words(normal / np.linalg.norm(normal))
-        facets.append(f"facet normal {unit}\nouter loop\n{vertices}endloop\nendfacet\n")
-    return f"solid hull\n{''.join(facets)}endsolid hull\n"
+def _stl(triangles: Floats) -> bytes:
+    """Binary STL. Gazebo skips a mesh that has no normals."""
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    lengths = np.linalg.norm(normals, axis=1)
+    kept = lengths > 0
+    facets = np.zeros(kept.sum(), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("_", "<u2")])
+    facets["normal"], facets["corners"] = normals[kept] / lengths[kept, None], triangles[kept]
+    return bytes(80) + len(facets).to_bytes(4, "little") + facets.tobytes()

@@ -1,0 +1,158 @@
+"""Concave scenery: rays and distances against brute force, and collisions on both engines."""
+
+import numpy as np
+import pytest
+import trimesh
+from table_operator import ENGINES
+from triangle_oracle import distance, is_inside, ray_lengths
+
+from cdv_bench.engines.drives import JointDrive, Puppet
+from cdv_bench.engines.plant import Plant
+from cdv_bench.engines.probes import DistanceProbe, PoseProbe
+from cdv_bench.engines.scenery import hull_assumptions
+from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
+
+BALL = """<model name="ball"><pose>0 0 9 0 0 0</pose><link name="ball"><collision name="c">
+<geometry><sphere><radius>0.01</radius></sphere></geometry></collision></link></model>"""
+FLOOR = "<include><uri>model://floor</uri></include>"
+COURIER = (
+    "<include><uri>model://courier</uri><name>robot</name><pose>0 0 .13 0 0 0</pose></include>"
+)
+ANGLES = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+BEAMS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES), 0 * ANGLES])
+
+
+def box(*extents, at=(0, 0, 0)):
+    return trimesh.creation.box(extents).triangles + at
+
+
+def ring(inner=2.0, outer=2.1, sides=4):
+    """A room's walls as one solid, with a wall across x = inner * cos(pi / sides)."""
+    turn = trimesh.transformations.rotation_matrix(np.pi / sides, (0, 0, 1))
+    return trimesh.creation.annulus(inner, outer, 2, sides, turn).triangles + np.array([0, 0, 1])
+
+
+def walls_only(triangles):
+    return triangles[np.ptp(triangles[..., 2], axis=1) > 0]
+
+
+SQUARE = box(2 * 2**0.5, 2 * 2**0.5, 2, at=(0, 0, 1))
+ROOMS = {
+    "solid walls": ring(),
+    "walls wound inside out": ring()[:, ::-1],
+    "sheets that face in": walls_only(SQUARE)[:, ::-1],
+    "sheets that face out": walls_only(SQUARE),
+    "a closed box": SQUARE,
+}
+MESHES = ROOMS | {
+    "a sealed shell": np.concatenate([box(1, 1, 1), box(0.9, 0.9, 0.9)[:, ::-1]]),
+    "a torus": trimesh.creation.torus(1, 0.3, 16, 8).triangles,
+    "both sides written": np.concatenate([ring(sides=7), ring(sides=7)[:, ::-1]]),
+    "thin plates": np.concatenate([ring(1, 1.001), ring(0.85, 0.851)]),
+    "a fluted cone": trimesh.creation.revolve(
+        [(0, 0), (1, 0), (0.2, 0.1), (0, 1)], sections=9
+    ).triangles,
+    "a heap of triangles": np.random.default_rng(1).uniform(-1, 1, (20, 3, 3)),
+    "one triangle": np.eye(3)[None],
+}
+
+
+def scene_of(folder, triangles, others, pose="0 0 0 0 0 0", static=True, tag="collision", scale=1):
+    trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles), process=False).export(
+        folder / "m.stl"
+    )
+    (folder / "world.sdf").write_text(f"""<sdf version="1.9"><world name="w">{others}
+    <model name="room"><static>{static}</static><pose>{pose}</pose><link name="walls">
+    <{tag} name="c"><geometry><mesh><uri>m.stl</uri><scale>{scale} 1 1</scale></mesh></geometry>
+    </{tag}></link></model></world></sdf>""")
+    return load_scene(folder / "world.sdf")
+
+
+@pytest.mark.parametrize("name", MESHES)
+def test_rays_and_distances_are_those_of_the_triangles(tmp_path, name):
+    scene = scene_of(tmp_path, MESHES[name], BALL, "1 -2 3 0.1 0.2 0.3", scale=-1.2)
+    turn = trimesh.transformations.euler_matrix(0.1, 0.2, 0.3)[:3, :3]
+    triangles = (MESHES[name] * (-1.2, 1, 1))[:, ::-1] @ turn.T + (1, -2, 3)
+    solid = triangles[: len(triangles) // 2] if name == "both sides written" else triangles
+    world = World(scene, "mujoco", [DistanceProbe(("ball",), ("room",))], [Puppet("ball")])
+    random, compared = np.random.default_rng(0), 0
+    corners = triangles[random.integers(len(triangles), size=60)]
+    on_faces = (random.dirichlet((1, 1, 1), 60)[..., None] * corners).sum(axis=1)
+    for point in on_faces + random.normal(0, 0.15, (60, 3)):
+        row, _ = world.reset(poses={"ball": (*point, 1, 0, 0, 0)})
+        expected = ray_lengths(triangles, point, BEAMS)
+        assert world.rays("ball", ANGLES, 50.0) == pytest.approx(expected, abs=1e-4)
+        gap = distance(triangles, point) - 0.01
+        if gap > 0 and (name == "a closed box" or not is_inside(solid, point)):
+            assert row[0] == pytest.approx(gap, abs=0.005)
+            compared += 1
+    assert compared > 20
+
+
+def test_a_point_within_a_solid_wall_is_in_contact(tmp_path):
+    scene = scene_of(tmp_path, ring(2, 2.3), BALL)
+    world = World(scene, "mujoco", [DistanceProbe(("ball",), ("room",))], [Puppet("ball")])
+    assert world.reset(poses={"ball": (1.52, 0, 1, 1, 0, 0, 0)})[0][0] < 0
+
+
+def test_a_room_that_is_only_a_visual_is_measured_as_hollow_and_seen_by_no_ray(tmp_path):
+    scene = scene_of(tmp_path, ring(), BALL, tag="visual")
+    world = World(scene, "mujoco", [DistanceProbe(("ball",), ("room",))], [Puppet("ball")])
+    row, _ = world.reset(poses={"ball": (0, 0, 1, 1, 0, 0, 0)})
+    assert row[0] == pytest.approx(2**0.5 - 0.01, abs=0.005)
+    assert np.isinf(world.rays("ball", ANGLES, 50.0)).all()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("name", ROOMS)
+def test_a_robot_drives_across_a_room_and_is_stopped_by_its_wall(tmp_path, engine, name):
+    scene = scene_of(tmp_path, ROOMS[name], COURIER + ("" if name == "a closed box" else FLOOR))
+    wheels = [JointDrive(f"{side}_wheel", "velocity") for side in ("left", "right")]
+    world = World(scene, engine, [PoseProbe("robot")], wheels)
+    try:
+        world.reset()
+        world.step(np.array([10.0, 10.0]), rows := np.empty((250, len(world.columns))))
+    finally:
+        world.close()
+    assert rows[:, 0].max() == pytest.approx(2**0.5 - 0.3, abs=0.02)
+    assert rows[50, 2] == pytest.approx(0.1, abs=0.005)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_kind_of_solid_rests_on_a_sheet_and_slides_into_its_corner(tmp_path, engine):
+    trimesh.creation.box((0.2, 0.2, 0.2)).export(tmp_path / "cube.stl")
+    solids = {
+        "box": "<size>.2 .2 .2</size>",
+        "cylinder": "<radius>.1</radius><length>.2</length>",
+        "sphere": "<radius>.1</radius>",
+        "mesh": "<uri>cube.stl</uri>",
+    }
+    models = "<gravity>2 0 -9.8</gravity>" + "".join(
+        f"""<model name="{kind}"><pose>1 {place / 2 - 0.8} .13 0 0 0</pose><link name="l">
+        <collision name="c"><geometry><{kind}>{size}</{kind}></geometry>
+        <surface><friction><ode><mu>0</mu></ode></friction></surface></collision></link></model>"""
+        for place, (kind, size) in enumerate(solids.items())
+    )
+    world = World(scene_of(tmp_path, SQUARE, models), engine, list(map(PoseProbe, solids)), [])
+    try:
+        world.reset()
+        world.step(np.empty(0), rows := np.empty((200, len(world.columns))))
+    finally:
+        world.close()
+    for kind in solids:
+        rest = [rows[-1, world.columns.index(f"{kind}.{axis}")] for axis in "xz"]
+        assert rest == pytest.approx([2**0.5 - 0.1, 0.1], abs=0.015), kind
+
+
+@pytest.mark.parametrize(
+    ("triangles", "static", "count"), [(ring(), False, 1), (ring(), True, 0), (SQUARE, False, 0)]
+)
+def test_a_moving_hull_is_reported_where_it_is_far_from_its_mesh(
+    tmp_path, triangles, static, count
+):
+    told = list(
+        hull_assumptions(Plant(scene_of(tmp_path, triangles, "", static=static), [], 10**7))
+    )
+    assert len(told) == count
+    assert all("room/walls moves" in text and "1.41 m" in text for text in told)
