@@ -121,14 +121,14 @@ def test_a_robot_drives_across_a_room_and_is_stopped_by_its_wall(tmp_path, engin
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_kind_of_solid_rests_on_a_sheet_and_slides_into_its_corner(tmp_path, engine):
-    trimesh.creation.box((0.2, 0.2, 0.2)).export(tmp_path / "cube.stl")
+    trimesh.creation.box((0.4, 0.2, 0.2)).export(tmp_path / "cube.stl")
     solids = {
         "box": "<size>.2 .2 .2</size>",
         "cylinder": "<radius>.1</radius><length>.2</length>",
         "sphere": "<radius>.1</radius>",
         "mesh": "<uri>cube.stl</uri>",
     }
-    models = "<gravity>2 0 -9.8</gravity>" + "".join(
+    models = "<gravity>12 0 -9.8</gravity>" + "".join(
         f"""<model name="{kind}"><pose>1 {place / 2 - 0.8} .13 0 0 0</pose><link name="l">
         <collision name="c"><geometry><{kind}>{size}</{kind}></geometry>
         <surface><friction><ode><mu>0</mu></ode></friction></surface></collision></link></model>"""
@@ -142,7 +142,9 @@ def test_every_kind_of_solid_rests_on_a_sheet_and_slides_into_its_corner(tmp_pat
         world.close()
     for kind in solids:
         rest = [rows[-1, world.columns.index(f"{kind}.{axis}")] for axis in "xz"]
-        assert rest == pytest.approx([2**0.5 - 0.1, 0.1], abs=0.015), kind
+        assert rest == pytest.approx([2**0.5 - (0.2 if kind == "mesh" else 0.1), 0.1], abs=0.015), (
+            kind
+        )
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,18 @@ import numpy as np
 from cdv_bench.campaign.evidence.plots import Rows, Window, sampled
 from cdv_bench.check.geometry import frame
 from cdv_bench.core.clock import SECOND
+from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats, Trace
 from cdv_bench.engines.probes import PoseProbe
-from cdv_bench.scene.model import Shape
+from cdv_bench.scene.model import Model, Shape
 from cdv_bench.scene.scene import Scene
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
 _FRAMES = 90  # over the test, and again round the failure: smooth enough, and a small page
 _LEAST_REACH, _FARTHEST = 0.5, 5.0  # m: the tightest view, and how far off a person is still in it
+_MOST_PIECES = 600  # of one mesh, the widest: the page draws them all for every frame
+_HULL_GAP = 0.2  # m: scenery that is nowhere this far from its hull is drawn as that
 _TURN = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _RING = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 _CAN = np.array([[*xy, z] for xy in _RING for z in (-1, 1)])
@@ -67,8 +70,10 @@ def animation(
         "times": times[rows].round(6).tolist(),
         "poses": {name: track.tolist() for name, track in poses.items()},
         "shapes": [
-            _drawn(name, shape, scales.get(models[name].name, 1.0), models[name].name not in alive)
+            _drawn(name, shape, hull, scales.get(model.name, 1.0), model.name not in alive)
             for name, shape in solids
+            for model in [models[name]]
+            for hull in _hulls(shape, model)
         ],
         "view": _view(places, robot, others),
     }
@@ -85,9 +90,11 @@ def _poses(name: str, trace: Trace, rows: Rows) -> Floats:
     return poses[:1] if (poses == poses[0]).all() else poses
 
 
-def _drawn(name: str, shape: Shape, scale: float, furniture: bool) -> dict[str, object]:
+def _drawn(
+    name: str, shape: Shape, hull: tuple[Floats, float], scale: float, furniture: bool
+) -> dict[str, object]:
     """Furniture is drawn first and faintly, so that it hides nothing."""
-    points, radius = _rounded_hull(shape)
+    points, radius = hull
     red, green, blue = (round(255 * channel) for channel in shape.rgba[:3])
     return {
         "frame": name,
@@ -98,12 +105,28 @@ def _drawn(name: str, shape: Shape, scale: float, furniture: bool) -> dict[str, 
     }
 
 
+def _hulls(shape: Shape, model: Model) -> list[tuple[Floats, float]]:
+    """A room is drawn piece by piece, since its hull is a solid block."""
+    if not (shape.mesh and model.fixed and shape.mesh.surface.hull_gap > _HULL_GAP):
+        return [_rounded_hull(shape)]
+    try:
+        pieces = shape.mesh.cut.pieces
+    except InputError:  # a visual that is too fine to cut up would hide everything as a block
+        return []
+    widest = sorted(pieces, key=lambda piece: -np.ptp(piece, axis=0).sum())[:_MOST_PIECES]
+    turn = shape.pose.rotation.T
+    return [(_outermost(piece @ turn + shape.pose[:3]), 0.0) for piece in widest]
+
+
+def _outermost(points: Floats) -> Floats:
+    """Of many points, only the farthest in each of some directions."""
+    return points if len(points) <= len(_BALL) else points[np.unique((_BALL @ points.T).argmax(1))]
+
+
 def _rounded_hull(shape: Shape) -> tuple[Floats, float]:
     """Points in the link's frame, and how far the shape reaches beyond their convex hull."""
-    if shape.kind == "box":
-        return shape.corners, 0.0
-    if shape.kind == "mesh":  # its farthest vertex in each of some directions
-        return shape.corners[np.unique((_BALL @ shape.corners.T).argmax(axis=1))], 0.0
+    if shape.kind in ("box", "mesh"):
+        return _outermost(shape.corners), 0.0
     first, last = shape.size[0], shape.size[-1]
     points, radius = {
         "sphere": (np.zeros((1, 3)), first),
