@@ -30,6 +30,7 @@
   <exec_depend>python3-lark-parser</exec_depend>
   <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-pygments</exec_depend>
   <exec_depend>python3-rich</exec_depend>

@@ -41,6 +41,7 @@ setup(
         "lz4>=4",
         "mujoco-core>=4.2",
         "numpy>=1.26",
+        "pillow>=10",
         "plotly>=5",
         "psutil>=5.9",
         "pycollada>=0.8",

@@ -16,6 +16,7 @@ from cdv_bench.scene.model import Shape
 
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
 _ALL = 2**31 - 1
+_DIGITS = 7  # of a metre: as many as MuJoCo keeps of a vertex
 _UNTOUCHED = {"contype": "0", "conaffinity": "0"}
 _UNSEEN = {"rgba": "0 0 0 0"}  # rays pass through what is transparent
 
@@ -116,11 +117,13 @@ class Mjcf:
         """They go in the world's own body, where thousands cost a step next to nothing."""
         shape = replace(shape, pose=body.pose @ shape.pose)
         settings, names = self._settings(shape, body) | _UNSEEN | extra, []
+        turn = shape.pose.rotation
         for number, piece in enumerate(solid_pieces(shape, self.plant)):
+            # About its first vertex, a piece shares a mesh with its like, as a map's many do.
+            mesh = self._convex((piece - piece[0]).round(_DIGITS))
+            place = {"pos": words((turn @ piece[0] + shape.pose[:3]).tolist())}
             names.append(f"{name}.{number}")
-            SubElement(
-                self._elements[""], "geom", settings, name=names[-1], mesh=self._convex(piece)
-            )
+            SubElement(self._elements[""], "geom", settings | place, name=names[-1], mesh=mesh)
         return names
 
     def _surface(self, name: str, shape: Shape, body: Body) -> None:

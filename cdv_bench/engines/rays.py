@@ -10,6 +10,7 @@ from cdv_bench.engines.distances import FAR
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.scene.pose import Pose
 
+_HOUSING = 0.5  # m: the most that a camera's own hollow casing reaches from its middle
 _SEEN = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
 
 
@@ -86,7 +87,15 @@ class Sight:
         return [not 0 <= reached < 1 for reached in self._cast(rays).tolist()]
 
     def _is_inside(self, geom: int) -> bool:
-        """Shapes are convex, so only from inside does one lie in two opposite directions."""
+        """A convex shape lies in two opposite directions only from inside. So does a room, which
+        is told from a housing by its size."""
+        is_mesh = self._model.geom_type[geom] == int(mujoco.mjtGeom.mjGEOM_MESH)
+        if (
+            is_mesh
+            and self._model.geom_rbound[geom] > _HOUSING
+            and not self._model.geom_contype[geom]
+        ):
+            return False
         self._groups[:] = np.arange(len(self._groups)) != geom
         return bool((self._cast(np.array([[1.0, 0, 0], [-1.0, 0, 0]])) >= 0).all())
 

@@ -20,7 +20,7 @@ def is_scenery(body: Body, shape: Shape) -> bool:
 
     All that stand still are, but for a robot's base that is much like its hull: hundreds of
     pieces there would slow every distance to the robot."""
-    if not shape.mesh or body.kind != "fixed" or body.parent:
+    if not shape.mesh or body.kind != "fixed":
         return False
     if not body.model.joints or np.ptp(shape.corners, axis=0).max() > _PEDESTAL:
         return True

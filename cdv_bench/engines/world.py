@@ -22,6 +22,7 @@ from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan, Sight
+from cdv_bench.engines.scenery import hull_assumptions
 from cdv_bench.engines.yielding_drives import mimic_reactions
 from cdv_bench.scene.scene import Scene
 
@@ -98,6 +99,11 @@ class World:
         if self._differences:
             self._differences.fill(self._readings)
         self._geometry.to_columns(self._readings, out)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """Sentences for the report, on where the simulated shapes are far from the files'."""
+        return list(hull_assumptions(self._plant))
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""

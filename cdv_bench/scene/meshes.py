@@ -59,7 +59,7 @@ class Surface:
         gap = NEAR_HULL
         for at in np.argsort(-bounds):
             if bounds[at] <= gap:
-                break
+                continue
             point, reach = samples[at], bounds[at] + _THICKNESS
             near = self.triangles[((lows <= point + reach) & (highs >= point - reach)).all(axis=1)]
             with np.errstate(all="ignore"):  # a triangle with no area has no nearest point

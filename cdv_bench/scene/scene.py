@@ -9,6 +9,7 @@ from typing import TypeVar
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import shipped
 from cdv_bench.core.xml_file import read_xml
+from cdv_bench.scene.maps import MAP_SUFFIXES, Map, read_map, require_free
 from cdv_bench.scene.model import Joint, Link, Model, Shape
 from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.sdf import EARTH, read_model, read_world
@@ -86,13 +87,34 @@ def _look_up(kind: str, name: str, known: Mapping[str, T], where: Where | None) 
     return known[matches[0]]
 
 
-def load_scene(path: str | Path) -> Scene:
-    """An SDF world, or a URDF or xacro alone, which becomes the model `robot`."""
+def load_scene(path: str | Path, nav_map: Map | None = None) -> Scene:
+    """An SDF world, or a URDF or xacro alone, which becomes the model `robot`; then any map."""
     path = Path(path)
+    if path.suffix.lower() in MAP_SUFFIXES:
+        cause = "a map holds no robot; give the robot's file as world= and this one as map="
+        raise InputError(cause, Where(path))
     root = read_xml(path)
     if root.all("world"):
-        return Scene(path, *read_world(root))
-    return Scene(path, _staged(read_model(path, "robot", {})), EARTH)
+        models, gravity = read_world(root)
+    else:
+        models, gravity = _staged(read_model(path, "robot", {})), EARTH
+    return Scene(path, _on_map(models, nav_map) if nav_map else models, gravity)
+
+
+def _on_map(models: list[Model], nav_map: Map) -> list[Model]:
+    named = {model.name: model for model in models}
+    if "map" in named:
+        raise InputError("the world has a model called 'map' already", nav_map.where)
+    walls = read_map(Path(nav_map.file), "map", nav_map.height, nav_map.unknown)
+    if nav_map.start is not None:
+        if "robot" not in named:
+            raise InputError("start= needs a model called 'robot' in the world", nav_map.where)
+        (x, y, yaw), was = nav_map.start, named["robot"].pose
+        pose = Pose.from_rpy((x, y, was.z), (*was.rpy[:2], yaw))
+        named["robot"] = replace(named["robot"], pose=pose)
+    if robot := named.get("robot"):
+        require_free(walls, robot.pose, nav_map.where)
+    return [*named.values(), walls]
 
 
 def _staged(robot: Model) -> list[Model]:

@@ -18,6 +18,7 @@ from cdv_bench.scene.elements import (
     positive,
     quaternion_pose,
 )
+from cdv_bench.scene.maps import MAP_SUFFIXES, included_map
 from cdv_bench.scene.meshes import MeshFile
 from cdv_bench.scene.model import GREY, Inertial, Link, Model, Shape
 from cdv_bench.scene.pose import Pose
@@ -101,7 +102,11 @@ def _included(node: Node) -> Model:
     uri = _checked(node).child("uri")
     arguments = {arg.value("name"): arg.value(default="") for arg in node.all("cdv:arg")}
     name = node.optional("name").value(default="") or None
-    model = read_model(locate(uri.value(), uri.where), name, arguments)
+    path = locate(uri.value(), uri.where)
+    if path.suffix.lower() in MAP_SUFFIXES:
+        model = included_map(path, name, arguments, node.where)
+        return replace(model, where=node.where, pose=_pose(node))
+    model = read_model(path, name, arguments)
     pose = _pose(node) if node.all("pose") else model.pose
     fixed = _flag(node.optional("static"), default=model.fixed)
     return replace(model, where=node.where, pose=pose, fixed=fixed)

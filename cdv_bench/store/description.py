@@ -92,7 +92,11 @@ def describe_simulation(runner: "Runner", _: None = None) -> Description:
     attachment = runner.attachment
     files = attachment.source.files if attachment.source else []
     simulation = {
-        "assumptions": [*attachment.assumptions, *runner.bench.all_assumptions],
+        "assumptions": [
+            *attachment.assumptions,
+            *runner.bench.all_assumptions,
+            *runner.world.assumptions,
+        ],
         "sources": {str(file): decode_source(file.read_bytes()) for file in files},
         "plans": [
             PlanInfo(file=str(plan.where.file), line=plan.where.line, plan=str(plan))

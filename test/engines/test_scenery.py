@@ -1,11 +1,16 @@
 """Concave scenery: rays and distances against brute force, and collisions on both engines."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import trimesh
 from table_operator import ENGINES
 from triangle_oracle import distance, is_inside, ray_lengths
 
+from cdv_bench.campaign.evidence.motion import animation
+from cdv_bench.core.files import shipped
+from cdv_bench.core.trace import Trace
 from cdv_bench.engines.drives import JointDrive, Puppet
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import DistanceProbe, PoseProbe
@@ -158,3 +163,43 @@ def test_a_moving_hull_is_reported_where_it_is_far_from_its_mesh(
     )
     assert len(told) == count
     assert all("room/walls moves" in text and "1.41 m" in text for text in told)
+
+
+def test_rays_and_distances_in_the_shipped_house_are_those_of_its_meshes(tmp_path):
+    meshes = []
+    for link in ElementTree.parse(shipped("models/house/model.sdf")).iter("link"):
+        x, y, z, _, _, yaw = map(float, link.findtext("pose").split())
+        (solid,) = link.find("collision/geometry")
+        if solid.tag == "mesh":
+            mesh = trimesh.load_mesh(shipped("models/house") / solid.findtext("uri"))
+        elif solid.tag == "box":
+            mesh = trimesh.creation.box(np.array(solid.findtext("size").split(), dtype=float))
+        else:
+            mesh = trimesh.creation.cylinder(*(float(size.text) for size in solid), sections=500)
+        meshes.append(
+            mesh.triangles @ trimesh.transformations.euler_matrix(0, 0, yaw)[:3, :3].T + (x, y, z)
+        )
+    triangles = np.concatenate(meshes)
+    (path := tmp_path / "world.sdf").write_text(
+        f'<sdf version="1.9"><world name="w"><include><uri>model://house</uri></include>{BALL}</world></sdf>'
+    )
+    world = World(
+        load_scene(path), "mujoco", [DistanceProbe(("ball",), ("house",))], [Puppet("ball")]
+    )
+    points = np.random.default_rng(0).uniform((-2, -4, 0.05), (10, 4, 2.4), (40, 3))
+    for point in (point for point in points if not is_inside(triangles, point)):
+        row, _ = world.reset(poses={"ball": (*point, 1, 0, 0, 0)})
+        assert row[0] == pytest.approx(distance(triangles, point) - 0.01, abs=0.005)
+        expected = ray_lengths(triangles, point, BEAMS)
+        assert world.rays("ball", ANGLES, 50.0) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_report_draws_a_room_as_its_walls(tmp_path):
+    scene = scene_of(tmp_path, ring(), "")
+    signals = dict(zip(PoseProbe("room/walls").columns, np.eye(7)[3, :, None], strict=True))
+    drawn = animation(scene, Trace(np.array([0]), signals, []), (0.0, 0.0), 0.0, (), {})["shapes"]
+    lows, highs = (
+        np.array([end(shape["points"], axis=0) for shape in drawn]) for end in (np.min, np.max)
+    )
+    assert ((lows <= (1.45, 0, 1)) & (highs >= (1.45, 0, 1))).all(axis=1).any()
+    assert not ((lows[:, :2] <= 0) & (highs[:, :2] >= 0)).all(axis=1).any()

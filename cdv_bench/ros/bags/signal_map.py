@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.core.files import read_text
+from cdv_bench.core.yaml_file import read_yaml
 from cdv_bench.ros.bags.layout import TIMEOUT
 from cdv_bench.ros.interfaces import absolute
 
@@ -38,15 +38,7 @@ class Entry(NamedTuple):
 
 def read_map(path: Path) -> list[Entry]:
     """Each line is `NAME: TOPIC [FIELD]`, `NAME: {topic: ..., ...}`, or a list of those."""
-    try:
-        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
-        text = read_text(path, MAX_BYTES).expandtabs(2).replace("\N{NO-BREAK SPACE}", " ")
-        root = yaml.compose(text, yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise InputError(f"is not valid YAML: {error.problem}", Where(path, line)) from None
-    except (yaml.YAMLError, RecursionError):
-        raise InputError("is not YAML text of a few levels", Where(path)) from None
+    root = read_yaml(path, MAX_BYTES)
     return list(_entries(root, path)) if root else []
 
 
