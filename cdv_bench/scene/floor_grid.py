@@ -15,6 +15,8 @@ from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.solids import outline
 
 _GRAZE = 1e-6  # m: a solid that only borders on a cell, or on the heights, is not in it
+_TURN = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+_COMPASS = np.column_stack([np.cos(_TURN), np.sin(_TURN)])  # directions that round off corners
 
 
 class FloorGrid(NamedTuple):
@@ -26,7 +28,7 @@ class FloorGrid(NamedTuple):
     corner: tuple[float, float]
     cell: float
 
-    def index(self, x: float, y: float) -> tuple[int, int]:
+    def cell_at(self, x: float, y: float) -> tuple[int, int]:
         """The row and column of a point, which may be outside the grid."""
         return int((y - self.corner[1]) // self.cell), int((x - self.corner[0]) // self.cell)
 
@@ -36,7 +38,7 @@ class FloorGrid(NamedTuple):
 
     def is_blocked(self, x: float, y: float) -> bool:
         """Whether a point's cell is blocked. Outside the grid there is nothing."""
-        (row, column), (rows, columns) = self.index(x, y), self.blocked.shape
+        (row, column), (rows, columns) = self.cell_at(x, y), self.blocked.shape
         return 0 <= row < rows and 0 <= column < columns and bool(self.blocked[row, column])
 
 
@@ -46,14 +48,14 @@ def floor_grid(
     """The cells in which any collision shape of the models is between two heights, in metres.
 
     Models are as their files pose them, with joints at zero, so leave out the robot and people.
-    The grid reaches `margin` beyond all shapes and the models' origins. Planes block nothing. What
-    a map does not know to be there or not is blocked, and so is all beyond its edge. The inside of
+    The grid reaches `margin` beyond all shapes and the models' origins. Planes block nothing. A
+    map's unknown cells are blocked, and so is all beyond its edge. The inside of
     a mesh may be free, though it cannot be reached.
     """
     models = list(models)
     shapes = [placed for model in models for placed in _placed(model)]
-    around = [_moved(shape.corners, pose)[:, :2] for shape, pose in shapes]
-    around = np.concatenate([*around, [model.pose[:2] for model in models] or [(0.0, 0.0)]])
+    corners = [_moved(shape.corners, pose)[:, :2] for shape, pose in shapes]
+    around = np.concatenate([*corners, [model.pose[:2] for model in models] or [(0.0, 0.0)]])
     first = np.floor((around.min(axis=0) - margin) / cell)
     columns, rows = np.ceil((around.max(axis=0) + margin) / cell) - first
     if rows * columns > MAX_CELLS:
@@ -125,10 +127,6 @@ def _mark(grid: FloorGrid, points: Floats, radius: float) -> None:
     for (along_x, along_y), reach in zip(normals.tolist(), reaches.tolist(), strict=True):
         is_over &= along_x * x < reach - along_y * y[:, None]
     window |= is_over
-
-
-_TURN = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-_COMPASS = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 
 
 def _normals(points: Floats) -> Floats:

@@ -53,11 +53,11 @@ def test_a_body_half_a_metre_wide_reaches_every_room_of_the_house_and_cannot_lea
     grid = floor_grid(house, 0.02, 1.8, cell=0.1)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(grid.blocked, 2), (5, 5))
     is_free, reached = ~windows.any(axis=(2, 3)), np.zeros_like(grid.blocked)
-    reached[grid.index(0, 0)] = True
+    reached[grid.cell_at(0, 0)] = True
     for _ in range(200):
         for axis, shift in (0, 1), (0, -1), (1, 1), (1, -1):
             reached |= np.roll(reached, shift, axis) & is_free
-    assert all(reached[grid.index(*at)] for at in [(5, 2.5), (5.7, -2), (8, -2), (9.1, 3)])
+    assert all(reached[grid.cell_at(*at)] for at in [(5, 2.5), (5.7, -2), (8, -2), (9.1, 3)])
     assert not reached[0].any()
 
 

@@ -1,6 +1,6 @@
 """The scene's shapes and their poses over time, for a failure's animated view."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -11,13 +11,14 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats, Trace
 from cdv_bench.engines.probes import PoseProbe
 from cdv_bench.scene.model import Model, Shape
+from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.scene import Scene
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
 _FRAMES = 90  # over the test, and again round the failure: smooth enough, and a small page
 _LEAST_REACH, _FARTHEST = 0.5, 5.0  # m: the tightest view, and how far off a person is still in it
-_MOST_PIECES = 600  # of one mesh, the widest: the page draws them all for every frame
+_MOST_PIECES = 600  # of one mesh, those that loom largest: the page draws them all for every frame
 _HULL_GAP = 0.2  # m: scenery that is nowhere this far from its hull is drawn as that
 _TURN = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _RING = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
@@ -73,7 +74,9 @@ def animation(
             _drawn(name, shape, hull, scales.get(model.name, 1.0), model.name not in alive)
             for name, shape in solids
             for model in [models[name]]
-            for hull in _hulls(shape, model)
+            for hull in _hulls(
+                shape, model, (Pose(*poses[name][0]).inverse() @ Pose(*places[robot[0]]))[:3]
+            )
         ],
         "view": _view(places, robot, others),
     }
@@ -105,17 +108,20 @@ def _drawn(
     }
 
 
-def _hulls(shape: Shape, model: Model) -> list[tuple[Floats, float]]:
-    """A room is drawn piece by piece, since its hull is a solid block."""
+def _hulls(shape: Shape, model: Model, robot: Sequence[float]) -> list[tuple[Floats, float]]:
+    """A room is drawn piece by piece, since its hull is a solid block.
+
+    `robot` is where the view is centred, in the frame of the shape's link."""
     if not (shape.mesh and model.fixed and shape.mesh.surface.hull_gap > _HULL_GAP):
         return [_rounded_hull(shape)]
     try:
         pieces = shape.mesh.cut.pieces
     except InputError:  # a visual that is too fine to cut up would hide everything as a block
         return []
-    widest = sorted(pieces, key=lambda piece: -np.ptp(piece, axis=0).sum())[:_MOST_PIECES]
     turn = shape.pose.rotation.T
-    return [(_outermost(piece @ turn + shape.pose[:3]), 0.0) for piece in widest]
+    pieces = [piece @ turn + shape.pose[:3] for piece in pieces]
+    pieces.sort(key=lambda piece: np.linalg.norm(piece.mean(0) - robot) / np.ptp(piece, 0).max())
+    return [(_outermost(piece), 0.0) for piece in pieces[:_MOST_PIECES]]
 
 
 def _outermost(points: Floats) -> Floats:
