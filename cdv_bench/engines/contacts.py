@@ -4,7 +4,6 @@ People are posed, and the engines' own contacts read what their step and solver 
 an impact is judged by formula, and the robot is pushed by a spring that stands for flesh.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import product
 from math import hypot, inf, pi, sqrt
@@ -42,6 +41,18 @@ class _Reading(NamedTuple):
     speed: float
     pair: int
     region: int
+
+
+class _Pressing(NamedTuple):
+    """The touches on one mover, before their forces are known."""
+
+    mover: Mover
+    touches: list[Touch]
+    supports: list[Support]
+    springs: tuple[Floats, Floats, Floats, Floats]  # as `YieldingDrives.forces` takes them
+    sums: Floats  # from the forces to the clamping at each touch
+    recoils: Floats  # N: the most with which each moves the limb
+    accelerations: Floats  # of the limb, for a newton at each
 
 
 class Contacts:
@@ -119,7 +130,7 @@ class Contacts:
     def restart(self, command: Floats) -> list[float]:
         """Gives the first row. A contact that is there from the start is read in the first step."""
         self.is_free: dict[str, Callable[[str], bool]] = {}  # by model; if absent, always
-        self._saturated: defaultdict[Mover, set[int]] = defaultdict(set)
+        self._saturated: set[int] = set()
         self._track.restart()
         self._touches.restart()
         self._giving_way.restart(command)
@@ -248,16 +259,26 @@ class Contacts:
         groups: dict[Mover, list[Touch]] = {mover: [] for mover in self._giving_way.displaced}
         for touch in touches:
             groups.setdefault(self._mover(touch), []).append(touch)
+        pressed: list[_Pressing] = []
         for mover, group in groups.items():
             before = mover.velocity.copy()
             mover.strive(self._timestep)
             if group:
                 self._giving_way.displace(mover)
-                self._press(mover, group, mover.velocity - before)
-            else:
-                self._saturated.pop(mover, None)
+                pressed.append(self._press(mover, group, mover.velocity - before))
+        if not pressed:
+            self._saturated.clear()
+            return
+        # All contacts are solved as one, since those on one finger share its drive's effort.
+        springs, depths, ahead, jacobian = map(
+            np.concatenate, zip(*(pressing.springs for pressing in pressed), strict=True)
+        )
+        forces = self._drives.forces(springs, depths, ahead, jacobian, self._saturated)
+        for pressing in pressed:
+            own, forces = np.split(forces, [len(pressing.touches)])
+            self._apply(pressing, own)
 
-    def _press(self, mover: Mover, touches: list[Touch], striving: Floats) -> None:
+    def _press(self, mover: Mover, touches: list[Touch], striving: Floats) -> _Pressing:
         step, supports = self._timestep, self._supports(mover, touches)
         normals = np.array([touch.normal for touch in touches])
         cosines = normals @ normals.T
@@ -285,13 +306,19 @@ class Contacts:
             _centre(touches, pinched, springs, depths, ahead, jacobian)
         recoiling = springs / (1 + springs * pressing * step**2 / masses)
         springs, depths = np.where(held, springs, recoiling), np.where(held, depths, ahead)
-        forces = self._drives.forces(springs, depths, ahead, jacobian, self._saturated[mover])
-        for touch, force, clamping in zip(
-            touches, forces, (together * cosines) @ (forces * held), strict=True
-        ):
+        recoils = np.maximum(springs * depths, 0.0) * ~held
+        blows = np.array([self._brief_blow(touch) for touch in touches]) / springs
+        depths = np.where(blows > 0, np.maximum(depths, blows), depths)
+        sums, law = together * cosines * held, (springs, depths, ahead, jacobian)
+        return _Pressing(mover, touches, supports, law, sums, recoils, normals / masses[:, None])
+
+    def _apply(self, pressing: _Pressing, forces: Floats) -> None:
+        step, (mover, touches, supports) = self._timestep, pressing[:3]
+        for touch, force, clamping in zip(touches, forces, pressing.sums @ forces, strict=True):
             touch.clamping = 0.0 if touch.hold is None else clamping
-            self._push_robot(touch, force)
-        mover.velocity += (forces * ~held * step / masses) @ normals
+            if force > 0 and self._bodies[bearer := _bearing(touch)].kind != "fixed":
+                self._push(self._links[bearer], -force * touch.normal, np.zeros(3), touch.point)
+        mover.velocity += step * np.minimum(forces, pressing.recoils) @ pressing.accelerations
         for way_out, gap in supports:
             mover.velocity -= (
                 min(float(mover.velocity @ way_out) + max(gap, 0.0) / step, 0.0) * way_out
@@ -306,16 +333,12 @@ class Contacts:
         is_free = model not in self.is_free or self.is_free[model](link)
         return touch.depth > 0 and (not is_free or _is_trapped(touch, supports))
 
-    def _push_robot(self, touch: Touch, force: float) -> None:
-        """A blow too brief for the step is felt at its peak, as a real sensor would feel it."""
+    def _brief_blow(self, touch: Touch) -> float:
+        """The robot feels a blow that is too brief for the step at its peak, in N; or else 0."""
         region = self._flesh[touch.region]
-        lasts = pi * sqrt(region.mass / region.stiffness)
-        if touch.is_new and touch.hold is None and lasts < _BRIEF * self._timestep:
-            force = max(force, region.impact(self._closing(touch)))
-        if force > 0 and self._bodies[_bearing(touch)].kind != "fixed":
-            self._push(
-                self._links[_bearing(touch)], -force * touch.normal, np.zeros(3), touch.point
-            )
+        is_brief = pi * sqrt(region.mass / region.stiffness) < _BRIEF * self._timestep
+        is_blow = touch.is_new and touch.hold is None and is_brief
+        return region.impact(self._closing(touch)) if is_blow else 0.0
 
     def _supports(self, mover: Mover, touches: Sequence[Touch]) -> list[Support]:
         """The obstacles near a touched arm, or near anything but the arms of a pushed person."""

@@ -13,6 +13,7 @@ _OVERLAP = 1e-5  # m: in a gap or an overlap less than this, the direction is ro
 _NUDGE = np.array([1e-4, 1.7e-4, 3.1e-4])  # m: opens such a gap, along no likely surface
 _SKIN = 0.002  # m: a contact lasts until it opens by this much, so that a bounce is no new one
 _SWEEP = 0.0005  # m: the least advance along a step, and so the deepest graze that can be missed
+_MOST_LOOKS = 400  # along one step: they cover 20 cm in full, and bound the work beyond that
 _SURPRISE = 1.5  # m/s: how much quicker than of late a gap may close before the next look at it
 _LOOK_AHEAD = 6  # steps: a pair that could meet within them is measured, to allow longer batches
 _FASTEST_LIMB = 20.0  # m/s: a limb that goes further in a step was put in its place, not moved
@@ -133,7 +134,7 @@ class Touches(Pairs):
         while (gap := self._gap(geoms, poses)) > -_OVERLAP:
             if share == 1 or gap > closing * (1 - share) or not closing:
                 return None
-            share = min(share + max(gap, _SWEEP) / closing, 1.0)
+            share = min(share + max(gap, _SWEEP, closing / _MOST_LOOKS) / closing, 1.0)
             poses = [start.towards(end, share) for start, end in zip(before, after, strict=True)]
         # Nobody brought about an overlap that was there before, so it is the robot's to answer for.
         return Touch(*geoms, *self._meeting(gap, poses), travel=0.0 if share else np.inf)

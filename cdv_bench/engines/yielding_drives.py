@@ -98,7 +98,14 @@ class YieldingDrives:
         giving = jacobian[:, dofs]
         response = self._timestep**2 * np.linalg.solve(inertia[:, dofs], giving.T).T
         compliance = np.diag(1 / springs) + response @ giving.T
-        return np.linalg.solve(compliance, ahead + response @ list(spare.values()))
+        depths = ahead + response @ list(spare.values())
+        forces, pressing = np.zeros(len(springs)), np.ones(len(springs), dtype=bool)
+        while True:  # flesh cannot pull, so a spring that would is left out
+            among = np.ix_(pressing, pressing)
+            forces[pressing] = np.linalg.solve(compliance[among], depths[pressing])
+            if not forces.min() < 0:
+                return forces
+            pressing[slack := forces.argmin()], forces[slack] = False, 0.0
 
 
 def mimic_reactions(

@@ -268,6 +268,14 @@ def test_a_blow_reads_the_same_wherever_it_falls_in_a_batch_after_a_rest(run, ga
     assert SAFE.judge(trace).failure.values["impact force"] == pytest.approx(2500, rel=0.01)
 
 
+@pytest.mark.parametrize("height", [1.0, 1.05, 1.08])
+def test_a_light_finger_that_meets_both_bones_of_an_arm_is_not_flung_away(run, height):
+    finger = ram((-0.05, 0.32, height), (0, -1, 0), effort=5, mass=0.01)
+    trace = run(finger, (1.0, 0.5), begin=None)
+    assert trace[IMPACT].max() > 100
+    assert trace[SLIDE.velocity].min() > -1.0
+
+
 def rod(centre, size):
     solid = f"<collision name='rod'><geometry><box><size>{size}</size></box></geometry></collision>"
     pose = f"<pose>{words(centre)} 0 0 0</pose>"
