@@ -41,7 +41,7 @@ SHOWN_BY = {
     "no_timeout": (BORED, "R6"),
     "fast_put_back": (attempt(location=0), "R4"),
     "miscount": ([*attempt() * 3], "R10"),
-    "narrow_guard": ([reach(0.99)], "R3"),
+    "narrow_guard": ([reach(0.97)], "R3"),  # the hand crosses 5 cm just after a reading
     "hurry": (BORED * 4, "R4"),
     "backlog": (DAWDLING, "R1"),
 }
