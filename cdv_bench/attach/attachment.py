@@ -67,6 +67,9 @@ class Attachment(ABC):
         if self.source:
             self.source.unload()
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of what it has kept from one test to the next."""
+
     def coverage(self) -> Arcs | None:
         """The arcs run in each file, where the controller ran in another process."""
         return None

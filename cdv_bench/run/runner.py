@@ -122,6 +122,7 @@ class Runner:
                 return self._act_out(stage, scenario, states)
 
     def close(self) -> None:
+        self.attachment.close()
         if self._rig:
             self._rig.world.close()
 

@@ -71,6 +71,7 @@ class LocalPool(Pool):
         limits = limits or Limits()
         self._setup = setup
         self._launches = bool(setup.attach) and not attachment_kind(setup.attach).in_process
+        self._hang_s = limits.hang_s
         self._patience_s = limits.hang_s + (_LAUNCHING_S if self._launches else 0)
         self._memory_mb = limits.memory_mb or memory_share_mb(size)
         self._selector = selectors.DefaultSelector()
@@ -107,7 +108,7 @@ class LocalPool(Pool):
         child = take_or_start(confine=self._launches)
         worker = _Worker(child, Watchdog(child, self._memory_mb))
         worker.watchdog.start(max(_LOADING_S, self._patience_s))
-        child.send((self._setup, self.fingerprint))
+        child.send((self._setup, self.fingerprint, self._hang_s))
         self._selector.register(child.connection, selectors.EVENT_READ, worker)
         self._selector.register(child.output, selectors.EVENT_READ, worker)
         return worker

@@ -63,14 +63,16 @@ def _serve(
     runner.close()
 
 
-def _load(setup: "Setup", expected: dict[str, str] | None) -> "Runner":
+def _load(setup: "Setup", expected: dict[str, str] | None, hang_s: float) -> "Runner":
     """One that starts late, or on another machine, must not mix in results of other code."""
     from cdv_bench.run.runner import Runner
     from cdv_bench.store.fingerprint import changed_files, fingerprint
 
     if expected and (changes := changed_files(expected, fingerprint(setup))):
         raise InputError(f"a worker cannot join the campaign as it began: {'; '.join(changes)}")
-    return Runner(setup)
+    runner = Runner(setup)
+    runner.attachment.hang_s = hang_s
+    return runner
 
 
 def _prepare_to_die(lifeline: int) -> None:

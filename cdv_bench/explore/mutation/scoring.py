@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from heapq import nsmallest
 
+from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.campaign.campaign import Campaign, Simulate
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.explore.mutation.mutants import Mutant
@@ -24,7 +25,8 @@ def score_campaign(
 ) -> bool:
     """Store the score. False, and no score, if the controller fails as it is."""
     store = campaign.store
-    if not (store.description.repeatable and (sources := store.description.sources)):
+    is_in_reach = attachment_kind(campaign.setup.attach).in_process  # of the mutants
+    if not (is_in_reach and (sources := store.description.sources)):
         raise InputError("mutation needs a Python controller, attached as plain or rclpy")
     mutants, tried, equivalents = how.choose(sources)
     run_tests(campaign, run_probed)

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from cdv_bench.attach.attachment import Arcs, Calls, record_attribute
@@ -26,6 +26,7 @@ from cdv_bench.ros.process.commands import program_of
 from cdv_bench.ros.process.reports import BLIND, CRASHED, FINDINGS, WATCHED, Findings
 from cdv_bench.ros.stepped.building import library
 from cdv_bench.ros.stepped.family import Family
+from cdv_bench.ros.stepped.forks import NODE, ForkServer
 from cdv_bench.sim.stage import Stage
 
 _VARIABLES = {
@@ -74,11 +75,12 @@ class SteppedAttachment(GraphAttachment):
         self._closing.callback(self._family.close)
         self._family.hang_s = self.hang_s + self.controller.startup
         stage.clock.call_at(1, partial(setattr, self._family, "hang_s", self.hang_s))
-        preloads = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])
-        env = {**os.environ, **_VARIABLES, "LD_PRELOAD": ":".join(preloads)}
-        env |= self._findings.environment() | self.counters.environment()
+        env = self._environment() | self._findings.environment() | self.counters.environment()
         for command in self._commands:
-            self._family.start(command, self.controller.folder, env)
+            if NODE in command:
+                self._family.fork(self._fork_server, command[command.index(NODE) + 1 :], env)
+            else:
+                self._family.start(command, self.controller.folder, env)
 
     def settle(self, stage: Stage) -> None:
         self._family.conclude()
@@ -97,6 +99,19 @@ class SteppedAttachment(GraphAttachment):
 
     def states(self) -> Machines:
         return self._findings.machines
+
+    def close(self) -> None:
+        if server := vars(self).pop("_fork_server", None):
+            server.close()
+
+    @cached_property
+    def _fork_server(self) -> ForkServer:
+        types = sorted({channel.type for channel in self.channels})
+        return ForkServer(types, self.controller.folder, self._environment())
+
+    def _environment(self) -> dict[str, str]:
+        preloads = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])
+        return {**os.environ, **_VARIABLES, "LD_PRELOAD": ":".join(preloads)}
 
     def _open_peer(self) -> Any:
         """Only now is rclpy patched, so a bench with no peer runs on any release of it."""

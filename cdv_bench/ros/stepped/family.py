@@ -17,6 +17,7 @@ from tempfile import TemporaryFile
 from cdv_bench.core.errors import ControllerError, InputError
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.process.children import last_output
+from cdv_bench.ros.stepped.forks import ForkServer
 from cdv_bench.ros.stepped.linux import fixed_addresses
 from cdv_bench.ros.stepped.process import Process
 from cdv_bench.ros.stepped.protocol import ADDRESS
@@ -56,16 +57,16 @@ class Family:
         self._output = TemporaryFile()  # noqa: SIM115
         # Each process opens this pipe, and has the kernel kill it when our end closes.
         self._lifeline = os.pipe()
-        self._name = f"cdv-bench-{secrets.token_hex(8)}"
+        name = f"cdv-bench-{secrets.token_hex(8)}"
+        # Padded, since the size of the environment moves the stack.
+        self._address = f"{name} " + f"/proc/{os.getpid()}/fd/{self._lifeline[0]}".rjust(24, "/")
         self.server = socket.socket(socket.AF_UNIX)
-        self.server.bind(f"\0{self._name}")
+        self.server.bind(f"\0{name}")
         self.server.listen(socket.SOMAXCONN)
         self.server.setblocking(False)
         graph.on_change = self._note_graph_change
 
     def start(self, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
-        # Padded, since the size of the environment moves the stack.
-        lifeline = f"/proc/{os.getpid()}/fd/{self._lifeline[0]}".rjust(24, "/")
         try:
             with fixed_addresses():
                 child = subprocess.Popen(
@@ -74,17 +75,23 @@ class Family:
                     stdout=self._output,
                     stderr=self._output,
                     cwd=folder,
-                    env={**env, ADDRESS: f"{self._name} {lifeline}"},
+                    env={**env, ADDRESS: self._address},
                     start_new_session=True,
                 )
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
         self._started.append(child)
-        self.adopt(child.pid, child.wait)
+        self.adopt(child.pid, is_command=True, exit_code=child.wait)
 
-    def adopt(self, pid: int, exit_code: Callable[[], int] | None = None) -> None:
+    def fork(self, server: ForkServer, arguments: Sequence[str], env: Mapping[str, str]) -> None:
+        pid = server.fork(arguments, {**env, ADDRESS: self._address}, self._output.fileno())
+        self.adopt(pid, is_command=True)
+
+    def adopt(
+        self, pid: int, is_command: bool = False, exit_code: Callable[[], int] | None = None
+    ) -> None:
         with suppress(ProcessLookupError):  # it has come and gone without loading the library
-            self.processes.append(process := Process(self, pid, exit_code))
+            self.processes.append(process := Process(self, pid, is_command, exit_code))
             process.wake(self.graph.clock.now)
 
     def forget(self, process: Process) -> None:

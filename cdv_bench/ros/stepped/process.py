@@ -32,21 +32,25 @@ _LAST_TURNS = 1000
 class Process:
     """It keeps its identity through an `exec`, after which the new program connects again.
 
-    `exit_code` is for a process that the bench itself has started, and waits for it to end.
+    `is_command` says that the bench asked for it. `exit_code` is for the bench's own child, and
+    waits for it to end.
     """
 
-    def __init__(self, family: "Family", pid: int, exit_code: Callable[[], int] | None) -> None:
+    def __init__(
+        self, family: "Family", pid: int, is_command: bool, exit_code: Callable[[], int] | None
+    ) -> None:
         self.pid = pid
         self.waits_on_others = False
         self.is_signalled = False
         self.middleware = Middleware(family.graph, self.post, family.computing)
         self._family, self._clock, self._exit_code = family, family.graph.clock, exit_code
+        self._must_succeed = is_command
         self._ended = open_process(pid)
         self._socket: socket.socket | None = None
         self._unsent: list[bytes] = []
         self._due = NEVER
         self._alarm: Alarm = []
-        self._is_running = self._uses_ros = self._knows_graph = False
+        self._is_running = self._knows_graph = False
         self._program = self._name = f"process {pid}"
         self._status: int | None = None  # negative for a signal
         self._condemned = ""
@@ -221,7 +225,7 @@ class Process:
         assert self._socket
         self._socket.close()
         self._socket = None
-        if self._uses_ros and self.middleware.nodes:
+        if self.middleware.nodes:
             self._name = next(iter(self.middleware.nodes.values())).name
         self.middleware.leave()
 
@@ -236,9 +240,9 @@ class Process:
         elif status and status < 0:
             how = f"signal {-status} ({signal.strsignal(-status)})"
             self._family.fail(f"the controller's {self._name} crashed with {how}", trace)
-        elif status and (self._exit_code or self._uses_ros):
+        elif status and self._must_succeed:
             self._family.fail(f"the controller's {self._name} exited with code {status}")
-        elif status is None and self._uses_ros:
+        elif status is None and self._must_succeed:
             self._family.fail(f"the controller's {self._name} was killed by a signal")
 
     def _note_status(self, status: int) -> None:
@@ -252,7 +256,7 @@ class Process:
             remote.send(data, sequence, client)
 
     def _on_context(self, *_: object) -> None:
-        self._uses_ros = True
+        self._must_succeed = True
 
     def _on_leave(self, _id: int, _a: int, _b: int, body: bytes) -> bytes:
         call, _, target = body.decode(errors="replace").partition("\n")

@@ -12,11 +12,7 @@ static char address[128];
 static bool has_started;
 static int (*is_python_running)(void);
 
-// Other libraries' constructors run before ours, and may read the clock or start a thread.
-__attribute__((constructor)) static void start(void) {
-  if (has_started || !environ)
-    return;
-  has_started = true;
+void cdv_join(void) {
   const char *given = getenv("CDV_STEPPED");
   if (!given)
     return;
@@ -29,6 +25,14 @@ __attribute__((constructor)) static void start(void) {
   watch_endings();
   become_only_thread();
   errno = error;
+}
+
+// Other libraries' constructors run before ours, and may read the clock or start a thread.
+__attribute__((constructor)) static void start(void) {
+  if (has_started || !environ)
+    return;
+  has_started = true;
+  cdv_join();
 }
 
 bool is_stepped(void) {

@@ -233,11 +233,11 @@ static bool is_tracer(void *function) {
 }
 
 int pthread_create(pthread_t *id, const pthread_attr_t *options, void *(*function)(void *), void *argument) {
-  if (!is_stepped())
+  bool is_left_out = is_tracer(function);
+  if (!is_stepped() && !is_left_out)
     return REAL(pthread_create)(id, options, function, argument);
   Thread *thread = calloc(1, sizeof *thread);
   *thread = (Thread){.function = function, .argument = argument};
-  bool is_left_out = is_tracer(function);
   hold_signals(&thread->mask);
   int error = REAL(pthread_create)(id, options, is_left_out ? do_nothing : begin, thread);
   pthread_sigmask(SIG_SETMASK, &thread->mask, NULL);
