@@ -1,4 +1,4 @@
-"""A node that dies is an error under both ROS attachments, however quietly it goes."""
+"""A node that dies is an error under every ROS attachment, however quietly it goes."""
 
 import os
 from contextlib import closing
@@ -78,8 +78,9 @@ SURVIVALS = {
 
 
 def cases(table, also_as_process):
-    """A process takes seconds to start, so only what differs there is run twice."""
-    pairs = [*((name, "rclpy") for name in table), *((name, "process") for name in also_as_process)]
+    """A process takes seconds to start, so only what differs there is run again."""
+    pairs = [(name, "rclpy") for name in table]
+    pairs += [(name, attach) for name in also_as_process for attach in ("stepped", "process")]
     return pytest.mark.parametrize(("name", "attach"), pairs)
 
 

@@ -220,28 +220,27 @@ static void *begin(void *thread) {
   return me->function(me->argument);
 }
 
-static void *do_nothing(void *unused) {
-  for (;;)
-    REAL(pause)();
-  return unused;
-}
+// LTTng's listeners would wait on the sockets of a tracing daemon, so they are never started.
+static const pthread_t LEFT_OUT = 1;
 
-// LTTng's listeners would wait on the sockets of a tracing daemon.
 static bool is_tracer(void *function) {
   Dl_info place;
   return dladdr(function, &place) && strstr(place.dli_fname, "liblttng-ust");
 }
 
 int pthread_create(pthread_t *id, const pthread_attr_t *options, void *(*function)(void *), void *argument) {
-  bool is_left_out = is_tracer(function);
-  if (!is_stepped() && !is_left_out)
+  if (is_tracer(function)) {
+    *id = LEFT_OUT;
+    return 0;
+  }
+  if (!is_stepped())
     return REAL(pthread_create)(id, options, function, argument);
   Thread *thread = calloc(1, sizeof *thread);
   *thread = (Thread){.function = function, .argument = argument};
   hold_signals(&thread->mask);
-  int error = REAL(pthread_create)(id, options, is_left_out ? do_nothing : begin, thread);
+  int error = REAL(pthread_create)(id, options, begin, thread);
   pthread_sigmask(SIG_SETMASK, &thread->mask, NULL);
-  if (error || is_left_out) {
+  if (error) {
     free(thread);
     return error;
   }
@@ -284,7 +283,7 @@ int pthread_kill(pthread_t id, int number) {
 int pthread_cancel(pthread_t id) {
   if (thread_of(id))
     ask_leave("pthread_cancel", "");
-  return REAL(pthread_cancel)(id);
+  return id == LEFT_OUT ? 0 : REAL(pthread_cancel)(id);
 }
 
 int sched_yield(void) {

@@ -1,0 +1,120 @@
+"""Python nodes in processes of their own, in lockstep."""
+
+from contextlib import closing
+from pathlib import Path
+
+import published
+import pytest
+from jazzy import run_jazzy
+from ros.lockstep.echo import events, play
+from ros.lockstep.test_examples import NODES, SHIFT, STORY, opened, story
+
+pytestmark = pytest.mark.ros
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_an_example_gives_one_digest_in_twenty_runs_and_the_coverage_of_rclpy_lockstep(name):
+    with opened(name, "stepped") as runner:
+        scenario = runner.bench.space.concretise(SHIFT, 0, runner.setup)
+        runs = [runner.simulate(scenario) for _ in range(20)]
+    assert len({run.trace.digest() for run in runs}) == 1
+    assert story(runs[0]) == STORY
+    assert all(run.code == runs[0].code for run in runs)
+    with opened(name, "rclpy") as runner:
+        inside = runner.simulate(scenario)
+    assert runs[0].states == inside.states
+    assert lines(runs[0]) == lines(inside)
+
+
+def lines(run):
+    return {abs(line) for arcs in run.code.values() for arc in arcs for line in arc}
+
+
+def test_published_tests_give_the_published_outcomes(shared_data):
+    rows = published.first_with(shared_data, "", "released", "withheld")
+    assert published.simulated(shared_data, rows, attach="stepped") == rows
+
+
+def test_a_watched_attribute_is_recorded_as_it_changes(stepped):
+    body = "self.mode = 'idle'; self.listen(lambda text: setattr(self, 'mode', text))"
+    run = play(stepped(body=body, controller="watch=['mode']"))
+    assert events(run, "node.mode") == [(0.0, "idle"), (1.0, "hello")]
+
+
+def test_random_numbers_follow_from_the_seed(stepped):
+    draws = "(random.random(), numpy.random.rand(), uuid.uuid4().int)"
+    runner = stepped(body=f"self.listen(lambda _: {draws})", imports="import numpy, uuid")
+    first, again, other = (events(play(runner, seed=seed))[0][1] for seed in (0, 0, 1))
+    assert first == again
+    assert not set(first.split()) & set(other.split())
+
+
+def test_what_rclpy_lockstep_refuses_runs_here(stepped):
+    answer = "(asyncio.run(asyncio.sleep(0.25)), subprocess.getoutput('sleep 0.25; echo hi'))[1]"
+    runner = stepped(body=f"self.listen(lambda _: {answer})", imports="import asyncio, subprocess")
+    assert events(play(runner)) == [(1.5, "hi")]
+
+
+def test_a_latched_message_waits_for_a_late_subscriber(stepped):
+    latched = "QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)"
+    body = f"""
+        self.create_subscription(String, "in", id, 1)
+        kept = self.create_publisher(String, "kept", {latched})
+        for text in ("old", "new"):
+            kept.publish(String(data=text))
+        time.sleep(0.5)
+        self.listen(topic="kept", qos={latched})
+    """
+    assert events(play(stepped(body=body))) == [(0.5, "NEW")]
+
+
+def test_a_queue_keeps_only_its_depth_and_nothing_past_its_lifespan(stepped):
+    body = """
+        self.create_subscription(String, "in", id, 1)
+        for topic, lifespan in (("deep", 0), ("brief", 0.1)):
+            self.listen(topic=topic, qos=2)
+            qos = QoSProfile(depth=9, lifespan=rclpy.duration.Duration(seconds=lifespan))
+            publisher = self.create_publisher(String, topic, qos)
+            for text in "abc":
+                publisher.publish(String(data=topic + text))
+        time.sleep(0.5)
+    """
+    assert events(play(stepped(body=body))) == [(0.5, "DEEPB"), (0.5, "DEEPC")]
+
+
+def test_the_peer_sets_a_parameter_and_sends_a_goal(stepped):
+    body = """
+        self.listen()
+        self.declare_parameter("gain", 1)
+        def execute(goal):
+            time.sleep(0.25)
+            goal.succeed()
+            return Fibonacci.Result(sequence=[self.get_parameter("gain").value])
+        ActionServer(self, Fibonacci, "count", execute)
+    """
+    steps = "peer_of(s).set_parameter('/echo', 'gain', 5), peer_of(s).send_goal('/count').result()"
+    action = f"Action('go', lambda s: s.record('got', ({steps})[1]))"
+    assert events(play(stepped(body=body, actions=action), "go"), "got") == [
+        (0.25, {"sequence": [5]})
+    ]
+
+
+def test_a_script_is_measured_and_its_exception_is_the_error(stepped, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text("import time\ntime.sleep(0.5)\nraise ValueError(time.time())\n")
+    run = play(stepped(script))
+    assert run.error.message == "ValueError: 0.5"
+    assert {2, 3} <= lines(run)
+
+
+def test_mutation_is_refused_since_no_mutant_would_reach_the_process(stepped, cli):
+    with closing(stepped()) as runner:
+        ended = cli("mutate", runner.setup.bench, "--attach", "stepped", "--jobs", 1)
+    assert "attached as plain or rclpy" in ended.stderr
+
+
+def test_programs_and_examples_repeat_on_jazzy_too():
+    chosen = "test_programs or twenty_runs or crash"
+    options = ("-q", "-p", "no:cacheprovider", "-k", chosen, Path(__file__).parent)
+    done = run_jazzy("python", "-m", "pytest", *options)
+    assert done.returncode == 0, done.stdout + done.stderr
