@@ -1,3 +1,4 @@
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,8 @@ from cdv_bench import Bias, Channel, JointStates, Noise, Wrench, frame, joint
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.gazebo.gauges import wrench_in
 from cdv_bench.engines.load_probes import EffortProbe, SupportProbe
+from cdv_bench.engines.world import World
+from cdv_bench.scene.scene import load_scene
 
 G, TOOL = cell.GRAVITY, 1.0
 CHANNELS = [
@@ -106,6 +109,19 @@ def test_furniture_that_touches_the_arm_before_the_sensor_is_not_read(tmp_path, 
     blocked = run(tmp_path, engine, shelf=1.1)
     assert at(blocked, "joints", 4.9)["effort"][0] == pytest.approx(-cell.LIFT_EFFORT, rel=0.02)
     assert np.linalg.norm(wrench(blocked, 4.9)[:3]) == pytest.approx(1.6 * G, rel=0.02)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_worlds_later_tests_read_the_same_forces_as_its_first(tmp_path, engine):
+    probes, runs = [SupportProbe("palm"), EffortProbe("lift")], []
+    with closing(World(load_scene(cell.cell(tmp_path)), engine, probes, ARM.drives)) as world:
+        for _ in range(3):
+            first, command = world.reset({"grip": 0.0149})
+            rows = np.empty((20, len(first)))
+            world.step(command + np.array([0.02, 0, -0.01]), rows)
+            runs.append(np.vstack([first, rows]))
+    assert np.ptp(runs[0][1:, world.columns.index("lift.effort")]) > 5
+    assert runs[0].tobytes() == runs[1].tobytes() == runs[2].tobytes()
 
 
 def test_noise_and_bias_act_on_the_fields_that_they_name(tmp_path):
