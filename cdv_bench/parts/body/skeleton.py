@@ -64,7 +64,7 @@ _LEFT = np.array([1.0, -1.0])[:, None]
 # Each limb's -z points along the middle of its range: forward and outward for an arm, so that the
 # one direction in which an elbow would flip lies behind the back, out of range.
 _MIDDLES = [
-    Pose.from_rpy((0, 0, 0), np.radians([0, pitch, yaw]))
+    Pose.from_rpy((0, 0, 0), (0, radians(pitch), radians(yaw)))
     for pitch, yaw in ((-75, 40), (-75, -40), (-30, 0), (-30, 0))
 ]
 _MIDDLE_TURNS = np.array([middle[3:] for middle in _MIDDLES]).T[..., None]
