@@ -109,6 +109,7 @@ from .ros.steps import (
     SetParameter as SetParameter,
     peer_of as peer_of,
 )
+from .scene.maps import Map as Map
 from .sim.part import Part as Part
 from .sim.stage import Stage as Stage
 from .testing.assertions import assert_that as assert_that

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -23,6 +23,8 @@ from cdv_bench.generate.draws import Constraint
 from cdv_bench.generate.sequences import RandomSequences
 from cdv_bench.generate.space import Space
 from cdv_bench.generate.suite import Suite
+from cdv_bench.scene.maps import Map
+from cdv_bench.scene.scene import Scene, load_scene
 from cdv_bench.sim.part import Part
 
 MAX_STEPS = 1_000_000  # a test's whole trace is held in memory
@@ -37,6 +39,7 @@ class Bench:
     Args:
         name: What reports call it.
         world: An SDF or URDF file.
+        map: A Nav2 map whose walls are added to the world: its YAML file, or a `Map`.
         channels: The topics between the controller and the bench.
         controllers: The code under test, by name. The first is the default.
         requirements, coverage: What must hold, and what should be tried.
@@ -74,6 +77,7 @@ class Bench:
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     assumptions: Sequence[str] = ()
     gazebo_topics: Sequence[str] = ()  # ros_gz_bridge's arguments, for live.launch.py
+    map: str | Path | Map | None = field(default=None, kw_only=True)
     where: Where = field(default_factory=caller, repr=False)
 
     def __post_init__(self) -> None:
@@ -95,6 +99,13 @@ class Bench:
     def world_file(self) -> Path:
         """The whole path of `world`."""
         return self.folder / self.world
+
+    def load_scene(self) -> Scene:
+        """Reads the world, and the map if there is one."""
+        if self.map is None:
+            return load_scene(self.world_file)
+        given = self.map if isinstance(self.map, Map) else Map(self.map, where=self.where)
+        return load_scene(self.world_file, replace(given, file=self.folder / given.file))
 
     @cached_property
     def space(self) -> Space:
@@ -183,6 +194,7 @@ _ITEMS: dict[str, tuple[Any, ...]] = {
 _KEYWORDS: KeywordTypes = {
     "name": (str, "text"),
     "world": (str | PathLike, "the path of an SDF or URDF file"),
+    "map": (str | Path | Map | None, "the path of a map's YAML file, or a Map"),
     "agents": (AgentModel | None, "an AgentModel"),
     "random": (RandomSequences | None, "RandomSequences"),
     "suite": (Suite | None, "a Suite"),

@@ -29,7 +29,6 @@ from cdv_bench.engines import ENGINES
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.input_states import Inputs
 from cdv_bench.run.inputs import watching
-from cdv_bench.scene.scene import load_scene
 
 _log = logging.getLogger(__name__)
 
@@ -91,7 +90,7 @@ def _declaring(bench: Bench, name: str) -> Iterator[Path]:
 
 def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
     controller = controller_of(bench, setup)
-    yield from (*load_scene(bench.world_file).files, *(bench.agents.files if bench.agents else ()))
+    yield from (*bench.load_scene().files, *(bench.agents.files if bench.agents else ()))
     yield from (controller.folder / name for name in controller.parameter_files)
     for flag, name in pairwise(map(str, controller.ros_args)):
         if flag == "--params-file":  # rcl reads it, unseen by Python

@@ -31,7 +31,6 @@ from cdv_bench.run.message_checks import MessageChecks, check_senders
 from cdv_bench.run.result import MISTAKE, Error, TestResult
 from cdv_bench.run.sent_nans import SentNans, left_unknown
 from cdv_bench.run.words import Hearing, doubtful_words
-from cdv_bench.scene.scene import load_scene
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import WATCH_PERIOD, Rig, Stage
 
@@ -74,7 +73,7 @@ class Runner:
         source = self.attachment.source
         self._calls = resolve_calls(bench.needs.calls, source.code.values() if source else ())
         self._recorder = CodeRecorder(source.files if source else ())
-        self.scene = load_scene(bench.world_file)
+        self.scene = bench.load_scene()
         self._rig: Rig | None = None
         self._rigged_for: object = None
         wiring.check_readable(bench, self.attachment.controller, self._rig_for(()))

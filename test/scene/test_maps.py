@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
@@ -132,3 +135,40 @@ def test_a_world_includes_a_map_and_its_unseen_floor_is_not_free(room):
     assert [low.is_blocked(*at) for at in [(10, 4), (10, 5.5), (11.5, 4)]] == [False, True, True]
     assert low.is_blocked(10.95, 4)
     assert not high.is_blocked(10.95, 4)
+
+
+BENCH = """import cdv_bench as cdv
+clear = cdv.always(cdv.frame("robot").distance_to("map") > 0.1)
+bench = cdv.Bench(
+    "mapped",
+    world="world.sdf",
+    map=cdv.Map("map.yaml", start=(0, 4, 0)),
+    channels=[cdv.Channel("cmd_vel", "/cmd_vel", "geometry_msgs/Twist", "output", sampled=True)],
+    parts=[cdv.DiffDrive("cmd_vel", "left_wheel", "right_wheel", radius=0.1, separation=0.4)],
+    controllers={"blind": cdv.Controller(plain="blind.py:run")},
+    actions=[cdv.Wait("wait", 2)],
+    suite=cdv.Suite(cdv.Batch("one", cdv.RandomSequences(length=cdv.Integers(1, 1)), tests=1)),
+    requirements=[cdv.Requirement("R1", "Keeps clear of walls", clear)],
+)
+"""
+BLIND = """def run(port):
+    while True:
+        port.publish("cmd_vel", {"linear": {"x": 1.0}})
+        port.sleep(0.1)
+"""
+WORLD = """<sdf version="1.9"><world name="w"><include><uri>model://floor</uri></include>
+<include><uri>model://courier</uri><name>robot</name><pose>0 0 0.1 0 0 0</pose></include>
+<model name="hoop"><pose>-1 3 0.05 0 0 0</pose><link name="rim"><collision name="c">
+<geometry><mesh><uri>hoop.stl</uri></mesh></geometry></collision></link></model></world></sdf>"""
+
+
+def test_a_blind_driver_fails_on_a_map_and_the_report_names_a_loose_hull(room, cli):
+    folder = room.parent
+    trimesh.creation.annulus(0.3, 0.35, 0.1, 8).export(folder / "hoop.stl")
+    for name, text in {"bench.py": BENCH, "blind.py": BLIND, "world.sdf": WORLD}.items():
+        (folder / name).write_text(text)
+    ran = cli("run", folder / "bench.py", "--jobs", 1, "--shrink", 0, "--out", folder / "out")
+    assert ran.returncode == 1
+    assert "R1 failed" in ran.stdout
+    summary = json.loads((folder / "out" / "summary.json").read_text())
+    assert any(text.startswith("hoop/rim moves") for text in summary["assumptions"])

@@ -10,7 +10,6 @@ from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.engines.plant import Plant
 from cdv_bench.parts.readings import Reading, reading
 from cdv_bench.parts.sensors import Feed
-from cdv_bench.scene.scene import load_scene
 
 
 class Subject(NamedTuple):
@@ -46,4 +45,4 @@ class Subject(NamedTuple):
 
 def _plant(bench: Any) -> Plant:
     drives = [drive for part in bench.parts for drive in part.drives]
-    return Plant(load_scene(bench.world_file), drives, nanos(bench.step))
+    return Plant(bench.load_scene(), drives, nanos(bench.step))
