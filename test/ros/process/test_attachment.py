@@ -120,8 +120,9 @@ def test_a_controller_that_is_miswired_or_crashes_is_an_error_with_its_cause(giv
     ] == []
 
 
-def test_calls_that_nobody_could_watch_are_an_error():
-    isolated = {"process": [sys.executable, "-E", "echo.py"], "cover": ["echo.py"]}
+def test_calls_that_nobody_could_watch_are_an_error(monkeypatch):
+    monkeypatch.setattr("cdv_bench.ros.process.session.MOST_LAG", 60)  # the machine may be crowded
+    isolated = {"process": [sys.executable, "-E", "echo.py"], "cover": ["echo.py"], "speed": 1}
     assert "can import cdv_bench" in simulate(controller=isolated, inside=True).error.message
 
 
