@@ -9,12 +9,13 @@ from table_operator import ENGINES
 from triangle_oracle import distance, is_inside, ray_lengths
 
 from cdv_bench.campaign.evidence.motion import animation
+from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import shipped
 from cdv_bench.core.trace import Trace
 from cdv_bench.engines.drives import JointDrive, Puppet
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.probes import DistanceProbe, PoseProbe
-from cdv_bench.engines.scenery import hull_assumptions
+from cdv_bench.engines.scenery import hull_assumptions, is_scenery
 from cdv_bench.engines.world import World
 from cdv_bench.scene.scene import load_scene
 
@@ -203,3 +204,20 @@ def test_the_report_draws_a_room_as_its_walls(tmp_path):
     )
     assert ((lows <= (1.45, 0, 1)) & (highs >= (1.45, 0, 1))).all(axis=1).any()
     assert not ((lows[:, :2] <= 0) & (highs[:, :2] >= 0)).all(axis=1).any()
+
+
+@pytest.mark.parametrize(("scale", "is_cut"), [(0.02, False), (0.2, True), (1, True)])
+def test_a_fixed_link_of_a_jointed_model_is_its_hull_only_if_much_like_it(tmp_path, scale, is_cut):
+    scene_of(tmp_path, ring() * scale, "")
+    (path := tmp_path / "cell.urdf").write_text("""<robot name="cell"><link name="door"/>
+    <link name="frame"><collision><geometry><mesh filename="m.stl"/></geometry></collision></link>
+    <joint name="hinge" type="continuous"><parent link="frame"/><child link="door"/></joint>
+    </robot>""")
+    body = Plant(load_scene(path), [], 10**7).bodies[0]
+    assert is_scenery(body, body.collisions()[0][1]) == is_cut
+
+
+def test_scenery_of_too_many_pieces_is_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr("cdv_bench.scene.meshes.MAX_PIECES", 5)
+    with pytest.raises(InputError, match=r"world.sdf:3: m.stl has more than the limit of 5 convex"):
+        World(scene_of(tmp_path, ring(), ""), "mujoco", [], [])
