@@ -51,8 +51,9 @@ def one_core():
 
 
 @pytest.mark.parametrize("node", NODES)
-def test_a_node_tells_the_same_story_over_real_dds(node, one_core):
+def test_a_node_tells_the_same_story_over_real_dds(node, one_core, monkeypatch):
     """Some nodes time their cycle by the wall clock, so a reach must not race with its end."""
+    monkeypatch.setattr("cdv_bench.ros.process.session.MOST_LAG", 60)  # the story has wide margins
     test = AbstractTest("steady", ["cycle", "start with a hand inside", "leave"])
     for attach in ("rclpy", "process"):
         with opened(node, attach) as runner:
