@@ -32,7 +32,11 @@ PLANTED = "ValueError('planted')"
 SPIN = "; rclpy.spin(node)"
 DEATHS = {
     "main logs it": ("on_word(fail); quietly(rclpy.spin, node)", PLANTED, "planted"),
-    "main lives on": ("on_word(fail); quietly(rclpy.spin, node); time.sleep(99)", PLANTED, "/echo"),
+    "main lives on": (
+        "on_word(fail); quietly(rclpy.spin, node); threading.Event().wait()",
+        PLANTED,
+        "/echo",
+    ),
     "a last spin": (
         "on_word(fail); quietly(rclpy.spin, node); rclpy.spin_once(node, timeout_sec=0)",
         PLANTED,
