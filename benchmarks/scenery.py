@@ -18,6 +18,7 @@ from cdv_bench.engines.drives import JointDrive
 from cdv_bench.engines.probes import DistanceProbe
 from cdv_bench.engines.world import World
 from cdv_bench.scene.scene import Scene, load_scene
+from cdv_bench.scene.sdf import Contents
 
 STEPS, SCANS = 3000, 200
 ANGLES = np.linspace(0, 2 * np.pi, 360, endpoint=False)
@@ -32,7 +33,7 @@ def measure(path, engine, x, y):
     walls = tuple(model.name for model in models if model.name != "floor")
     probes = [DistanceProbe(("robot",), walls or ("floor",))]
     world = World(
-        Scene(path or shipped("bare"), [*models, robot], (0, 0, -9.8)), engine, probes, WHEELS
+        Scene(path or shipped("bare"), Contents([*models, robot])), engine, probes, WHEELS
     )
     world.reset()
     loaded = process_time()

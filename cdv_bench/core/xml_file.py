@@ -10,8 +10,11 @@ from xml.parsers import expat
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import MAX_NESTING, read_text
 
-# ROS reads XML with TinyXML, which allows "--" in a comment and text before the declaration.
-_IGNORED = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))|<!--.*?(?:-->|\Z)|<\?xml\s[^<>]*>", re.DOTALL)
+# ROS reads XML with TinyXML, which allows "--" in a comment, text before the declaration, and an
+# "&" that begins no entity.
+_MENDED = re.compile(
+    r"(<!\[CDATA\[.*?(?:]]>|\Z))|<!--.*?(?:-->|\Z)|<\?xml\s[^<>]*>|(&(?!#?\w+;))", re.DOTALL
+)
 
 
 class Node(Element):
@@ -72,8 +75,10 @@ def read_xml(path: str | Path) -> Node:
 
 
 def without_comments(text: str) -> str:
-    """The same document, line for line, less its comments and declaration."""
-    return _IGNORED.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    """The same document, line for line, less its comments and declaration, with "&" escaped."""
+    return _MENDED.sub(
+        lambda found: "&amp;" if found[2] else found[1] or "\n" * found[0].count("\n"), text
+    )
 
 
 def parse_xml(text: str, file: str | Path) -> Node:

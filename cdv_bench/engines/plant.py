@@ -8,8 +8,8 @@ import numpy as np
 
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.core.trace import Floats
 from cdv_bench.engines.drives import Drive, JointDrive
+from cdv_bench.scene.masses import total
 from cdv_bench.scene.model import Inertial, Joint, Link, Model, Shape
 from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import Scene
@@ -51,7 +51,7 @@ class Body:
     def inertial(self) -> Inertial:
         """The links' sum, made physically possible: files often hold zeros or placeholders."""
         parts = [part.moved(pose) for link, pose in self.links if (part := _inertial(link))]
-        mass, centre, tensor = _sum(parts or [_LEAST])
+        mass, centre, tensor = total(parts or [_LEAST])
         moments, axes = np.linalg.eigh(tensor)
         moments = np.maximum(moments, mass * _LEAST_GYRATION**2)
         moments[:2] += max(moments[2] * 1.001 - moments[:2].sum(), 0) / 2  # triangle inequality
@@ -75,16 +75,6 @@ def check_meshes(link: Link) -> None:
         if shape.mesh and (span := np.ptp(shape.corners, axis=0).max()) > MAX_MOVING_MESH:
             cause = f"{shape.mesh.uri} is {span:.0f} m across. If it is in millimetres, give it "
             raise InputError(cause + 'scale="0.001 0.001 0.001"', shape.mesh.where)
-
-
-def _sum(parts: Sequence[Inertial]) -> Inertial:
-    mass = sum(part.mass for part in parts)
-    centre: Floats = np.sum([part.mass * part.centre for part in parts], axis=0) / mass
-    tensor = np.zeros((3, 3))
-    for part in parts:
-        arm = part.centre - centre
-        tensor += part.tensor + part.mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
-    return Inertial(mass, centre, tensor)
 
 
 class Plant:
@@ -122,6 +112,22 @@ class Plant:
         """The joints that take a target, in the order of the engines' target vector."""
         joints = (body.joint for body in self.bodies if body.joint)
         return [joint for joint in joints if self.mode(joint) in ("position", "velocity")]
+
+    def joint_assumptions(self) -> list[str]:
+        """Sentences for the report, on joints with no drive that act otherwise than in Gazebo."""
+        held, rubbing = [], []
+        for joint in self.scene.joints.values():
+            mode = None if joint.name in self.driven else self.mode(joint)
+            if mode == "position" and self.scene.model_of(joint).urdf is None:
+                held.append(joint.name)
+            elif mode == "passive" and joint.friction > 0:
+                rubbing.append(joint.name)
+        sentences = {"hold their positions": held, "turn without their friction": rubbing}
+        return [
+            f"These joints have no drive, and {what}: {', '.join(names)}."
+            for what, names in sentences.items()
+            if names
+        ]
 
     def most_acceleration(self, joint: Joint) -> float:
         """In rad/s², what a base's wheel can pass on to the floor; inf for any other joint.

@@ -102,8 +102,9 @@ class World:
 
     @property
     def assumptions(self) -> list[str]:
-        """Sentences for the report, on where the simulated shapes are far from the files'."""
-        return list(hull_assumptions(self._plant))
+        """Sentences for the report, on where the simulation is not as the files have it."""
+        plant = self._plant
+        return [*self.scene.assumptions, *plant.joint_assumptions(), *hull_assumptions(plant)]
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""

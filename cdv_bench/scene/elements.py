@@ -1,7 +1,7 @@
 """What URDF and SDF have in common, for reading and for writing."""
 
 from collections.abc import Iterable, Sequence
-from math import hypot
+from math import hypot, inf
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
@@ -13,6 +13,7 @@ from cdv_bench.scene.pose import Pose
 
 MAX_ELEMENTS = 2000  # links or joints of a model, and models of a world
 MAX_MAGNITUDE = 1e9  # of a length, a mass or the like, in SI units
+_UNLIMITED = 1e6  # exporters write 0, -1 or a huge number for "no limit"
 SDF_SIZES = {
     "box": {"size": 3},
     "sphere": {"radius": 1},
@@ -38,6 +39,11 @@ def moderate(node: Node, numbers: tuple[float, ...]) -> tuple[float, ...]:
     if huge := [number for number in numbers if not abs(number) <= MAX_MAGNITUDE]:
         raise node.error(f"holds {huge[0]:g}, which is past the limit of {MAX_MAGNITUDE:g}")
     return numbers
+
+
+def rating(value: float) -> float:
+    """A joint's most effort or speed, which is infinite if the file means that there is none."""
+    return value if 0 < value < _UNLIMITED else inf
 
 
 def positive(solid: Node, size: tuple[float, ...]) -> tuple[float, ...]:

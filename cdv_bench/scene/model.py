@@ -10,6 +10,7 @@ import numpy as np
 
 from cdv_bench.core.errors import Where
 from cdv_bench.core.trace import Floats
+from cdv_bench.scene.declarations import Declaration
 from cdv_bench.scene.meshes import Hull, MeshFile
 from cdv_bench.scene.pose import ORIGIN, Pose
 
@@ -90,6 +91,7 @@ class Joint:
     velocity: float = inf
     damping: float = 0.0
     mimic: Mimic | None = None
+    friction: float = 0.0  # it is not simulated, which the report says where that matters
 
     def clamp(self, position: float) -> float:
         return min(max(position, self.lower), self.upper)
@@ -119,7 +121,11 @@ class Model:
     pose: Pose = ORIGIN
     fixed: bool = False
     urdf: str | None = field(default=None, repr=False)
-    includes: tuple[Path, ...] = ()  # its xacro file, and those that this drew on
+    includes: tuple[Path, ...] = ()  # its xacro or SDF file, and those that this drew on
+    declarations: tuple[Declaration, ...] = field(default=(), repr=False)  # sensors and plugins
+    assumptions: tuple[str, ...] = ()  # sentences on what its files say and the bench does not do
+    # A URDF's joints, fixed ones too, each with its child link. Neither has the model's name.
+    joint_children: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
     @property
     def root(self) -> Link:

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import shipped
-from cdv_bench.core.xml_file import read_xml
+from cdv_bench.scene.declarations import Declaration, plugin_assumptions
 from cdv_bench.scene.maps import MAP_SUFFIXES, Map, read_map, require_free
 from cdv_bench.scene.model import Joint, Link, Model, Shape
 from cdv_bench.scene.pose import Pose
-from cdv_bench.scene.sdf import EARTH, read_model, read_world
+from cdv_bench.scene.sdf import Contents, read_model, read_world
 from cdv_bench.scene.solids import stand_ins
 from cdv_bench.scene.wheels import wheels
 
@@ -22,9 +22,9 @@ T = TypeVar("T")
 class Scene:
     """Look-ups take `model/name`, or a bare name that only one model has."""
 
-    def __init__(self, path: Path, models: Sequence[Model], gravity: Sequence[float]) -> None:
-        self.path = path
-        self.gravity = gravity
+    def __init__(self, path: Path, contents: Contents) -> None:
+        self.path, self._contents, models = path, contents, contents.models
+        self.gravity, self.scripts = contents.gravity, contents.scripts
         self.models = {model.name: model for model in models}
         self.links = {link.name: link for model in models for link in model.links}
         self.joints = {joint.name: joint for model in models for joint in model.joints}
@@ -40,21 +40,37 @@ class Scene:
         return _look_up("link", name, roots | self.links, where)
 
     def group(self, names: Sequence[str], where: Where | None = None) -> list[Link]:
-        """A model's name means all of its links."""
+        """A model's name means all of its links, with those of its loose parts."""
         links: list[Link] = []
         for name in names:
-            links += self.models[name].links if name in self.models else [self.link(name, where)]
+            if name not in self.models:
+                links.append(self.link(name, where))
+                continue
+            for model in self.models.values():
+                links += model.links if f"{model.name}::".startswith(f"{name}::") else ()
         return links
 
     def model_of(self, part: Link | Joint) -> Model:
         return self.models[part.name.partition("/")[0]]
 
     @property
+    def declarations(self) -> list[Declaration]:
+        """Every <sensor> and <plugin>: the world's own, then each model's."""
+        of_models = (declared for model in self.models.values() for declared in model.declarations)
+        return [*self._contents.plugins, *of_models]
+
+    @property
+    def assumptions(self) -> list[str]:
+        """Sentences for the report, on what the files say and the bench does not simulate."""
+        of_models = (text for model in self.models.values() for text in model.assumptions)
+        return [*of_models, *plugin_assumptions(self.declarations)]
+
+    @property
     def files(self) -> list[Path]:
         """Every file that can change a trace."""
         links = self.links.values()
         meshes = [shape.mesh for link in links for shape in link.collisions if shape.mesh]
-        files = {self.path, *(Path(link.where.file) for link in links)}
+        files = {self.path, *self._contents.includes, *(Path(link.where.file) for link in links)}
         files.update(mesh.path for mesh in meshes)
         for mesh in (shape.mesh for link in links for shape in stand_ins(link) if shape.mesh):
             with suppress(InputError):  # it is refused where it is measured
@@ -88,17 +104,15 @@ def _look_up(kind: str, name: str, known: Mapping[str, T], where: Where | None) 
 
 
 def load_scene(path: str | Path, nav_map: Map | None = None) -> Scene:
-    """An SDF world, or a URDF or xacro alone, which becomes the model `robot`; then any map."""
+    """An SDF world, or a robot's file alone, which becomes the model `robot`; then any map."""
     path = Path(path)
     if path.suffix.lower() in MAP_SUFFIXES:
         cause = "a map holds no robot; give the robot's file as world= and this one as map="
         raise InputError(cause, Where(path))
-    root = read_xml(path)
-    if root.all("world"):
-        models, gravity = read_world(root)
-    else:
-        models, gravity = _staged(read_model(path, "robot", {})), EARTH
-    return Scene(path, _on_map(models, nav_map) if nav_map else models, gravity)
+    contents = read_world(path) or Contents(_staged(read_model(path, "robot", {})))
+    if nav_map:
+        contents.models = _on_map(contents.models, nav_map)
+    return Scene(path, contents)
 
 
 def _on_map(models: list[Model], nav_map: Map) -> list[Model]:

@@ -1,182 +1,395 @@
-"""Reading a subset of SDF: includes, poses and rigid models. The rest is refused by name."""
+"""Reading SDF worlds and models, and whatever they include."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from math import radians
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import dist
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
+from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.core.files import shipped
 from cdv_bench.core.xml_file import Node, read_xml
-from cdv_bench.scene.elements import (
-    MAX_ELEMENTS,
-    SDF_SIZES,
-    TENSOR,
-    by_name,
-    inertial,
-    moderate,
-    positive,
-    quaternion_pose,
-)
+from cdv_bench.scene import sdf_links
+from cdv_bench.scene.actors import Script, read_script
+from cdv_bench.scene.assembly import OWN_FRAME, Assembly, Member
+from cdv_bench.scene.declarations import Declaration, plugins_of
+from cdv_bench.scene.elements import MAX_ELEMENTS, by_name
+from cdv_bench.scene.frames import Frames
 from cdv_bench.scene.maps import MAP_SUFFIXES, included_map
-from cdv_bench.scene.meshes import MeshFile
-from cdv_bench.scene.model import GREY, Inertial, Link, Model, Shape
-from cdv_bench.scene.pose import Pose
+from cdv_bench.scene.model import Link, Model
+from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.resources import locate
-from cdv_bench.scene.spelling import check_attributes, check_one_solid
+from cdv_bench.scene.sdf_edits import LATEST, apply_params, upgrade, version_of
+from cdv_bench.scene.sdf_elements import (
+    checked,
+    flag,
+    is_extension,
+    plain_pose,
+    relative_to,
+    written_pose,
+)
+from cdv_bench.scene.sdf_joints import read_joint
 from cdv_bench.scene.urdf import read_urdf
 
-# For each element: the children that are read, then those that cannot change a trace.
-_CHILDREN = {
-    "world": (
-        "include model gravity",
-        "physics plugin gui scene light atmosphere magnetic_field spherical_coordinates audio",
-    ),
-    "include": ("uri name pose static cdv:arg", "plugin"),
-    "model": ("link pose static", "plugin self_collide allow_auto_disable enable_wind"),
-    "link": ("pose inertial collision visual", "sensor light self_collide enable_wind"),
-    "inertial": ("pose mass inertia", "density auto_inertia_params fluid_added_mass"),
-    "inertia": (" ".join(TENSOR), ""),
-    "collision": ("pose geometry surface", "laser_retro max_contacts density auto_inertia_params"),
-    "visual": (
-        "pose geometry material",
-        "cast_shadows laser_retro transparency visibility_flags meta plugin",
-    ),
-    "surface": ("friction", "bounce contact soft_contact"),
-    "friction": ("ode", "torsional bullet"),
-    "ode": ("mu", "mu2 fdir1 slip1 slip2"),
-    "mesh": ("uri scale", "submesh convex_decomposition"),
-    **{solid: (" ".join(sizes), "") for solid, sizes in SDF_SIZES.items()},
-    "plane": ("size normal", ""),
-}
 EARTH = (0.0, 0.0, -9.8)
+MAX_MODEL_DEPTH = 20  # of models in models: real files have two or three
+MAX_PARTS = 20_000  # models and links in all: files that include each other multiply without end
+_SAME_PLACE = 0.005  # m, and of a rotation matrix's entries: a saved state has settled by this much
 
 
-def read_world(sdf: Node) -> tuple[list[Model], tuple[float, ...]]:
-    """The models, and gravity in m/s²."""
-    world = _checked(sdf.child("world"))
+@dataclass
+class Contents:
+    """What a world's file holds. Gravity is in m/s². `scripts` are the actors', by model."""
+
+    models: list[Model]
+    gravity: tuple[float, ...] = EARTH
+    scripts: dict[str, Script] = field(default_factory=dict)
+    plugins: list[Declaration] = field(default_factory=list)
+    includes: tuple[Path, ...] = ()
+
+
+class _Nested(NamedTuple):
+    """A model or an actor in a world or a model. `pose` is relative to the frame `base`."""
+
+    name: str
+    node: Node
+    assembly: Assembly
+    pose: Pose
+    base: str = ""
+    is_merged: bool = False
+    actor: Node | None = None
+
+    @property
+    def frame(self) -> str:
+        return f"_merged__{self.name}__model__" if self.is_merged else self.name
+
+    @property
+    def prefix(self) -> str:
+        return "" if self.is_merged else f"{self.name}::"
+
+
+def read_world(path: Path) -> Contents | None:
+    """None if the file holds a model, and no world."""
+    sdf, includes = _document(path, {})
+    if not sdf.all("world"):
+        return None
+    world = checked(sdf.child("world"))
     for stray in sdf.all("*"):
-        if stray is not world and not _is_extension(stray):
+        if stray is not world and not is_extension(stray):
             raise stray.error("is outside the first <world>, which is all that is read")
-    models: dict[str, Model] = {}
-    for node in world.all("*"):
-        if node.tag in ("include", "model"):
-            model = _included(node) if node.tag == "include" else _model(node, node.value("name"))
-            if models.setdefault(model.name, model) is not model or "/" in model.name:
-                raise node.error(f"needs a name of its own, without '/', not {model.name!r}")
-            if len(models) > MAX_ELEMENTS:
-                raise node.error(f"is past the limit of {MAX_ELEMENTS} models")
-    return list(models.values()), world.optional("gravity").numbers(None, 3, EARTH)
+    gravity = world.optional("gravity").numbers(None, 3, EARTH)
+    contents = Contents([], gravity, plugins=plugins_of(world), includes=includes)
+    frames = Frames("world")
+    nested = _Reader().declare(world, frames)
+    frames.resolved()
+    for joint in by_name(world.all("joint")).values():
+        _join_to_world(joint, frames, nested)
+    for inner in nested:
+        pose = frames.pose(inner.name, inner.node.where)
+        if inner.actor is not None:
+            script = contents.scripts[inner.name] = read_script(inner.actor, pose)
+            pose = script.start
+        contents.models += _models(inner, pose)
+    _check_state(world, {inner.name for inner in nested}, frames)
+    names: set[str] = set()
+    for model in contents.models:
+        if model.name in names:
+            raise InputError(f"a second model is called {model.name!r}", model.where)
+        names.add(model.name)
+    return contents
 
 
-def read_model(path: Path, name: str | None, arguments: dict[str, str]) -> Model:
+def read_model(path: Path, name: str | None, arguments: Mapping[str, str]) -> Model:
     """A model from a URDF, xacro or SDF file, or from a folder with a model.config."""
-    if path.is_dir():
-        config = read_xml(path / "model.config").child("sdf")
-        path = locate(config.value(), config.where)
-    root = read_xml(path)
+    include = Node("include")
+    include.where = Where(path)
+    inner = _Reader().file(path, name, arguments, include)
+    models = _models(inner, inner.pose) if inner else []
+    if len(models) != 1:
+        cause = f"holds {len(models)} separate bodies, and not one; include it in a world"
+        raise InputError(cause, Where(path))
+    return models[0]
+
+
+def _models(inner: _Nested, pose: Pose) -> list[Model]:
+    assembly = inner.assembly
+    if not (whole := assembly.whole):
+        models = assembly.models(inner.name, pose)
+    else:
+        added = tuple(plugins_of(inner.node))
+        models = [replace(whole, pose=pose, declarations=whole.declarations + added)]
+    return [replace(model, where=inner.node.where) for model in models]
+
+
+def _document(path: Path, arguments: Mapping[str, str]) -> tuple[Node, tuple[Path, ...]]:
+    """A file's root, with an SDF's xacro expanded, and the files that this drew on."""
+    root, includes = read_xml(path), (path,)
     if root.tag != "sdf":
-        return read_urdf(path, name, arguments)
-    return _model(root.child("model"), name or root.child("model").value("name"))
+        return root, includes
+    uses_xacro = any(node.tag.startswith("xacro:") for node in root.iter())
+    if uses_xacro or "xmlns:xacro" in root.attrib or path.suffix.lower() == ".xacro":
+        from cdv_bench.scene.xacros import expand
+
+        _, root, drawn_on = expand(path, arguments)
+        upgrade(root)
+        return root, drawn_on
+    upgrade(root)
+    return root, includes
 
 
-def _checked(node: Node) -> Node:
-    read, passed_over = (names.split() for names in _CHILDREN[node.tag])
-    for child in node.all("*"):
-        if child.tag in read and child.tag in _CHILDREN and node.tag not in ("world", "model"):
-            _checked(child)
-        elif child.tag not in read + passed_over and not _is_extension(child):
-            hint = " Describe a model that has joints in URDF." if child.tag == "joint" else ""
-            known = ", ".join(read)
-            raise child.error(f"is not supported in <{node.tag}>, which takes: {known}.{hint}")
-    check_one_solid(node)
-    return node
+def _model_file(folder: Path) -> Path:
+    """Of the files that a model.config lists, that of the latest version that is known."""
+    if not (folder / "model.config").exists() and (folder / "model.sdf").exists():
+        return folder / "model.sdf"
+    config = read_xml(folder / "model.config")
+    known = [node for node in config.all("sdf") if version_of(node) <= LATEST]
+    chosen = max(known, key=version_of) if known else config.child("sdf")
+    return locate(chosen.value(), chosen.where)
 
 
-def _is_extension(node: Node) -> bool:
-    """SDF lets any tool add elements under a namespace of its own."""
-    return ":" in node.tag and not node.tag.startswith(("cdv:", "xacro:"))
+class _Reader:
+    """It keeps the counts that hold for a world and all of its files together."""
 
+    def __init__(self) -> None:
+        self._depth = self._parts = 0
+        self._shared_bits = 0xFFFF  # those that every collision's masks have
 
-def _included(node: Node) -> Model:
-    uri = _checked(node).child("uri")
-    arguments = {arg.value("name"): arg.value(default="") for arg in node.all("cdv:arg")}
-    name = node.optional("name").value(default="") or None
-    path = locate(uri.value(), uri.where)
-    if path.suffix.lower() in MAP_SUFFIXES:
-        model = included_map(path, name, arguments, node.where)
-        return replace(model, where=node.where, pose=_pose(node))
-    model = read_model(path, name, arguments)
-    pose = _pose(node) if node.all("pose") else model.pose
-    fixed = _flag(node.optional("static"), default=model.fixed)
-    return replace(model, where=node.where, pose=pose, fixed=fixed)
+    def declare(self, scope: Node, frames: Frames) -> list[_Nested]:
+        """Reads the models in a world or a model, and names every frame there."""
+        nested: list[_Nested] = []
+        for node in scope.all("*"):
+            if node.tag == "link":
+                name = node.value("name")
+                frames.declare(name, node, written_pose(node), relative_to(node))
+                frames.attach(name, name)
+            elif node.tag == "frame":
+                carrier = node.value("attached_to", "")
+                base = relative_to(node) or carrier
+                frames.declare(node.value("name"), node, written_pose(node), base, carrier)
+            elif node.tag in ("model", "include", "actor") and (inner := self._nested(node)):
+                if inner.is_merged if scope.tag == "world" else inner.actor is not None:
+                    what = "merged model" if inner.is_merged else "actor"
+                    raise node.error(f"is not supported here: a <{scope.tag}> takes no {what}")
+                _declare_nested(inner, frames)
+                nested.append(inner)
+                if len(nested) > MAX_ELEMENTS:
+                    raise node.error(f"is past the limit of {MAX_ELEMENTS} models")
+        for name, node in by_name(scope.all("joint")).items():
+            if name not in frames:  # before SDF 1.7, a joint could share a link's name
+                child = node.child("child").value()
+                frames.declare(name, node, written_pose(node), relative_to(node) or child, child)
+        return nested
 
+    def _nested(self, node: Node) -> _Nested | None:
+        """None for a light."""
+        if node.tag != "include":
+            inner = self._actor(node) if node.tag == "actor" else self._model(node)
+            return _placed(inner, node, node.value("placement_frame", ""))
+        uri = checked(node).child("uri")
+        arguments = {arg.value("name"): arg.value(default="") for arg in node.all("cdv:arg")}
+        name = node.optional("name").value(default="") or None
+        return self.file(locate(uri.value(), uri.where), name, arguments, node)
 
-def _model(node: Node, name: str) -> Model:
-    _checked(node).child("link")
-    links = tuple(_link(link, name) for link in by_name(node.all("link")).values())
-    return Model(name, node.where, links, _pose(node), _flag(node.optional("static")))
-
-
-def _link(node: Node, model: str) -> Link:
-    return Link(
-        f"{model}/{_checked(node).value('name')}",
-        node.where,
-        pose=_pose(node),
-        inertial=_inertial(node.child("inertial")) if node.all("inertial") else None,
-        collisions=tuple(_shapes(node, "collision")),
-        visuals=tuple(_shapes(node, "visual")),
-    )
-
-
-def _flag(node: Node, attribute: str | None = None, default: bool = False) -> bool:
-    text = node.value(attribute, str(default)).lower()
-    if text not in ("true", "false", "1", "0"):
-        raise node.error(f"must be true or false, not {text!r}")
-    return text in ("true", "1")
-
-
-def _pose(owner: Node) -> Pose:
-    node = owner.optional("pose")
-    check_attributes(node, ("relative_to", "frame", "rotation_format", "degrees"))
-    if node.value("relative_to", "") or node.value("frame", ""):
-        raise node.error("relative to another frame is not supported")
-    if node.get("rotation_format") == "quat_xyzw":
-        x, y, z, *turn = moderate(node, node.numbers(None, 7, (0, 0, 0, 0, 0, 0, 1)))
-        return quaternion_pose(node, (x, y, z), turn)
-    numbers = moderate(node, node.numbers(None, 6, (0,) * 6))
-    unit = radians(1) if _flag(node, "degrees") else 1.0
-    return Pose.from_rpy(numbers[:3], [angle * unit for angle in numbers[3:]])
-
-
-def _inertial(node: Node) -> Inertial | None:
-    entries = np.array([node.optional(f"inertia/{entry}").number(None, 0.0) for entry in TENSOR])
-    return inertial(node, node.optional("mass").number(None, 1.0), entries, _pose(node))
-
-
-def _shapes(link: Node, tag: str) -> Iterator[Shape]:
-    for node in link.all(tag):
-        colour = node.optional("material/diffuse")
-        rgb = len(colour.value(default="").split()) == 3
-        yield replace(
-            _solid(node.child("geometry").child("*")),
-            pose=_pose(node),
-            rgba=(*colour.numbers(None, 3), 1.0) if rgb else colour.numbers(None, 4, GREY),
-            friction=node.optional("surface/friction/ode/mu").number(None, 1.0),
+    def file(
+        self, path: Path, name: str | None, arguments: Mapping[str, str], include: Node
+    ) -> _Nested | None:
+        """What an <include> brings in from a file or a model's folder. None for a light."""
+        self._count(include)
+        files = [config] if (config := path / "model.config").is_file() else []
+        path = _model_file(path) if path.is_dir() else path
+        is_map = path.suffix.lower() in MAP_SUFFIXES
+        root, drawn_on = (None, ()) if is_map else _document(path, arguments)
+        if root is not None and root.tag == "sdf":
+            if root.all("light") and not root.all("model") + root.all("actor"):
+                return None
+            inner, top = self._top(root, include)
+            inner.assembly.files += (*files, *drawn_on)
+        else:
+            for params in include.all("experimental:params"):
+                raise params.error("can only change an SDF model")
+            if is_map:
+                model = included_map(path, name, arguments, include.where)
+            else:
+                model = read_urdf(path, name, arguments)
+                model = replace(model, fixed=flag(include.optional("static"), default=model.fixed))
+            inner, top = _Nested(model.name, include, Assembly.of(model), ORIGIN), Node("model")
+            top.where = include.where
+        inner.assembly.declarations += plugins_of(include)
+        inner = inner._replace(name=name or inner.name, is_merged=flag(include, "merge"))
+        placement = include.optional("placement_frame").value(default="")
+        if placement and not include.all("pose"):
+            raise include.error("has a <placement_frame>, so it needs a <pose>")
+        plain_pose(top)
+        placed = _placed(
+            inner,
+            include if include.all("pose") else top,
+            placement or top.value("placement_frame", ""),
         )
+        return placed._replace(node=include)
+
+    def _top(self, sdf: Node, include: Node) -> tuple[_Nested, Node]:
+        """The one model or actor of an included file, and its element."""
+        top, *others = sdf.all("model") + sdf.all("actor") or [sdf.child("model")]
+        if others:
+            raise others[0].error("is a second model in a file that can hold one")
+        if top.tag == "actor":
+            return self._actor(top), top
+        for params in include.all("experimental:params"):
+            apply_params(top, params)
+        # A merged model is static if the one that takes it in is.
+        is_static = flag(include.optional("static"), default=flag(top.optional("static")))
+        return self._model(top, is_static and not flag(include, "merge")), top
+
+    def _actor(self, node: Node) -> _Nested:
+        """It is given the shipped person's body, so its skin is never needed."""
+        body = self._model(read_xml(shipped("models/person/model.sdf")).child("model")).assembly
+        body.declarations += plugins_of(checked(node))
+        return _Nested(node.value("name"), node, body, ORIGIN, actor=node)
+
+    def _model(self, node: Node, is_static: bool | None = None) -> _Nested:
+        self._count(node)
+        if self._depth >= MAX_MODEL_DEPTH:
+            raise node.error(f"is nested more than {MAX_MODEL_DEPTH} deep. Does it include itself?")
+        links, frames = by_name(checked(node).all("link")), Frames(OWN_FRAME)
+        self._depth += 1
+        nested = self.declare(node, frames)
+        self._depth -= 1
+        is_static = flag(node.optional("static")) if is_static is None else is_static
+        assembly = Assembly(node.where, declarations=plugins_of(node))
+        for link in links.values():
+            self._link(link, node, frames, assembly)
+        for inner in nested:
+            assembly.take_in(inner.assembly, inner.prefix, frames.pose(inner.frame, node.where))
+        if not assembly.members and not is_static:
+            raise node.error("needs <link>")
+        frames.attach(OWN_FRAME, _canonical(node, assembly, nested))
+        for joint in node.all("joint"):
+            assembly.connections.append(connection := read_joint(joint, frames))
+            for sensor in joint.all("sensor"):
+                pose = frames.pose_in(connection.child, sensor)
+                pose = pose if relative_to(sensor) else connection.pose @ pose
+                assembly.declarations += _sensor(sensor, connection.child, pose, connection.name)
+        assembly.frames = frames.resolved()
+        if is_static:
+            assembly.make_static()
+        return _Nested(node.value("name"), node, assembly, ORIGIN)
+
+    def _link(self, node: Node, model: Node, frames: Frames, assembly: Assembly) -> None:
+        self._count(node)
+        name = node.value("name")
+        place = partial(frames.pose_in, name)
+        solids = list(sdf_links.collisions(node, place))
+        for contact in node.all("collision/surface/contact"):
+            self._check_contact(contact)
+        link = Link(
+            name,
+            node.where,
+            pose=frames.pose(name, node.where),
+            inertial=sdf_links.mass_of(node, solids),
+            collisions=tuple(shape for _, shape in solids),
+            visuals=tuple(sdf_links.visuals(node, place)),
+        )
+        switch = (node if node.all("self_collide") else model).optional("self_collide")
+        cause = "is not supported: the links of one model never collide with each other here"
+        assembly.members[name] = Member(
+            link,
+            refusal=next(sdf_links.only_if_static(node), None),
+            self_collision=switch.error(cause) if flag(switch) else None,
+            has_uneven_friction=sdf_links.has_uneven_friction(node),
+        )
+        for sensor in node.all("sensor"):
+            assembly.declarations += _sensor(sensor, name, place(sensor))
+        for visual in node.all("visual"):
+            assembly.declarations += plugins_of(visual, name)
+
+    def _check_contact(self, contact: Node) -> None:
+        """Masks change nothing while they all have a bit in common."""
+        if flag(ghost := contact.optional("collide_without_contact")):
+            raise ghost.error("is not supported; remove the <collision>")
+        for mask in contact.all("collide_bitmask") + contact.all("category_bitmask"):
+            text = mask.value(default="65535").lower()
+            try:
+                self._shared_bits &= int(text, 16 if text.startswith("0x") else 10)
+            except ValueError:
+                raise mask.error(f"must be a whole number, not {text[:40]!r}") from None
+            if not self._shared_bits:
+                raise mask.error("lets shapes pass through each other, which is not supported")
+
+    def _count(self, node: Node) -> None:
+        self._parts += 1
+        if self._parts > MAX_PARTS:
+            raise node.error(f"is past the limit of {MAX_PARTS} includes, models and links in all")
 
 
-def _solid(node: Node) -> Shape:
-    if node.tag in ("mesh", *SDF_SIZES):
-        _checked(node)
-    if node.tag == "mesh":
-        scale = moderate(node, node.optional("scale").numbers(None, 3, (1, 1, 1)))
-        return Shape("mesh", (), mesh=MeshFile(node.child("uri").value(), scale, node.where))
-    if node.tag not in SDF_SIZES:
-        raise node.error(f"is not supported; use one of: mesh, {', '.join(SDF_SIZES)}")
-    if node.tag == "plane" and node.optional("normal").numbers(None, 3, (0, 0, 1)) != (0, 0, 1):
-        raise node.error("must have the normal 0 0 1; turn it with a <pose>")
-    size: tuple[float, ...] = ()
-    for tag, count in SDF_SIZES[node.tag].items():
-        size += node.optional(tag).numbers(None, count, (1, 1) if node.tag == "plane" else None)
-    return Shape(node.tag, positive(node, size))
+def _placed(inner: _Nested, owner: Node, placement: str) -> _Nested:
+    """With the <pose> of `owner`, which is that of the model's frame `placement` if it has one."""
+    pose, frames = written_pose(owner), inner.assembly.frames
+    if placement:
+        if placement not in frames:
+            raise unknown("placement frame", placement, frames, owner.where)
+        pose @= frames[placement].pose.inverse()
+    return inner._replace(pose=pose, base=relative_to(owner))
+
+
+def _declare_nested(inner: _Nested, frames: Frames) -> None:
+    if "/" in inner.name:
+        raise inner.node.error(f"needs a name of its own, without '/', not {inner.name!r}")
+    frames.declare(inner.frame, inner.node, inner.pose, inner.base)
+    for name, (pose, link) in inner.assembly.frames.items():
+        if name == OWN_FRAME:
+            frames.attach(inner.frame, link and inner.prefix + link)
+        if name != OWN_FRAME or not inner.is_merged:
+            frames.declare(inner.prefix + name, inner.node, pose, inner.frame)
+            frames.attach(inner.prefix + name, link and inner.prefix + link)
+
+
+def _canonical(model: Node, assembly: Assembly, nested: list[_Nested]) -> str | None:
+    """The link that a model's own frame moves with."""
+    if name := model.value("canonical_link", ""):
+        if name not in assembly.members:
+            raise unknown("canonical link", name, assembly.members, model.where)
+        return name
+    if model.all("link"):
+        return model.child("link").value("name")
+    for inner in sorted(nested, key=lambda inner: not inner.is_merged):
+        if link := inner.assembly.frames[OWN_FRAME].link:
+            return inner.prefix + link
+    return None
+
+
+def _sensor(node: Node, link: str, pose: Pose, joint: str | None = None) -> list[Declaration]:
+    return [Declaration(node, link, pose, joint), *plugins_of(node, link)]
+
+
+def _join_to_world(node: Node, frames: Frames, nested: list[_Nested]) -> None:
+    """Gives a joint that is written in the world to the model that it holds."""
+    connection = read_joint(node, frames)
+    inner = next(inner for inner in nested if connection.child.startswith(inner.prefix))
+    if connection.parent and not connection.parent.startswith(inner.prefix):
+        raise node.error("joins two models, which is not supported; nest both in one <model>")
+    assembly = inner.assembly
+    own = connection.renamed(lambda name: name.removeprefix(inner.prefix))
+    assembly.connections.append(own)
+    if whole := assembly.whole:
+        is_bolt = not (own.parent or own.joints or own.is_ball)
+        if not is_bolt or own.child != assembly.frames[OWN_FRAME].link:
+            raise node.error("can only fix a URDF's root link to the world")
+        assembly.whole = replace(whole, fixed=True)
+
+
+def _check_state(world: Node, names: set[str], frames: Frames) -> None:
+    """Gazebo Classic moved models to a saved <state>, and today's Gazebo does not. Where the two
+    would differ, there is no telling which the user's map was made in."""
+    for node in world.all("state/model[pose]") + world.all("state/model_state[pose]"):
+        if node.value("name") in names:
+            saved, pose = written_pose(node), frames.pose(node.value("name"), node.where)
+            turned = abs(saved.rotation - pose.rotation).max()
+            scale = node.optional("scale").numbers(None, 3, (1, 1, 1))
+            if max(dist(saved[:3], pose[:3]), turned, dist(scale, (1, 1, 1))) > _SAME_PLACE:
+                raise node.error(
+                    "is not the same in <state> as in the world. Copy its pose and size to the "
+                    "model, as Gazebo Classic would, or delete <state>, which Gazebo passes over"
+                )
+    for node in world.all("state/insertions/*") + world.all("state/deletions/*"):
+        raise node.error("is added or deleted in <state>, which is not supported")

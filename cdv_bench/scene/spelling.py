@@ -16,8 +16,8 @@ _URDF = {
     "joint": ("origin parent child axis limit dynamics mimic", "name type"),
     "origin": ("", "xyz rpy quat_xyzw"),
     "axis": ("", "xyz"),
-    "limit": ("", "lower upper effort velocity"),
-    "dynamics": ("", "damping"),
+    "limit": ("", "lower upper effort velocity acceleration deceleration jerk"),
+    "dynamics": ("", "damping friction"),
     "mimic": ("", "joint multiplier offset"),
     "mass": ("", "value"),
     "inertia": ("", "ixx iyy izz ixy ixz iyz iyx izx izy"),  # some exporters write all nine

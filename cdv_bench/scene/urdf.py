@@ -19,15 +19,16 @@ from cdv_bench.scene.elements import (
     moderate,
     positive,
     quaternion_pose,
+    rating,
 )
 from cdv_bench.scene.meshes import MeshFile
 from cdv_bench.scene.model import GREY, Inertial, Joint, Link, Mimic, Model, Shape
 from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.spelling import check_urdf
+from cdv_bench.scene.urdf_extras import declarations, frictions, is_static, left_out
 
 _KINDS = ("fixed", "revolute", "continuous", "prismatic")
 _SIZES = {"sphere": ["radius"], "cylinder": ["radius", "length"], "capsule": ["radius", "length"]}
-_UNLIMITED = 1e6  # exporters write 0, -1 or a huge number for "no limit"
 
 
 def read_urdf(path: Path, name: str | None, arguments: Mapping[str, str]) -> Model:
@@ -38,8 +39,18 @@ def read_urdf(path: Path, name: str | None, arguments: Mapping[str, str]) -> Mod
     check_urdf(robot)
     reader = _Reader(robot, name or robot.value("name"), path)
     links = tuple(reader.tree())
-    bolted = links[0].name == f"{reader.model}/world"
-    return Model(reader.model, robot.where, links, fixed=bolted, urdf=text, includes=includes)
+    children = {name: joint.child("child").value("link") for name, joint in reader.joints.items()}
+    return Model(
+        reader.model,
+        robot.where,
+        links,
+        fixed=links[0].name == f"{reader.model}/world" or is_static(robot),
+        urdf=text,
+        includes=includes,
+        declarations=tuple(declarations(robot, reader.model, children)),
+        assumptions=tuple(left_out(robot, reader.model)),
+        joint_children=tuple(children.items()),
+    )
 
 
 def _document(path: Path, arguments: Mapping[str, str]) -> tuple[str, Node, tuple[Path, ...]]:
@@ -58,11 +69,7 @@ class _Reader:
         self.links = by_name(robot.all("link"))
         self.joints = by_name(robot.all("joint"))
         self.colours = {node.get("name"): _colour(node) for node in robot.all(".//material[color]")}
-        self.frictions = {
-            node.get("reference"): mu.number("value" if mu.get("value") else None)
-            for node in robot.all("gazebo")
-            for mu in node.all("mu1") + node.all(".//ode/mu")
-        }
+        self.frictions = frictions(robot)
 
     def tree(self) -> Iterator[Link]:
         above = self._joints_by_child()
@@ -136,6 +143,7 @@ class _Reader:
             velocity=_rating(limit, "velocity"),
             damping=max(*moderate(node, (node.optional("dynamics").number("damping", 0.0), 0.0))),
             mimic=self._mimic(node),
+            friction=node.optional("dynamics").number("friction", 0.0),
         )
 
     def _mimic(self, joint: Node) -> Mimic | None:
@@ -190,7 +198,7 @@ def _range(limit: Node) -> tuple[float, ...]:
 
 def _rating(limit: Node, attribute: str) -> float:
     value = inf if limit.value(attribute, "").lower() == "inf" else limit.number(attribute, 0.0)
-    return value if 0 < value < _UNLIMITED else inf
+    return rating(value)
 
 
 def _colour(material: Node) -> tuple[float, ...]:

@@ -28,7 +28,7 @@ _MARK = "cdv-written-at"
 
 
 def expand(path: Path, arguments: Mapping[str, str]) -> tuple[str, Node, tuple[Path, ...]]:
-    """The URDF that a xacro file stands for, as text and as elements, and the files read."""
+    """The URDF or SDF that a xacro file stands for, as text and as elements, and the files read."""
     document = _processed(path, arguments)
     elements = document.getElementsByTagName("*")
     places = [_written_at(element) or Where(path) for element in elements]

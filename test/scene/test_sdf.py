@@ -94,13 +94,13 @@ def test_static_bolts_an_included_robot_down(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
-        ("<light", "<actor name='a'/><light", 6, "<actor name='a'> is not supported in <world>"),
-        ('<link name="mark"', "<joint name='j'/><link name='mark'", 14, "joints in URDF"),
+        ("<light", "<population/><light", 6, "<population> is not supported in <world>"),
+        ('<link name="mark"', "<joint name='j'/><link name='mark'", 14, "needs <child>"),
         ("model://floor", "model://flor", 7, "cannot find the package or model 'flor'"),
         ("model://floor", "missing.urdf", 7, "missing.urdf does not exist"),
         ("model://floor", "https://example.org/m", 7, "not a local file"),
         ("model://floor", "world.sdf", 2, "needs <model>"),
-        ("<pose>0.5", "<pose relative_to='mark'>0.5", 11, "relative to another frame"),
+        ("<pose>0.5", "<pose relative_to='marc'>0.5", 11, "unknown frame 'marc'"),
         ("0.5 0 0 0 0 0", "0.5 0 0", 11, "must be 6 numbers"),
         ('degrees="true"', 'degrees="yes"', 9, "true or false"),
         ("<radius>0.2</radius>", "", 12, "<radius> is empty"),
