@@ -25,6 +25,7 @@ from cdv_bench.engines.world import World
 from cdv_bench.generate.scenario import Scenario, Setup, Step
 from cdv_bench.parts.live_agent import plans_chosen
 from cdv_bench.parts.readings import Readings
+from cdv_bench.parts.scripted_people import scripted_people
 from cdv_bench.run import wiring
 from cdv_bench.run.loading import complete, controller_of, load_bench
 from cdv_bench.run.message_checks import MessageChecks, check_senders
@@ -74,6 +75,8 @@ class Runner:
         self._calls = resolve_calls(bench.needs.calls, source.code.values() if source else ())
         self._recorder = CodeRecorder(source.files if source else ())
         self.scene = bench.load_scene()
+        self._parts += (actors := scripted_people(self.scene, bench.parts))
+        self.drives = [drive for part in (*bench.parts, *actors) for drive in part.drives]
         self._rig: Rig | None = None
         self._rigged_for: object = None
         wiring.check_readable(bench, self.attachment.controller, self._rig_for(()))
@@ -226,8 +229,7 @@ class Runner:
         if not self._rig or self._rigged_for != (probes, held):
             if self._rig:
                 self._rig.world.close()
-            drives = [drive for part in bench.parts for drive in part.drives]
-            world = World(self.scene, self.setup.world, probes, drives, nanos(bench.step))
+            world = World(self.scene, self.setup.world, probes, self.drives, nanos(bench.step))
             self._rig = Rig(world, nanos(bench.step), bench.channels, dict.fromkeys(held))
             self._rigged_for = probes, held
         return self._rig

@@ -54,6 +54,11 @@ class Script:
         x, y, yaw = self.trajectories[0].waypoints[0].tolist()
         return Pose.from_rpy((x, y, 0.0), (0.0, 0.0, yaw))
 
+    @property
+    def moves(self) -> bool:
+        waypoints = np.concatenate([trajectory.waypoints for trajectory in self.trajectories])
+        return bool(np.ptp(waypoints, axis=0).any())
+
     def at(self, times: Floats) -> tuple[Floats, Floats]:
         """Rows of x, y and yaw, and for each time a count of the trajectories that are over."""
         ends = np.cumsum([trajectory.times[-1] for trajectory in self.trajectories])

@@ -63,7 +63,7 @@ class Scene:
     def assumptions(self) -> list[str]:
         """Sentences for the report, on what the files say and the bench does not simulate."""
         of_models = (text for model in self.models.values() for text in model.assumptions)
-        return [*of_models, *plugin_assumptions(self.declarations)]
+        return [*dict.fromkeys(of_models), *plugin_assumptions(self.declarations)]
 
     @property
     def files(self) -> list[Path]:

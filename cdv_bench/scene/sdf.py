@@ -245,6 +245,10 @@ class _Reader:
         """It is given the shipped person's body, so its skin is never needed."""
         body = self._model(read_xml(shipped("models/person/model.sdf")).child("model")).assembly
         body.declarations += plugins_of(checked(node))
+        body.assumptions.append(
+            "The world's actors are upright people of the usual height, whatever their skins and "
+            "animations. They keep to their scripts whatever is in the way."
+        )
         return _Nested(node.value("name"), node, body, ORIGIN, actor=node)
 
     def _model(self, node: Node, is_static: bool | None = None) -> _Nested:

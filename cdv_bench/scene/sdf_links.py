@@ -138,7 +138,8 @@ def _solid(owner: Node) -> Shape | None:
         return Shape("mesh", (), mesh=_mesh(node))
     size: tuple[float, ...] = ()
     for tag, count in SIZES[node.tag].items():
-        size += node.optional(tag).numbers(None, count, (1, 1) if node.tag == "plane" else None)
+        usual = 0.5 if (node.tag, tag) == ("capsule", "radius") else 1.0  # as the specification has
+        size += node.optional(tag).numbers(None, count, (usual,) * count)
     size = positive(node, size)
     if node.tag == "cone":
         return Shape("mesh", (), mesh=Cone("a cone", (size[0], *size), node.where))

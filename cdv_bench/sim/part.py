@@ -31,6 +31,7 @@ class Part(Generic[Running]):
     drives: Sequence[JointDrive | Puppet] = ()
     draws: Mapping[str, Domain] = {}
     assumptions: Sequence[str] = ()
+    keeps_test_open = True  # whether `until` waits for the motions of the links that it poses
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         part = super().__new__(cls)

@@ -168,7 +168,7 @@ class Stage:
 
     def is_busy(self) -> bool:
         """Whether a person is in the middle of a motion, or something keeps the test open."""
-        drives = (drive for part in self._parts for drive in part.drives)
+        drives = (drive for part in self._parts if part.keeps_test_open for drive in part.drives)
         of_people = {
             name for drive in drives if isinstance(drive, Puppet) for name in drive.columns
         }

@@ -29,7 +29,7 @@ ARM = """<robot name="arm"><link name="post"/><link name="turret"/>
 CELL = """<sdf version="1.9"><world name="cell">
   <include><uri>arm.urdf</uri><static>true</static></include>
   <model name="load"><pose>0.65 0 1.03 0 0 0</pose><link name="box">
-    <inertial><mass>{payload}</mass></inertial>
+    <inertial auto="true"><mass>{payload}</mass></inertial>
     <collision name="c"><geometry><box><size>0.1 0.1 0.04</size></box></geometry></collision>
   </link></model></world></sdf>"""
 

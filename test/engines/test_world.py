@@ -208,7 +208,8 @@ def test_only_a_free_body_can_be_carried():
 def test_a_thin_body_that_tumbles_gains_no_energy_on_mujoco(tmp_path):
     (tmp_path / "space.sdf").write_text(
         """<sdf version="1.9"><world name="space"><gravity>0 0 0</gravity>
-        <model name="rod"><link name="rod"><collision name="box">
+        <model name="rod"><link name="rod">
+        <inertial auto="true"><density>500</density></inertial><collision name="box">
           <geometry><box><size>.02 .04 .4</size></box></geometry>
         </collision></link></model></world></sdf>"""
     )

@@ -103,7 +103,7 @@ def test_static_bolts_an_included_robot_down(tmp_path):
         ("<pose>0.5", "<pose relative_to='marc'>0.5", 11, "unknown frame 'marc'"),
         ("0.5 0 0 0 0 0", "0.5 0 0", 11, "must be 6 numbers"),
         ('degrees="true"', 'degrees="yes"', 9, "true or false"),
-        ("<radius>0.2</radius>", "", 12, "<radius> is empty"),
+        ("<radius>0.2</radius>", "<radius>0,2</radius>", 12, "must be a number"),
         ("<sphere><radius>0.2</radius></sphere>", "<heightmap/>", 12, "<heightmap> is not"),
         ('name="thing"', 'name="floor"', 8, "a name of its own"),
     ],

@@ -92,9 +92,10 @@ def replayed(
     requirements = [
         requirement for requirement in runner.bench.requirements if requirement.id in suspect.failed
     ]
-    drives = (drive for part in runner.bench.parts for drive in part.drives)
     puppets = [
-        drive.frame for drive in drives if isinstance(drive, Puppet) and not drive.if_model_has
+        drive.frame
+        for drive in runner.drives
+        if isinstance(drive, Puppet) and not drive.if_model_has
     ]
     sizes = (part.scales(suspect.scenario.draws) for part in runner.bench.parts)
     scales = {model: scale for size in sizes for model, scale in size.items()}

@@ -153,6 +153,20 @@ class WholeBody:
         plan = self._with_arms_swinging(plan, speed)
         return self._set_off(np.hstack([before, plan]), speed)
 
+    def poses_along(self, path: Floats) -> Floats:
+        """The links' poses, a row for each step, in a walk that keeps exactly to a `path` with a
+        row of x, y and heading for each step. Nothing is written to the command buffer."""
+        speeds = np.hypot(*np.diff(path[:, :2], axis=0).T) / self._step
+        speed = float(speeds[speeds > _SHUFFLE].mean()) if (speeds > _SHUFFLE).any() else _SHUFFLE
+        x, y, heading = path[0]
+        plan = padded(skeleton.standing(x, y, heading, self._scale)[:, None], len(path))
+        plan[:2], plan[HEADING] = path[:, :2].T, np.unwrap(path[:, 2])
+        plan[HAND_YAW] += plan[HEADING] - heading
+        if np.ptp(path, axis=0).any():
+            plan = self._with_gait(plan, speed, self._progress(gait.RAMP))
+            plan = self._with_arms_swinging(plan, speed)
+        return skeleton.link_poses(plan[:, : len(path)], self._scale).reshape(len(path), -1)
+
     def settle(
         self, posture: str, through: Sequence[tuple[float, ...]], speed: float | None
     ) -> int:
