@@ -63,6 +63,7 @@ setup(
         "console_scripts": ["cdv-bench = cdv_bench.cli.main:main"],
         "pytest11": ["cdv_bench = cdv_bench.testing.plugin"],
         "cdv_bench.benches": [
+            "cobot = cdv_bench.benches.cobot.bench:bench",
             "corridor = cdv_bench.benches.corridor.bench:bench",
             "table = cdv_bench.benches.table.bench:bench",
         ],

@@ -1,0 +1,77 @@
+"""A straight move in joint space, whose speed can be changed on the way."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import sqrt
+from typing import NamedTuple
+
+ACCELERATION = 1.2  # m/s²: gentle, so that the tool's inertia is not taken for a contact
+_SHORTEST = 1e-6  # m: even a move to where the arm is needs a direction
+_INSTANT = 1e-3  # seconds: a stretch of the move that is shorter than this is left out
+
+
+class Corner(NamedTuple):
+    """Where the acceleration changes: the time in s, the way gone in m and the speed in m/s."""
+
+    time: float
+    gone: float
+    speed: float
+
+
+class Stroke:
+    """From `start` to `goal`. A radian of the joint that turns most counts as `lever` metres."""
+
+    def __init__(self, start: Sequence[float], goal: Sequence[float], lever: float) -> None:
+        way = [to - at for at, to in zip(start, goal, strict=True)]
+        self.length = max(lever * max(map(abs, way)), _SHORTEST)
+        self._start, self._per_metre = start, [turn / self.length for turn in way]
+        self._corners = [Corner(0.0, 0.0, 0.0)]
+
+    def is_over(self, now: float) -> bool:
+        last = self._corners[-1]
+        return now >= last.time and last.gone >= self.length
+
+    def replan(self, now: float, limit: float, braking: float) -> list[dict[str, object]]:
+        """The trajectory's points from `now` on, at up to `limit` m/s. Zero stops short.
+
+        The arm slows down to a lower limit at `braking` m/s².
+        """
+        here = self._at(now)
+        self._corners = [here, *self._ahead_of(here, limit, braking)]
+        return [
+            {
+                "positions": [
+                    at + gone * rate for at, rate in zip(self._start, self._per_metre, strict=True)
+                ],
+                "velocities": [speed * rate for rate in self._per_metre],
+                "time_from_start": time - now,
+            }
+            for time, gone, speed in self._corners[1:]
+        ]
+
+    def _at(self, now: float) -> Corner:
+        for before, after in pairwise(self._corners):
+            if now < after.time:
+                elapsed = now - before.time
+                gain = (after.speed - before.speed) * elapsed / (after.time - before.time)
+                gone = before.gone + (before.speed + gain / 2) * elapsed
+                return Corner(now, gone, before.speed + gain)
+        return Corner(now, self._corners[-1].gone, 0.0)
+
+    def _ahead_of(self, here: Corner, limit: float, braking: float) -> list[Corner]:
+        time, gone, speed = here
+        left = max(self.length - gone, 0.0)
+        peak = min(limit, sqrt(ACCELERATION * left + speed**2 / 2))
+        change = (peak - speed) / (ACCELERATION if peak > speed else -braking)
+        changed = Corner(time + change, gone + (speed + peak) / 2 * change, peak)
+        cruise = self.length - changed.gone - peak**2 / (2 * ACCELERATION)
+        if cruise < -1e-9:  # too near the goal for anything but slowing down to it
+            corners = [Corner(time + 2 * left / speed, self.length, 0.0)]
+        elif peak == 0:
+            corners = [changed]
+        else:
+            cruised = Corner(changed.time + cruise / peak, changed.gone + cruise, peak)
+            corners = [changed, cruised, Corner(cruised.time + peak / ACCELERATION, self.length, 0)]
+        *middle, last = corners
+        kept = [b for a, b in pairwise([here, *middle]) if b.time - a.time > _INSTANT]
+        return [*kept, last._replace(time=last.time + _INSTANT)]

@@ -1,0 +1,180 @@
+"""The fitter and the porters: the skills of their agents, and the goals that tests set."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cdv_bench import Action, LiveAgent, Part, Person, Range, Signal, Stage, Voice, shipped
+from cdv_bench.benches.cobot import truth
+
+HEIGHT = Range(1.525, 1.87, simplest=1.65)  # m: the 5th-percentile woman to the 95th-percentile man
+PACE = Range(0.6, 1.6, simplest=1.0)  # m/s
+MANNERS = ("steadily", "hesitantly", "never")
+ERRANDS = ("pass", "crowd", "reach", "block", "halt")
+CUES = ("fetch", "carry", "offer", "receive", "stow")
+
+HAND = "right_hand"
+HAND_SPEED = 0.6  # m/s
+FITTERS_PLACE = (1.32, -0.1)  # m: where they stand to take the tool
+HANDLE = (0.14, 0.0, 0.0)  # m from the tool's origin to the middle of the hand that holds it
+OFFERED = (0.695, 0.0, 1.11)  # m: where the tool is between the fingers
+WITHDRAWN = (0.84, 0.0, 1.11)  # m: where it is clear of them
+SWEEP = (0.7, 1.11)  # m: the radius and the height at which the fingertips swing
+SHOULDER = 0.11  # of their height: they stand so far aside, to reach straight at the base
+ARMS_LENGTH = 0.33  # of their height: how far ahead they reach without leaning
+
+
+class Worker(Part["Skills"]):
+    """A `person` and their `agent`, whose actions are the methods of `Skills`."""
+
+    signals = ("pull", "halted", "fitter_height")
+    reads = truth.tool.position
+    assumptions = (
+        "Workers walk at up to 1.6 m/s, and put nothing but an arm in the robot's way.",
+        "The fitter lets go of the tool as soon as the robot says that it has it.",
+    )
+
+    def __init__(self, name: str, role: str, voice: Voice, hears: str, **percepts: Signal) -> None:
+        self.person = Person(name, voice=voice, height=HEIGHT)
+        skills = [skill for skill in vars(Skills) if not skill.startswith("_")]
+        self.agent = LiveAgent(
+            shipped(f"agents/cobot/{role}.asl"),
+            self.person,
+            actions={skill: partial(self._use, skill) for skill in skills},
+            percepts=percepts,
+            hears=[hears],
+        )
+
+    def _use(self, skill: str, stage: Stage, *arguments: float) -> None:
+        getattr(stage[self], skill)(*arguments)
+
+    def start(self, stage: Stage) -> "Skills":
+        if self.person.model == "fitter":
+            stage.set("pull", 0)
+            stage.set("halted", False)
+            stage.set("fitter_height", stage[self.person].height)
+        return Skills(stage, self.person)
+
+
+class Skills:
+    """What a worker can do in one test. Places are in metres and paces in m/s."""
+
+    def __init__(self, stage: Stage, person: Person) -> None:
+        self._stage, self._body = stage, stage[person]
+        self._home = self._body.position()[:2]
+        self._outward = self._home / np.linalg.norm(self._home)
+
+    def step_up(self, pace: float) -> None:
+        self._body.walk(FITTERS_PLACE, pace)
+        self._body.turn((0.0, FITTERS_PLACE[1]))
+
+    def go_home(self, pace: float) -> None:
+        self._body.walk(self._home, pace)
+
+    def reach_for_tool(self) -> None:
+        """And grasp it, if it is still there when the hand arrives."""
+        self._body.reach(HAND, self._tool() + HANDLE, HAND_SPEED)
+        if self._body.can_grasp(HAND, "tool"):
+            self._body.grasp(HAND, "tool")
+
+    def pull_out(self, newtons: float) -> None:
+        if self._body.holds("tool"):
+            self._body.pull(HAND, (newtons, 0.0, 0.0))
+            self._stage.set("pull", newtons)
+
+    def let_go(self) -> None:
+        self._body.release(HAND)
+        self._stage.set("pull", 0)
+
+    def withdraw_tool(self) -> None:
+        """Clear of the fingers it can meet nothing, so it is carried, which needs no physics."""
+        self._move_tool(WITHDRAWN)
+        self._stage.world.carry("tool", f"fitter/{HAND}")
+
+    def present_tool(self) -> None:
+        """Line it up with the fingers, and slide it between them."""
+        self._stage.world.drop("tool")
+        self._move_tool(WITHDRAWN)
+        self._move_tool(OFFERED)
+
+    def lower_hand(self) -> None:
+        """Down to the side, by way of the waist, so that it does not sweep through the gripper."""
+        x, y, _ = self._body.position("right_upper_arm")
+        self._body.reach(HAND, (x, y, 0.5 * self._body.height), HAND_SPEED)
+
+    def come_to(self, distance: float, pace: float) -> None:
+        self._body.walk(distance * self._outward, pace)
+
+    def reach_in(self, pace: float) -> None:
+        radius, height = SWEEP
+        (x, y), tall = self._outward, self._body.height
+        aside = SHOULDER * tall * np.array([y, -x])
+        self._body.walk((radius + ARMS_LENGTH * tall) * self._outward + aside, pace)
+        self._body.reach(HAND, (*radius * self._outward, height), HAND_SPEED)
+
+    def brace(self) -> None:
+        self._body.braced = True
+
+    def relax(self) -> None:
+        self._body.braced = False
+
+    def press_stop(self) -> None:
+        self._set_stop(True)
+
+    def reset_stop(self) -> None:
+        self._set_stop(False)
+
+    def _set_stop(self, pressed: bool) -> None:
+        self._stage.set("halted", pressed)
+        self._stage.publish("emergency_stop", pressed)
+
+    def _tool(self) -> NDArray[np.float64]:
+        return np.array([self._stage.read(axis) for axis in truth.tool.position])
+
+    def _move_tool(self, place: tuple[float, float, float]) -> None:
+        self._body.reach(HAND, self._body.position(HAND) + place - self._tool(), HAND_SPEED)
+
+
+def workers(porters: list[str], voice: Voice, touches: Signal) -> list[Worker]:
+    """The fitter, and then the porters, who notice when the robot `touches` someone."""
+    senses = {
+        "gripped": truth.TOOL.held_by_robot,
+        "has_tool": truth.TOOL.held_by_person,
+        "halted": truth.halted,
+    }
+    fitter = Worker("fitter", "fitter", voice, "robot_voice", **senses)
+    return [fitter, *(Worker(name, "porter", voice, "phase", touched=touches) for name in porters)]
+
+
+def actions(fitter: Worker, *porters: Worker) -> list[Action]:
+    """The fitter's last until their goal is met. A porter's errand goes on beside what follows."""
+
+    def borrow(stage: Stage, manner: str, pace: float, pull: float) -> None:
+        stage[fitter.agent].achieve(f"borrow({manner}, {pace}, {pull})")
+
+    def give_back(stage: Stage, pace: float) -> None:
+        stage[fitter.agent].achieve(f"give_back({pace})")
+
+    def send(stage: Stage, errand: str, cue: str, delay: float, pace: float, linger: float) -> None:
+        goal = f"run({errand}, {cue}, {1000 * delay:.0f}, {pace}, {1000 * linger:.0f})"
+        for agent in (stage[porter.agent] for porter in porters):
+            agent.achieve("finish")
+            agent.believe("busy")
+            agent.achieve(goal, wait=False)
+
+    return [
+        Action(
+            "borrow {manner}",
+            borrow,
+            values={"manner": MANNERS},
+            draws={"pace": PACE, "pull": Range(10.0, 25.0)},
+        ),
+        Action("give back", give_back, draws={"pace": PACE}),
+        Action(
+            "porter {errand} {cue}",
+            send,
+            values={"errand": ERRANDS, "cue": CUES},
+            draws={"delay": Range(0.0, 1.5), "pace": PACE, "linger": Range(1.0, 6.0)},
+        ),
+    ]

@@ -1,0 +1,130 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from cdv_bench import shipped
+from cdv_bench.benches.cobot.cell import OWN_CELL
+from cdv_bench.benches.cobot.faults import FAULTS
+from cdv_bench.generate.scenario import Scenario, Setup, Step
+from cdv_bench.run.runner import Runner
+
+
+def borrow(manner="steadily", pull=12.0):
+    return Step(action=f"borrow {manner}", draws={"pace": 1.6, "pull": pull})
+
+
+def porter(errand, delay=0.0, pace=1.6, linger=3.0):
+    return Step(action=f"porter {errand}", draws={"delay": delay, "pace": pace, "linger": linger})
+
+
+GIVE_BACK = Step(action="give back", draws={"pace": 1.6})
+CALM = {"fitter.height": 1.65, "porter.height": 1.65, "bodies.dropout": 0.0, "bodies.lag": 0.0}
+DROPOUTS = {"bodies.dropout": 0.1, "bodies.seed": 2}
+
+# For each fault, the requirement that it breaks and a test that shows it.
+WITNESSES = {
+    "reckless": ("H2", [porter("pass fetch", linger=6.0), borrow()]),
+    "brisk": ("H2", [porter("pass fetch", linger=6.0), borrow()]),
+    "one_body": ("H2", [porter("pass fetch", linger=6.0), borrow()]),
+    "crowding": ("H3", [porter("crowd fetch", linger=6.0), borrow()]),
+    "numb": ("H5", [porter("block fetch"), borrow()]),
+    "soft_stop": ("H6", [porter("halt carry", delay=1.0), borrow()]),
+    "restarts": ("H6", [porter("halt carry", delay=1.0), borrow()]),
+    "goes_limp": ("H7", [porter("halt carry", delay=1.0), borrow()]),
+    "hair_trigger": ("H8", [borrow("hesitantly")]),
+    "gives_up": ("H7", [borrow("never")]),
+    "early_thanks": ("H7", [borrow(), GIVE_BACK]),
+    "tight_fisted": ("H9", [borrow()]),
+    "stale_track": ("H11", [borrow()]),
+}
+
+
+def play(*tests, **setup):
+    runner = Runner(Setup(bench="cobot", **{"attach": "plain", **setup}))
+    scenarios = [
+        Scenario(name="test", seed=0, setup=runner.setup, draws=CALM | draws, steps=steps)
+        for steps, draws in tests
+    ]
+    results = [runner.run(runner.bench.space.check(scenario)) for scenario in scenarios]
+    runner.close()
+    assert [result.error for result in results] == [None] * len(results)
+    return results
+
+
+def witness(fault):
+    return WITNESSES[fault][1], DROPOUTS if fault == "stale_track" else {}
+
+
+def with_verdict(verdict, result):
+    return {name for name, judgement in result.judgements.items() if judgement.verdict == verdict}
+
+
+def test_a_sample_of_the_suite_passes(cli, tmp_path):
+    done = cli("run", "cobot", "--tests", 3, "--jobs", 1, "--out", tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    requirements = json.loads((tmp_path / "summary.json").read_text())["requirements"]
+    assert all(requirements[name]["passed"] for name in ("H1", "H2", "H7", "H8", "H9", "H10"))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_planted_fault_breaks_its_requirement(fault):
+    (result,) = play(witness(fault), controller=fault)
+    assert WITNESSES[fault][0] in with_verdict("failed", result)
+
+
+def test_the_reference_meets_every_requirement_in_the_tests_that_show_the_faults():
+    results = play(*{repr(test): test for test in map(witness, FAULTS)}.values())
+    assert {result.status for result in results} == {"passed"}
+    passed = set().union(*(with_verdict("passed", result) for result in results))
+    assert passed == set(results[0].judgements)
+
+
+@pytest.mark.parametrize(
+    ("world", "attach"),
+    [
+        pytest.param("mujoco", "rclpy", marks=pytest.mark.ros),
+        pytest.param("gazebo", "plain", marks=pytest.mark.gazebo),
+    ],
+)
+def test_the_tool_passes_both_ways_after_a_contact(world, attach):
+    steps = [porter("block fetch"), borrow(), GIVE_BACK]
+    (result,) = play((steps, {"fitter.height": 1.525}), world=world, attach=attach)
+    assert result.status == "passed"
+    assert with_verdict("passed", result) >= {"H4", "H5", "H7", "H8", "H9", "H10"}
+
+
+def test_the_cells_file_replaces_the_arm_for_the_bench_and_the_controller(tmp_path):
+    """This arm's joints have other names, and are strong enough to hurt a braced hand."""
+    model = Path(shipped("models/six_axis_arm"))
+    arm = (model / "six_axis_arm.urdf.xacro").read_text()
+    arm = re.sub(r'effort="\d+"', 'effort="200"', arm)
+    arm = arm.replace("joint_", "axis_").replace("meshes/", f"{model}/meshes/")
+    (tmp_path / "arm.urdf.xacro").write_text(arm)
+    world = Path(shipped("worlds/cobot.sdf")).read_text()
+    (tmp_path / "cell.sdf").write_text(world.replace("model://six_axis_arm", "arm.urdf.xacro"))
+    cell = Path(OWN_CELL).read_text().replace("joint_", "axis_")
+    (tmp_path / "cell.toml").write_text(f'world = "cell.sdf"\n{cell}')
+    (result,) = play(witness("numb"), settings={"cell": str(tmp_path / "cell.toml")})
+    assert "H4" in with_verdict("failed", result)
+    assert "H10" in with_verdict("passed", result)
+
+
+WRONG = """
+from cdv_bench.benches.cobot.reference import Handover
+
+class Speeding(Handover):
+    full_speed = 1.0
+
+class Deaf(Handover):
+    def hear(self, word):
+        self.wait_for(lambda: False)
+"""
+
+
+@pytest.mark.parametrize(("kind", "broken"), [("Speeding", "H1"), ("Deaf", "H10")])
+def test_the_other_requirements_can_fail(tmp_path, kind, broken):
+    (tmp_path / "wrong.py").write_text(WRONG)
+    (result,) = play(([borrow()], {}), controller=f"{tmp_path}/wrong.py:{kind}")
+    assert broken in with_verdict("failed", result)
