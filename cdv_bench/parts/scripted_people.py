@@ -33,7 +33,8 @@ class ScriptedPerson(Part[None]):
         columns = buffer.columns([name for drive in self.drives for name in drive.columns])
         if len(self._poses) != buffer.remaining:
             body = WholeBody(stage, columns, 1.0, self.model)
-            rows, finished = self._script.at(np.arange(1, buffer.remaining + 1) * stage.step)
+            times = np.arange(1, buffer.remaining + 1, dtype=np.float64) * stage.step
+            rows, finished = self._script.at(times)
             speeds = np.hypot(*np.diff(rows[:, :2], axis=0).T) / stage.step
             jumps = np.flatnonzero((np.diff(finished) > 0) & (speeds > _SPRINT)) + 1
             self._poses = np.concatenate([body.poses_along(walk) for walk in np.split(rows, jumps)])

@@ -65,6 +65,9 @@ class Assembly:
     members: dict[str, Member] = field(default_factory=dict)
     connections: list[Connection] = field(default_factory=list)
     frames: dict[str, Frame] = field(default_factory=dict)
+    marks: list[Link] = field(
+        default_factory=list
+    )  # each <frame>, as a bare link under its carrier
     declarations: list[Declaration] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
@@ -105,6 +108,7 @@ class Assembly:
             self.members[link.name] = member._replace(link=link, scope=scoped(member.scope))
         self.connections += (connection.renamed(scoped) for connection in inner.connections)
         self.declarations += (_renamed(declared, scoped) for declared in inner.declarations)
+        self.marks += (_renamed_link(mark, scoped) for mark in inner.marks)
         self.files += inner.files
         self.assumptions += inner.assumptions
 
@@ -208,6 +212,7 @@ class _Forest:
         moving = self._moving(links, is_fixed)
         _check_moving(moving, [link.joint for link in links if link.joint])
         inside = {*names, *([None] if is_first else [])}
+        links += (mark for mark in assembly.marks if mark.parent in inside)
         declarations = [_renamed(one, full) for one in assembly.declarations if one.link in inside]
         assumptions = list(assembly.assumptions) if is_first else []
         if not is_fixed and sum(bool(self._members[root].link.collisions) for root in roots) > 1:

@@ -55,7 +55,8 @@ def _of_mesh(mesh: MeshFile) -> Inertial:
 
     with np.errstate(all="ignore"):
         found = mass_properties(mesh.surface.triangles)
-    if not found.volume > 0 or np.linalg.eigvalsh(found.inertia).min() <= 0:
+    tensor = np.asarray(found.inertia)
+    if not found.volume > 0 or np.linalg.eigvalsh(tensor).min() <= 0:
         cause = f"{mesh.uri} encloses no volume, so its inertia cannot be worked out; state it"
         raise InputError(cause, mesh.where)
-    return Inertial(float(found.volume), np.asarray(found.center_mass), np.asarray(found.inertia))
+    return Inertial(float(found.volume), np.asarray(found.center_mass), tensor)

@@ -124,16 +124,15 @@ def _models(inner: _Nested, pose: Pose) -> list[Model]:
 
 def _document(path: Path, arguments: Mapping[str, str]) -> tuple[Node, tuple[Path, ...]]:
     """A file's root, with an SDF's xacro expanded, and the files that this drew on."""
-    root, includes = read_xml(path), (path,)
+    root = read_xml(path)
+    includes: tuple[Path, ...] = (path,)
     if root.tag != "sdf":
         return root, includes
     uses_xacro = any(node.tag.startswith("xacro:") for node in root.iter())
     if uses_xacro or "xmlns:xacro" in root.attrib or path.suffix.lower() == ".xacro":
         from cdv_bench.scene.xacros import expand
 
-        _, root, drawn_on = expand(path, arguments)
-        upgrade(root)
-        return root, drawn_on
+        _, root, includes = expand(path, arguments)
     upgrade(root)
     return root, includes
 
@@ -275,6 +274,11 @@ class _Reader:
                 pose = pose if relative_to(sensor) else connection.pose @ pose
                 assembly.declarations += _sensor(sensor, connection.child, pose, connection.name)
         assembly.frames = frames.resolved()
+        for name, frame in by_name(node.all("frame")).items():
+            pose, carrier = assembly.frames[name]
+            if carrier:
+                pose = assembly.members[carrier].link.pose.inverse() @ pose
+                assembly.marks.append(Link(name, frame.where, carrier, pose))
         if is_static:
             assembly.make_static()
         return _Nested(node.value("name"), node, assembly, ORIGIN)

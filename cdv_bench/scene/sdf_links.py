@@ -66,7 +66,8 @@ def collisions(link: Node, place: Placing) -> Iterator[tuple[Node, Shape]]:
     for node in link.all("collision"):
         if shape := _solid(node):
             mu = node.optional("surface/friction/ode/mu")
-            friction = min(mu.number(None, 1.0), 1e9)
+            if (friction := mu.number(None, 1.0)) < 0:
+                raise mu.error("must not be negative")
             yield node, replace(shape, pose=place(node) @ shape.pose, friction=friction)
 
 

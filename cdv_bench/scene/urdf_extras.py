@@ -11,6 +11,7 @@ _LEFT_OUT = {
     "gazebo/joint": None,
     "gazebo/link": None,
     "gazebo/include": None,
+    "gazebo/pose": None,
     "gazebo/collision/geometry": None,
     "gazebo/fdir1": None,
     "gazebo//ode/fdir1": None,
@@ -21,6 +22,7 @@ _LEFT_OUT = {
     "gazebo/kinematic": ("false", "0"),
     "gazebo/springStiffness": ("0", "0.0"),
     "gazebo/dampingFactor": ("0", "0.0"),
+    "joint/safety_controller": None,
     "joint/limit[@acceleration]": None,
     "joint/limit[@deceleration]": None,
     "joint/limit[@jerk]": None,
@@ -30,10 +32,14 @@ _LEFT_OUT = {
 def frictions(robot: Node) -> dict[str | None, float]:
     """By link."""
     return {
-        node.get("reference"): mu.number("value" if mu.get("value") else None)
+        node.get("reference"): _number(mu)
         for node in robot.all("gazebo")
         for mu in node.all("mu1") + node.all(".//ode/mu")
     }
+
+
+def _number(node: Node) -> float:
+    return node.number("value" if node.get("value") else None)
 
 
 def is_static(robot: Node) -> bool:
@@ -63,5 +69,9 @@ def left_out(robot: Node, model: str) -> Iterator[str]:
         for path, harmless in _LEFT_OUT.items()
         if any(node.value(default="").lower() not in (harmless or ()) for node in robot.all(path))
     ]
+    along = frictions(robot)
+    for node in robot.all("gazebo[mu2]"):
+        if _number(node.child("mu2")) != along.get(node.get("reference"), 1.0):
+            found.append(f"mu2 of {node.get('reference')}")
     if found:
         yield f"These parts of {model}'s URDF are not simulated: {', '.join(found)}."

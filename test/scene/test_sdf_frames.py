@@ -5,8 +5,7 @@ from itertools import count
 import numpy as np
 import pytest
 import sdf_oracle
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from cdv_bench.scene.elements import words
 from cdv_bench.scene.scene import load_scene

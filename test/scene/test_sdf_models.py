@@ -97,6 +97,15 @@ def test_a_universal_joint_turns_about_its_first_axis_and_then_its_second(tmp_pa
     assert row[:3] == pytest.approx([0, cos(0.5), -sin(0.5)])
 
 
+def test_a_frame_can_be_probed_and_moves_with_its_link(tmp_path):
+    tip = (
+        "<frame name='tip' attached_to='b'><pose relative_to='__model__'>3 0 0 0 0 0</pose></frame>"
+    )
+    scene = load(tmp_path, model(model(link("b", "1 0 0"), joint("world", "b"), tip, name="arm")))
+    row, _ = World(scene, "mujoco", [PoseProbe("arm::tip")], []).reset({"arm::j": pi / 2})
+    assert row[:3] == pytest.approx([1, 2, 0])
+
+
 def test_a_ball_caster_slides_freely(tmp_path):
     scene = load(tmp_path, model(link("a"), link("b", "1 0 0"), joint("a", "b", "ball")))
     assert (scene.link("b").parent, scene.link("b").collisions[0].friction) == ("m/a", 0)
@@ -241,7 +250,8 @@ def test_sensors_and_plugins_are_kept_with_their_lines_and_source(tmp_path):
 def test_what_a_urdf_asks_of_gazebo_is_read_or_reported(tmp_path):
     (tmp_path / "r.urdf").write_text(
         """<robot name="r"><link name="a"/><gazebo><static>true</static></gazebo>
-        <gazebo reference="a"><selfCollide>true</selfCollide><gravity>1</gravity></gazebo></robot>"""
+        <gazebo reference="a"><selfCollide>true</selfCollide><gravity>1</gravity></gazebo>
+        </robot>"""
     )
     scene = load(tmp_path, include("r.urdf"))
     assert scene.models["r"].fixed
