@@ -89,6 +89,9 @@ class Mjcf:
         mode = self.plant.mode(joint)
         if mode == "passive":
             node.set("damping", str(joint.damping))
+            if joint.kind != "continuous":  # MuJoCo takes a range of no width for none at all
+                node.set("range", words((joint.lower, max(joint.upper, joint.lower + 1e-6))))
+                node.set("solreflimit", words((2 * self.plant.timestep, 1)))
         elif joint.mimic:
             leader, multiplier, offset = joint.mimic
             line = (offset, multiplier, 0, 0, 0)

@@ -92,6 +92,12 @@ class Plant:
             needed = () if isinstance(drive, JointDrive) else drive.if_model_has
             if all(link in scene.links for link in needed):
                 self._connect(drive)
+        self._swinging = {
+            joint.name
+            for model in scene.models.values()
+            if self._is_unpowered(model)
+            for joint in model.joints
+        }
         self.bodies: list[Body] = []
         self.placed: dict[str, tuple[Body, Pose]] = {}  # link: its body and its pose there
         for model in scene.models.values():
@@ -100,11 +106,14 @@ class Plant:
 
     def mode(self, joint: Joint) -> str:
         """position, velocity, mimic or passive. A joint without a drive holds its position,
-        unless it is a continuous one with no rated effort, such as a caster's."""
+        unless it is a continuous one with no rated effort, such as a caster's, or its model is
+        unpowered, such as a door."""
         if joint.name in self.driven:
             return self.driven[joint.name][0]
         if joint.mimic:
             return "mimic"
+        if joint.name in self._swinging:
+            return "passive"
         return "passive" if joint.kind == "continuous" and isinf(joint.effort) else "position"
 
     @property
@@ -148,6 +157,12 @@ class Plant:
             known = [other.name for other in self.bodies if other.kind in kinds]
             raise unknown(f"{' or '.join(kinds)} body", name, known, where)
         return body
+
+    def _is_unpowered(self, model: Model) -> bool:
+        """Whether it is SDF scenery, whose joints nothing would hold in Gazebo or here."""
+        is_robot = model.urdf is not None or model.name == "robot"
+        has_plugin = any(declared.tag == "plugin" for declared in model.declarations)
+        return not (is_robot or has_plugin or any(j.name in self.driven for j in model.joints))
 
     def _connect(self, drive: Drive) -> None:
         column = len(self.inputs)

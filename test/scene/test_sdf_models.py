@@ -14,7 +14,7 @@ from cdv_bench.core.xml_file import read_xml
 from cdv_bench.engines.drives import JointDrive
 from cdv_bench.engines.gazebo.world_file import WorldFile
 from cdv_bench.engines.plant import Plant
-from cdv_bench.engines.probes import DistanceProbe, PoseProbe
+from cdv_bench.engines.probes import DistanceProbe, JointProbe, PoseProbe
 from cdv_bench.engines.world import World
 from cdv_bench.scene.scene import load_scene
 from cdv_bench.scene.solids import measured
@@ -70,6 +70,23 @@ def test_a_door_swings_about_its_hinge_and_loose_parts_fall_onto_their_own_model
     assert scene.link("room::marker/cone") in scene.group(["room"])
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_door_that_nothing_drives_swings_when_pushed_from_stop_to_stop(tmp_path, engine):
+    limit = "<limit><lower>0</lower><upper>1</upper><effort>50</effort></limit>"
+    hinge = (
+        f"<pose>-0.5 0 0 0 0 0</pose><axis>{limit}<dynamics><damping>5</damping></dynamics></axis>"
+    )
+    scene = load(tmp_path, model(link("leaf", "0.5 0 1"), joint("world", "leaf", more=hinge)))
+    operator, angles = Operator(World(scene, engine, [JointProbe("j")], [])), []
+    for torque in (10, -10):
+        for _ in range(120):
+            operator.world.push("leaf", (0, 0, 0), (0, 0, torque))
+            operator.wait(0.01)
+        angles.append(operator["j.position"][-1])
+    operator.world.close()
+    assert angles == pytest.approx([1, 0], abs=0.025)
+
+
 def test_a_model_is_static_inside_a_static_one_and_its_joints_are_locked(tmp_path):
     save(tmp_path / "gate.sdf", model(link("a"), link("b", "1 0 0"), joint("a", "b"), name="gate"))
     scene = load(tmp_path, model(STATIC, include("gate.sdf")))
@@ -83,11 +100,11 @@ def test_a_joints_limits_and_mimic_are_read(tmp_path):
     mimic = "<mimic joint='j'><multiplier>2</multiplier><reference>0.5</reference></mimic>"
     joints = joint("a", "b", "prismatic", f"<axis>{limit}</axis>")
     joints += joint("a", "c", more=f"<axis>{endless}{mimic}</axis>", name="k")
-    scene = load(tmp_path, model(*map(link, "abc"), joints))
+    scene = load(tmp_path, model(*map(link, "abc"), joints, "<plugin name='p' filename='p'/>"))
     slide, wheel = scene.joint("j"), scene.joint("k")
     assert (slide.kind, slide.lower, slide.effort, slide.axis) == ("prismatic", -1, 7, (0, 0, 1))
     assert (wheel.kind, wheel.effort, wheel.mimic) == ("continuous", inf, ("m/j", 2, -1))
-    assert "hold their positions: m/j." in World(scene, "mujoco", [], []).assumptions[0]
+    assert "hold their positions: m/j." in World(scene, "mujoco", [], []).assumptions[1]
 
 
 def test_a_universal_joint_turns_about_its_first_axis_and_then_its_second(tmp_path):

@@ -1,5 +1,5 @@
 """A plant as the SDF that Gazebo loads. Links on fixed joints are already merged, and mimic joints
-and joint limits are left to the servos: DART refuses the first, and sticks at the second."""
+and servos' limits are left to the servos: DART refuses the first, and sticks at the second."""
 
 import re
 from collections.abc import Sequence
@@ -133,6 +133,9 @@ class WorldFile:
             add(node, "axis/limit/effort", effort)
         if self._plant.mode(joint) == "passive":
             add(node, "axis/dynamics/damping", joint.damping)
+            if joint.kind != "continuous":
+                add(node, "axis/limit/lower", joint.lower)
+                add(node, "axis/limit/upper", joint.upper)
 
     def _double(self, body: Body) -> None:
         name = self.doubles[body.name] = f"{_safe(body.name)}_{self._numbers[body.name]}_double"
