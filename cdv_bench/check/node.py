@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from numbers import Real
-from operator import itemgetter
-from typing import Self
+from types import CodeType
+from typing import Any, Self
 
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.clock import nanos
@@ -84,28 +84,43 @@ class Node:
                 stack.extend(reversed(node.inputs))
 
     def row_function(self, index: Mapping[str, int]) -> RowFunction:
-        if (apply := self.over_row) is None:
+        """Compiled to one assignment for each node: nested closures cost three times as much."""
+        names: dict[str, str] = {}  # of each node's value, by its key
+        lines: list[str] = []
+        scope: dict[str, Any] = {}
+
+        def value(node: Node) -> str:
+            if node.key not in names:
+                apply = node._row_operation(index)
+                given = [value(part) for part in node.inputs]
+                given = [f"row[{index[node.column]}]"] if node.column else given
+                name = names[node.key] = f"v{len(names)}"
+                if not given:
+                    scope[name] = apply()
+                elif node.column and apply is float:
+                    names[node.key] = given[0]
+                else:
+                    scope[f"f{name}"] = apply
+                    lines.append(f"{name} = f{name}({', '.join(given)}); ")
+            return names[node.key]
+
+        result = value(self)
+        exec(_compiled(f"def read(row): {''.join(lines)}return {result}"), scope)
+        return scope["read"]
+
+    def _row_operation(self, index: Mapping[str, int]) -> Callable[..., float]:
+        if self.over_row is None:
             cause = f"'{self}' depends on events or on earlier samples, so it cannot be read here"
             advice = "use a joint, a frame or a signal(...), which have a present value"
             raise InputError(f"{cause}; {advice}", self.where)
-        if self.column is None:
-            return _composed(apply, [node.row_function(index) for node in self.inputs])
-        if self.column not in index:
+        if self.column is not None and self.column not in index:
             raise unknown("signal", self.column, index, self.where)
-        read = itemgetter(index[self.column])
-        return read if apply is float else _composed(apply, [read])
+        return self.over_row
 
 
-def _composed(apply: Callable[..., float], inputs: Sequence[RowFunction]) -> RowFunction:
-    match inputs:
-        case []:
-            value = apply()
-            return lambda row: value
-        case [only]:
-            return lambda row: apply(only(row))
-        case [left, right]:
-            return lambda row: apply(left(row), right(row))
-    return lambda row: apply(*[read(row) for read in inputs])
+@lru_cache(1024)  # an action may build the same expression afresh each time
+def _compiled(source: str) -> CodeType:
+    return compile(source, __file__, "exec")
 
 
 def pointwise(function: Callable[..., Floats]) -> Callable[..., Floats]:

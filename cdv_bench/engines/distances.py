@@ -19,7 +19,7 @@ from cdv_bench.core.trace import Floats
 
 FAR = 1000.0  # m: a measurement of distance needs a cutoff, and no cell is this wide
 _TOLERANCE = 1e-4  # m: more than the error of MuJoCo's iterative measurement of convex shapes
-_WINDOW = 12  # steps that share one bound on each shape's speed; longer ones loosen it
+_WINDOW = 16  # steps that share one bound on each shape's speed; longer ones loosen it
 MANY_PAIRS = 48  # pairs: for fewer, measuring is quicker than trying their bounding spheres first
 # What a step costs, in µs as measured: a sensor for two shapes, by their kinds, and culling.
 _ROUND_COST, _CAPSULE_AND_BOX_COST, _CONVEX_COST, _CULLING_COST = 0.04, 0.25, 1.0, 7.0
@@ -77,7 +77,6 @@ class Track:
         # As one item for each geom, a pose is copied several times quicker than as numbers.
         self._positions = data.geom_xpos.view("V24").ravel()
         self._axes = data.geom_xmat.view("V72").ravel()
-        self._strides = np.zeros(len(moving) + 1)
         self._recorded: list[NDArray[np.void]] = []
         self._steps: list[NDArray[np.void]] = []
 
@@ -98,22 +97,20 @@ class Track:
         """Step 0 is now the one before those that were recorded, which count from 1."""
         self._steps, self._recorded = self._recorded, self._recorded[-2:]
 
-    def strides(self, first: int, last: int) -> Floats | None:
-        """By slot, the most that any point moves in one step from `first` to `last`, in metres.
-
-        None if nothing moves.
-        """
-        moving = len(self._geoms)
-        poses = np.frombuffer(b"".join(self._steps[2 * first : 2 * last + 2]))  # type: ignore[arg-type]
-        change = poses[12 * moving :] - poses[: len(poses) - 12 * moving]
-        if not np.count_nonzero(change):
-            return None
+    def strides(self, window: int) -> Floats:
+        """By slot, the most that any point moves in one step, in metres: a row for each `window`
+        of steps."""
+        moving, steps = len(self._geoms), len(self._steps) // 2 - 1
+        poses = np.frombuffer(b"".join(self._steps)).reshape(steps + 1, 12 * moving)  # type: ignore[arg-type]
+        change = poses[1:] - poses[:-1]
         change *= change
-        squares = np.maximum.reduce(change.reshape(last - first, -1))
-        shifts = np.add.reduce(squares[: 3 * moving].reshape(-1, 3), 1)
-        turns = np.add.reduce(squares[3 * moving :].reshape(-1, 9), 1)
-        np.add(np.sqrt(shifts), np.sqrt(turns) * self._levers, self._strides[:-1])
-        return self._strides
+        squares = np.maximum.reduceat(change, range(0, steps, window))
+        windows = len(squares)
+        shifts = np.add.reduce(squares[:, : 3 * moving].reshape(windows, moving, 3), 2)
+        turns = np.add.reduce(squares[:, 3 * moving :].reshape(windows, moving, 9), 2)
+        strides = np.zeros((windows, moving + 1))
+        np.add(np.sqrt(shifts), np.sqrt(turns) * self._levers, strides[:, :-1])
+        return strides
 
     def pose(self, step: int, geom: int) -> Placement:
         if (slot := self.slots[geom]) == len(self._geoms):
@@ -223,9 +220,9 @@ class Distances:
         """Likewise, a row for each step that was recorded."""
         track, measures = self.track, self._measures
         track.begin()
-        for first in range(0, len(out), _WINDOW):
+        for first, strides in zip(range(0, len(out), _WINDOW), track.strides(_WINDOW), strict=True):
             last = min(first + _WINDOW, len(out))
-            if (strides := track.strides(first, last)) is None:
+            if not np.count_nonzero(strides):
                 out[first:last] = self._row()
                 continue
             track.show(first)

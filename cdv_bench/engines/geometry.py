@@ -11,6 +11,7 @@ import numpy as np
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats, label_column
+from cdv_bench.engines.deferred import DeferredColumns
 from cdv_bench.engines.distances import FAR, Distances, is_worth_culling
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
@@ -69,6 +70,7 @@ class Geometry:
         self.recorders: list[Callable[[], None]] = []
         if self._distances:
             self.recorders.append(self._distances.track.record)
+        self.costly = self._place_costly()
 
     def sense(self, probe: Probe, *sensors: str, **attributes: str) -> None:
         """The probe's columns are the readings of these MJCF sensors, as they are."""
@@ -164,38 +166,53 @@ class Geometry:
                 names += self._mjcf.add_stand_in(f"{link.name}#visual{number}", placed, body)
         return [*self._mjcf.geoms[link.name], *self._stood_in[link.name]]
 
+    def _place_costly(self) -> list[DeferredColumns]:
+        first, end = self._direct + len(self._origins), len(self.columns)
+        self._cloud_columns = slice(first, first + len(self._first_clouds))
+        self._culled_columns = slice(end - 2 * len(self._culled), end)
+        self._new_motions: list[Floats] = []
+        costly = [DeferredColumns(self._cloud_columns, self._fill_speeds)] if self._fastest else []
+        if self._distances:
+            costly.append(DeferredColumns(self._culled_columns, self._distances.fill))
+        return costly
+
     def present(self) -> Floats:
         """The columns as the data stands, after a change that was no step."""
         row = np.empty((1, len(self.columns)))
-        column = self._from_sensors(self.data.sensordata[None], row)
+        self._new_motions = []
+        self._from_sensors(self.data.sensordata[None], row)
+        if self._fastest:
+            self._fill_speeds(row[:, self._cloud_columns])
         if self._distances:
-            self._distances.start(row[0, column:])
+            self._distances.start(row[0, self._culled_columns])
         return row[0]
 
     def to_columns(self, readings: Floats, out: Floats) -> None:
         """The columns after each step since this or `present` was last called."""
-        column = self._from_sensors(readings, out)
-        if self._distances:
-            self._distances.fill(out[:, column:])
+        self._from_sensors(readings, out)
+        for columns in self.costly:
+            columns.fill(out)
 
-    def _from_sensors(self, readings: Floats, out: Floats) -> int:
-        """Gives the number of columns that it filled."""
+    def _fill_speeds(self, out: Floats) -> None:
+        assert self._fastest
+        motions, self._new_motions = np.concatenate(self._new_motions), []
+        speeds = self._fastest(motions.swapaxes(0, 1))
+        np.maximum.reduceat(speeds.T, self._first_clouds, 1, None, out)
+
+    def _from_sensors(self, readings: Floats, out: Floats) -> None:
+        """Fills all but the costly columns."""
         out[:, : self._direct] = readings[:, : self._direct]
-        column = self._direct
-        for first in self._origins:
+        for column, first in enumerate(self._origins, self._direct):
             np.hypot.reduce(readings[:, first : first + 3], 1, out=out[:, column])
-            column += 1
         if self._fastest:
-            speeds = self._fastest(readings.take(self._motions, 1).swapaxes(0, 1))
-            first, column = column, column + len(self._first_clouds)
-            np.maximum.reduceat(speeds.T, self._first_clouds, 1, None, out[:, first:column])
+            self._new_motions.append(readings.take(self._motions, 1))
+        column = self._cloud_columns.stop
         if len(self._runs):
             first, column = column, column + len(self._runs)
             np.minimum.reduceat(readings, self._runs, 1, None, out[:, first:column])
         if len(self._named_runs):
             first, column = column, column + len(self._named_runs)
             out[:, first:column] = readings.take(self._named_runs, 1).argmin(2)
-        return column
 
     def pose_of(self, body: Body) -> tuple[Floats, Floats]:
         """The position and quaternion of a puppet or a free body, as views that can be written."""
@@ -217,6 +234,8 @@ class Geometry:
     ) -> None:
         if scales != self._sizes.scales:
             self._resize(scales)
+        for columns in self.costly:
+            columns.restart()
         mujoco.mj_resetData(self.model, self.data)
         scene = self.plant.scene
         starts = {scene.joint(name).name: position for name, position in joints.items()}

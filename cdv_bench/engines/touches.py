@@ -80,8 +80,8 @@ class Touches(Pairs):
     def suspects(self, steps: int) -> dict[int, float]:
         """The pairs that may have met in the steps just taken, with how far each closes in one."""
         self._track.begin()
-        strides = self._track.strides(0, steps)
-        closings = self._still if strides is None else self.closings(strides)
+        (strides,) = self._track.strides(steps)
+        closings = self.closings(strides) if np.count_nonzero(strides) else self._still
         bounds, allowances = self.bounds, closings + _SURPRISE * self._timestep
         bounds -= closings * steps
         (due,) = (bounds < _LOOK_AHEAD * allowances).nonzero()

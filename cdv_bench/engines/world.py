@@ -1,6 +1,6 @@
 """The simulated world, the same on either engine: reset, command, step, read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from math import sqrt
 
 import mujoco
@@ -100,6 +100,25 @@ class World:
             self._differences.fill(self._readings)
         self._geometry.to_columns(self._readings, out)
 
+    def repeat(self, last: Floats, out: Floats) -> None:
+        """Fills `out` with the row before it, in place of steps at rest."""
+        out[:] = last
+        for columns in self._geometry.costly:
+            columns.repeat(out)
+
+    def defer(self) -> set[str]:
+        """Until the next reset, `step` may leave some columns blank. Gives their names."""
+        for columns in self._geometry.costly:
+            columns.is_deferred = True
+        return {name for costly in self._geometry.costly for name in self.columns[costly.columns]}
+
+    def catch_up(self, wanted: Collection[str] = ()) -> None:
+        """Fill in what was left blank. The columns `wanted` are not left blank again."""
+        for costly in self._geometry.costly:
+            costly.catch_up()
+            if any(name in wanted for name in self.columns[costly.columns]):
+                costly.is_deferred = False
+
     @property
     def assumptions(self) -> list[str]:
         """Sentences for the report, on where the simulation is not as the files have it."""
@@ -118,11 +137,13 @@ class World:
 
     def carry(self, model: str, frame: str) -> None:
         """A free `model` follows `frame`, a person's link, from where it is, touching nothing."""
+        self.catch_up()
         self._engine.carry(self._plant.body(model, ["free"]), self._plant.body(frame, ["puppet"]))
         self._after_change()
 
     def drop(self, model: str) -> None:
         """A carried body is free again, from rest."""
+        self.catch_up()
         self._engine.drop(self._plant.body(model, ["free"]))
         self._after_change()
 

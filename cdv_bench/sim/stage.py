@@ -1,6 +1,6 @@
 """One running test: the clock, the bus and the world, kept in step."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -37,24 +37,26 @@ class Rig:
         self.channels = channels
         self.held = tuple(held)
         self._index = row_index(world.columns, self.held)
-        self._readers: dict[int, tuple[Signal, Reader]] = {}
+        self._readers: dict[int, tuple[Signal, tuple[Reader, list[str]]]] = {}
 
-    def reader(self, signal: Signal) -> Reader:
+    def reader(self, signal: Signal) -> tuple[Reader, list[str]]:
+        """The function that gives an expression, and the world's columns that it reads."""
         if id(signal) not in self._readers:
             if len(self._readers) > 1000:  # expressions that an action builds afresh each time
                 self._readers.clear()
             self._readers[id(signal)] = signal, self._compiled(signal)
         return self._readers[id(signal)][1]
 
-    def _compiled(self, signal: Signal) -> Reader:
+    def _compiled(self, signal: Signal) -> tuple[Reader, list[str]]:
         if not isinstance(signal, Signal):
             cause = f'expected a signal, such as frame("hand").x > 1, not {signal!r:.60}'
             raise InputError(cause, caller())
-        for name in (column for probe in signal.needs.probes for column in probe.columns):
+        columns = [column for probe in signal.needs.probes for column in probe.columns]
+        for name in columns:
             if name not in self._index:
                 cause = f"nothing measures {signal}; list it in the reads of the bench or the part"
                 raise InputError(cause, caller())
-        return signal.scalar(self._index)
+        return signal.scalar(self._index), columns
 
 
 class Stage:
@@ -73,7 +75,7 @@ class Stage:
         self.draws = draws
         self.clock = Clock()
         self.bus = Bus(self.clock, rig.channels)
-        self.reader = rig.reader
+        self._rig = rig
         self.error: Exception | None = None
         self._step = rig.step
         self._last = self._limit = -(-nanos(duration) // rig.step)
@@ -87,6 +89,7 @@ class Stage:
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
         self._recorder = Recorder(self.world.columns, self.world.labels, rig.held, row, self._last)
         self.values = self._recorder.values
+        self._deferred = self.world.defer()
         self._tickers: dict[int, list[Callable[[], object]]] = {}
         self._watchers: dict[Wakeup, Reader] = {}
         self._parts = parts
@@ -106,12 +109,19 @@ class Stage:
         """The simulated seconds since the test began."""
         return self.clock.now / SECOND
 
+    def reader(self, signal: Signal) -> Reader:
+        """A quick function of `values` that gives an expression which has no memory."""
+        reader, columns = self._rig.reader(signal)
+        self._keep_current(columns)
+        return reader
+
     def read(self, signal: Signal) -> float:
         """The present value of an expression that has no memory."""
         return self.reader(signal)(self.values)
 
     def columns(self, names: Sequence[str]) -> Callable[[], list[float]]:
         """A quick way to read many of the world's columns at once."""
+        self._keep_current(names)
         places, values = [self._recorder.index[name] for name in names], self.values
         return lambda: [values[at] for at in places]
 
@@ -230,6 +240,14 @@ class Stage:
             due = NEVER if clock.failed else clock.next_due() // step
             self._advance(min(due, self._last) - command_buffer.position)
         clock.now = self._last * step
+        self.world.catch_up()
+
+    def _keep_current(self, columns: Collection[str]) -> None:
+        """From now on `values` holds these, although the world would rather work them out later."""
+        if not self._deferred.isdisjoint(columns):
+            self._deferred.difference_update(columns)
+            self.world.catch_up(columns)
+            self._recorder.show(self.command_buffer.position)
 
     def release(self) -> None:
         """Free the samples and commands now: cycles keep a finished stage for many tests."""
@@ -242,7 +260,7 @@ class Stage:
         commands = command_buffer.take(steps)
         self.values[-1] = command_buffer.position * self._step / SECOND
         if resting:
-            rows[now + 1 : now + 1 + steps] = rows[now]
+            self.world.repeat(rows[now], rows[now + 1 : now + 1 + steps])
         else:
             self.world.step(commands, rows[now + 1 : now + 1 + steps])
             self._recorder.show(now + steps)
