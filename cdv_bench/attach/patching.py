@@ -14,6 +14,7 @@ These are all the modules that patch the standard library, smach or rclpy. A tes
 - ros/lockstep/nodes.py: rclpy's graph queries, which ask the simulated graph.
 - ros/lockstep/patches.py: rclpy's C handles, clocks, signal handlers and logging.
 - ros/lockstep/system.py: exits and signals; sockets and child processes, which are refused.
+- ros/lockstep/terminal.py: `sys.stdin`, `input`, `select` and `termios`, for the bench's keyboard.
 - ros/lockstep/threads.py: `threading`, `queue` and `concurrent.futures`, which run as tasks.
 - ros/process/reporter.py: in the controller's own processes, thread starts, exits and new nodes.
 - ros/process/wall_time_patches.py: there too, clocks, sleeps and timers, to see wall time in use.

@@ -24,6 +24,7 @@ from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan, Sight
 from cdv_bench.engines.scenery import hull_assumptions
 from cdv_bench.engines.yielding_drives import mimic_reactions
+from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import Scene
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
@@ -64,7 +65,7 @@ class World:
         self._differences: Differences | None = None
         self._still = False  # whether all that is simulated rests; a contact pushes, and ends it
         self._pushed = False
-        self._fans: dict[tuple[str, bytes], Fan] = {}
+        self._fans: dict[tuple[str, bytes, Pose], Fan] = {}
 
     def reset(
         self,
@@ -175,11 +176,11 @@ class World:
         if self._contacts:
             self._contacts.is_free[model] = is_free
 
-    def rays(self, frame: str, angles: Floats, max_range: float) -> Floats:
-        """Ranges in the frame's x-y plane, through its own model, with inf where nothing is hit."""
-        key = frame, angles.tobytes()
+    def rays(self, frame: str, angles: Floats, max_range: float, pose: Pose = ORIGIN) -> Floats:
+        """Ranges in the x-y plane of `pose` in a frame, through its own model; inf for no hit."""
+        key = frame, angles.tobytes(), pose
         if key not in self._fans:
-            self._fans[key] = Fan(self._geometry, frame, angles)
+            self._fans[key] = Fan(self._geometry, frame, angles, pose)
         return self._fans[key].cast(max_range)
 
     def sight(self, camera: str, models: Sequence[Sequence[str]]) -> Sight:

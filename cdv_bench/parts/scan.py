@@ -12,6 +12,7 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.parts.faults import Burst, Fault, Injection, Noise, Send, amount_text
 from cdv_bench.parts.sensors import Periodic
+from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
@@ -24,6 +25,7 @@ class LaserScan(Periodic):
     `angles` are the first and last beams', anticlockwise from x in radians; by default the beams
     go all the way round from -π. As in REP 117, a beam that hits nothing within `range_max` reads
     inf, and one that hits within `range_min` reads -inf. Both are in m, and `rate` is in Hz.
+    `pose` is the scanner's in its link, as in SDF: x, y, z in m, then roll, pitch, yaw in radians.
     """
 
     measured = ("ranges",)
@@ -38,6 +40,7 @@ class LaserScan(Periodic):
         range_min: float = 0.05,
         range_max: float = 12.0,
         rate: float = 10.0,
+        pose: Sequence[float] = (0.0,) * 6,
         faults: Sequence[Fault] = (),
     ) -> None:
         super().__init__(channel, rate=rate, faults=faults)
@@ -48,6 +51,9 @@ class LaserScan(Periodic):
         first, last = angles or (-tau / 2, tau / 2 - tau / beams)
         if not 0 < abs(last - first) <= tau + 1e-3:
             raise InputError("angles= are in radians, and at most a turn apart", self.where)
+        if np.shape(pose) != (6,) or not np.isfinite(pose).all():
+            raise InputError("pose= is six numbers: x, y, z, roll, pitch and yaw", self.where)
+        self.pose = Pose.from_rpy(pose[:3], pose[3:])
         self.link, self.angles = link, np.linspace(first, last, beams)
         self.reads = [frame(link).x]  # so that a wrong name is found before any test runs
         self.declared = {
@@ -70,7 +76,7 @@ class LaserScan(Periodic):
         nearest, furthest = self.declared["range_min"], self.declared["range_max"]
 
         def measure() -> dict[str, Plain]:
-            ranges = stage.world.rays(self.link, self.angles, furthest)
+            ranges = stage.world.rays(self.link, self.angles, furthest, self.pose)
             ranges[ranges < nearest] = -inf
             header = {"stamp": stage.now, "frame_id": frame_id}
             return {"header": header, **self.declared, "ranges": ranges.astype(np.float32)}

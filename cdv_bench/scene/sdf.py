@@ -69,7 +69,7 @@ class _Nested(NamedTuple):
         return "" if self.is_merged else f"{self.name}::"
 
 
-def read_world(path: Path) -> Contents | None:
+def read_world(path: Path, may_extend: bool = True) -> Contents | None:
     """None if the file holds a model, and no world."""
     sdf, includes = _document(path, {})
     if not sdf.all("world"):
@@ -78,8 +78,10 @@ def read_world(path: Path) -> Contents | None:
     for stray in sdf.all("*"):
         if stray is not world and not is_extension(stray):
             raise stray.error("is outside the first <world>, which is all that is read")
-    gravity = world.optional("gravity").numbers(None, 3, EARTH)
-    contents = Contents([], gravity, plugins=plugins_of(world), includes=includes)
+    contents = _extended(world, may_extend)
+    contents.gravity = world.optional("gravity").numbers(None, 3, contents.gravity)
+    contents.plugins += plugins_of(world)
+    contents.includes += includes
     frames = Frames("world")
     nested = _Reader().declare(world, frames)
     frames.resolved()
@@ -97,6 +99,17 @@ def read_world(path: Path) -> Contents | None:
         if model.name in names:
             raise InputError(f"a second model is called {model.name!r}", model.where)
         names.add(model.name)
+    return contents
+
+
+def _extended(world: Node, may_extend: bool) -> Contents:
+    """What is in the other world that a <cdv:world> names, which SDF has no way to include."""
+    if not (named := world.all("cdv:world")):
+        return Contents([])
+    if named[1:] or not may_extend:
+        raise named[-1].error("is one too many: a world builds on one other, which builds on none")
+    if (contents := read_world(locate(named[0].value(), named[0].where), False)) is None:
+        raise named[0].error("names a file with no <world>; use <include> for a model")
     return contents
 
 

@@ -12,7 +12,7 @@ _AXIS = ("xyz limit dynamics mimic use_parent_model_frame", "initial_position")
 # For each element: the children that are read, then those that cannot change a trace.
 _CHILDREN = {
     "world": (
-        "include model actor frame joint gravity physics state plugin",
+        "include model actor frame joint gravity physics state plugin cdv:world",
         "gui scene light atmosphere magnetic_field spherical_coordinates audio wind road",
     ),
     "include": (

@@ -96,6 +96,7 @@ class Stage:
         self._under_way: list[Callable[[], bool]] = []
         self._running: dict[Part[Any], Any] = {}
         self.open_peer: Callable[[], Any] | None = None  # a ROS attachment's node on the graph
+        self.plug_keyboard: Callable[[Any], None] | None = None  # if the attachment takes one
 
     def __getitem__(self, part: Part[Running]) -> Running:
         """A part's state in this test."""

@@ -25,6 +25,11 @@ def test_each_beam_lies_at_its_declared_angle_and_each_scan_has_its_time():
     assert scan["ranges"] == pytest.approx(2 / np.sin(angles), abs=1e-3)  # the left wall
 
 
+def test_a_scanner_measures_from_its_own_pose_in_its_link():
+    scan = scans(beams=2, angles=(0, pi), pose=(0, 0.5, 0, 0, 0, pi / 2))[0][1]
+    assert scan["ranges"] == pytest.approx([1.5, 2.5], abs=1e-3)  # the left wall, and the right
+
+
 def test_ranges_outside_the_limits_are_infinite_on_their_own_side():
     scan = scans(beams=4, range_min=3, range_max=12)[0][1]
     assert scan["angle_min"] == -pi

@@ -45,6 +45,7 @@ class RclpyAttachment(GraphAttachment):
         self._closing.callback(simulation.halt)
         self.connect(stage, simulation.graph)
         stage.open_peer = lambda: simulation.peer
+        stage.plug_keyboard = partial(setattr, simulation.host, "keyboard")
         self._attributes = NodeAttributes(self.controller.watch)
         if self.controller.watch:
             simulation.host.on_wait = partial(self._record_changes, stage)

@@ -22,7 +22,16 @@ from rclpy.time_source import TimeSource
 from cdv_bench.attach import wall_time
 from cdv_bench.attach.patching import Patch
 from cdv_bench.ros import escapes
-from cdv_bench.ros.lockstep import endpoints, executors, goals, handles, nodes, system, threads
+from cdv_bench.ros.lockstep import (
+    endpoints,
+    executors,
+    goals,
+    handles,
+    nodes,
+    system,
+    terminal,
+    threads,
+)
 from cdv_bench.ros.lockstep.graph import Graph, RequestId
 from cdv_bench.ros.lockstep.process import POLL, current, current_escapes, polled, running
 
@@ -85,6 +94,7 @@ def _fixed() -> list[Patch]:
     return [
         *threads.patches(),
         *system.patches(),
+        *terminal.patches(),
         *nodes.patches(),
         *executors.patches(),
         *escapes.patches(current_escapes),

@@ -17,6 +17,7 @@ from cdv_bench.attach.wall_time import Timekeeper
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Task, Wakeup
 from cdv_bench.core.errors import ControllerError, Where
 from cdv_bench.ros.escapes import Escapes, is_shutdown
+from cdv_bench.ros.keyboard import Typist
 
 # Computing takes no simulated time, so a loop that only polls would stop the clock. Each poll is
 # charged a cost in nanoseconds, and a process that owes a whole slice at one instant sleeps it off.
@@ -80,6 +81,7 @@ class Host:
         self.clock = clock
         self.running: Process | None = None
         self.on_wait: Callable[[], None] | None = None
+        self.keyboard: Typist | None = None
         self._private = private
 
     def switch_to(self, process: "Process") -> None:
@@ -109,6 +111,10 @@ class Process(Timekeeper):
         self._holding = 0
         self._debt = 0
         self._debt_time = -1
+
+    @property
+    def keyboard(self) -> Typist | None:
+        return self._host.keyboard
 
     def spawn(self, function: Callable[[], object], name: str, daemon: bool = False) -> Task:
         """Start a thread. The process exits when only daemons are left, and they stop with it."""

@@ -2,7 +2,6 @@
 
 import _thread
 import atexit
-import builtins
 import os
 import select
 import selectors
@@ -19,12 +18,11 @@ from cdv_bench.ros.lockstep.process import Process, diverted
 _REFUSED: list[tuple[object, str, str]] = [
     (socket.socket, "connect connect_ex accept sendto recv recv_into recvfrom", "a socket"),
     (socket, "getaddrinfo gethostbyname", "a network look-up"),
-    (select, "select poll", "waiting on a file, socket or device"),
+    (select, "poll", "waiting on a file, socket or device"),
     (selectors.DefaultSelector, "select", "an event loop such as asyncio's"),
     (selectors.PollSelector, "select", "waiting on a file, socket or device"),
     (subprocess.Popen, "__init__", "a child process"),
     (os, "system fork wait waitpid", "a child process"),
-    (builtins, "input", "reading the keyboard"),
     (signal, "sigwait alarm setitimer", "waiting for a signal"),
     (signal, "raise_signal pthread_kill", "sending a signal"),
     (os, "kill killpg", "sending a signal"),

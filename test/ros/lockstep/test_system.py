@@ -77,7 +77,6 @@ def receive():
         lambda: receive(),
         lambda: select.select([], [], [], 1),
         lambda: subprocess.run([sys.executable, "-c", ""], check=True),
-        lambda: input(),
         lambda: (loop := asyncio.new_event_loop()).run_until_complete(loop.create_future()),
         lambda: os.kill(os.getpid(), 0),
     ],
