@@ -17,6 +17,7 @@ CAUTION = 0.6  # seconds that a lower speed is kept, as a keypoint may be hidden
 SILENCE = 0.12  # seconds after which the tracker's last report is too old to go by
 PAUSE = 2.0  # seconds of standing still after a contact
 TAKE_UP = 0.25  # seconds into a move, by when the wrist has taken up the tool's weight
+SEATED = 0.02  # m: so near its goal, a contact is the tool meeting its rack
 HOLD = 0.05  # seconds to come to a halt on contact
 BASELINE_GAIN = 0.1  # of each reading, in the running mean that a contact stands out from
 
@@ -129,6 +130,9 @@ class Handover:
                 # It holds where it is. Left behind its target, it would spring forward later.
                 self.send([{"positions": self.measured, "time_from_start": HOLD}])
                 stroke, planned = Stroke(self.measured, goal, self.cell.lever), 0.0
+                if stroke.length < SEATED:
+                    goal = self.measured
+                    break
             if (limit := self.speed_limit(now)) != planned:
                 self.send(stroke.replan(now, limit, self.braking))
                 planned = limit
