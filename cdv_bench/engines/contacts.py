@@ -65,7 +65,9 @@ class Contacts:
         self,
         geometry: Geometry,
         push: Callable[[str, Floats, Floats, Floats], None],
+        hands_on: Callable[[str], Collection[str]],
     ) -> None:
+        self._hands_on = hands_on
         self._model, self._data, plant = geometry.model, geometry.data, geometry.plant
         self._push, self._timestep = push, plant.timestep
         self._links = [link_of(self._model.geom(geom).name) for geom in range(self._model.ngeom)]
@@ -186,6 +188,9 @@ class Contacts:
         """An object that the robot holds is a part of it, but not to a hand that takes it."""
         if touch.robot not in self._objects:
             return touch.robot
+        hands = self._hands_on(self._bodies[touch.robot].name)
+        if any(body in hands for body in self._mover(touch).bodies):
+            return None  # the grasp bears that force, even as the object springs from the fingers
         if self._mover(touch).is_arm and touch.bearer is None:
             coming = -self._meant_velocity(touch) @ touch.normal
             is_struck = _drives_in(touch) and touch.velocity @ touch.normal > coming

@@ -137,6 +137,10 @@ class Grips:
             self._known[model] = self._known[name] = loose
         return self._known[model]
 
+    def hands_on(self, body: str) -> set[str]:
+        """The hands that grasp a free body."""
+        return self._known[body].hands if body in self._known else set()
+
     def posed(self, link: str) -> tuple[Floats, Floats]:
         """A puppet's position and quaternion, as views."""
         state = self._geometry.data.body(link)

@@ -55,7 +55,7 @@ class World:
         self.labels = self._geometry.labels
         self._contacts: Contacts | None = None
         if self._geometry.contact_sides:
-            self._contacts = Contacts(self._geometry, self.push)
+            self._contacts = Contacts(self._geometry, self.push, self._hands_on)
             self.columns += self._contacts.columns
             self.labels = self.labels | self._contacts.labels
         self._engine = _open(engine, self._geometry)
@@ -193,6 +193,9 @@ class World:
 
     def close(self) -> None:
         self._engine.close()
+
+    def _hands_on(self, body: str) -> set[str]:
+        return self.grips.hands_on(body)
 
     def _step(self, commands: Floats, readings: Floats) -> None:
         if self._still and self._engine.needs_no_physics(commands):

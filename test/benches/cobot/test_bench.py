@@ -89,10 +89,18 @@ def test_the_reference_meets_every_requirement_in_the_tests_that_show_the_faults
     ],
 )
 def test_the_tool_passes_both_ways_after_a_contact(world, attach):
-    steps = [porter("block fetch"), borrow(), GIVE_BACK]
+    steps = [porter("block fetch"), borrow(pull=25.0), GIVE_BACK]
     (result,) = play((steps, {"fitter.height": 1.525}), world=world, attach=attach)
     assert result.status == "passed"
     assert with_verdict("passed", result) >= {"H4", "H5", "H7", "H8", "H9", "H10"}
+
+
+@pytest.mark.gazebo
+def test_a_tool_that_springs_from_the_fingers_does_not_strike_the_hand_that_pulls_it():
+    (result,) = play(([borrow(pull=25.0)], {}), world="gazebo")
+    assert result.status == "passed"
+    assert not result.bins.get("contact_by_speed_by_phase")
+    assert result.judgements["H4"].margin > 400
 
 
 def test_the_cells_file_replaces_the_arm_for_the_bench_and_the_controller(tmp_path):
