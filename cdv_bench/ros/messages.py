@@ -27,13 +27,13 @@ from cdv_bench.ros.interfaces import (
 
 Encoder = Callable[[Plain, int], RosMessage]
 
-_TYPECODES = {
+TYPECODES = {
     **{"float": "f", "double": "d", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H"},
     **{"int32": "i", "uint32": "I", "int64": "q", "uint64": "Q"},
 }
 # Each checks a value, and gives it as it is after the wire. An array checks a number's range.
 _SCALARS = {
-    **{kind: f"array({code!r}, ({{}},))[0]" for kind, code in _TYPECODES.items()},
+    **{kind: f"array({code!r}, ({{}},))[0]" for kind, code in TYPECODES.items()},
     **{"double": "float({})", "string": "str.__str__({})", "octet": "bytes(({},))"},
     "boolean": "booleans[{}]",
 }
@@ -93,11 +93,11 @@ def decoder(cls: RosType, field: str | None = None) -> Convert:
 
 
 def _listed(field: Field, source: str) -> str:
-    return f"{source}.tolist()" if field.item in _TYPECODES else source
+    return f"{source}.tolist()" if field.item in TYPECODES else source
 
 
 def _reading(field: Field, source: str) -> str:
-    if field.many and field.item in _TYPECODES:
+    if field.many and field.item in TYPECODES:
         return _listed(field, source)
     if field.many:
         item = _reading(Field(field.item), "item")
@@ -132,7 +132,7 @@ def _scalars(cls: RosType) -> list[tuple[str, str, bool, type]]:
     return [
         (name, f"_{name}", many, types.get(item, int) if isinstance(item, str) else item)
         for name, (item, many, _, _) in fields(cls).items()
-        if not (many and item in (*_TYPECODES, "octet"))
+        if not (many and item in (*TYPECODES, "octet"))
     ]
 
 
@@ -221,8 +221,8 @@ class _EncoderSource:
 
     def _items(self, field: Field) -> Any:
         """A typecode for numbers, and for anything else the function that converts a list."""
-        if field.item in _TYPECODES:
-            return _TYPECODES[field.item]
+        if field.item in TYPECODES:
+            return TYPECODES[field.item]
         if isinstance(field.item, str):
             item = _SCALARS[field.item].format("item")
         else:
@@ -242,7 +242,7 @@ class _EncoderSource:
 def _default(field: Field, held: Any) -> Plain:
     """The plain value of a field that is left out, from what a new message holds."""
     if field.many:
-        items = held.tolist() if field.item in _TYPECODES else held
+        items = held.tolist() if field.item in TYPECODES else held
         return [_default(Field(field.item), item) for item in items]
     if isinstance(field.item, str):
         return ord(held) if field.item == "octet" else held

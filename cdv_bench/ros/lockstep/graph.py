@@ -8,9 +8,9 @@ from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSPolicyKind, QoSProfile
-from rclpy.serialization import deserialize_message
 
 from cdv_bench.core.clock import Clock, Phase, Wakeup
+from cdv_bench.ros.cdr import from_cdr
 from cdv_bench.ros.interfaces import RosMessage, RosType, type_name
 from cdv_bench.ros.qos import mismatch
 
@@ -92,7 +92,7 @@ class Endpoint:
     def accept(self, sample: Sample) -> None:
         message = sample()
         if type(message) is Serialized and not self.takes_serialized:
-            message = deserialize_message(message.data, message.type)
+            message = from_cdr(message.data, message.type)
         self.receive(message)
 
     def write(self, sample: Sample) -> None:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message, serialize_message
 
 from cdv_bench.core.clock import NEVER
+from cdv_bench.ros.cdr import from_cdr, to_cdr
 from cdv_bench.ros.interfaces import NamedType, RosMessage, RosType
 from cdv_bench.ros.lockstep.graph import (
     TYPES_DIFFER,
@@ -125,7 +125,7 @@ class Remote:
         raise NotImplementedError
 
     def _deliver(self, message: RosMessage, sequence: int, sender: int) -> None:
-        data = message.data if type(message) is Serialized else serialize_message(message)
+        data = message.data if type(message) is Serialized else to_cdr(message)
         self._post(frame(Op.DATA, self._id, sequence, sender, data))
 
 
@@ -163,7 +163,7 @@ def _for(peer: Endpoint, data: bytes, cls: RosType, part: str) -> RosMessage:
     """A request or a response, in the form that its receiver takes."""
     if peer.takes_serialized:
         return Serialized(data, cls)
-    return deserialize_message(data, getattr(cls, part))
+    return from_cdr(data, getattr(cls, part))
 
 
 class Client(Remote):

@@ -4,6 +4,7 @@ import platform
 import shlex
 
 import pytest
+from outcomes import summary_of
 from ros.lockstep.echo import events, play
 
 pytestmark = pytest.mark.ros
@@ -44,6 +45,17 @@ def test_contending_threads_and_random_numbers_follow_from_the_seed(stepped, thr
     runner = stepped(threads, "crowd")
     [(_, first)], [(_, other)] = events(one_run_of_twenty(runner)), events(play(runner, seed=1))
     assert all(a != b for a, b in zip(first.split(), other.split(), strict=True))
+
+
+def test_one_worker_or_two_give_the_same_digests(stepped, threads, cli, tmp_path):
+    action = "Action('wait', lambda s: s.sleep(0.1))"
+    bench, digests = stepped(threads, "crowd", actions=action).setup.bench, []
+    for jobs in (1, 2):
+        options = ("--attach", "stepped", "--generator", "random", "--tests", 6, "--jobs", jobs)
+        cli("run", bench, *options, "--out", tmp_path / str(jobs))
+        digests.append([test["digest"] for test in summary_of(tmp_path / str(jobs))["tests"]])
+    assert digests[0] == digests[1]
+    assert len(set(digests[0])) == 6
 
 
 def test_a_handle_keeps_its_address_even_where_addresses_are_random(stepped, threads):

@@ -114,7 +114,7 @@ def test_mutation_is_refused_since_no_mutant_would_reach_the_process(stepped, cl
 
 
 def test_programs_and_examples_repeat_on_jazzy_too():
-    chosen = "test_programs or twenty_runs or crash"
+    chosen = "(test_programs and not worker) or twenty_runs or crash"
     options = ("-q", "-p", "no:cacheprovider", "-k", chosen, Path(__file__).parent)
     done = run_jazzy("python", "-m", "pytest", *options)
     assert done.returncode == 0, done.stdout + done.stderr
