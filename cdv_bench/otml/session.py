@@ -53,7 +53,7 @@ class Session(Part[None]):
     def __init__(self, runner: Runner, path: Path, plan: Plan, terminal: str | None) -> None:
         self.cases: list[ScriptRun] = []
         self._bench, self._path, self._plan, self._terminal = runner.bench, path, plan, terminal
-        self._in_process = runner.kind.in_process
+        self._in_process, self._paced = runner.kind.in_process, runner.kind.paced
         self.scenario = _scenario(runner, path, plan.system)
 
     def start(self, stage: Stage) -> None:
@@ -119,9 +119,9 @@ class Session(Part[None]):
         with open(os.open(self._terminal, os.O_RDWR | os.O_NOCTTY), "r+b", 0) as terminal:  # noqa: PTH123
             text = "".join(char for char in prompt.message if char.isprintable() or char == "\n")
             terminal.write(f"\n{text}\nPress Enter to go on. ".encode())
-            # A process runs on meanwhile. In lockstep a nanosecond shows the watchdog that we live.
-            while not select.select([terminal], [], [], 0.05 * self._in_process)[0]:
-                self._stage.sleep(1e-9 if self._in_process else 0.05)
+            # Paced, it runs on meanwhile. In lockstep a nanosecond shows the watchdog that we live.
+            while not select.select([terminal], [], [], 0 if self._paced else 0.05)[0]:
+                self._stage.sleep(0.05 if self._paced else 1e-9)
             terminal.readline()
         return True
 

@@ -35,7 +35,7 @@ def command_line(
 
     What follows `--` in `extra` is for the program itself, and comes first, as with `ros2 run`.
     """
-    values = dict(_flattened({**parameters, "use_sim_time": True}))
+    values = dict(flattened({**parameters, "use_sim_time": True}))
     cut = extra.index("--") if "--" in extra else len(extra)
     if any(b"/**" in Path(file).read_bytes() for file in files):
         files = [*files, f"/proc/{os.getpid()}/fd/{_overriding(_json(values)).fileno()}"]
@@ -57,9 +57,9 @@ def _overriding(values: str) -> IO[str]:
     return file
 
 
-def _flattened(parameters: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+def flattened(parameters: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in parameters.items():
         if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{name}.")
+            yield from flattened(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", str(value) if isinstance(value, Path) else value

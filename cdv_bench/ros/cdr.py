@@ -88,7 +88,7 @@ def _serializer(cls: RosType) -> Callable[[RosMessage], bytes]:
 
 def to_cdr(message: RosMessage) -> bytes:
     """For a message that `messages.encoder` made or rclpy decoded, whose values fit its fields."""
-    return _serializer(type(message))(message)
+    return _serializer(message.__class__)(message)
 
 
 def _blanks(cls: RosType, path: str, names: dict[str, Any]) -> Iterator[str]:

@@ -58,7 +58,7 @@ def test_a_mistaken_step_fails_with_its_cause(run, body, expected):
 
 
 @pytest.mark.ros
-@pytest.mark.parametrize("attach", ["rclpy", "process"])
+@pytest.mark.parametrize("attach", ["rclpy", "stepped", "process"])
 def test_topics_services_actions_and_parameters_are_terms(run, attach):
     body = """
     <send>oaa_AddData(parameter(counter,step,10),[])</send>

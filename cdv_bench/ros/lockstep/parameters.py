@@ -8,6 +8,7 @@ from rclpy.node import Node
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.spelling import is_slip
+from cdv_bench.ros.arguments import flattened
 
 
 class GivenParameters:
@@ -15,6 +16,7 @@ class GivenParameters:
 
     def __init__(self, controller: Controller) -> None:
         self._where = controller.where
+        self._named = {name for name, _ in flattened(controller.parameters)}
         self._sections = {
             str(file): _sections(
                 yaml.load((controller.folder / file).read_bytes(), yaml.BaseLoader)
@@ -30,22 +32,35 @@ class GivenParameters:
         """
         given = {name for node in nodes for name in node._parameter_overrides}
         declared = {name for node in nodes for name in node._parameters}
+        self._check(given, declared, {node.get_fully_qualified_name() for node in nodes})
+
+    def check_announced(self, declared: set[str], names: set[str]) -> None:
+        """As `check`, for other processes' nodes: from their full names and what they declared."""
+        filed = (
+            name
+            for sections in self._sections.values()
+            for node, parameters in sections.items()
+            for name in parameters
+            if node in names or node == "/**"
+        )
+        self._check({*self._named, *filed}, declared, names)
+
+    def _check(self, given: set[str], declared: set[str], names: set[str]) -> None:
         for name in sorted(given - declared):
             if any(is_slip(name, unset) for unset in declared - given):
                 raise unknown("parameter", name, declared, self._where)
-        names = {node.get_fully_qualified_name() for node in nodes}
         for file, sections in self._sections.items():
             if names and sections and not any("*" in name or name in names for name in sections):
-                error = unknown("node", sections[0], names, self._where)
+                error = unknown("node", next(iter(sections)), names, self._where)
                 raise InputError(f"{file} sets no node's parameters: {error.cause}", self._where)
 
 
-def _sections(tree: object, path: str = "") -> list[str]:
-    """The full names of the nodes in a parameter file, whose namespaces may be nested keys."""
+def _sections(tree: object, path: str = "") -> dict[str, list[str]]:
+    """The parameters in a file, by their node's full name, whose namespaces may be nested keys."""
     if not isinstance(tree, dict):
-        return []
+        return {}
     if "ros__parameters" in tree:
-        return [path]
-    return [
-        name for key, inner in tree.items() for name in _sections(inner, f"{path}/{key.strip('/')}")
-    ]
+        values = tree["ros__parameters"]
+        return {path: [name for name, _ in flattened(values)] if isinstance(values, dict) else []}
+    inner = (_sections(branch, f"{path}/{key.strip('/')}") for key, branch in tree.items())
+    return {node: names for sections in inner for node, names in sections.items()}

@@ -8,10 +8,12 @@ from contextlib import ExitStack
 from functools import cache, cached_property, partial
 from typing import Any
 
+from rcl_interfaces.msg import ParameterEvent
+
 from cdv_bench.attach.attachment import Arcs, Calls, record_attribute
 from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.seeding import entropy_seed
-from cdv_bench.core.channel import Channel
+from cdv_bench.core.channel import Channel, Qos
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import ControllerError, InputError
 from cdv_bench.core.trace import CONTROLLER
@@ -20,10 +22,12 @@ from cdv_bench.cover.states import Machines
 from cdv_bench.ros.escapes import Death
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.lockstep.channels import GraphAttachment
-from cdv_bench.ros.lockstep.graph import Graph
+from cdv_bench.ros.lockstep.graph import Endpoint, Graph
+from cdv_bench.ros.lockstep.parameters import GivenParameters
 from cdv_bench.ros.parts import COMPUTING
 from cdv_bench.ros.process.commands import program_of
 from cdv_bench.ros.process.reports import BLIND, CRASHED, FINDINGS, WATCHED, Findings
+from cdv_bench.ros.qos import profile
 from cdv_bench.ros.stepped.building import library
 from cdv_bench.ros.stepped.family import Family
 from cdv_bench.ros.stepped.forks import NODE, ForkServer
@@ -58,6 +62,7 @@ class SteppedAttachment(GraphAttachment):
         super().__init__(controller, channels, calls)
         self._commands, self.source = program_of(controller)
         self._library = library()
+        self._parameters = GivenParameters(controller)
         self._closing = ExitStack()
         self.start_up = controller.startup
         isolate()  # for a program that gets round the library, and would reach real DDS
@@ -68,6 +73,9 @@ class SteppedAttachment(GraphAttachment):
         self._findings = Findings(sorted(code), calls, self.controller.watch)
         self._is_heard = False
         self.connect(stage, Graph(stage.clock))
+        self._declared: set[str] = set()
+        if self.controller.parameters or self.controller.parameter_files:
+            self._listen_for_parameters()
         stage.open_peer = cache(self._open_peer)
         computing = nanos(stage.draws.get(COMPUTING, 0.0))
         on_report = partial(self._on_report, stage)
@@ -88,6 +96,7 @@ class SteppedAttachment(GraphAttachment):
             stage.finish(ControllerError(BLIND))
 
     def subscribed(self) -> Collection[str]:
+        self._parameters.check_announced(self._declared, self._family.node_names)
         return self.matched
 
     def stop(self, stage: Stage) -> None:
@@ -112,6 +121,15 @@ class SteppedAttachment(GraphAttachment):
     def _environment(self) -> dict[str, str]:
         preloads = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])
         return {**os.environ, **_VARIABLES, "LD_PRELOAD": ":".join(preloads)}
+
+    def _listen_for_parameters(self) -> None:
+        def note(event: ParameterEvent) -> None:
+            self._declared.update(parameter.name for parameter in event.new_parameters)
+
+        qos = profile(Qos(reliable=False))
+        self.graph.add(
+            Endpoint("subscription", "/parameter_events", ParameterEvent, qos, None, note)
+        )
 
     def _open_peer(self) -> Any:
         """Only now is rclpy patched, so a bench with no peer runs on any release of it."""

@@ -33,7 +33,7 @@ def library() -> Path:
 
 def _headers(package: str) -> Path:
     sourced = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    for prefix in (*sourced, *Path(rclpy.__file__).parents, sys.prefix):
+    for prefix in (*sourced, *map(str, Path(rclpy.__file__).parents), sys.prefix):
         if (folder := Path(prefix, "include", package)).is_dir():
             return folder
     name = f"ros-{os.environ.get('ROS_DISTRO', 'jazzy')}-{package.replace('_', '-')}"

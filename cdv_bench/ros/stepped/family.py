@@ -50,6 +50,7 @@ class Family:
     ) -> None:
         self.graph, self.computing, self.on_report = graph, computing, on_report
         self.processes: list[Process] = []
+        self.node_names: set[str] = set()  # of all that there have been
         self.is_over = False
         self._on_error, self._seeds = on_error, random.Random(seed)
         self._started: list[subprocess.Popen[bytes]] = []

@@ -42,7 +42,7 @@ def _become_node() -> None:
     size = ctypes.PyDLL(None).cdv_serve_forks(request, _MOST_BYTES - 1)
     variables, _, arguments = os.fsdecode(request.raw[:size]).partition("\0\0")
     os.environ.clear()
-    os.environ.update(variable.split("=", 1) for variable in variables.split("\0"))
+    os.environ.update(variable.partition("=")[::2] for variable in variables.split("\0"))
     sys.argv[1:] = arguments.split("\0")
     faulthandler.disable()  # so that its handlers come before the library's, and pass on to them
     ctypes.PyDLL(None).cdv_join()

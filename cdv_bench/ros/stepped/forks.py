@@ -31,7 +31,7 @@ class ForkServer:
         with theirs, fixed_addresses():
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.forked", *types],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 cwd=folder,
                 env=env,
                 start_new_session=True,

@@ -35,12 +35,16 @@ class Middleware:
     Args:
         post: Queues a frame for the process.
         computing: What each callback takes, in nanoseconds.
+        names: Gets the full name of each node that is made.
     """
 
-    def __init__(self, graph: Graph, post: Callable[[bytes], None], computing: int) -> None:
+    def __init__(
+        self, graph: Graph, post: Callable[[bytes], None], computing: int, names: set[str]
+    ) -> None:
         self.nodes: dict[int, Node] = {}
         self.remotes: dict[int, Remote] = {}
         self._graph, self._post, self._computing = graph, post, computing
+        self._names = names
         self._timed: set[int] = set()  # the nodes whose time source has subscribed
         self.handlers: dict[int, Callable[[int, int, int, bytes], bytes | None]] = {
             Op.NODE: self._add_node,
@@ -63,6 +67,7 @@ class Middleware:
     def _add_node(self, id: int, _a: int, _b: int, body: bytes) -> None:
         name, space = body.decode().split("\n")
         self.nodes[id] = Node(name, space, next(self._graph.serials), self._post)
+        self._names.add(f"{space.rstrip('/')}/{name}")
         self._graph.nodes.append(self.nodes[id])
         self._graph.on_change()
 

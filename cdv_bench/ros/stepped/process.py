@@ -42,7 +42,7 @@ class Process:
         self.pid = pid
         self.waits_on_others = False
         self.is_signalled = False
-        self.middleware = Middleware(family.graph, self.post, family.computing)
+        self.middleware = Middleware(family.graph, self.post, family.computing, family.node_names)
         self._family, self._clock, self._exit_code = family, family.graph.clock, exit_code
         self._must_succeed = is_command
         self._ended = open_process(pid)
@@ -144,6 +144,9 @@ class Process:
                     return None
             size, op, id, a, b = HEAD.unpack_from(data, at)
             at += HEAD.size
+            if op == _IDLE and self._condemned:  # it has a handler of its own for SIGABRT
+                send_signal(self._ended, signal.SIGKILL)
+                return None
             if op == _IDLE:
                 self.waits_on_others = bool(b)
                 if id and len(family.processes) > 1:
@@ -205,7 +208,7 @@ class Process:
         """Wait for its program to start. False if it ends instead."""
         family, stall = self._family, Stall(self.pid)
         while not (connection := family.connection_of(self.pid)):
-            ready = select.select([family.server, self._ended], [], [], LOOK_EVERY)[0]
+            ready = select.select([family.server.fileno(), self._ended], [], [], LOOK_EVERY)[0]
             if ready == [self._ended]:
                 return False
             if not ready:
@@ -260,7 +263,7 @@ class Process:
 
     def _on_leave(self, _id: int, _a: int, _b: int, body: bytes) -> bytes:
         call, _, target = body.decode(errors="replace").partition("\n")
-        self._condemned = refusal(call, target) or ""
+        self._condemned = self._condemned or refusal(call, target) or ""
         return frame(Op.ABORT if self._condemned else Op.ANSWER)
 
     def _on_frame(self, _id: int, address: int, _b: int, file: bytes) -> None:

@@ -37,6 +37,7 @@ def test_a_crash_under_a_wrapper_gives_its_signal_and_its_line(stepped, node):
         ("killed", "was killed by a signal", ""),
         ("device", "open (/dev/ttyPlanted) cannot run in simulated time", "threads.cpp:"),
         ("flock", "flock cannot run in simulated time", "threads.cpp:"),
+        ("deaf", "did not let simulated time advance", ""),
         ("atomic", "did not let simulated time advance for 0.2 s", "spin_on_atomic"),
     ],
 )

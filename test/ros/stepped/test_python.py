@@ -9,6 +9,8 @@ from jazzy import run_jazzy
 from ros.lockstep.echo import events, play
 from ros.lockstep.test_examples import NODES, SHIFT, STORY, opened, story
 
+from cdv_bench.core.errors import InputError
+
 pytestmark = pytest.mark.ros
 
 
@@ -97,6 +99,14 @@ def test_the_peer_sets_a_parameter_and_sends_a_goal(stepped):
     assert events(play(stepped(body=body, actions=action), "go"), "got") == [
         (0.25, {"sequence": [5]})
     ]
+
+
+def test_a_misspelt_parameter_is_refused(stepped, tmp_path):
+    body = "self.listen(lambda _, gain=self.declare_parameter('max_gain', 1): gain.value)"
+    assert events(play(stepped(body=body, controller="parameters={'max_gain': 2}"))) == [(1, "2")]
+    (tmp_path / "slip.yaml").write_text("echo:\n  ros__parameters:\n    max_gian: 2\n")
+    with pytest.raises(InputError, match="max_gian"):
+        play(stepped(body=body, controller="parameter_files=['slip.yaml']"))
 
 
 def test_a_script_is_measured_and_its_exception_is_the_error(stepped, tmp_path):

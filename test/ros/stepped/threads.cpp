@@ -134,6 +134,8 @@ void spin_on_atomic() {
   setter.join();
 }
 
+atomic<bool> is_aborted;
+
 int overflow(int depth) { return depth < 0 ? 0 : overflow(depth + 1) + 1; }
 
 int main(int count, char **words) {
@@ -150,6 +152,11 @@ int main(int count, char **words) {
   sleep_for(10ms);
   if (role == "atomic")
     spin_on_atomic();
+  if (role == "deaf") {
+    signal(SIGABRT, [](int) { is_aborted = true; });
+    while (!is_aborted) {
+    }
+  }
   if (role == "throw")
     thread([] { throw runtime_error("planted"); }).join();
   if (role == "overflow")

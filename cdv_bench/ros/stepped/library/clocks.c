@@ -1,5 +1,7 @@
 // Clocks and sleeps. The system clock is the bench's own, so it agrees with messages' stamps.
 #include "stepped.h"
+#include <mqueue.h>
+#include <sys/sem.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <threads.h>
@@ -108,8 +110,20 @@ int timerfd_settime(int timer, int flags, const struct itimerspec *setting, stru
   return REAL(timerfd_settime)(timer, flags, setting, before);
 }
 
+#define REFUSED(type, function, parameters, arguments)                                             \
+  type function parameters {                                                                       \
+    ask_leave(#function, "");                                                                      \
+    return REAL(function) arguments;                                                               \
+  }
+
 // libc starts this kind of thread without passing through `pthread_create`.
-int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
-  ask_leave("thrd_create", "");
-  return REAL(thrd_create)(thread, function, argument);
-}
+REFUSED(int, thrd_create, (thrd_t *thread, thrd_start_t function, void *argument), (thread, function, argument))
+
+// The bench notices a wait that goes on for long. These could end in real time before it does.
+typedef const struct timespec *Time;
+REFUSED(int, cnd_timedwait, (cnd_t *condition, mtx_t *mutex, Time time), (condition, mutex, time))
+REFUSED(int, semtimedop, (int set, struct sembuf *steps, size_t count, Time time), (set, steps, count, time))
+REFUSED(int, mq_timedsend, (mqd_t queue, const char *bytes, size_t size, unsigned priority, Time time),
+        (queue, bytes, size, priority, time))
+REFUSED(ssize_t, mq_timedreceive, (mqd_t queue, char *bytes, size_t size, unsigned *priority, Time time),
+        (queue, bytes, size, priority, time))

@@ -269,8 +269,12 @@ static int join(pthread_t id, void **result, int64_t due) {
 
 int pthread_join(pthread_t id, void **result) { return join(id, result, NEVER); }
 
+int pthread_clockjoin_np(pthread_t id, void **result, clockid_t clock, const struct timespec *time) {
+  return me ? join(id, result, instant(clock, time)) : REAL(pthread_clockjoin_np)(id, result, clock, time);
+}
+
 int pthread_timedjoin_np(pthread_t id, void **result, const struct timespec *time) {
-  return me ? join(id, result, instant(CLOCK_REALTIME, time)) : REAL(pthread_timedjoin_np)(id, result, time);
+  return pthread_clockjoin_np(id, result, CLOCK_REALTIME, time);
 }
 
 int pthread_kill(pthread_t id, int number) {
