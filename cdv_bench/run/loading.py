@@ -1,6 +1,7 @@
 """From the names on a command line to the bench and the controller that they mean."""
 
 import logging
+import os
 import runpy
 import shlex
 import shutil
@@ -99,8 +100,24 @@ def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
     if targets := controller.rclpy if kind.over_ros else controller.plain:
         yield from Source(targets, controller.where, controller.cover).files
     if not kind.in_process and (command := controller.process):
-        words = shlex.split(command) if isinstance(command, str) else command
-        yield from (controller.folder / (shutil.which(word) or word) for word in map(str, words))
+        words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+        yield from (controller.folder / (shutil.which(word) or word) for word in words)
+        yield from _installed(words)
+
+
+def _installed(words: list[str]) -> Iterator[Path]:
+    """What `ros2 run` or `ros2 launch` finds in the first sourced workspace with the package."""
+    if len(words) < 4 or words[:2] not in (["ros2", "run"], ["ros2", "launch"]):
+        return
+    verb, package, name = words[1:4]
+    if not package.isidentifier():  # a launch file's path, or an option
+        return
+    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+        programs, share = Path(prefix, "lib", package), Path(prefix, "share", package)
+        if programs.is_dir() or share.is_dir():
+            yield from (file for file in programs.rglob("*") if verb != "run" or file.name == name)
+            yield from (file for file in share.rglob("*") if file.name == name)
+            return
 
 
 def _file_named(name: str) -> Path | None:

@@ -1,5 +1,6 @@
 """What a campaign keeps on each Dask worker: the bench's files, and worker processes."""
 
+import os
 import shutil
 import socket
 import time
@@ -28,11 +29,15 @@ MAX_BYTES = 64 * 2**20  # the scheduler keeps the archive in memory, and sends i
 
 
 class BenchArchive(NamedTuple):
-    """`files` are the user's, by absolute path. `install` is where cdv_bench's own lie."""
+    """`files` are the user's, by absolute path, and `programs` those that can be run.
+
+    `install` is where cdv_bench's own files lie.
+    """
 
     setup: Setup
     fingerprint: dict[str, str]
     files: dict[str, bytes]
+    programs: set[str]
     install: tuple[str, ...]
 
     @classmethod
@@ -44,7 +49,9 @@ class BenchArchive(NamedTuple):
         users = [f for f in sources(setup) if named and not any(map(f.is_relative_to, install))]
         if sum(file.stat().st_size for file in users) > MAX_BYTES:
             users = []  # they must be there already, which the fingerprint checks
-        return cls(setup, fingerprint(setup), {str(f): f.read_bytes() for f in users}, install)
+        files = {str(file): file.read_bytes() for file in users}
+        programs = {name for name in files if os.access(name, os.X_OK)}
+        return cls(setup, fingerprint(setup), files, programs, install)
 
     def unpack(self, folder: Path) -> Relocation:
         """Copy the files into a folder, unless they are here already; and say where all went."""
@@ -54,6 +61,8 @@ class BenchArchive(NamedTuple):
                 copy = folder / name.lstrip("/")
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(content)
+                if name in self.programs:
+                    copy.chmod(0o700)
                 moves[name] = str(copy)
         return Relocation(moves)
 

@@ -33,6 +33,28 @@ def test_the_named_file_is_a_source_even_if_another_makes_the_bench(wrapper, nam
     assert wrapper in sources(complete(Setup(bench=name.format(wrapper))))
 
 
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("ros2 run bells ring --fast", {"lib/bells/ring"}),
+        (
+            "ros2 launch bells all.xml",
+            {"lib/bells/ring", "lib/bells/knock", "share/bells/launch/all.xml"},
+        ),
+    ],
+)
+def test_what_ros2_would_start_is_a_source(tmp_path, monkeypatch, command, expected):
+    """Or a worker of a cluster could test an older build."""
+    overlay, underlay = tmp_path / "overlay", tmp_path / "underlay"
+    for prefix in (overlay, underlay):
+        for name in ("lib/bells/ring", "lib/bells/knock", "share/bells/launch/all.xml"):
+            (prefix / name).parent.mkdir(parents=True, exist_ok=True)
+            (prefix / name).touch()
+    monkeypatch.setenv("AMENT_PREFIX_PATH", f"{tmp_path}/other:{overlay}:{underlay}")
+    found = sources(Setup(bench=str(doorbells.BENCH), controller=command, attach="stepped"))
+    assert {f for f in found if tmp_path in f.parents} == {overlay / name for name in expected}
+
+
 @pytest.mark.parametrize("attach", [None, "plain", "process"])
 def test_an_empty_controller_name_does_not_test_the_default_one(attach):
     with pytest.raises(InputError, match="unknown controller ''"):

@@ -10,12 +10,17 @@ import doorbells
 import psutil
 import pytest
 from outcomes import eventually
+from ros.lockstep.echo import echo_bench
+from ros.stepped.conftest import compiled
 
 from cdv_bench.campaign.campaign import run_test
 from cdv_bench.core.errors import InputError
+from cdv_bench.generate.scenario import Setup
+from cdv_bench.run.loading import complete
 from cdv_bench.store.store import Store
 from cdv_bench.workers.dask_plugin import BenchArchive
 from cdv_bench.workers.jobs import Job, Limits
+from cdv_bench.workers.pool import LocalPool
 
 pytest.importorskip("distributed")
 from distributed import Reschedule
@@ -97,6 +102,26 @@ def test_a_worker_without_the_bench_is_sent_it_and_has_a_watchdog(cluster, tmp_p
         replies = dict(pool.map(run_test, tests))
     assert replies[0].value.message.startswith(f"{bench.parent}/porter.py:")
     assert list(replies[1].value.code) == [f"{bench.parent}/porter.py"]
+
+
+@pytest.mark.ros
+def test_a_compiled_node_is_sent_too_and_gives_the_local_digests(cluster, tmp_path, monkeypatch):
+    (folder := tmp_path / "only_here").mkdir()
+    compiled("gcc", "node.c", folder)
+    parts = "ComputingTime(Range(0.1, 0.9))"
+    bench = echo_bench(folder, controller="process='./node echo'", parts=parts)
+    setup = complete(Setup(bench=str(bench), attach="stepped"))
+    tests = [doorbells.scenario(setup, "ask", seed=seed) for seed in range(3)]
+    with LocalPool(setup, 1) as pool:
+        local = {at: reply.value.digest for at, reply in pool.map(run_test, tests)}
+    archive = BenchArchive.pack(setup)
+    monkeypatch.setattr(BenchArchive, "pack", lambda setup: archive)
+    shutil.rmtree(folder)
+    with ClusterPool(cluster.address, setup, Limits()) as pool:
+        remote = {at: reply.value for at, reply in pool.map(run_test, tests)}
+    assert {result.status for result in remote.values()} == {"passed"}
+    assert {at: result.digest for at, result in remote.items()} == local
+    assert len(set(local.values())) == len(tests)
 
 
 def test_a_worker_whose_own_controller_differs_is_an_error(cluster, tmp_path, monkeypatch):

@@ -55,14 +55,18 @@ bench = Bench(
 _numbers = count()
 
 
-def echo_runner(folder, body="self.listen()", attach="rclpy", duration=5, imports="", **changes):
+def echo_bench(folder, body="self.listen()", duration=5, imports="", **changes):
     module = f"echo_{next(_numbers)}"
     source = NODE.format(imports=imports, body=indent(dedent(body), " " * 8))
     (folder / f"{module}.py").write_text(source)
     blanks = dict.fromkeys(["qos", "channels", "controller", "actions", "parts"], "")
     text = BENCH.format(module=module, duration=duration, **blanks | {"target": "Echo"} | changes)
     (bench := folder / f"bench_{module}.py").write_text(text)
-    return Runner(Setup(bench=str(bench), attach=attach))
+    return bench
+
+
+def echo_runner(folder, body="self.listen()", attach="rclpy", **changes):
+    return Runner(Setup(bench=str(echo_bench(folder, body, **changes)), attach=attach))
 
 
 def play(runner, *actions, seed=0):
