@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.run.input_states import UNSEEN, Inputs, add_inputs, doubt
@@ -51,7 +52,7 @@ def open_campaign(
         if pool:
             pool.fingerprint, pool.on_inputs = header.sources, partial(add_inputs, inputs)
         description = pool.call(describe_simulation) if pool else describe(bench)
-        if description.simulated and not description.repeatable:
+        if pool and not attachment_kind(header.setup.attach).in_process:
             inputs[f"{UNSEEN}:a controller in its own process"] = ""
         if resume and out and (out / DATABASE).exists():
             store = stack.enter_context(_resumed(out, header, description, pool))

@@ -63,3 +63,14 @@ def test_a_replay_has_the_same_trace_and_records_what_the_node_sent(
             for topic, _, data in reader.messages(answers)
         }
     assert said == {"heard hello"}
+
+
+def test_resuming_keeps_no_verdict_on_what_the_program_may_have_read(node, cli, tmp_path):
+    script = f'exec {node} "$(cat role.txt)"'
+    bench = echo_bench(tmp_path, controller=f"process=['sh', '-c', {script!r}]")
+    (tests := tmp_path / "ask.txt").write_text("ask\n")
+    options = ("--attach", "stepped", "--abstract", tests, "--shrink", 0, "--resume")
+    for role, code in (("echo", 0), ("exit", 1)):
+        (tmp_path / "role.txt").write_text(role)
+        done = cli("run", bench, *options, "--out", tmp_path / "out")
+        assert done.returncode == code, done.stderr
