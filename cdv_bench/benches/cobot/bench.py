@@ -41,11 +41,9 @@ WRIST_FAULTS = [
     Noise(Range(0.0, 0.3), fields="wrench.force"),
     Bias(Range(0.0, 5.0), fields="wrench.force"),
 ]
-TRACKER_ERRORS = {
-    "latency": Range(0.0, 0.06),
-    "noise": Range(0.0, 0.015),
-    "faults": [Dropout(Range(0.0, 0.1), longest=1.5, gap=4.0)],
-}
+TRACKER_LATENCY, TRACKER_NOISE = Range(0.0, 0.06), Range(0.0, 0.015)  # s and m
+TRACKER_FAULTS = [Dropout(Range(0.0, 0.1), longest=1.5, gap=4.0)]
+CONTROLLERS: dict[str, type[Handover]] = {"reference": Handover, **FAULTS}
 
 AGENTS = AgentModel(
     [shipped("agents/cobot/shift.asl")],
@@ -90,7 +88,11 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
                 "arm", layout.joints, start=layout.poses.home, interpolate_from_desired_state=True
             ),
             GripperServo("gripper", [gripper.joint], gripper.speed, start=[gripper.open]),
-            *(voice, *people, TOOL, *staff, *(worker.agent for worker in staff)),
+            voice,
+            *people,
+            TOOL,
+            *staff,
+            *(worker.agent for worker in staff),
             JointStates("joint_states", [*layout.joints, gripper.joint], rate=RATE, efforts=False),
             BodyTracker(
                 "bodies",
@@ -100,15 +102,14 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
                 frame="world",
                 field_of_view=(2.0, 2.0),
                 keypoints=KEYPOINTS,
-                **(TRACKER_ERRORS if sensor_errors else {}),
+                latency=TRACKER_LATENCY if sensor_errors else 0.0,
+                noise=TRACKER_NOISE if sensor_errors else 0.0,
+                faults=TRACKER_FAULTS if sensor_errors else [],
             ),
             Wrench("wrench", layout.wrist, rate=RATE, faults=WRIST_FAULTS if sensor_errors else []),
         ],
         actions=actions(*staff),
-        controllers={
-            name: _controller(kind, str(file))
-            for name, kind in {"reference": Handover, **FAULTS}.items()
-        },
+        controllers={name: _controller(kind, str(file)) for name, kind in CONTROLLERS.items()},
         requirements=requirements(truth, sensor_errors),
         coverage=coverage(truth),
         agents=AGENTS,

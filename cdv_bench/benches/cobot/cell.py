@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat
+from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 OWN_CELL = str(Path(__file__).with_name("cell.toml"))
 
@@ -44,4 +44,15 @@ class Cell(_Table):
 
 
 def read_cell(path: str) -> Cell:
-    return Cell(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    """Raises ValueError, with the file and the key, for one that describes no cell."""
+    try:
+        cell = Cell(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path}: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    for name, pose in cell.poses:
+        if len(pose) != len(cell.joints):
+            raise ValueError(f"{path}: poses.{name} needs {len(cell.joints)} positions")
+    return cell

@@ -21,7 +21,7 @@ def coverage(truth: Truth) -> list[Point | Cross]:
     speed = Point("speed", truth.speed, _SPEEDS)
     nearest = {part: gap <= truth.distance for part, gap in truth.distances.items()}
     touched = touched_region(robot, truth.people)
-    at_rest = {"*/slow/offer": "The arm is at rest", "*/fast/offer": "The arm is at rest"}
+    at_rest = [(f"{moving}/offer", "The arm is at rest") for moving in ("slow", "fast")]
     return [
         Cross(
             "nearest_by_speed_by_phase",
@@ -29,7 +29,7 @@ def coverage(truth: Truth) -> list[Point | Cross]:
             speed,
             _phase("carry", "offer", "stow"),
             at=(truth.distance < 1.5).every(0.25),
-            ignore=at_rest,
+            ignore={f"*/{name}": reason for name, reason in at_rest},
         ),
         Cross(
             "contact_by_speed_by_phase",
@@ -44,7 +44,7 @@ def coverage(truth: Truth) -> list[Point | Cross]:
             speed,
             _phase("fetch", "carry", "offer", "stow"),
             at=halted,
-            ignore={name.removeprefix("*/"): reason for name, reason in at_rest.items()},
+            ignore=dict(at_rest),
         ),
         Cross(
             "release_by_height_by_pull",
