@@ -28,7 +28,7 @@ WITNESSES = {
     "reckless": ("H2", [porter("pass fetch", linger=6.0), borrow()]),
     "brisk": ("H2", [porter("pass fetch", linger=6.0), borrow()]),
     "one_body": ("H2", [porter("pass fetch", linger=6.0), borrow()]),
-    "crowding": ("H3", [porter("crowd fetch", linger=6.0), borrow()]),
+    "crowding": ("H3", [porter("crowd carry", delay=0.45), borrow()]),
     "numb": ("H5", [porter("block fetch"), borrow()]),
     "soft_stop": ("H6", [porter("halt carry", delay=1.0), borrow()]),
     "restarts": ("H6", [porter("halt carry", delay=1.0), borrow()]),
