@@ -30,7 +30,7 @@ from cdv_bench.ros.process.reports import BLIND, CRASHED, FINDINGS, WATCHED, Fin
 from cdv_bench.ros.qos import profile
 from cdv_bench.ros.stepped.building import library
 from cdv_bench.ros.stepped.family import Family
-from cdv_bench.ros.stepped.forks import NODE, ForkServer
+from cdv_bench.ros.stepped.forks import ForkServer, server_for
 from cdv_bench.sim.stage import Stage
 
 _VARIABLES = {
@@ -84,11 +84,8 @@ class SteppedAttachment(GraphAttachment):
         self._family.hang_s = self.hang_s + self.controller.startup
         stage.clock.call_at(1, partial(setattr, self._family, "hang_s", self.hang_s))
         env = self._environment() | self._findings.environment() | self.counters.environment()
-        for command in self._commands:
-            if NODE in command:
-                self._family.fork(self._fork_server, command[command.index(NODE) + 1 :], env)
-            else:
-                self._family.start(command, self.controller.folder, env)
+        for command, server in zip(self._commands, self._servers, strict=True):
+            self._family.start(command, self.controller.folder, env, server)
 
     def settle(self, stage: Stage) -> None:
         self._family.conclude()
@@ -110,13 +107,13 @@ class SteppedAttachment(GraphAttachment):
         return self._findings.machines
 
     def close(self) -> None:
-        if server := vars(self).pop("_fork_server", None):
+        for server in filter(None, vars(self).pop("_servers", ())):
             server.close()
 
     @cached_property
-    def _fork_server(self) -> ForkServer:
-        types = sorted({channel.type for channel in self.channels})
-        return ForkServer(types, self.controller.folder, self._environment())
+    def _servers(self) -> list[ForkServer | None]:
+        types, env = sorted({channel.type for channel in self.channels}), self._environment()
+        return [server_for(words, types, self.controller.folder, env) for words in self._commands]
 
     def _environment(self) -> dict[str, str]:
         preloads = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])

@@ -67,7 +67,18 @@ class Family:
         self.server.setblocking(False)
         graph.on_change = self._note_graph_change
 
-    def start(self, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
+    def start(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        server: ForkServer | None,
+    ) -> None:
+        """If its server could not load it, it is started as usual, so that the test shows why."""
+        env = {**env, ADDRESS: self._address}
+        if server and (pid := server.fork(env, self._output.fileno())):
+            self.adopt(pid, is_command=True)
+            return
         try:
             with fixed_addresses():
                 child = subprocess.Popen(
@@ -76,17 +87,13 @@ class Family:
                     stdout=self._output,
                     stderr=self._output,
                     cwd=folder,
-                    env={**env, ADDRESS: self._address},
+                    env=env,
                     start_new_session=True,
                 )
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
         self._started.append(child)
         self.adopt(child.pid, is_command=True, exit_code=child.wait)
-
-    def fork(self, server: ForkServer, arguments: Sequence[str], env: Mapping[str, str]) -> None:
-        pid = server.fork(arguments, {**env, ADDRESS: self._address}, self._output.fileno())
-        self.adopt(pid, is_command=True)
 
     def adopt(
         self, pid: int, is_command: bool = False, exit_code: Callable[[], int] | None = None

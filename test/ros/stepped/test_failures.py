@@ -66,6 +66,20 @@ def test_a_nodes_exit_code_counts_but_a_helpers_does_not(stepped, node):
     assert "exited with code 7" in play(runner).error.message
 
 
+def test_a_forked_node_gives_its_exit_code_and_its_server_ends_with_the_runner(stepped, node):
+    runner = stepped(node, "exit")
+    assert "exited with code 7" in play(runner).error.message
+    runner.attachment.close()
+    assert not running(node)
+
+
+def test_a_node_that_lacks_a_library_says_so(stepped, node, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "")
+    error = play(stepped(node, "echo")).error
+    assert "exited with code 127" in error.message
+    assert "librcl" in error.traceback
+
+
 def test_a_program_that_gets_round_the_library_is_an_error(stepped):
     error = play(stepped("sh", "-c", "env -u LD_PRELOAD sleep 60")).error
     assert "without LD_PRELOAD" in error.message

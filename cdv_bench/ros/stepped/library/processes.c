@@ -32,6 +32,8 @@ __attribute__((constructor)) static void start(void) {
   if (has_started || !environ)
     return;
   has_started = true;
+  if (getenv("CDV_FORK_SERVER"))
+    serve_forks_of_program();
   cdv_join();
 }
 

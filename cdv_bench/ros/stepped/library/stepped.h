@@ -107,6 +107,9 @@ int64_t instant(clockid_t clock, const struct timespec *time);
 bool is_stepped(void);
 bool is_python(void);
 
+// forks.c
+void serve_forks_of_program(void);
+
 // endings.c
 void watch_endings(void);
 void give_crash_stack(Thread *thread);
