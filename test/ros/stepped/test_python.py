@@ -123,8 +123,8 @@ def test_mutation_is_refused_since_no_mutant_would_reach_the_process(stepped, cl
     assert "attached as plain or rclpy" in ended.stderr
 
 
-def test_programs_and_examples_repeat_on_jazzy_too():
-    chosen = "(test_programs and not worker) or twenty_runs or crash"
+def test_the_same_holds_on_jazzy():
+    chosen = "(test_programs.py and not worker) or twenty_runs or crash"
     options = ("-q", "-p", "no:cacheprovider", "-k", chosen, Path(__file__).parent)
     done = run_jazzy("python", "-m", "pytest", *options)
     assert done.returncode == 0, done.stdout + done.stderr
