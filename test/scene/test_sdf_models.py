@@ -87,6 +87,17 @@ def test_a_door_that_nothing_drives_swings_when_pushed_from_stop_to_stop(tmp_pat
     assert angles == pytest.approx([1, 0], abs=0.025)
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_pendulum_starts_from_rest(tmp_path, engine):
+    hinge = "<pose>-1 0 0 0 0 0</pose><axis><xyz>0 1 0</xyz></axis>"
+    scene = load(tmp_path, model(link("bob", "1 0 2"), joint("world", "bob", more=hinge)))
+    operator = Operator(World(scene, engine, [JointProbe("j")], []))
+    operator.wait(0.1)
+    operator.world.close()
+    # 9.8 N m turns 1 kg m² about the bob's centre and 1 kg m² more for its arm.
+    assert operator["j.velocity"][-1] == pytest.approx(0.1 * 9.8 / 2, rel=0.01)
+
+
 def test_a_model_is_static_inside_a_static_one_and_its_joints_are_locked(tmp_path):
     save(tmp_path / "gate.sdf", model(link("a"), link("b", "1 0 0"), joint("a", "b"), name="gate"))
     scene = load(tmp_path, model(STATIC, include("gate.sdf")))

@@ -137,9 +137,11 @@ class Simulator:
         for send, *_ in self._servos:
             send(self._server.ecm, [0.0])
         self._server.run(_HALT_STEPS)
-        for (model, joint, index, _), handle in handles.items():
+        for (model, joint, index, servo), handle in handles.items():
             if joint:
                 handle.reset_position(self._server.ecm, [self._state[index]])
+                if not servo:  # nothing has held it, so it has been swinging all this while
+                    handle.reset_velocity(self._server.ecm, [0.0])
             else:
                 self.hold(model, self._state[index : index + 7], release=True)
 
