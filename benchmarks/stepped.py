@@ -3,13 +3,14 @@
     python benchmarks/stepped.py --every 4
 
 `courier.c` is the corridor's reference controller in C. Each test runs as `plain` and then as
-`stepped`, with monitors and coverage on, and both must give the same verdicts. They round
+`stepped`, and both must give the same verdicts. Only `plain` has its code measured. They round
 differently, which can tip a person's choice, so it is only counted how often they also say the same
 words at the same times. The longest test then runs over DDS at several speeds, and the best counts.
 
 A start is a test that ends as soon as the node has subscribed, less the same test as `plain`.
+A worker's first test, which loads the program and the bench's modules, is left out of all figures.
 
-Every time is taken twice: as the CPU time of this process and all of its children, and by the wall
+Every time is taken twice: as the CPU time of this process and all its descendants, and by the wall
 clock. All run on one core, as a worker does in a campaign that has one worker to a core.
 """
 
@@ -27,6 +28,7 @@ from time import perf_counter, process_time
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from cdv_bench import now
 from cdv_bench.benches.corridor.bench import bench
@@ -37,7 +39,8 @@ from cdv_bench.run.runner import Runner
 
 PACKAGES = ("std_msgs", "sensor_msgs", "nav_msgs", "geometry_msgs", "rosgraph_msgs")
 DDS_SPEEDS = (30, 100, 1000)
-STARTS = 9
+AROUND = 3  # runs as `stepped` on each side of one over DDS
+STARTS = 30  # enough to average out the kernel's ticks of 10 ms
 
 
 def compiled(folder):
@@ -59,9 +62,15 @@ def only_starting():
     return replace(bench(), until=now >= 0, requirements=bench().requirements[:1], coverage=[])
 
 
-def clocks():
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return np.array([process_time() + children.ru_utime + children.ru_stime, perf_counter()])
+def own_clocks():
+    return np.array([process_time(), perf_counter()])
+
+
+def others_cpu_s():
+    """Of every descendant, whether it has been waited for or lives on, as a fork server does."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    living = (sum(child.cpu_times()[:4]) for child in psutil.Process().children(recursive=True))
+    return ended.ru_utime + ended.ru_stime + sum(living)
 
 
 class Timing(NamedTuple):
@@ -72,10 +81,11 @@ class Timing(NamedTuple):
 
 
 def timed(runner, scenario):
-    began = clocks()
+    others, began = others_cpu_s(), own_clocks()
     run = runner.simulate(scenario)
     result = runner.judge(scenario.name, run)
-    taken = clocks() - began
+    taken = own_clocks() - began
+    taken[0] += others_cpu_s() - others
     if result.error:
         raise SystemExit(f"{scenario.name}, as {runner.setup.attach}: {result.error.message}")
     said = [(event.time, event.value) for event in run.trace.events if event.name == "robot_voice"]
@@ -96,7 +106,8 @@ def show(label, figures, form=".1f"):
     print(f"{label:<40}" + "".join(f"{figure:>10{form}}" for figure in figures), flush=True)
 
 
-def compare_speeds(program, every):
+def compare_with_plain(program, every):
+    """Gives the longest test."""
     with opened("plain", program) as plain, opened("stepped", program) as stepped:
         tests = list(scenarios(plain.bench, plain.setup))[::every]
         for runner in (plain, stepped):
@@ -112,18 +123,32 @@ def compare_speeds(program, every):
     show("plain, x real time", as_plain)
     show("stepped", as_stepped)
     show("stepped / plain", as_stepped / as_plain, ".2f")
-    longest, best = max(range(len(tests)), key=lambda at: pairs[at][0].simulated_s), np.zeros(2)
-    for ceiling in DDS_SPEEDS:
-        with opened("process", program, speed=ceiling) as runner:
-            show(f"DDS at speed {ceiling}", reached := speed([timed(runner, tests[longest])]))
-        best = np.maximum(best, reached)
-    show("stepped / the best of DDS", as_stepped / best)
+    return tests[max(range(len(tests)), key=lambda at: pairs[at][0].simulated_s)]
+
+
+def compare_with_dds(program, test):
+    """Each run over DDS lies between runs as `stepped`, since a busy machine's pace drifts."""
+    ratios = []
+    with opened("stepped", program) as stepped:
+        stepped.run(test)
+        for ceiling in DDS_SPEEDS:
+            with opened("process", program, speed=ceiling) as paced:
+                if not ratios:
+                    paced.run(test)  # for the imports
+                order = [*[stepped] * AROUND, paced, *[stepped] * AROUND]
+                timings = [timed(runner, test) for runner in order]
+            over_dds, in_lockstep = speed([timings.pop(AROUND)]), speed(timings)
+            show(f"DDS at speed {ceiling}, x real time", over_dds)
+            show("stepped, before and after", in_lockstep)
+            ratios.append(in_lockstep / over_dds)
+    show("stepped / DDS, at the least", np.min(ratios, axis=0))
 
 
 def start_cost(attach, program):
     with opened(attach, program, f"{__file__}:only_starting") as runner:
         test = runner.bench.space.concretise(AbstractTest("start", ()), 0, runner.setup)
-        return np.median([timed(runner, test).taken for _ in range(STARTS)], axis=0)
+        runner.run(test)
+        return np.mean([timed(runner, test).taken for _ in range(STARTS)], axis=0)
 
 
 def compare_starts(program):
@@ -140,7 +165,7 @@ def main():
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     with TemporaryDirectory() as folder:
         program = compiled(folder)
-        compare_speeds(program, options.every)
+        compare_with_dds(program, compare_with_plain(program, options.every))
         compare_starts(program)
 
 
