@@ -15,17 +15,23 @@ pytestmark = pytest.mark.ros
 
 
 @pytest.mark.parametrize("name", NODES)
-def test_an_example_gives_one_digest_in_twenty_runs_and_the_coverage_of_rclpy_lockstep(name):
+def test_an_example_gives_one_digest_in_twenty_runs(name):
     with opened(name, "stepped") as runner:
         scenario = runner.bench.space.concretise(SHIFT, 0, runner.setup)
         runs = [runner.simulate(scenario) for _ in range(20)]
     assert len({run.trace.digest() for run in runs}) == 1
     assert story(runs[0]) == STORY
     assert all(run.code == runs[0].code for run in runs)
-    with opened(name, "rclpy") as runner:
-        inside = runner.simulate(scenario)
-    assert runs[0].states == inside.states
-    assert lines(runs[0]) == lines(inside)
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_an_example_has_the_lines_and_states_that_rclpy_lockstep_finds(name):
+    found = []
+    for attach in ("stepped", "rclpy"):
+        with opened(name, attach) as runner:
+            run = runner.simulate(runner.bench.space.concretise(SHIFT, 0, runner.setup))
+        found.append((lines(run), run.states))
+    assert found[0] == found[1]
 
 
 def lines(run):
