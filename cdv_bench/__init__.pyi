@@ -54,6 +54,7 @@ from .generate.domains import (
     Choice as Choice,
     Domain as Domain,
     Integers as Integers,
+    Place as Place,
     Range as Range,
     Seed as Seed,
 )
@@ -61,6 +62,8 @@ from .generate.draws import Constraint as Constraint
 from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
 from .parts.actions import Publish as Publish, Ramp as Ramp, Wait as Wait
+from .parts.crowd import Crowd as Crowd
+from .parts.encounters import Encounters as Encounters
 from .parts.faults import (
     Bias as Bias,
     Delay as Delay,

@@ -101,11 +101,14 @@ class Bench:
         return self.folder / self.world
 
     def load_scene(self) -> Scene:
-        """Reads the world, and the map if there is one."""
-        if self.map is None:
-            return load_scene(self.world_file)
-        given = self.map if isinstance(self.map, Map) else Map(self.map, where=self.where)
-        return load_scene(self.world_file, replace(given, file=self.folder / given.file))
+        """Reads the world, and the map if there is one, and adds the parts' people."""
+        nav_map = None
+        if self.map is not None:
+            given = self.map if isinstance(self.map, Map) else Map(self.map, where=self.where)
+            nav_map = replace(given, file=self.folder / given.file)
+        scene = load_scene(self.world_file, nav_map)
+        scene.add_people(name for part in self.parts for name in part.added_people)
+        return scene
 
     @cached_property
     def space(self) -> Space:

@@ -25,7 +25,9 @@ def rehearse(
     probes = Needs.union(wanted.needs for wanted in signals).probes
     drives = [drive for part in parts for drive in part.drives]
     path = shipped(f"worlds/{scene}.sdf") if isinstance(scene, str) else scene
-    world = World(load_scene(path), engine, probes, drives)
+    loaded = load_scene(path)
+    loaded.add_people(name for part in parts for name in part.added_people)
+    world = World(loaded, engine, probes, drives)
     rig = Rig(world, nanos(0.01), channels, [name for part in parts for name in part.signals])
     stage = Stage(rig, parts, dict(draws), seconds)
     if controller:

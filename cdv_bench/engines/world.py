@@ -20,6 +20,7 @@ from cdv_bench.engines.grips import Grips
 from cdv_bench.engines.load_probes import gauged_links
 from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
+from cdv_bench.engines.presence import Presence
 from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan, Sight
 from cdv_bench.engines.scenery import hull_assumptions
@@ -186,6 +187,20 @@ class World:
     def sight(self, camera: str, models: Sequence[Sequence[str]]) -> Sight:
         """The view from the link `camera` of some models, each a list of its posed links."""
         return Sight(self._geometry, camera, models)
+
+    @property
+    def posed_models(self) -> set[str]:
+        """The names of the models that have a posed link, as people do."""
+        return {self._plant.placed[link][0].model.name for link in self._plant.puppets}
+
+    @property
+    def driven_models(self) -> set[str]:
+        """The names of the models that have a driven joint, as robots do."""
+        return {joint.partition("/")[0] for joint in self._plant.driven}
+
+    def presence(self, model: str) -> Presence:
+        """Where a model is on the floor, from moment to moment."""
+        return Presence(self._geometry, model)
 
     def step_bare(self, steps: int) -> None:
         """The engine's own loop with the last command held, for benchmarks. Reset afterwards."""

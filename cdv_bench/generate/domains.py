@@ -119,6 +119,20 @@ class Integers(Range):
         return super().__contains__(value) and value % 1 == 0
 
 
+class Place(Range):
+    """A place on the free floor, as a number from 0 to 1 that `Actor.place` turns into x and y.
+
+    All of the floor is equally likely, and numbers that are close are mostly places that are.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(0.0, 1.0, edges=0.0)
+        self._digits = 6  # enough to tell apart the cells of a warehouse
+
+    def __repr__(self) -> str:
+        return "Place(), which is from 0 to 1"
+
+
 class Seed(Domain):
     """The seed of a noise stream. No two seeds are alike, however close their numbers."""
 

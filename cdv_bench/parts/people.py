@@ -1,6 +1,7 @@
 """People, who reach, look, walk, sit, fall and speak along smooth paths."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from math import atan2, inf
 
 import numpy as np
@@ -15,6 +16,8 @@ from cdv_bench.parts.body.whole_body import ON_FEET, WholeBody, is_arm
 from cdv_bench.parts.faults import amount_text
 from cdv_bench.parts.grasp import Hands
 from cdv_bench.parts.sensors import Voice
+from cdv_bench.parts.ways.site import place_on
+from cdv_bench.parts.ways.walker import Walker
 from cdv_bench.scene.model import Model
 from cdv_bench.sim.command_buffer import Columns
 from cdv_bench.sim.part import Amount, Part
@@ -23,6 +26,7 @@ from cdv_bench.sim.stage import Stage
 LINKS = ("torso", "head", "left_hand", "right_hand")
 _HEIGHTS = (0.8, 2.5)  # m: from a toddler to the tallest; anything else is a slip of units
 _SEATS = (0.1, 0.45)  # of a person's height: the seats from which their feet reach the floor
+_SHARES = np.linspace(0, 1, 33)  # the positions in a domain at which its values are checked
 
 Point = Sequence[float] | Floats
 
@@ -36,6 +40,8 @@ class Person(Part["Actor"]):
         links: For a model of your own, the links to pose. The first is the body, and the others
             move with it when it walks. `look` needs one called `head`.
         height: For `model://person`, in metres: a number, or a domain for the draw `MODEL.height`.
+        attentive: Whether they keep clear of robots and other people as they walk, or walk on
+            until they bump into them: True, False, or a domain for the draw `MODEL.attentive`.
     """
 
     def __init__(
@@ -45,6 +51,7 @@ class Person(Part["Actor"]):
         voice: Voice | None = None,
         links: Sequence[str] = LINKS,
         height: Amount = skeleton.HEIGHT,
+        attentive: bool | Domain = False,
     ) -> None:
         self.model, self.voice, self.height = model, voice, height
         self.links = {link: Puppet(f"{model}/{link}") for link in links}
@@ -52,19 +59,29 @@ class Person(Part["Actor"]):
         for link, name in zip(skeleton.LINKS, whole, strict=True):
             self.links.setdefault(link, Puppet(name, if_model_has=whole))
         self.drives = list(self.links.values())
-        self.events = ["said"]
+        self.events = ["said", "gave_up"]
         self.assumptions = [
-            "People follow their drawn paths whatever is in the way. They give way to the robot, "
-            "and it feels them, only where the bench reads a contact force."
+            "People walk round scenery as the world's file places it, and stop when they bump into "
+            "a robot or each other. They give way to a robot's push, and it feels them, only where "
+            "the bench reads a contact force."
         ]
         self._key = f"{model}.height"
         self.draws = {self._key: height} if isinstance(height, Domain) else {}
-        ends = map(height.at, np.linspace(0, 1, 33)) if isinstance(height, Domain) else [height]
+        ends = map(height.at, _SHARES) if isinstance(height, Domain) else [height]
         if not all(_is_within(end, *_HEIGHTS) for end in ends):
             cause = "a height is in metres, from {} to {}".format(*_HEIGHTS)
             raise InputError(f"{cause}, not {height!r:.60}", self.where)
         if height != skeleton.HEIGHT:
             self.assumptions = [*self.assumptions, f"{model} is {amount_text(height)} m tall."]
+        if isinstance(attentive, Domain):
+            self.draws = {**self.draws, f"{model}.attentive": attentive}
+        given = map(attentive.at, _SHARES) if isinstance(attentive, Domain) else [attentive]
+        self.attentions = list(dict.fromkeys(given))  # the values that it can have
+        if not all(isinstance(value, bool) for value in self.attentions):
+            cause = f"attentive= is True, False or a Choice of them, not {attentive!r:.60}"
+            raise InputError(cause, self.where)
+        if self.attentions == [True]:
+            self.assumptions = [*self.assumptions, f"{model} always looks where they are going."]
 
     def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
         scale = draws.get(self._key, self.height) / skeleton.HEIGHT
@@ -105,6 +122,33 @@ class Actor:
             raise InputError("height= is for model://person; size your own model", person.where)
         else:
             self._body = LooseLinks(stage, self._columns)
+        middle = "pelvis" if isinstance(self._body, WholeBody) else None
+        level = stage.world.scene.models[person.model].pose.z if middle else 0.0
+        here = partial(self.position, middle)
+        self._walker = Walker(stage, person.model, level, here, self._body.walk, self._body.stop)
+        if person.keeps_test_open:
+            stage.keep_open(lambda: self._walker.is_held_up)
+        self.attentive = stage.draws.get(f"{person.model}.attentive", person.attentions[0])
+
+    @property
+    def attentive(self) -> bool:
+        """Whether they keep clear of robots and other people. It can be set at any time."""
+        return self._walker.is_attentive
+
+    @attentive.setter
+    def attentive(self, value: bool) -> None:
+        self._walker.is_attentive = value
+
+    @property
+    def is_walking(self) -> bool:
+        """Whether a walk is under way, even if they are held up."""
+        return self._walker.is_under_way
+
+    def place(self, drawn: float) -> tuple[float, float]:
+        """The x and y that a value of `Place()` stands for, on the floor that they can walk to."""
+        if not _is_within(drawn, 0, 1):
+            raise InputError(f"a drawn place is from 0 to 1, not {drawn!r:.60}", caller())
+        return place_on(self._walker.floor, self._walker.place, drawn, self._person.where)
 
     @property
     def posture(self) -> str:
@@ -122,6 +166,8 @@ class Actor:
         for something near. A target that no stance reaches is an error.
         """
         self._of(hand)
+        if isinstance(self._body, WholeBody) and hand not in skeleton.HANDS:
+            self._walker.cancel()
         return self._take(self._body.reach(hand, _place(target, 3), _positive(speed)), wait)
 
     def look(self, target: Point, seconds: float = 0.5, *, wait: bool = True) -> float:
@@ -132,16 +178,19 @@ class Actor:
     def walk(self, target: Point | Sequence[Point], speed: float, *, wait: bool = True) -> float:
         """Walk to a point (x, y) on the floor, or through a list of them, facing the way.
 
-        A walk that replaces another carries on from its stride.
+        They go round walls and furniture, and a place that they cannot reach is an error. Others
+        can hold them up, so without `wait` the seconds are only the least that it takes.
         """
         is_route = isinstance(target, Sequence | np.ndarray) and len(target) and np.ndim(target[0])
-        route = np.array([_place(point, 2, 3)[:2] for point in (target if is_route else [target])])
-        return self._take(self._body.walk(route, _positive(speed)), wait)
+        route = [_place(point, 2, 3)[:2].tolist() for point in (target if is_route else [target])]
+        began = self._stage.now
+        seconds = self._take(self._walker.walk(route, _positive(speed)), wait)
+        return self._stage.now - began if wait and self._walker.wait() else seconds
 
     def turn(self, target: Point, speed: float = 1.0, *, wait: bool = True) -> float:
         """Turn on the spot to face a point (x, y), as briskly as in a walk at `speed`."""
-        here = self.position("pelvis" if isinstance(self._body, WholeBody) else None)[:2]
-        x, y = _place(target, 2, 3)[:2] - here
+        x, y = _place(target, 2, 3)[:2] - self._walker.place
+        self._walker.cancel()
         return self._take(self._body.walk(None, _positive(speed), atan2(y, x)), wait)
 
     def crouch(self, depth: float = 1.0, speed: float = 1.0, *, wait: bool = True) -> float:
@@ -177,6 +226,7 @@ class Actor:
 
     def stop(self) -> None:
         """Freeze where they are."""
+        self._walker.cancel()
         self._body.stop()
 
     def is_free(self, link: str) -> bool:
@@ -191,6 +241,8 @@ class Actor:
         person stops and steps aside. Returns the seconds that it takes: 0 if the link is not free.
         """
         way, seconds = _place(offset, 3), _duration(seconds)
+        if self.is_free(link) and not is_arm(link):
+            self._walker.cancel()
         steps = self._body.give_way(link, way, seconds) if self.is_free(link) else 0
         return self._take(steps, wait=False)
 
@@ -243,6 +295,7 @@ class Actor:
         if not isinstance(self._body, WholeBody):
             cause = f"{self._person.model} has no skeleton: only model://person changes posture"
             raise InputError(cause, caller())
+        self._walker.cancel()
         return self._take(self._body.settle(posture, through, speed), wait)
 
     def _take(self, steps: int, wait: bool) -> float:

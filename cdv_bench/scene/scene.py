@@ -1,6 +1,6 @@
 """A world file, read: its models, and the names that a bench may use for their parts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +28,12 @@ class Scene:
         self.models = {model.name: model for model in models}
         self.links = {link.name: link for model in models for link in model.links}
         self.joints = {joint.name: joint for model in models for joint in model.joints}
+
+    def add_people(self, names: Iterable[str]) -> None:
+        """Adds `model://person` at the origin, under each name that no model has yet."""
+        for name in (name for name in names if name not in self.models):
+            model = self.models[name] = read_model(shipped("models/person"), name, {})
+            self.links |= {link.name: link for link in model.links}
 
     def joint(self, name: str, where: Where | None = None) -> Joint:
         return _look_up("joint", name, self.joints, where)

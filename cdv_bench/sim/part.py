@@ -9,6 +9,7 @@ from cdv_bench.engines.drives import JointDrive, Puppet
 from cdv_bench.generate.domains import Domain, Drawn
 
 if TYPE_CHECKING:
+    from cdv_bench.engines.world import World
     from cdv_bench.sim.stage import Stage
 
 Running = TypeVar("Running")
@@ -31,6 +32,7 @@ class Part(Generic[Running]):
     drives: Sequence[JointDrive | Puppet] = ()
     draws: Mapping[str, Domain] = {}
     assumptions: Sequence[str] = ()
+    added_people: Sequence[str] = ()  # people that it adds to the world, as `model://person`
     keeps_test_open = True  # whether `until` waits for the motions of the links that it poses
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
@@ -46,6 +48,11 @@ class Part(Generic[Running]):
     ) -> None:
         """Fill in where the test starts, from its `draws`: `joints` in rad or m, and the `poses`
         of free models and people's links as x, y, z (m) and a quaternion with w first."""
+
+    def arrange_in_world(
+        self, world: "World", draws: Mapping[str, Drawn], poses: dict[str, Sequence[float]]
+    ) -> None:
+        """Fill in the `poses` that depend on the `world`, after every part's `arrange`."""
 
     def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
         """The posed models that are larger or smaller in this test, each with its factor."""

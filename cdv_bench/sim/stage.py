@@ -84,6 +84,8 @@ class Stage:
         poses: dict[str, Sequence[float]] = {}
         for part in parts:
             part.arrange(draws, joints, poses)
+        for part in parts:
+            part.arrange_in_world(self.world, draws, poses)
         scales = {model: scale for part in parts for model, scale in part.scales(draws).items()}
         row, command = self.world.reset(joints, poses, scales)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
@@ -211,8 +213,13 @@ class Stage:
     def start_parts(self) -> None:
         """Start each part, in the bench's order. The runner calls this once."""
         for part in self._parts:
-            self._running[part] = part.start(self)
+            self.start_part(part)
         self.every(WATCH_PERIOD, self._watch)
+
+    def start_part(self, part: Part[Running]) -> Running:
+        """Start a part that another one holds, so that `stage[part]` finds it."""
+        running = self._running[part] = part.start(self)
+        return running
 
     def run(self) -> Trace:
         """Step until the time is up, `finish` or `pause` is called, or a task fails."""

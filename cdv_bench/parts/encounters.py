@@ -1,0 +1,199 @@
+"""Ready encounters: someone of a crowd is sent to meet the robot, wherever it is going."""
+
+from collections.abc import Iterator, Sequence
+from math import dist, hypot
+from typing import NamedTuple
+
+import numpy as np
+
+from cdv_bench.check.sources import event, signal
+from cdv_bench.core.errors import InputError, unknown
+from cdv_bench.core.trace import Floats
+from cdv_bench.cover.functional import Cross, Point
+from cdv_bench.generate.actions import Action
+from cdv_bench.generate.domains import Range
+from cdv_bench.parts.crowd import PACE, Crowd
+from cdv_bench.parts.ways.floor import TIGHT, Spot
+from cdv_bench.parts.ways.meetings import KINDS, MOVING, Witness, is_doorway, left_of
+from cdv_bench.parts.ways.site import site_of
+from cdv_bench.parts.ways.walker import Other
+from cdv_bench.sim.part import Part
+from cdv_bench.sim.stage import Stage
+
+_HURRY = 1.6  # m/s at which people go to where they will set off from
+_GETTING_READY = 1.0  # s that they lose in starting, stopping and turning round
+_LOOK = 0.25  # s between looks at the robot
+_FURTHEST = 12.0  # m ahead of the robot that a meeting can be
+_SPACING = 0.1  # m between the meeting places that are tried: a door's frame is no deeper
+_ASTRAY = 0.8  # m by which the robot may be set to miss the place before another is chosen
+_QUICKER = 0.5  # m/s by which someone who overtakes is at least quicker than the robot
+_ROOM = 0.3  # m round a place where someone waits or turns
+_RUN_UP = 1.5  # m to the meeting, and on from it, where the floor allows
+_SHORTEST_RUN_UP = 0.7  # m: any nearer, and someone who waits beside the robot's path is on it
+_ROUND_CORNER = [(0.5, 1.0), (1.0, 1.0), (0.0, 1.2), (0.5, 1.6), (0.0, 1.8)]  # m ahead and aside
+
+
+class Encounters(Part["Director"]):
+    """Actions that bring someone of a `crowd` up to the robot, and coverage of what came of it.
+
+    Args:
+        crowd: Who takes part. It must come earlier in the bench's parts.
+        kinds: Any of `head-on`, `crossing`, `overtaking`, `blind corner` and `doorway`.
+        patience: The seconds for which an action looks for its chance.
+
+    Attributes:
+        actions: `meet KIND`, with the draws `pace` (m/s), `early` (s) and `offset` (m).
+        coverage: The encounters that happened, staged or not, and those by attentiveness.
+    """
+
+    events = ("encounter",)
+    signals = ("encounter_attentive",)
+
+    def __init__(
+        self, crowd: Crowd, *, kinds: Sequence[str] = KINDS, patience: float = 15.0
+    ) -> None:
+        if not isinstance(crowd, Crowd) or isinstance(kinds, str) or not kinds:
+            raise InputError("Encounters takes a Crowd, and a list of kinds", self.where)
+        for kind in (kind for kind in kinds if kind not in KINDS):
+            raise unknown("kind of encounter", str(kind), KINDS, self.where)
+        if not patience > 0:
+            raise InputError(f"patience is above zero, in seconds, not {patience}", self.where)
+        self.crowd, self.kinds, self.patience = crowd, tuple(kinds), patience
+
+        def meet(stage: Stage, kind: str, pace: float, early: float, offset: float) -> None:
+            stage[self].meet(kind, pace, early, offset)
+
+        draws = {"pace": PACE, "early": Range(-0.3, 1.0), "offset": Range(-0.3, 0.3)}
+        self.actions = [Action("meet {kind}", meet, values={"kind": self.kinds}, draws=draws)]
+        met = event("encounter")
+        kind_met = Point("encounter", bins={k: event("encounter", k) for k in self.kinds}, at=met)
+        labels = {"attentive" if value else "blind": int(value) for value in crowd.attentions}
+        attention = Point("attention", signal("encounter_attentive"), labels)
+        self.coverage = [kind_met, Cross("encounter_by_attention", kind_met, attention, at=met)]
+
+    def start(self, stage: Stage) -> "Director":
+        return Director(self, stage)
+
+
+class _Plan(NamedTuple):
+    """Someone waits at `entry`, and goes through the `route`, whose first place is the meeting."""
+
+    model: str
+    meeting: Floats
+    entry: Spot
+    route: list[Spot]
+    pace: float
+    seconds: float  # from the entry to the meeting
+
+
+class Director:
+    """The encounters of one test. People always walk to their places: to appear there would give
+    them speeds and distances that no robot could answer for."""
+
+    def __init__(self, encounters: Encounters, stage: Stage) -> None:
+        self._stage, self._patience = stage, encounters.patience
+        self._crowd, self._site = stage[encounters.crowd], site_of(stage.world)
+        self._robot = Other(stage, self._site.robots[encounters.crowd.robot], False)
+        self._floor = self._site.floor()
+        Witness(stage, self._robot, self._crowd.actors, encounters.kinds)
+
+    def meet(self, kind: str, pace: float, early: float, offset: float) -> None:
+        """Block until someone has gone to meet the robot, or no chance has come in time.
+
+        They are at the meeting `early` seconds before it, and `offset` metres to its left.
+        """
+        stage, deadline = self._stage, self._stage.now + self._patience
+        while stage.now < deadline:
+            if plan := self._plan(kind, pace, early, offset):
+                self._crowd.engaged.add(plan.model)
+                is_done = self._act(plan, early, deadline + self._patience)
+                self._crowd.engaged.remove(plan.model)
+                if is_done:
+                    return
+            stage.sleep(2 * _LOOK)
+
+    def _act(self, plan: _Plan, early: float, deadline: float) -> bool:
+        """False if the robot goes another way first."""
+        actor, stage = self._crowd.actors[plan.model], self._stage
+        actor.walk(plan.entry, _HURRY, wait=False)
+        while stage.now < deadline:
+            velocity, way = np.array(self._robot.velocity), plan.meeting - self._robot.place
+            if (speed := hypot(*velocity)) > MOVING:
+                ahead, aside = way @ velocity / speed, way @ left_of(velocity) / speed
+                if ahead < 0 or abs(aside) > _ASTRAY + ahead / 4:
+                    return False
+                is_due = ahead / speed <= plan.seconds + early + _LOOK
+            else:  # it may have stopped for this very person
+                is_due = hypot(*way) < 2 * _RUN_UP and not actor.is_walking
+            if is_due:
+                actor.walk(plan.route, plan.pace)
+                return True
+            stage.sleep(_LOOK)
+        return False
+
+    def _plan(self, kind: str, pace: float, early: float, offset: float) -> _Plan | None:
+        """The first meeting on the robot's present line for which someone can be in time."""
+        velocity, start = np.array(self._robot.velocity), np.array(self._robot.place)
+        if (speed := hypot(*velocity)) <= MOVING:
+            return None
+        ahead = velocity / speed
+        pace = max(pace, speed + _QUICKER) if kind == "overtaking" else pace
+        free = self._floor.run(start, ahead, 0.0, min(_FURTHEST, speed * self._patience + _RUN_UP))
+        places = {
+            model: actor.position()[:2].tolist()
+            for model, actor in self._crowd.actors.items()
+            if model not in self._crowd.engaged
+        }
+        for length in np.arange(_SPACING, free - self._robot.radius, _SPACING) if places else ():
+            meeting = start + length * ahead
+            for entry, *route in self._ways(kind, meeting, ahead, offset):
+                seconds = dist(entry, route[0]) / pace
+                model = min(places, key=lambda model: dist(places[model], entry))
+                spare = _HURRY * (length / speed - seconds - early - _GETTING_READY)
+                if (
+                    dist(places[model], entry) <= spare
+                    and self._floor.room_at(np.array([entry, *route])).min() >= TIGHT
+                    and self._length(places[model], entry) <= spare
+                    and self._length(entry, *route) < 4 * _RUN_UP
+                ):
+                    return _Plan(model, meeting, entry, route, pace, seconds)
+        return None
+
+    def _length(self, start: Spot, *targets: Spot) -> float:
+        """Of the walk through some places, in metres: infinite if there is none."""
+        length = 0.0
+        for target in targets:
+            if not (corners := self._floor.route(start, target)):
+                return np.inf
+            length += sum(map(dist, [start, *corners], corners))
+            start = target
+        return length
+
+    def _ways(
+        self, kind: str, meeting: Floats, ahead: Floats, offset: float
+    ) -> Iterator[list[Spot]]:
+        """For a meeting of this kind here: each entry that there could be, with its route."""
+        floor, screens, left = self._floor, self._site.screens, left_of(ahead)
+
+        def towards(way: Floats, start: Floats = meeting) -> Floats:
+            return start + way * max(floor.run(start, way, _ROOM, _RUN_UP) - floor.grid.cell, 0.0)
+
+        ways: list[tuple[Floats, ...]] = []
+        if kind == "head-on" or (kind == "doorway" and is_doorway(screens, meeting, ahead)):
+            middle = meeting + offset * left * (kind == "head-on")
+            ways.append((towards(ahead, middle), middle, towards(-ahead, middle)))
+        for side in (left, -left) if offset >= 0 else (-left, left):
+            if kind == "crossing":
+                ways.append((towards(side), meeting, towards(-side)))
+            elif kind == "overtaking":
+                beside = meeting + side * (self._robot.radius + _ROOM + 0.15 + abs(offset) / 2)
+                ways.append((towards(-ahead, beside), beside, towards(ahead, beside)))
+            elif kind == "blind corner":
+                eye = (meeting - _RUN_UP * ahead).tolist()
+                for forwards, aside in _ROUND_CORNER:
+                    entry = meeting + forwards * ahead + aside * side
+                    if not screens.is_open(eye, entry.tolist()):
+                        ways.append((entry, meeting, towards(-ahead)))
+        for way in ways:
+            if dist(way[0], way[1]) >= _SHORTEST_RUN_UP:
+                yield [spot.tolist() for spot in way]

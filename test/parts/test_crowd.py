@@ -1,0 +1,206 @@
+"""People who find their way, a crowd of them, and its encounters with a robot."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from rehearsal import messages, rehearse
+from table_operator import ENGINES
+
+import cdv_bench as cdv
+from cdv_bench.core.errors import InputError
+from cdv_bench.cover.judge import Judge
+from cdv_bench.generate.seeds import unit
+
+CHANNELS = [cdv.Channel("cmd_vel", "/cmd_vel", "geometry_msgs/Twist", "output")]
+BASE = cdv.DiffDrive("cmd_vel", "left_wheel", "right_wheel", radius=0.1, separation=0.4)
+ROBOT, ANN, BOB = map(cdv.frame, ("robot", "ann", "bob"))
+HOUSE = "<include><uri>model://house</uri></include>"
+
+
+def include(model, name, x, y, z=0.0, yaw=0.0):
+    pose = f"<pose>{x} {y} {z} 0 0 {yaw}</pose>"
+    return f"<include><uri>model://{model}</uri><name>{name}</name>{pose}</include>"
+
+
+def walls(*boxes):
+    """Each is from (x, y) to (x, y)."""
+    solids = "".join(
+        f'<collision name="c{n}"><pose>{(a + c) / 2} {(b + d) / 2} 1 0 0 0</pose>'
+        f"<geometry><box><size>{c - a} {d - b} 2</size></box></geometry></collision>"
+        for n, (a, b, c, d) in enumerate(boxes)
+    )
+    return f'<model name="walls"><static>true</static><link name="all">{solids}</link></model>'
+
+
+@pytest.fixture
+def play(tmp_path):
+    """The robot starts at the origin, and drives along x at `speed` whatever is in its way."""
+
+    def run(models, *parts, speed=0.0, **options):
+        def drive(port):
+            while True:
+                port.publish("cmd_vel", {"linear": {"x": speed}})
+                port.sleep(0.2)
+
+        models = include("floor", "floor", 0, 0) + include("courier", "robot", 0, 0, 0.1) + models
+        world = tmp_path / "world.sdf"
+        world.write_text(f'<sdf version="1.9"><world name="w">{models}</world></sdf>')
+        return rehearse(BASE, *parts, channels=CHANNELS, controller=drive, scene=world, **options)[
+            1
+        ]
+
+    return run
+
+
+def end_of(frame, trace):
+    return frame.x.evaluate(trace)[-1], frame.y.evaluate(trace)[-1]
+
+
+def test_a_walk_goes_round_the_walls_and_furniture_of_a_house(play):
+    ann, gap = cdv.Person("ann"), ANN.distance_to("house")
+
+    def script(stage):
+        stage[ann].walk((8.0, -2.0), 1.4)
+        stage.finish()
+
+    models = HOUSE + include("person", "ann", -0.7, 3.4)
+    trace = play(models, ann, reads=[gap, ANN.x], script=script, seconds=20)
+    assert end_of(ANN, trace) == pytest.approx((8.0, -2.0), abs=0.01)
+    assert gap.evaluate(trace).min() > 0
+
+
+@pytest.mark.parametrize(
+    ("target", "why"), [((3.0, 0.0), "shut or too narrow"), ((2.05, 0.0), "a wall or a piece of")]
+)
+def test_an_unreachable_place_is_an_error_that_says_why(play, target, why):
+    ann = cdv.Person("ann")
+    cell = walls((2, -1, 2.1, 1), (4, -1, 4.1, 1), (2, 1, 4.1, 1.1), (2, -1.1, 4.1, -1))
+    with pytest.raises(InputError, match=rf"test_crowd.py:\d+: .* is unreachable for ann: .*{why}"):
+        play(cell + include("person", "ann", 0, 2), ann, script=lambda s: s[ann].walk(target, 1))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("attentive", [True, False])
+def test_only_a_blind_walker_touches_the_robot_and_nobody_goes_through_it(play, attentive, engine):
+    ann, gap = cdv.Person("ann", attentive=cdv.Choice([True, False])), ANN.distance_to(ROBOT)
+
+    def script(stage):
+        stage[ann].walk((-2.0, 0.0), 1.2)
+        stage.finish()
+
+    options = {"script": script, "draws": {"ann.attentive": attentive}, "engine": engine}
+    models = include("person", "ann", 3, 0, yaw=3.14)
+    trace = play(models, ann, reads=[gap, ANN.x], seconds=15, **options)
+    assert end_of(ANN, trace) == pytest.approx((-2, 0), abs=0.01)
+    assert (gap.evaluate(trace).min() > 0) == attentive
+    assert np.hypot(ANN.x.evaluate(trace), ANN.y.evaluate(trace)).min() > 0.3
+
+
+def test_a_blind_walkers_impact_is_read(play):
+    ann, force = cdv.Person("ann"), cdv.impact_force(ROBOT, ANN)
+    options = {"reads": [force, ANN.x], "script": lambda stage: stage[ann].walk((-2, 0), 1.2)}
+    trace = play(include("person", "ann", 2, 0, yaw=3.14), ann, seconds=9, **options)
+    assert force.evaluate(trace).max() > 100
+    assert ANN.x.evaluate(trace)[-1] == pytest.approx(-2, abs=0.01)
+
+
+@pytest.mark.parametrize("attentive", [True, False])
+def test_two_who_meet_head_on_get_past_each_other(play, attentive):
+    people = [cdv.Person(name, attentive=attentive) for name in ("ann", "bob")]
+
+    def script(stage):
+        stage[people[0]].walk((5.0, 3.0), 1.3, wait=False)
+        stage[people[1]].walk((0.0, 3.0), 1.3, wait=False)
+
+    models = include("person", "ann", 0, 3) + include("person", "bob", 5, 3, yaw=3.14)
+    trace = play(models, *people, reads=[ANN.x, BOB.x], script=script, seconds=10)
+    nearest = ANN.range_to(BOB).evaluate(trace).min()
+    assert nearest > 0.5 if attentive else 0.3 < nearest < 0.45
+    assert (*end_of(ANN, trace), *end_of(BOB, trace)) == pytest.approx((5, 3, 0, 3), abs=0.01)
+
+
+def test_someone_gives_up_when_the_robot_stands_in_the_only_door(play):
+    ann = cdv.Person("ann", attentive=True)
+    room = walls((-3, -2, 0, -0.5), (-3, 0.5, 0, 2), (-3.1, -2, -3, 2))
+    options = {"reads": [ANN.x], "script": lambda stage: stage[ann].walk((-2, 0), 1.0)}
+    trace = play(room + include("person", "ann", 3, 0, yaw=3.14), ann, seconds=10, **options)
+    assert [value for _, value in messages(trace, "gave_up")] == [[-2, 0]]
+    assert ANN.x.evaluate(trace).min() > 0.55
+
+
+def drawn(part, seed):
+    return {name: domain.pick(unit(f"{seed}/{name}")) for name, domain in part.draws.items()}
+
+
+def test_a_crowd_wanders_a_house_and_keeps_out_of_its_walls_and_of_each_other(play):
+    crowd = cdv.Crowd(4, wanders=True, height=cdv.Range(1.5, 1.9))
+    frames = [cdv.frame(person.model) for person in crowd.people]
+    gap = cdv.frame(*(f"{frame.name}/torso" for frame in frames)).distance_to("house")
+    options = {"reads": [gap, *(frame.x for frame in frames)], "draws": drawn(crowd, 1)}
+    trace = play(HOUSE, crowd, seconds=30, **options)
+    tracks = [np.array([frame.x.evaluate(trace), frame.y.evaluate(trace)]) for frame in frames]
+    assert gap.evaluate(trace).min() > 0
+    assert min(np.hypot(*(a - b)).min() for a, b in combinations(tracks, 2)) > 0.28
+    for x, y in tracks:
+        assert np.hypot(x[0], y[0]) >= 2
+        assert np.hypot(np.diff(x), np.diff(y)).sum() > 5
+        assert max(abs(x - 4).max() - 6, abs(y).max() - 4) < 0
+    assert play(HOUSE, crowd, seconds=30, **options).digest() == trace.digest()
+
+
+def test_a_crowd_that_does_not_fit_is_refused(play):
+    cell = walls((-1.1, -1, -1, 1), (1, -1, 1.1, 1), (-1, 1, 1, 1.1), (-1, -1.1, 1, -1))
+    with pytest.raises(InputError, match="no room for walker1"):
+        play(cell, cdv.Crowd(1))
+
+
+@pytest.mark.parametrize(
+    ("declare", "words"),
+    [
+        (lambda: cdv.Crowd(0), "1 to 50 people"),
+        (lambda: cdv.Crowd(pace=cdv.Range(0, 1)), "pace is above zero"),
+        (lambda: cdv.Crowd(attentive=cdv.Range(0, 1)), "True, False or a Choice"),
+        (lambda: cdv.Encounters(cdv.Crowd(), kinds=["head on"]), "mean 'head-on'"),
+    ],
+)
+def test_mistakes_in_a_crowd_are_named(declare, words):
+    with pytest.raises(InputError, match=words):
+        declare()
+
+
+SETTINGS = {
+    "head-on": "",
+    "crossing": "",
+    "overtaking": "",
+    "blind corner": walls((1, 0.7, 4, 0.8), (3.9, 0.7, 4, 3)),
+    "doorway": walls((4, 0.5, 4.1, 4), (4, -4, 4.1, -0.5)),
+}
+
+
+def met(play, models, kind, speed, seed=0):
+    crowd = cdv.Crowd(2, wanders=False, attentive=False)
+    encounters = cdv.Encounters(crowd)
+
+    def script(stage):
+        stage[encounters].meet(kind, 1.0, 0.0, 0.0)
+        stage.finish()
+
+    options = {"script": script, "draws": drawn(crowd, seed), "speed": speed, "seconds": 40}
+    judge = Judge([], encounters.coverage)
+    judge.feed(trace := play(models, crowd, encounters, **options))
+    return [value for _, value in messages(trace, "encounter")], judge.finish()
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_each_encounter_is_brought_about_and_covered(play, kind):
+    kinds, findings = met(play, SETTINGS[kind], kind, 0.4)
+    assert kind in kinds
+    assert f"{kind}/blind" in str(findings)
+
+
+@pytest.mark.parametrize(
+    ("kind", "speed"), [("doorway", 0.4), ("blind corner", 0.4), ("head-on", 0)]
+)
+def test_an_encounter_that_cannot_happen_is_not_covered(play, kind, speed):
+    assert kind not in met(play, "", kind, speed)[0]
