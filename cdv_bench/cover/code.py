@@ -11,13 +11,12 @@ from typing import Any
 from coverage.tracer import CFileDisposition, CTracer
 from greenlet import getcurrent
 
-# From one line to the next. Line -n is the entry to, or exit from, the code that starts at n.
-Arc = tuple[int, int]
+from cdv_bench.cover.monitoring import Arc as Arc, MonitoringRecorder
 
 _SAMPLE = compile("pass", "<sample>", "exec")
 
 
-class CodeRecorder:
+class TracingRecorder:
     """A clock's tracer, on only while the controller's tasks run.
 
     It drives the tracer itself rather than a `Coverage`, which reads the user's configuration,
@@ -81,3 +80,6 @@ def _unpacked(bits: int, packed: int) -> Arc:
     mask, signs = (1 << bits) - 1, packed >> 2 * bits
     start, end = packed & mask, packed >> bits & mask
     return -start if signs & 1 else start, -end if signs & 2 else end
+
+
+CodeRecorder = MonitoringRecorder if hasattr(sys, "monitoring") else TracingRecorder

@@ -4,6 +4,7 @@ from textwrap import dedent
 
 import coverage
 import pytest
+from jazzy import run_jazzy
 
 from cdv_bench.core.clock import Clock, Owner
 from cdv_bench.core.errors import InputError, Where
@@ -77,7 +78,8 @@ def test_interleaved_tasks_get_what_coverage_py_measures_of_plain_calls(code, sp
     ours = ParsedSource(CONTROLLER).coverage(arcs)
     _, statements, _, missing, _ = reference.analysis2(file)
     totals, taken = map(sum, zip(*reference.branch_stats(file).values(), strict=True))
-    assert arcs == sorted(reference.get_data().arcs(file))
+    differing = set(arcs) ^ set(reference.get_data().arcs(file))
+    assert differing <= {(7, 7)}  # a loop within one line is no branch; 3.12 omits it
     assert (sorted(ours.statements), ours.missing) == (statements, missing)
     assert (ours.branch_count, ours.branches_taken) == (totals, taken)
 
@@ -133,3 +135,10 @@ def test_a_misspelt_function_is_refused_with_the_nearest(code):
 def test_a_class_is_not_a_function_to_watch_for(code):
     with pytest.raises(InputError, match="unknown function of the controller 'Gripper'"):
         resolve_calls({"Gripper": Where("bench.py", 3)}, [code])
+
+
+@pytest.mark.ros
+def test_the_same_holds_on_jazzys_python():
+    options = ("-q", "-p", "no:cacheprovider", "-k", "not jazzys", __file__)
+    done = run_jazzy("python", "-m", "pytest", *options)
+    assert done.returncode == 0, done.stdout + done.stderr

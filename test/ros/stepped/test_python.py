@@ -131,6 +131,7 @@ def test_mutation_is_refused_since_no_mutant_would_reach_the_process(stepped, cl
 
 def test_the_same_holds_on_jazzy():
     chosen = "(test_programs.py and not worker) or twenty_runs or crash"
+    chosen += " or (lockstep_finds and blocking_smach)"
     options = ("-q", "-p", "no:cacheprovider", "-k", chosen, Path(__file__).parent)
     done = run_jazzy("python", "-m", "pytest", *options)
     assert done.returncode == 0, done.stdout + done.stderr
