@@ -14,7 +14,7 @@ from cdv_bench.scene.model import Joint, Link, Model, Shape
 from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.sdf import Contents, read_model, read_world
 from cdv_bench.scene.solids import stand_ins
-from cdv_bench.scene.wheels import wheels
+from cdv_bench.scene.wheels import base_of
 
 T = TypeVar("T")
 
@@ -139,7 +139,7 @@ def _on_map(models: list[Model], nav_map: Map) -> list[Model]:
 
 def _staged(robot: Model) -> list[Model]:
     """A robot with wheels is stood on a floor; any other is bolted down where it is."""
-    if not (wheelbase := wheels(robot)):
+    if not (base := base_of(robot)):
         return [replace(robot, fixed=True)]
     floor = read_model(shipped("models/floor"), None, {})
-    return [replace(robot, pose=Pose(z=wheelbase.height)), floor]
+    return [replace(robot, pose=Pose(z=base.height)), floor]

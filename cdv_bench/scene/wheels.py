@@ -70,7 +70,7 @@ def base_of(model: Model) -> Base | None:
     found = [link for link in model.links if _is_wheel(model, link, poses, floor)]
     names = {link.name for link in found}  # a wheel's rollers turn too
     found = [link for link in found if names.isdisjoint(up.name for up in above(model, link))]
-    centres = {link.name: centre(link, poses) for link in found}
+    centres = {link.name: centre(model, link, poses) for link in found}
     found.sort(key=lambda link: -round(centres[link.name][0], 3))
     across = [link for link in found if abs(axis_of(link, poses)[1]) > _ACROSS]
     is_radial = len(found) > 2 and len(across) < len(found) - 1
@@ -129,10 +129,14 @@ def axis_of(link: Link, poses: Poses) -> list[float]:
     return [float(part) for part in poses[link.name].rotation @ link.joint.axis]
 
 
-def centre(link: Link, poses: Poses) -> Pose:
-    """The middle of a link's collision shapes, or else its origin."""
-    points = [shape.corners.mean(axis=0) for shape in link.collisions] or [np.zeros(3)]
-    return poses[link.name] @ Pose(*np.mean(points, axis=0).tolist())
+def centre(model: Model, link: Link, poses: Poses) -> Pose:
+    """The middle of the collision shapes that turn with a link, or else its origin."""
+    points = [
+        (poses[part.name] @ Pose(*shape.corners.mean(axis=0)))[:3]
+        for part in below(model, link)
+        for shape in part.collisions
+    ]
+    return Pose(*np.mean(points or [poses[link.name][:3]], axis=0).tolist())
 
 
 def bottom(link: Link, poses: Poses) -> float:
@@ -180,5 +184,6 @@ def _joints(links: list[Link]) -> list[str]:
 
 def _words(model: Model) -> str:
     shapes = (shape for link in model.links for shape in (*link.collisions, *link.visuals))
-    meshes = [shape.mesh.uri for shape in shapes if shape.mesh]
-    return " ".join([model.urdf or "", *meshes, *(link.name for link in model.links)])
+    names = [shape.mesh.uri for shape in shapes if shape.mesh]
+    names += [declaration.kind for declaration in model.declarations]
+    return " ".join([model.urdf or "", *names, *(link.name for link in model.links)])
