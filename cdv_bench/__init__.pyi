@@ -77,6 +77,8 @@ from .parts.item import Item as Item
 from .parts.live_agent import LiveAgent as LiveAgent
 from .parts.mobile_base import DiffDrive as DiffDrive
 from .parts.odometry import Odometry as Odometry
+from .parts.omni_drive import OmniDrive as OmniDrive
+from .parts.steered_drive import SteeredDrive as SteeredDrive
 from .parts.people import Actor as Actor, Person as Person
 from .parts.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
 from .parts.sensors import (

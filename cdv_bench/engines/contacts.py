@@ -16,6 +16,7 @@ from cdv_bench.core.trace import Floats, label_column
 from cdv_bench.engines.distances import Track
 from cdv_bench.engines.geometry import Geometry, link_of, pair_names
 from cdv_bench.engines.giving_way import GivingWay, Mover
+from cdv_bench.engines.mjcf import SKIRT
 from cdv_bench.engines.probes import CONTACT_KINDS, ContactProbe
 from cdv_bench.engines.regions import BODY_REGIONS, limb_kind, region_at
 from cdv_bench.engines.touches import Touch, Touches
@@ -93,7 +94,12 @@ class Contacts:
         self.posed = self._giving_way.posed
         self._drives = YieldingDrives(geometry)
         self._obstacles = np.array(
-            [g for g, body in enumerate(self._bodies) if body.kind != "puppet"], dtype=np.intp
+            [
+                geom
+                for geom, body in enumerate(self._bodies)
+                if body.kind != "puppet" and SKIRT not in self._model.geom(geom).name
+            ],
+            dtype=np.intp,
         )
         # There is one world for all probes, so its flesh is the stiffest that any of them states.
         self._flesh = {

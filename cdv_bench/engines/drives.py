@@ -36,4 +36,22 @@ class Puppet:
         return PoseProbe(self.frame, where=self.where).columns
 
 
-Drive = JointDrive | Puppet
+@dataclass(frozen=True)
+class BaseDrive:
+    """The base that has these `wheels` follows a twist. Each joint named needs a `JointDrive` too.
+
+    `radius` is in metres. If the wheels are on two sides, the first `left` are the left ones.
+    """
+
+    wheels: tuple[str, ...]
+    radius: float
+    left: int = 0
+    steering: tuple[str, ...] = ()
+    where: Where = field(default_factory=caller, compare=False, repr=False, kw_only=True)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(f"base({self.wheels[0]}).{part}" for part in ("ahead", "left", "turn_rate"))
+
+
+Drive = JointDrive | Puppet | BaseDrive

@@ -13,6 +13,7 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats, label_column
 from cdv_bench.engines.deferred import DeferredColumns
 from cdv_bench.engines.distances import FAR, Distances, is_worth_culling
+from cdv_bench.engines.footing import Footing
 from cdv_bench.engines.mjcf import Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
 from cdv_bench.engines.probes import ContactProbe, PoseProbe, Probe, SpeedProbe, VelocityProbe
@@ -20,6 +21,7 @@ from cdv_bench.engines.sizes import Sizes
 from cdv_bench.engines.speeds import Cloud, Fastest, clouds, motion_columns
 from cdv_bench.scene.elements import add
 from cdv_bench.scene.model import Link
+from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.solids import is_usable, measured
 
 # Left alone, MuJoCo also writes its warnings to a file in the working folder.
@@ -64,6 +66,7 @@ class Geometry:
         self._named_runs = np.array([np.resize(run, max(map(len, named))) for run in named])
         self.model = self._mjcf.compile()
         self.data = mujoco.MjData(self.model)
+        self.footings = [Footing(self.model, self.data, plant, it) for it in plant.bases.values()]
         self._sizes = Sizes(self.model, plant)
         groups = [(self.ids(first), self.ids(second)) for first, second in self._culled.values()]
         self._distances = Distances(self.model, self.data, groups) if groups else None
@@ -222,6 +225,12 @@ class Geometry:
         pose = self.data.joint(found.jntadr[0]).qpos
         return pose[:3], pose[3:]
 
+    def link_pose(self, link: str) -> Pose:
+        """Where any link is in the world."""
+        site, quaternion = self.data.site(self.plant.scene.link(link).name), np.empty(4)
+        mujoco.mju_mat2Quat(quaternion, site.xmat)
+        return Pose(*site.xpos.tolist(), *quaternion.tolist())
+
     def velocity_of(self, body: Body) -> Floats:
         """A free body's linear velocity in the world's axes, and angular in its own, as a view."""
         return self.data.joint(self.model.body(body.name).jntadr[0]).qvel
@@ -243,7 +252,13 @@ class Geometry:
             leader, multiplier, offset = joint.mimic or (joint.name, 1.0, 0.0)
             start = scene.joints[leader].clamp(starts.get(leader, 0.0))
             self.data.joint(joint.name).qpos = multiplier * start + offset
-        for name, pose in (self._sizes.followers(poses) | dict(poses)).items():
+        poses = dict(poses)
+        for footing in self.footings:
+            model = footing.chassis.model
+            for name in [name for name in poses if scene.link(name) is model.root]:
+                place = slice(footing.place, footing.place + 3)
+                self.data.qpos[place] = footing.chassis.positions(Pose(*poses.pop(name)))
+        for name, pose in (self._sizes.followers(poses) | poses).items():
             position, quaternion = self.pose_of(self.plant.body(name, ("free", "puppet")))
             position[:], quaternion[:] = pose[:3], pose[3:]
 

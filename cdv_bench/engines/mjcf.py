@@ -15,6 +15,7 @@ from cdv_bench.scene.elements import TENSOR, add, words
 from cdv_bench.scene.model import Shape
 
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
+SKIRT = "#skirt"  # in the name of each geom of a base's skirt
 _ALL = 2**31 - 1
 _DIGITS = 7  # of a metre: as many as MuJoCo keeps of a vertex
 _UNTOUCHED = {"contype": "0", "conaffinity": "0"}
@@ -74,10 +75,13 @@ class Mjcf:
         for link, pose in body.links:
             add(element, "site", name=link.name, pos=pose[:3], quat=pose[3:])
         for link, shape in body.collisions():
+            extra = _UNTOUCHED if link.name in self.plant.gear else {}
             name = f"{link.name}#{len(self.geoms[link.name])}"
-            self.geoms[link.name] += self._shape(name, shape, body, {})
+            self.geoms[link.name] += self._shape(name, shape, body, extra)
             if is_scenery(body, shape):
                 self._surface(f"{name}.surface", shape, body)
+        for number, shape in enumerate(body.skirt):
+            self._shape(f"{body.model.root.name}{SKIRT}{number}", shape, body, _UNSEEN)
 
     def _joint(self, element: Element, body: Body) -> None:
         if not (joint := body.joint):

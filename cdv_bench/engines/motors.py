@@ -7,6 +7,7 @@ before every step. A spring and damper would not do: they give way under a load,
 at the effort limit, where MuJoCo can no longer integrate them implicitly.
 """
 
+from collections.abc import Sequence
 from math import isfinite
 from xml.etree.ElementTree import Element
 
@@ -14,6 +15,7 @@ import mujoco
 import numpy as np
 from mujoco import mj_fwdActuation
 
+from cdv_bench.engines.footing import Footing
 from cdv_bench.engines.plant import LAG_STEPS, Plant
 from cdv_bench.scene.elements import add
 
@@ -59,7 +61,9 @@ def holding_friction(effort: float) -> float:
 
 
 class Motors:
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, plant: Plant) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, plant: Plant, bases: Sequence[Footing]
+    ) -> None:
         self._model, self._data, self._demands = model, data, data.actuator_force
         self._positions, self._per_step = data.qpos, plant.timestep**-2
         self._bounded = [
@@ -76,6 +80,11 @@ class Motors:
             for dof, joint in zip(dofs, plant.servos, strict=True)
             if isfinite(most := plant.most_acceleration(joint))
         ]
+        self._bases = [_Base(data, base, sorted(dofs).index(base.dof)) for base in bases]
+
+    def restart(self) -> None:
+        for base in self._bases:
+            base.last = [0.0] * 3
 
     def drive(self) -> None:
         """Once between the halves of each step, with the targets in the controls."""
@@ -87,9 +96,32 @@ class Motors:
             most = max(joint.upper - position, 0.0) * self._per_step
             demands[index] = min(max(demands.item(index), least), most)
         first = data.ne
+        for base in self._bases:
+            base.drive(first)
         references = data.efc_aref[first : first + len(demands)]
         references += demands if self._order is None else demands.take(self._order)
         for row, most in self._wheels:
             references[row] = min(max(references.item(row), -most), most)
         # Unless a servo saturates this is the answer. From further off the solver can stop short.
         self._guess[self._dofs] = references
+
+
+class _Base:
+    """Turns a twist into the demands of a base's joints. `row` is the first of their frictions."""
+
+    def __init__(self, data: mujoco.MjData, footing: Footing, row: int) -> None:
+        self._data, self._row, self._traction = data, row, footing.traction
+        self._usual = footing.traction.at_rest
+        self._twist = data.ctrl[footing.slot : footing.slot + 3]
+        self._demands = data.actuator_force[footing.slot : footing.slot + 2]
+        self._rates = data.qvel[footing.dof : footing.dof + 3]
+        self._yaw = data.qpos[footing.place + 2 : footing.place + 3]
+        self.last = [0.0] * 3
+
+    def drive(self, first: int) -> None:
+        traction, twist, yaw = self._traction, self._twist.tolist(), self._yaw.item()
+        x, y = traction.slides(twist, yaw)
+        self._demands[0], self._demands[1] = x / traction.step, y / traction.step
+        efforts, self.last = traction.efforts(self.last, yaw, self._rates.tolist()), twist
+        if efforts != self._usual:
+            self._data.efc_frictionloss[first + self._row : first + self._row + 3] = efforts

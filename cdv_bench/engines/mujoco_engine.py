@@ -22,12 +22,13 @@ class MujocoEngine(Engine):
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self._masks = self.model.geom_contype.copy(), self.model.geom_conaffinity.copy()
-        self._motors = Motors(self.model, self.data, self.plant)
+        self._motors = Motors(self.model, self.data, self.plant, geometry.footings)
         self._tumbling = (_TUMBLE / self.plant.timestep) ** 2
         self._velocities = self.data.qvel
 
     def _restart(self) -> None:
         self.model.geom_contype[:], self.model.geom_conaffinity[:] = self._masks
+        self._motors.restart()
         mj_step1(self.model, self.data)
 
     def step(self, commands: Floats, readings: Floats) -> None:

@@ -8,21 +8,19 @@ import numpy as np
 
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.engines.drives import Drive, JointDrive
+from cdv_bench.engines.chassis import DRIVEN_WEIGHT, Chassis
+from cdv_bench.engines.drives import BaseDrive, Drive, JointDrive, Puppet
 from cdv_bench.scene.masses import total
 from cdv_bench.scene.model import Inertial, Joint, Link, Model, Shape
 from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import Scene
-from cdv_bench.scene.wheels import wheels
+from cdv_bench.scene.wheels import above, wheels
 
 # A position servo demands the speed that would close its error in this many steps. Any fewer, and
 # a joint at its rated speed has too little room to halt in.
 LAG_STEPS = 3
 DENSITY = 500.0  # kg/m³ of its bounding box, for a solid link that states no mass
 MAX_MOVING_MESH = 50.0  # m across: far more than a robot's link, and less than one in millimetres
-# The share of a base's weight that its driven wheels can count on: casters bear the rest, and take
-# more of it while the base speeds up.
-_DRIVEN_WEIGHT = 1 / 3
 # Neither engine can move a body with no mass or no inertia.
 _LEAST = Inertial(1e-3, np.zeros(3), np.zeros((3, 3)))
 _LEAST_GYRATION = 1e-3  # m
@@ -39,6 +37,7 @@ class Body:
     parent: "Body | None" = None
     joint: Joint | None = None
     links: list[tuple[Link, Pose]] = field(default_factory=list)
+    skirt: Sequence[Shape] = ()  # a driven base's, which collide but are never measured
 
     def collisions(self) -> list[tuple[Link, Shape]]:
         """With poses in this body's frame."""
@@ -89,8 +88,8 @@ class Plant:
         self.driven: dict[str, tuple[str, int]] = {}  # joint: its mode and command column
         self.puppets: dict[str, int] = {}  # link: its first command column
         for drive in dict.fromkeys(drives):
-            needed = () if isinstance(drive, JointDrive) else drive.if_model_has
-            if all(link in scene.links for link in needed):
+            needed = drive.if_model_has if isinstance(drive, Puppet) else ()
+            if not isinstance(drive, BaseDrive) and all(link in scene.links for link in needed):
                 self._connect(drive)
         self._swinging = {
             joint.name
@@ -98,6 +97,12 @@ class Plant:
             if self._is_unpowered(model)
             for joint in model.joints
         }
+        self.bases: dict[str, Chassis] = {}  # by model
+        self.gear: set[str] = set()  # the links of bases that collide with nothing
+        self._held: set[str] = set()  # their joints, which no floor keeps from swinging
+        for drive in dict.fromkeys(drives):
+            if isinstance(drive, BaseDrive):
+                self._connect_base(drive)
         self.bodies: list[Body] = []
         self.placed: dict[str, tuple[Body, Pose]] = {}  # link: its body and its pose there
         for model in scene.models.values():
@@ -114,6 +119,8 @@ class Plant:
             return "mimic"
         if joint.name in self._swinging:
             return "passive"
+        if joint.name in self._held:
+            return "position"
         return "passive" if joint.kind == "continuous" and isinf(joint.effort) else "position"
 
     @property
@@ -139,17 +146,18 @@ class Plant:
         ]
 
     def most_acceleration(self, joint: Joint) -> float:
-        """In rad/s², what a base's wheel can pass on to the floor; inf for any other joint.
+        """In rad/s², what a wheel that bears on the floor can pass on; inf for any other joint.
 
         Its servo asks for no more, because the engines part ways when a wheel spins: on MuJoCo a
         sliding contact lifts off, and the base hops."""
         model = self.scene.model_of(joint)
-        base = wheels(model) if self.mode(joint) == "velocity" else None
+        is_free = self.mode(joint) == "velocity" and model.name not in self.bases
+        base = wheels(model) if is_free else None
         if not base or joint.name not in base.left + base.right:
             return inf
         tyre = next(link for link in model.links if link.joint is joint)
         friction = min(1.0, *(shape.friction for shape in tyre.collisions))
-        return _DRIVEN_WEIGHT * friction * hypot(*self.scene.gravity) / base.radius or inf
+        return DRIVEN_WEIGHT * friction * hypot(*self.scene.gravity) / base.radius or inf
 
     def body(self, name: str, kinds: Sequence[str], where: Where | None = None) -> Body:
         body = self.placed[self.scene.link(name, where).name][0]
@@ -164,7 +172,41 @@ class Plant:
         has_plugin = any(declared.tag == "plugin" for declared in model.declarations)
         return not (is_robot or has_plugin or any(j.name in self.driven for j in model.joints))
 
-    def _connect(self, drive: Drive) -> None:
+    def stand(self, chassis: Chassis, height: float, friction: float) -> None:
+        """Move a base to the floor that was found under it."""
+        chassis.stand(height, friction)
+        anchor, *carriers = [body for body in self.bodies if body.model is chassis.model][:4]
+        anchor.pose = chassis.start
+        for body, joint in zip(carriers, chassis.joints, strict=True):
+            body.joint = joint
+
+    def _connect_base(self, drive: BaseDrive) -> None:
+        model = self.scene.model_of(self.scene.joint(drive.wheels[0], drive.where))
+        if model.name in self.bases:
+            raise InputError(f"{model.name} has a base's drive already", drive.where)
+        inertials = {link.name: _inertial(link) or _LEAST for link in model.links}
+        chassis = Chassis(self.scene, drive, self.driven, inertials, self.timestep)
+        self.bases[model.name] = chassis
+        for column, joint in enumerate(chassis.joints, len(self.inputs)):
+            self.driven[joint.name] = "velocity", column
+        self.inputs += drive.columns
+        for wheel in chassis.idle:
+            self._connect(JointDrive(wheel.joint.name, "velocity"))
+        self.gear |= chassis.gear.keys()
+        for link in chassis.gear.values():
+            self._held |= {it.joint.name for it in (link, *above(model, link)) if it.joint}
+
+    def _carry(self, chassis: Chassis) -> Body:
+        """Adds the bodies between the world and a base, and gives the last, at its pivot."""
+        body = Body(f"{chassis.model.name}/base anchor", "fixed", chassis.model, chassis.start)
+        self.bodies.append(body)
+        for joint in chassis.joints:
+            body = Body(joint.name, "jointed", chassis.model, ORIGIN, body, joint)
+            self.bodies.append(body)
+        body.skirt = chassis.skirt
+        return body
+
+    def _connect(self, drive: JointDrive | Puppet) -> None:
         column = len(self.inputs)
         self.inputs += drive.columns
         if isinstance(drive, JointDrive):
@@ -191,6 +233,8 @@ class Plant:
         body, pose = self._inherited(link, model)
         if link.name in self.puppets:
             body = Body(link.name, "puppet", model, body.pose @ pose if body else pose)
+        elif link is model.root and (chassis := self.bases.get(model.name)):
+            body = Body(link.name, "jointed", model, chassis.root, self._carry(chassis))
         elif link.joint or link.name in self._gauged:
             body = Body(link.name, "jointed", model, pose, body, link.joint)
         elif body is None:

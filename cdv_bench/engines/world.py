@@ -11,10 +11,12 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines import ENGINES
+from cdv_bench.engines.chassis import Chassis
 from cdv_bench.engines.contacts import Contacts
 from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
 from cdv_bench.engines.engine import Engine
+from cdv_bench.engines.following import Following
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.grips import Grips
 from cdv_bench.engines.load_probes import gauged_links
@@ -61,6 +63,7 @@ class World:
             self.labels = self.labels | self._contacts.labels
         self._engine = _open(engine, self._geometry)
         self.grips = Grips(self._geometry, self._engine.carried)
+        self._following = Following(self._geometry)
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
@@ -82,6 +85,7 @@ class World:
         self._geometry.restart(joints or {}, poses or {}, scales or {})
         self._pushed = False
         self.grips.restart()
+        self._following.restart()
         command = self._engine.restart()
         row = self._after_change()
         if self._contacts:
@@ -125,7 +129,9 @@ class World:
     def assumptions(self) -> list[str]:
         """Sentences for the report, on where the simulation is not as the files have it."""
         plant = self._plant
-        return [*self.scene.assumptions, *plant.joint_assumptions(), *hull_assumptions(plant)]
+        bases = [chassis.assumption for chassis in plant.bases.values()]
+        moving = [*plant.joint_assumptions(), *bases, *hull_assumptions(plant)]
+        return [*self.scene.assumptions, *moving]
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""
@@ -136,6 +142,18 @@ class World:
     def has_diverged(self) -> bool:
         """Whether MuJoCo met a NaN or a huge value in this test. It then starts afresh, unasked."""
         return any(self._geometry.data.warning[kind].number for kind in _DIVERGENCES)
+
+    def miss(self) -> str | None:
+        """A sentence, if a drive that nothing blocks misses its command. See `Following`."""
+        return self._following.miss()
+
+    def chassis(self, wheel: str) -> Chassis:
+        """The driven base that has this wheel."""
+        return self._plant.bases[self.scene.model_of(self.scene.joint(wheel)).name]
+
+    def pose_of(self, link: str) -> Pose:
+        """Where a link is in the world now."""
+        return self._geometry.link_pose(link)
 
     def carry(self, model: str, frame: str) -> None:
         """A free `model` follows `frame`, a person's link, from where it is, touching nothing."""
@@ -170,6 +188,7 @@ class World:
             self._engine.push(body, *vectors)
             for reaction in mimic_reactions(self._geometry, body, *vectors):
                 self._engine.push(*reaction)
+            self._following.pushed.add(body.model.name)
             self._pushed, self._still = True, False
 
     def ask_if_free(self, model: str, is_free: Callable[[str], bool]) -> None:

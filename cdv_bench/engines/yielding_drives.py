@@ -28,6 +28,8 @@ class YieldingDrives:
             )
             for at, joint in enumerate(plant.servos)
         }
+        self._footings = geometry.footings
+        self._slides: dict[int, float] = {}  # the speeds that the bases' sliding joints are told
         size = self._model.nv
         self._efforts = np.full(size, np.inf)
         self._folding = np.eye(size)  # a mimic joint's load is its leader's
@@ -56,6 +58,7 @@ class YieldingDrives:
 
         `saturated` has the freedoms that gave in the last step, and is brought up to date.
         """
+        self._read_bases()
         bias = self._data.qfrc_bias @ self._folding
         loaded = np.abs(jacobian).max(axis=0) > 1e-9
         spare = dict.fromkeys(np.flatnonzero(self._floating & loaded).tolist(), 0.0)
@@ -78,6 +81,15 @@ class YieldingDrives:
             weakest = min(joints, key=lambda dof: left[dof] / loads[dof])
             spare[weakest] = left[weakest]
 
+    def _read_bases(self) -> None:
+        """What a base's joints are told, and can exert, depends on its heading and its slip."""
+        data = self._data
+        for base in self._footings:
+            dofs = slice(base.dof, base.dof + 3)
+            twist, yaw = data.ctrl[base.slot : base.slot + 3].tolist(), data.qpos[base.place + 2]
+            self._efforts[dofs] = base.traction.efforts(twist, yaw, data.qvel[dofs].tolist())
+            self._slides.update(enumerate(base.traction.slides(twist, yaw), base.dof))
+
     def _demand(self, dof: int) -> float:
         """How far a servo is told to go in the next step, in rad or m."""
         index, joint, by_position = self._servos[dof]
@@ -85,7 +97,7 @@ class YieldingDrives:
         if by_position:
             way = (joint.clamp(target) - self._data.joint(joint.name).qpos[0]) / LAG_STEPS
         else:
-            way = target * self._timestep
+            way = self._slides.get(dof, target) * self._timestep
         return float(min(max(way, -most), most))
 
     def _implicit(

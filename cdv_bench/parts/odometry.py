@@ -1,80 +1,148 @@
-"""A base's odometry, as ros2_control's diff_drive_controller computes it."""
+"""A base's odometry, as ros2_control's controllers compute it, and its transforms."""
 
 from collections import deque
 from collections.abc import Callable
 from math import cos, sin
+from operator import sub
 from typing import Unpack
 
 from cdv_bench.check.geometry import joint
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.parts.mobile_base import DiffDrive
-from cdv_bench.parts.sensors import Periodic, Sampling
+from cdv_bench.generate.domains import Range
+from cdv_bench.parts.faults import Send
+from cdv_bench.parts.sensors import Feed, Periodic, Sampling
+from cdv_bench.parts.wheeled_base import WheeledBase
+from cdv_bench.ros.arm_state import has_tf, tf_sender, transform
+from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.stage import Stage
+
+_DRIFTS = ("distance", "turn", "veer")
 
 
 class Odometry(Periodic):
-    """`nav_msgs/Odometry` from a base's wheel encoders, so a wheel that slips makes it drift.
+    """`nav_msgs/Odometry` from a base's wheel encoders. It starts at zero, wherever the robot does.
 
-    It starts at zero, wherever the robot does. As upstream's does, its twist lags: it is the mean
-    over at least the last `velocity_rolling_window_size` physics steps. `options` are `Periodic`'s.
+    Each test draws three errors of up to `drift` either way: a share of each distance, a share of
+    each turn, and a veer in rad/m. They are `CHANNEL.drift.distance`, `.turn` and `.veer`.
+    As upstream's does, its twist lags: it is the mean over at least the last
+    `velocity_rolling_window_size` physics steps. `options` are `Periodic`'s.
+
+    With `enable_odom_tf`, the pose is also on `/tf`, from `frame_id` to `child_frame_id`, which is
+    the model's root link unless it is given. With a `map_frame_id`, so is the transform from that
+    frame to `frame_id` which puts the robot where it truly is in the world.
     """
 
     def __init__(
         self,
         channel: str,
-        base: DiffDrive,
+        base: WheeledBase,
         *,
         frame_id: str = "odom",
-        child_frame_id: str = "base_link",
+        child_frame_id: str | None = None,
         velocity_rolling_window_size: int = 10,
+        drift: float = 0.01,
+        enable_odom_tf: bool = True,
+        map_frame_id: str | None = None,
         **options: Unpack[Sampling],
     ) -> None:
         super().__init__(channel, **options)
-        self.base, self.frame_id, self.child_frame_id = base, frame_id, child_frame_id
+        if not isinstance(base, WheeledBase):
+            cause = "Odometry needs a DiffDrive, an OmniDrive or a SteeredDrive"
+            raise InputError(f"{cause}, not {base!r:.60}", self.where)
         if not velocity_rolling_window_size >= 1:
             raise InputError("velocity_rolling_window_size must be at least 1", self.where)
+        if not (isinstance(drift, int | float) and 0 <= drift < 1):
+            raise InputError("drift is a number from 0 to below 1, such as 0.01", self.where)
+        self.base, self.frame_id, self.child_frame_id = base, frame_id, child_frame_id
         self.window = velocity_rolling_window_size
-        wheels = base.left[0], base.right[0]
-        self.reads = [joint(wheel).position for wheel in wheels]
-        self._columns = [f"{wheel}.position" for wheel in wheels]
+        self.has_odom_tf, self.map_frame_id = enable_odom_tf, map_frame_id
+        joints = (*base.drive.wheels, *base.drive.steering)
+        self.reads = [joint(name).position for name in joints]
+        self._columns = [f"{name}.position" for name in joints]
+        self._drifts = [f"{channel}.drift.{name}" for name in _DRIFTS]
+        if drift:
+            self.draws = {**self.draws, **dict.fromkeys(self._drifts, Range(-drift, drift))}
+        source = f"{channel} comes from the wheels' encoders, and"
         self.assumptions = [
-            f"{channel} comes from exact wheel encoders, so it drifts as the wheels slip.",
+            f"{source} is off by up to {drift:.2%} of each distance and turn, and {drift:g} rad/m."
+            if drift
+            else f"{source} drifts only while the base is held back.",
             *self.assumptions,
         ]
+        if map_frame_id:
+            self.assumptions += [f"/tf puts the robot exactly where it is in {map_frame_id}."]
+        if (map_frame_id or enable_odom_tf) and not has_tf():
+            self.assumptions += ["/tf is not published, as tf2_msgs is not installed."]
+
+    def start(self, stage: Stage) -> Send:
+        publish = tf_sender(stage) if self.has_odom_tf or self.map_frame_id else None
+        if not publish:
+            return super().start(stage)
+        send, measure, transforms = Feed.start(self, stage), self.measurer(stage), self.tf(stage)
+
+        def report() -> None:
+            publish(transforms(odometry := measure()))
+            send(odometry)
+
+        stage.every(1 / self.rate, report)
+        return send
+
+    def tf(self, stage: Stage) -> Callable[[Plain], Plain]:
+        """The function that gives the `tf2_msgs/TFMessage` for a reading that was just taken."""
+        child = self._child(stage)
+        scene = stage.world.scene
+        model = scene.model_of(scene.joint(self.base.drive.wheels[0]))
+        link = f"{model.name}/{child}"
+        link = link if link in scene.links else model.root.name
+
+        def transforms(odometry: Plain) -> Plain:
+            place, turn = (odometry["pose"]["pose"][key] for key in ("position", "orientation"))
+            pose, found = Pose(place["x"], place["y"], qw=turn["w"], qz=turn["z"]), []
+            if self.has_odom_tf:
+                found.append(transform(self.frame_id, child, pose, stage.now))
+            if self.map_frame_id:
+                correction = stage.world.pose_of(link) @ pose.inverse()
+                found.append(transform(self.map_frame_id, self.frame_id, correction, stage.now))
+            return {"transforms": found}
+
+        return transforms
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
-        read = stage.columns(self._columns)
-        forward, turning = self.base.radius / 2, self.base.radius / self.base.separation
+        read, child = stage.columns(self._columns), self._child(stage)
+        wheels = self.base.make_wheels(stage, stage.world.chassis(self.base.drive.wheels[0]))
+        count = len(self.base.drive.wheels)
+        longer, wider, veer = (stage.draws.get(name, 0.0) for name in self._drifts)
         x = y = yaw = 0.0
         readings = deque([(stage.command_buffer.position, read())])  # back to the window's start
 
-        def moved(since: list[float], now: list[float]) -> tuple[float, float]:
-            left, right = now[0] - since[0], now[1] - since[1]
-            return (left + right) * forward, (right - left) * turning
+        def moved(since: list[float], now: list[float]) -> tuple[float, float, float]:
+            ahead, left, turn = wheels.travel([*map(sub, now[:count], since)], now[count:])
+            return ahead * (1 + longer), left * (1 + longer), turn * (1 + wider) + ahead * veer
 
         def measure() -> dict[str, Plain]:
             nonlocal x, y, yaw
             step, now = stage.command_buffer.position, read()
-            travel, turn = moved(readings[-1][1], now)
-            x, y = x + travel * cos(yaw + turn / 2), y + travel * sin(yaw + turn / 2)
-            yaw += turn
+            ahead, left, turn = moved(readings[-1][1], now)
+            c, s = cos(yaw + turn / 2), sin(yaw + turn / 2)
+            x, y, yaw = x + ahead * c - left * s, y + ahead * s + left * c, yaw + turn
             readings.append((step, now))
             while step - readings[1][0] >= self.window:
                 readings.popleft()
             seconds = max(step - readings[0][0], 1) * stage.step
-            twist = [way / seconds for way in moved(readings[0][1], now)]
-            return self._message(stage.now, x, y, yaw, *twist)
+            ahead, left, turn = moved(readings[0][1], now)
+            orientation = {"x": 0.0, "y": 0.0, "z": sin(yaw / 2), "w": cos(yaw / 2)}
+            linear = {"x": ahead / seconds, "y": left / seconds}
+            return {
+                "header": {"stamp": stage.now, "frame_id": self.frame_id},
+                "child_frame_id": child,
+                "pose": {"pose": {"position": {"x": x, "y": y}, "orientation": orientation}},
+                "twist": {"twist": {"linear": linear, "angular": {"z": turn / seconds}}},
+            }
 
         return measure
 
-    def _message(
-        self, stamp: float, x: float, y: float, yaw: float, speed: float, turn_rate: float
-    ) -> dict[str, Plain]:
-        orientation = {"x": 0.0, "y": 0.0, "z": sin(yaw / 2), "w": cos(yaw / 2)}
-        return {
-            "header": {"stamp": stamp, "frame_id": self.frame_id},
-            "child_frame_id": self.child_frame_id,
-            "pose": {"pose": {"position": {"x": x, "y": y}, "orientation": orientation}},
-            "twist": {"twist": {"linear": {"x": speed}, "angular": {"z": turn_rate}}},
-        }
+    def _child(self, stage: Stage) -> str:
+        """The root, by default: on `/tf`, any other link has a parent already."""
+        root = stage.world.chassis(self.base.drive.wheels[0]).model.root
+        return self.child_frame_id or root.name.partition("/")[2]

@@ -1,6 +1,6 @@
-"""diff_drive_controller's limits on one axis, applied as control_toolbox's RateLimiter does."""
+"""A base controller's limits on one axis, applied as control_toolbox's RateLimiter does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import inf, isnan
 from typing import NamedTuple, Self
 
@@ -28,9 +28,13 @@ class SpeedLimiter(NamedTuple):
         speed: float,
         acceleration: float,
         where: Where,
+        known: Sequence[str] = (),
     ) -> Self:
-        """From `linear` or `angular`. `speed` and `acceleration` hold where it gives no limit."""
-        axes = parameters_of(group or {}, "linear or angular", [axis], where)
+        """From `linear` or `angular`. `speed` and `acceleration` hold where it gives no limit.
+
+        The group may have the `known` axes as well.
+        """
+        axes = parameters_of(group or {}, "linear or angular", [axis, *known], where)
         given = parameters_of(axes.get(axis, {}), axis, cls._fields, where)
         if not all(isinstance(value, int | float) for value in given.values()):
             raise InputError(f"the limits on {axis} must be numbers", where)
@@ -46,6 +50,15 @@ class SpeedLimiter(NamedTuple):
                 side = "above" if index % 2 else "below"
                 raise InputError(f"{axis}.{name} cannot be {side} zero", where)
         return limiter
+
+    def within(self, acceleration: float) -> Self:
+        """With no acceleration above this, which is what the robot itself can do."""
+        return self._replace(
+            max_acceleration=min(self.max_acceleration, acceleration),
+            max_acceleration_reverse=max(self.max_acceleration_reverse, -acceleration),
+            max_deceleration_reverse=min(self.max_deceleration_reverse, acceleration),
+            max_deceleration=max(self.max_deceleration, -acceleration),
+        )
 
     def clip(self, speed: float) -> float:
         """Within the limits on velocity."""

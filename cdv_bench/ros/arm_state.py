@@ -21,6 +21,19 @@ def _model(stage: Stage, name: str, where: Where) -> Model:
     return models[name]
 
 
+def has_tf() -> bool:
+    return find_spec("tf2_msgs") is not None
+
+
+def tf_sender(stage: Stage) -> Callable[[Plain], None] | None:
+    """What publishes on `/tf`, if the controller is attached over ROS and `tf2_msgs` is there."""
+    if not (stage.open_peer and has_tf()):
+        return None
+    send: Callable[[Plain], None]
+    send = stage.open_peer().advertise("/tf", "tf2_msgs/TFMessage", Qos(depth=100))
+    return send
+
+
 class RobotDescription(Part[None]):
     """Latches a model's URDF, with its xacro expanded, on `topic`. It needs ROS."""
 
@@ -45,19 +58,16 @@ class Transforms(Part[None]):
             raise InputError("a rate must be above zero", self.where)
         self.joints, self.model, self.rate = joints, model, rate
         self.reads = [joint(name).position for name in joints]
-        self._installed = find_spec("tf2_msgs") is not None
         self.assumptions = [
             f"The bench stands in for robot_state_publisher: /tf is exact, at {rate:g} Hz."
-            if self._installed
+            if has_tf()
             else "/tf is not published, as tf2_msgs is not installed."
         ]
 
     def start(self, stage: Stage) -> None:
         fixed, moving = self.measurers(stage)
-        if self._installed and stage.open_peer:
-            advertise = stage.open_peer().advertise
-            advertise("/tf_static", "tf2_msgs/TFMessage", _LATCHED)(fixed)
-            send = advertise("/tf", "tf2_msgs/TFMessage", Qos(depth=100))
+        if stage.open_peer and (send := tf_sender(stage)):
+            stage.open_peer().advertise("/tf_static", "tf2_msgs/TFMessage", _LATCHED)(fixed)
             stage.every(1 / self.rate, lambda: send(moving()))
 
     def measurers(self, stage: Stage) -> tuple[Plain, Callable[[], Plain]]:
@@ -99,9 +109,14 @@ def _moved(moving: Joint, position: float) -> Pose:
 
 
 def _stamped(link: Link, pose: Pose, now: float) -> Plain:
+    return transform(str(link.parent).partition("/")[2], link.name.partition("/")[2], pose, now)
+
+
+def transform(parent: str, child: str, pose: Pose, now: float) -> Plain:
+    """A `geometry_msgs/TransformStamped`."""
     return {
-        "header": {"stamp": now, "frame_id": str(link.parent).partition("/")[2]},
-        "child_frame_id": link.name.partition("/")[2],
+        "header": {"stamp": now, "frame_id": parent},
+        "child_frame_id": child,
         "transform": {
             "translation": dict(zip("xyz", pose[:3], strict=True)),
             "rotation": dict(zip("wxyz", pose[3:], strict=True)),

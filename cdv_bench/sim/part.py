@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.errors import InputError, Where, caller
-from cdv_bench.engines.drives import JointDrive, Puppet
+from cdv_bench.engines.drives import Drive
 from cdv_bench.generate.domains import Domain, Drawn
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Part(Generic[Running]):
     reads: Sequence[Signal] = ()
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
-    drives: Sequence[JointDrive | Puppet] = ()
+    drives: Sequence[Drive] = ()
     draws: Mapping[str, Domain] = {}
     assumptions: Sequence[str] = ()
     added_people: Sequence[str] = ()  # people that it adds to the world, as `model://person`

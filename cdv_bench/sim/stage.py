@@ -8,8 +8,9 @@ from cdv_bench.check.signals import Signal
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos, on_behalf
-from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.errors import ControllerError, InputError, caller
 from cdv_bench.core.trace import BENCH, Trace
+from cdv_bench.engines import following
 from cdv_bench.engines.drives import Puppet
 from cdv_bench.engines.world import World
 from cdv_bench.generate.domains import Drawn
@@ -215,6 +216,7 @@ class Stage:
         for part in self._parts:
             self.start_part(part)
         self.every(WATCH_PERIOD, self._watch)
+        self.every(following.PERIOD, self._check_drives)
 
     def start_part(self, part: Part[Running]) -> Running:
         """Start a part that another one holds, so that `stage[part]` finds it."""
@@ -272,6 +274,10 @@ class Stage:
         else:
             self.world.step(commands, rows[now + 1 : now + 1 + steps])
             self._recorder.show(now + steps)
+
+    def _check_drives(self) -> None:
+        if miss := self.world.miss():
+            self.finish(ControllerError(miss))
 
     def _watch(self) -> None:
         for wakeup, holds in self._watchers.items():

@@ -12,7 +12,7 @@ class Localised(Odometry):
     """Odometry in the corridor's frame, from a drawn place across it and a drawn heading."""
 
     def __init__(self, channel: str, base: DiffDrive, rate: float) -> None:
-        super().__init__(channel, base, rate=rate)
+        super().__init__(channel, base, rate=rate, drift=0.0, enable_odom_tf=False)
         self.draws = {**self.draws, "start.y": Range(-0.4, 0.4), "start.yaw": Range(-0.5, 0.5)}
 
     def arrange(

@@ -40,7 +40,9 @@ class GazeboEngine(Engine):
     def _restart(self) -> None:
         self._bed_in()
         path, state = str(self._file.path), self.data.qpos.tolist()
-        self._simulator.load(path, self.plant.timestep, self._freedoms, state, len(self._gauged))
+        bases = [(base.slot, base.place, base.traction) for base in self.geometry.footings]
+        step, gauges = self.plant.timestep, len(self._gauged)
+        self._simulator.load(path, step, self._freedoms, state, gauges, bases)
         mujoco.mj_step1(self.model, self.data)
 
     def _bed_in(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from cdv_bench.engines.gazebo.gauges import Gauges
 from cdv_bench.engines.gazebo.server import Server, installed_release
+from cdv_bench.engines.traction import Traction
 
 _HALT_STEPS = 10  # to undo one step's fall, for a joint with a tenth of its effort to spare
 _STILL = 1e-7  # m/s or rad/s: a slower demand is not worth a call into Gazebo
@@ -38,6 +39,29 @@ class Freedom(NamedTuple):
     servo: Servo | None
 
 
+class _Base:
+    """Turns a twist into the targets and the effort limits of a base's joints."""
+
+    def __init__(
+        self, server: Server, joints: dict[int, Any], slot: int, place: int, traction: Traction
+    ) -> None:
+        self._server, self._slot, self._place, self._traction = server, slot, place, traction
+        self._joints = [joints[place + offset] for offset in range(3)]
+        self._last, self._efforts = [0.0] * 3, traction.at_rest
+
+    def drive(self, targets: Numbers, state: Numbers, earlier: Numbers) -> Numbers:
+        traction, slot, place = self._traction, self._slot, self._place
+        twist, yaw = list(targets[slot : slot + 3]), state[place + 2]
+        rates = [(state[at] - earlier[at]) / traction.step for at in range(place, place + 3)]
+        efforts, self._last = traction.efforts(self._last, yaw, rates), twist
+        for joint, effort, before in zip(self._joints, efforts, self._efforts, strict=True):
+            if effort != before:
+                limits = self._server.math.Vector2d(-effort, effort)
+                joint.set_effort_limits(self._server.ecm, [limits])
+        self._efforts = efforts
+        return [*targets[:slot], *traction.slides(twist, yaw), *targets[slot + 2 :]]
+
+
 class Simulator:
     release = staticmethod(installed_release)
 
@@ -53,9 +77,12 @@ class Simulator:
         freedoms: Sequence[Freedom],
         state: list[float],
         gauges: int = 0,
+        bases: Sequence[tuple[int, int, Traction]] = (),
     ) -> None:
         """Models that move arrive one step apart. DART orders the shapes that arrive together by
-        their models' addresses in memory, and that order changes how contacts are solved."""
+        their models' addresses in memory, and that order changes how contacts are solved.
+
+        Each of the `bases` has its first joint's place among the targets, and in the state."""
         self._step, self._state, self._targets = step, state, None
         self._earlier = state  # a step before
         self._held: dict[str, tuple[Numbers, bool]] = {}
@@ -69,6 +96,8 @@ class Simulator:
         handles = {freedom: self._attach(freedom) for freedom in freedoms}
         self._readers = [(handle, not freedom.joint) for freedom, handle in handles.items()]
         self._servos = [(h.set_velocity, f.index, *f.servo) for f, h in handles.items() if f.servo]
+        joints = {freedom.index: handle for freedom, handle in handles.items()}
+        self._bases = [_Base(self._server, joints, *base) for base in bases]
         self._go_to_start(handles)
         self._gauges = self._server.listen(gauges) if gauges else None
 
@@ -149,6 +178,8 @@ class Simulator:
         """DART reaches a commanded velocity in one step, as far as the effort limit allows.
         Once commanded, a joint that is sent nothing brakes, which saves a costly call."""
         ecm, state, rate = self._server.ecm, self._state, 1 / self._step
+        for base in self._bases:
+            targets = base.drive(targets, state, self._earlier)
         for send, index, mode, source, lower, upper, top, gain, lag, ratio, offset in self._servos:
             position = state[index]
             if mode == "position":

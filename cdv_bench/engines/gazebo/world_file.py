@@ -114,7 +114,8 @@ class WorldFile:
 
     def _shapes(self, link: Element, body: Body, pose: Pose) -> None:
         """`pose` is the body's in the link."""
-        for _, shape in body.collisions():
+        solid = [shape for part, shape in body.collisions() if part.name not in self._plant.gear]
+        for shape in (*solid, *body.skirt):
             node = add(link, "collision", name=f"collision{len(link)}")
             self._shape(node, shape, body, pose)
             add(node, "surface/friction/ode/mu", shape.friction)
