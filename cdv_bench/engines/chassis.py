@@ -6,6 +6,7 @@ casters drag, skid steer hardly turns, and files do not describe a mecanum wheel
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import product
 from math import atan2, hypot, inf
 from typing import NamedTuple
 
@@ -99,10 +100,13 @@ class Chassis:
         grip = min(1.0, friction, max(tyres, default=0.0) or 1.0) * self._gravity * mass
         push = min(sum(wheel.joint.effort for wheel in self.wheels) / self._drive.radius, grip)
         arm = max(hypot(mount.x, mount.y) for mount in (*self.wheels, *self.steering))
-        self.traction = Traction(self._step, mass, push, grip, arm + offset, offset)
+        # Some files give an inertia that no body of that size could have: TurtleBot3's SDF does.
+        # The torque makes up for the excess, or such a base would take seconds to turn in.
+        excess = max(inertia / (mass * max(self._extent(), arm) ** 2), 1.0)
+        self.traction = Traction(self._step, mass, push, grip, (arm + offset) * excess, offset)
         self.acceleration = min(DRIVEN_WEIGHT * grip, _SPARE * push) / mass
         self.turn_acceleration = float(
-            min(self.acceleration / max(arm, offset), _SPARE * push * arm / inertia)
+            min(self.acceleration / max(arm, offset), _SPARE * push * arm * excess / inertia)
         )
         self.joints = [
             Joint(
@@ -127,6 +131,18 @@ class Chassis:
             f"{self.climb * 1000:.0f} mm. By its wheels' ratings and grip, it speeds up and brakes "
             f"at up to {self.acceleration:.3g} m/s² and {self.turn_acceleration:.3g} rad/s², and "
             f"pushes with up to {self.traction.push:.3g} N. Its wheels spin when it is held back."
+        )
+
+    def _extent(self) -> float:
+        """How far its shapes reach from the axis of turning."""
+        return max(
+            (
+                hypot(*(self._poses[link.name] @ Pose(*corner))[:2])
+                for link in self.model.links
+                for shape in link.collisions
+                for corner in product(*zip(shape.corners.min(0), shape.corners.max(0), strict=True))
+            ),
+            default=0.0,
         )
 
     def _find(self, scene: Scene, names: Collection[str]) -> list[Link]:

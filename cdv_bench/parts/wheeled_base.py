@@ -90,8 +90,9 @@ class Wheels:
     def __init__(self, base: WheeledBase, stage: Stage, chassis: Chassis) -> None:
         self.base, self.stage, self.chassis = base, stage, chassis
         columns = [*base.drive.columns]
-        columns += [f"{wheel.joint.name}.velocity" for wheel in (*chassis.wheels, *chassis.idle)]
-        columns += [f"{mount.joint.name}.position" for mount in chassis.steering]
+        wheels = (*base.drive.wheels, *(wheel.joint.name for wheel in chassis.idle))
+        columns += [f"{name}.velocity" for name in wheels]
+        columns += [f"{name}.position" for name in base.drive.steering]
         self._columns = stage.command_buffer.columns(columns)
         self.linear = base.linear.within(chassis.acceleration)
         self.sideways = base.sideways.within(chassis.acceleration)
