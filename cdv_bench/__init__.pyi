@@ -78,7 +78,6 @@ from .parts.live_agent import LiveAgent as LiveAgent
 from .parts.mobile_base import DiffDrive as DiffDrive
 from .parts.odometry import Odometry as Odometry
 from .parts.omni_drive import OmniDrive as OmniDrive
-from .parts.steered_drive import SteeredDrive as SteeredDrive
 from .parts.people import Actor as Actor, Person as Person
 from .parts.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
 from .parts.sensors import (
@@ -97,6 +96,7 @@ from .parts.servos import (
     ForwardVelocityServo as ForwardVelocityServo,
     GripperServo as GripperServo,
 )
+from .parts.steered_drive import SteeredDrive as SteeredDrive
 from .parts.tracking.tracker import BodyTracker as BodyTracker
 from .parts.trajectory_servo import TrajectoryServo as TrajectoryServo
 from .ros.arm import (

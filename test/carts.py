@@ -71,7 +71,9 @@ def drive_of(kind, **options):
     if kind == "car":
         return SteeredDrive("cmd_vel", ["bl", "br"], ["fl_steer", "fr_steer"], **options)
     if kind in ("mecanum", "kiwi"):
-        return OmniDrive("cmd_vel", ["fl", "back", "fr"] if kind == "kiwi" else [*CORNERS], **options)
+        return OmniDrive(
+            "cmd_vel", ["fl", "back", "fr"] if kind == "kiwi" else [*CORNERS], **options
+        )
     sides = (["fl", "bl"], ["fr", "br"]) if kind == "skid" else ("fl", "fr")
     return DiffDrive("cmd_vel", *sides, separation=0.5, **options)
 

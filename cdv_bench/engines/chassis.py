@@ -70,7 +70,9 @@ class Chassis:
         self.root = self._poses[model.root.name]
         start = model.pose @ self.pivot
         self.start = Pose.from_rpy(start[:3], (0.0, 0.0, start.rpy[2]))
-        self.wheels = [self._mount(link, centre(self.model, link, self._poses)) for link in self._driven]
+        self.wheels = [
+            self._mount(link, centre(self.model, link, self._poses)) for link in self._driven
+        ]
         self.idle = [self._mount(link, centre(self.model, link, self._poses)) for link in idle]
         self.steering = [self._mount(link, self._poses[link.name]) for link in steering]
         self.steered = {

@@ -51,7 +51,9 @@ class Following:
             if owner in pushed or self._is_touching(owner):
                 continue
             old_target, old_value, strikes = before.get(name, (target, value, 0))
-            gains = (_gap(aim, value) < _GAIN * _gap(aim, old_value) for aim in (target, old_target))
+            gains = (
+                _gap(aim, value) < _GAIN * _gap(aim, old_value) for aim in (target, old_target)
+            )
             strikes += not any(gains)
             self._behind[name] = target, value, strikes
             if strikes >= _STRIKES:

@@ -56,7 +56,7 @@ class Sight:
 
     def __init__(self, geometry: Geometry, camera: str, models: Sequence[Sequence[str]]) -> None:
         self._model, self._data = model, data = geometry.model, geometry.data
-        self._scene = scene = geometry.plant.scene
+        scene, self.pose_of = geometry.plant.scene, geometry.link_pose
         self._groups = model.geom_group
         eye = model.site(scene.link(camera).name)
         self.origin, self.axes = data.site(eye.id).xpos, data.site(eye.id).xmat.reshape(3, 3)
@@ -77,12 +77,6 @@ class Sight:
     def poses(self) -> tuple[Floats, Floats]:
         """The links' positions and quaternions in the world. Each must be a posed one."""
         return self._data.site_xpos.take(self._sites, 0), self._data.xquat.take(self._bodies, 0)
-
-    def pose_of(self, link: str) -> Pose:
-        """Where any link is in the world."""
-        site, quaternion = self._data.site(self._scene.link(link).name), np.empty(4)
-        mujoco.mju_mat2Quat(quaternion, site.xmat)
-        return Pose(*site.xpos.tolist(), *quaternion.tolist())
 
     def is_clear(self, model: int, rays: Floats) -> list[bool]:
         """For each ray from the camera to a point of that model, whether nothing is in its way."""

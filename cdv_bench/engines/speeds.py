@@ -65,13 +65,14 @@ def _running_gear(plant: Plant, model: Model) -> Iterator[str]:
 
     A wheel is round about a level axle, and near the floor. A turret, a blade or an arm is not.
     """
-    bodies = [body for body in plant.bodies if body.model is model]
+    bodies = [body for body in plant.bodies if body.model is model and body.links]
     if model.fixed or not model.joints:
         return
     poses: dict[str, Pose] = {}
     balls: dict[str, Floats] = {}
     for body in bodies:
-        pose = poses[body.name] = poses[body.parent.name] @ body.pose if body.parent else Pose()
+        above = poses.get(body.parent.name) if body.parent else None
+        pose = poses[body.name] = above @ body.pose if above else Pose()
         balls[body.name] = np.concatenate([_balls(link, pose @ at) for link, at in body.links])
     up = model.root.pose.rotation[2]
     floor = min((part[:, :3] @ up - part[:, 3]).min() for part in balls.values())

@@ -166,8 +166,8 @@ def _is_wheel(model: Model, link: Link, poses: Poses, floor: float) -> bool:
     swivel = _swivel(model, link, poses)
     if swivel and swivel.joint and swivel.joint.kind == "continuous":
         x, y = np.subtract(poses[link.name][:2], poses[swivel.name][:2])
-        is_rated = swivel.joint.effort < np.inf
-        return bool(is_rated and abs(x * axle[1] - y * axle[0]) < _TRAIL)
+        is_driven = swivel.joint.effort < np.inf or "steer" in swivel.joint.name.lower()
+        return bool(is_driven and abs(x * axle[1] - y * axle[0]) < _TRAIL)
     # A ball caster is often drawn as one hinge on another.
     return not any(up.joint and up.joint.kind == "continuous" for up in above(model, link)[:1])
 
