@@ -15,6 +15,7 @@ import numpy as np
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.drives import BaseDrive
 from cdv_bench.engines.traction import Traction
+from cdv_bench.scene.masses import total
 from cdv_bench.scene.model import Inertial, Joint, Link, Shape
 from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.scene import Scene
@@ -94,7 +95,7 @@ class Chassis:
         `acceleration` and `turn_acceleration`."""
         self.start = self.start._replace(z=height)
         mass = sum(part.mass for part in self._masses)
-        offset = hypot(*sum(part.mass * part.centre[:2] for part in self._masses) / mass)
+        offset = hypot(*total(self._masses).centre[:2])
         inertia = sum(p.tensor[2, 2] + p.mass * hypot(*p.centre[:2]) ** 2 for p in self._masses)
         turning = (part for link in self._driven for part in below(self.model, link))
         tyres = [shape.friction for part in turning for shape in part.collisions]

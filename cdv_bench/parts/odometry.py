@@ -12,8 +12,8 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Range
 from cdv_bench.parts.faults import Send
 from cdv_bench.parts.sensors import Feed, Periodic, Sampling
+from cdv_bench.parts.tf import has_tf, tf_sender, transform
 from cdv_bench.parts.wheeled_base import WheeledBase
-from cdv_bench.ros.arm_state import has_tf, tf_sender, transform
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.stage import Stage
 

@@ -50,9 +50,9 @@ class WheeledBase(Part["Wheels"]):
         joint_names([*drive.wheels, *drive.steering])
         self.channels, self.drive, self.radius = [channel], drive, drive.radius
         self.drives = [
-            drive,
             *(JointDrive(name, "velocity") for name in drive.wheels),
             *(JointDrive(name, "position") for name in drive.steering),
+            drive,
         ]
         self.linear, self.sideways, self.angular = limiters
         self.timeout, self.enforces_limits = timeout, enforce_command_limits

@@ -1,12 +1,12 @@
 """What robot_state_publisher gives an arm stack: the robot's description, and its transforms."""
 
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from math import cos, sin
 
 from cdv_bench.check.geometry import joint
 from cdv_bench.core.channel import Plain, Qos
 from cdv_bench.core.errors import InputError, Where, unknown
+from cdv_bench.parts.tf import has_tf, tf_sender, transform
 from cdv_bench.scene.model import Joint, Link, Model
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.part import Part
@@ -19,19 +19,6 @@ def _model(stage: Stage, name: str, where: Where) -> Model:
     if name not in (models := stage.world.scene.models):
         raise unknown("model", name, models, where)
     return models[name]
-
-
-def has_tf() -> bool:
-    return find_spec("tf2_msgs") is not None
-
-
-def tf_sender(stage: Stage) -> Callable[[Plain], None] | None:
-    """What publishes on `/tf`, if the controller is attached over ROS and `tf2_msgs` is there."""
-    if not (stage.open_peer and has_tf()):
-        return None
-    send: Callable[[Plain], None]
-    send = stage.open_peer().advertise("/tf", "tf2_msgs/TFMessage", Qos(depth=100))
-    return send
 
 
 class RobotDescription(Part[None]):
@@ -110,15 +97,3 @@ def _moved(moving: Joint, position: float) -> Pose:
 
 def _stamped(link: Link, pose: Pose, now: float) -> Plain:
     return transform(str(link.parent).partition("/")[2], link.name.partition("/")[2], pose, now)
-
-
-def transform(parent: str, child: str, pose: Pose, now: float) -> Plain:
-    """A `geometry_msgs/TransformStamped`."""
-    return {
-        "header": {"stamp": now, "frame_id": parent},
-        "child_frame_id": child,
-        "transform": {
-            "translation": dict(zip("xyz", pose[:3], strict=True)),
-            "rotation": dict(zip("wxyz", pose[3:], strict=True)),
-        },
-    }

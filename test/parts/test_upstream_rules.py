@@ -88,6 +88,7 @@ def rows(table):
     return [pytest.param(*row, id=rule) for rule, row in table.items()]
 
 
+GRIP = 9.8 / 3 * 0.01 / 0.1  # rad/s that a wheel gains or loses in a step, at the most
 HIP_ONLY = trajectory(point(1, 0.4, joints=1), names=ARM[:1])
 
 # The servo, a message sent at 1 s, and words of the error.
@@ -289,13 +290,17 @@ OBEYED = {
         {0.01: 0.1, 2.4: 0.1},
     ),
     "forward: enforced": (forward(ForwardPositionServo, **ENFORCED), {0: [3, 0]}, {1: 1.5708}),
-    "diff drive: no limits by default": (base(), {0: twist(0.5)}, {0.01: 5}),
-    "cmd_vel_timeout: 0.5 s by default": (base(), {0: twist(0.2)}, {0.49: 2, 0.52: 0}),
-    "cmd_vel_timeout: from the stamp": (base(), {1: twist(0.2, stamp=0.7)}, {1.19: 2, 1.22: 0}),
+    "diff drive: no limits by default": (base(), {0: twist(0.5)}, {0.01: GRIP, 0.16: 5}),
+    "cmd_vel_timeout: 0.5 s by default": (base(), {0: twist(0.2)}, {0.5: 2, 0.51: 2 - GRIP}),
+    "cmd_vel_timeout: from the stamp": (
+        base(),
+        {1: twist(0.2, stamp=0.7)},
+        {1.2: 2, 1.21: 2 - GRIP},
+    ),
     "cmd_vel_timeout: from a later stamp too": (
         base(),
         {0: twist(0.2, stamp=1.5)},
-        {1.99: 2, 2.02: 0},
+        {2: 2, 2.01: 2 - GRIP},
     ),
     "cmd_vel_timeout: zero is none": (
         base(cmd_vel_timeout=0),
@@ -329,7 +334,7 @@ OBEYED = {
     ),
     "max_jerk": (base(linear={"x": {"max_jerk": 1}}), {0: twist(1)}, {0.2: 0.21}),
     "angular.z": (base(angular={"z": {"max_velocity": 1}}), {0: twist(0, turn_rate=5)}, {0.1: -2}),
-    "diff drive: enforced": (base(**ENFORCED), {0: twist(2.5)}, {0.1: 25}),
+    "diff drive: enforced": (base(cmd_vel_timeout=0, **ENFORCED), {0: twist(2.5)}, {1: 20}),
 }
 
 
