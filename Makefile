@@ -46,7 +46,7 @@ environments: $(READY)
 # Gazebo Jetty and Kilted's rclpy, in one process.
 .conda/.ready: setup.py requirements/tools.txt requirements/kilted.txt
 	$(CREATE) python=3.11 pip gz-sim-python=10.1 gz-math-python gz-msgs-python gz-transport-python sdformat-python
-	.conda/bin/python $(PIP) $(TOOLS) -r requirements/kilted.txt -e '.[test,cluster]'
+	.conda/bin/python $(PIP) $(TOOLS) -r requirements/kilted.txt -e '.[test,cluster,camera]'
 	touch $@
 
 # What stock Jazzy has: Python 3.12, NumPy 1.26, rclpy 7.1, and no Gazebo bindings.

@@ -56,6 +56,7 @@ setup(
         "xacro>=2",
     ],
     extras_require={
+        "camera": ["pyopengl>=3.1.7"],
         "cluster": ["dask[distributed]"],
         "test": ["hypothesis", "pytest<9", "pytest-timeout", "pytest-xdist", "selenium"],
     },

@@ -39,6 +39,7 @@ from .check.sources import (
     signal as signal,
     time_since as time_since,
 )
+from .core.bulk import pixels as pixels, points as points
 from .core.channel import Channel as Channel, Qos as Qos
 from .core.files import shipped as shipped
 from .core.trace import Event as Event, Trace as Trace
@@ -80,6 +81,22 @@ from .parts.odometry import Odometry as Odometry
 from .parts.omni_drive import OmniDrive as OmniDrive
 from .parts.people import Actor as Actor, Person as Person
 from .parts.scan import BadBeams as BadBeams, LaserScan as LaserScan, RangeNoise as RangeNoise
+from .parts.sensing.bumper import Bumper as Bumper
+from .parts.sensing.cameras import Camera as Camera, DepthCamera as DepthCamera
+from .parts.sensing.declared import declared_sensor as declared_sensor
+from .parts.sensing.faults import (
+    DepthNoise as DepthNoise,
+    Drift as Drift,
+    Exposure as Exposure,
+    Ghosts as Ghosts,
+    HeadingDrift as HeadingDrift,
+    Holes as Holes,
+    PixelNoise as PixelNoise,
+    Rounding as Rounding,
+    Smudge as Smudge,
+)
+from .parts.sensing.imu import Imu as Imu
+from .parts.sensing.ranging import Lidar3d as Lidar3d, RangeSensor as RangeSensor
 from .parts.sensors import (
     JointStates as JointStates,
     Latency as Latency,
@@ -97,6 +114,7 @@ from .parts.servos import (
     GripperServo as GripperServo,
 )
 from .parts.steered_drive import SteeredDrive as SteeredDrive
+from .parts.tracking.detector import PeopleDetector as PeopleDetector
 from .parts.tracking.tracker import BodyTracker as BodyTracker
 from .parts.trajectory_servo import TrajectoryServo as TrajectoryServo
 from .ros.arm import (

@@ -34,6 +34,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 PARTS = {
     "gazebo": ("Gazebo's Python bindings", lambda: find_spec("gz")),
     "ros": ("rclpy", lambda: find_spec("rclpy")),
+    "opengl": ("PyOpenGL", lambda: find_spec("OpenGL")),
     "browser": ("Chromium", lambda: shutil.which("chromium") or shutil.which("chromium-browser")),
 }
 

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from copy import deepcopy
 from types import BuiltinMethodType
 
+import numpy as np
+
 from cdv_bench.attach.port import Port
 from cdv_bench.attach.wall_time import Timekeeper
+from cdv_bench.core.bulk import bytes_of
 from cdv_bench.core.bus import Bus, Line
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND, Task, Wakeup, in_controller, nanos, refuse
@@ -41,7 +44,7 @@ class BusPort(Port, Timekeeper):
             cause = f"the channel {channel!r} carries the field `data` alone, not a dict"
             refuse(ControllerError(cause, caller()))
         try:
-            return line.publish(_copied(value), CONTROLLER)
+            return line.publish(_copied(value, line.is_bulky), CONTROLLER)
         except Exception as error:  # what a message does to its receivers is not the sender's
             refuse(error)
 
@@ -108,12 +111,14 @@ class BusPort(Port, Timekeeper):
             refuse(ControllerError("the controller loops without letting time pass", caller()))
 
 
-def _copied(value: Plain) -> Plain:
+def _copied(value: Plain, is_bulky: bool = False) -> Plain:
     """A message that the controller can no longer change, in the types that a trace holds."""
     if type(value) is float or type(value) is str:
         return value
     if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
+        return {key: _copied(item, is_bulky and key == "data") for key, item in value.items()}
+    if is_bulky and isinstance(value, np.ndarray | bytes):
+        return bytes_of(value).copy()
     if isinstance(value, list | tuple):
         return [_copied(item) for item in value]
     if hasattr(value, "tolist"):

@@ -10,6 +10,8 @@ from cdv_bench.core.errors import Where, caller, unknown
 Plain: TypeAlias = Any
 
 _DIRECTIONS = ("input", "output")  # as the controller sees them
+# Their `data` is too large to keep in a trace, or to turn into a list.
+BULKY_TYPES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage", "sensor_msgs/PointCloud2")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,20 @@ class Channel:
     def __post_init__(self) -> None:
         if self.direction not in _DIRECTIONS:
             raise unknown("direction", self.direction, _DIRECTIONS, self.where)
+
+    @property
+    def short_type(self) -> str:
+        """The type as `std_msgs/String`, however it was spelt."""
+        return shortened(self.type)
+
+    @property
+    def is_bulky(self) -> bool:
+        """Whether it carries the bytes of images or clouds, of which a trace keeps a checksum."""
+        return self.short_type in BULKY_TYPES and self.field in (None, "data")
+
+
+def shortened(type_name: str) -> str:
+    return type_name.strip().replace(".", "/").replace("/msg/", "/")
 
 
 def pick(message: Plain, path: str) -> Plain:

@@ -55,13 +55,15 @@ class Trace:
 
     `times`, in nanoseconds, rise strictly, and every signal has one value for each; NaN means
     unknown. Events are in time order. An event belongs to the first sample at or after it, and to
-    that sample's chunk. `labels` only explain signals, and no verdict depends on them.
+    that sample's chunk. `labels` only explain signals, and no verdict depends on them. Images and
+    clouds are not kept: `checksums` has one number for each sampled channel that carried some.
     """
 
     times: Times
     signals: Mapping[str, Floats]
     events: Sequence[Event] = ()
     labels: Mapping[str, Labels] = field(default_factory=dict, kw_only=True)
+    checksums: Mapping[str, int] = field(default_factory=dict, kw_only=True)
 
     def chunks(self, samples: int) -> Iterator["Trace"]:
         """The same trace in pieces of at most `samples` samples."""
@@ -78,12 +80,14 @@ class Trace:
         return np.searchsorted(self.times, [event.time for event in self.events])
 
     def digest(self) -> str:
-        """A hash of every bit of the times, signals and events."""
+        """A hash of every bit of the times, signals and events, and of the checksums."""
         digest = hashlib.sha256(self.times.tobytes())
         for name in sorted(self.signals):
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(self.signals[name]).data)
         digest.update(json.dumps(self.events, sort_keys=True, default=_PLAIN).encode())
+        for name in sorted(self.checksums):
+            digest.update(f"{name}={self.checksums[name]}".encode())
         return digest.hexdigest()[:32]
 
 

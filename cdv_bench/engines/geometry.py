@@ -117,6 +117,11 @@ class Geometry:
             )
         return sides[0], sides[1]
 
+    @property
+    def scales(self) -> Mapping[str, float]:
+        """The posed models that are larger or smaller in this test, each with its factor."""
+        return self._sizes.scales
+
     def ids(self, geoms: Iterable[str]) -> list[int]:
         return [self.model.geom(name).id for name in geoms]
 

@@ -114,7 +114,7 @@ class Mjcf:
         if shape.mesh:
             form = {"mesh": self._convex(shape.hull.vertices)}
         else:
-            form = {"size": words(_size(shape))}
+            form = {"size": words(geom_size(shape))}
         SubElement(
             self._elements[body.name], "geom", self._settings(shape, body) | form | extra, name=name
         )
@@ -171,7 +171,7 @@ class Mjcf:
         return {key: words(value) for key, value in settings.items()}
 
 
-def _size(shape: Shape) -> tuple[float, ...]:
+def geom_size(shape: Shape) -> tuple[float, ...]:
     if shape.kind == "box":
         return tuple(side / 2 for side in shape.size)
     if shape.kind == "plane":

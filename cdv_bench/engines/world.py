@@ -1,7 +1,8 @@
 """The simulated world, the same on either engine: reset, command, step, read."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from math import sqrt
+from typing import TypeVar, cast
 
 import mujoco
 import numpy as np
@@ -29,6 +30,8 @@ from cdv_bench.engines.scenery import hull_assumptions
 from cdv_bench.engines.yielding_drives import mimic_reactions
 from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import Scene
+
+Instrument = TypeVar("Instrument")
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
 _NOISE = 1e-9  # m/s and rad/s: a gain in speed over one step that is only the solver's rounding
@@ -70,6 +73,7 @@ class World:
         self._still = False  # whether all that is simulated rests; a contact pushes, and ends it
         self._pushed = False
         self._fans: dict[tuple[str, bytes, Pose], Fan] = {}
+        self._instruments: dict[Hashable, object] = {}
 
     def reset(
         self,
@@ -220,6 +224,12 @@ class World:
     def presence(self, model: str) -> Presence:
         """Where a model is on the floor, from moment to moment."""
         return Presence(self._geometry, model)
+
+    def instrument(self, key: Hashable, build: Callable[[Geometry], Instrument]) -> Instrument:
+        """What a sensor looks at the world with. It is built once for each `key`."""
+        if key not in self._instruments:
+            self._instruments[key] = build(self._geometry)
+        return cast(Instrument, self._instruments[key])
 
     def step_bare(self, steps: int) -> None:
         """The engine's own loop with the last command held, for benchmarks. Reset afterwards."""

@@ -26,6 +26,7 @@ class LaserScan(Periodic):
     go all the way round from -π. As in REP 117, a beam that hits nothing within `range_max` reads
     inf, and one that hits within `range_min` reads -inf. Both are in m, and `rate` is in Hz.
     `pose` is the scanner's in its link, as in SDF: x, y, z in m, then roll, pitch, yaw in radians.
+    Scans are in the frame `frame_id`, which by default is the link's name.
     """
 
     measured = ("ranges",)
@@ -41,6 +42,7 @@ class LaserScan(Periodic):
         range_max: float = 12.0,
         rate: float = 10.0,
         pose: Sequence[float] = (0.0,) * 6,
+        frame_id: str | None = None,
         faults: Sequence[Fault] = (),
     ) -> None:
         super().__init__(channel, rate=rate, faults=faults)
@@ -54,6 +56,7 @@ class LaserScan(Periodic):
         if np.shape(pose) != (6,) or not np.isfinite(pose).all():
             raise InputError("pose= is six numbers: x, y, z, roll, pitch and yaw", self.where)
         self.pose = Pose.from_rpy(pose[:3], pose[3:])
+        self.frame_id = frame_id or link.rpartition("/")[2]
         self.link, self.angles = link, np.linspace(first, last, beams)
         self.reads = [frame(link).x]  # so that a wrong name is found before any test runs
         self.declared = {
@@ -72,13 +75,12 @@ class LaserScan(Periodic):
         ]
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
-        frame_id = self.link.rpartition("/")[2]
         nearest, furthest = self.declared["range_min"], self.declared["range_max"]
 
         def measure() -> dict[str, Plain]:
             ranges = stage.world.rays(self.link, self.angles, furthest, self.pose)
             ranges[ranges < nearest] = -inf
-            header = {"stamp": stage.now, "frame_id": frame_id}
+            header = {"stamp": stage.now, "frame_id": self.frame_id}
             return {"header": header, **self.declared, "ranges": ranges.astype(np.float32)}
 
         return measure

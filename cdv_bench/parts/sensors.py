@@ -1,6 +1,6 @@
 """Sensors: readings derived from the world, sent to the controller through their faults."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from math import radians
 from random import Random
@@ -17,7 +17,9 @@ from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
 from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
 
-_TOUCH = 0.001  # m: a posed hand never lands exactly on a surface
+Publish = Callable[[Plain, str, int], object]
+
+TOUCH = 0.001  # m: a posed hand never lands exactly on a surface
 
 
 class Sampling(TypedDict, total=False):
@@ -51,8 +53,12 @@ class Feed(Part[Send]):
         self.draws |= {f"{channel}.seed": Seed()} if faults else {}
         self.assumptions = [f"{channel} {fault.describe()}." for fault in faults]
 
+    def publisher(self, stage: Stage) -> Publish:
+        """What takes a reading that has come through the faults, its sender and its age."""
+        return stage.bus[self.channel].publish
+
     def start(self, stage: Stage) -> Send:
-        publish, sender, lateness = stage.bus[self.channel].publish, self.sender, 0
+        publish, sender, lateness = self.publisher(stage), self.sender, 0
         send: Send = lambda reading: publish(reading, sender, lateness)  # noqa: E731
         active: set[str] = set()
 
@@ -87,6 +93,11 @@ class Periodic(Feed):
         check_rate(rate)
         self.rate = rate
         self.assumptions = [f"{channel} is read at {rate:g} Hz.", *self.assumptions]
+
+    def require(self, needs: Mapping[str, object]) -> None:
+        """Refuses the first of the `needs`, each in words, that is not met."""
+        for need in (need for need, is_met in needs.items() if not is_met):
+            raise InputError(f"this {type(self).__name__} needs {need}", self.where)
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
         """The function that takes one error-free reading."""
@@ -135,7 +146,7 @@ def proximity(channel: str, first: Frame, second: Frame, **options: Any) -> Sens
 
 def contact(channel: str, first: Frame, second: Frame, **options: Any) -> Sensor:
     """A `Sensor`, with its `options`, of whether two frames are within a millimetre."""
-    return Sensor(channel, first.distance_to(second) <= _TOUCH, **options)
+    return Sensor(channel, first.distance_to(second) <= TOUCH, **options)
 
 
 def gaze(

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdv_bench.core.channel import Channel, Plain
+from cdv_bench.core.bulk import Bytes
+from cdv_bench.core.channel import BULKY_TYPES, Channel, Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.ros.interfaces import (
@@ -83,13 +84,21 @@ def to_plain(message: RosMessage) -> Plain:
 @cache
 def decoder(cls: RosType, field: str | None = None) -> Convert:
     """A function from a message to its plain value, or that of one dotted field."""
+    if field == "data" and type_name(cls) in BULKY_TYPES:
+        return lambda message: _copied_bytes(message._data)
     found, source = Field(cls), "message"
     for key in filter(None, (field or "").split(".")):
         if found.many:
             found, source = Field(found.item), f"{_listed(found, source)}[{int(key)}]"
         else:
             found, source = fields(found.item)[key], f"{source}._{key}"
-    return eval(f"lambda message: {_reading(found, source)}", {"array": array})
+    names = {"array": array, "copied_bytes": _copied_bytes}
+    return eval(f"lambda message: {_reading(found, source)}", names)
+
+
+def _copied_bytes(data: "array[int]") -> Bytes:
+    """A node may fill the same message again."""
+    return np.frombuffer(data, np.uint8).copy()
 
 
 def _listed(field: Field, source: str) -> str:
@@ -109,6 +118,8 @@ def _reading(field: Field, source: str) -> str:
     members = {
         name: _reading(member, f"{source}._{name}") for name, member in fields(field.item).items()
     }
+    if type_name(field.item) in BULKY_TYPES:
+        members["data"] = f"copied_bytes({source}._data)"
     return "{" + ", ".join(f"{name!r}: {code}" for name, code in members.items()) + "}"
 
 
@@ -265,5 +276,8 @@ def _list(field: Field, convert: Any, items: Plain) -> object:
     if type(convert) is not str:
         return convert(items)
     if isinstance(items, np.ndarray):
-        items = items.astype(convert, casting="same_kind").tobytes()
-    return np.frombuffer(array(convert, items), convert) if field.size else array(convert, items)
+        typed = array(convert)  # filled in one copy, which counts for an image
+        typed.frombytes(items.astype(convert, casting="same_kind", copy=False).ravel().view("B"))
+    else:
+        typed = array(convert, items)
+    return np.frombuffer(typed, convert) if field.size else typed

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cdv_bench.cover.gcov.counters import FLAGS
 from cdv_bench.engines.gazebo.helper import HOW_TO_INSTALL
+from cdv_bench.engines.renderer import TO_GET_COLOUR
 
 _PATIENCE = 60  # seconds: a first import from a cold disk is slow
 _APT = "sudo apt install ros-$ROS_DISTRO"
@@ -74,6 +75,12 @@ NEEDS = (
         f"C and C++ coverage of programs built with: {FLAGS}",
         "import subprocess; subprocess.run(['gcc', '-dumpfullversion'], check=True)",
         "sudo apt install g++",
+    ),
+    Need(
+        "OpenGL",
+        "colour from a Camera; depth needs none",
+        "from cdv_bench.engines.renderer import driver; print(driver())",
+        TO_GET_COLOUR,
     ),
     Need("ros2 launch", "launch files", "import launch.actions", f"{_APT}-ros2launch"),
     Need(

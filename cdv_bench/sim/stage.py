@@ -1,6 +1,7 @@
 """One running test: the clock, the bus and the world, kept in step."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos, on_behalf
 from cdv_bench.core.errors import ControllerError, InputError, caller
-from cdv_bench.core.trace import BENCH, Trace
+from cdv_bench.core.trace import BENCH, Floats, Trace
 from cdv_bench.engines import following
 from cdv_bench.engines.drives import Puppet
 from cdv_bench.engines.world import World
@@ -129,6 +130,11 @@ class Stage:
         places, values = [self._recorder.index[name] for name in names], self.values
         return lambda: [values[at] for at in places]
 
+    def history(self, column: str, since: int) -> Floats:
+        """One of the world's columns at each sample from number `since` to the present."""
+        rows = self._recorder.rows[since : self.command_buffer.position + 1]
+        return rows[:, self._recorder.index[column]]
+
     def set(self, name: str, value: float) -> None:
         """Give a signal that the bench or a part declares its value from now on."""
         self._recorder.hold(name, self.clock.now, value)
@@ -239,7 +245,8 @@ class Stage:
 
     def trace(self) -> Trace:
         """All that has happened, once the stage has stopped."""
-        return self._recorder.trace(self._last + 1, self._step, self.bus.events)
+        trace = self._recorder.trace(self._last + 1, self._step, self.bus.events)
+        return replace(trace, checksums=dict(self.bus.checksums))
 
     def _step_to_last(self) -> None:
         clock, step, command_buffer = self.clock, self._step, self.command_buffer

@@ -1,6 +1,6 @@
 """The part that reports people's skeletons as a camera and its pose estimator would."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from math import degrees, inf, pi, radians, tan
@@ -25,7 +25,7 @@ from cdv_bench.sim.stage import Stage
 
 WORLD = "world"
 _TRACKED = "/humans/bodies/tracked"  # REP 155's
-_FIELD_OF_VIEW = (radians(87), radians(58))  # that of a common depth camera
+FIELD_OF_VIEW = (radians(87), radians(58))  # that of a common depth camera
 _LONGEST_LOSS = 1.0  # s: longer than the usual memory, so that some losses end in a new id
 _FEWEST_KEYPOINTS = 3  # no estimator finds a person in a lone hand
 
@@ -54,6 +54,10 @@ class BodyTracker(Periodic):
         rate, faults: As for `Periodic`.
     """
 
+    counted: Sequence[str] = ("bodies", "keypoints", "swapped")  # its signals
+    widest = pi  # its field of view is less than this
+    messages: Mapping[str, Callable[..., Plain]] = BY_TYPE
+
     def __init__(
         self,
         channel: str,
@@ -62,7 +66,7 @@ class BodyTracker(Periodic):
         *,
         frame: str | None = None,
         keypoints: Sequence[str] = KEYPOINTS,
-        field_of_view: tuple[float, float] = _FIELD_OF_VIEW,
+        field_of_view: tuple[float, float] = FIELD_OF_VIEW,
         range_min: float = 0.3,
         range_max: float = 6.0,
         latency: Amount = 0.0,
@@ -85,27 +89,33 @@ class BodyTracker(Periodic):
         self.reads = [
             geometry.frame(link).x for link in {camera: 0, self.frame: 0} if link != WORLD
         ]
-        self.counts = [f"{channel}.{name}" for name in ("bodies", "keypoints", "swapped")]
+        self.counts = [f"{channel}.{name}" for name in self.counted]
         self.signals = [*self.signals, *self.counts]
-        drawn = {f"{channel}.{k}": v for k, v in self.amounts.items() if isinstance(v, Domain)}
-        seeded = {f"{channel}.seed": Seed()} if any(map(most_of, self.amounts.values())) else {}
-        self.draws = {**self.draws, **drawn, **seeded}
-        self.assumptions = [*self._assumptions(), *self.assumptions]
+        self.draw(self.amounts)
+        self.assumptions = [*self.described(), *self.assumptions]
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
-        return _Tracking(self, stage, BY_TYPE[self._type(stage)]).measure
+        return Tracking(self, stage).measure
 
     def start(self, stage: Stage) -> Send:
-        if self._type(stage) == TRANSFORMS and stage.open_peer and find_spec("hri_msgs"):
+        if self.message_type(stage) == TRANSFORMS and stage.open_peer and find_spec("hri_msgs"):
             announce = stage.open_peer().advertise(_TRACKED, "hri_msgs/IdsList")
             stage.subscribe(self.channel, lambda message: announce(ids_list(message)))
         return super().start(stage)
 
-    def _type(self, stage: Stage) -> str:
+    def draw(self, amounts: Mapping[str, Amount]) -> None:
+        """Add `amounts` by name. Those that are domains are drawn for each test."""
+        self.amounts = {**self.amounts, **amounts}
+        drawn = {f"{self.channel}.{k}": v for k, v in amounts.items() if isinstance(v, Domain)}
+        seeded = {f"{self.channel}.seed": Seed()} if any(map(most_of, amounts.values())) else {}
+        self.draws = {**self.draws, **drawn, **seeded}
+
+    def message_type(self, stage: Stage) -> str:
+        """That of its channel, which must be one that it can send."""
         channel = stage.bus[self.channel].channel
-        name = channel.type.strip().replace(".", "/").replace("/msg/", "/")
-        if name not in BY_TYPE or channel.field:
-            cause = f"a BodyTracker sends whole messages of {', '.join(BY_TYPE)}"
+        name = channel.short_type
+        if name not in self.messages or channel.field:
+            cause = f"a {type(self).__name__} sends whole messages of {', '.join(self.messages)}"
             raise InputError(f"{cause}, which {self.channel!r} does not carry", self.where)
         return name
 
@@ -115,20 +125,20 @@ class BodyTracker(Periodic):
                 raise unknown("keypoint", name, KEYPOINTS, self.where)
         view, (nearest, furthest) = self.field_of_view, self.depths
         are_people = self.people and all(isinstance(person, Person) for person in self.people)
-        is_view = np.shape(view) == (2,) and all(0 < angle < pi for angle in view)
+        is_view = np.shape(view) == (2,) and all(0 < angle < self.widest for angle in view)
         needs = {
             "a list of the Persons to track": are_people,
             "some keypoints": self.keypoints,
             "a link for its camera": self.camera != WORLD,
-            "a field_of_view of two angles, in radians and under π": is_view,
+            f"a field_of_view of two angles, in radians and under {self.widest:.2f}": is_view,
             "0 < range_min < range_max": 0 < nearest < furthest < inf,
             "a memory of 0 s or more": self.memory >= 0,
             "a chance of swaps from 0 to 1": most_of(self.amounts["swaps"]) <= 1,
         }
-        for need in (need for need, is_met in needs.items() if not is_met):
-            raise InputError(f"a BodyTracker needs {need}", self.where)
+        self.require(needs)
 
-    def _assumptions(self) -> list[str]:
+    def described(self) -> list[str]:
+        """What the report says that it sees."""
         across, up = map(degrees, self.field_of_view)
         noise, lost, swaps = map(amount_text, self.amounts.values())
         return [
@@ -149,25 +159,27 @@ def _posed_links(tracker: BodyTracker, stage: Stage, person: Person) -> list[str
     return posed
 
 
-class _Tracking:
+class Tracking:
     """A tracker during one test."""
 
-    def __init__(self, tracker: BodyTracker, stage: Stage, message: Callable[..., Plain]) -> None:
-        self._tracker, self._stage, self._message = tracker, stage, message
+    def __init__(self, tracker: BodyTracker, stage: Stage) -> None:
+        self.tracker, self.stage = tracker, stage
+        self.message = tracker.messages[tracker.message_type(stage)]
         channel, amounts = tracker.channel, tracker.amounts.items()
-        self._noise, lost, swaps = (stage.draws.get(f"{channel}.{k}", v) for k, v in amounts)
-        seed = stage.draws.get(f"{channel}.seed")
+        self.drawn = {name: stage.draws.get(f"{channel}.{name}", given) for name, given in amounts}
+        self._noise, lost, swaps = self.drawn["jitter"], self.drawn["lost"], self.drawn["swaps"]
+        self.seed = seed = stage.draws.get(f"{channel}.seed")
         posed = [(person, _posed_links(tracker, stage, person)) for person in tracker.people]
         models = [[f"{person.model}/{link}" for link in links] for person, links in posed]
-        self._sight = stage.world.sight(tracker.camera, models)
-        self._layout = Layout([links for _, links in posed])
-        self._wanted = [[name in tracker.keypoints for name in own] for own in self._layout.names]
+        self.sight = stage.world.sight(tracker.camera, models)
+        self.layout = Layout([links for _, links in posed])
+        self._wanted = [[name in tracker.keypoints for name in own] for own in self.layout.names]
         self._is_missed = [False] * len(posed)
         for number in range(len(posed) if lost else 0):
             random = Random(f"{seed}/lost/{number}")
             miss = partial(self._is_missed.__setitem__, number)
             tracker.loss.wrap(_unused, Injection(stage, lost, random, miss))
-        self._identities = Identities(tracker.memory, swaps, Random(f"{seed}/swaps"))
+        self.identities = Identities(tracker.memory, swaps, Random(f"{seed}/swaps"))
         # Unlike NumPy's newer generators, this one's stream is the same in every release.
         self._normal = np.random.RandomState(Random(f"{seed}/noise").getrandbits(32)).normal
         # A point is in view if its part along each of these inward normals is at least that far.
@@ -178,38 +190,49 @@ class _Tracking:
         self._counts: tuple[int, ...] = ()
 
     def measure(self) -> Plain:
-        tracker, stage, layout = self._tracker, self._stage, self._layout
+        tracker, stage, layout = self.tracker, self.stage, self.layout
         rows = layout.rows
-        positions, quaternions = self._sight.poses()
+        positions, quaternions = self.sight.poses()
         points, turns = layout.points(positions), layout.turns(quaternions)
-        found = self._found(points - self._sight.origin)
-        ids = self._identities.assign({at: points[rows[at].start] for at in found}, stage.now)
-        if self._noise:
-            points = points + self._normal(0.0, self._noise, points.shape)
+        found = self.found(points - self.sight.origin)
+        ids = self.identities.assign({at: points[rows[at].start] for at in found}, stage.now)
+        points = self.jittered(points)
         # In the order of their ids, since the bench's own order would tell who is who.
         skeletons = [
             Skeleton(ids[at], layout.names[at], found[at], points[rows[at]], turns[rows[at]])
             for at in sorted(found, key=lambda at: int(ids[at][1:]))
         ]
         if tracker.frame != WORLD:
-            frame = self._sight.pose_of(tracker.frame)
+            frame = self.sight.pose_of(tracker.frame)
             skeletons = [skeleton.within(frame) for skeleton in skeletons]
-        counts = len(found), sum(map(sum, found.values())), self._identities.swapped
+        self.count(len(found), sum(map(sum, found.values())), self.identities.swapped)
+        return self.message(self.header(), skeletons)
+
+    def jittered(self, points: Floats) -> Floats:
+        return points + self._normal(0.0, self._noise, points.shape) if self._noise else points
+
+    def count(self, *counts: int) -> None:
+        """Set the tracker's signals."""
         if counts != self._counts:
             self._counts = counts
-            for name, count in zip(tracker.counts, counts, strict=True):
-                stage.set(name, count)
-        header = {"stamp": stage.now, "frame_id": tracker.frame.rpartition("/")[2]}
-        return self._message(header, skeletons)
+            for name, count in zip(self.tracker.counts, counts, strict=True):
+                self.stage.set(name, count)
 
-    def _found(self, rays: Floats) -> dict[int, list[bool]]:
+    def header(self) -> Plain:
+        return {"stamp": self.stage.now, "frame_id": self.tracker.frame.rpartition("/")[2]}
+
+    def in_view(self, rays: Floats) -> list[bool]:
+        """For each ray from the camera, whether its end is within the field of view."""
+        inside = rays.dot(self.sight.axes.dot(self._normals)) >= self._at_least
+        return np.logical_and.reduce(inside, 1).tolist()
+
+    def found(self, rays: Floats) -> dict[int, list[bool]]:
         """For each person who is found, which of their keypoints are reported."""
-        inside = rays.dot(self._sight.axes.dot(self._normals)) >= self._at_least
-        in_view = np.logical_and.reduce(inside, 1).tolist()
+        in_view = self.in_view(rays)
         found = {}
-        for number, rows in enumerate(self._layout.rows):
+        for number, rows in enumerate(self.layout.rows):
             if not self._is_missed[number] and any(in_view[rows]):
-                seen = list(map(and_, in_view[rows], self._sight.is_clear(number, rays[rows])))
+                seen = list(map(and_, in_view[rows], self.sight.is_clear(number, rays[rows])))
                 if sum(seen) >= min(_FEWEST_KEYPOINTS, len(seen)):
                     found[number] = list(map(and_, seen, self._wanted[number]))
         return found

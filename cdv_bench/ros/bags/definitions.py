@@ -21,7 +21,7 @@ from rosbags.typesys import (
     get_typestore,
 )
 
-from cdv_bench.core.channel import Plain
+from cdv_bench.core.channel import BULKY_TYPES, Plain, shortened
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import read_text
@@ -91,6 +91,8 @@ class Types:
             return lambda time: (time.sec * SECOND + time.nanosec) / SECOND
         fields = self.store.fielddefs[name][1]
         steps = [(key, self._field_reader(*kind)) for key, kind in fields if key != _FILLER]
+        if shortened(name) in BULKY_TYPES:
+            steps = [(key, None if key == "data" else read) for key, read in steps]
         return lambda message: {
             key: read(getattr(message, key)) if read else getattr(message, key)
             for key, read in steps
@@ -127,7 +129,7 @@ class Types:
         absent = [build(None)] * length if node == Nodetype.ARRAY else []
         if inner == Nodetype.BASE and item[0] != "string":
             dtype = dtype_of(item[0])
-            return lambda items: np.array(absent if items is None else items, dtype)
+            return lambda items: np.ascontiguousarray(absent if items is None else items, dtype)
         return lambda items: absent if items is None else list(map(build, items))
 
 

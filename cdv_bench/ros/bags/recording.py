@@ -6,8 +6,9 @@ from functools import partial
 from heapq import merge
 from operator import itemgetter, methodcaller
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
+from weakref import finalize
 
 import numpy as np
 from rosbags.interfaces import (
@@ -42,7 +43,10 @@ _CLOCK, _SIGNALS, _EVENTS = _OWN
 
 
 class Recorder(Part[None]):
-    """An observer that keeps the sampled channels' messages, which a trace does not."""
+    """An observer that keeps the sampled channels' messages, which a trace does not.
+
+    Images and clouds wait on disk, since a minute of them would fill the memory.
+    """
 
     def __init__(self, bench: Any) -> None:
         self._subject = Subject.of(bench)
@@ -54,6 +58,8 @@ class Recorder(Part[None]):
     def start(self, stage: Stage) -> None:
         self._sampled: list[Record] = []
         self._ages: dict[tuple[int, str], int] = {}  # of the messages that came late
+        self._spool = TemporaryFile()  # noqa: SIM115
+        finalize(self, self._spool.close)
         for line in stage.bus.lines.values():
             line.subscribers.append(partial(self._keep, stage, line.channel))
 
@@ -67,7 +73,11 @@ class Recorder(Part[None]):
             (next(folder.glob("*.mcap")) if path.suffix == ".mcap" else folder).rename(path)
 
     def _keep(self, stage: Stage, channel: Channel, value: Plain) -> None:
-        if channel.sampled:
+        if channel.is_bulky:
+            raw = self._encoders[channel](value, stage.clock.now - stage.bus[channel.name].age)
+            place = self._spool.tell(), self._spool.write(raw)
+            self._sampled.append((stage.clock.now, channel, place))
+        elif channel.sampled:
             self._sampled.append((stage.clock.now, channel, value))
         if age := stage.bus[channel.name].age:
             self._ages[stage.clock.now, channel.name] = age
@@ -85,8 +95,15 @@ class Recorder(Part[None]):
                 for topic, channel in topics.items()
             }
             for time, channel, value in merge(*records, key=itemgetter(0)):
-                raw = self._encoders[channel](value, time - self._ages.get((time, channel.name), 0))
+                raw = self._serialized(time, channel, value)
                 writer.write(connections[absolute(channel.topic)], time, raw)
+
+    def _serialized(self, time: int, channel: Channel, value: Plain) -> bytes | memoryview:
+        if not channel.is_bulky:
+            return self._encoders[channel](value, time - self._ages.get((time, channel.name), 0))
+        start, size = value
+        self._spool.seek(start)
+        return self._spool.read(size)
 
     def _encoder(self, channel: Channel) -> Callable[[Plain, int], memoryview]:
         kind = full_name(channel.type)
@@ -118,7 +135,8 @@ class Recorder(Part[None]):
             if (event.sender, event.receiver) != self._subject.parties(channel):
                 del fields["value"]
                 yield event.time, _EVENTS, json.dumps(fields)
-            yield event.time, channel, event.value
+            if not channel.is_bulky:
+                yield event.time, channel, event.value
 
 
 def _offer(channel: Channel) -> Qos:
