@@ -27,15 +27,26 @@ class Presence:
         self.body = next((body for body in bodies if body.collisions()), bodies[0]).name
         self._id = self._model.body(self.body).id
         self.place = self._data.xpos[self._id, :2]
-        self._twist = np.zeros(6)
+        self._twist, self._radius, self._second = np.zeros(6), 0.0, -1
 
     def velocity(self) -> list[float]:
         """Along x and y, in m/s. A posed body has none."""
         mujoco.mj_objectVelocity(self._model, self._data, _BODY, self._id, self._twist, 0)
         return self._twist[3:5].tolist()
 
-    def radius(self) -> float:
-        """Of a circle about `place` that holds all of it as it now stands, in metres."""
+    def radius(self, second: int) -> float:
+        """Of a circle about `place` that holds all of it, in metres.
+
+        That changes as an arm moves, so it is measured once in each `second` of a test."""
+        if second != self._second:
+            self._second, self._radius = second, self._measure()
+        return self._radius
+
+    def forget(self) -> None:
+        """Call it as a test begins."""
+        self._second = -1
+
+    def _measure(self) -> float:
         model, geoms = self._model, self.geoms
         centres, boxes = self._data.geom_xpos[geoms, :2] - self.place, model.geom_aabb[geoms]
         axes = self._data.geom_xmat[geoms].reshape(-1, 3, 3)[:, :2]

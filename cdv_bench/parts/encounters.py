@@ -13,7 +13,8 @@ from cdv_bench.cover.functional import Cross, Point
 from cdv_bench.generate.actions import Action
 from cdv_bench.generate.domains import Range
 from cdv_bench.parts.crowd import PACE, Crowd
-from cdv_bench.parts.ways.floor import TIGHT, Spot
+from cdv_bench.parts.people import Actor
+from cdv_bench.parts.ways.floor import ARMS, Spot
 from cdv_bench.parts.ways.meetings import KINDS, MOVING, Witness, is_doorway, left_of
 from cdv_bench.parts.ways.site import site_of
 from cdv_bench.parts.ways.walker import Other
@@ -26,8 +27,9 @@ _LOOK = 0.25  # s between looks at the robot
 _FURTHEST = 12.0  # m ahead of the robot that a meeting can be
 _SPACING = 0.1  # m between the meeting places that are tried: a door's frame is no deeper
 _ASTRAY = 0.8  # m by which the robot may be set to miss the place before another is chosen
+_AT_ENTRY = 0.4  # m: near enough to set off, without coming to a stand first
 _QUICKER = 0.5  # m/s by which someone who overtakes is at least quicker than the robot
-_ROOM = 0.3  # m round a place where someone waits or turns
+_PASSING = 0.45  # m from the robot's outline to the middle of someone who overtakes it
 _RUN_UP = 1.5  # m to the meeting, and on from it, where the floor allows
 _SHORTEST_RUN_UP = 0.7  # m: any nearer, and someone who waits beside the robot's path is on it
 _ROUND_CORNER = [(0.5, 1.0), (1.0, 1.0), (0.0, 1.2), (0.5, 1.6), (0.0, 1.8)]  # m ahead and aside
@@ -50,7 +52,7 @@ class Encounters(Part["Director"]):
     signals = ("encounter_attentive",)
 
     def __init__(
-        self, crowd: Crowd, *, kinds: Sequence[str] = KINDS, patience: float = 15.0
+        self, crowd: Crowd, *, kinds: Sequence[str] = KINDS, patience: float = 20.0
     ) -> None:
         if not isinstance(crowd, Crowd) or isinstance(kinds, str) or not kinds:
             raise InputError("Encounters takes a Crowd, and a list of kinds", self.where)
@@ -95,40 +97,39 @@ class Director:
         self._crowd, self._site = stage[encounters.crowd], site_of(stage.world)
         self._robot = Other(stage, self._site.robots[encounters.crowd.robot], False)
         self._floor = self._site.floor()
-        Witness(stage, self._robot, self._crowd.actors, encounters.kinds)
+        self._witness = Witness(stage, self._robot, self._crowd.actors, encounters.kinds)
 
     def meet(self, kind: str, pace: float, early: float, offset: float) -> None:
-        """Block until someone has gone to meet the robot, or no chance has come in time.
+        """Block until the robot has had an encounter of this kind, or patience has run out.
 
-        They are at the meeting `early` seconds before it, and `offset` metres to its left.
+        Someone aims to be at the meeting `early` seconds before it, and `offset` m to its left.
         """
         stage, deadline = self._stage, self._stage.now + self._patience
-        while stage.now < deadline:
+        before = self._witness.counts[kind]
+        while stage.now < deadline and self._witness.counts[kind] == before:
             if plan := self._plan(kind, pace, early, offset):
+                actor = self._crowd.actors[plan.model]
                 self._crowd.engaged.add(plan.model)
-                is_done = self._act(plan, early, deadline + self._patience)
+                if self._get_ready(actor, plan, early, deadline):
+                    actor.walk(plan.route, plan.pace)
                 self._crowd.engaged.remove(plan.model)
-                if is_done:
-                    return
             stage.sleep(2 * _LOOK)
 
-    def _act(self, plan: _Plan, early: float, deadline: float) -> bool:
-        """False if the robot goes another way first."""
-        actor, stage = self._crowd.actors[plan.model], self._stage
+    def _get_ready(self, actor: Actor, plan: _Plan, early: float, deadline: float) -> bool:
+        """Wait at the entry for the cue. False if they are late, or the robot goes another way."""
         actor.walk(plan.entry, _HURRY, wait=False)
-        while stage.now < deadline:
+        while self._stage.now < deadline:
             velocity, way = np.array(self._robot.velocity), plan.meeting - self._robot.place
+            is_ready = dist(actor.position()[:2], plan.entry) < _AT_ENTRY
             if (speed := hypot(*velocity)) > MOVING:
                 ahead, aside = way @ velocity / speed, way @ left_of(velocity) / speed
                 if ahead < 0 or abs(aside) > _ASTRAY + ahead / 4:
                     return False
-                is_due = ahead / speed <= plan.seconds + early + _LOOK
-            else:  # it may have stopped for this very person
-                is_due = hypot(*way) < 2 * _RUN_UP and not actor.is_walking
-            if is_due:
-                actor.walk(plan.route, plan.pace)
+                if is_ready and ahead / speed <= plan.seconds + early + _LOOK:
+                    return True
+            elif is_ready and hypot(*way) < _RUN_UP:  # it may have stopped for this very person
                 return True
-            stage.sleep(_LOOK)
+            self._stage.sleep(_LOOK)
         return False
 
     def _plan(self, kind: str, pace: float, early: float, offset: float) -> _Plan | None:
@@ -152,7 +153,7 @@ class Director:
                 spare = _HURRY * (length / speed - seconds - early - _GETTING_READY)
                 if (
                     dist(places[model], entry) <= spare
-                    and self._floor.room_at(np.array([entry, *route])).min() >= TIGHT
+                    and self._floor.room_at(np.array([entry, *route])).min() >= ARMS
                     and self._length(places[model], entry) <= spare
                     and self._length(entry, *route) < 4 * _RUN_UP
                 ):
@@ -176,7 +177,7 @@ class Director:
         floor, screens, left = self._floor, self._site.screens, left_of(ahead)
 
         def towards(way: Floats, start: Floats = meeting) -> Floats:
-            return start + way * max(floor.run(start, way, _ROOM, _RUN_UP) - floor.grid.cell, 0.0)
+            return start + way * max(floor.run(start, way, ARMS, _RUN_UP) - floor.grid.cell, 0.0)
 
         ways: list[tuple[Floats, ...]] = []
         if kind == "head-on" or (kind == "doorway" and is_doorway(screens, meeting, ahead)):
@@ -186,7 +187,7 @@ class Director:
             if kind == "crossing":
                 ways.append((towards(side), meeting, towards(-side)))
             elif kind == "overtaking":
-                beside = meeting + side * (self._robot.radius + _ROOM + 0.15 + abs(offset) / 2)
+                beside = meeting + side * (self._robot.radius + _PASSING + abs(offset) / 2)
                 ways.append((towards(-ahead, beside), beside, towards(ahead, beside)))
             elif kind == "blind corner":
                 eye = (meeting - _RUN_UP * ahead).tolist()

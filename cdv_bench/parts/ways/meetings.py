@@ -1,6 +1,6 @@
 """Telling from the world's own state which kinds of encounter really happen."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterator, Mapping
 from math import dist, hypot
 
@@ -54,7 +54,9 @@ class Witness:
         self._site = site_of(stage.world)
         self._people = {name: Other(stage, self._site.people[name], True) for name in actors}
         self._past: deque[tuple[Spot, dict[str, Spot]]] = deque(maxlen=_MEMORY)
-        self._met: set[str] = set()
+        self.counts: Counter[str] = Counter()
+        # Someone who came against the robot may turn and overtake it, without ever parting from it.
+        self._met: dict[str, str] = {}  # with the first kind of the last meeting
         self._untold: deque[tuple[str, str]] = deque()
         stage.set("encounter_attentive", 0)
         stage.every(_PERIOD, self._look)
@@ -65,14 +67,21 @@ class Witness:
         self._past.append((here, places))
         for name, place in places.items():
             if (gap := dist(here, place) - radius) > _APART:
-                self._met.discard(name)
-            elif gap < _NEAR and name not in self._met and (kinds := list(self._kinds_of(name))):
-                self._met.add(name)
+                self._met.pop(name, None)
+            elif gap < _NEAR and (kinds := self._new_kinds(name)):
+                self._met[name] = kinds[0]
                 self._untold += ((name, kind) for kind in kinds if kind in self._kinds)
         if self._untold:  # one at a time, so that each is sampled with its own person's attention
             name, kind = self._untold.popleft()
             self._stage.set("encounter_attentive", self._actors[name].attentive)
             self._stage.record("encounter", kind, name)
+            self.counts[kind] += 1
+
+    def _new_kinds(self, name: str) -> list[str]:
+        kinds = self._kinds_of(name)
+        first, last = next(kinds, None), self._met.get(name)
+        is_new = not last or first == "overtaking" != last
+        return [first, *kinds] if first and is_new else []
 
     def _kinds_of(self, name: str) -> Iterator[str]:
         person, here = self._people[name], np.array(self._robot.place)

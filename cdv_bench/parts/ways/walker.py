@@ -19,6 +19,7 @@ _SHOULDERS = 0.22  # m from a person's middle: two who are nearer than twice thi
 _STRIDE = 0.7  # m from a person's middle that a foot can be
 _BERTH = 0.4  # m that someone attentive keeps between their middle and anybody's outline
 _PINCH = 0.28  # m of that berth at which they see a collision coming; less, so that they settle
+_CLOSING = 0.02  # m by which someone who is that near already has to be coming nearer
 _FORESIGHT = np.arange(0.2, 2.01, 0.2)  # s ahead at which they picture where everybody will be
 _IMMINENT = 1.0  # s: with no way round, they stop this long before a collision
 _GLANCE = 0.2  # s between an attentive walker's looks
@@ -44,7 +45,7 @@ class Other:
 
     def __init__(self, stage: Stage, presence: Presence, is_person: bool) -> None:
         self.presence, self.is_person, self._stage = presence, is_person, stage
-        self._radius, self._measured = _SHOULDERS, -inf
+        presence.forget()
         if is_person:
             self._columns = stage.command_buffer.columns([f"{presence.body}.{a}" for a in "xy"])
 
@@ -60,10 +61,7 @@ class Other:
 
     @property
     def radius(self) -> float:
-        """A robot's changes as its arm moves."""
-        if not self.is_person and self._stage.now >= self._measured + _LONGEST_LOOK:
-            self._radius, self._measured = self.presence.radius(), self._stage.now
-        return self._radius
+        return _SHOULDERS if self.is_person else self.presence.radius(int(self._stage.now))
 
 
 class Walker:
@@ -203,15 +201,17 @@ class Walker:
         return True
 
     def _time_to_meet(self, near: Sequence[Other]) -> float:
+        """Places are complex numbers here: for so few, that is quicker than arrays."""
         marks = self._covered + self._speed * (_FORESIGHT - _LAG)
-        x, y = (np.interp(marks, self._marks, axis) for axis in self._path)
+        own = np.interp(marks, self._marks, self._path[0] + 1j * self._path[1]).tolist()
         place, soonest = self.own.place, inf
         for other in near:
-            at, (vx, vy) = other.place, other.velocity
-            gaps = np.hypot(at[0] + vx * _FORESIGHT - x, at[1] + vy * _FORESIGHT - y)
-            is_met = gaps < min(other.radius + _PINCH, dist(place, at) - 0.02)
-            if is_met.any():
-                soonest = min(soonest, _FORESIGHT[is_met.argmax()])
+            at, velocity = complex(*other.place), complex(*other.velocity)
+            least = min(other.radius + _PINCH, dist(place, other.place) - _CLOSING)
+            for seconds, spot in zip(_FORESIGHT.tolist(), own, strict=True):
+                if abs(at + velocity * seconds - spot) < least:
+                    soonest = min(soonest, seconds)
+                    break
         return soonest
 
     def _detour(self) -> list[Corner] | None:
