@@ -3,7 +3,7 @@
     python benchmarks/crowd.py [--engine NAME] [--seconds N] [--tests N]
 
 The same courier roams a bare floor and the house, by the same controller, in whole tests with their
-verdicts. In the house, the distance to the crowd is judged too. Times are CPU time.
+verdicts. The last case judges the distance to the crowd too. Times are CPU time.
 """
 
 import argparse
@@ -32,7 +32,7 @@ def roam(port):
         port.publish("cmd_vel", {"linear": {"x": speed}, "angular": {"z": turn}})
 
 
-def bench(world: str, people: int, seconds: float):
+def bench(world: str, people: int, seconds: float, distance: bool):
     robot = cdv.frame("robot")
     requirements = [cdv.speed_limit("R1", robot.speed, 1.0)]
     parts = [
@@ -41,6 +41,7 @@ def bench(world: str, people: int, seconds: float):
     ]
     if people:
         parts.append(crowd := cdv.Crowd(people, wanders=True))
+    if distance:
         strikes = crowd.frame.touches(robot) & (robot.speed > 0.1)
         requirements.append(cdv.Requirement("R2", "It strikes nobody", cdv.never(strikes)))
     return cdv.Bench(
@@ -57,10 +58,11 @@ def bench(world: str, people: int, seconds: float):
     )
 
 
-def load(folder, engine, scenery, people, seconds):
-    """A runner that has run its first test, and the seconds that loading took."""
+def load(folder, engine, scenery, people, distance, seconds):
+    """A runner, and the seconds that loading took."""
     (world := Path(folder, f"{len(scenery)}.sdf")).write_text(WORLD.format(scenery))
     settings = {"world": str(world), "people": str(people), "seconds": str(seconds)}
+    settings["distance"] = str(distance)
     began = process_time()
     runner = Runner(Setup(bench=__file__, world=engine, settings=settings))
     return runner, process_time() - began
@@ -81,12 +83,17 @@ def main():
     parser.add_argument("--seconds", type=float, default=60.0)
     parser.add_argument("--tests", type=int, default=5)
     options = parser.parse_args()
-    cases = {"bare floor": ("", 0), "house": (HOUSE, 0), "house and five people": (HOUSE, 5)}
+    cases = {
+        "bare floor": ("", 0, False),
+        "house": (HOUSE, 0, False),
+        "house and five people": (HOUSE, 5, False),
+        "the same, with their distance": (HOUSE, 5, True),
+    }
     for engine in options.engine or ("mujoco", "gazebo"):
         speeds = []
-        for name, (scenery, people) in cases.items():
+        for name, case in cases.items():
             with TemporaryDirectory() as folder:
-                runner, loading = load(folder, engine, scenery, people, options.seconds)
+                runner, loading = load(folder, engine, *case, options.seconds)
                 first, *rest = (seconds_for(runner, seed) for seed in range(options.tests + 1))
                 runner.close()
             speeds.append(options.seconds * len(rest) / sum(rest))

@@ -28,6 +28,7 @@ _FURTHEST = 12.0  # m ahead of the robot that a meeting can be
 _SPACING = 0.1  # m between the meeting places that are tried: a door's frame is no deeper
 _ASTRAY = 0.8  # m by which the robot may be set to miss the place before another is chosen
 _AT_ENTRY = 0.4  # m: near enough to set off, without coming to a stand first
+_BEND = 0.3  # m that scenery may add to the way through a meeting, which is timed as straight
 _QUICKER = 0.5  # m/s by which someone who overtakes is at least quicker than the robot
 _PASSING = 0.45  # m from the robot's outline to the middle of someone who overtakes it
 _RUN_UP = 1.5  # m to the meeting, and on from it, where the floor allows
@@ -155,7 +156,7 @@ class Director:
                     dist(places[model], entry) <= spare
                     and self._floor.room_at(np.array([entry, *route])).min() >= ARMS
                     and self._length(places[model], entry) <= spare
-                    and self._length(entry, *route) < 4 * _RUN_UP
+                    and self._length(entry, *route) < sum(map(dist, [entry, *route], route)) + _BEND
                 ):
                     return _Plan(model, meeting, entry, route, pace, seconds)
         return None

@@ -192,11 +192,35 @@ def met(play, models, kind, speed, seed=0):
     return [value for _, value in messages(trace, "encounter")], judge.finish()
 
 
+def test_a_wandering_crowd_does_not_keep_a_test_open(play):
+    def script(stage):
+        stage.sleep(1.0)
+        assert stage[crowd.people[0]].is_walking
+        assert not stage.is_busy()
+
+    play("", crowd := cdv.Crowd(1, wanders=True), script=script, draws=drawn(crowd, 0), seconds=2)
+
+
+def test_a_drawn_place_is_on_the_free_floor_that_a_person_can_reach(play):
+    ann, place = cdv.Person("ann"), cdv.Place()
+    cell = walls((2, -1, 2.1, 1), (5, -1, 5.1, 1), (2, 1, 5.1, 1.1), (2, -1.1, 5.1, -1))
+    spots = []
+
+    def script(stage):
+        spots.extend(stage[ann].place(place.at(share)) for share in np.linspace(0, 1, 200))
+
+    play(cell + include("person", "ann", 3, 0), ann, script=script, seconds=0.1)
+    assert len(set(spots)) == 200
+    assert np.min(spots, axis=0) == pytest.approx((2.55, -0.55), abs=0.06)
+    assert np.max(spots, axis=0) == pytest.approx((4.55, 0.55), abs=0.06)
+
+
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_each_encounter_is_brought_about_and_covered(play, kind):
     kinds, findings = met(play, SETTINGS[kind], kind, 0.4)
     assert kind in kinds
     assert f"{kind}/blind" in str(findings)
+    assert f"{kind}/attentive" not in str(findings)
 
 
 @pytest.mark.parametrize(

@@ -89,9 +89,13 @@ def with_footsteps(plan: Floats, speed: float, scale: float, step: float, at_mos
     # A foot that is in the air goes first, or else the one that trails.
     side = max(range(2), key=lambda side: behind(side, 0) + 2 * feet[side][2])
     landed, row = [0, 0], 0
-    while row < len(clock) - 1 and any(
-        abs(home[:, row:] - foot[:, None]).max() > _PLACED
-        for home, foot in zip(homes, feet, strict=True)
+    while (
+        row < len(clock) - 1
+        and any(
+            abs(home[0, -1] - foot[0]) > _PLACED  # this nearly always tells, and a walk is long
+            or abs(home[:, row:] - foot[:, None]).max() > _PLACED
+            for home, foot in zip(homes, feet, strict=True)
+        )
     ):
         turn = abs(plan[HEADING, row_at(clock[row] + full)] - plan[HEADING, row])
         stride = full / (1 + turn)  # short steps in a turn keep the legs from crossing

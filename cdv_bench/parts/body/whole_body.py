@@ -136,7 +136,8 @@ class WholeBody:
         before, plan = plan[:, :delay], plan[:, delay:]
         velocity = (plan[:2, :2][:, -1] - plan[:2, 0]) / step
         places, bearings = gait.travel(plan[:2, 0], velocity, route, speed, step, left)
-        outermost = skeleton.link_poses(plan[:, :1], scale)[0, :, :2] - plan[:2, 0]
+        poses = skeleton.link_poses(plan[:, :1], scale)[0] if delay else self._poses()
+        outermost = poses[:, :2] - plan[:2, 0]
         wanted = bearings if bearing is None else np.array([bearing])
         headings = gait.facing(plan[HEADING, 0], wanted, turn_rate(outermost, speed), step, left)
         upright = stances.posed(plan[STANCE, 0], stances.UPRIGHT, scale)

@@ -173,7 +173,7 @@ class Floor:
         start, goal = (tuple(((end - low) // stride).tolist()) for end in ends)
         for end in start, goal:
             if not is_open[end]:
-                near = _square(*end, _END / cell)
+                near = _square(end[0], end[1], _END / cell)
                 is_open[near] |= room[near] >= max(room[end], _INSIDE)
         for x, y, radius in discs:
             row, column = (y - bottom) / cell, (x - left) / cell

@@ -94,7 +94,10 @@ class Witness:
         ahead, way = travel / hypot(*travel), person.place - here
         cosine, is_ahead = ahead @ velocity / pace, way @ ahead > 0
         if cosine > _ALONG:
-            if is_ahead or pace <= max(speed, hypot(*self._robot.velocity)):
+            robot_was, person_was = self._past[0][0], np.array(self._past[0][1][name])
+            walked = person.place - person_was
+            has_passed = is_ahead and (person_was - robot_was) @ ahead < 0
+            if not (has_passed and walked @ ahead > _ALONG * hypot(*walked)):
                 return
             yield "overtaking"
         elif not is_ahead or way @ (velocity - speed * ahead) >= 0:
