@@ -61,6 +61,8 @@ class Chassis:
         if model.fixed:
             cause = f"{model.name} cannot drive: it is static, or no wheels of it reach the floor"
             raise InputError(cause, drive.where)
+        if not self._gravity:
+            raise InputError("a base's wheels have no grip in a world without gravity", drive.where)
         self._links = {link.joint.name: link for link in model.links if link.joint}
         self._driven, steering = (self._find(scene, it) for it in (drive.wheels, drive.steering))
         base = base_of(model)

@@ -25,11 +25,13 @@ class Footing:
         first = model.joint(chassis.joints[0].name)
         self.dof, self.place = int(first.dofadr[0]), int(first.qposadr[0])
         self.slot = [joint.name for joint in plant.servos].index(first.name)
-        self._pivot = data.body(chassis.joints[2].name)
-        # From the top of each wheel, as a file may have sunk it into the floor.
-        top = 2 * chassis.radius
+        pivot = data.body(chassis.joints[2].name)
+        self._origin, self._axes = pivot.xpos, pivot.xmat.reshape(3, 3)
+        # From above each wheel and the model's origin, as a file may have sunk it into the floor.
+        top = max(2 * chassis.radius, chassis.climb - chassis.pivot.z)
         self._starts = np.array([(wheel.x, wheel.y, top) for wheel in chassis.wheels])
-        self._moving = (model.body_weldid != 0) | (model.body_mocapid >= 0)
+        moving = (model.body_weldid != 0) | (model.body_mocapid >= 0)
+        self._groups, self._moving = model.geom_group, moving[model.geom_bodyid].astype(np.int32)
         self._hit = np.zeros(1, dtype=np.int32)
         mujoco.mj_kinematics(model, data)
         floors = [floor for wheel in range(len(self._starts)) if (floor := self._floor(wheel))]
@@ -49,8 +51,8 @@ class Footing:
     def _floor(self, wheel: int) -> tuple[float, float] | None:
         """Its height under a wheel, and its friction."""
         model = self._model
-        model.geom_group[:] = self._moving[model.geom_bodyid]
-        start = self._pivot.xpos + self._pivot.xmat.reshape(3, 3) @ self._starts[wheel]
+        self._groups[:] = self._moving
+        start = self._origin + self._axes.dot(self._starts[wheel])
         way = mujoco.mj_ray(model, self._data, start, _DOWN, _STILL_THINGS, True, -1, self._hit)
         if way < 0:
             return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import atan2, copysign, hypot, inf, isfinite, tan
+from operator import mul
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
@@ -133,7 +134,7 @@ class _Steered(Wheels):
     def _ahead(self, turns: Sequence[float], curvature: float) -> float:
         """By least squares, as an inner wheel may stand still."""
         gears = [self._gearing(wheel, curvature) for wheel in self.chassis.wheels]
-        return sum(map(float.__mul__, gears, turns)) / sum(gear**2 for gear in gears)
+        return sum(map(mul, gears, turns)) / sum(gear**2 for gear in gears)
 
     def _gearing(self, wheel: Mount, curvature: float) -> float:
         """A wheel's radians for each metre that the base goes."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import inf, isfinite
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -205,7 +206,7 @@ class FixedWheels(Wheels):
         return self.travel(rates, ())
 
     def travel(self, turns: Sequence[float], angles: Sequence[float]) -> Twist:
-        ahead, left, turn = [sum(map(float.__mul__, row, turns)) for row in self._inverse]
+        ahead, left, turn = [sum(map(mul, row, turns)) for row in self._inverse]
         return ahead, left, turn
 
 

@@ -186,6 +186,13 @@ def test_weak_motors_speed_up_slowly_and_miss_nothing(tmp_path):
     assert twists_of(trace, 0.15)[[99, -1], 0] == pytest.approx([0.7 * 16 / 22.2, 1], abs=0.02)
 
 
+def test_a_base_that_its_file_buries_is_stood_on_the_floor(tmp_path):
+    world = yard(tmp_path, carts.GEAR["skid"].replace('0.25 0"', '0.25 -0.2"'), pose="0 0 0 0 0 0")
+    _, trace = drive(world, [drive_of("skid")], twist(1))
+    assert robot.z.evaluate(trace) == pytest.approx(0.3, abs=1e-5)
+    assert robot.speed.evaluate(trace)[-1] == pytest.approx(1)
+
+
 def test_driving_off_the_floor_is_an_error(tmp_path):
     world = yard(tmp_path, "skid", block("landing", "0 0 -0.5 0 0 0", "1 1 1"))
     stage, _ = drive(world, [drive_of("skid")], twist(1))
