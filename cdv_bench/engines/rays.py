@@ -75,27 +75,45 @@ class Rays:
         lengths = np.linalg.norm(directions, axis=1)
         self._longest = float(lengths.max())
         self._hits, self._reached = np.empty(len(lengths), np.int32), np.empty(len(lengths))
+        self._bits = self._reached.view(np.uint64)
         self._normals = None if max_incidence is None else np.empty(self._local.size)
         self._least_facing = lengths * np.cos(max_incidence or 0.0)
 
-    def cast(self, nearest: float, furthest: float, lost: float) -> NDArray[np.float32]:
+    def cast(self, nearest: float, furthest: float) -> NDArray[np.float32]:
         """How far each ray gets, in its own lengths.
 
         As in REP 117 that is -inf short of `nearest` and inf beyond `furthest`. A ray that does
-        not come back reads `lost`.
+        not come back reads NaN.
         """
+        is_lost = self._cast(furthest)
+        ranges = self._reached.astype(np.float32)
+        ranges[ranges < nearest] = -np.inf
+        if is_lost is not None:
+            ranges[is_lost] = np.nan
+        ranges[(self._reached < 0) | (self._reached > furthest)] = np.inf
+        return ranges
+
+    def shortest(self, nearest: float, furthest: float) -> float:
+        """The least that `cast` would give, among the rays that come back."""
+        if (is_lost := self._cast(furthest)) is not None:
+            self._reached[is_lost] = -1.0
+        # Read as unsigned, the -1 of a miss sorts last. That saves a pass over so few rays.
+        least = self._reached.item(self._bits.argmin())
+        if not 0 <= least <= furthest:
+            return np.inf
+        return least if least >= nearest else -np.inf
+
+    def _cast(self, furthest: float) -> NDArray[np.bool_] | None:
+        """Gives the rays that do not come back from what they hit, if there can be any."""
         self._groups[:] = self._hidden
         self._mount.turn(self._local, self._directions)
         self.cast_bare(furthest)
-        ranges = self._reached.astype(np.float32)
-        ranges[ranges < nearest] = -np.inf
-        if self._absorbing is not None:
-            ranges[self._absorbing[self._hits]] = lost
-        if self._normals is not None:
-            facing = np.einsum("ij,ij->i", self._normals.reshape(-1, 3), self._directions)
-            ranges[np.abs(facing) < self._least_facing] = lost
-        ranges[(self._reached < 0) | (self._reached > furthest)] = np.inf
-        return ranges
+        is_lost = None if self._absorbing is None else self._absorbing[self._hits]
+        if self._normals is None:
+            return is_lost
+        facing = np.einsum("ij,ij->i", self._normals.reshape(-1, 3), self._directions)
+        is_glancing = np.abs(facing) < self._least_facing
+        return is_glancing if is_lost is None else is_glancing | is_lost
 
     def cast_bare(self, furthest: float) -> None:
         """MuJoCo's own work, along the last directions. It is also the yardstick of benchmarks."""

@@ -150,7 +150,7 @@ class DepthCamera(Ranging, _Optics):
         return self.pinhole.rays().reshape(-1, 3)
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
-        cast = partial(self.rays(stage).cast, self.range_min, self.range_max, np.nan)
+        cast = partial(self.rays(stage).cast, self.range_min, self.range_max)
         shape = self.pinhole.height, self.pinhole.width
         return lambda: {"header": self.header(stage), "ranges": cast().reshape(shape)}
 

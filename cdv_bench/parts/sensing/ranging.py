@@ -153,14 +153,14 @@ class RangeSensor(Ranging):
         return np.concatenate(rays)
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
-        cast = partial(self.rays(stage).cast, self.range_min, self.range_max, inf)
+        echo = partial(self.rays(stage).shortest, self.range_min, self.range_max)
         declared = {
             "radiation_type": _RADIATION.index(self.radiation),
             "field_of_view": self.field_of_view,
             "min_range": self.range_min,
             "max_range": self.range_max,
         }
-        return lambda: {"header": self.header(stage), **declared, "range": float(cast().min())}
+        return lambda: {"header": self.header(stage), **declared, "range": echo()}
 
 
 class Lidar3d(Ranging):
@@ -220,7 +220,7 @@ class Lidar3d(Ranging):
         return self._beams.reshape(-1, 3)
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
-        cast = partial(self.rays(stage).cast, self.range_min, self.range_max, np.nan)
+        cast = partial(self.rays(stage).cast, self.range_min, self.range_max)
         shape = self._beams.shape[:2]
         return lambda: {"header": self.header(stage), "ranges": cast().reshape(shape)}
 
