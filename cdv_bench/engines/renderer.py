@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from mujoco.egl import GLContext
 
 TO_GET_COLOUR = "Run `pip install pyopengl` and `sudo apt install libegl1 libgl1 libgl1-mesa-dri`."
-# Of full brightness. Together they just light a white surface that faces the sun to white.
-_AMBIENT, _SUN = 0.55, 0.45
-_SUN_WAY = (-0.5, 0.3, -0.8)  # askew, so that the faces of a box all differ
+# Each light's direction, and its ambient and diffuse shares of full brightness. They are askew and
+# nearly opposed, so that the six faces of a box all differ and none is overexposed.
+_LIGHTS = (((-0.5, 0.3, -0.8), 0.55, 0.45), ((0.8, -0.4, 0.2), 0.0, 0.2))
 
 
 class Pinhole(NamedTuple):
@@ -147,14 +147,15 @@ def _visuals(geometry: Geometry, casing: str | None, eye: Pose, pinhole: Pinhole
     spec.visual.global_.offwidth, spec.visual.global_.offheight = pinhole.width, pinhole.height
     spec.visual.quality.offsamples = spec.visual.quality.shadowsize = 0
     spec.visual.headlight.active = 0
-    spec.worldbody.add_light(
-        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-        dir=_SUN_WAY,
-        ambient=[_AMBIENT] * 3,
-        diffuse=[_SUN] * 3,
-        specular=[0.0] * 3,
-        castshadow=False,
-    )
+    for direction, ambient, diffuse in _LIGHTS:
+        spec.worldbody.add_light(
+            type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
+            dir=direction,
+            ambient=[ambient] * 3,
+            diffuse=[diffuse] * 3,
+            specular=[0.0] * 3,
+            castshadow=False,
+        )
     for body in geometry.plant.bodies:
         posed = spec.worldbody.add_body(name=body.name, mocap=True)
         for link, pose in body.links:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdv_bench.core.bulk import Bytes
+from cdv_bench.core.bulk import Bytes, bytes_of
 from cdv_bench.core.channel import BULKY_TYPES, Channel, Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
@@ -277,7 +277,7 @@ def _list(field: Field, convert: Any, items: Plain) -> object:
         return convert(items)
     if isinstance(items, np.ndarray):
         typed = array(convert)  # filled in one copy, which counts for an image
-        typed.frombytes(items.astype(convert, casting="same_kind", copy=False).ravel().view("B"))
+        typed.frombytes(bytes_of(items.astype(convert, casting="same_kind", copy=False)).data)
     else:
         typed = array(convert, items)
     return np.frombuffer(typed, convert) if field.size else typed

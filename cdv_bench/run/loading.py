@@ -91,7 +91,9 @@ def _declaring(bench: Bench, name: str) -> Iterator[Path]:
 
 def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
     controller = controller_of(bench, setup)
-    yield from (*bench.load_scene().files, *(bench.agents.files if bench.agents else ()))
+    scene = bench.load_scene()
+    yield from (*scene.files, *(bench.agents.files if bench.agents else ()))
+    yield from scene.visual_files if any(part.sees_visuals for part in bench.parts) else ()
     yield from (controller.folder / name for name in controller.parameter_files)
     for flag, name in pairwise(map(str, controller.ros_args)):
         if flag == "--params-file":  # rcl reads it, unseen by Python

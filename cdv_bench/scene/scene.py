@@ -84,6 +84,11 @@ class Scene:
         return sorted(files.union(*(model.includes for model in self.models.values())))
 
     @property
+    def visual_files(self) -> set[Path]:
+        """The mesh files that a picture of it is drawn from."""
+        return {shape.mesh.path for _, shape in self.shapes if shape.mesh}
+
+    @property
     def shapes(self) -> list[tuple[str, Shape]]:
         """Everything there is to draw, each with the frame whose PoseProbe places it."""
         return [(link.name, shape) for link in self.links.values() for shape in visible(link)]

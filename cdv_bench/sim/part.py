@@ -33,6 +33,7 @@ class Part(Generic[Running]):
     draws: Mapping[str, Domain] = {}
     assumptions: Sequence[str] = ()
     added_people: Sequence[str] = ()  # people that it adds to the world, as `model://person`
+    sees_visuals = False  # whether a visual's mesh file can change a test
     keeps_test_open = True  # whether `until` waits for the motions of the links that it poses
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:

@@ -183,6 +183,7 @@ class Camera(_Optics):
     """
 
     measured = ("colours",)
+    sees_visuals = True
 
     def __init__(
         self,
@@ -214,7 +215,7 @@ class Camera(_Optics):
         self.encoding, self.info, self.depths = encoding, info, (range_min, range_max)
         self.channels = [name for name in (channel, info) if name]
         self.assume(
-            "draws visuals in plain colours under one light, with no textures, shadows, blur or "
+            "draws visuals in plain colours under fixed lights, with no textures, shadows, blur or "
             "distortion. It says little of how a trained detector would fare."
         )
 

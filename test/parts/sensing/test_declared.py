@@ -53,7 +53,9 @@ def test_a_lidar_is_a_scan_a_cloud_or_a_range(tmp_path):
 def test_a_sonar_points_down_its_z_axis_and_a_contact_sensor_is_a_bumper(tmp_path):
     sonar = '<sensor name="s" type="sonar"><sonar><max>2</max></sonar></sensor>'
     scene = yard(tmp_path, sensors=sonar + '<sensor name="c" type="contact"/>')
-    assert listen(scene, declared_sensor("range", scene, "s"))["range"][0]["range"] == pytest.approx(1)
+    assert listen(scene, declared_sensor("range", scene, "s"))["range"][0][
+        "range"
+    ] == pytest.approx(1)
     assert isinstance(declared_sensor("bump", scene, "c"), Bumper)
 
 

@@ -15,6 +15,7 @@ from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.definitions import Types
 from cdv_bench.ros.bags.recording import Recorder
+from cdv_bench.run.loading import sources
 from cdv_bench.run.runner import Runner
 
 BENCH = """
@@ -110,3 +111,16 @@ def test_padded_big_endian_images_and_clouds_are_viewed_as_they_say():
     fields = [{"name": "ring", "offset": 0, "datatype": 4, "count": 1}]
     cloud = {**size, "point_step": 2, "row_step": 6, "fields": fields}
     assert points(cloud)["ring"].tolist() == [[256, 2], [3, 4]]
+
+
+def test_a_visual_mesh_decides_a_result_only_where_there_is_a_colour_camera(tmp_path):
+    mesh = tmp_path / "sign.obj"
+    mesh.write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n")
+    visual = "<visual name='v2'><geometry><mesh><uri>sign.obj</uri></mesh></geometry></visual>"
+    yard(tmp_path, sensors=visual)
+    (tmp_path / "echo.py").write_text(ECHO)
+    coloured = BENCH.replace("DepthCamera", "Camera").replace('points="cloud", ', "")
+    for name, text in {"depth.py": BENCH, "colour.py": coloured}.items():
+        (tmp_path / name).write_text(text)
+        files = sources(Setup(bench=str(tmp_path / name), attach="plain"))
+        assert (mesh.resolve() in files) == (name == "colour.py")
