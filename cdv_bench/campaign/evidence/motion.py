@@ -1,6 +1,7 @@
 """The scene's shapes and their poses over time, for a failure's animated view."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Poses(Part[None]):
         probes = (probe for signal in self.reads for probe in signal.needs.probes)
         added = {column for probe in probes for column in probe.columns}.difference(columns)
         signals = {name: values for name, values in trace.signals.items() if name not in added}
-        return Trace(trace.times, signals, trace.events)
+        return replace(trace, signals=signals)
 
 
 def animation(
