@@ -25,6 +25,7 @@ from cdv_bench.store.sections.evidence import in_turn
 MOST = {"failures": 100, "tests": 20_000, "squares": 4096, "lines": 4000, "rows": 500}
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_SCRIPTS = ("plots", "viewer", "sensors", "page")
 _MARKS = {
     "p": {"sign": "✓", "tone": "good", "title": "passed"},
     "f": {"sign": "✗", "tone": "bad", "title": "failed"},
@@ -46,7 +47,7 @@ def page(summary: Summary) -> str:
         related=lambda requirement: _related(summary, requirement),
         style=_inline(_TEMPLATES / "page.css"),
         plotly=_inline(Path(str(plotly))),
-        script=_inline(*(_TEMPLATES / f"{name}.js" for name in ("plots", "viewer", "page"))),
+        script=_inline(*(_TEMPLATES / f"{name}.js" for name in _SCRIPTS)),
     )
 
 

@@ -5,7 +5,7 @@ from browser import chromium, visit
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from stored import broken, reported, reported_with_markup, result
 
-from cdv_bench.store.sections.evidence import MOST_BYTES
+from cdv_bench.store.sections.evidence import MOST_BYTES, MOST_REPLAYS, MOST_VIEW_BYTES
 
 
 @pytest.fixture(scope="module")
@@ -115,4 +115,6 @@ def test_ten_thousand_tests_leave_room_for_evidence_within_10_mb(tmp_path):
     kinds = (failing, broken("c"), *[passing] * 48)
     results = (kinds[i % 50].model_copy(update={"name": f"random_{i}"}) for i in range(10_000))
     assert len(reported(tmp_path, results).tally.rows) == 10_000
-    assert (tmp_path / "report.html").stat().st_size + MOST_BYTES < 8_000_000
+    size = (tmp_path / "report.html").stat().st_size + MOST_BYTES
+    assert size < 8_000_000
+    assert size + MOST_REPLAYS * MOST_VIEW_BYTES < 10_000_000

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import islice
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
@@ -49,7 +50,8 @@ def gather(campaign: Campaign) -> None:
                 compare(store, suspect.key, suspect.digest, "")
             continue
         compare(store, suspect.key, suspect.digest, answer.pop("digest"))
-        if (size := len(json.dumps(answer, separators=(",", ":")))) <= room:
+        # Views have their own limit, so that they never cost another failure its plots.
+        if (size := len(json.dumps(answer | {"views": []}, separators=(",", ":")))) <= room:
             kept[suspect.key], room = answer, room - size
     store.put_section(evidence.SECTION, kept)
 
@@ -80,13 +82,17 @@ def replayed(
     """A worker's job. `columns` are what the world records in a plain run. Times are in seconds."""
     from cdv_bench.campaign.evidence.motion import Poses, animation
     from cdv_bench.campaign.evidence.plots import events, plots
+    from cdv_bench.campaign.evidence.views import Views
     from cdv_bench.engines.drives import Puppet
 
     poses = Poses(runner.scene)
-    run = runner.simulate(suspect.scenario, [poses])
-    result = runner.judge(suspect.scenario.name, run)
-    judged = [judgement for name, judgement in result.judgements.items() if name in suspect.failed]
-    times = sorted(judgement.failure.time for judgement in judged if judgement.failure)
+    with TemporaryFile() as spool:
+        views = Views(runner.bench.parts, spool)
+        run = runner.simulate(suspect.scenario, [poses, views])
+        result = runner.judge(suspect.scenario.name, run)
+        judged = [found for name, found in result.judgements.items() if name in suspect.failed]
+        times = sorted(judgement.failure.time for judgement in judged if judgement.failure)
+        seen = views.around(times or [result.simulated_s], run.trace)
     focus = min([*times, result.simulated_s])
     window = max(0.0, focus - _BEFORE), min(result.simulated_s, focus + _AFTER)
     requirements = [
@@ -107,4 +113,5 @@ def replayed(
         "plots": plots(requirements, run.trace, window),
         "events": events(run.trace, focus),
         "animation": animation(runner.scene, run.trace, window, focus, puppets, scales),
+        "views": seen,
     }

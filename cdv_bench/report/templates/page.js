@@ -20,6 +20,7 @@ class Player {
     this.part = (selector) => element.querySelector(selector);
     const { animation, events, failures, duration } = this.evidence;
     this.viewer = animation && new Viewer(this.part("canvas"), animation);
+    this.sensors = all(".views figure", element).map((figure, i) => new SensorView(figure, this.evidence.views[i], failures[0] ?? duration));
     this.items = events.map((event) => this.listEvent(event));
     Object.assign(this.part("[type=range]"), { max: duration, oninput: (event) => this.seek(+event.target.value) });
     this.part(".play").onclick = () => this.toggle();
@@ -41,6 +42,7 @@ class Player {
     this.time = this.part("[type=range]").value = time;
     this.part("output").value = `${time.toFixed(2)} s`;
     this.viewer?.show(time);
+    for (const sensor of this.sensors) sensor.show(time);
     this.moveCursor();
     const current = this.items[this.evidence.events.findLastIndex((event) => event.time <= time)];
     this.part(".now")?.classList.remove("now");

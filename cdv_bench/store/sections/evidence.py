@@ -10,6 +10,7 @@ SECTION = "evidence"
 MOST_REPLAYS = 12  # each costs a simulation after the campaign has ended
 MOST_PACED_REPLAYS = 1  # they take real time
 MOST_BYTES = 2_000_000  # so that the report stays small enough to send
+MOST_VIEW_BYTES = 100_000  # besides, for what one failure's cameras and lidars saw
 
 
 def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
