@@ -2,23 +2,30 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from unicodedata import normalize
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.core.files import read_text
+from cdv_bench.core.files import read_text, shipped
+from cdv_bench.scaffold.controllers import Controllers, read_controllers
+from cdv_bench.scaffold.parameter_file import variables_in
+from cdv_bench.scaffold.program import Program, relative
+from cdv_bench.scaffold.python_source import literal
 from cdv_bench.scaffold.robot import Robot
-from cdv_bench.scaffold.survey import survey
-from cdv_bench.scaffold.wiring import Wiring, quoted
+from cdv_bench.scaffold.site import Scenery, Site, read_scenery, site_in
+from cdv_bench.scaffold.survey import SECONDS, Survey, survey
+from cdv_bench.scaffold.wiring import Wiring, starter
 from cdv_bench.scene.model import Model
 from cdv_bench.scene.sdf import read_model
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SAMPLE = "arm.urdf"
+_DRAFTS = 4  # one each to find the node, activate it, serve it, and see that nothing is new
 _WIDTH = 99  # as ament_flake8 has it
 _ARGUMENT = re.compile(r"""<xacro:arg\s[^>]*?name\s*=\s*["']([^"']+)|\barg[\s("']+([\w.-]+)""")
 _UP_TO_A_COMMA = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^",])+,?')
@@ -31,31 +38,131 @@ class Started(NamedTuple):
     loose: list[str]
 
 
-def start(folder: Path, urdf: Path | None, node: str | None, assignments: Iterable[str]) -> Started:
+def start(
+    folder: Path,
+    urdf: Path | None,
+    node: str | None,
+    assignments: Iterable[str],
+    *,
+    world: Path | None = None,
+    controllers: Path | None = None,
+    parameter_files: Sequence[Path] = (),
+    command: str | None = None,
+) -> Started:
     """Nothing is written unless everything can be, and no file is ever replaced."""
-    names, arguments = _file_names(folder, urdf, node), dict(map(_argument, assignments))
+    arguments = dict(map(_argument, assignments))
+    program = _program(node, command, parameter_files)
+    names = _file_names(folder, not (urdf or world), not program)
     if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise InputError(f"already has {', '.join(taken)}; choose another folder", Where(folder))
-    robot = _robot(urdf or _TEMPLATES / f"{_SAMPLE}.jinja", arguments)
-    target = node and _target(node)
-    wiring = Wiring(robot, survey(target) if target else None)
-    facts = {
-        "name": _package_name(folder),
-        "robot": robot,
-        "wiring": wiring,
-        "arguments": arguments,
-        "urdf": _relative(urdf, folder) if urdf else _SAMPLE,
-        "node": target and _relative_target(target, folder),
-    }
-    texts = {folder / name: _template(name).render(facts) for name in names}
-    texts[folder / "bench.py"] = "".join(map(_wrapped, texts[folder / "bench.py"].splitlines()))
+    scenery = read_scenery(world) if world else None
+    robot, urdf = _chosen_robot(urdf, arguments, scenery)
+    xacros = _xacro_arguments(robot.model) if urdf else set()
+    known = xacros | (variables_in(controllers) if controllers else set())
+    for name in sorted(set(arguments) - known):  # xacro would build the default robot in silence
+        raise unknown("xacro argument", name, known, Where("--arg"))
+    servos = read_controllers(controllers, robot, arguments) if controllers else Controllers()
+    cell = _Cell(robot, urdf, {k: v for k, v in arguments.items() if k in xacros}, scenery, program)
+    site = site_in(scenery, robot) if scenery else Site()
+    cell, found = _surveyed(cell, servos) if program else (cell, starter(robot))
+    wiring = Wiring(robot, found, servos)
+    texts = cell.texts(folder, names, wiring, site)
     _write(texts)
     return Started(list(texts), wiring.loose)
 
 
+class _Cell(NamedTuple):
+    """`urdf` is None for the sample arm, and for a robot that is in the user's world already."""
+
+    robot: Robot
+    urdf: Path | None
+    arguments: dict[str, str]
+    scenery: Scenery | None
+    program: Program | None
+
+    def texts(
+        self, folder: Path, names: Iterable[str], wiring: Wiring, site: Site, is_draft: bool = False
+    ) -> dict[Path, str]:
+        scenery = self.scenery
+        is_in_world = scenery and scenery.robot is self.robot.model
+        facts = {
+            "name": _package_name(folder),
+            "robot": self.robot,
+            "wiring": wiring,
+            "arguments": self.arguments,
+            "urdf": not is_in_world and (relative(self.urdf, folder) if self.urdf else _SAMPLE),
+            "scenery": scenery,
+            "world": scenery and relative(scenery.file, folder),
+            "site": site,
+            "controller": self.program and self.program.declaration(None if is_draft else folder),
+            "draft": is_draft and SECONDS,
+            "may_type": is_draft and self.program and not self.program.words,
+        }
+        texts = {folder / name: _template(name).render(facts) for name in names}
+        lines = texts[folder / "bench.py"].splitlines()
+        return texts | {folder / "bench.py": "".join(map(_wrapped, lines))}
+
+
+def _surveyed(cell: _Cell, controllers: Controllers) -> tuple[_Cell, Survey]:
+    """A parameter file often calls a node by the name that a launch file gives it."""
+    assert cell.program
+    try:
+        return cell, _drafted(cell, controllers)
+    except InputError as error:
+        if "sets no node's parameters" not in error.cause or not (named := cell.program.renamed()):
+            raise
+    cell = cell._replace(program=named)
+    return cell, _drafted(cell, controllers)
+
+
+def _drafted(cell: _Cell, controllers: Controllers) -> Survey:
+    """A node may show more of itself once it is activated, or has its first readings or servers.
+    So each draft of the bench has all that the one before it found."""
+    assert cell.program
+    is_in_world = cell.scenery and cell.scenery.robot is cell.robot.model
+    cell = cell if is_in_world else cell._replace(scenery=None)
+    names = ["bench.py", "world.sdf", *[_SAMPLE] * (not (cell.urdf or is_in_world))]
+    wiring = Wiring(cell.robot, Survey(), controllers, is_draft=True)
+    for _ in range(_DRAFTS):
+        with TemporaryDirectory() as scratch:
+            _write(cell.texts(Path(scratch), names, wiring, Site(), is_draft=True))
+            found = survey(Path(scratch, "bench.py"), cell.program.option)
+        tried, wiring = wiring, Wiring(cell.robot, found, controllers, is_draft=True)
+        if (wiring.channels, wiring.servos, wiring.parts) == (
+            tried.channels,
+            tried.servos,
+            tried.parts,
+        ):
+            break
+    return found
+
+
+def _program(node: str | None, command: str | None, files: Sequence[Path]) -> Program | None:
+    if node and command:
+        raise InputError("give either --node or --command; a launch file can start several nodes")
+    if node or command:
+        return Program.named(node, command, files)
+    if files:
+        raise InputError("--params-file needs the --node or --command that it is for")
+    return None
+
+
+def _chosen_robot(
+    urdf: Path | None, arguments: dict[str, str], scenery: Scenery | None
+) -> tuple[Robot, Path | None]:
+    """With no file of its own, it is the one in the world, or else a sample of the fitting kind."""
+    if scenery and scenery.robot and not urdf:
+        return Robot(scenery.robot), None
+    for model in scenery.models if scenery else ():
+        if model.name == "robot":
+            raise InputError("the world has a robot already; leave --urdf out", model.where)
+    urdf = urdf or (shipped("models/courier/courier.urdf") if scenery else None)
+    return _robot(urdf or _TEMPLATES / f"{_SAMPLE}.jinja", arguments), urdf
+
+
 def _robot(urdf: Path, arguments: dict[str, str]) -> Robot:
-    if urdf.is_dir():
-        raise InputError("is a folder; give the robot's URDF or xacro file", Where(urdf))
+    if urdf.is_dir() and not any(urdf.glob("model.*")):
+        raise InputError("is a folder; give the robot's URDF, xacro or SDF file", Where(urdf))
     try:
         robot = Robot(read_model(urdf, "robot", arguments))
     except InputError as error:
@@ -64,19 +171,14 @@ def _robot(urdf: Path, arguments: dict[str, str]) -> Robot:
                 f"needs a xacro argument: --arg {wanted[1]}=VALUE", error.where
             ) from None
         raise
-    if not robot.joints:
+    if not (robot.joints or robot.base):
         raise InputError("has no joint that moves", Where(urdf))
-    _check_arguments(arguments, robot.model)
     return robot
 
 
-def _check_arguments(names: Iterable[str], model: Model) -> None:
-    """xacro passes over an argument that it does not know, and builds the default robot."""
+def _xacro_arguments(model: Model) -> set[str]:
     texts = "".join(map(read_text, model.includes))
-    known = {"".join(found) for found in _ARGUMENT.findall(texts)}
-    for name in names:
-        if name not in known:
-            raise unknown("xacro argument", name, known, Where("--arg"))
+    return {"".join(found) for found in _ARGUMENT.findall(texts)}
 
 
 def _argument(text: str) -> tuple[str, str]:
@@ -87,15 +189,15 @@ def _argument(text: str) -> tuple[str, str]:
     return name.strip(": "), value.strip()
 
 
-def _file_names(folder: Path, urdf: Path | None, node: str | None) -> list[str]:
+def _file_names(folder: Path, has_sample: bool, has_starter: bool) -> list[str]:
     """Inside a ROS package the bench belongs to that one; anywhere else it becomes its own."""
     whole = folder.resolve()
     in_package = any((parent / "package.xml").is_file() for parent in (whole, *whole.parents))
     wanted = {
         "bench.py": True,
         "world.sdf": True,
-        _SAMPLE: urdf is None,
-        "controller.py": node is None,
+        _SAMPLE: has_sample,
+        "controller.py": has_starter,
         "test_campaign.py": True,
         "package.xml": not in_package,
         "setup.py": not in_package,
@@ -110,21 +212,6 @@ def _package_name(folder: Path) -> str:
     return name if re.match("[a-z].", name) else f"bench_{name}".rstrip("_")
 
 
-def _target(node: str) -> str:
-    """With `main` as the default name, and a file's whole path."""
-    place, _, name = node.rpartition(":") if ":" in node else (node, "", "main")
-    return f"{Path(place).resolve() if place.endswith('.py') else place}:{name}"
-
-
-def _relative_target(target: str, folder: Path) -> str:
-    place, _, name = target.rpartition(":")
-    return f"{_relative(Path(place), folder) if place.endswith('.py') else place}:{name}"
-
-
-def _relative(file: Path, folder: Path) -> str:
-    return os.path.relpath(file.resolve(), folder.resolve())
-
-
 def _template(name: str) -> Template:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
@@ -134,7 +221,7 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["quoted"] = quoted
+    environment.filters["quoted"] = literal
     return environment.get_template(f"{name}.jinja")
 
 

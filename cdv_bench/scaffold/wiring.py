@@ -1,152 +1,227 @@
 """From a node's connections to a bench's lines: a channel for each, and a part if one fits."""
 
-import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, count
 
 from cdv_bench.core.trace import ACTION, CALL, STATE
-from cdv_bench.scaffold.robot import GRIPPER_WORDS, Robot
-from cdv_bench.scaffold.survey import Connection
+from cdv_bench.scaffold.controllers import Controllers
+from cdv_bench.scaffold.orders import Vocabulary, order, typing
+from cdv_bench.scaffold.python_source import Code, call
+from cdv_bench.scaffold.robot import Robot
+from cdv_bench.scaffold.sensors import SENSORS, Request
+from cdv_bench.scaffold.servos import (
+    SERVERS,
+    TAKES,
+    TRAJECTORY,
+    USUAL,
+    Servo,
+    group_of,
+    suggested,
+)
+from cdv_bench.scaffold.survey import Connection, Survey
 
 STATES = Connection("input", "/joint_states", "sensor_msgs/JointState")
 DISTANCE = Connection("input", "/person_distance", "std_msgs/Float64")
-# Where ros2_control and Nav2 usually command each group of joints.
-COMMANDS = {
-    "arm": Connection(
-        "output", "/arm_controller/joint_trajectory", "trajectory_msgs/JointTrajectory"
-    ),
-    "gripper": Connection("output", "/gripper_controller/commands", "std_msgs/Float64MultiArray"),
-    "base": Connection("output", "/cmd_vel", "geometry_msgs/Twist"),
-}
-
-_DISTANCE_WORDS = re.compile("dist|range|prox|separation", re.IGNORECASE)
-_FLOAT = re.compile(r"std_msgs/Float\d+")
+ODOMETRY = Connection("input", "/odom", "nav_msgs/Odometry")
 _SCALAR = re.compile(r"std_msgs/(Bool|String|Float\d+|U?Int\d+)")
 _CALLERS = {"served service": "CallService", "served action": "SendGoal"}
-_SERVERS = {
-    "control_msgs/FollowJointTrajectory": "TrajectoryAction",
-    "control_msgs/GripperCommand": "GripperAction",
-    "control_msgs/ParallelGripperCommand": "ParallelGripperAction",
-}
 
 
-def quoted(value: object) -> str:
-    """A string, or a list of them, as Python source."""
-    return json.dumps(value, ensure_ascii=False)
+def starter(robot: Robot) -> Survey:
+    """What the starter controller connects to."""
+    command = USUAL[robot.main]
+    topics = [DISTANCE, command] if robot.base else [STATES, DISTANCE, command]
+    return Survey(topics, sent={command.name: {"joint_names": robot.arm}})
 
 
 class Wiring:
     """Lines of Python. `servos` maps a variable to its value; `loose` says what is left to do.
 
-    With no `connections`, it wires the starter controller.
+    A node that has not moved the robot by itself `waits` for orders, and `actions` give it some.
+    A draft keeps its idle servos off the topics that the node may yet turn out to use.
     """
 
-    def __init__(self, robot: Robot, connections: Iterable[Connection] | None) -> None:
+    def __init__(
+        self, robot: Robot, found: Survey, controllers: Controllers, is_draft: bool = False
+    ) -> None:
         self.channels: list[str] = []
         self.parts: list[str] = []
         self.servos: dict[str, str] = {}
+        self.actions: list[str] = []
         self.loose: list[str] = []
-        self._robot = robot
-        self._names = {ACTION, CALL, STATE}  # the bench's own events
-        self._main = "base" if robot.wheels else "arm"
-        starter = (
-            [DISTANCE, COMMANDS["base"]] if robot.wheels else [STATES, DISTANCE, COMMANDS["arm"]]
-        )
-        handlers = {"input": self._input, "output": self._output, "action": self._action}
-        handlers |= {"service": self._service} | dict.fromkeys(_CALLERS, self._served)
-        for connection in sorted(connections or starter, key=lambda found: found.role == "action"):
-            handlers[connection.role](connection)
-        if self._main not in self.servos:
-            self._output(usual := COMMANDS[self._main])
+        self.typing: str | None = None
+        self._robot, self._found, self._controllers = robot, found, controllers
+        self._names = {ACTION, CALL, STATE, "typed"}  # the bench's own events
+        self._placed: dict[str, tuple[Servo, str]] = {}  # by variable, with its channel's topic
+        for output in sorted(self._of("output"), key=lambda topic: "cmd_vel" not in topic.name):
+            self._output(output)
+        unserved = [action for action in self._of("action") if not self._serve(action)]
+        is_commanded = bool(self._placed)
+        self.waits = not any(topic in found.sent for _, topic in self._placed.values())
+        self._hold_the_rest("/idle" if is_draft else "")
+        if not is_commanded:
+            usual = USUAL[robot.main].name
+            self.loose.append(f"The node has no command for the {robot.main}, which is on {usual}.")
+        self._give_orders([*self._feed_inputs(), *self._of(*_CALLERS)])
+        for client in (*self._of("service"), *unserved):
+            self.loose.append(f"Nothing serves {client.name} ({client.type}) yet: see peer_of.")
+        for topic in sorted(found.on_system_time):
             self.loose.append(
-                f"The node has no command for the {self._main}, which listens on {usual.name}."
+                f"{topic} is stamped by the system clock, which is right only on a real robot. Its "
+                "channel drops the stamp, so a stale command would pass."
             )
+        if found.managed:
+            self.parts.append(call("LifecycleManager", found.managed))
+        if found.failure:
+            place = f" at {found.failed_at}" if found.failed_at else ""
+            self.loose.append(f"The node failed{place}: {' '.join(found.failure.split())}")
 
-    def _input(self, topic: Connection) -> None:
-        if sensor := self._sensor(topic):
-            kind, arguments = sensor
-            if kind == "LaserScan":
-                self.loose.append(
-                    f"Give the LaserScan on {topic.name} your scanner's beams and angles."
-                )
-            self.parts.append(f"cdv.{kind}({self._channel(topic, sampled=True)}, {arguments})")
-        elif topic.name.endswith("/robot_description"):
-            self.parts.append(f"cdv.RobotDescription(topic={quoted(topic.name)})")
-        elif topic.name == "/tf":
-            self.parts.append("cdv.Transforms(JOINTS)")
-        elif topic.name != "/tf_static":
-            self._channel(topic)
-            self.loose.append(
-                f"Nothing is sent on {topic.name} yet: add a Sensor or a Publish action."
-            )
-
-    def _sensor(self, topic: Connection) -> tuple[str, str] | None:
-        if _FLOAT.fullmatch(topic.type) and _DISTANCE_WORDS.search(topic.name):
-            return "Sensor", "distance"
-        link = quoted(f"robot/{self._robot.scanner}")
-        return {
-            STATES.type: ("JointStates", "JOINTS"),
-            "sensor_msgs/Range": ("Sensor", "distance"),
-            "sensor_msgs/LaserScan": ("LaserScan", f"{link}, beams=360, angles=(-3.1416, 3.1241)"),
-            "nav_msgs/Odometry": ("Odometry", "base") if self._robot.wheels else None,
-        }.get(topic.type)
+    def _of(self, *roles: str) -> list[Connection]:
+        return [connection for connection in self._found.connections if connection.role in roles]
 
     def _output(self, topic: Connection) -> None:
-        group = self._group(topic)
-        name = self._channel(topic, sampled=topic.type.startswith("geometry_msgs/Twist"))
-        if group not in self.servos and (servo := self._servo(topic, group, name)):
-            self.servos[group] = servo
-
-    def _servo(self, topic: Connection, group: str, name: str) -> str | None:
-        if wheels := self._robot.wheels:
-            sizes = f"radius={wheels.radius:.4g}, separation={wheels.separation:.4g}"
-            twist = topic.type in ("geometry_msgs/Twist", "geometry_msgs/TwistStamped")
-            return f"cdv.DiffDrive({name}, LEFT, RIGHT, {sizes})" if twist else None
-        if topic.type == COMMANDS["arm"].type:
-            return f"cdv.TrajectoryServo({name}, {group.upper()})"
-        if topic.type != COMMANDS["gripper"].type or not topic.name.endswith("commands"):
-            return None
-        position = "GripperServo" if group == "gripper" else "ForwardPositionServo"
-        kind = "ForwardVelocityServo" if "velocity" in topic.name else position
-        return f"cdv.{kind}({name}, {group.upper()})"
-
-    def _action(self, action: Connection) -> None:
-        group = self._group(action)
-        if action.type not in _SERVERS or self._robot.wheels:
-            self._service(action)
+        servo = self._servo_for(topic, topic.name)
+        if servo and not self._holder(servo):
+            self._place(servo, topic)
             return
-        if group not in self.servos:
-            kind = COMMANDS["gripper" if action.type.endswith("GripperCommand") else "arm"].type
-            self._output(COMMANDS[group]._replace(type=kind))
-        self.parts.append(f"cdv.{_SERVERS[action.type]}({group}, {quoted(action.name)})")
+        is_motion = bool(servo) or topic.type in (*TAKES["SteeredDrive"], TRAJECTORY)
+        self._channel(topic, sampled="Twist" in topic.type, required=not is_motion)
+        if kind := self._controllers.others.get(topic.name.split("/")[-2]):
+            self.loose.append(f"{topic.name} moves nothing: the bench has no {kind}.")
+        elif is_motion:
+            why = "another topic has its joints" if servo else "the robot has no such joints"
+            self.loose.append(f"{topic.name} moves nothing, as {why}.")
 
-    def _service(self, service: Connection) -> None:
-        self.loose.append(f"Nothing serves {service.name} ({service.type}) yet: see peer_of.")
+    def _serve(self, action: Connection) -> bool:
+        """Goals become messages on a topic beside the action, as ros2_control has one there."""
+        if action.type not in SERVERS:
+            return False
+        end = "joint_trajectory" if action.type in TAKES["TrajectoryServo"] else "commands"
+        topic = f"{action.name.rpartition('/')[0]}/{end}"
+        if not (servo := self._servo_for(action, topic)):
+            return False
+        variable = self._holder(servo) or self._place(
+            servo, Connection("output", topic, TAKES[servo.kind][0])
+        )
+        if action.type not in TAKES[self._placed[variable][0].kind]:
+            return False
+        self.parts.append(call(SERVERS[action.type], Code(variable), action.name, **servo.server))
+        return True
 
-    def _served(self, offer: Connection) -> None:
-        action = _CALLERS[offer.role]
-        self.loose.append(f"Nothing calls {offer.name} ({offer.type}) yet: add a {action} action.")
+    def _servo_for(self, command: Connection, topic: str) -> Servo | None:
+        """The controller that the name speaks of, or else one that a remapping would lead to."""
+        robot, words = self._robot, command.name.split("/")
+        able = [servo for servo in self._controllers.servos if command.type in TAKES[servo.kind]]
+        if named := next((servo for servo in able if servo.name in words), None):
+            return named
+        if any(name in words for name in self._controllers.others):
+            return None
+        guess = suggested(command, robot, self._found.sent.get(topic))
+        group = group_of(command, robot)
+        alike = (servo for servo in able if servo.group(robot) == group)
+        like = next(
+            (it for it in alike if group == "base" or (guess and it.kind == guess.kind)), None
+        )
+        if like and group != "base" and command != USUAL[group]:
+            self.loose.append(f"{command.name} is taken to be remapped to {like.name}.")
+        return like or guess
 
-    def _group(self, connection: Connection) -> str:
-        grips = GRIPPER_WORDS.search(connection.name + connection.type) and self._robot.gripper
-        return "gripper" if grips and not self._robot.wheels else self._main
+    def _holder(self, servo: Servo) -> str | None:
+        """The variable of the servo that has any of this one's joints already."""
+        placed = self._placed.items()
+        return next((variable for variable, (it, _) in placed if it.moved & servo.moved), None)
 
-    def _channel(self, topic: Connection, sampled: bool = False) -> str:
-        """Declare a channel, named after the end of its topic. Gives that name, quoted."""
+    def _place(self, servo: Servo, topic: Connection, required: bool = True) -> str:
+        robot, group = self._robot, servo.group(self._robot)
+        numbered = (f"{group}_{number}" for number in count(2))
+        variable = next(name for name in chain([group], numbered) if name not in self._placed)
+        self._placed[variable] = servo, topic.name
+        channel = self._channel(topic, sampled=group == "base", required=required)
+        named = {tuple(joints): Code(name) for name, joints in robot.groups.items()}
+        joints = [named.get(tuple(names), names) for names in servo.joints]
+        start = (
+            [robot.initial.get(name, 0.0) for name in servo.joints[0]] if group != "base" else []
+        )
+        options = {**servo.options, **({"start": start} if any(start) else {})}
+        self.servos[variable] = call(servo.kind, channel, *joints, **options)
+        return variable
+
+    def _hold_the_rest(self, namespace: str) -> None:
+        """A joint with no servo would flop, where the real robot's controller holds it."""
+        robot = self._robot
+        for group, usual in USUAL.items():
+            topic = usual._replace(name=namespace + usual.name)
+            if not (
+                servo := self._servo_for(usual, "") if group == "base" else suggested(usual, robot)
+            ):
+                continue
+            held = {name for placed, _ in self._placed.values() for name in placed.moved}
+            if group != "base":
+                servo = replace(servo, joints=([it for it in servo.joints[0] if it not in held],))
+            if servo.moved and not servo.moved & held:
+                is_taken = any(it.name == topic.name for it in self._found.connections)
+                is_taken |= any(name == topic.name for _, name in self._placed.values())
+                self._place(servo, topic._replace(name="/idle" * is_taken + topic.name), False)
+
+    def _feed_inputs(self) -> Iterable[Connection]:
+        """Gives the inputs that no sensor fits."""
+        base, model = self._placed.get("base", [None])[0], self._robot.model.name
+        on_tf = {topic.role for topic in self._found.connections if topic.name == "/tf"}
+        if base and on_tf == {"input"}:  # nothing of the controller's own localises the robot
+            base = replace(base, odometry={**base.odometry, "map_frame_id": "map"})
+        for topic in self._of("input"):
+            build = SENSORS.get(topic.type)
+            if sensor := build and build(Request(topic, self._robot, base)):
+                channel = self._channel(topic, sampled=True)
+                self.parts.append(call(sensor.kind, channel, *sensor.arguments, **sensor.options))
+                self.loose += filter(None, [sensor.to_do])
+            elif topic.name.endswith("/robot_description") and self._robot.model.urdf:
+                self.parts.append(call("RobotDescription", model, topic.name))
+            elif topic.name == "/tf":
+                self.parts.append(call("Transforms", Code("JOINTS"), model))
+                if base and all(it.type != ODOMETRY.type for it in self._of("input")):
+                    channel = self._channel(ODOMETRY, sampled=True, required=False)
+                    self.parts.append(call("Odometry", channel, Code("base"), **base.odometry))
+            elif topic.name != "/tf_static":
+                yield topic
+
+    def _give_orders(self, wants: list[Connection]) -> None:
+        """A node that moves by itself gets none, as one might rightly stop it."""
+        vocabulary = Vocabulary(self._found.files)
+        if self._found.reads_keyboard:
+            self.typing = "answer" if vocabulary.prompts else "press"
+            if action := typing(vocabulary):
+                self.actions.append(action)
+            else:
+                self.loose.append("The node reads the keyboard: add an action that calls press.")
+        for want in wants:
+            channel = self._channel(want) if want.role == "input" else None
+            if self.waits and (action := order(want, channel, vocabulary)):
+                self.actions.append(action)
+            elif channel:
+                self.loose.append(f"Nothing is sent on {want.name} yet: add a Sensor or a Publish.")
+            elif self.waits:
+                add = f"add a {_CALLERS[want.role]} action"
+                self.loose.append(f"Nothing calls {want.name} ({want.type}) yet: {add}.")
+
+    def _channel(self, topic: Connection, sampled: bool = False, required: bool = True) -> str:
+        """Declare a channel, named after the end of its topic. Gives that name."""
         words = topic.name.strip("/").split("/")
         endings = ["_".join(words[-last:]) for last in range(1, len(words) + 1)]
         numbered = (f"{endings[-1]}_{number}" for number in count(2))
         name = next(option for option in chain(endings, numbered) if option not in self._names)
         self._names.add(name)
-        options = {
-            'field="data"': _SCALAR.fullmatch(topic.type),
-            'field="range"': topic.type == "sensor_msgs/Range",
-            "sampled=True": sampled,
-            "qos=cdv.Qos(latched=True)": topic.latched,
-            "qos=cdv.Qos(reliable=False)": not topic.reliable,
-        }
-        arguments = [*map(quoted, (name, topic.name, topic.type, topic.role))]
-        arguments += [option for option, wanted in options.items() if wanted]
-        self.channels.append(f"cdv.Channel({', '.join(arguments)})")
-        return quoted(name)
+        wanted = [
+            ("field", "data", _SCALAR.fullmatch(topic.type)),
+            ("field", "range", topic.type == "sensor_msgs/Range"),
+            ("field", "twist", topic.name in self._found.on_system_time),
+            ("sampled", True, sampled),
+            ("required", False, not required),
+            ("qos", call("Qos", latched=True), topic.latched),
+            ("qos", call("Qos", reliable=False), not topic.reliable),
+        ]
+        options = {key: value for key, value, is_wanted in wanted if is_wanted}
+        self.channels.append(call("Channel", name, topic.name, topic.type, topic.role, **options))
+        return name

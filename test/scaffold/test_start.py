@@ -9,9 +9,10 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.run.loading import load_bench
 from cdv_bench.run.runner import Runner
+from cdv_bench.scaffold.controllers import Controllers
 from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.start import start
-from cdv_bench.scaffold.survey import Connection
+from cdv_bench.scaffold.survey import Connection, Survey
 from cdv_bench.scaffold.wiring import Wiring
 from cdv_bench.scene.sdf import read_model
 
@@ -54,7 +55,9 @@ def main():
 def idle_verdicts(folder, world="mujoco"):
     """The verdicts with nobody coming near, where R3 passes only if the robot really moves."""
     runner = Runner(Setup(bench=str(folder / "bench.py"), world=world))
-    result = runner.run(Scenario(name="idle", setup=runner.setup, steps=[]))
+    result = runner.run(
+        runner.bench.space.repair(Scenario(name="idle", setup=runner.setup, steps=[]))
+    )
     runner.close()
     assert result.error is None
     return {name: judgement.verdict for name, judgement in result.judgements.items()}
@@ -84,14 +87,13 @@ def test_a_node_is_wired_by_the_topics_that_it_really_uses(tmp_path, cli):
     done = cli("init", "cell", "--urdf", COURIER, "--node", "rover.py", cwd=tmp_path)
     assert "Nothing is sent on /bumper" in done.stdout
     assert "Nothing serves /dock (std_srvs/Trigger)" in done.stdout
-    assert "Nothing calls /rover/start (std_srvs/Trigger)" in done.stdout
-    assert done.stdout.count("Nothing calls") == 1
+    assert "/rover/start" not in done.stdout  # it drives without being called
     bench = load_bench(Setup(bench=str(tmp_path / "cell" / "bench.py")))
     assert {channel.topic for channel in bench.channels} == {"/drive", "/scan", "/bumper"}
     cli("run", "cell/bench.py", "--tests", 2, "--jobs", 1, "--out", "out", cwd=tmp_path)
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert (summary["attach"], summary["exit_code"]) == ("rclpy", 0)
-    assert summary["requirements"]["R3"]["passed"] > 0
+    assert summary["requirements"]["R1"]["passed"] == 2  # which takes motion
 
 
 @pytest.mark.ros
@@ -128,9 +130,8 @@ def test_a_package_is_not_taken_for_a_urdf(tmp_path):
 
 
 def wired(*connections):
-    return Wiring(
-        Robot(read_model(ARM, "robot", {})), [Connection(*fields) for fields in connections]
-    )
+    found = Survey([Connection(*fields) for fields in connections])
+    return Wiring(Robot(read_model(ARM, "robot", {})), found, Controllers())
 
 
 def test_action_clients_get_servos_and_servers():
@@ -138,10 +139,8 @@ def test_action_clients_get_servos_and_servers():
         ("action", "/hand/gripper_cmd", "control_msgs/GripperCommand"),
         ("action", "/jtc/follow_joint_trajectory", "control_msgs/FollowJointTrajectory"),
     )
-    assert wiring.servos == {
-        "gripper": 'cdv.GripperServo("commands", GRIPPER)',
-        "arm": 'cdv.TrajectoryServo("joint_trajectory", ARM)',
-    }
+    assert wiring.servos["gripper"].startswith('cdv.GripperServo("commands", GRIPPER, max_speed=')
+    assert wiring.servos["arm"] == 'cdv.TrajectoryServo("joint_trajectory", ARM)'
     assert wiring.parts == [
         'cdv.GripperAction(gripper, "/hand/gripper_cmd")',
         'cdv.TrajectoryAction(arm, "/jtc/follow_joint_trajectory")',
@@ -154,10 +153,8 @@ def test_topics_that_end_alike_get_different_channel_names():
         ("output", "/forward_velocity_controller/commands", "std_msgs/Float64MultiArray"),
         ("output", "/gripper/commands", "std_msgs/Float64MultiArray"),
     )
-    assert list(wiring.servos.values()) == [
-        'cdv.ForwardVelocityServo("commands", ARM)',
-        'cdv.GripperServo("gripper_commands", GRIPPER)',
-    ]
+    assert wiring.servos["arm"] == 'cdv.ForwardVelocityServo("commands", ARM)'
+    assert wiring.servos["gripper"].startswith('cdv.GripperServo("gripper_commands", GRIPPER')
 
 
 def test_a_channel_is_not_named_like_the_benchs_own_events():
