@@ -1,5 +1,6 @@
 """Simulated time in integer nanoseconds, and tasks that block in it."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -169,11 +170,17 @@ class Task(greenlet):
         if tracer is None:
             self.switch()
             return
+        # Collecting an abandoned greenlet switches to it in the middle of a line, and the tracer
+        # then loses its place. Garbage can wait until the task yields.
+        collects = gc.isenabled()
+        gc.disable()
         tracer.resume()
         try:
             self.switch()
         finally:
             tracer.pause()
+            if collects:
+                gc.enable()
 
 
 def on_behalf(callback: Callable[Given, object]) -> Callable[Given, object]:

@@ -1,9 +1,11 @@
+import gc
 import os
 import sys
 from textwrap import dedent
 
 import coverage
 import pytest
+from greenlet import getcurrent, greenlet
 from jazzy import run_jazzy
 
 from cdv_bench.core.clock import Clock, Owner
@@ -92,6 +94,27 @@ def test_a_test_gets_nothing_from_one_before_it_that_was_cut_short(code):
     assert recorder.take() != alone
     run(code, recorder, False)
     assert recorder.take() == alone
+
+
+def test_collecting_an_abandoned_greenlet_costs_no_line(tmp_path):
+    source = "def main(sleep, fast):\n    kept = [[] for _ in [0]]\n"
+    source += "    kept = " + "[" * 40 + "kept" + "]" * 40 + "\n    kept = None\n"
+    code = compile(source, str(tmp_path / "controller.py"), "exec")
+    recorder, thresholds, found = CodeRecorder([code.co_filename]), gc.get_threshold(), []
+    try:
+        for threshold in range(1, 120, 5):
+            gc.collect(0)
+            cycle = [greenlet(lambda: getcurrent().parent.switch())]
+            cycle[0].switch()
+            cycle.append(cycle)
+            del cycle
+            gc.set_threshold(threshold)
+            run(code, recorder, True)
+            gc.set_threshold(*thresholds)
+            found.append(recorder.take())
+    finally:
+        gc.set_threshold(*thresholds)
+    assert all(arcs == found[0] for arcs in found)
 
 
 def test_the_tracer_is_off_outside_the_controllers_tasks(code):

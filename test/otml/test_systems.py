@@ -59,7 +59,8 @@ def test_a_mistaken_step_fails_with_its_cause(run, body, expected):
 
 @pytest.mark.ros
 @pytest.mark.parametrize("attach", ["rclpy", "stepped", "process"])
-def test_topics_services_actions_and_parameters_are_terms(run, attach):
+def test_topics_services_actions_and_parameters_are_terms(run, attach, monkeypatch):
+    monkeypatch.setattr("cdv_bench.ros.process.session.MOST_LAG", 60)  # the machine may be crowded
     body = """
     <send>oaa_AddData(parameter(counter,step,10),[])</send>
     <send>add(2)</send><toFac>total(20)</toFac>

@@ -9,11 +9,8 @@ from cdv_bench.generate.streams import scenarios
 from cdv_bench.run.runner import Runner
 
 
-def test_the_suite_passes_triggers_every_requirement_and_hits_every_tuple(
-    cli, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("COLUMNS", "80")
-    done = cli("run", "table", "--out", tmp_path)
+def test_the_suite_passes_triggers_every_requirement_and_hits_every_tuple(cli, tmp_path):
+    done = cli("run", "table", "--out", tmp_path, env={"COLUMNS": "80"})
     assert done.returncode == 0, done.stdout + done.stderr
     assert sum(len(line) // 81 + 1 for line in done.stdout.splitlines()) <= 45, done.stdout
     found = summary_of(tmp_path)

@@ -36,7 +36,8 @@ def test_a_node_gives_one_digest_in_fifty_runs(node):
         scenario = runner.bench.space.concretise(SHIFT, 0, runner.setup)
         runs = [runner.simulate(scenario) for _ in range(50)]
         assert len({run.trace.digest() for run in runs}) == 1
-        assert all(run.code == runs[0].code for run in runs)
+        arcs = [{(file, arc) for file in run.code for arc in run.code[file]} for run in runs]
+        assert {at: found ^ arcs[0] for at, found in enumerate(arcs) if found != arcs[0]} == {}
         assert story(runs[0]) == STORY
         assert runner.judge("shift", runs[0]).status == "passed"
 
