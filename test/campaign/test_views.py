@@ -13,7 +13,7 @@ from sensor_yard import CHANNELS, Turning, yard
 from cdv_bench import Delay, DepthCamera, Dropout, Holes, LaserScan, Lidar3d
 from cdv_bench.campaign.evidence.pictures import depth_span, encoded, legend, picture_of
 from cdv_bench.campaign.evidence.views import Views
-from cdv_bench.core.bulk import image_message
+from cdv_bench.core.bulk import cloud_message, image_message
 from cdv_bench.store.sections.evidence import MOST_VIEW_BYTES
 
 IMAGE, SCAN = "sensor_msgs/Image", "sensor_msgs/LaserScan"
@@ -86,12 +86,18 @@ def test_a_lidars_cloud_is_thinned_and_keeps_what_is_near(tmp_path):
     assert (y[on_cube].min(), y[on_cube].max()) == pytest.approx((0.25, 0.75), abs=0.1)
 
 
+def test_a_cloud_with_x_ahead_is_not_taken_for_depths_whatever_its_frame_is_called():
+    records = np.full((2, 2), np.array((3, 0, -1), [(axis, "<f4") for axis in "xyz"]))
+    picture = picture_of(cloud_message({}, records), "sensor_msgs/PointCloud2", True)
+    assert picture.content.tolist() == [[3, 0, -1]] * 4
+
+
 def test_noisy_pictures_stay_within_the_limit_and_keep_the_failures_own(tmp_path):
     camera = DepthCamera("depth", "head", rate=4.0, faults=[Holes(0.3)])
     view = watched(tmp_path, camera, Turning(0.2), seconds=7.0)(6.1)
     assert MOST_VIEW_BYTES / 2 < len(json.dumps(view["readings"])) < MOST_VIEW_BYTES + 100
     assert latest(view, 6.1)["arrived"] == 6.0
-    assert "30% invalid" in latest(view, 6.1)["note"]
+    assert "30% no reading" in latest(view, 6.1)["note"]
 
 
 @settings(max_examples=15, deadline=None)

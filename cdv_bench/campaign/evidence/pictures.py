@@ -26,7 +26,7 @@ _FINEST_CELL = radians(0.5)  # about the spacing of a lidar's beams
 # From near to far. It darkens steadily, so it reads without colour vision too.
 _RAMP = np.array([(245, 220, 60), (110, 200, 100), (35, 150, 145), (50, 90, 160), (75, 40, 135)])
 # The readings of REP 117 that are no distance, in the order of their codes.
-_NO_DISTANCE = {"too near": "#e8402a", "nothing in range": "#aab2bf", "invalid": "#e05fd0"}
+_NO_DISTANCE = {"too near": "#e8402a", "nothing in range": "#aab2bf", "no reading": "#e05fd0"}
 
 
 class Picture(NamedTuple):
@@ -100,6 +100,8 @@ def _depth(depths: Numbers) -> Picture:
 def _cloud(cloud: Plain, is_optical: bool) -> Picture:
     records = points(cloud)
     x, y, z = (records[axis].astype(np.float32) for axis in "xyz")
+    # Gazebo's clouds have x ahead even where their frame is called optical, and so points at z < 0.
+    is_optical = is_optical and not (z[np.isfinite(z)] < 0).any()
     if is_optical and len(records) > 1:
         return _depth(z)
     places = np.stack((z, -x, -y) if is_optical else (x, y, z), axis=-1).reshape(-1, 3)

@@ -54,6 +54,7 @@ class Views(Part[None]):
         self._senders = {
             name: part for part in parts if isinstance(part, Feed) for name in part.channels
         }
+        self._signals = [signal for part in parts for signal in part.signals]
         self._spool = spool
         self._arrivals: dict[str, list[_Arrival]] = {}
         self._topics: dict[str, str] = {}
@@ -113,12 +114,17 @@ class Views(Part[None]):
 
     def _bursts(self, channel: str, trace: Trace, focus: float) -> list[tuple[str, float, float]]:
         """Each burst of a fault: its name, and the times of its first and last samples."""
-        sender, bursts = self._senders.get(channel), []
-        for signal, fault in sender.faults.items() if sender else ():
+        # Faults are found by their signals, since a part may keep its feeds to itself.
+        source = self._senders[channel].channel if channel in self._senders else channel
+        bursts = []
+        for signal in self._signals if f"{source}.faulty" in self._signals else ():
+            fault = signal.removeprefix(f"{source}.")
+            if fault in (signal, "faulty"):
+                continue
             edges = np.flatnonzero(np.diff(trace.signals[signal] > 0, prepend=False, append=False))
             spans = (trace.times[edges.reshape(-1, 2) - (0, 1)] / SECOND).tolist()
             spans.sort(key=lambda span: max(span[0] - focus, focus - span[1]))
-            bursts += [(fault.name, start, end) for start, end in spans[:_MOST_BURSTS]]
+            bursts += [(fault, start, end) for start, end in spans[:_MOST_BURSTS]]
         return bursts
 
 
