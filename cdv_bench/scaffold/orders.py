@@ -58,8 +58,8 @@ class Vocabulary:
                     self.prompts += 1
         words += [value for values in self.values.values() for value in values]
         # Control characters, such as Ctrl-C and Escape, would only end the node.
-        keys = (word for word in words if isinstance(word, str) and len(word) == 1)
-        self.keys = sorted(set(filter(str.isprintable, keys)))
+        texts = {word for word in words if isinstance(word, str)}
+        self.keys = sorted(text for text in texts if len(text) == 1 and text.isprintable())
 
     def domain(self, path: str, kind: str) -> Code | None:
         """For a field of a ROS type, or None if there is no telling what it should hold."""

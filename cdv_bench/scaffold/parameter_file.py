@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import yaml
 
@@ -39,7 +39,7 @@ class Parameters(dict[str, Parameter]):
         value, where = self._required(name)
         if type(value) is not kind and (kind, type(value)) != (float, int):
             raise InputError(f"{name} must be {_NOUNS[kind]}, not {value!r}", where)
-        return kind(value)  # type: ignore[call-overload, no-any-return]
+        return kind(cast("T", value))
 
     def names(self, name: str) -> list[str]:
         """A list of texts that must be there, or one text."""
@@ -47,7 +47,7 @@ class Parameters(dict[str, Parameter]):
         names = value if isinstance(value, list) else [value]
         if not names or not all(isinstance(item, str) and item for item in names):
             raise InputError(f"{name} must be a list of names, not {value!r}", where)
-        return names
+        return list(map(str, names))
 
     def given(self, **kinds: type[T]) -> dict[str, object]:
         """Those of some parameters that are there, each checked against its type."""
@@ -117,6 +117,8 @@ class _Reader:
         text = self._text(node)
         if getattr(node, "style", None):
             return text
+        if not node.value:
+            raise InputError("a value is missing, which ROS refuses", self._where(node))
         if text in _TRUE | _FALSE:
             return text in _TRUE
         for kind in (int, float):

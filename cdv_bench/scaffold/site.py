@@ -1,6 +1,6 @@
 """Where a new bench's robot and person stand: on a bare floor, or in the user's world or map."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil, tau
 from pathlib import Path
@@ -86,8 +86,8 @@ def site_in(scenery: Scenery, robot: Robot) -> Site:
     floor = Floor(floor_grid(solids, *_HEIGHTS, margin=robot.reach + _RUN + 1))
     if robot.model is scenery.robot:
         place = np.array(robot.model.pose[:2])
-    elif (place := next(_free_places(floor, robot.radius), None)) is None:  # type: ignore[assignment]
-        raise InputError("has no free floor that is wide enough for the robot", Where(scenery.file))
+    else:
+        place = _free_place(floor, robot.radius, scenery.file)
     x, y = place.round(2).tolist()
     if robot.base:
         ways = _compass(8)
@@ -118,7 +118,7 @@ def _compass(count: int) -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _free_places(floor: Floor, radius: float) -> Iterator[Floats]:
+def _free_place(floor: Floor, radius: float, file: Path) -> Floats:
     """A floor tells only of the room close by, so all of the footprint is asked."""
     grid = floor.grid
     rings = np.linspace(0, radius, ceil(radius / min(_GAPS)) + 1)
@@ -129,7 +129,9 @@ def _free_places(floor: Floor, radius: float) -> Iterator[Floats]:
         places = places[np.argsort(np.hypot(*places.T), kind="stable")]
         for first in range(0, len(places), _BATCH):
             batch = places[first : first + _BATCH]
-            yield from batch[floor.room_at(batch[:, None] + footprint).min(axis=1) >= gap]
+            if len(free := batch[floor.room_at(batch[:, None] + footprint).min(axis=1) >= gap]):
+                return np.array(free[0])
+    raise InputError("has no free floor that is wide enough for the robot", Where(file))
 
 
 def _spots(floor: Floor, middle: Floats, distances: Sequence[float]) -> list[Spot]:

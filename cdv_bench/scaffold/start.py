@@ -119,6 +119,7 @@ def _drafted(cell: _Cell, controllers: Controllers) -> Survey:
     """A node may show more of itself once it is activated, or has its first readings or servers.
     So each draft of the bench has all that the one before it found."""
     assert cell.program
+    option = cell.program.option
     is_in_world = cell.scenery and cell.scenery.robot is cell.robot.model
     cell = cell if is_in_world else cell._replace(scenery=None)
     names = ["bench.py", "world.sdf", *[_SAMPLE] * (not (cell.urdf or is_in_world))]
@@ -126,7 +127,7 @@ def _drafted(cell: _Cell, controllers: Controllers) -> Survey:
     for _ in range(_DRAFTS):
         with TemporaryDirectory() as scratch:
             _write(cell.texts(Path(scratch), names, wiring, Site(), is_draft=True))
-            found = survey(Path(scratch, "bench.py"), cell.program.option)
+            found = survey(Path(scratch, "bench.py"), option)
         tried, wiring = wiring, Wiring(cell.robot, found, controllers, is_draft=True)
         if (wiring.channels, wiring.servos, wiring.parts) == (
             tried.channels,

@@ -13,7 +13,7 @@ from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import BenchError, InputError, Where, is_framework
 from cdv_bench.generate.scenario import Scenario, Setup
-from cdv_bench.ros.keyboard import Keyboard
+from cdv_bench.ros.keyboard import Keyboard, Typist
 from cdv_bench.run.loading import complete
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
@@ -22,7 +22,7 @@ from cdv_bench.workers.pool import LocalPool
 
 if TYPE_CHECKING:
     from cdv_bench.ros.interfaces import RosType
-    from cdv_bench.ros.lockstep.graph import Endpoint, Graph
+    from cdv_bench.ros.lockstep.graph import Endpoint, Graph, Role
     from cdv_bench.run.runner import Runner
 
 SECONDS = 8.0  # enough for a node that connects late, or waits some seconds before it moves
@@ -32,7 +32,7 @@ _EVERY_NODES = (
     "composition_interfaces/",
 )
 _SEND_GOAL, _CHANGE_STATE = "/_action/send_goal", "lifecycle_msgs/ChangeState"
-_ROLES = {
+_ROLES: dict["Role", str] = {
     "subscription": "input",
     "publisher": "output",
     "client": "service",
@@ -119,7 +119,6 @@ class _Surveyor(Part[None]):
         self._on_system_time: set[str] = set()
 
     def start(self, stage: Stage) -> None:
-        self._stage = stage
         graph: Graph = self._runner.attachment.graph  # type: ignore[attr-defined]
         others = graph.on_change
 
@@ -132,11 +131,11 @@ class _Surveyor(Part[None]):
             if channel.direction == "output":
                 stage.subscribe(channel.name, partial(self._hear, channel))
         keyboards = [part for part in self._runner.bench.parts if isinstance(part, Keyboard)]
-        self._typists: list[object] = []
+        self._typists: list[Typist] = []
         stage.clock.call_at(0, lambda: self._typists.extend(stage[part] for part in keyboards))
 
     def _look(self, graph: "Graph") -> None:
-        for end in filter(_is_the_nodes, graph.all(*_ROLES)):  # type: ignore[arg-type]
+        for end in filter(_is_the_nodes, graph.all(*_ROLES)):
             self._seen[end] = None
             # The robot's own transforms are wanted whoever else publishes some.
             if end.role != "publisher" and end.name != "/tf" and any(map(_is_the_nodes, end.peers)):
@@ -165,7 +164,7 @@ class _Surveyor(Part[None]):
             ],
             self._sent,
             self._on_system_time,
-            any(typist.was_read for typist in self._typists),  # type: ignore[attr-defined]
+            any(typist.was_read for typist in self._typists),
         )
 
 

@@ -38,6 +38,7 @@ def run(folder, command, shown):
     "page",
     [
         "tutorial/first-bench.md",
+        pytest.param("tutorial/mobile-robot.md", marks=pytest.mark.ros),
         "how-to/own-parts.md",
         pytest.param("how-to/write-a-bench.md", marks=pytest.mark.ros),
     ],
