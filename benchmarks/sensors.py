@@ -19,7 +19,7 @@ from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.runner import Runner
 
-TURNS = 7
+TURNS = 20
 IMAGE, CLOUD, INFO = (f"sensor_msgs/{name}" for name in ("Image", "PointCloud2", "CameraInfo"))
 ALL_THREE = 'points="c1", info="c2", '
 # Each part's class and its arguments, its channels' types, and the readings in a long test.

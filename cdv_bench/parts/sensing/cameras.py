@@ -164,7 +164,7 @@ class DepthCamera(Ranging, _Optics):
         return self.fan_out(stage, outputs, makers)
 
     def _image(self, picture: Plain) -> Plain:
-        depths = picture["ranges"]
+        depths = picture["ranges"].astype("<f4", copy=False)  # a fault may have widened them
         if self.encoding == "16UC1":
             whole = np.rint(depths * 1000)
             depths = np.where((whole > 0) & (whole < 2**16), whole, 0).astype("<u2")
