@@ -10,7 +10,7 @@ from cdv_bench.scaffold.controllers import Controllers
 from cdv_bench.scaffold.orders import Vocabulary, order, typing
 from cdv_bench.scaffold.python_source import Code, call
 from cdv_bench.scaffold.robot import Robot
-from cdv_bench.scaffold.sensors import SENSORS, Request
+from cdv_bench.scaffold.sensors import SENSORS, Request, Sensor
 from cdv_bench.scaffold.servos import (
     SERVERS,
     TAKES,
@@ -171,12 +171,13 @@ class Wiring:
         on_tf = {topic.role for topic in self._found.connections if topic.name == "/tf"}
         if base and on_tf == {"input"}:  # nothing of the controller's own localises the robot
             base = replace(base, odometry={**base.odometry, "map_frame_id": "map"})
-        for topic in self._of("input"):
-            build = SENSORS.get(topic.type)
-            if sensor := build and build(Request(topic, self._robot, base)):
-                channel = self._channel(topic, sampled=True)
-                self.parts.append(call(sensor.kind, channel, *sensor.arguments, **sensor.options))
-                self.loose += filter(None, [sensor.to_do])
+        inputs = self._of("input")
+        requests = (Request(it, self._robot, base, inputs) for it in inputs if it.type in SENSORS)
+        sensors = {request.topic: SENSORS[request.topic.type](request) for request in requests}
+        shared = [topic for it in sensors.values() if it for topic in it.companions.values()]
+        for topic in (topic for topic in inputs if topic not in shared):
+            if sensor := sensors.get(topic):
+                self._add_sensor(sensor, topic)
             elif topic.name.endswith("/robot_description") and self._robot.model.urdf:
                 self.parts.append(call("RobotDescription", model, topic.name))
             elif topic.name == "/tf":
@@ -186,6 +187,13 @@ class Wiring:
                     self.parts.append(call("Odometry", channel, Code("base"), **base.odometry))
             elif topic.name != "/tf_static":
                 yield topic
+
+    def _add_sensor(self, sensor: Sensor, topic: Connection) -> None:
+        channel = self._channel(topic, sampled=True, is_whole=sensor.kind != "Sensor")
+        others = {key: self._channel(it, sampled=True) for key, it in sensor.companions.items()}
+        self.parts.append(call(sensor.kind, channel, *sensor.arguments, **others, **sensor.options))
+        if sensor.to_do and sensor.to_do not in self.loose:
+            self.loose.append(sensor.to_do)
 
     def _give_orders(self, wants: list[Connection]) -> None:
         """A node that moves by itself gets none, as one might rightly stop it."""
@@ -206,8 +214,17 @@ class Wiring:
                 add = f"add a {_CALLERS[want.role]} action"
                 self.loose.append(f"Nothing calls {want.name} ({want.type}) yet: {add}.")
 
-    def _channel(self, topic: Connection, sampled: bool = False, required: bool = True) -> str:
-        """Declare a channel, named after the end of its topic. Gives that name."""
+    def _channel(
+        self,
+        topic: Connection,
+        sampled: bool = False,
+        required: bool = True,
+        is_whole: bool = False,
+    ) -> str:
+        """Declare a channel, named after the end of its topic. Gives that name.
+
+        A `Range` carries only its number, unless its sensor fills it all, as `is_whole` says.
+        """
         words = topic.name.strip("/").split("/")
         endings = ["_".join(words[-last:]) for last in range(1, len(words) + 1)]
         numbered = (f"{endings[-1]}_{number}" for number in count(2))
@@ -215,7 +232,7 @@ class Wiring:
         self._names.add(name)
         wanted = [
             ("field", "data", _SCALAR.fullmatch(topic.type)),
-            ("field", "range", topic.type == "sensor_msgs/Range"),
+            ("field", "range", topic.type == "sensor_msgs/Range" and not is_whole),
             ("field", "twist", topic.name in self._found.on_system_time),
             ("sampled", True, sampled),
             ("required", False, not required),

@@ -89,6 +89,11 @@ def kinds_of(sensor: Declaration) -> tuple[type[Periodic], ...]:
     return (Lidar3d, LaserScan, RangeSensor) if has_rings else kinds
 
 
+def types_of(kind: type[Periodic]) -> list[str]:
+    """The types of <sensor> that can be a part of this class."""
+    return [name for name, kinds in _KINDS.items() if kind in kinds]
+
+
 def _find(scene: Scene, name: str) -> Declaration:
     sensors = {f"{it.link}/{it.name}": it for it in scene.declarations if it.tag == "sensor"}
     found = [

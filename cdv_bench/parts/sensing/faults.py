@@ -37,6 +37,7 @@ class _OnArray(Fault):
     key, wanted = "ranges", "a lidar's or a depth camera's ranges"
 
     def changer(self, injection: Injection) -> Callable[[np.ndarray], np.ndarray]:
+        """The function that gives each array as it arrives, in one test."""
         raise NotImplementedError
 
     def wrap(self, send: Send, injection: Injection) -> Send:
@@ -49,6 +50,7 @@ class _OnArray(Fault):
         return changed
 
     def require_share(self) -> None:
+        """Refuses an amount above 1."""
         if self.most > 1:
             raise InputError(f"a share is from 0 to 1, not {self.most:g}", self.where)
 
