@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -26,6 +27,8 @@ from cdv_bench.generate.suite import Suite
 from cdv_bench.scene.maps import Map
 from cdv_bench.scene.scene import Scene, load_scene
 from cdv_bench.sim.part import Part
+from cdv_bench.specification.entries import Specification
+from cdv_bench.specification.reading import read_specification
 
 MAX_STEPS = 1_000_000  # a test's whole trace is held in memory
 
@@ -43,6 +46,8 @@ class Bench:
         channels: The topics between the controller and the bench.
         controllers: The code under test, by name. The first is the default.
         requirements, coverage: What must hold, and what should be tried.
+        specification: The team's list of requirements, as a CSV or ReqIF file. It must have each
+            requirement's id, and gives its text. Reports list its other rows as unverified.
         parts, actions: The people, sensors, servos and faults, and what a test can do.
         draws, constraints: What is drawn once for each test, and which draws go together.
         agents, random, suite: What generates tests, and the suite that runs by default.
@@ -78,6 +83,7 @@ class Bench:
     assumptions: Sequence[str] = ()
     gazebo_topics: Sequence[str] = ()  # ros_gz_bridge's arguments, for live.launch.py
     map: str | Path | Map | None = field(default=None, kw_only=True)
+    specification: str | Path | None = field(default=None, kw_only=True)
     where: Where = field(default_factory=caller, repr=False)
 
     def __post_init__(self) -> None:
@@ -89,6 +95,8 @@ class Bench:
         if not (self.step >= 1e-6 and 0 < self.duration <= self.step * MAX_STEPS):
             cause = f"the duration must be above zero and at most {MAX_STEPS:,} steps"
             raise InputError(cause, self.where)
+        if self.specified:
+            object.__setattr__(self, "requirements", self._worded_by(self.specified))
 
     @property
     def folder(self) -> Path:
@@ -99,6 +107,16 @@ class Bench:
     def world_file(self) -> Path:
         """The whole path of `world`."""
         return self.folder / self.world
+
+    @property
+    def specification_file(self) -> Path | None:
+        """The whole path of `specification`, if there is one."""
+        return None if self.specification is None else self.folder / self.specification
+
+    @cached_property
+    def specified(self) -> Specification | None:
+        """What `specification` lists, if there is one."""
+        return read_specification(self.specification_file) if self.specification_file else None
 
     def load_scene(self) -> Scene:
         """Reads the world, and the map if there is one, and adds the parts' people."""
@@ -139,6 +157,17 @@ class Bench:
         stepped = f"The world is stepped and sampled every {self.step * 1000:g} ms."
         of_parts = (text for part in self.parts for text in part.assumptions)
         return list(dict.fromkeys([*self.assumptions, stepped, *of_parts]))
+
+    def _worded_by(self, specification: Specification) -> list[Requirement]:
+        """Copies, since another bench may share the requirements."""
+        texts = {entry.id: entry.text for entry in specification.entries}
+        worded = [copy(requirement) for requirement in self.requirements]
+        for requirement in worded:
+            if requirement.id not in texts:
+                error = unknown("id", requirement.id, texts)
+                raise InputError(f"in {specification.file}: {error.cause}", requirement.where)
+            requirement.text = texts[requirement.id] or requirement.text
+        return worded
 
     def _check_kinds(self) -> None:
         check_keywords(self, _KEYWORDS, self.where)
@@ -198,6 +227,7 @@ _KEYWORDS: KeywordTypes = {
     "name": (str, "text"),
     "world": (str | PathLike, "the path of an SDF or URDF file"),
     "map": (str | Path | Map | None, "the path of a map's YAML file, or a Map"),
+    "specification": (str | PathLike | None, "the path of a CSV or ReqIF file"),
     "agents": (AgentModel | None, "an AgentModel"),
     "random": (RandomSequences | None, "RandomSequences"),
     "suite": (Suite | None, "a Suite"),

@@ -65,9 +65,10 @@ def started(*args, **options):
 
 
 def summary(folder):
-    """summary.json, apart from timings."""
+    """summary.json, apart from timings and from when and where it ran."""
     data = summary_of(folder)
     del data["wall_s"]
+    data.pop("provenance", None)  # the first release wrote none
     return data
 
 

@@ -12,11 +12,12 @@ from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.run.input_states import UNSEEN, Inputs, add_inputs, doubt
 from cdv_bench.run.inputs import changed
-from cdv_bench.run.loading import bench_inputs, load_bench
+from cdv_bench.run.loading import bench_inputs, controller_files, load_bench, sources
 from cdv_bench.store.description import Description, describe, describe_simulation
-from cdv_bench.store.fingerprint import changed_files, fingerprint
+from cdv_bench.store.fingerprint import changed_files, fingerprint_of
 from cdv_bench.store.folder import DATABASE, lock
 from cdv_bench.store.header import Header, differences
+from cdv_bench.store.provenance import provenance
 from cdv_bench.store.store import Store, created
 from cdv_bench.workers.jobs import Limits, Pool
 from cdv_bench.workers.pool import LocalPool, usable_cores
@@ -47,7 +48,10 @@ def open_campaign(
     with ExitStack() as stack:
         pool = stack.enter_context(_pool(header, workers)) if workers else None
         bench = load_bench(header.setup)
-        header = header.model_copy(update={"sources": fingerprint(header.setup, bool(pool))})
+        files = sources(header.setup, bool(pool))
+        controller = list(controller_files(bench, header.setup)) if pool else []
+        run = provenance(bench.folder, files, controller)
+        header = header.model_copy(update={"sources": fingerprint_of(files), "provenance": [run]})
         inputs = {} if pool else dict(bench_inputs(header.setup))
         if pool:
             pool.fingerprint, pool.on_inputs = header.sources, partial(add_inputs, inputs)
@@ -102,7 +106,8 @@ def _resumed(
             changes = changed_inputs(store.inputs or {}, pool)
         if changes:
             raise InputError(f"cannot be resumed: {'; '.join(changes)}", Where(folder))
-        store.put_header(header)
+        earlier = [] if reason else store.header.provenance  # with a reason, all tests run again
+        store.put_header(header.model_copy(update={"provenance": earlier + header.provenance}))
         store.mark(finished=False)
         if reason:
             copy = store.set_aside()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from cdv_bench.report.blocks import Block, Cell, Listing, Table
 from cdv_bench.report.overview import overview
+from cdv_bench.report.provenance import inputs_table
 from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.wording import in_a_line, printable
 
@@ -15,7 +16,15 @@ _MENTION = re.compile(r"(?<=[@#])(?=\w)")
 def markdown(summary: Summary) -> str:
     heading = f"{summary.description.name}: {summary.verdict}"
     body = document(heading, [*summary.problems, *summary.cautions], overview(summary))
-    return f"{body}\n{_text(in_a_line(summary.facts))}\n\n{DISCLAIMER}\n"
+    facts = _text(in_a_line(summary.facts))
+    return f"{body}\n{facts}\n\n{_provenance(summary)}\n\n{DISCLAIMER}\n"
+
+
+def _provenance(summary: Summary) -> str:
+    facts = "\n".join(f"- {label}: {_text(value)}" for label, value in summary.provenance.items())
+    if not (inputs := inputs_table(summary.runs)).rows:
+        return facts
+    return f"{facts}\n\n<details><summary>Inputs</summary>\n\n{_table(inputs)}\n\n</details>"
 
 
 def document(heading: str, points: Iterable[str], blocks: Iterable[Block]) -> str:

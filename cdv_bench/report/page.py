@@ -16,9 +16,10 @@ from cdv_bench.report.diagram import lay_out
 from cdv_bench.report.failures import kinds, shrinkage
 from cdv_bench.report.heatmap import heat_map
 from cdv_bench.report.listing import annotated
+from cdv_bench.report.provenance import inputs_table
 from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.tally import Row
-from cdv_bench.store.description import RequirementInfo
+from cdv_bench.report.traceability import related_bins
 from cdv_bench.store.sections.evidence import in_turn
 
 # These bound the page's size. summary.json has every test and every bin.
@@ -44,7 +45,8 @@ def page(summary: Summary) -> str:
         kinds=kinds(summary)[: MOST["failures"]],
         growth=_growth(summary),
         tests={"tests": _tests(summary), "marks": _MARKS},
-        related=lambda requirement: _related(summary, requirement),
+        related=lambda requirement: related_bins(summary.tally, requirement),
+        inputs=inputs_table(summary.runs),
         style=_inline(_TEMPLATES / "page.css"),
         plotly=_inline(Path(str(plotly))),
         script=_inline(*(_TEMPLATES / f"{name}.js" for name in _SCRIPTS)),
@@ -85,16 +87,6 @@ def _tests(summary: Summary) -> list[tuple[str, str, float, str]]:
     rows = sorted(summary.tally.rows, key=lambda row: row.status == "passed")[: MOST["tests"]]
     letters = ("".join(row.verdicts.get(name, "n")[0] for name in ids) for row in rows)
     return [(row.name, row.status, round(row.simulated_s, 1), next(letters)) for row in rows]
-
-
-def _related(summary: Summary, requirement: RequirementInfo) -> list[tuple[str, int, int, int]]:
-    """Each of its `point` or `point/bin`s: the point's place, and the bins covered and in all."""
-    related = []
-    for name in requirement.bins:
-        for place, (label, point) in enumerate(summary.tally.points.items()):
-            if bins := [key for key in point.info.bins if name in (label, f"{label}/{key}")]:
-                related.append((name, place, len(point.closed_at.keys() & bins), len(bins)))
-    return related
 
 
 def _growth(summary: Summary) -> Curves:

@@ -9,11 +9,14 @@ from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally
 from cdv_bench.report.gates import Gates
 from cdv_bench.report.machines import MachineTally
+from cdv_bench.report.provenance import provenance_facts
 from cdv_bench.report.sections import read_sections
 from cdv_bench.report.sections.plans import with_live
 from cdv_bench.report.stops import stops_section
 from cdv_bench.report.tally import Row, Tally
+from cdv_bench.report.traceability import TracedRow, traced_rows
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
+from cdv_bench.store.provenance import with_files_read
 from cdv_bench.store.sections.evidence import SECTION as EVIDENCE
 from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
 from cdv_bench.store.store import Store
@@ -33,6 +36,7 @@ class Summary:
     def __init__(self, store: Store) -> None:
         self.folder, self.header, self.description = store.folder, store.header, store.description
         self.finished, self.wall_s, self.tests_stored = store.finished, store.wall_s, len(store)
+        self.runs = with_files_read(self.header.provenance, store.inputs)
         self.failure_path = store.failure_path
         self.tally = Tally(self.description)
         self.code = CodeTally(self.description)
@@ -67,6 +71,22 @@ class Summary:
     def functional_percent(self) -> float | None:
         return percent(*self.tally.bins)
 
+    @cached_property
+    def traceability(self) -> list[TracedRow]:
+        complete = self.finished and not self.gates.gaps
+        return list(traced_rows(self.description, self.tally, complete))
+
+    @property
+    def unverified(self) -> list[str]:
+        """The ids in the specification, if there is one, that this campaign did not verify."""
+        rows = self.traceability if self.description.specification else []
+        return [row.entry.id for row in rows if row.status == "unverified"]
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """When it ran and on what, by label."""
+        return provenance_facts(self.runs, self.description.simulated)
+
     @property
     def exit_code(self) -> int:
         if not self.finished:
@@ -80,6 +100,9 @@ class Summary:
         reservations = self.gates.reservations
         if self.unrepeated:
             reservations.append(f"{counted(len(self.unrepeated), 'test')} differed on replay")
+        if unverified := len(self.unverified):
+            specified = counted(len(self.traceability), "specified requirement")
+            reservations.append(f"{unverified:,} of {specified} unverified")
         if self.exit_code == HELD and reservations:
             return f"No failure found, but {' and '.join(reservations)}"
         return _VERDICTS.get(self.exit_code, "Partial")
@@ -148,6 +171,8 @@ class Summary:
         yield from self.tally.notes
         yield from self._doubts()
         yield from self.gates.cautions()
+        if (specification := self.description.specification) and self.unverified:
+            yield f"Unverified in {specification.file}: {some(self.unverified, 10)}."
         if self.unrepeated:
             yield (
                 f"The replay of {some(self.unrepeated, 5)} differed from the stored test, so these "

@@ -37,6 +37,8 @@ def _head(summary: Summary) -> dict[str, object]:
         "wall_s": summary.wall_s,
         "assumptions": summary.description.assumptions,
         "requirements": {name: _requirement(counts) for name, counts in tally.requirements.items()},
+        "unverified": summary.unverified,
+        "provenance": [run.model_dump() for run in summary.runs],
         "code": {
             "statement_percent": percent(*summary.code.statements),
             "branch_percent": percent(*summary.code.branches),

@@ -6,6 +6,7 @@ from cdv_bench.report.markdown import markdown
 from cdv_bench.report.page import page
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.summary_json import summary_json
+from cdv_bench.report.traceability_csv import traceability_csv
 from cdv_bench.store.folder import write_whole
 from cdv_bench.store.store import Store
 
@@ -17,6 +18,7 @@ def write_reports(store: Store) -> Summary:
         "junit.xml": junit,
         "summary.md": markdown,
         "report.html": page,
+        "traceability.csv": traceability_csv,
     }
     if summary.code.files:
         reports["coverage.xml"] = cobertura

@@ -83,6 +83,8 @@ def _declaring(bench: Bench, name: str) -> Iterator[Path]:
     yield from files + imported_files(own, bench.folder)
     if named := _file_named(name):  # it may only pass values to a bench that is made elsewhere
         yield from imported_files([named], named.parent)
+    if bench.specification_file:
+        yield bench.specification_file
     for requirement in bench.requirements:
         yield from (
             file for check in requirement.properties for file in getattr(check, "files", ())
@@ -98,6 +100,12 @@ def _simulated(bench: Bench, setup: Setup) -> Iterator[Path]:
     for flag, name in pairwise(map(str, controller.ros_args)):
         if flag == "--params-file":  # rcl reads it, unseen by Python
             yield from (Path(name), controller.folder / name)
+    yield from controller_files(bench, setup)
+
+
+def controller_files(bench: Bench, setup: Setup) -> Iterator[Path]:
+    """Its code and its programs. A word of its command may name no file."""
+    controller = controller_of(bench, setup)
     kind = attachment_kind(setup.attach or controller.attachments[0])
     if targets := controller.rclpy if kind.over_ros else controller.plain:
         yield from Source(targets, controller.where, controller.cover).files

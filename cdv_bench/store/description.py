@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from cdv_bench.cover.compiled import CompiledFile
 from cdv_bench.cover.source import Measured, ParsedSource
+from cdv_bench.specification.entries import Specification
 
 if TYPE_CHECKING:
     from cdv_bench.bench import Bench
@@ -55,6 +56,7 @@ class Description(BaseModel):
 
     name: str
     requirements: list[RequirementInfo]
+    specification: Specification | None = None
     points: list[PointInfo] = []
     assumptions: list[str] = []
     sources: dict[str, str] = {}
@@ -70,7 +72,7 @@ class Description(BaseModel):
     def coverage_model(self) -> dict[str, object]:
         """What two campaigns must share for their counts to be added."""
         later = {"requirements": {"__all__": {"sentences"}}}  # the first release did not store them
-        return self.model_dump(include={"requirements", "points"}, exclude=later)
+        return self.model_dump(include={"requirements", "specification", "points"}, exclude=later)
 
 
 def describe(bench: "Bench") -> Description:
@@ -82,7 +84,9 @@ def describe(bench: "Bench") -> Description:
         info.branches = list(dict.fromkeys(chain.from_iterable(offered)))
         requirements.append(info)
     points = [PointInfo.model_validate(cover, from_attributes=True) for cover in bench.coverage]
-    return Description(name=bench.name, requirements=requirements, points=points)
+    return Description(
+        name=bench.name, requirements=requirements, specification=bench.specified, points=points
+    )
 
 
 def describe_simulation(runner: "Runner", _: None = None) -> Description:

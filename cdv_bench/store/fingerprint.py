@@ -1,18 +1,24 @@
 """Telling whether two campaigns, or two machines, have the same bench and controller."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from importlib.metadata import version
+from pathlib import Path
 
 from cdv_bench.generate.scenario import Setup
 
 
 def fingerprint(setup: Setup, simulated: bool = True) -> dict[str, str]:
-    """A hash for each file's name. Folders and line ends differ by checkout, so do not count."""
+    """Of the files that decide a setup's results."""
     from cdv_bench.run.loading import sources
 
+    return fingerprint_of(sources(setup, simulated))
+
+
+def fingerprint_of(files: Iterable[Path]) -> dict[str, str]:
+    """A hash for each file's name. Folders and line ends differ by checkout, so do not count."""
     contents: dict[str, list[bytes]] = {"cdv_bench itself": [version("cdv_bench").encode()]}
-    for file in sources(setup, simulated):
+    for file in files:
         text = file.read_bytes().replace(b"\r\n", b"\n")
         contents.setdefault(file.name, []).append(sha256(text).digest())
     return {

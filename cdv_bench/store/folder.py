@@ -10,7 +10,15 @@ from typing import IO
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.run.input_states import DATABASE as DATABASE
 
-_REPORTS = ("summary.json", "summary.md", "junit.xml", "coverage.xml", "report.html", "failures")
+_REPORTS = (
+    "summary.json",
+    "summary.md",
+    "junit.xml",
+    "coverage.xml",
+    "report.html",
+    "traceability.csv",
+    "failures",
+)
 
 
 def file_stem(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.store.provenance import Provenance
 
 
 class Header(BaseModel):
@@ -21,6 +22,7 @@ class Header(BaseModel):
     sharded_suites: those runs, or this shard's own, whose shards together are the whole suite.
     options: whatever else decides the results, by the name of its option.
     sources: a hash of each file of the bench and the controller.
+    provenance: when its tests ran and on what: one for each part of a merge, and each resume.
     """
 
     command: str
@@ -35,6 +37,7 @@ class Header(BaseModel):
     fail_under: float | None = None
     options: dict[str, Any] = {}
     sources: dict[str, str] = {}
+    provenance: list[Provenance] = []
 
     @property
     def run(self) -> str:

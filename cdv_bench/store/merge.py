@@ -12,6 +12,7 @@ from cdv_bench.store.causes import Cause, examples
 from cdv_bench.store.fingerprint import changed_files
 from cdv_bench.store.folder import write_whole
 from cdv_bench.store.header import Header, differences, lacking_from
+from cdv_bench.store.provenance import with_files_read
 from cdv_bench.store.relocation import Relocation
 from cdv_bench.store.sections.evidence import MOST_REPLAYS, SECTION as EVIDENCE
 from cdv_bench.store.sections.mutation import SECTION as MUTATION
@@ -49,6 +50,9 @@ def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> He
         options={"--requirement": sought} if sought else {},
         fail_under=max(thresholds, default=None) if fail_under is None else fail_under,
         sources=headers[0].sources,
+        provenance=[
+            run for part in parts for run in with_files_read(part.header.provenance, part.inputs)
+        ],
     )
 
 
