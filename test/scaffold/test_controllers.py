@@ -1,6 +1,8 @@
+import carts
 import pytest
 from hypothesis import given, settings, strategies as st
 
+import cdv_bench
 from cdv_bench import shipped
 from cdv_bench.core.errors import InputError
 from cdv_bench.scaffold.controllers import read_controllers
@@ -177,3 +179,34 @@ def test_nested_and_dotted_names_read_alike(tmp_path_factory, keys, number):
     for body in (nested, f"{{{'.'.join(keys)}: {number!r}}}"):
         file.write_text(f"node:\n  ros__parameters: {body}\n")
         assert read_parameters(file, {})[0].one(".".join(keys), float) == number
+
+
+OTHER_BASES = {
+    "mecanum": """type: mecanum_drive_controller/MecanumDriveController
+    front_left_wheel_command_joint_name: fl
+    front_right_wheel_command_joint_name: fr
+    rear_right_wheel_command_joint_name: br
+    rear_left_wheel_command_joint_name: bl
+    reference_timeout: 0.9
+    linear.y.max_velocity: 0.4
+    kinematics: {wheels_radius: 0.1, sum_of_robot_center_projection_on_X_Y_axis: 0.47}""",
+    "kiwi": """type: omni_wheel_drive_controller/OmniWheelDriveController
+    wheel_names: [fl, back, fr]
+    wheel_radius: 0.1""",
+    "car": """type: ackermann_steering_controller/AckermannSteeringController
+    traction_joints_names: [bl, br]
+    steering_joints_names: [fl_steer, fr_steer]
+    traction_wheels_radius: 0.1""",
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_BASES)
+def test_other_bases_get_the_drive_that_one_would_write(tmp_path, kind):
+    carts.yard(tmp_path, kind)
+    robot = Robot(read_model(tmp_path / "cart.urdf", "robot", {}))
+    (base,) = read(
+        tmp_path, f"wheels:\n  ros__parameters:\n    {OTHER_BASES[kind]}\n", robot
+    ).servos
+    made = getattr(cdv_bench, base.kind)("cmd_vel", *base.joints, **base.options)
+    written = carts.drive_of(kind)
+    assert (type(made), made.drives, made.radius) == (type(written), written.drives, 0.1)
