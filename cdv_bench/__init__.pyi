@@ -74,6 +74,7 @@ from .parts.faults import (
     Noise as Noise,
     Stuck as Stuck,
 )
+from .parts.gazebo_topics import GazeboTopics as GazeboTopics
 from .parts.item import Item as Item
 from .parts.live_agent import LiveAgent as LiveAgent
 from .parts.mobile_base import DiffDrive as DiffDrive

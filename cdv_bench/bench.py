@@ -88,6 +88,9 @@ class Bench:
 
     def __post_init__(self) -> None:
         self._check_kinds()
+        for part in self.parts:
+            if added := part.connect(self.channels):
+                object.__setattr__(self, "channels", [*self.channels, *added])
         self._check_names()
         self._check_coverage()
         if not self.controllers or not self.requirements:

@@ -17,7 +17,7 @@ def live(context):
     bench = load_bench(Scenario.load(given["scenario"]).setup)
     options = shlex.split(given["options"])
     gui, final = given["gui"] == "true", given["exit"] == "true"
-    return live_actions(given["scenario"], options, bench.gazebo_topics, gui, final)
+    return live_actions(given["scenario"], options, bench.gazebo_topics, gui, final, bench.parts)
 
 
 def generate_launch_description():

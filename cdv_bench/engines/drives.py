@@ -1,7 +1,7 @@
 """What a bench can command of the world, and the command columns that each drive reads."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cdv_bench.core.errors import Where, caller
 from cdv_bench.engines.probes import PoseProbe
@@ -54,4 +54,23 @@ class BaseDrive:
         return tuple(f"base({self.wheels[0]}).{part}" for part in ("ahead", "left", "turn_rate"))
 
 
-Drive = JointDrive | Puppet | BaseDrive
+class GazeboTopic(NamedTuple):
+    """`types` is a key of `PAIRINGS`, and `replacement` names our part that does the same."""
+
+    name: str
+    types: tuple[str, str]
+    to_gazebo: bool
+    replacement: str
+    where: Where
+
+
+@dataclass(frozen=True)
+class PluginDrive:
+    """Gazebo runs the scene's own sensors, and its plugins but those named in `without`."""
+
+    topics: tuple[GazeboTopic, ...]
+    without: tuple[str, ...] = ()
+    where: Where = field(default_factory=caller, compare=False, repr=False, kw_only=True)
+
+
+Drive = JointDrive | Puppet | BaseDrive | PluginDrive

@@ -9,7 +9,8 @@ import numpy as np
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.engines.chassis import DRIVEN_WEIGHT, Chassis
-from cdv_bench.engines.drives import BaseDrive, Drive, JointDrive, Puppet
+from cdv_bench.engines.drives import BaseDrive, Drive, JointDrive, PluginDrive, Puppet
+from cdv_bench.engines.plugins import Plugins
 from cdv_bench.scene.masses import total
 from cdv_bench.scene.model import Inertial, Joint, Link, Model, Shape
 from cdv_bench.scene.pose import ORIGIN, Pose
@@ -89,7 +90,7 @@ class Plant:
         self.puppets: dict[str, int] = {}  # link: its first command column
         for drive in dict.fromkeys(drives):
             needed = drive.if_model_has if isinstance(drive, Puppet) else ()
-            if not isinstance(drive, BaseDrive) and all(link in scene.links for link in needed):
+            if isinstance(drive, JointDrive | Puppet) and scene.links.keys() >= set(needed):
                 self._connect(drive)
         self._swinging = {
             joint.name
@@ -103,6 +104,10 @@ class Plant:
         for drive in dict.fromkeys(drives):
             if isinstance(drive, BaseDrive):
                 self._connect_base(drive)
+        self.plugins: Plugins | None = None  # if Gazebo runs them
+        for drive in drives:
+            if isinstance(drive, PluginDrive):
+                self._connect_plugins(drive)
         self.bodies: list[Body] = []
         self.placed: dict[str, tuple[Body, Pose]] = {}  # link: its body and its pose there
         for model in scene.models.values():
@@ -132,11 +137,12 @@ class Plant:
     def joint_assumptions(self) -> list[str]:
         """Sentences for the report, on joints with no drive that act otherwise than in Gazebo."""
         held, rubbing = [], []
+        theirs = self.plugins.joints if self.plugins else ()
         for joint in self.scene.joints.values():
             mode = None if joint.name in self.driven else self.mode(joint)
             if mode == "position" and self.scene.model_of(joint).urdf is None:
                 held.append(joint.name)
-            elif mode == "passive" and joint.friction > 0:
+            elif mode == "passive" and joint.friction > 0 and joint.name not in theirs:
                 rubbing.append(joint.name)
         sentences = {"hold their positions": held, "turn without their friction": rubbing}
         return [
@@ -195,6 +201,13 @@ class Plant:
         self.gear |= chassis.gear.keys()
         for link in chassis.gear.values():
             self._held |= {it.joint.name for it in (link, *above(model, link)) if it.joint}
+
+    def _connect_plugins(self, drive: PluginDrive) -> None:
+        if self.plugins:
+            raise InputError("a bench has one GazeboTopics; join the two files", drive.where)
+        self.plugins = Plugins(self.scene, drive, self.driven)
+        self._swinging |= self.plugins.joints - self._held
+        self._gauged = {*self._gauged, *self.plugins.links}
 
     def _carry(self, chassis: Chassis) -> Body:
         """Adds the bodies between the world and a base, and gives the last, at its pivot."""

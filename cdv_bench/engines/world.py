@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from math import sqrt
+from typing import TYPE_CHECKING, cast
 from typing import TypeVar, cast
 
 import mujoco
@@ -24,6 +25,7 @@ from cdv_bench.engines.load_probes import gauged_links
 from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
 from cdv_bench.engines.presence import Presence
+from cdv_bench.engines.plugins import refusal_on_mujoco, refuse_idle_movers
 from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan, Sight
 from cdv_bench.engines.scenery import hull_assumptions
@@ -32,6 +34,9 @@ from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import Scene
 
 Instrument = TypeVar("Instrument")
+
+if TYPE_CHECKING:
+    from cdv_bench.engines.gazebo.plugin_engine import PluginEngine
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
 _NOISE = 1e-9  # m/s and rad/s: a gain in speed over one step that is only the solver's rounding
@@ -56,6 +61,8 @@ class World:
             raise unknown("engine", engine, ENGINES)
         self.scene = scene
         self._plant = Plant(scene, drives, step, gauged_links(scene, probes))
+        if self._plant.plugins and engine != "gazebo":
+            raise refusal_on_mujoco(self._plant.plugins.drive)
         self._geometry = Geometry(self._plant, probes)
         self.columns, self.inputs = self._geometry.columns, self._plant.inputs
         self.labels = self._geometry.labels
@@ -135,7 +142,21 @@ class World:
         plant = self._plant
         bases = [chassis.assumption for chassis in plant.bases.values()]
         moving = [*plant.joint_assumptions(), *bases, *hull_assumptions(plant)]
+        if plant.plugins:
+            return [*self.scene.model_assumptions, *plant.plugins.assumptions, *moving]
         return [*self.scene.assumptions, *moving]
+
+    @property
+    def plugins(self) -> "PluginEngine":
+        """The way to Gazebo's topics, for the part whose `PluginDrive` this world has."""
+        return cast("PluginEngine", self._engine)
+
+    def check_plugins(self) -> None:
+        """Refuses a model that only a plugin would move, unless the plugins are run."""
+        plant = self._plant
+        if not plant.plugins:
+            moved = {name.partition("/")[0] for name in (*plant.driven, *plant.puppets)}
+            refuse_idle_movers(self.scene, moved)
 
     def at_rest(self) -> bool:
         """Whether further steps with the last command would only repeat the last row."""
@@ -294,5 +315,6 @@ def _open(engine: str, geometry: Geometry) -> Engine:
     if engine == "mujoco":
         return MujocoEngine(geometry)
     from cdv_bench.engines.gazebo.engine import GazeboEngine
+    from cdv_bench.engines.gazebo.plugin_engine import PluginEngine
 
-    return GazeboEngine(geometry)
+    return (PluginEngine if geometry.plant.plugins else GazeboEngine)(geometry)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cdv_bench.core.errors import InputError
+from cdv_bench.parts.gazebo_topics import GazeboTopics
 from cdv_bench.ros.isolation import LAUNCH_PID, LENT_DOMAIN, isolate
 from cdv_bench.ros.process import supervisor
 
@@ -38,7 +39,12 @@ def bench_against_launch(*arguments: object) -> Any:
 
 
 def live_actions(
-    scenario: str, options: Sequence[str], bridged: Sequence[str], gui: bool, final: bool
+    scenario: str,
+    options: Sequence[str],
+    bridged: Sequence[str],
+    gui: bool,
+    final: bool,
+    parts: Sequence[object] = (),
 ) -> list[Any]:
     """One scenario on Gazebo at real time, in a domain and partition that viewers share."""
     from launch.actions import ExecuteProcess, LogInfo
@@ -48,6 +54,9 @@ def live_actions(
     domain, partition = isolate(), f"cdv-live-{uuid.uuid4().hex[:8]}"
     gazebo = {"GZ_PARTITION": partition, "GZ_IP": "127.0.0.1", "GZ_RELAY": ""}
     viewers = {"gazebo-gui": ["gz", "sim", "-g"]} if gui else {}
+    for part in parts:
+        if isinstance(part, GazeboTopics):
+            bridged = [*bridged, *bridge_arguments(part)]
     if bridged:
         viewers["bridge"] = ["ros2", "run", "ros_gz_bridge", "parameter_bridge", *bridged]
     paced = ["--world", "gazebo", "--attach", "process", "--speed", "1", "--jobs", "1", *options]
@@ -61,6 +70,14 @@ def live_actions(
         ),
         bench_action("replay", Path(scenario).absolute(), *paced, env=env, final=final),
     ]
+
+
+def bridge_arguments(topics: GazeboTopics) -> list[str]:
+    """The bench itself serves the controller, through its faults and on its own clock. So the
+    topics that it relays are moved under /gazebo, and only the ignored ones keep their names."""
+    moved = dict.fromkeys(topic for topic in topics.bridged if topic not in topics.ignored)
+    rules = [word for topic in moved for word in ("-r", f"{topic}:=/gazebo{topic}")]
+    return ["--ros-args", "-p", f"config_file:={json.dumps(str(topics.file))}", *rules]
 
 
 def kept(command: Sequence[str]) -> list[str]:

@@ -80,6 +80,7 @@ class Runner:
         self._rig: Rig | None = None
         self._rigged_for: object = None
         wiring.check_readable(bench, self.attachment.controller, self._rig_for(()))
+        self.world.check_plugins()
 
     @property
     def world(self) -> World:
@@ -195,6 +196,8 @@ class Runner:
                 raise error
             return _explained(error)
         wiring.check_fed(self.bench, stage.bus)
+        for part in self.bench.parts:
+            part.conclude(stage)
         if stage.world.has_diverged():
             cause = "the physics diverged, on a command or a force that is far too large"
             return Error(kind="exception", message=cause)

@@ -61,12 +61,21 @@ def plugins_of(node: Node, link: str | None = None) -> list[Declaration]:
     return [Declaration(plugin, link) for plugin in node.all("plugin")]
 
 
+def system_of(plugin: Declaration) -> str:
+    """The name of its class, in lower case."""
+    return plugin.name.rpartition("::")[2].lower()
+
+
+def is_onlooker(plugin: Declaration) -> bool:
+    return system_of(plugin) in _ONLOOKERS
+
+
 def plugin_assumptions(declarations: Sequence[Declaration]) -> Iterator[str]:
     """A sentence for the report on the plugins that might have moved something."""
     names = {
         f"{plugin.name or plugin.kind} ({Path(plugin.where.file).name})": None
         for plugin in declarations
-        if plugin.tag == "plugin" and plugin.name.rpartition("::")[2].lower() not in _ONLOOKERS
+        if plugin.tag == "plugin" and not is_onlooker(plugin)
     }
     if names:
         yield f"These plugins are not run: {', '.join(names)}."

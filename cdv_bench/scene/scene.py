@@ -25,6 +25,7 @@ class Scene:
     def __init__(self, path: Path, contents: Contents) -> None:
         self.path, self._contents, models = path, contents, contents.models
         self.gravity, self.scripts = contents.gravity, contents.scripts
+        self.world_name = contents.name
         self.models = {model.name: model for model in models}
         self.links = {link.name: link for model in models for link in model.links}
         self.joints = {joint.name: joint for model in models for joint in model.joints}
@@ -68,8 +69,12 @@ class Scene:
     @property
     def assumptions(self) -> list[str]:
         """Sentences for the report, on what the files say and the bench does not simulate."""
-        of_models = (text for model in self.models.values() for text in model.assumptions)
-        return [*dict.fromkeys(of_models), *plugin_assumptions(self.declarations)]
+        return [*self.model_assumptions, *plugin_assumptions(self.declarations)]
+
+    @property
+    def model_assumptions(self) -> list[str]:
+        """Those that hold whether or not the plugins are run."""
+        return [*dict.fromkeys(text for one in self.models.values() for text in one.assumptions)]
 
     @property
     def files(self) -> list[Path]:

@@ -47,6 +47,7 @@ class Contents:
     scripts: dict[str, Script] = field(default_factory=dict)
     plugins: list[Declaration] = field(default_factory=list)
     includes: tuple[Path, ...] = ()
+    name: str = "default"
 
 
 class _Nested(NamedTuple):
@@ -80,6 +81,7 @@ def read_world(path: Path, may_extend: bool = True) -> Contents | None:
             raise stray.error("is outside the first <world>, which is all that is read")
     contents = _extended(world, may_extend)
     contents.gravity = world.optional("gravity").numbers(None, 3, contents.gravity)
+    contents.name = world.value("name", contents.name)
     contents.plugins += plugins_of(world)
     contents.includes += includes
     frames = Frames("world")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from cdv_bench.check.signals import Signal
+from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError, Where, caller
 from cdv_bench.engines.drives import Drive
 from cdv_bench.generate.domains import Domain, Drawn
@@ -41,6 +42,10 @@ class Part(Generic[Running]):
         part.where = caller()
         return part
 
+    def connect(self, channels: Sequence[Channel]) -> Sequence[Channel]:
+        """Told the bench's channels, once it is declared. Gives any that it needs besides."""
+        return ()
+
     def arrange(
         self,
         draws: Mapping[str, Drawn],
@@ -62,6 +67,9 @@ class Part(Generic[Running]):
     def start(self, stage: "Stage") -> Running:
         """Set up for one test, at time zero. It must not block; `stage.spawn` what does."""
         raise NotImplementedError
+
+    def conclude(self, stage: "Stage") -> None:
+        """After a test in which nothing went wrong, raise if it showed a mistake in the bench."""
 
 
 def joint_names(given: str | Sequence[str]) -> list[str]:

@@ -1,9 +1,11 @@
 """The Gazebo engine. Its state is copied into the geometry after each step, and measured there."""
 
 import os
+from collections.abc import Iterable
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.engine import CONTROL, Engine
 from cdv_bench.engines.gazebo.helper import open_simulator
-from cdv_bench.engines.gazebo.simulator import Freedom, Servo
+from cdv_bench.engines.gazebo.simulator import Freedom, Numbers, Servo, Simulator
 from cdv_bench.engines.gazebo.world_file import OUT_OF_SIGHT, WorldFile
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import LAG_STEPS, Body
@@ -24,6 +26,8 @@ _MIMIC_LAG = 2  # steps: any quicker, and two fingers push what they hold to and
 
 
 class GazeboEngine(Engine):
+    _file_kind, _simulator_kind = WorldFile, Simulator
+
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self.model.opt.enableflags = 0  # no sleeping, and no contacts: Gazebo has those
@@ -31,8 +35,9 @@ class GazeboEngine(Engine):
         partition = os.environ.get(SHOW_VARIABLE) or None
         self._folder = TemporaryDirectory(prefix="cdv-gazebo-")
         self._gauged = [body for body, _ in self._loads.supports]
-        self._file = WorldFile(self.plant, Path(self._folder.name), bool(partition), self._gauged)
-        self._simulator = open_simulator(partition)
+        self._is_watched, folder = bool(partition), Path(self._folder.name)
+        self._file = self._file_kind(self.plant, folder, self._is_watched, self._gauged)
+        self._simulator = open_simulator(partition, self._simulator_kind)
         self._bodies = {body.name: body for body in self.plant.bodies}
         self._targets = len(self.plant.servos)
         self._freedoms = [self._freedom(joint_id) for joint_id in range(self.model.njnt)]
@@ -42,8 +47,14 @@ class GazeboEngine(Engine):
         path, state = str(self._file.path), self.data.qpos.tolist()
         bases = [(base.slot, base.place, base.traction) for base in self.geometry.footings]
         step, gauges = self.plant.timestep, len(self._gauged)
-        self._simulator.load(path, step, self._freedoms, state, gauges, bases)
+        self._load(path, step, self._freedoms, state, gauges, bases)
         mujoco.mj_step1(self.model, self.data)
+
+    def _load(self, *arguments: Any) -> None:
+        self._simulator.load(*arguments)
+
+    def _states(self, controls: Floats) -> Iterable[list[float]]:
+        return self._simulator.step(controls[:, : self._targets].tolist())
 
     def _bed_in(self) -> None:
         """DART's contacts have no margin, so what starts exactly on the floor may miss it by a
@@ -67,15 +78,15 @@ class GazeboEngine(Engine):
             self._run(controls, readings)
         if self._gauged:
             self._loads.fill_efforts(readings)
-        if self._file.doubles:
-            self._show([*self.plant.puppets, *self.carried])
+        if self._is_watched:
+            self._simulator.show(self._doubled())
 
     def _run(self, controls: Floats, readings: Floats) -> None:
         """Velocities are differences of positions, which is what DART integrates. Reading them
         from Gazebo would double the calls."""
         model, data, step = self.model, self.data, self.plant.timestep
         qpos, qvel, sensed = data.qpos, data.qvel, self._sensed
-        for index, state in enumerate(self._simulator.step(controls[:, : self._targets].tolist())):
+        for index, state in enumerate(self._states(controls)):
             mujoco.mj_setState(model, data, controls[index], CONTROL)
             positions, velocities = qpos.copy(), qvel.copy()
             if self._gauged:
@@ -117,9 +128,10 @@ class GazeboEngine(Engine):
         if solid and self._file.doubles:
             self._simulator.show({self._file.doubles[body.name]: [*OUT_OF_SIGHT]})
 
-    def _show(self, names: list[str]) -> None:
-        doubles = self._file.doubles
-        self._simulator.show({doubles[name]: [*self._pose(self._bodies[name])] for name in names})
+    def _doubled(self) -> dict[str, Numbers]:
+        """The poses of the doubles that are to be seen."""
+        doubles, names = self._file.doubles, (*self.plant.puppets, *self.carried)
+        return {doubles[name]: [*self._pose(self._bodies[name])] for name in names}
 
     def _pose(self, body: Body) -> Pose:
         return Pose(*np.concatenate(self.geometry.pose_of(body)).tolist())

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from cdv_bench.core.errors import BenchError
 
 _PATIENCE = 30.0  # s: a message takes microseconds, unless the machine is swamped
-_Callback = ctypes.CFUNCTYPE(
+Callback = ctypes.CFUNCTYPE(
     None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_void_p
 )
 _VARINT, _DOUBLE = 0, 1  # Protocol Buffers' wire types; the only other one here has a length
@@ -30,7 +30,7 @@ class Gauges:
         self._transport, self._count = transport, count
         self._inbox: SimpleQueue[tuple[int, bytes]] = SimpleQueue()
         put = self._inbox.put
-        self._callback = _Callback(
+        self._callback = Callback(
             lambda data, size, _, number: put((number or 0, ctypes.string_at(data, size)))
         )
         self._node = ctypes.c_void_p(transport.gzTransportNodeCreate(None))

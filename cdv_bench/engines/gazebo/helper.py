@@ -39,18 +39,22 @@ def gazebo_in_use() -> str | None:
     return (release := installed_release()) and f"Gazebo {release}, in process"
 
 
-def open_simulator(partition: str | None) -> "Simulator | Helper":
+def open_simulator(
+    partition: str | None, kind: type[Simulator] = Simulator
+) -> "Simulator | Helper":
     if python := os.environ.get(PYTHON_VARIABLE):
-        return Helper(python, partition)
+        return Helper(python, partition, kind)
     if installed_release():
-        return Simulator(partition)
+        return kind(partition)
     raise InputError(f"Gazebo's Python bindings are not installed. {HOW_TO_INSTALL}")
 
 
 class Helper:
     """Has a Simulator's methods. The process ends when this one does, however that happens."""
 
-    def __init__(self, python: str, partition: str | None) -> None:
+    def __init__(
+        self, python: str, partition: str | None, kind: type[Simulator] = Simulator
+    ) -> None:
         self._connection, theirs = Pipe()
         env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
         package = str(Path(__file__).parents[2])
@@ -58,7 +62,7 @@ class Helper:
         try:
             with theirs:
                 self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=env)
-            self._call("", partition)
+            self._call("", kind, partition)
         except (OSError, BenchError) as error:
             raise InputError(f"{PYTHON_VARIABLE}={python} cannot run Gazebo: {error}") from None
 

@@ -64,9 +64,10 @@ class _Base:
 
 class Simulator:
     release = staticmethod(installed_release)
+    _server_kind = Server
 
     def __init__(self, partition: str | None) -> None:
-        self._server = Server(partition, self._before_step)
+        self._server = self._server_kind(partition, self._before_step)
         self._targets: Numbers | None = None
         self._gauges: Gauges | None = None
 
@@ -90,9 +91,7 @@ class Simulator:
         self._pushes: list[tuple[str, str, Numbers, Numbers]] = []
         self._stop_listening()
         self._server.start(path)
-        self._server.run(1)
-        for model in dict.fromkeys(freedom.model for freedom in freedoms):
-            self._server.spawn(model)
+        self._populate([*dict.fromkeys(freedom.model for freedom in freedoms)])
         handles = {freedom: self._attach(freedom) for freedom in freedoms}
         self._readers = [(handle, not freedom.joint) for freedom, handle in handles.items()]
         self._servos = [(h.set_velocity, f.index, *f.servo) for f, h in handles.items() if f.servo]
@@ -131,6 +130,11 @@ class Simulator:
     def close(self) -> None:
         self._stop_listening()
         self._server.stop()
+
+    def _populate(self, models: Sequence[str]) -> None:
+        self._server.run(1)
+        for model in models:
+            self._server.spawn(model)
 
     def _stop_listening(self) -> None:
         if self._gauges:
@@ -223,14 +227,14 @@ class Simulator:
 
 
 def serve(descriptor: int) -> None:
-    """The helper process: answers calls on a Simulator, the first of which makes it."""
+    """The helper process: answers calls on a Simulator, the first of which gives its class."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     connection, simulator = Connection(descriptor), None
     try:
         while True:
             method, arguments = connection.recv()
             try:
-                simulator = simulator or Simulator(*arguments)
+                simulator = simulator or arguments[0](*arguments[1:])
                 connection.send((None, method and getattr(simulator, method)(*arguments)))
             except Exception as error:
                 connection.send((f"{type(error).__name__}: {error}", None))

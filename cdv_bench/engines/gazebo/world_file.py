@@ -15,12 +15,11 @@ from cdv_bench.engines.gazebo.gauges import topic
 from cdv_bench.engines.plant import Body, Plant
 from cdv_bench.engines.scenery import is_scenery, two_sided
 from cdv_bench.scene.elements import SDF_SIZES, TENSOR, add, words
-from cdv_bench.scene.model import Joint, Shape
+from cdv_bench.scene.model import Joint, Link, Shape
 from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import visible
 
 OUT_OF_SIGHT = Pose(z=2000.0)
-_SPAWNED = "_0"  # what Breadcrumbs adds to the name of the first model that it spawns
 _MIMIC_STRENGTH = 4  # times its leader's, so that the leader is the one that gives way
 
 
@@ -30,6 +29,8 @@ class WorldFile:
     With `shown`, it also has what a GUI needs: visuals, the scene broadcaster, and for each
     puppet and free body a model that is only there to be seen, called its double.
     Each of the `gauged` bodies has a force-torque sensor where it joins its parent."""
+
+    _suffix = "_0"  # what Breadcrumbs adds to the name of the first model that it spawns
 
     def __init__(self, plant: Plant, folder: Path, shown: bool, gauged: Sequence[str] = ()) -> None:
         self._plant, self._folder, self._shown, self._gauged = plant, folder, shown, gauged
@@ -45,7 +46,7 @@ class WorldFile:
         for body in plant.bodies:
             if shown and body.kind in ("free", "puppet"):
                 self._double(body)
-            if body.kind == "fixed" and not body.model.joints:
+            if self._is_scenery(body):
                 self._shapes(self._scenery, body, body.pose)
             elif body.kind != "puppet":
                 self._body(body)
@@ -63,21 +64,27 @@ class WorldFile:
         add(physics, "real_time_factor", 0)
         add(physics, "dart/collision_detector", "ode")  # bullet does not repeat; fcl drops a grasp
         add(world, "gz:policies/include_server_config_plugins", False)
-        _system(world, "physics", "Physics")
-        if self._gauged:  # after the physics, or each reading would be of the step before
-            add(_system(world, "forcetorque", "ForceTorque"), "gz:system_priority", 1)
-        if self._shown:
-            _system(world, "scene-broadcaster", "SceneBroadcaster")
+        self._systems()
         add(add(world, "light", name="sun", type="directional"), "direction", (-0.5, 0.3, -1))
         self._fixtures = add(world, "model", name="fixtures")
         add(self._fixtures, "static", True)
         # All scenery is one link: with a link for each, a house runs fifteen times slower.
         self._scenery = add(self._fixtures, "link", name="scenery")
 
+    def _systems(self) -> None:
+        add_system(self._world, "physics", "Physics")
+        if self._gauged:  # after the physics, or each reading would be of the step before
+            add(add_system(self._world, "forcetorque", "ForceTorque"), "gz:system_priority", 1)
+        if self._shown:
+            add_system(self._world, "scene-broadcaster", "SceneBroadcaster")
+
+    def _is_scenery(self, body: Body) -> bool:
+        return body.kind == "fixed" and not body.model.joints
+
     def _body(self, body: Body) -> None:
         model, pose = self._placed[body.name] = self._model_of(body)
-        link, joint = self.link_name(body), f"joint{self._numbers[body.name]}"
-        self.names[body.name] = model.attrib["name"] + _SPAWNED, joint if body.joint else None
+        link, joint = self.link_name(body), self._joint_name(body)
+        self.names[body.name] = model.attrib["name"] + self._suffix, joint if body.joint else None
         self._link(add(model, "link", name=link), body, pose)
         if body.parent:
             node = _joint(model, joint, self.link_name(body.parent), link)
@@ -92,18 +99,24 @@ class WorldFile:
         if body.parent:
             model, above = self._placed[body.parent.name]
             return model, above @ body.pose
-        name = f"{_safe(body.model.name)}_{self._numbers[body.name]}"
-        spawner = _system(self._fixtures, "breadcrumbs", "Breadcrumbs")
-        add(spawner, "topic", f"/spawn/{name}{_SPAWNED}")
-        model = add(add(spawner, "breadcrumb/sdf", version="1.9"), "model", name=name)
-        add(model, "pose", _pose(self.parking(body) if body.kind == "free" else body.pose))
+        model = self._new_model(body)
+        add(model, "pose", pose_text(self.parking(body) if body.kind == "free" else body.pose))
         return model, ORIGIN
+
+    def _new_model(self, body: Body) -> Element:
+        name = f"{_safe(body.model.name)}_{self._numbers[body.name]}"
+        spawner = add_system(self._fixtures, "breadcrumbs", "Breadcrumbs")
+        add(spawner, "topic", f"/spawn/{name}{self._suffix}")
+        return add(add(spawner, "breadcrumb/sdf", version="1.9"), "model", name=name)
+
+    def _joint_name(self, body: Body) -> str:
+        return f"joint{self._numbers[body.name]}"
 
     def link_name(self, body: Body) -> str:
         return f"link{self._numbers[body.name]}"
 
     def _link(self, link: Element, body: Body, pose: Pose) -> None:
-        add(link, "pose", _pose(pose))
+        add(link, "pose", pose_text(pose))
         if body.kind != "fixed":
             mass, centre, tensor = body.inertial()
             add(link, "inertial/mass", mass)
@@ -142,27 +155,33 @@ class WorldFile:
         name = self.doubles[body.name] = f"{_safe(body.name)}_{self._numbers[body.name]}_double"
         model = add(self._world, "model", name=name)
         add(model, "static", True)
-        add(model, "pose", _pose(body.pose if body.kind == "puppet" else OUT_OF_SIGHT))
+        add(model, "pose", pose_text(body.pose if body.kind == "puppet" else OUT_OF_SIGHT))
         self._visuals(add(model, "link", name="link"), body, ORIGIN)
 
     def _visuals(self, link: Element, body: Body, origin: Pose) -> None:
         for part, pose in body.links:
-            for shape in visible(part):
+            for shape in self._seen(part):
                 node = add(link, "visual", name=f"visual{len(link)}")
                 self._shape(node, replace(shape, pose=pose @ shape.pose), body, origin)
                 add(node, "material/ambient", shape.rgba)
                 add(node, "material/diffuse", shape.rgba)
 
+    def _seen(self, link: Link) -> Sequence[Shape]:
+        return visible(link)
+
+    def _triangles(self, node: Element, shape: Shape, body: Body) -> Floats:
+        """Of the mesh in a <collision> or a <visual>."""
+        if is_scenery(body, shape):
+            return two_sided(replace(shape, pose=body.pose @ shape.pose), self._plant)
+        return shape.hull.vertices[shape.hull.faces]
+
     def _shape(self, node: Element, shape: Shape, body: Body, frame: Pose) -> None:
         """The shape is posed in the body, and `frame` is the body's pose in the link."""
-        add(node, "pose", _pose(frame @ shape.pose))
+        add(node, "pose", pose_text(frame @ shape.pose))
         if shape.mesh:
             self._meshes += 1
             path = self._folder / f"mesh{self._meshes}.stl"
-            triangles = shape.hull.vertices[shape.hull.faces]
-            if is_scenery(body, shape):
-                triangles = two_sided(replace(shape, pose=body.pose @ shape.pose), self._plant)
-            path.write_bytes(_stl(triangles))
+            path.write_bytes(_stl(self._triangles(node, shape, body)))
             add(node, "geometry/mesh/uri", str(path))
             return
         sizes = iter(shape.size)
@@ -170,7 +189,7 @@ class WorldFile:
             add(node, f"geometry/{shape.kind}/{tag}", [next(sizes) for _ in range(count)])
 
 
-def _system(owner: Element, file: str, name: str) -> Element:
+def add_system(owner: Element, file: str, name: str) -> Element:
     return add(owner, "plugin", filename=f"gz-sim-{file}-system", name=f"gz::sim::systems::{name}")
 
 
@@ -193,7 +212,7 @@ def _safe(name: str) -> str:
     return "cdv_world" if name == "world" else re.sub(r"[^A-Za-z0-9]+", "_", name)
 
 
-def _pose(pose: Pose) -> str:
+def pose_text(pose: Pose) -> str:
     return words((*pose[:3], *pose.rpy))
 
 
