@@ -8,6 +8,7 @@ thread publishes later, and what it owes is known from each sensor's period.
 import ctypes
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import count
 from math import inf
 from queue import Empty, SimpleQueue
 from time import monotonic
@@ -19,6 +20,18 @@ from cdv_bench.engines.gazebo.gauges import Callback
 
 _PATIENCE = 120.0  # s: a first picture compiles its shaders, perhaps on a swamped machine
 _DOUBT = 2.0  # s: before it is worth the wait for discovery, to ask whether a topic exists
+# A paused world asks its renderer for one more update after the first pictures, and Gazebo
+# deadlocks if time moves on before that is taken up. It needs the renderer to wake just once.
+_IDLE_ROUNDS = 60
+_KEYS = count(1)
+_INBOXES: dict[int, tuple[SimpleQueue[tuple[int, bytes, bytes]], int]] = {}
+
+
+@Callback
+def _post(data: int, size: int, name: bytes, key: int) -> None:
+    """It lives for ever, since Gazebo delivers what it has queued even to a closed subscription."""
+    if found := _INBOXES.get(key):
+        found[0].put((found[1], name, ctypes.string_at(data, size)))
 
 
 class Route(NamedTuple):
@@ -48,18 +61,16 @@ class Mailbox:
         self._inbox: SimpleQueue[tuple[int, bytes, bytes]] = SimpleQueue()
         self._now = 0  # on Gazebo's clock, as far as has been read
         self._held: dict[int, list[tuple[int, Message]]] = {}  # by the time of their step
-        put = self._inbox.put
-        self._callback = Callback(
-            lambda data, size, name, at: put((at or 0, name, ctypes.string_at(data, size)))
-        )
+        self._keys: list[int] = []
         self._node = ctypes.c_void_p(transport.gzTransportNodeCreate(None))
         heard = [(at, route.name) for at, route in enumerate(routes) if not route.to_gazebo]
         for at, name in (*heard, (len(routes), f"/world/{world}/clock")):
-            topic, number = name.encode(), ctypes.c_void_p(at)
-            transport.gzTransportSubscribe(self._node, topic, self._callback, number)
+            self._keys.append(key := next(_KEYS))
+            _INBOXES[key] = self._inbox, at
+            transport.gzTransportSubscribe(self._node, name.encode(), _post, ctypes.c_void_p(key))
 
     def await_pictures(self, is_offered: Callable[[int], bool]) -> None:
-        """Until each rendered sensor has published once, which shows that it is ready."""
+        """Until each rendered sensor has published once, and the renderer is idle."""
         owed = Counter({at: len(periods) for at, periods in self._rendered})
         deadline = monotonic() + _PATIENCE  # the clock goes on arriving meanwhile
         doubt = inf
@@ -70,6 +81,11 @@ class Mailbox:
                 doubt = inf
                 for absent in (self._routes[at].name for at in owed if not is_offered(at)):
                     raise BenchError(f"Gazebo never published on {absent}; mend gz_topic_name")
+        while not self._inbox.empty():
+            self._inbox.get()
+        for _ in range(_IDLE_ROUNDS):
+            while self._next(None)[0] != len(self._routes):
+                pass
 
     def take(self, time: int, step: int, start: int) -> list[tuple[int, Fields]]:
         """The messages of the step that ended at `time`, with their routes' numbers. The step
@@ -89,6 +105,8 @@ class Mailbox:
 
     def close(self) -> None:
         self._transport.gzTransportNodeDestroy(ctypes.byref(self._node))
+        for key in self._keys:
+            del _INBOXES[key]
 
     def _convert(self, at: int, message: Message) -> Fields:
         to_ros = PAIRINGS[self._routes[at].types].to_ros

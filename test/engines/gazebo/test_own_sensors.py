@@ -73,11 +73,16 @@ def pairs(heard, name):
     return found
 
 
+def is_smooth(depths):
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(depths, 1, "edge"), (3, 3))
+    return np.abs(around - depths[..., None, None]).max(axis=(2, 3)) < 0.02
+
+
 def assert_alike(ours, theirs):
-    """Within 1 cm, but for edges: where ours changes by 3 cm from one reading to a neighbour."""
+    """Within 1 cm, but for edges: where either changes by 2 cm from a reading to its neighbour.
+    Gazebo's lidar picks the nearest pixel of a picture, so it is up to half a beam off there."""
     ours, theirs = (np.nan_to_num(np.atleast_2d(one), nan=99, posinf=99) for one in (ours, theirs))
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(ours, 1, "edge"), (3, 3))
-    smooth = np.abs(around - ours[..., None, None]).max(axis=(2, 3)) < 0.03
+    smooth = is_smooth(ours) & is_smooth(theirs)
     assert (smooth & (ours < 9)).mean() > 0.5
     assert np.abs(ours - theirs)[smooth].max() < 0.01
 
@@ -110,7 +115,7 @@ def test_clouds_agree(heard):
 
 def test_the_wall_is_red_in_the_same_pixels(heard):
     for messages in pairs(heard, "colour"):
-        ours, theirs = (pixels(one).astype(int) @ (1, -1, -1) > 20 for one in messages)
+        ours, theirs = (pixels(one).astype(int) @ (1, -4, -4) > 20 for one in messages)
         assert ours.mean() > 0.3
         assert (ours == theirs).mean() > 0.97
 
