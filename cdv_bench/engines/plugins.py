@@ -51,6 +51,7 @@ class Plugins:
         self.sensors = [declared for declared in scene.declarations if declared.tag == "sensor"]
         felt = ("contact", "force_torque")
         self.links |= {one.link for one in self.sensors if one.link and one.kind in felt}
+        self.links = {name for name in self.links if scene.links[name].parent}
 
     @property
     def assumptions(self) -> list[str]:
@@ -124,5 +125,5 @@ def _names(plugin: Declaration) -> list[str]:
 
 
 def _words(plugin: Declaration) -> Iterator[str]:
-    """Any of its settings may be the name of a joint or a link."""
-    return ((element.text or "").strip() for element in plugin.node.iter())
+    """Any of its settings may be the name of a joint or a link, but a frame's only labels."""
+    return ((one.text or "").strip() for one in plugin.node.iter() if "frame" not in one.tag)

@@ -103,6 +103,12 @@ def test_a_fault_acts_on_top_of_gazebos_reading():
 
 
 @gazebo
+def test_a_robot_is_still_measured_if_a_plugin_names_its_first_link(rover):
+    edit(rover / "hall.sdf", "<left_joint>", "<link_name>base</link_name><left_joint>")
+    assert drive(rover, seconds=0.3, **blind(rover)).trace.signals["robot/mast.x"][-1] > 0.05
+
+
+@gazebo
 def test_a_topic_that_nothing_publishes_is_an_error(rover):
     edit(rover / "bridge.yaml", "/model/robot/odometry", "/odom")
     with pytest.raises(InputError, match=r"bridge.yaml:7: Gazebo never published on /odom"):
