@@ -72,5 +72,9 @@ class PluginDrive:
     without: tuple[str, ...] = ()
     where: Where = field(default_factory=caller, compare=False, repr=False, kw_only=True)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ()
+
 
 Drive = JointDrive | Puppet | BaseDrive | PluginDrive

@@ -222,11 +222,6 @@ class Geometry:
             first, column = column, column + len(self._named_runs)
             out[:, first:column] = readings.take(self._named_runs, 1).argmin(2)
 
-    @property
-    def scales(self) -> Mapping[str, float]:
-        """The factor of each posed model that is larger or smaller in this test."""
-        return self._sizes.scales
-
     def pose_of(self, body: Body) -> tuple[Floats, Floats]:
         """The position and quaternion of a puppet or a free body, as views that can be written."""
         found = self.model.body(body.name)

@@ -9,9 +9,11 @@ from cdv_bench.scene.declarations import Declaration, is_onlooker, plugin_assump
 from cdv_bench.scene.model import Model
 from cdv_bench.scene.scene import Scene
 
+RENDERED = (
+    *("gpu_lidar", "gpu_ray", "camera", "depth_camera", "depth", "rgbd_camera", "rgbd"),
+    *("thermal_camera", "thermal", "segmentation", "segmentation_camera", "wideanglecamera"),
+)
 # The systems that read each type of sensor: their files' and their classes' names.
-RENDERED = ("gpu_lidar", "gpu_ray", "camera", "depth_camera", "depth", "rgbd_camera", "rgbd")
-RENDERED += ("thermal_camera", "thermal", "segmentation", "segmentation_camera", "wideanglecamera")
 SENSOR_SYSTEMS = {
     **dict.fromkeys(RENDERED, ("sensors", "Sensors")),
     **{"imu": ("imu", "Imu"), "contact": ("contact", "Contact"), "navsat": ("navsat", "NavSat")},

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from math import sqrt
-from typing import TYPE_CHECKING, cast
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import mujoco
 import numpy as np

@@ -47,8 +47,8 @@ def short_type(name: str) -> str:
 
 
 def _entry(node: yaml.Node, where: Where) -> Bridged:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else [(node, None)]
-    if not all(isinstance(part, yaml.ScalarNode) for pair in pairs for part in pair):
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    if not pairs or not all(isinstance(part, yaml.ScalarNode) for pair in pairs for part in pair):
         raise InputError("an entry is lines of `key: value`, such as `topic_name: scan`", where)
     given = {key.value: value.value.strip() for key, value in pairs}
     if given.keys() & _SERVICE_KEYS:

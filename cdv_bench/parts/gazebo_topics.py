@@ -133,7 +133,7 @@ class GazeboTopics(Part[set[int]]):
         stage.every(stage.step, relay)
         return spoken
 
-    def conclude(self, stage: Stage) -> None:
+    def check_run(self, stage: Stage) -> None:
         is_long = stage.clock.now >= _LONGEST_SILENCE * SECOND
         for at, topic in enumerate(self._topics):
             if topic.to_gazebo or at in stage[self]:

@@ -197,7 +197,7 @@ class Runner:
             return _explained(error)
         wiring.check_fed(self.bench, stage.bus)
         for part in self.bench.parts:
-            part.conclude(stage)
+            part.check_run(stage)
         if stage.world.has_diverged():
             cause = "the physics diverged, on a command or a force that is far too large"
             return Error(kind="exception", message=cause)

@@ -68,7 +68,7 @@ class Part(Generic[Running]):
         """Set up for one test, at time zero. It must not block; `stage.spawn` what does."""
         raise NotImplementedError
 
-    def conclude(self, stage: "Stage") -> None:
+    def check_run(self, stage: "Stage") -> None:
         """After a test in which nothing went wrong, raise if it showed a mistake in the bench."""
 
 

@@ -15,7 +15,8 @@ BRIDGE = Path(__file__).parents[1] / "engines/gazebo/rover/bridge.yaml"
 
 
 def changed(folder, old, new):
-    assert old in (text := BRIDGE.read_text())
+    text = BRIDGE.read_text()
+    assert old in text
     (path := folder / "bridge.yaml").write_bytes(text.replace(old, new).encode())
     return path
 

@@ -27,11 +27,13 @@ _KEYS = count(1)
 _INBOXES: dict[int, tuple[SimpleQueue[tuple[int, bytes, bytes]], int]] = {}
 
 
-@Callback
 def _post(data: int, size: int, name: bytes, key: int) -> None:
-    """It lives for ever, since Gazebo delivers what it has queued even to a closed subscription."""
     if found := _INBOXES.get(key):
         found[0].put((found[1], name, ctypes.string_at(data, size)))
+
+
+# It lives for ever, since Gazebo delivers what it has queued even to a closed subscription.
+_POST = Callback(_post)
 
 
 class Route(NamedTuple):
@@ -67,7 +69,7 @@ class Mailbox:
         for at, name in (*heard, (len(routes), f"/world/{world}/clock")):
             self._keys.append(key := next(_KEYS))
             _INBOXES[key] = self._inbox, at
-            transport.gzTransportSubscribe(self._node, name.encode(), _post, ctypes.c_void_p(key))
+            transport.gzTransportSubscribe(self._node, name.encode(), _POST, ctypes.c_void_p(key))
 
     def await_pictures(self, is_offered: Callable[[int], bool]) -> None:
         """Until each rendered sensor has published once, and the renderer is idle."""

@@ -25,6 +25,8 @@ class PluginEngine(GazeboEngine):
 
     _file: PluginWorld
     _simulator: PluginSimulator
+    _outbox: Mail
+    _inbox: Mail
     _file_kind, _simulator_kind = PluginWorld, PluginSimulator
 
     def __init__(self, geometry: Geometry) -> None:
@@ -65,8 +67,7 @@ class PluginEngine(GazeboEngine):
         return tuple(period_of(one, self._nanos) for one in sensors if one.kind in RENDERED)
 
     def _load(self, *arguments: object) -> None:
-        self._outbox: Mail = []
-        self._inbox: Mail = []
+        self._outbox, self._inbox = [], []
         self._file.resize(self.geometry.scales)
         state = self.data.qpos.tolist()
         starts = {one.model: state[one.index :][:7] for one in self._freedoms if not one.joint}

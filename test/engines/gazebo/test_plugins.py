@@ -24,7 +24,8 @@ def rover(tmp_path):
 
 
 def edit(path, old, new):
-    assert old in (text := path.read_text())
+    text = path.read_text()
+    assert old in text
     path.write_text(text.replace(old, new))
 
 
@@ -38,7 +39,7 @@ def drive(folder, *parts, seconds=0.1, script=None, draws=(), engine="gazebo", *
         if script:
             script(stage)
         stage.sleep(seconds - 0.015 - stage.now)
-        topics.conclude(stage)
+        topics.check_run(stage)
 
     heard = listen(
         folder / "hall.sdf",
