@@ -23,8 +23,8 @@ from cdv_bench.engines.grips import Grips
 from cdv_bench.engines.load_probes import gauged_links
 from cdv_bench.engines.mujoco_engine import MujocoEngine
 from cdv_bench.engines.plant import Plant
-from cdv_bench.engines.presence import Presence
 from cdv_bench.engines.plugins import refusal_on_mujoco, refuse_idle_movers
+from cdv_bench.engines.presence import Presence
 from cdv_bench.engines.probes import Probe
 from cdv_bench.engines.rays import Fan, Sight
 from cdv_bench.engines.scenery import hull_assumptions
