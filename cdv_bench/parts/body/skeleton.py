@@ -54,6 +54,7 @@ _ANKLE_RANGE, _FOOT_TURN = radians(45), radians(45)
 # because there it would move without bound for the least motion of the limb's end.
 _FLEXION = np.radians([[15, 15, 5, 5], [145, 145, 150, 150]])
 _CONE = np.radians([110, 110, 70, 70])[:, None]  # about the middle of the range of directions
+_CONE_COS, _HALF_CONE_SIN = np.cos(_CONE), np.sin(_CONE / 2)
 _UPPER = np.array([UPPER_ARM, UPPER_ARM, THIGH, THIGH])[:, None]
 _LOWER = np.array([FOREARM + PALM, FOREARM + PALM, SHIN, SHIN])[:, None]
 _LONGEST, _SHORTEST = np.sqrt(
@@ -75,6 +76,8 @@ _SWIVEL, _HANGING_SWIVEL = radians(20), radians(30)
 
 _PARTNERS = np.array([[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]])
 _SIGNS = np.array([[1, 1, 1, 1], [-1, 1, -1, 1], [-1, 1, 1, -1], [-1, -1, 1, 1.0]])[..., None, None]
+# The signs in a quaternion's product with half a turn about an axis.
+_ABOUT_Y, _ABOUT_Z = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1.0]])[..., None, None]
 
 
 def standing(x: float, y: float, heading: float, scale: float) -> Floats:
@@ -159,8 +162,8 @@ def link_poses(plan: Floats, scale: float) -> Floats:
     poses = np.empty((7, len(LINKS), steps))
     places, turns = poses[:3], poses[3:]
     heading, tilt, lean = trunk.angles
-    turns[:, :4] = _yaw_pitch(np.array([heading] * 4), np.array([lean, lean, tilt, lean]))
-    turns[:, 1] = head_turns(plan).T
+    turns[:, :4] = _yaw_pitch(heading[None], np.array([lean, tilt]))[:, [0, 0, 1, 0]]
+    turns[:, 1:2] = _head_turns(turns[:, :1], plan)
     heights = scale * np.array([_TORSO, _HEAD, 0.0, _NECK, _SHOULDER, _SHOULDER])[:, None]
     places[:, :6] = trunk.waist[:, None] + heights * trunk.axes[2][:, None]
     places[:, 2] = trunk.hips
@@ -182,16 +185,19 @@ def link_poses(plan: Floats, scale: float) -> Floats:
     yaws = heading + (feet[3] - heading).clip(-_FOOT_TURN, _FOOT_TURN)
     shins = np.arctan2(ups[0, 6:] * np.cos(yaws) + ups[1, 6:] * np.sin(yaws), ups[2, 6:])
     pitches = shins - shins.clip(-_ANKLE_RANGE, _ANKLE_RANGE)
-    turns[:, 12:] = _yaw_pitch(
-        np.concatenate([plan[HAND_YAW], yaws]), np.concatenate([0 * pitches, pitches])
-    )
+    turns[:, 12:14] = _yaw_pitch(plan[HAND_YAW], np.zeros((1, 1)))
+    turns[:, 14:] = _yaw_pitch(yaws, pitches)
     return poses.transpose(2, 1, 0)
 
 
 def head_turns(plan: Floats) -> Floats:
     """Steps × the head's quaternion: all that changes when someone only looks."""
     torso = _yaw_pitch(plan[None, HEADING], plan[None, TILT] + plan[BEND])
-    return _product(torso, _yaw_pitch(*plan[HEAD, None]))[:, 0].T
+    return _head_turns(torso, plan)[:, 0].T
+
+
+def _head_turns(torso: Floats, plan: Floats) -> Floats:
+    return _product(torso, _yaw_pitch(*plan[HEAD, None]))
 
 
 def _limbs(bases: Floats, ends: Floats) -> tuple[Floats, Floats]:
@@ -199,30 +205,34 @@ def _limbs(bases: Floats, ends: Floats) -> tuple[Floats, Floats]:
     as near to `ends` as its ranges allow. `ends` are in the axes of `bases`."""
     length = np.sqrt((ends * ends).sum(axis=0)) + 1e-12
     x, y, z = (_MIDDLE_AXES * ends[:, None]).sum(axis=0)
-    half = np.minimum(np.arctan2(across := np.hypot(x, y), -z), _CONE) / 2
-    share = np.sin(half) / np.maximum(across, 1e-12)
-    swing = np.array([np.cos(half), y * share, -x * share, 0 * half])
-    swivel = np.zeros_like(half)
-    swivel[:2] = -_LEFT * (_SWIVEL - _HANGING_SWIVEL * ends[2, :2] / length[:2])
-    length = length.clip(_SHORTEST, _LONGEST)
-    upper = np.arccos((length**2 + (_UPPER**2 - _LOWER**2)) / (2 * _UPPER * length))
-    lower = np.arccos((length**2 + (_LOWER**2 - _UPPER**2)) / (2 * _LOWER * length))
+    # Turns are built from cosines by the half-angle rules: the angles would cost ten times more.
+    cosine = -z / length
+    halved = np.sqrt(0.5 + 0.5 * np.maximum(cosine, _CONE_COS))
+    at_most = _HALF_CONE_SIN / np.sqrt(x * x + y * y + 1e-24)
+    share = np.where(cosine < _CONE_COS, at_most, 0.5 / (halved * length))
+    swing = np.array([halved, y * share, -x * share, 0 * share])
     line = _product(_product(bases, _MIDDLE_TURNS), swing)
+    swivel = -_LEFT / 2 * (_SWIVEL - _HANGING_SWIVEL * ends[2, :2] / length[:2])
+    line[:, :2] = line[:, :2] * np.cos(swivel) + line[::-1, :2] * _ABOUT_Z * np.sin(swivel)
+    length = length.clip(_SHORTEST, _LONGEST)
+    folded = line[_PARTNERS[2]] * (_ABOUT_Y * _FOLD)  # half a turn on about the elbow's axis
+    upper = (length**2 + (_UPPER**2 - _LOWER**2)) / (4 * _UPPER * length)
+    lower = (length**2 + (_LOWER**2 - _UPPER**2)) / (4 * _LOWER * length)
     return (
-        _product(line, _yaw_pitch(swivel, _FOLD * upper)),
-        _product(line, _yaw_pitch(swivel, -_FOLD * lower)),
+        line * np.sqrt(0.5 + upper) + folded * np.sqrt(0.5 - upper),
+        line * np.sqrt(0.5 + lower) - folded * np.sqrt(0.5 - lower),
     )
 
 
 def _yaw_pitch(yaw: Floats, pitch: Floats) -> Floats:
-    halves = np.array([yaw, pitch]) / 2
-    (c, cp), (s, sp) = np.cos(halves), np.sin(halves)
+    yaw, pitch = yaw / 2, pitch / 2
+    c, s, cp, sp = np.cos(yaw), np.sin(yaw), np.cos(pitch), np.sin(pitch)
     return np.array([c * cp, -s * sp, c * sp, s * cp])
 
 
 def _product(first: Floats, second: Floats) -> Floats:
     """Of quaternions, each 4 × limbs × steps."""
-    return (first[:, None] * (second[_PARTNERS] * _SIGNS)).sum(axis=0)
+    return np.einsum("i...,ij...,ij...->j...", first, second[_PARTNERS], _SIGNS)
 
 
 def dip(step: float, scale: float) -> float:
