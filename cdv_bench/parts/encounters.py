@@ -1,6 +1,6 @@
 """Ready encounters: someone of a crowd is sent to meet the robot, wherever it is going."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import dist, hypot
 from typing import NamedTuple
 
@@ -15,25 +15,25 @@ from cdv_bench.generate.domains import Range
 from cdv_bench.parts.crowd import PACE, Crowd
 from cdv_bench.parts.people import Actor
 from cdv_bench.parts.ways.floor import ARMS, Spot
-from cdv_bench.parts.ways.meetings import KINDS, MOVING, Witness, is_doorway, left_of
+from cdv_bench.parts.ways.landmarks import left_of
+from cdv_bench.parts.ways.lookouts import AT_ENTRY, HURRY, Lookouts
+from cdv_bench.parts.ways.meetings import KINDS, MOVING, Witness
 from cdv_bench.parts.ways.site import site_of
 from cdv_bench.parts.ways.walker import Other
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
-_HURRY = 1.6  # m/s at which people go to where they will set off from
 _GETTING_READY = 1.0  # s that they lose in starting, stopping and turning round
 _LOOK = 0.25  # s between looks at the robot
 _FURTHEST = 12.0  # m ahead of the robot that a meeting can be
-_SPACING = 0.1  # m between the meeting places that are tried: a door's frame is no deeper
+_SPACING = 0.1  # m between the meeting places that are tried
 _ASTRAY = 0.8  # m by which the robot may be set to miss the place before another is chosen
-_AT_ENTRY = 0.4  # m: near enough to set off, without coming to a stand first
 _BEND = 0.3  # m that scenery may add to the way through a meeting, which is timed as straight
 _QUICKER = 0.5  # m/s by which someone who overtakes is at least quicker than the robot
 _PASSING = 0.45  # m from the robot's outline to the middle of someone who overtakes it
 _RUN_UP = 1.5  # m to the meeting, and on from it, where the floor allows
 _SHORTEST_RUN_UP = 0.7  # m: any nearer, and someone who waits beside the robot's path is on it
-_ROUND_CORNER = [(0.5, 1.0), (1.0, 1.0), (0.0, 1.2), (0.5, 1.6), (0.0, 1.8)]  # m ahead and aside
+_POSTING = 4  # looks between two choices of the doorways or corners at which people wait
 
 
 class Encounters(Part["Director"]):
@@ -107,7 +107,15 @@ class Director:
         """
         stage, deadline = self._stage, self._stage.now + self._patience
         before = self._witness.counts[kind]
-        while stage.now < deadline and self._witness.counts[kind] == before:
+
+        def is_wanted() -> bool:
+            return stage.now < deadline and self._witness.counts[kind] == before
+
+        if kind in ("doorway", "blind corner"):
+            crowd = self._crowd
+            lookouts = Lookouts(self._site, self._robot, crowd.actors, crowd.engaged, kind, offset)
+            self._lie_in_wait(lookouts, pace, early, is_wanted)
+        while is_wanted():
             if plan := self._plan(kind, pace, early, offset):
                 actor = self._crowd.actors[plan.model]
                 self._crowd.engaged.add(plan.model)
@@ -116,12 +124,25 @@ class Director:
                 self._crowd.engaged.remove(plan.model)
             stage.sleep(2 * _LOOK)
 
+    def _lie_in_wait(
+        self, lookouts: Lookouts, pace: float, early: float, is_wanted: Callable[[], bool]
+    ) -> None:
+        looks = 0
+        while is_wanted():
+            lookouts.cue(pace, early + _LOOK)
+            if (looks := looks + 1) % _POSTING == 1:
+                lookouts.post()
+            self._stage.sleep(_LOOK)
+        lookouts.dismiss()
+        while not lookouts.release():
+            self._stage.sleep(_LOOK)
+
     def _get_ready(self, actor: Actor, plan: _Plan, early: float, deadline: float) -> bool:
         """Wait at the entry for the cue. False if they are late, or the robot goes another way."""
-        actor.walk(plan.entry, _HURRY, wait=False)
+        actor.walk(plan.entry, HURRY, wait=False)
         while self._stage.now < deadline:
             velocity, way = np.array(self._robot.velocity), plan.meeting - self._robot.place
-            is_ready = dist(actor.position()[:2], plan.entry) < _AT_ENTRY
+            is_ready = dist(actor.position()[:2], plan.entry) < AT_ENTRY
             if (speed := hypot(*velocity)) > MOVING:
                 ahead, aside = way @ velocity / speed, way @ left_of(velocity) / speed
                 if ahead < 0 or abs(aside) > _ASTRAY + ahead / 4:
@@ -151,38 +172,29 @@ class Director:
             for entry, *route in self._ways(kind, meeting, ahead, offset):
                 seconds = dist(entry, route[0]) / pace
                 model = min(places, key=lambda model: dist(places[model], entry))
-                spare = _HURRY * (length / speed - seconds - early - _GETTING_READY)
+                spare = HURRY * (length / speed - seconds - early - _GETTING_READY)
                 if (
                     dist(places[model], entry) <= spare
                     and self._floor.room_at(np.array([entry, *route])).min() >= ARMS
-                    and self._length(places[model], entry) <= spare
-                    and self._length(entry, *route) < sum(map(dist, [entry, *route], route)) + _BEND
+                    and self._floor.length(places[model], entry) <= spare
+                    and self._floor.length(entry, *route)
+                    < sum(map(dist, [entry, *route], route)) + _BEND
                 ):
                     return _Plan(model, meeting, entry, route, pace, seconds)
         return None
-
-    def _length(self, start: Spot, *targets: Spot) -> float:
-        """Of the walk through some places, in metres: infinite if there is none."""
-        length = 0.0
-        for target in targets:
-            if not (corners := self._floor.route(start, target)):
-                return np.inf
-            length += sum(map(dist, [start, *corners], corners))
-            start = target
-        return length
 
     def _ways(
         self, kind: str, meeting: Floats, ahead: Floats, offset: float
     ) -> Iterator[list[Spot]]:
         """For a meeting of this kind here: each entry that there could be, with its route."""
-        floor, screens, left = self._floor, self._site.screens, left_of(ahead)
+        floor, left = self._floor, left_of(ahead)
 
         def towards(way: Floats, start: Floats = meeting) -> Floats:
             return start + way * max(floor.run(start, way, ARMS, _RUN_UP) - floor.grid.cell, 0.0)
 
         ways: list[tuple[Floats, ...]] = []
-        if kind == "head-on" or (kind == "doorway" and is_doorway(screens, meeting, ahead)):
-            middle = meeting + offset * left * (kind == "head-on")
+        if kind == "head-on":
+            middle = meeting + offset * left
             ways.append((towards(ahead, middle), middle, towards(-ahead, middle)))
         for side in (left, -left) if offset >= 0 else (-left, left):
             if kind == "crossing":
@@ -190,12 +202,6 @@ class Director:
             elif kind == "overtaking":
                 beside = meeting + side * (self._robot.radius + _PASSING + abs(offset) / 2)
                 ways.append((towards(-ahead, beside), beside, towards(ahead, beside)))
-            elif kind == "blind corner":
-                eye = (meeting - _RUN_UP * ahead).tolist()
-                for forwards, aside in _ROUND_CORNER:
-                    entry = meeting + forwards * ahead + aside * side
-                    if not screens.is_open(eye, entry.tolist()):
-                        ways.append((entry, meeting, towards(-ahead)))
         for way in ways:
             if dist(way[0], way[1]) >= _SHORTEST_RUN_UP:
                 yield [spot.tolist() for spot in way]

@@ -1,9 +1,11 @@
 """People who find their way, a crowd of them, and its encounters with a robot."""
 
 from itertools import combinations
+from math import atan2, dist, remainder, tau
 
 import numpy as np
 import pytest
+from PIL import Image
 from rehearsal import messages, rehearse
 from table_operator import ENGINES
 
@@ -11,6 +13,7 @@ import cdv_bench as cdv
 from cdv_bench.core.errors import InputError
 from cdv_bench.cover.judge import Judge
 from cdv_bench.generate.seeds import unit
+from cdv_bench.parts.ways.site import site_of
 
 CHANNELS = [cdv.Channel("cmd_vel", "/cmd_vel", "geometry_msgs/Twist", "output")]
 BASE = cdv.DiffDrive("cmd_vel", "left_wheel", "right_wheel", radius=0.1, separation=0.4)
@@ -35,12 +38,13 @@ def walls(*boxes):
 
 @pytest.fixture
 def play(tmp_path):
-    """The robot starts at the origin, and drives along x at `speed` whatever is in its way."""
+    """The robot starts at the origin, and drives along x at `speed` whatever is in its way.
+    A script may steer it by changing the `twist`."""
 
-    def run(models, *parts, speed=0.0, **options):
+    def run(models, *parts, speed=0.0, twist=None, **options):
         def drive(port):
             while True:
-                port.publish("cmd_vel", {"linear": {"x": speed}})
+                port.publish("cmd_vel", twist or {"linear": {"x": speed}})
                 port.sleep(0.2)
 
         models = include("floor", "floor", 0, 0) + include("courier", "robot", 0, 0, 0.1) + models
@@ -228,3 +232,71 @@ def test_each_encounter_is_brought_about_and_covered(play, kind):
 )
 def test_an_encounter_that_cannot_happen_is_not_covered(play, kind, speed):
     assert kind not in met(play, "", kind, speed)[0]
+
+
+def steer(stage, twist, route):
+    """It turns on the spot at each place, so its line tells nothing of where it goes next."""
+    for x, y in route:
+        while dist((pose := stage.world.pose_of("robot"))[:2], (x, y)) > 0.2:
+            off = remainder(atan2(y - pose.y, x - pose.x) - 2 * atan2(pose[6], pose[3]), tau)
+            twist.update(linear={"x": 0.5 * (abs(off) < 0.5)}, angular={"z": 2 * off})
+            stage.sleep(0.2)
+    stage.finish()
+
+
+def met_on_the_way(play, models, kind, route, attentive):
+    """The kinds that happened, and the greatest speed of anyone's trunk."""
+    crowd, twist = cdv.Crowd(3, attentive=attentive, wanders=False), {}
+    encounters = cdv.Encounters(crowd, patience=30)
+    frames = [cdv.frame(person.model) for person in crowd.people]
+
+    def script(stage):
+        stage.spawn(steer, stage, twist, route)
+        stage[encounters].meet(kind, 1.0, 0.3, 0.0)
+        assert not stage[crowd].engaged
+        stage.finish()
+
+    options = {"script": script, "draws": drawn(crowd, 0), "reads": [one.x for one in frames]}
+    trace = play(models, crowd, encounters, twist=twist, seconds=30, **options)
+    steps = [np.hypot(*np.diff([one.x.evaluate(trace), one.y.evaluate(trace)])) for one in frames]
+    return [value for _, value in messages(trace, "encounter")], np.max(steps) / 0.01
+
+
+@pytest.mark.parametrize("attentive", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "route"),
+    [
+        ("doorway", [(4.4, 0), (4.4, 2.2)]),
+        ("doorway", [(7.5, 0), (7.5, -2)]),
+        ("blind corner", [(0.8, -1), (2.2, -1), (2.4, 0), (4, 0)]),
+    ],
+)
+def test_someone_walks_to_meet_a_robot_that_turns_off_in_a_house(play, kind, route, attentive):
+    kinds, fastest = met_on_the_way(play, HOUSE, kind, route, attentive)
+    assert kind in kinds
+    assert fastest < 2
+
+
+def test_a_robot_that_only_drives_past_doorways_meets_nobody_in_one(play):
+    assert "doorway" not in met_on_the_way(play, HOUSE, "doorway", [(9, 0)], False)[0]
+
+
+def test_someone_comes_through_the_doorway_of_a_map(play, tmp_path):
+    pixels = np.full((120, 160), 254, dtype=np.uint8)
+    pixels[:30, 120:122] = pixels[50:, 120:122] = 0
+    Image.fromarray(pixels).save(tmp_path / "map.pgm")
+    (tmp_path / "map.yaml").write_text(
+        "{image: map.pgm, resolution: 0.05, origin: [-2, -3, 0], negate: 0,"
+        " occupied_thresh: 0.65, free_thresh: 0.196}"
+    )
+    models, route = "<include><uri>map.yaml</uri></include>", [(3, 0), (3, 1), (5, 1)]
+    assert "doorway" in met_on_the_way(play, models, "doorway", route, True)[0]
+
+
+def test_the_doorways_of_a_house_are_found_and_gaps_by_its_furniture_are_not(play):
+    sites = []
+    play(HOUSE, script=lambda stage: sites.append(site_of(stage.world)), seconds=0.1)
+    middles = np.array(sorted(doorway.place.tolist() for doorway in sites[0].doorways))
+    expected = np.array([(4.35, 0.9), (5.35, -0.9), (7.5, -0.9), (8.2, 2.25)])
+    assert middles == pytest.approx(expected, abs=0.1)
+    assert min(dist(corner.place, (8.25, 0.85)) for corner in sites[0].corners) < 0.1

@@ -84,6 +84,16 @@ class Floor:
             margin *= 4
         return route
 
+    def length(self, start: Spot, *targets: Spot) -> float:
+        """Of the walk through some places, in metres: infinite if there is none."""
+        length = 0.0
+        for target in targets:
+            if not (corners := self.route(start, target)):
+                return np.inf
+            length += sum(map(dist, [start, *corners], corners))
+            start = target
+        return length
+
     def detour(self, start: Spot, goal: Spot, discs: Sequence[Disc]) -> list[Spot] | None:
         """Likewise, round some discs too. It stays near, and squeezes through nothing."""
         if any(dist(goal, disc[:2]) < disc.radius for disc in discs):
@@ -95,17 +105,25 @@ class Floor:
 
         They are rows and columns in Z order, so that neighbours in the list are mostly near.
         """
+        return self._region(near)[1]
+
+    def are_reached(self, near: Spot, spots: Sequence[Spot]) -> list[bool]:
+        """For each spot, whether one can walk there from the free place nearest to a point."""
+        region = self._region(near)[0]
+        return [bool(region[self._cell(spot)]) for spot in spots]
+
+    def _region(self, near: Spot) -> tuple[Cells, NDArray[np.intp]]:
         if not (spot := self._nearest(near, ARMS)):
-            return np.empty((0, 2), np.intp)
+            return np.zeros(self.room.shape, bool), np.empty((0, 2), np.intp)
         cell = self._cell(spot)
         for region, places in self._regions:
             if region[cell]:
-                return places
+                return region, places
         region = reachable(self.room >= ARMS, cell)
         cells = np.argwhere(region & (self.room >= ROOMY))
         order = sum((cells >> bit & 1) @ (2, 1) << 2 * bit for bit in range(16))
         self._regions.append((region, cells[np.argsort(order)]))
-        return self._regions[-1][1]
+        return self._regions[-1]
 
     def _cell(self, spot: Spot) -> Cell:
         (row, column), (rows, columns) = self.grid.cell_at(*spot), self.room.shape

@@ -8,6 +8,7 @@ import numpy as np
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.engines.world import World
 from cdv_bench.parts.ways.floor import Floor, Spot
+from cdv_bench.parts.ways.landmarks import Landmark, corners_of, doorways_of
 from cdv_bench.scene.floor_grid import floor_grid
 from cdv_bench.scene.model import Model
 from cdv_bench.scene.pose import Pose
@@ -58,6 +59,14 @@ class Site:
     def screens(self) -> Floor:
         """Only what is tall enough to hide someone."""
         return Floor(floor_grid(self._scenery, _SCREEN, _HEADROOM))
+
+    @cached_property
+    def corners(self) -> list[Landmark]:
+        return corners_of(self.screens)
+
+    @cached_property
+    def doorways(self) -> list[Landmark]:
+        return doorways_of(self.screens, self.corners)
 
 
 def place_on(floor: Floor, near: Spot, share: float, where: Where) -> Spot:

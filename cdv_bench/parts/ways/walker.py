@@ -210,7 +210,8 @@ class Walker:
             least = min(other.radius + _PINCH, dist(place, other.place) - _CLOSING)
             for seconds, spot in zip(_FORESIGHT.tolist(), own, strict=True):
                 if abs(at + velocity * seconds - spot) < least:
-                    soonest = min(soonest, seconds)
+                    if self._site.screens.is_open(place, other.place):  # nobody sees through walls
+                        soonest = min(soonest, seconds)
                     break
         return soonest
 
