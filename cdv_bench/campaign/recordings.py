@@ -27,6 +27,7 @@ from cdv_bench.run.result import Error, TestResult
 from cdv_bench.run.sent_nans import SentNans
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.store.header import Header
+from cdv_bench.store.provenance import with_recordings
 
 _NAMES_SHOWN = 4
 _ADVICE = "Say where they are with --map, or use --leave-out."
@@ -145,6 +146,9 @@ def check_bag(bench: Bench, terms: Terms, source: Path | BagFiles, name: str) ->
 def check_bags(campaign: Campaign, terms: Terms, bags: Sequence[BagFiles]) -> None:
     """Each as one test. Among several, one that cannot be read is an error, and the rest go on."""
     check = check_bag if len(bags) == 1 else _check_or_blame
+    header = campaign.store.header
+    runs = with_recordings(header.provenance, (file for bag in bags for file in bag.files))
+    campaign.store.put_header(header.model_copy(update={"provenance": runs}))
     for name, bag in _named(bags):
         produce = partial(check, campaign.bench, terms, bag, name)
         campaign.record(repr([name, *_versions(bag)]), produce)

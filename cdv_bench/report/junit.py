@@ -7,6 +7,7 @@ from functools import lru_cache
 from markupsafe import escape
 
 from cdv_bench.report.blocks import JunitCase
+from cdv_bench.report.provenance import input_hashes
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.tally import RequirementTally, Row
 from cdv_bench.report.wording import moment, printable
@@ -28,6 +29,11 @@ def _suites(summary: Summary) -> Iterator[tuple[str, Iterable[JunitCase]]]:
         yield name, _requirement_cases(summary, requirement)
     for section in summary.sections:
         yield from section.suites
+    if unchecked := [row for row in summary.traceability if not row.tally]:
+        yield (
+            "specification",
+            [JunitCase(r.entry.id, "skipped", "unverified", r.entry.text) for r in unchecked],
+        )
     if cases := list(_campaign_cases(summary)):
         yield "campaign", cases
 
@@ -80,8 +86,18 @@ def _suite(name: str, cases: Iterable[JunitCase], summary: Summary, totals: Coun
     listed, group = list(cases), _xml(f"{summary.description.name}.{name}")
     counts: Counter[str] = Counter(case.outcome for case in listed)
     totals.update(counts)
-    body = "".join(_case(case, group) for case in listed)
+    body = _properties(summary) + "".join(_case(case, group) for case in listed)
     return f' <testsuite name="{_xml(name)}" {_counts(counts)}>\n{body} </testsuite>\n'
+
+
+def _properties(summary: Summary) -> str:
+    """When it ran and on what. Each suite has them, since the format has none for a whole file."""
+    if not summary.runs:
+        return ""
+    hashes = [(f"SHA-256 of {name}", digest) for name, digest in input_hashes(summary.runs)]
+    pairs = [*summary.provenance.items(), *hashes]
+    lines = (f'   <property name="{_xml(name)}" value="{_xml(text)}"/>\n' for name, text in pairs)
+    return f"  <properties>\n{''.join(lines)}  </properties>\n"
 
 
 def _counts(counts: Counter[str]) -> str:

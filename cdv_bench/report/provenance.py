@@ -14,15 +14,19 @@ def provenance_facts(runs: Sequence[Provenance], simulated: bool) -> dict[str, s
     controller = _commits(run.controller for run in runs)
     return {
         "Date": " to ".join(dict.fromkeys([dates[0], dates[-1]])),
-        "cdv_bench version": ", ".join(dict.fromkeys(run.version for run in runs)),
+        "Version": ", ".join(dict.fromkeys(f"cdv_bench {run.version}" for run in runs)),
         "Controller's commit": controller if simulated else "not known from a recording",
         "Bench's commit": _commits(run.bench for run in runs),
     }
 
 
+def input_hashes(runs: Sequence[Provenance]) -> list[tuple[str, str]]:
+    """Each file with its hash. One that differed between the runs comes once for each."""
+    return list(dict.fromkeys(pair for run in runs for pair in run.inputs.items()))
+
+
 def inputs_table(runs: Sequence[Provenance]) -> Table:
-    pairs = dict.fromkeys(pair for run in runs for pair in run.inputs.items())
-    return Table("Inputs", ["File", "SHA-256"], list(pairs))
+    return Table("Inputs", ["File", "SHA-256"], input_hashes(runs))
 
 
 def _commits(of_runs: Iterable[list[Checkout]]) -> str:

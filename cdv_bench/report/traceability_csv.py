@@ -5,13 +5,14 @@ import re
 from io import StringIO
 
 from cdv_bench.check.verdict import VERDICTS
-from cdv_bench.report.provenance import inputs_table
+from cdv_bench.report.provenance import input_hashes
 from cdv_bench.report.summary import Summary
 from cdv_bench.report.traceability import TracedRow
 from cdv_bench.report.wording import printable, some
 from cdv_bench.specification.entries import named_apart
 
 _MOST_NAMED = 200  # in one cell, which a spreadsheet limits to 32,767 characters
+_INPUTS = "Inputs (SHA-256)"
 _RESULTS = (
     "Result", "Note", "Passed", "Failed", "Inconclusive", "Not checked", "Worst margin", "Unit",
     "Worst test", "Bins", "Failed tests", "Inconclusive tests", "Passed tests", "Checked as",
@@ -27,12 +28,12 @@ _CONVERTED = re.compile(
 
 
 def traceability_csv(summary: Summary) -> str:
-    """Every row names the run, so that it still does when it is sorted or pasted elsewhere."""
+    """Every row names the run, in case it is pasted elsewhere. Only the first has the hashes."""
     specification = summary.description.specification
     carried = specification.columns if specification else []
     run = {"Bench": summary.description.name, "Campaign": summary.verdict} | summary.provenance
-    hashes = [f"{digest}  {name}" for name, digest in inputs_table(summary.runs).rows]
-    run["Inputs (SHA-256)"] = some(hashes, _MOST_NAMED)
+    hashes = [f"{digest}  {name}" for name, digest in input_hashes(summary.runs)]
+    run[_INPUTS] = some(hashes, _MOST_NAMED)
     taken = {"ID", "Text", *_RESULTS, *run}
     headings = []
     for column in carried:
@@ -42,6 +43,7 @@ def traceability_csv(summary: Summary) -> str:
     for row in summary.traceability:
         cells = [row.entry.columns.get(column, "") for column in carried]
         rows.append([row.entry.id, row.entry.text, *cells, *_results(row), *run.values()])
+        run[_INPUTS] = ""
     text = StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from cdv_bench.core.errors import is_framework
+
 _GIT_SECONDS = 30  # a checkout on a stalled network disk must not hold up the campaign
 # A git hook sets these, and they would point git at the hook's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -56,15 +58,26 @@ def provenance(folder: Path, inputs: Iterable[Path], controller: Sequence[Path])
 
 def with_files_read(runs: Sequence[Provenance], read: Mapping[str, str] | None) -> list[Provenance]:
     """Adds the other files that the tests opened, of which a store has the hashes' first digits."""
-    if not runs:
-        return []
     known = {digest[:16] for run in runs for digest in run.inputs.values()}
+    known.add("absent")  # the state of a file that was only looked for
+    named = ((*name.partition(":"), state) for name, state in sorted((read or {}).items()))
     others = {
-        name.removeprefix("file:"): state
-        for name, state in sorted((read or {}).items())
-        if name.startswith("file:") and state not in known
+        file: state
+        for kind, _, file, state in named
+        if kind == "file" and state not in known and not is_framework(file)
     }
-    return [*runs[:-1], runs[-1].model_copy(update={"inputs": runs[-1].inputs | others})]
+    return _with_inputs(runs, others)
+
+
+def with_recordings(runs: Sequence[Provenance], files: Iterable[Path]) -> list[Provenance]:
+    """Adds bags' files, by their whole paths. One that cannot be read is its own test's error."""
+    readable = (file.resolve() for file in files if file.is_file() and os.access(file, os.R_OK))
+    return _with_inputs(runs, {str(file): _sha256(file) for file in readable})
+
+
+def _with_inputs(runs: Sequence[Provenance], more: Mapping[str, str]) -> list[Provenance]:
+    latest = [run.model_copy(update={"inputs": {**run.inputs, **more}}) for run in runs[-1:]]
+    return [*runs[:-1], *latest]
 
 
 def checkouts(files: Iterable[Path]) -> list[Checkout]:

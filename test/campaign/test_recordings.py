@@ -114,3 +114,5 @@ def test_the_command_exits_1_on_absent_topics_unless_they_are_left_out(cli, tmp_
     )
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert [test["name"] for test in summary_of(out)["tests"]] == ["monday", "tuesday"]
+    hashed = summary_of(out)["provenance"][0]["inputs"]
+    assert all(any(day in file for file in hashed) for day in ("monday", "tuesday"))

@@ -4,6 +4,7 @@ import subprocess
 from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
+from xml.etree.ElementTree import parse
 
 import doorbells
 import pytest
@@ -66,6 +67,8 @@ def test_only_a_specification_that_is_all_verified_has_passed(tmp_path):
     summary = stored.reported(tmp_path / "some", results, bench=specified(Entry(id="R3", text="")))
     assert summary.verdict == "No failure found, but 1 of 3 specified requirements unverified"
     assert "Unverified in list.csv: R3." in summary.cautions
+    skipped = parse(tmp_path / "some" / "junit.xml").find("*[@name='specification']/*[skipped]")
+    assert skipped.get("name") == "R3"
 
 
 def test_a_waived_requirement_that_no_test_exercised_is_unverified(tmp_path):
@@ -142,10 +145,21 @@ def test_a_merge_keeps_the_rows_commits_and_hashes_once_the_file_is_gone(tmp_pat
     ]
     runs = json.loads((out / "summary.json").read_text())["provenance"]
     assert [run["controller"][0]["uncommitted_changes"] for run in runs] == [False, True]
-    for name in ("report.html", "summary.md", "summary.json", "traceability.csv"):
+    for name in ("report.html", "summary.md", "summary.json", "junit.xml", "traceability.csv"):
         report = (out / name).read_text()
         for fact in (commit, sha256(text).hexdigest(), runs[0]["date"][:10], version("cdv_bench")):
             assert fact in report, name
+
+
+def test_a_file_that_only_the_tests_opened_is_among_the_inputs(tmp_path):
+    bench = doorbells.copied(tmp_path / "cell")
+    (gains := tmp_path / "gains.yaml").write_text("gain: 2")
+    with bench.with_name("porter.py").open("a") as porter:
+        porter.write(f"\nopen({str(gains)!r}).close()\n")
+    out = doorbells.run(doorbells.setup(bench=bench), tmp_path / "out", tests=1)
+    with Store(out) as store:
+        summary = write_reports(store)
+    assert summary.runs[0].inputs[str(gains)] == sha256(b"gain: 2").hexdigest()[:16]
 
 
 def test_a_commit_never_stands_for_code_that_it_lacks(tmp_path):
