@@ -234,18 +234,6 @@ class Actor:
         self._of(link)
         return not self.braced and (is_arm(link) or self.posture in ON_FEET)
 
-    def give_way(self, link: str, offset: Point, seconds: float = 0.3) -> float:
-        """Yield by an `offset` (x, y, z) to a push on a link, if it is free. It never blocks.
-
-        An arm drops what it was doing and yields as far as it reaches. For any other link the whole
-        person stops and steps aside. Returns the seconds that it takes: 0 if the link is not free.
-        """
-        way, seconds = _place(offset, 3), _duration(seconds)
-        if self.is_free(link) and not is_arm(link):
-            self._walker.cancel()
-        steps = self._body.give_way(link, way, seconds) if self.is_free(link) else 0
-        return self._take(steps, wait=False)
-
     def grasp(self, hand: str, model: str) -> None:
         """Take hold of a free `model`, alone or together with a robot. It stays solid.
 

@@ -122,7 +122,6 @@ _action = st.one_of(
 _other = st.one_of(
     st.tuples(st.just("look"), _point),
     st.tuples(st.sampled_from(["fall", "stop"])),
-    st.tuples(st.just("give_way"), st.sampled_from(LINKS), st.tuples(*[between(-0.2, 0.2)] * 3)),
 )
 
 
@@ -131,8 +130,8 @@ def perform_all(actions, speed):
 
     def script(person, stage):
         for (name, *arguments), share in actions:
-            options = {} if name in ("stop", "give_way") else {"wait": False}
-            options |= {} if name in ("stop", "give_way", "look", "fall") else {"speed": speed}
+            options = {} if name == "stop" else {"wait": False}
+            options |= {} if name in ("stop", "look", "fall") else {"speed": speed}
             try:
                 seconds = getattr(person, name)(*arguments, **options) or 0.0
             except InputError as error:
@@ -274,18 +273,6 @@ def test_people_get_down_and_get_up_to_walk(act, motion, posture, head):
     assert body["head"][-1] == pytest.approx((1, 0, 1.55), abs=1e-4)
 
 
-def test_a_hand_or_the_whole_person_gives_way_unless_braced(act):
-    def script(person, stage):
-        stage.sleep(person.give_way("left_forearm", (0.1, 0, 0.1)))
-        stage.sleep(person.give_way("torso", (-0.2, 0, 0)))
-        person.braced = True
-        assert person.give_way("torso", (-0.2, 0, 0)) == 0
-
-    body = act(script)
-    assert body["left_hand"][-1] - body["left_hand"][0] == pytest.approx((-0.1, 0, 0.1), abs=1e-4)
-    assert body["left_foot"][-1, 0] == pytest.approx(-0.2, abs=1e-4)
-
-
 def test_someone_turns_to_look_at_what_is_behind_them(act):
     body = act(lambda person, _: person.look((-3, 0.5, 1.55)))
     ahead = Pose(*body.poses["head"][-1]).rotation[:, 0]
@@ -396,7 +383,6 @@ def test_they_keep_looking_at_a_point_while_a_reach_makes_them_lean(act):
         lambda person: person.reach("head", (0.3, 0.1, 1.4), 0.5),
         lambda person: person.look((0, 0, 1.55), 0),
         lambda person: person.look((1, 1, 1), inf),
-        lambda person: person.give_way("torso", (0, 0, 1), 0),
         lambda person: person.lie_down(1e-6),
     ],
 )

@@ -30,15 +30,9 @@ class LooseLinks:
         self._all = np.concatenate(list(columns.values()))
 
     def reach(self, link: str, target: Floats, speed: float) -> int:
-        way = target - self._buffer.current(self._columns[link][:3])
-        return self.give_way(link, way, SMOOTH_PEAK * hypot(*way) / speed, alone=True)
-
-    def give_way(self, link: str, way: Floats, seconds: float, alone: bool = False) -> int:
-        """The body takes the other links with it, unless it moves `alone`."""
-        whole = not alone and link == next(iter(self._columns))
-        columns = (self._all if whole else self._columns[link]).reshape(-1, 7)[:, :3].ravel()
-        shifts = self._progress(seconds) * np.resize(way, len(columns))
-        return self._play(columns, self._buffer.current(columns) + shifts)
+        start = self._buffer.current(columns := self._columns[link][:3])
+        way = target - start
+        return self._play(columns, start + self._progress(SMOOTH_PEAK * hypot(*way) / speed) * way)
 
     def look(self, target: Floats, seconds: float) -> int:
         head = self._buffer.current(self._columns["head"])

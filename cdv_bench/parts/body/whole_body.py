@@ -200,28 +200,6 @@ class WholeBody:
         self.posture, self._goals = posture, {}
         return self._set_off(plan, speed or inf)
 
-    def give_way(self, link: str, way: Floats, seconds: float) -> int:
-        """An arm yields as far as it can. For any other link the whole body steps, level."""
-        progress = self._progress(seconds)
-        plan = self._ahead(len(progress) - 1)
-        if not is_arm(link):
-            stance = plan[STANCE, 0].copy()
-            stance[:2] += way[:2]
-            speed = max(SMOOTH_PEAK * hypot(*way[:2]) / max(seconds, self._step), _SHUFFLE)
-            self._goals = {}
-            plan = self._ahead()[:, :1]
-            return self._set_off(self._with_stance(plan, stance, progress, speed), speed)
-        side = SIDES.index(link.partition("_")[0])
-        trunk, hand = Trunk(plan[:, :1], self._scale), plan[HAND[side], :1]
-        path = hand + (trunk.axes[..., 0] @ way)[:, None] * progress
-        blocked = np.flatnonzero(~in_reach(side, path[:, 1:], self._scale))
-        plan[HAND[side]] = padded(
-            path[:, : blocked[0] + 1] if blocked.size else path, plan.shape[1]
-        )
-        self._goals.pop(side, None)
-        self._commit(plan)
-        return len(progress) - 1
-
     def stop(self) -> None:
         plan = self._ahead()[:, :1]
         if self._busy:
