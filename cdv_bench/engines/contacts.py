@@ -26,6 +26,7 @@ _REGIONS = list(BODY_REGIONS)
 _STANDSTILL = 0.01  # m/s, as for the other ready requirements
 _RETREAT = 0.5  # cosine: a point that moves within 60° of straight away from a limb is retreating
 _PRESSED = 1e-4  # m: a robot that has come this far into a contact has a part in its force
+_SHOVED = 1e-3  # m: an object that comes this far into a hand is driven, and does not just rattle
 _OPPOSED = -0.45  # cosine: two normals that pinch, which those of three fingers at 120° do
 _SLIDES = 0.71  # the share of a push that must lie along a surface to beat a friction of 1
 _NEAR = 0.05  # m: obstacles further from a limb than this cannot stop it in the next step
@@ -138,7 +139,7 @@ class Contacts:
     def restart(self, command: Floats) -> list[float]:
         """Gives the first row. A contact that is there from the start is read in the first step."""
         self.is_free: dict[str, Callable[[str], bool]] = {}  # by model; if absent, always
-        self._saturated: set[int] = set()
+        self._drives.restart()
         self._track.restart()
         self._touches.restart()
         self._giving_way.restart(command)
@@ -194,20 +195,35 @@ class Contacts:
         """An object that the robot holds is a part of it, but not to a hand that takes it."""
         if touch.robot not in self._objects:
             return touch.robot
-        hands = self._hands_on(self._bodies[touch.robot].name)
-        if any(body in hands for body in self._mover(touch).bodies):
-            return None  # the grasp bears that force, even as the object springs from the fingers
-        if self._mover(touch).is_arm and touch.bearer is None:
-            coming = -self._meant_velocity(touch) @ touch.normal
-            is_struck = _drives_in(touch) and touch.velocity @ touch.normal > coming
-            if not (touch.is_new and touch.travel < inf and is_struck):
-                return None
+        if self._mover(touch).is_arm and not self._is_driven_into_arm(touch):
+            return None
         shapes = [g for g in self._objects if self._bodies[g] is self._bodies[touch.robot]]
         for geom, shape in product(self._robot, shapes):
             is_holding = self._touches.measure(geom, shape, _NEAR, None) < _HOLDING
             if is_holding and self._is_named(geom, touch.limb):
+                if touch.bearer is None and not touch.is_new and self._mover(touch).is_arm:
+                    touch.slack += max(touch.depth - _SHOVED, 0.0)
                 return geom
         return None
+
+    def _is_driven_into_arm(self, touch: Touch) -> bool:
+        """A hand may reach into an object, and its `travel` counts from when it has done so.
+
+        A grasp bears the force on its own hand, unless that is pressed against something."""
+        mover, hands = self._mover(touch), self._hands_on(self._bodies[touch.robot].name)
+        if any(body in hands for body in mover.bodies):
+            if touch.travel < _SHOVED:
+                return False
+            is_driven = touch.travel < inf and _is_trapped(touch, self._supports(mover, [touch]))
+        elif touch.bearer is not None:
+            return True
+        else:
+            coming = -self._meant_velocity(touch) @ touch.normal
+            is_driven = touch.travel < inf and touch.velocity @ touch.normal > coming
+            if is_driven and touch.travel < _SHOVED:
+                return touch.is_new and _drives_in(touch)
+        touch.travel = touch.travel if is_driven else 0.0
+        return bool(is_driven)
 
     def _region(self, touch: Touch) -> str:
         geom = self._data.geom_xmat[touch.limb].reshape(3, 3)
@@ -278,13 +294,15 @@ class Contacts:
                 self._giving_way.displace(mover)
                 pressed.append(self._press(mover, group, mover.velocity - before))
         if not pressed:
-            self._saturated.clear()
+            self._drives.restart()
             return
         # All contacts are solved as one, since those on one finger share its drive's effort.
         springs, depths, ahead, jacobian = map(
             np.concatenate, zip(*(pressing.springs for pressing in pressed), strict=True)
         )
-        forces = self._drives.forces(springs, depths, ahead, jacobian, self._saturated)
+        forces, stops = self._drives.forces(springs, depths, ahead, jacobian)
+        for body, *wrench in stops:
+            self._push(body.name, *wrench)
         for pressing in pressed:
             own, forces = np.split(forces, [len(pressing.touches)])
             self._apply(pressing, own)
@@ -354,6 +372,7 @@ class Contacts:
     def _supports(self, mover: Mover, touches: Sequence[Touch]) -> list[Support]:
         """The obstacles near a touched arm, or near anything but the arms of a pushed person."""
         limbs = {touch.limb for touch in touches}
+        held = {self._bodies[touch.robot].name for touch in touches if touch.robot in self._objects}
         supports: list[Support] = []
         if not mover.is_arm:
             limbs |= {limb for limb in self._kinds if self._bodies[limb].name in mover.bodies}
@@ -363,7 +382,8 @@ class Contacts:
             apart = np.linalg.norm(centres[self._obstacles] - centres[limb], axis=1)
             near = self._obstacles[apart - radii[self._obstacles] < radii[limb] + _NEAR]
             for obstacle in near.tolist():
-                if obstacle in self._carried or self._is_named(obstacle, limb):
+                is_robots = self._is_named(obstacle, limb) or self._bodies[obstacle].name in held
+                if is_robots or obstacle in self._carried:
                     continue  # the robot's own shapes make touches
                 if (support := self._touches.way_out(obstacle, limb))[1] < _NEAR:
                     supports.append(support)

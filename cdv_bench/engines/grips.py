@@ -1,8 +1,9 @@
 """Who has hold of each free body. It is worked out from shapes, so both engines agree."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import IntEnum
 from itertools import combinations
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -26,6 +27,22 @@ class Touch(IntEnum):
     TOUCHING = 1
     BEARING = 2  # from below
     GRIPPING = 3
+
+
+class Pad(NamedTuple):
+    """A robot's geom on a free body, with MuJoCo's numbers. `normal` points out of the body."""
+
+    geom: int
+    body: int
+    point: Floats
+    normal: Floats
+
+
+def opposed(pads: Sequence[Pad]) -> Iterator[tuple[Pad, Pad]]:
+    """The pairs that hold a body between them."""
+    for first, second in combinations(pads, 2):
+        if first.body != second.body and first.normal.dot(second.normal) < _OPPOSED:
+            yield first, second
 
 
 class Loose:
@@ -95,21 +112,25 @@ class Loose:
         """A robot grips it when two of its bodies touch it from opposite sides."""
         if self.is_carried:
             return Touch.NONE
+        pads = self.pads()
+        if any(opposed(pads)):
+            return Touch.GRIPPING
+        if any(pad.normal[2] < _BELOW for pad in pads):
+            return Touch.BEARING
+        return Touch.TOUCHING if pads else Touch.NONE
+
+    def pads(self) -> list[Pad]:
+        """Where robots touch it."""
         model, data, ends = self._model, self._data, self._ends
-        places, touches = data.geom_xpos, []
+        places, pads = data.geom_xpos, []
         for geom, reaches in zip(self._geoms, self._reaches, strict=True):
             ways = places.take(self._fingers, 0) - places[geom]
             for finger in self._fingers[np.einsum("ij,ij->i", ways, ways) < reaches].tolist():
                 gap = mujoco.mj_geomDistance(model, data, geom, finger, _TOUCH, ends)
                 if gap < _TOUCH:
                     normal = (ends[3:] - ends[:3]) / (gap or 1.0)
-                    touches.append((model.geom_bodyid[finger], normal))
-        for (first, normal), (second, other) in combinations(touches, 2):
-            if first != second and normal.dot(other) < _OPPOSED:
-                return Touch.GRIPPING
-        if any(normal[2] < _BELOW for _, normal in touches):
-            return Touch.BEARING
-        return Touch.TOUCHING if touches else Touch.NONE
+                    pads.append(Pad(finger, model.geom_bodyid[finger], ends[3:].copy(), normal))
+        return pads
 
     def _geoms_of(self, bodies: Collection[str]) -> np.ndarray:
         """Not those that stand in for missing collision shapes, which hold nothing."""

@@ -28,6 +28,7 @@ class Touch:
     own geom's frame, and `point` and `limb_point` are where they are now. `travel` is how far the
     robot's has come along the normal. While the limb is clamped, `hold` is where its point stays.
     `bearer` is the robot's geom that takes the force, or None if this is no contact of the robot's.
+    `slack` is how far the two had overlapped before it became one, which is no part of its depth.
     """
 
     robot: int
@@ -38,6 +39,7 @@ class Touch:
     bearer: int | None = None
     is_new: bool = True
     travel: float = 0.0
+    slack: float = 0.0
     hold: Floats | None = None
     region: str = ""
     clamping: float = 0.0
@@ -48,9 +50,8 @@ class Touch:
 
     @property
     def depth(self) -> float:
-        return float(
-            self.normal @ (self.point - (self.limb_point if self.hold is None else self.hold))
-        )
+        surface = self.limb_point if self.hold is None else self.hold
+        return float(self.normal @ (self.point - surface)) - self.slack
 
 
 class Touches(Pairs):
@@ -160,6 +161,8 @@ class Touches(Pairs):
         limb_way = touch.limb_point - before[1].to_world(touch.on_limb)
         touch.limb_velocity = limb_way / self._timestep
         touch.travel = max(touch.travel + float(way @ touch.normal), 0.0)
+        if touch.slack:
+            touch.slack = max(touch.slack + min(touch.depth, 0.0), 0.0)
 
     def _gap(self, geoms: tuple[int, int], poses: Sequence[Placement]) -> float:
         data = self._track.data

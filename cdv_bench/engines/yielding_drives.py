@@ -7,7 +7,14 @@ import numpy as np
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.grips import Loose, opposed
 from cdv_bench.engines.plant import LAG_STEPS, Body
+
+_AT_END = 1e-4  # rad or m from the end of a range: a servo only ever comes near its target
+_PLAY = 5e-3  # rad or m: a joint that a jolt of the arm lifts this little is still at its stop
+_SQUEEZE = 1e-3  # m for a radian or a metre of a joint: less is rounding, and closes no gripper
+
+Push = tuple[Body, Floats, Floats, Floats]  # a force, a torque and their point
 
 
 class YieldingDrives:
@@ -15,6 +22,9 @@ class YieldingDrives:
 
     A saturated joint is a mass under a constant effort. Against flesh it would ring at any usual
     step, so its force is that at the end of the step: backward Euler.
+
+    A joint cannot give at the end of its range, nor by closing on what it grips. There the load
+    passes through it, to the stronger joints behind.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -28,7 +38,10 @@ class YieldingDrives:
             )
             for at, joint in enumerate(plant.servos)
         }
-        self._footings = geometry.footings
+        self._geometry, self._footings = geometry, geometry.footings
+        self._objects = [Loose(geometry, b.name, ()) for b in plant.bodies if b.kind == "free"]
+        self.restart()
+        self._jointed: dict[int, Body] = {}  # by freedom, but for mimics and the joints of bases
         self._slides: dict[int, float] = {}  # the speeds that the bases' sliding joints are told
         size = self._model.nv
         self._efforts = np.full(size, np.inf)
@@ -44,6 +57,13 @@ class YieldingDrives:
             elif body.joint:
                 passive = plant.mode(body.joint) == "passive"
                 self._efforts[dof] = 0.0 if passive else body.joint.effort
+                if body.joint.name in plant.scene.joints:
+                    self._jointed[dof] = body
+
+    def restart(self) -> None:
+        """Nothing presses on the robot."""
+        self._saturated: set[int] = set()  # the freedoms that gave in the last step
+        self._stopped: dict[tuple[int, bool], float] = {}  # where, by freedom and load's sign
 
     def jacobian(self, geom: int, point: Floats, normal: Floats) -> Floats:
         """How far a geom's point advances along a normal, for a unit of each freedom."""
@@ -52,34 +72,83 @@ class YieldingDrives:
         return normal @ linear @ self._folding
 
     def forces(
-        self, springs: Floats, depths: Floats, ahead: Floats, jacobian: Floats, saturated: set[int]
-    ) -> Floats:
-        """In N, of `springs` (N/m) at `depths` (m), which will be `ahead` if no speed changes.
-
-        `saturated` has the freedoms that gave in the last step, and is brought up to date.
-        """
+        self, springs: Floats, depths: Floats, ahead: Floats, jacobian: Floats
+    ) -> tuple[Floats, list[Push]]:
+        """In N, of `springs` (N/m) at `depths` (m), which will be `ahead` if no speed changes,
+        and the pushes by which stops bear what their joints cannot."""
         self._read_bases()
         bias = self._data.qfrc_bias @ self._folding
         loaded = np.abs(jacobian).max(axis=0) > 1e-9
         spare = dict.fromkeys(np.flatnonzero(self._floating & loaded).tolist(), 0.0)
         # One that springs back a little stays saturated while it presses on, or it would chatter.
-        for dof in sorted(saturated & self._servos.keys()):
+        for dof in sorted(self._saturated & self._servos.keys()):
             pressed = np.maximum(springs * (depths + jacobian[:, dof] * self._demand(dof)), 0.0)
             load = pressed @ jacobian[:, dof]
-            if load * self._demand(dof) > 0 and abs(load + bias[dof]) > self._efforts[dof]:
+            is_over = load * self._demand(dof) > 0 and abs(load + bias[dof]) > self._efforts[dof]
+            if is_over and self._stop_of(dof, load) is None:
                 spare[dof] = np.copysign(self._efforts[dof], load) - bias[dof]
+        stopped: dict[int, float] = {}
         while True:
             forces = self._implicit(springs, ahead, jacobian, spare) if spare else springs * depths
             forces = np.maximum(forces, 0.0)
             loads = forces @ jacobian
             left = np.copysign(self._efforts, loads) - bias
             over = loaded & (loads != 0) & (np.abs(loads + bias) > self._efforts)
-            if not (joints := [dof for dof in np.flatnonzero(over).tolist() if dof not in spare]):
-                saturated.clear()
-                saturated.update(spare)
-                return forces
-            weakest = min(joints, key=lambda dof: left[dof] / loads[dof])
-            spare[weakest] = left[weakest]
+            over[[*spare, *stopped]] = False
+            if not over.any():
+                break
+            weakest = min(np.flatnonzero(over).tolist(), key=lambda dof: left[dof] / loads[dof])
+            if (stop := self._stop_of(weakest, loads[weakest])) is None:
+                spare[weakest] = left[weakest]
+            else:
+                stopped[weakest] = stop
+        self._saturated = set(spare)
+        self._stopped = {(dof, loads[dof] > 0): stop for dof, stop in stopped.items()}
+        if not stopped:
+            return forces, []
+        giving, accelerations = list(spare), np.zeros(self._model.nv)
+        unopposed = np.array(list(spare.values())) - loads[giving]
+        accelerations[giving] = np.linalg.solve(self._inertia(giving)[:, giving], unopposed)
+        pushes: list[Push] = []
+        for dof, stop in stopped.items():
+            borne = loads[dof] - self._kept(dof, stop, loads[dof], left[dof], accelerations)
+            pushes += _along_joint(self._geometry, self._jointed[dof], borne)
+        return forces, pushes
+
+    def _stop_of(self, dof: int, load: float) -> float | None:
+        """The position at which a freedom is stopped from giving to a load, if it is there."""
+        if not (body := self._jointed.get(dof)) or not (joint := body.joint):
+            return None
+        position = float(self._data.joint(joint.name).qpos[0])
+        if abs((before := self._stopped.get((dof, load > 0), np.inf)) - position) < _PLAY:
+            return before
+        if (position - joint.lower if load > 0 else joint.upper - position) < _AT_END:
+            return position
+        for loose in self._objects:
+            for first, second in opposed(loose.pads()):
+                place = first.point, first.normal
+                own, other = (self.jacobian(pad.geom, *place)[dof] for pad in (first, second))
+                if (own - other) * np.sign(load) > _SQUEEZE:
+                    return position
+        return None
+
+    def _kept(self, dof: int, stop: float, load: float, left: float, others: Floats) -> float:
+        """The engines have no stops for servos, and would ring on a light finger's. So the load is
+        taken off the joint, but for what holds it at the stop against its own drive, given the
+        accelerations of the `others`."""
+        if dof in self._servos and self._demand(dof) * load <= 0:
+            return 0.0
+        joint, step = self._data.joint(self._model.dof_jntid[dof]), self._timestep
+        braking = -(joint.qvel[0] + (joint.qpos[0] - stop) / (LAG_STEPS * step)) / step
+        inertia = self._inertia([dof])[0]
+        return float(left - inertia @ others - inertia[dof] * braking)
+
+    def _inertia(self, dofs: list[int]) -> Floats:
+        """These rows of the mass matrix."""
+        inertia = np.empty((len(dofs), self._model.nv))
+        for row, unit in zip(inertia, np.eye(self._model.nv)[dofs], strict=True):
+            mujoco.mj_mulM(self._model, self._data, row, unit)
+        return inertia
 
     def _read_bases(self) -> None:
         """What a base's joints are told, and can exert, depends on its heading and its slip."""
@@ -104,9 +173,8 @@ class YieldingDrives:
         self, springs: Floats, ahead: Floats, jacobian: Floats, spare: dict[int, float]
     ) -> Floats:
         """`spare` has the freedoms that give, each with the effort that it has for the springs."""
-        dofs, inertia = list(spare), np.empty((len(spare), self._model.nv))
-        for row, unit in zip(inertia, np.eye(self._model.nv)[dofs], strict=True):
-            mujoco.mj_mulM(self._model, self._data, row, unit)
+        dofs = list(spare)
+        inertia = self._inertia(dofs)
         giving = jacobian[:, dofs]
         response = self._timestep**2 * np.linalg.solve(inertia[:, dofs], giving.T).T
         compliance = np.diag(1 / springs) + response @ giving.T
@@ -122,7 +190,7 @@ class YieldingDrives:
 
 def mimic_reactions(
     geometry: Geometry, body: Body, force: Floats, torque: Floats, point: Floats
-) -> Iterator[tuple[Body, Floats, Floats, Floats]]:
+) -> Iterator[Push]:
     """The pushes by which a linkage hands a push's load from mimic joints to their leaders.
 
     Gazebo has no such linkage, and MuJoCo's gives under a load.
@@ -140,9 +208,7 @@ def mimic_reactions(
         above = above.parent
 
 
-def _along_joint(
-    geometry: Geometry, body: Body, effort: float
-) -> Iterator[tuple[Body, Floats, Floats, Floats]]:
+def _along_joint(geometry: Geometry, body: Body, effort: float) -> Iterator[Push]:
     """An effort in a body's joint, as a push on the body and its reaction on the parent."""
     assert body.joint
     joint, none = geometry.data.joint(body.joint.name), np.zeros(3)

@@ -85,7 +85,9 @@ def hold_out(stage, person):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(robot, *moves, scenery="", engine="mujoco", reads=(), begin=hold_out, gravity=0):
+    def run(
+        robot, *moves, scenery="", engine="mujoco", reads=(), begin=hold_out, gravity=0, drives=()
+    ):
         """The trace of `begin`, and then of `moves`: speeds of the slide, with their seconds."""
         (tmp_path / "robot.urdf").write_text(f'<robot name="r"><link name="world"/>{robot}</robot>')
         (tmp_path / "cell.sdf").write_text(f"""<sdf version="1.9"><world name="cell">
@@ -94,7 +96,7 @@ def run(tmp_path):
         person, scene = Person("person"), load_scene(tmp_path / "cell.sdf")
         wanted = [IMPACT, CLAMPING, SAFE, SLIDE.position, *reads, *person.reads]
         probes = Needs.union(signal.needs for signal in wanted).probes
-        drives = [JointDrive("slide", "velocity"), *person.drives]
+        drives = [JointDrive("slide", "velocity"), *drives, *person.drives]
         with closing(World(scene, engine, probes, drives)) as world:
             stage = Stage(Rig(world, 10**7, [], person.signals), [person], {}, 20.0)
             stage.start_parts()
@@ -231,6 +233,17 @@ def test_the_robot_feels_a_blow(run, engine):
     assert trace[SLIDE.velocity][6:].min() < 0.1
 
 
+@both_engines
+def test_a_wrist_sensor_reads_a_blow_and_a_clamp_on_somebody(run, engine):
+    wrist = frame("pad").force
+    clamp = run(over_hand(effort=200), (0.05, 1), scenery=table(), engine=engine, reads=wrist)
+    assert [clamp[axis][-1] for axis in wrist] == pytest.approx([0, 0, 200], abs=2)
+    assert clamp[wrist[2]][-1] == pytest.approx(clamp[CLAMPING][-1], rel=0.01)
+    blow = run(at_hand(), (0.25, 0.3), engine=engine, reads=wrist)
+    touched = np.flatnonzero(blow[IMPACT])[0]
+    assert blow[wrist[1]][touched - 2 : touched + 2] == pytest.approx([0, 0, 0, 53], abs=1)
+
+
 @pytest.mark.parametrize("effort", [5000, 50], ids=["rigid", "knocked back"])
 def test_walking_into_a_robot_at_rest_is_no_failure_of_the_robots(run, effort):
     def walk(stage, person):
@@ -290,6 +303,67 @@ def test_a_tool_that_the_robot_drives_into_someone_strikes_and_clamps_them(run, 
     assert trace[IMPACT].max() == pytest.approx(100, rel=0.05)
     assert trace[CLAMPING][-1] == pytest.approx(200, rel=0.02)
     assert SAFE.judge(trace).failure.values["links of clamping force"].startswith("tool/rod and")
+
+
+def mounted(link, parent="pad"):
+    return link.replace('<parent link="world"/>', f'<parent link="{parent}"/>')
+
+
+def finger(name, height, way, effort=40, extra="", limits='lower="-9" upper="9"'):
+    """On the ram's pad, beside it. A joint with a positive position moves it along z by `way`."""
+    link = pad(name, name, np.array([0.1, 0, height]), (0, 0, way), effort, 0.05, extra)
+    return mounted(link).replace('lower="-9" upper="9"', limits)
+
+
+def beside_hand(**options):
+    """A ram that comes down, with its fingers 6 cm over the hand's middle."""
+    return ram(np.add(HAND, (-0.1, 0, 0.15)), (0, 0, -1), **options)
+
+
+@both_engines
+@pytest.mark.parametrize("mimics", [False, True])
+def test_a_finger_that_is_shut_on_a_tool_clamps_with_the_force_of_the_arm(run, engine, mimics):
+    def shut(stage, person):
+        column = stage.command_buffer.columns(["lower.position"])
+        stage.command_buffer.play(column, np.array([[0.01]]))
+        hold_out(stage, person)
+
+    twin = {"extra": '<mimic joint="lower"/>'} if mimics else {"effort": 500}
+    robot = beside_hand(effort=300) + finger("lower", -0.08, 1) + finger("upper", -0.06, -1, **twin)
+    tool = rod(np.add(HAND, (0, 0, 0.09)), "0.02 0.02 0.02").replace(
+        "<collision", "<inertial><mass>0.5</mass></inertial><collision"
+    )
+    options = {"scenery": table() + tool, "begin": shut, "drives": [JointDrive("lower")]}
+    trace = run(robot, (0.05, 1.5), engine=engine, **options)
+    assert trace[CLAMPING][-30:] == pytest.approx(300, rel=0.02)
+    assert SAFE.judge(trace).verdict == "failed"
+
+
+@both_engines
+@pytest.mark.parametrize("room", [0, 0.01])
+def test_a_weak_joint_gives_only_to_the_end_of_its_range(run, engine, room):
+    weak = finger("weak", -0.08, 1, limits=f'lower="-1" upper="{room}"')
+    position = joint("weak").position
+    robot = beside_hand(effort=300) + weak
+    trace = run(robot, (0.05, 2), scenery=table(), engine=engine, reads=[position])
+    assert trace[CLAMPING][-30:] == pytest.approx(300, rel=0.02)
+    assert trace[position].max() == pytest.approx(room, abs=1.5e-3)
+    assert (np.abs(trace[CLAMPING] - 40) < 2).sum() >= room * 1500
+
+
+@both_engines
+@pytest.mark.parametrize(("sunk", "grasps"), [(0.01, False), (0.01, True), (-0.001, False)])
+def test_a_tool_clamps_a_hand_that_was_already_at_it(run, engine, sunk, grasps):
+    def take(stage, person):
+        hold_out(stage, person)
+        if grasps:
+            stage[person].grasp("left_hand", "tool")
+
+    tool = rod(np.add(HAND, (0, 0, 0.06 - sunk)), "0.1 0.1 0.04")
+    robot = ram(np.add(HAND, (0, 0, 0.08 - sunk)), (0, 0, -1), effort=200)
+    trace = run(robot, (0.008, 1.5), scenery=table() + tool, engine=engine, begin=take)
+    assert trace[CLAMPING].max() == pytest.approx(200, rel=0.1)
+    assert SAFE.judge(trace).verdict == "failed"
 
 
 def test_a_hand_that_comes_to_take_the_robots_tool_meets_no_force(run):
