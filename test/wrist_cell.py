@@ -35,9 +35,10 @@ def _axis(xyz, effort, velocity, lower=-1.5):
 
 _TENSOR = ("xx", "yy", "zz", "xy", "xz", "yz")
 _PAD = 'box size="0.06 0.01 0.06"'
+_BLOCK = 'box size="0.04 0.04 0.04"'  # its flat face makes more contacts than the arm has joints
 # The palm is upside down, so its z points at the floor.
 ARM = f"""<robot name="arm"><link name="world"/>
-{_link("carriage", 1.0)}{_link("wrist", WRIST, solid('sphere radius="0.02"', "-0.4 0 -0.05"))}
+{_link("carriage", 1.0)}{_link("wrist", WRIST, solid(_BLOCK, "-0.4 0 -0.05"))}
 {_link("palm", PALM, solid('box size="0.06 0.1 0.02"'))}
 {_link("left", FINGER, solid(_PAD, "0 0.005 0"))}{_link("right", FINGER, solid(_PAD, "0 -0.005 0"))}
 {_joint("lift", "prismatic", "world", "carriage", "0 0 1.25",

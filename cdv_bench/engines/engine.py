@@ -15,6 +15,10 @@ from cdv_bench.scene.pose import Pose
 
 _STATE = mujoco.mjtState
 CONTROL = int(_STATE.mjSTATE_CTRL) | int(_STATE.mjSTATE_MOCAP_POS) | int(_STATE.mjSTATE_MOCAP_QUAT)
+_DIVERGENCES = [
+    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}"))
+    for name in ("QPOS", "QVEL", "QACC", "CTRL")
+]
 
 
 class Engine(ABC):
@@ -56,6 +60,12 @@ class Engine(ABC):
     @abstractmethod
     def _set_solid(self, body: Body, solid: bool) -> None:
         """Take a free body out of the physics, or put it back at rest where the geometry has it."""
+
+    def breakdown(self) -> str | None:
+        """A sentence, if the physics of this test has gone wrong."""
+        if any(self.data.warning[kind].number for kind in _DIVERGENCES):
+            return "the physics diverged, on a command or a force that is far too large"
+        return None
 
     def close(self) -> None:  # noqa: B027
         """Free whatever lives outside this process's Python."""

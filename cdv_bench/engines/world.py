@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from math import sqrt
 from typing import TYPE_CHECKING, TypeVar, cast
 
-import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -39,10 +38,6 @@ if TYPE_CHECKING:
 
 REST_SPEED = 1e-4  # m/s and rad/s, over all joints and bodies together: 0.1 mm in a second
 _NOISE = 1e-9  # m/s and rad/s: a gain in speed over one step that is only the solver's rounding
-_DIVERGENCES = [
-    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}"))
-    for name in ("QPOS", "QVEL", "QACC", "CTRL")
-]
 
 
 class World:
@@ -163,9 +158,9 @@ class World:
             return False
         return self._still and not (self._differences and self._differences.moving)
 
-    def has_diverged(self) -> bool:
-        """Whether MuJoCo met a NaN or a huge value in this test. It then starts afresh, unasked."""
-        return any(self._geometry.data.warning[kind].number for kind in _DIVERGENCES)
+    def breakdown(self) -> str | None:
+        """A sentence, if this test met a NaN or a huge value, or a solid passed into another."""
+        return self._engine.breakdown()
 
     def miss(self) -> str | None:
         """A sentence, if a drive that nothing blocks misses its command. See `Following`."""

@@ -198,8 +198,7 @@ class Runner:
         wiring.check_fed(self.bench, stage.bus)
         for part in self.bench.parts:
             part.check_run(stage)
-        if stage.world.has_diverged():
-            cause = "the physics diverged, on a command or a force that is far too large"
+        if cause := stage.world.breakdown():
             return Error(kind="exception", message=cause)
         fault = next(wiring.miswirings(self.bench, self.attachment), None)
         ready = self.attachment.controller.ready

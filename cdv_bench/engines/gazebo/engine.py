@@ -14,6 +14,7 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.engines.engine import CONTROL, Engine
 from cdv_bench.engines.gazebo.helper import open_simulator
 from cdv_bench.engines.gazebo.simulator import Freedom, Numbers, Servo, Simulator
+from cdv_bench.engines.gazebo.sinking import Sinking
 from cdv_bench.engines.gazebo.world_file import OUT_OF_SIGHT, WorldFile
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.plant import LAG_STEPS, Body
@@ -41,8 +42,13 @@ class GazeboEngine(Engine):
         self._bodies = {body.name: body for body in self.plant.bodies}
         self._targets = len(self.plant.servos)
         self._freedoms = [self._freedom(joint_id) for joint_id in range(self.model.njnt)]
+        self._sinking = Sinking(geometry, self.carried)
+
+    def breakdown(self) -> str | None:
+        return super().breakdown() or self._sinking.found
 
     def _restart(self) -> None:
+        self._sinking.restart()
         self._bed_in()
         path, state = str(self._file.path), self.data.qpos.tolist()
         bases = [(base.slot, base.place, base.traction) for base in self.geometry.footings]
@@ -99,6 +105,7 @@ class GazeboEngine(Engine):
             readings[index] = sensed
             for record in self.geometry.recorders:
                 record()
+            self._sinking.look()
         data.qacc[:] = (qvel - velocities) / step
 
     def needs_no_physics(self, commands: Floats) -> bool:

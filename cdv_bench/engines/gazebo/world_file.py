@@ -20,6 +20,9 @@ from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import visible
 
 OUT_OF_SIGHT = Pose(z=2000.0)
+# m/s for a newton. The contacts of a flat face are redundant, and with no give in their friction
+# DART's exact solver fails on them. Its fallback then lets a servo push a link through furniture.
+_SLIP = 1e-6
 _MIMIC_STRENGTH = 4  # times its leader's, so that the leader is the one that gives way
 
 
@@ -133,6 +136,8 @@ class WorldFile:
             self._shape(node, shape, body, pose)
             add(node, "surface/friction/ode/mu", shape.friction)
             add(node, "surface/friction/ode/mu2", shape.friction)
+            add(node, "surface/friction/ode/slip1", _SLIP)
+            add(node, "surface/friction/ode/slip2", _SLIP)
         if self._shown:
             self._visuals(link, body, pose)
 
