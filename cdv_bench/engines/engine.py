@@ -134,6 +134,10 @@ class Engine(ABC):
         if self.carried.pop(body.name, None):
             self._set_solid(body, True)
 
+    def shift(self, body: Body, way: Floats) -> None:
+        """Move a free body a little, in m, and leave its velocity alone."""
+        self.geometry.pose_of(body)[0][:] += way
+
     def move_carried(self) -> None:
         for poses, velocity in self.carried.values():
             mujoco.mju_mulPose(*poses)

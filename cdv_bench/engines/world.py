@@ -13,6 +13,7 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.engines import ENGINES
 from cdv_bench.engines.chassis import Chassis
 from cdv_bench.engines.contacts import Contacts
+from cdv_bench.engines.creep import Creep
 from cdv_bench.engines.differences import Differences
 from cdv_bench.engines.drives import Drive
 from cdv_bench.engines.engine import Engine
@@ -68,6 +69,7 @@ class World:
         self._engine = _open(engine, self._geometry)
         self.grips = Grips(self._geometry, self._engine.carried)
         self._following = Following(self._geometry)
+        self._creep = Creep(self._geometry, self._engine.carried)
         self._velocities = self._geometry.data.qvel
         self._readings = np.empty((0, self._geometry.model.nsensordata))
         self._differences: Differences | None = None
@@ -165,6 +167,11 @@ class World:
     def miss(self) -> str | None:
         """A sentence, if a drive that nothing blocks misses its command. See `Following`."""
         return self._following.miss()
+
+    def undo_creep(self) -> None:
+        """Call it every `creep.PERIOD`, so that what a robot swings stays where it is held."""
+        for body, shift in self._creep.shifts():
+            self._engine.shift(body, shift)
 
     def chassis(self, wheel: str) -> Chassis:
         """The driven base that has this wheel."""

@@ -11,7 +11,7 @@ from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import NEVER, SECOND, Clock, Phase, Task, Wakeup, nanos, on_behalf
 from cdv_bench.core.errors import ControllerError, InputError, caller
 from cdv_bench.core.trace import BENCH, Floats, Trace
-from cdv_bench.engines import following
+from cdv_bench.engines import creep, following
 from cdv_bench.engines.drives import Puppet
 from cdv_bench.engines.world import World
 from cdv_bench.generate.domains import Drawn
@@ -223,6 +223,7 @@ class Stage:
             self.start_part(part)
         self.every(WATCH_PERIOD, self._watch)
         self.every(following.PERIOD, self._check_drives)
+        self.every(creep.PERIOD, self.world.undo_creep)
 
     def start_part(self, part: Part[Running]) -> Running:
         """Start a part that another one holds, so that `stage[part]` finds it."""

@@ -121,6 +121,11 @@ class GazeboEngine(Engine):
     def end_pushes(self) -> None:
         """Gazebo forgets a wrench by itself, after one step."""
 
+    def shift(self, body: Body, way: Floats) -> None:
+        super().shift(body, way)
+        index = int(self.model.jnt_qposadr[self.model.body(body.name).jntadr[0]])
+        self._simulator.shift(self._file.names[body.name][0], index, way.tolist())
+
     def bare(self, steps: int) -> None:
         self._simulator.bare(steps)
 

@@ -87,6 +87,7 @@ class Simulator:
         self._step, self._state, self._targets = step, state, None
         self._earlier = state  # a step before
         self._held: dict[str, tuple[Numbers, bool]] = {}
+        self._shifts: list[tuple[str, int, Numbers]] = []
         self._shown: dict[str, Numbers] = {}
         self._pushes: list[tuple[str, str, Numbers, Numbers]] = []
         self._stop_listening()
@@ -123,6 +124,10 @@ class Simulator:
         """Apply a wrench in the next step, in the world's axes and at the link's origin."""
         self._pushes.append((model, link, force, torque))
 
+    def shift(self, model: str, index: int, way: Numbers) -> None:
+        """Move a free model, whose pose is at `index` in the state, before the next step."""
+        self._shifts.append((model, index, way))
+
     def show(self, poses: dict[str, Numbers]) -> None:
         """Move models that are only there to be seen."""
         self._shown |= poses
@@ -144,6 +149,8 @@ class Simulator:
     def _before_step(self) -> None:
         if self._targets is not None:
             self._command(self._targets)
+        if self._shifts:
+            self._place_shifted()
         if self._held:
             self._place_held()
         while self._pushes:
@@ -197,6 +204,17 @@ class Simulator:
                 speed = (ratio * state[source] + offset - position) * rate / lag
             if not -_STILL < speed < _STILL:
                 send(ecm, (min(max(speed, -top), top),))
+
+    def _place_shifted(self) -> None:
+        """Gazebo obeys a pose command in two steps running, which would cost a moving model a
+        step's travel. So in the second, the command is replaced by where the model has got to."""
+        shifts, self._shifts = self._shifts, []
+        for model, index, way in shifts:
+            pose = self._state[index : index + 7]
+            pose[:3] = (at + by for at, by in zip(pose[:3], way, strict=True))
+            self._server.move(model, pose)
+            if any(way):
+                self.shift(model, index, (0.0, 0.0, 0.0))
 
     def _place_held(self) -> None:
         """A pose command leaves the velocity alone, and on Harmonic a velocity command stays in
