@@ -101,7 +101,8 @@ class Track:
         """By slot, the most that any point moves in one step, in metres: a row for each `window`
         of steps."""
         moving, steps = len(self._geoms), len(self._steps) // 2 - 1
-        poses = np.frombuffer(b"".join(self._steps)).reshape(steps + 1, 12 * moving)  # type: ignore[arg-type]
+        joined = b"".join(map(np.ndarray.tobytes, self._steps))  # as buffers, they are far slower
+        poses = np.frombuffer(joined).reshape(steps + 1, 12 * moving)
         change = poses[1:] - poses[:-1]
         change *= change
         squares = np.maximum.reduceat(change, range(0, steps, window))

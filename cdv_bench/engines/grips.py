@@ -67,12 +67,13 @@ class Loose:
             (model.geom_rbound[self._fingers] + model.geom_rbound[geom] + _TOUCH) ** 2
             for geom in self._geoms
         ]
-        self._ends = np.zeros(6)
+        self._ends, self._positions = np.zeros(6), data.qpos
         self.restart()
 
     def restart(self) -> None:
         self.hands: set[str] = set()
         self.watchers: list[Callable[[], object]] = []
+        self._measured_at, self._touch = b"", Touch.NONE
         self.borne = False  # whether those hands have taken its weight
 
     @property
@@ -112,6 +113,12 @@ class Loose:
         """A robot grips it when two of its bodies touch it from opposite sides."""
         if self.is_carried:
             return Touch.NONE
+        # For most of a test neither it nor any robot moves, and measuring meshes is costly.
+        if (state := self._positions.tobytes()) != self._measured_at:
+            self._measured_at, self._touch = state, self._touch_now()
+        return self._touch
+
+    def _touch_now(self) -> Touch:
         pads = self.pads()
         if any(opposed(pads)):
             return Touch.GRIPPING
