@@ -219,11 +219,11 @@ class Contacts:
             return True
         else:
             coming = -self._meant_velocity(touch) @ touch.normal
-            is_driven = touch.travel < inf and touch.velocity @ touch.normal > coming
+            is_driven = touch.travel < inf and bool(touch.velocity @ touch.normal > coming)
             if is_driven and touch.travel < _SHOVED:
                 return touch.is_new and _drives_in(touch)
         touch.travel = touch.travel if is_driven else 0.0
-        return bool(is_driven)
+        return is_driven
 
     def _region(self, touch: Touch) -> str:
         geom = self._data.geom_xmat[touch.limb].reshape(3, 3)

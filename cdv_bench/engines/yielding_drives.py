@@ -83,7 +83,7 @@ class YieldingDrives:
         # One that springs back a little stays saturated while it presses on, or it would chatter.
         for dof in sorted(self._saturated & self._servos.keys()):
             pressed = np.maximum(springs * (depths + jacobian[:, dof] * self._demand(dof)), 0.0)
-            load = pressed @ jacobian[:, dof]
+            load = float(pressed @ jacobian[:, dof])
             is_over = load * self._demand(dof) > 0 and abs(load + bias[dof]) > self._efforts[dof]
             if is_over and self._stop_of(dof, load) is None:
                 spare[dof] = np.copysign(self._efforts[dof], load) - bias[dof]

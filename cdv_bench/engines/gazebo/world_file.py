@@ -20,9 +20,10 @@ from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import visible
 
 OUT_OF_SIGHT = Pose(z=2000.0)
-# m/s for a newton. The contacts of a flat face are redundant, and with no give in their friction
-# DART's exact solver fails on them. Its fallback then lets a servo push a link through furniture.
-_SLIP = 1e-6
+# m/s for a newton. The contacts of a flat face are redundant. With no give in their friction,
+# DART's exact solver keeps failing, and its fallback lets a servo push a link through furniture.
+# With this it fails only now and then. With much more, a heavy tool would slide out of a grip.
+_SLIP = 1.2e-6
 _MIMIC_STRENGTH = 4  # times its leader's, so that the leader is the one that gives way
 
 
