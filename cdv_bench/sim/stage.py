@@ -284,8 +284,8 @@ class Stage:
             self._recorder.show(now + steps)
 
     def _check_drives(self) -> None:
-        # Physics that has diverged misses its commands too, and is reported as what it is.
-        if (miss := self.world.miss()) and not self.world.has_diverged():
+        # Physics that has broken down misses its commands too, and is reported as what it is.
+        if (miss := self.world.miss()) and not self.world.breakdown():
             self.finish(ControllerError(miss))
 
     def _watch(self) -> None:
