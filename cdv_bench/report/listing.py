@@ -1,5 +1,6 @@
 """A source file's lines, coloured, each with what the campaign made of it."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,15 +27,18 @@ class Line(NamedTuple):
 
 def annotated(file: FileTally, requirements: Sequence[str]) -> list[Line]:
     lines_of = [file.lines_of(requirement) for requirement in requirements]
+    # Only a statement's first line is measured, so the lines after it share its fate.
+    starts = [0, *sorted(file.coverage.statements)]
     return [
         Line(
             number,
             line,
             _kind(file.coverage, number),
             _note(file, number),
-            " ".join(str(index) for index, lines in enumerate(lines_of) if number in lines),
+            " ".join(str(index) for index, lines in enumerate(lines_of) if start in lines),
         )
         for number, line in enumerate(_coloured(file), 1)
+        for start in [starts[bisect_right(starts, number) - 1]]
     ]
 
 

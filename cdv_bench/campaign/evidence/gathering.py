@@ -90,8 +90,12 @@ def replayed(
         views = Views(runner.bench.parts, spool)
         run = runner.simulate(suspect.scenario, [poses, views])
         result = runner.judge(suspect.scenario.name, run)
-        judged = [found for name, found in result.judgements.items() if name in suspect.failed]
-        times = sorted(judgement.failure.time for judgement in judged if judgement.failure)
+        failed_at = {
+            name: judgement.failure.time
+            for name, judgement in result.judgements.items()
+            if judgement.failure and name in suspect.failed
+        }
+        times = sorted(failed_at.values())
         seen = views.around(times or [result.simulated_s], run.trace)
     focus = min([*times, result.simulated_s])
     window = max(0.0, focus - _BEFORE), min(result.simulated_s, focus + _AFTER)
@@ -109,6 +113,7 @@ def replayed(
         "digest": poses.left_out_of(run.trace, columns).digest(),
         "duration": result.simulated_s,
         "failures": times,
+        "failed_at": failed_at,
         "window": window,
         "plots": plots(requirements, run.trace, window),
         "events": events(run.trace, focus),

@@ -12,6 +12,7 @@ from cdv_bench.check.explain import Curve
 from cdv_bench.check.requirement import Requirement
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import BENCH, Event, Floats, Trace
+from cdv_bench.store.sections.evidence import in_turn
 
 Window = tuple[float, float]
 Rows = NDArray[np.intp]
@@ -21,20 +22,26 @@ _MOST_PLOTS, _MOST_EVENTS, _LONGEST_EVENT, _SLICES = 14, 300, 120, 200
 
 
 def plots(requirements: Sequence[Requirement], trace: Trace, window: Window) -> list[object]:
-    """Quantities first, then conditions. Each has its own line, and then those of its limits."""
-    curves = {
-        curve.name: curve for requirement in requirements for curve in requirement.curves(trace)
-    }
-    ordered = sorted(islice(curves.values(), _MOST_PLOTS), key=lambda curve: curve.logical)
-    return [_plot(curve, trace.times / SECOND, window) for curve in ordered]
+    """Each requirement's own, since two may hold one signal to different limits.
+
+    Quantities come before conditions. A plot has its own line, and then those of its limits."""
+    groups = (
+        [(place, curve) for curve in requirement.curves(trace)]
+        for place, requirement in enumerate(requirements)
+    )
+    kept = sorted(islice(in_turn(groups), _MOST_PLOTS), key=lambda pair: (pair[0], pair[1].logical))
+    times = trace.times / SECOND
+    return [_plot(requirements[place].id, curve, times, window) for place, curve in kept]
 
 
-def _plot(curve: Curve, times: Floats, window: Window) -> dict[str, object]:
+def _plot(requirement: str, curve: Curve, times: Floats, window: Window) -> dict[str, object]:
     limits = {f"{limit:g}": np.full(len(times), limit) for limit in curve.thresholds} | curve.bounds
     lines = {curve.name: curve.values} | limits
     unit = f" ({curve.unit})" if curve.unit else ""
+    against = f", against {', '.join(limits)}" if limits else ""
     return {
-        "title": curve.name + unit + (f", against {', '.join(limits)}" if limits else ""),
+        "title": f"{requirement}: {curve.name}{unit}{against}",
+        "requirement": requirement,
         "logical": curve.logical,
         "lines": [_line(name, times, values, window) for name, values in lines.items()],
     }

@@ -14,6 +14,9 @@ function inEachTheme(draw) {
   return draw();
 }
 
+// After Back, a browser refills the controls late and with no change event.
+const whenRestored = (apply) => addEventListener("pageshow", () => setTimeout(apply));
+
 class Player {
   constructor(element) {
     this.evidence = dataOf(element);
@@ -100,6 +103,7 @@ function listTests(section) {
     more.hidden = wanted.length <= limit;
   };
   search.oninput = only.onchange = show;
+  whenRestored(show);
   more.onclick = () => { limit *= 4; show(); };
   show();
 }
@@ -110,6 +114,7 @@ function filterSource(select) {
       line.classList.toggle("other", select.value !== "" && !line.dataset.by?.split(" ").includes(select.value));
     }
   };
+  whenRestored(select.onchange);
   for (const link of all("[data-lines-of]")) {
     link.onclick = () => { select.value = link.dataset.linesOf; select.onchange(); };
   }
