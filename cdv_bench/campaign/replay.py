@@ -23,7 +23,18 @@ if TYPE_CHECKING:
     from cdv_bench.run.runner import Runner
 
 
-def checked(saved: Scenario, setup: Setup, file: Path) -> Scenario:
+def stored_scenario(folder: Path, name: str) -> Scenario:
+    """Any test of a results folder, since only the failing ones are saved as files."""
+    with Store(folder) as store:
+        test = next((test for test in store.tests() if test.result.name == name), None)
+    if test is None:
+        raise InputError(f"has no test named {name!r}", Where(folder))
+    if test.scenario is None:
+        raise InputError(f"{name} was recorded, so it cannot be replayed", Where(folder))
+    return test.scenario
+
+
+def checked(saved: Scenario, setup: Setup, file: Path | None) -> Scenario:
     """A scenario for `setup`. If that is not its own, the draws that are no longer known go."""
     space = load_bench(setup).space
     if setup.settings != saved.setup.settings:
@@ -58,8 +69,8 @@ def replay(campaign: Campaign, scenario: Scenario, bag: Path | None = None) -> N
 
 
 def against_stored(campaign: Campaign, file: Path) -> str | None:
-    """How a replay compares with the test of the campaign that saved `file`, if that is there."""
-    folder = file.resolve().parent.parent
+    """How a replay compares with the test of the campaign that is or saved `file`, if any."""
+    folder = file if file.is_dir() else file.resolve().parent.parent
     ((_, key, _, result),) = campaign.store.tests()
     if not (folder / DATABASE).is_file() or was_lost(result):
         return None
@@ -87,7 +98,7 @@ def against_stored(campaign: Campaign, file: Path) -> str | None:
 
 
 def _stored_digest(store: Store, key: str) -> str | None:
-    tests = (test for test in store.tests(only_failing=True) if not was_lost(test.result))
+    tests = (test for test in store.tests() if not was_lost(test.result))
     digests = {test.key: test.result.digest for test in tests}
     return (digests | {entry.key: entry.digest for entry in shrunk_in(store)}).get(key)
 

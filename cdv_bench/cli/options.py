@@ -96,16 +96,16 @@ class SetupOptions:
 
         return self.over(Setup(bench=bench))
 
-    def scenario(self, file: Path, bench: str | None = None) -> "Scenario":
-        """A saved scenario, with whatever the options override."""
-        from cdv_bench.campaign.replay import checked, left_out
+    def scenario(self, file: Path, bench: str | None = None, test: str | None = None) -> "Scenario":
+        """A saved scenario, or a results folder's `test`, with whatever the options override."""
+        from cdv_bench.campaign.replay import checked, left_out, stored_scenario
         from cdv_bench.generate.scenario import Scenario
         from cdv_bench.report.wording import some
 
-        saved = Scenario.load(file)
+        saved = Scenario.load(file) if test is None else stored_scenario(file, test)
         setup = saved.setup.model_copy(update={"bench": bench or saved.setup.bench})
         try:
-            scenario = checked(saved, self.over(setup), file)
+            scenario = checked(saved, self.over(setup), file if test is None else None)
         except InputError as error:
             raise InputError(error.cause, error.where or Where(file)) from None
         if drawn := list(left_out(saved, scenario)):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from importlib.metadata import distribution
 from itertools import accumulate, chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report import wording
 from cdv_bench.report.blocks import Curves, Listing, Table
 from cdv_bench.report.diagram import lay_out
+from cdv_bench.report.dossiers import packed, paths_in
 from cdv_bench.report.failures import kinds, shrinkage
 from cdv_bench.report.heatmap import heat_map
 from cdv_bench.report.listing import annotated
@@ -21,12 +23,13 @@ from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.tally import Row
 from cdv_bench.report.traceability import related_bins
 from cdv_bench.store.sections.evidence import in_turn
+from cdv_bench.store.store import Store
 
 # These bound the page's size. summary.json has every test and every bin.
 MOST = {"failures": 100, "tests": 20_000, "squares": 4096, "lines": 4000, "rows": 500}
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SCRIPTS = ("plots", "viewer", "sensors", "page")
+_SCRIPTS = ("plots", "viewer", "sensors", "commands", "tests", "page")
 _MARKS = {
     "p": {"sign": "✓", "tone": "good", "title": "passed"},
     "f": {"sign": "✗", "tone": "bad", "title": "failed"},
@@ -35,16 +38,19 @@ _MARKS = {
 }
 
 
-def page(summary: Summary) -> str:
-    template = _environment().get_template("page.html")
+def page(summary: Summary, store: Store) -> str:
+    environment, failing = _environment(), _failing(summary)
+    environment.globals.update(paths_in=partial(paths_in, folder=summary.folder))
+    template = environment.get_template("page.html")
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     return template.render(
         summary=summary,
         tally=summary.tally,
-        failing=_failing(summary),
+        failing=failing,
+        fold_of=partial(_fold_of, summary, failing),
         kinds=kinds(summary)[: MOST["failures"]],
         growth=_growth(summary),
-        tests={"tests": _tests(summary), "marks": _MARKS},
+        tests=_tests(summary, store),
         related=lambda requirement: related_bins(summary.tally, requirement),
         inputs=inputs_table(summary.runs),
         style=_inline(_TEMPLATES / "page.css"),
@@ -82,11 +88,36 @@ def _failing(summary: Summary) -> list[Row]:
     return ordered[: MOST["failures"]]
 
 
-def _tests(summary: Summary) -> list[tuple[str, str, float, str]]:
-    ids = list(summary.tally.requirements)
-    rows = sorted(summary.tally.rows, key=lambda row: row.status == "passed")[: MOST["tests"]]
-    letters = ("".join(row.verdicts.get(name, "n")[0] for name in ids) for row in rows)
-    return [(row.name, row.status, round(row.simulated_s, 1), next(letters)) for row in rows]
+def _fold_of(summary: Summary, failing: list[Row], requirement: str) -> str:
+    """The id of the fold that best shows a requirement failing."""
+    small = filter(None, (kind.shrunk for kind in kinds(summary)[: MOST["failures"]]))
+    folds = chain(
+        (f"shrunk-{n}" for n, test in enumerate(small, 1) if test.requirement == requirement),
+        (f"failure-{n}" for n, row in enumerate(failing, 1) if requirement in row.failures),
+    )
+    return next(folds, "failures")
+
+
+def _tests(summary: Summary, store: Store) -> dict[str, object]:
+    """Where there is not room for all, failing tests and those with a worst margin come first."""
+    requirements = summary.tally.requirements
+    rows = sorted(summary.tally.rows, key=lambda row: row.status == "passed")
+    named = {counts.worst_test for counts in requirements.values()}
+    named |= {*summary.evidence, *summary.passes}
+    by_need = sorted((row.name for row in rows), key=lambda name: name not in named)
+    kept = by_need[: MOST["tests"]]
+    listed = set(kept)
+    return {
+        "tests": [
+            (row.name, row.status, round(row.simulated_s, 1), letters, int(row.replayable))
+            for row in rows
+            if row.name in listed
+            for letters in ["".join(row.verdicts.get(name, "n")[0] for name in requirements)]
+        ],
+        "marks": _MARKS,
+        "dossiers": packed(store, kept),
+        "folder": str(summary.folder.absolute()),
+    }
 
 
 def _growth(summary: Summary) -> Curves:

@@ -17,7 +17,7 @@ from cdv_bench.report.tally import Row, Tally
 from cdv_bench.report.traceability import TracedRow, traced_rows
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
 from cdv_bench.store.provenance import with_files_read
-from cdv_bench.store.sections.evidence import SECTION as EVIDENCE
+from cdv_bench.store.sections.evidence import PASSES, SECTION as EVIDENCE
 from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
 from cdv_bench.store.store import Store
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS
@@ -48,6 +48,7 @@ class Summary:
         self.gates = Gates(self.header, self.description, self.tally, self.finished)
         self.stored = store.sections()
         self.evidence = self.stored.pop(EVIDENCE, {})
+        self.passes = self.stored.pop(PASSES, {})
         self.unrepeated: list[str] = self.stored.get(UNREPEATED, [])
         if plans := self.description.plans:
             self.stored["plans"] = with_live(

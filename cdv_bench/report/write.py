@@ -17,7 +17,7 @@ def write_reports(store: Store) -> Summary:
         "summary.json": summary_json,
         "junit.xml": junit,
         "summary.md": markdown,
-        "report.html": page,
+        "report.html": lambda summary: page(summary, store),
         "traceability.csv": traceability_csv,
     }
     if summary.code.files:

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, strategies as st
 from rehearsal import rehearse
 
-from cdv_bench import Person
-from cdv_bench.campaign.evidence.motion import Poses, animation
-from cdv_bench.campaign.evidence.plots import events, thinned
+from cdv_bench import Person, Requirement, always, signal
+from cdv_bench.campaign.evidence.motion import Poses, animation, pairs
+from cdv_bench.campaign.evidence.plots import events, plots, thinned
+from cdv_bench.check.verdict import Failure
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.files import shipped
 from cdv_bench.core.trace import Event, Trace
@@ -27,6 +28,20 @@ def test_thinning_keeps_a_spike_of_one_sample(row, height):
 def test_a_signal_that_seldom_changes_keeps_its_exact_edges():
     values = np.where(TIMES < 1, np.nan, TIMES >= 123.45)
     assert thinned(TIMES, values, (0, 10)).tolist() == [0, 99, 100, 12344, 12345, 29999]
+
+
+def test_two_requirements_on_one_signal_are_each_plotted_against_their_own_limit():
+    limits = {"R1": 0.5, "R2": 0.1}
+    both = [Requirement(id, "Keeps clear", always(signal("gap") > limits[id])) for id in limits]
+    drawn = plots(both, Trace(np.array([0, SECOND]), {"gap": np.array([1.0, 0.0])}, []), (0, 1))
+    assert {plot["requirement"]: plot["lines"][1]["values"][0] for plot in drawn} == limits
+
+
+def test_only_the_links_that_a_failure_names_are_marked():
+    values = {"links of gap": "person/head and person/torso", "said": "stop and go", "gap": 0.1}
+    failure = Failure(time=2, cause="too close", values=values)
+    marked = pairs([failure], load_scene(shipped("worlds/table.sdf")))
+    assert list(marked) == [{"time": 2, "links": ["person/head", "person/torso"]}]
 
 
 def test_a_chatty_channel_does_not_drown_the_other_events():

@@ -1,11 +1,20 @@
 import json
+import shlex
+import shutil
 
 import pytest
 from browser import chromium, visit
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
-from stored import broken, reported, reported_with_markup, result
+from stored import FILE, broken, description, reported, reported_with_markup, result
 
-from cdv_bench.store.sections.evidence import MOST_BYTES, MOST_REPLAYS, MOST_VIEW_BYTES
+from cdv_bench.store.description import RequirementInfo
+from cdv_bench.store.sections.evidence import (
+    MOST_BYTES,
+    MOST_PASS_BYTES,
+    MOST_REPLAYS,
+    MOST_VIEW_BYTES,
+)
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +119,128 @@ def test_markup_in_names_stays_text(driver, page, tmp_path):
         assert 'script><img src=x onerror="document.title=1">&amp;' in texts(find(place))[0]
 
 
+def until(driver, condition):
+    return WebDriverWait(driver, 60).until(lambda _: condition())
+
+
+@pytest.mark.browser
+def test_the_code_filter_keeps_continuation_lines_and_filters_hold_after_back(
+    driver, page, tmp_path
+):
+    source = (
+        'def act(near):\n    if near:\n        return (\n            "stop")\n    return "go"\n'
+    )
+    reported(tmp_path, [result("alpha"), result("beta")], bench=description(sources={FILE: source}))
+    find = page(tmp_path)
+    Select(find("#code select")[0]).select_by_index(1)
+    find("#tests input")[0].send_keys("alp")
+    assert texts(find(".source .other")) == ['5 return "go"']
+    driver.execute_script("addEventListener('unload', () => {})")  # so that Back loads it anew
+    driver.get("about:blank")
+    driver.back()
+    until(driver, lambda: len(find(".source .other")) == len(find("#tests tbody tr")) == 1)
+
+
+@pytest.mark.browser
+def test_any_test_opens_and_its_command_replays_it_from_a_moved_folder(
+    driver, page, unguarded, tmp_path, cli
+):
+    moved = shutil.copytree(unguarded, tmp_path / "Ann's results")
+    find = page(moved)
+    assert shlex.split(texts(find(".command"))[0])[2].startswith(f"{moved}/failures/")
+    assert find("#failures p a[href^='#test=']")
+    link = find("#tests tbody a")[-1]
+    link.send_keys(Keys.ENTER)
+    until(driver, lambda: find("dialog[open]"))
+    assert texts(find("dialog h2")) == [f"{link.text} passed"]
+    assert texts(find("dialog h3")) == ["Requirements", "Actions", "Draws", "Bins"]
+    assert "tell leg" in texts(find("dialog td"))
+    (command,) = texts(find("dialog .command"))
+    find("dialog .copy")[0].send_keys(Keys.ENTER)
+    ActionChains(driver).send_keys(Keys.ESCAPE).perform()
+    find("#tests input")[0].send_keys(Keys.CONTROL, "v")
+    assert find("#tests input")[0].get_attribute("value") == command
+    again = cli(*shlex.split(command)[1:], "--out", tmp_path / "again")
+    assert "same trace as the stored test" in again.stdout
+    find = page(tmp_path / "again")
+    until(driver, lambda: find("#passes .scatterlayer path"))
+    assert "has no test named 'nobody'" in cli("replay", moved, "--test", "nobody").stderr
+
+
+@pytest.mark.browser
+def test_a_failed_count_leads_to_its_failure_and_the_plots_follow_the_player(
+    driver, page, unguarded
+):
+    find = page(unguarded)
+    (link,) = find("[data-failure-of=R3]")
+    link.send_keys(Keys.ENTER)
+    (jump,) = find(":target [data-time]")
+    moment = texts(find(":target output"))[0]
+    assert jump.text == f"R3 fails at {moment}"
+    span = "return document.querySelector(':target .plot').layout.xaxis.range"
+    assert driver.execute_script(span)[0] == 0
+    driver.execute_script("document.querySelector(':target .evidence').player.showSpan([0, 0.5])")
+    find(":target [type=range]")[0].send_keys(Keys.HOME)
+    jump.send_keys(Keys.ENTER)
+    assert texts(find(":target output")) == [moment]
+    start, end = driver.execute_script(span)
+    assert 0 < start < float(moment.split()[0]) < end
+    find(":target .events button")[0].send_keys(Keys.DOWN)
+    assert driver.switch_to.active_element == find(":target .events button")[1]
+    names = "return Object.keys(document.querySelector('.evidence').player.viewer.animation.people)"
+    assert driver.execute_script(names) == ["person"]
+    assert "R4" in texts(find("#passes .badge"))
+
+
+@pytest.mark.browser
+def test_no_width_hides_a_column_of_the_requirements(driver, page, tmp_path):
+    name = "side_by_pace_" * 8
+    point = description().points[0].model_copy(update={"name": name})
+    requirement = RequirementInfo(id="R1", text="Keeps clear " * 20, unit="m", bins=[name])
+    reported(tmp_path, [result("a")], bench=description(requirements=[requirement], points=[point]))
+    for width in (820, 1170, 1900):
+        (table,) = page(tmp_path, width=width)("#requirements .scroll")
+        assert table.get_property("scrollWidth") <= table.get_property("clientWidth")
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_printing_shows_every_fold_and_test_in_dark_ink(driver, page, tmp_path, scheme):
+    reported(tmp_path, [result(f"t{number}", "failed") for number in range(30)])
+    find = page(tmp_path, scheme=scheme)
+    closed = len(find("details:not([open])"))
+    driver.execute_script("""addEventListener("beforeprint", () => window.onPaper = [
+        all("details:not([open])").length, all("#tests tbody tr").length,
+        getComputedStyle(document.body).color,
+        all(".curves .main-svg")[0].getAttribute("width")])""")
+    assert driver.execute_cdp_cmd("Page.printToPDF", {})["data"]
+    assert driver.execute_script("return onPaper") == [0, 30, "rgb(27, 35, 48)", "660"]
+    assert len(find("details:not([open])")) == closed > 0
+    assert len(find("#tests tbody tr")) == 25
+
+
+def test_a_search_of_margins_shows_them_with_their_own_sign(tmp_path):
+    case = {"test": "a", "target": "R1", "utility": 0.04, "measures": {}, "missed": ["R1"]}
+    search = {
+        "objective": "minimise the margin of R1",
+        "strategy": "guided",
+        "simulations": 1,
+        "generations": [{"simulations": 1, "best": 0.04, "mean": None}],
+        "worst": [case | {"draws": {}, "history": []}],
+        "first_missed": {},
+    }
+    (section,) = reported(tmp_path, [result("a", "failed")], sections={"search": search}).sections
+    assert section.blocks[0].rows[0][2] == "-0.04 m"
+    assert section.details[-1].curves[0][2] == [-0.04]
+
+
+def test_a_hole_in_a_cross_names_its_axes(tmp_path):
+    hole = {"kind": "bin", "group": "side_by_pace", "name": "in/fast", "why": "too slow"}
+    holes = {"ending": "budget", "goals": 3, "open": 1, "progress": [2], "holes": [hole]}
+    (section,) = reported(tmp_path, [result("a")], sections={"holes": holes}).sections
+    assert section.blocks[0].rows[0][0] == "bin side_by_pace in/fast (side/pace)"
+
+
 def test_ten_thousand_tests_leave_room_for_evidence_within_10_mb(tmp_path):
     passing, failing = result("a"), result("b", "failed")
     kinds = (failing, broken("c"), *[passing] * 48)
@@ -117,4 +248,4 @@ def test_ten_thousand_tests_leave_room_for_evidence_within_10_mb(tmp_path):
     assert len(reported(tmp_path, results).tally.rows) == 10_000
     size = (tmp_path / "report.html").stat().st_size + MOST_BYTES
     assert size < 8_000_000
-    assert size + MOST_REPLAYS * MOST_VIEW_BYTES < 10_000_000
+    assert size + MOST_PASS_BYTES + MOST_REPLAYS * MOST_VIEW_BYTES < 10_000_000

@@ -1,1 +1,1 @@
-"""What a failure's page shows. Traces are not stored, so a few failures are replayed for it."""
+"""What a failure's page shows. Traces are not stored, so a few tests are replayed for it."""

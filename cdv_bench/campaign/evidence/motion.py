@@ -1,12 +1,13 @@
 """The scene's shapes and their poses over time, for a failure's animated view."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cdv_bench.campaign.evidence.plots import Rows, Window, sampled
 from cdv_bench.check.geometry import frame
+from cdv_bench.check.verdict import Failure
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats, Trace
@@ -62,8 +63,8 @@ def animation(
     rows = sampled(times, window, _FRAMES)
     poses = {name: _poses(name, trace, rows) for name, _ in solids}
     models = {name: scene.model_of(scene.link(name)) for name in poses}
-    alive = {scene.model_of(scene.link(name)).name for name in puppets}
-    alive |= {model.name for model in models.values() if model.joints or not model.fixed}
+    people = {scene.model_of(scene.link(name)).name for name in puppets}
+    alive = people | {model.name for model in models.values() if model.joints or not model.fixed}
     then = int(np.searchsorted(times[rows], failed_at))
     places = {name: track[min(then, len(track) - 1), :3] for name, track in poses.items()}
     robot = [name for name in poses if models[name].joints] or list(poses)
@@ -79,8 +80,21 @@ def animation(
                 shape, model, (Pose(*poses[name][0]).inverse() @ Pose(*places[robot[0]]))[:3]
             )
         ],
+        "people": {
+            person: [name for name in poses if models[name].name == person]
+            for person in sorted(people)
+        },
         "view": _view(places, robot, others),
     }
+
+
+def pairs(failures: Iterable[Failure], scene: Scene) -> Iterator[dict[str, object]]:
+    """The two links that each failure names as the closest or as touching, if it names any."""
+    drawn = {name for name, _ in _solids(scene)}
+    for failure in failures:
+        for value in failure.values.values():
+            if len(links := str(value).split(" and ")) == 2 and drawn.intersection(links):
+                yield {"time": failure.time, "links": links}
 
 
 def _solids(scene: Scene) -> list[tuple[str, Shape]]:

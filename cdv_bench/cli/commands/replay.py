@@ -11,6 +11,10 @@ OtherBench = Annotated[
     str | None, typer.Option("--bench", metavar="BENCH", help="The bench, if it has moved.")
 ]
 Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the run as an MCAP bag.")]
+StoredName = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Any test of the results folder given in place of a file."),
+]
 Budget = Annotated[
     int, typer.Option(metavar="N", min=1, help="The most simulations for each kind of failure.")
 ]
@@ -24,12 +28,13 @@ def replay(
     output: OutputOptions,
     bench: OtherBench = None,
     record: Record = None,
+    test: StoredName = None,
 ) -> None:
     """Run one saved test again."""
     from cdv_bench.campaign import replay as replaying
     from cdv_bench.cli.session import conduct
 
-    scenario = setup.scenario(file, bench)
+    scenario = setup.scenario(file, bench, test)
     if record and workers.cluster:
         raise typer.BadParameter("it cannot be used with --cluster", param_hint="--record")
     with conduct(replaying.header_for("replay", scenario), output, workers) as campaign:

@@ -23,14 +23,18 @@ def section(content: object, store: Store) -> Section:
     progress = Curves("Goals against tests run", "Tests run", "Goals", [curve])
     first, rest = closure.holes[:_FIRST], closure.holes[_FIRST:]
     title = "Holes" if closure.open <= _FIRST else f"The first {_FIRST} of {closure.open} holes"
-    return Section("Closure", headline, _table(title, first), [*_table("More", rest), progress])
+    axes = {point.name: list(point.axes) for point in store.description.points}
+    details = [*_table("More", rest, axes), progress]
+    return Section("Closure", headline, _table(title, first, axes), details)
 
 
-def _table(title: str, holes: list[Hole]) -> list[Block]:
-    rows = [[_label(hole), hole.nearest_test or "–", hole.why] for hole in holes]
+def _table(title: str, holes: list[Hole], axes: dict[str, list[str]]) -> list[Block]:
+    rows = [[_label(hole, axes), hole.nearest_test or "–", hole.why] for hole in holes]
     return [Table(title, ["Hole", "Nearest test", "How it fell short"], rows)] if rows else []
 
 
-def _label(hole: Hole) -> str:
+def _label(hole: Hole, axes: dict[str, list[str]]) -> str:
+    if hole.kind == "bin" and len(names := axes.get(hole.group, [])) > 1:
+        return f"bin {hole.group} {hole.name} ({'/'.join(names)})"
     group = Path(hole.group).name if hole.kind == "branch" else hole.group
     return " ".join(filter(None, [hole.kind, group, hole.name]))

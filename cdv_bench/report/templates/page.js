@@ -1,4 +1,4 @@
-// What moves on the page: the list of tests, the source filter, and each failure's player.
+// What moves on the page: the source filter, each failure's player, and the change to paper.
 "use strict";
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -8,9 +8,12 @@ function make(tag, textContent, className = "") {
   return Object.assign(document.createElement(tag), { textContent, className });
 }
 
-// Plots take their colours when they are drawn, so they are drawn again when the theme changes.
-function inEachTheme(draw) {
+const printing = () => document.documentElement.classList.contains("printing");
+
+// Plots take their colours and size when they are drawn, so a new theme or paper draws them again.
+function inEachLook(draw) {
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  addEventListener("newlook", draw);
   return draw();
 }
 
@@ -22,13 +25,17 @@ class Player {
     this.evidence = dataOf(element);
     this.part = (selector) => element.querySelector(selector);
     const { animation, events, failures, duration } = this.evidence;
-    this.viewer = animation && new Viewer(this.part("canvas"), animation);
+    this.viewer = animation && new Viewer(this.part("canvas"), animation, this.evidence.pairs);
     this.sensors = all(".views figure", element).map((figure, i) => new SensorView(figure, this.evidence.views[i], failures[0] ?? duration));
     this.items = events.map((event) => this.listEvent(event));
     Object.assign(this.part("[type=range]"), { max: duration, oninput: (event) => this.seek(+event.target.value) });
     this.part(".play").onclick = () => this.toggle();
     for (const button of all("[data-zoom]", element)) button.onclick = () => this.viewer.magnify(+button.dataset.zoom);
-    inEachTheme(() => plotEvidence(this.part(".plot"), this.evidence)).then((plot) => {
+    for (const button of all("[data-time]", element)) button.onclick = () => this.seek(+button.dataset.time);
+    for (const button of all("[data-span]", element)) button.onclick = () => this.showSpan(JSON.parse(button.dataset.span));
+    // From the start, since what triggered a requirement may lie any time before its failure.
+    const whole = [0, Math.max(this.evidence.window[1], Math.min(duration, 1.05 * (failures.at(-1) ?? 0)))];
+    inEachLook(() => plotEvidence(this.part(".plot"), this.evidence, whole)).then((plot) => {
       plot.on("plotly_click", ({ points }) => this.seek(points[0].x));
       plot.on("plotly_afterplot", () => this.moveCursor());
     });
@@ -36,9 +43,31 @@ class Player {
   }
 
   listEvent({ time, text }) {
-    const item = make("li", `${time.toFixed(2)} s  ${text}`);
-    Object.assign(item, { title: text, onclick: () => this.seek(time) });
-    return this.part(".events").appendChild(item);
+    const button = Object.assign(make("button", `${time.toFixed(2)} s  ${text}`), { title: text, tabIndex: -1, onclick: () => this.seek(time) });
+    const item = this.part(".events").appendChild(within("li", button));
+    // One stop for Tab, and arrows within, so that 300 events do not stand before the command.
+    if (!item.previousSibling) button.tabIndex = 0;
+    button.onkeydown = (event) => {
+      const next = { ArrowUp: item.previousSibling, ArrowDown: item.nextSibling }[event.key]?.firstChild;
+      if (!next) return;
+      event.preventDefault();
+      [button.tabIndex, next.tabIndex] = [-1, 0];
+      next.focus();
+      next.click();
+    };
+    return item;
+  }
+
+  showSpan(span) {
+    Plotly.relayout(this.part(".plot"), { "xaxis.range": span });
+  }
+
+  // Plots that are zoomed in turn the page when the time leaves them.
+  follow() {
+    const [start, end] = this.part(".plot").layout.xaxis.range;
+    const width = end - start;
+    const from = Math.max(0, Math.min(this.time - width / 4, this.evidence.duration - width));
+    if (this.time < start || this.time > end + 1e-6) this.showSpan([from, from + width]);
   }
 
   seek(time) {
@@ -46,6 +75,7 @@ class Player {
     this.part("output").value = `${time.toFixed(2)} s`;
     this.viewer?.show(time);
     for (const sensor of this.sensors) sensor.show(time);
+    this.follow();
     this.moveCursor();
     const current = this.items[this.evidence.events.findLastIndex((event) => event.time <= time)];
     this.part(".now")?.classList.remove("now");
@@ -77,35 +107,39 @@ class Player {
   }
 }
 
+const playerOf = (element) => (element.player ??= new Player(element));
+
 function startPlayers() {
   for (const element of all(".evidence")) {
     const fold = element.closest("details");
-    const start = () => fold.open && (element.player ??= new Player(element));
+    const start = () => fold.open && playerOf(element);
     fold.addEventListener("toggle", start);
     start();
   }
+  for (const link of all("[data-failure-of]")) {
+    link.onclick = () => {
+      const fold = document.querySelector(link.hash);
+      const element = Object.assign(fold, { open: true }).querySelector(".evidence");
+      const time = element && playerOf(element).evidence.failed_at?.[link.dataset.failureOf];
+      if (Number.isFinite(time)) element.player.seek(time);
+    };
+  }
 }
 
-function listTests(section) {
-  const { tests, marks } = dataOf(section);
-  const [search, only, more] = ["[type=search]", "select", "button"].map((part) => section.querySelector(part));
-  const row = ([name, status, seconds, verdicts]) => {
-    const cells = [...verdicts].map((letter) => Object.assign(make("td", marks[letter].sign, marks[letter].tone), { title: marks[letter].title }));
-    const line = document.createElement("tr");
-    line.append(make("td", name), make("td", status, status === "passed" ? "good" : "bad"), make("td", seconds.toFixed(1), "number"), ...cells);
-    return line;
+// Paper has no folds, and nothing is drawn once printing has begun, so all is drawn beforehand.
+function preparePrinting() {
+  let closed = [];
+  const look = (onPaper) => {
+    document.documentElement.classList.toggle("printing", onPaper);
+    for (const fold of closed) fold.open = onPaper;
+    dispatchEvent(new Event("newlook"));
   };
-  let limit = 25;
-  const show = () => {
-    const wanted = tests.filter(([name, status]) => name.toLowerCase().includes(search.value.toLowerCase()) && status.startsWith(only.value));
-    section.querySelector("tbody").replaceChildren(...wanted.slice(0, limit).map(row));
-    section.querySelector("output").value = `${Math.min(limit, wanted.length)} of ${wanted.length} shown`;
-    more.hidden = wanted.length <= limit;
-  };
-  search.oninput = only.onchange = show;
-  whenRestored(show);
-  more.onclick = () => { limit *= 4; show(); };
-  show();
+  addEventListener("beforeprint", () => {
+    if (!printing()) closed = all("details:not([open])");
+    look(true);
+    for (const player of all(".evidence").map(playerOf)) player.seek(player.time);
+  });
+  addEventListener("afterprint", () => look(false));
 }
 
 function filterSource(select) {
@@ -125,9 +159,15 @@ function openTarget() {
   if (fold) fold.open = true;
 }
 
-for (const element of all(".curves")) inEachTheme(() => plotCurves(element.querySelector("div"), dataOf(element)));
+const listed = dataOf(document.getElementById("tests"));
+linkMentions(listed);
+for (const element of all(".curves")) inEachLook(() => plotCurves(element.querySelector("div"), dataOf(element)));
 all("#code select").forEach(filterSource);
-listTests(document.getElementById("tests"));
+all(".command").forEach(relocate);
+all(".command").forEach(offerCopy);
+listTests(document.getElementById("tests"), listed);
+openTests(document.querySelector("dialog"), listed);
+preparePrinting();
 startPlayers();
 addEventListener("hashchange", openTarget);
 openTarget();

@@ -27,7 +27,7 @@ class SensorView {
     Object.assign(this, { view, time, part: (selector) => figure.querySelector(selector) });
     for (const button of all("[data-reach]", figure)) button.onclick = () => this.widen(+button.dataset.reach);
     new ResizeObserver(() => this.show(this.time)).observe(figure);
-    inEachTheme(() => this.show(this.time));
+    inEachLook(() => this.show(this.time));
   }
 
   widen(steps) {

@@ -2,6 +2,8 @@
 // routine draws spheres, capsules, boxes and meshes on a plain canvas, with no WebGL.
 "use strict";
 
+const MARKED_FOR = 0.3; // s either side of a failure: long enough to be seen while playing
+
 const plus = (a, b) => a.map((value, i) => value + b[i]);
 const minus = (a, b) => a.map((value, i) => value - b[i]);
 const times = (a, factor) => a.map((value) => value * factor);
@@ -39,8 +41,8 @@ function hull(points) {
 }
 
 class Viewer {
-  constructor(canvas, animation) {
-    Object.assign(this, { canvas, animation, time: 0, yaw: -1.0, pitch: 0.45, zoom: 1 });
+  constructor(canvas, animation, pairs = []) {
+    Object.assign(this, { canvas, animation, pairs, time: 0, yaw: -1.0, pitch: 0.45, zoom: 1 });
     canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
     canvas.onpointermove = (event) => event.buttons && this.orbit(event.movementX, event.movementY);
     new ResizeObserver(() => this.show(this.time)).observe(canvas);
@@ -88,7 +90,22 @@ class Viewer {
       return { shape, points, depth: points.reduce((sum, point) => sum + point[2], 0) / points.length };
     });
     seen.sort((a, b) => b.shape.furniture - a.shape.furniture || a.depth - b.depth);
-    for (const { shape, points } of seen) this.drawShape(pen, shape, hull(points), scale);
+    const marked = this.pairs.filter((pair) => Math.abs(pair.time - time) <= MARKED_FOR).flatMap(({ links }) => links);
+    for (const { shape, points } of seen) this.drawShape(pen, shape, hull(points), scale, marked.includes(shape.frame));
+    for (const [name, frames] of Object.entries(this.animation.people ?? {})) {
+      this.drawName(pen, name, seen.filter(({ shape }) => frames.includes(shape.frame)), scale);
+    }
+  }
+
+  // Over the person's head, or at the top edge if that is out of view.
+  drawName(pen, name, parts, scale) {
+    const tops = parts.flatMap(({ shape, points }) => points.map(([x, y]) => [x, y - shape.radius * scale]));
+    if (!tops.length) return;
+    const [x, y] = tops.reduce((highest, top) => (top[1] < highest[1] ? top : highest));
+    const size = 13 * devicePixelRatio;
+    Object.assign(pen, { globalAlpha: 1, font: `${size}px system-ui, sans-serif`, textAlign: "center", lineWidth: size / 4, strokeStyle: "#fff", fillStyle: "#1b2330" });
+    pen.strokeText(name, x, Math.max(size, y - size / 2));
+    pen.fillText(name, x, Math.max(size, y - size / 2));
   }
 
   drawFloor(pen, project, centre) {
@@ -104,12 +121,12 @@ class Viewer {
     pen.stroke();
   }
 
-  drawShape(pen, { radius, colour, furniture }, outline, scale) {
+  drawShape(pen, { radius, colour, furniture }, outline, scale, marked) {
     pen.beginPath();
     pen.moveTo(outline[0][0] + 0.01, outline[0][1]); // a path of no length is not stroked
     for (const [x, y] of outline) pen.lineTo(x, y);
     pen.globalAlpha = furniture ? 0.3 : 1;
-    for (const [style, edge] of [["#2229", 2], [colour, 0.1]]) {
+    for (const [style, edge] of [marked ? ["#f0281e", 7] : ["#2229", 2], [colour, 0.1]]) {
       pen.strokeStyle = pen.fillStyle = style;
       pen.lineWidth = 2 * radius * scale + edge * devicePixelRatio;
       pen.stroke();
