@@ -34,6 +34,7 @@
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-pygments</exec_depend>
   <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>launch_testing</test_depend>

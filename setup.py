@@ -50,6 +50,7 @@ setup(
         "pyyaml>=6",
         "rich>=13",
         "rosbags>=0.11",
+        "scipy>=1.11",
         "standalone-smach>=0.0.9",
         "trimesh>=4.6",
         "typer>=0.16",

@@ -54,7 +54,10 @@ from .generate.bdi import AgentModel as AgentModel
 from .generate.domains import (
     Choice as Choice,
     Domain as Domain,
+    Empirical as Empirical,
     Integers as Integers,
+    LogNormal as LogNormal,
+    Normal as Normal,
     Place as Place,
     Range as Range,
     Seed as Seed,

@@ -148,13 +148,17 @@ class AgentModel:
             if not unreached:
                 return
 
+    def belief_sets(self) -> list[Draws]:
+        """What the beliefs are drawn from: one entry for each set given to `over`, or just one."""
+        sets = [self.narrowed(beliefs, self.where).beliefs for beliefs in self._sets]
+        return sets or [self.beliefs]
+
     def _endless(self, alphabet: Alphabet, seed: int) -> Iterator[AbstractTest]:
         if not self._sets:
             yield from self.covering(alphabet, seed)
-        models = [self.narrowed(beliefs, self.where) for beliefs in self._sets]
-        for number, model in enumerate(cycle(models or [self])):
+        for number, beliefs in enumerate(cycle(self.belief_sets())):
             own = derive(seed, f"beliefs/{number}")
-            yield self.run(model.beliefs.draw(str(own), {}), alphabet, own)
+            yield self.run(beliefs.draw(str(own), {}), alphabet, own)
 
 
 class _Recorder:

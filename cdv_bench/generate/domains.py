@@ -1,12 +1,15 @@
 """The typed, bounded sets that a scenario's values are drawn from."""
 
 from abc import ABC, abstractmethod
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from copy import copy
 from itertools import accumulate
-from math import floor, inf, isfinite, log10
+from math import erfc, exp, floor, inf, isfinite, log, log10, sqrt
+from numbers import Integral, Real
 from random import Random
+from statistics import NormalDist
 from typing import Any, TypeAlias
 
 from cdv_bench.core.errors import InputError, caller
@@ -17,6 +20,8 @@ Value = bool | int | float | str
 Drawn: TypeAlias = Any
 
 _DIGITS = 4  # of a range's width, so that scenarios stay readable
+_ALL_DIGITS = 17  # as many as a float has
+_LEAST_CHANCE = 1e-300  # near the smallest float; the normal quantile of 0 is infinite
 _EDGE_WIDTH = 0.05  # the share of the width, at each end, where boundary faults are sought
 
 
@@ -48,6 +53,14 @@ class Domain(ABC):
         """A neighbour, about `spread` of the width away where values are ordered."""
         return self.pick(random.random())
 
+    def unbiased(self) -> "Domain":
+        """The domain as `estimate` draws from it: with no favour to its edges, and not rounded."""
+        return self
+
+    def distribution(self) -> str:
+        """The distribution that `unbiased` has, in words for a report."""
+        return repr(self)
+
 
 class Range(Domain):
     """Real numbers from `low` to `high`, both included.
@@ -77,7 +90,10 @@ class Range(Domain):
     def at(self, position: float) -> Drawn:
         if not 0 < position < 1:
             return float(self.low if position <= 0 else self.high)
-        value = round(self.low + position * (self.high - self.low), self._digits)
+        return self._rounded(self.low + position * (self.high - self.low))
+
+    def _rounded(self, exact: float) -> Drawn:
+        value = round(exact, self._digits)
         return value if self.low <= value <= self.high else self.nearest(value)
 
     def position(self, value: Drawn) -> float:
@@ -88,6 +104,15 @@ class Range(Domain):
 
     def near(self, value: Drawn, random: Random, spread: float) -> Drawn:
         return self.at(random.gauss(self.position(value), spread))
+
+    def unbiased(self) -> "Range":
+        # Rounding would move a thin slice of failures onto a value that passes.
+        plain = copy(self)
+        plain.edges, plain._digits = 0.0, self._digits + _ALL_DIGITS
+        return plain
+
+    def distribution(self) -> str:
+        return f"uniform from {self.low:g} to {self.high:g}"
 
     def __contains__(self, value: Any) -> bool:
         return _is_number(value) and self.low <= value <= self.high
@@ -115,8 +140,90 @@ class Integers(Range):
     def nearest(self, value: Drawn) -> Drawn:
         return round(super().nearest(value))
 
+    def distribution(self) -> str:
+        return f"uniform over the whole numbers from {self.low} to {self.high}"
+
     def __contains__(self, value: Any) -> bool:
         return super().__contains__(value) and value % 1 == 0
+
+
+class _Bell(Range):
+    """A distribution that is normal on some scale, and cut off at its bounds.
+
+    `scores` are the bounds in standard deviations, and `detail` the width that values resolve.
+    """
+
+    def __init__(
+        self, low: float, high: float, typical: float, scores: tuple[float, float], detail: float
+    ) -> None:
+        super().__init__(low, high, edges=0.0, simplest=float(min(max(typical, low), high)))
+        self._digits = max(self._digits, _DIGITS - 1 - floor(log10(detail or 1)))
+        # Chances near 1 lose their digits, so an upper tail is drawn as its mirror image.
+        self._sign = -1 if scores[0] > 0 else 1
+        self._chances = [erfc(-self._sign * score / sqrt(2)) / 2 for score in scores]
+        reached = low == high or self._chances[0] != self._chances[1]
+        _require(reached, f"{self} has no probability between its bounds; check their units")
+
+    @abstractmethod
+    def _value(self, score: float) -> float:
+        """The value that lies `score` standard deviations from the middle."""
+
+    def pick(self, chance: float) -> Drawn:
+        first, last = self._chances
+        within = min(max(first + chance * (last - first), _LEAST_CHANCE), 1 - 2**-53)
+        return self._rounded(self._value(self._sign * NormalDist().inv_cdf(within)))
+
+
+class Normal(_Bell):
+    """A normal distribution, with standard deviation `sd`, cut off at `low` and `high`.
+
+    What lies beyond the bounds is left out, and not piled onto them. Shrinking moves a value
+    towards `mean`.
+    """
+
+    def __init__(self, mean: float, sd: float, low: float, high: float) -> None:
+        self.mean, self.sd, self.low, self.high = mean, sd, low, high
+        usable = all(map(_is_number, (mean, sd, low, high))) and sd > 0
+        _require(usable, f"{self} needs finite numbers, and an sd above 0")
+        super().__init__(low, high, mean, ((low - mean) / sd, (high - mean) / sd), sd)
+
+    def _value(self, score: float) -> float:
+        return self.mean + score * self.sd
+
+    def distribution(self) -> str:
+        return f"normal with mean {self.mean:g} and sd {self.sd:g}, {_cut_off(self)}"
+
+    def __repr__(self) -> str:
+        return f"Normal({self.mean!r}, {self.sd!r}, {self.low!r}, {self.high!r})"
+
+
+class LogNormal(_Bell):
+    """Values whose natural logarithm is normal, with standard deviation `sigma`.
+
+    It suits times and delays. It is cut off at `low`, which may be 0, and `high`, as `Normal` is.
+    Shrinking moves a value towards `median`.
+    """
+
+    def __init__(self, median: float, sigma: float, low: float, high: float) -> None:
+        self.median, self.sigma, self.low, self.high = median, sigma, low, high
+        finite = all(map(_is_number, (median, sigma, low, high)))
+        usable = finite and min(median, sigma, high) > 0 and low >= 0
+        _require(usable, f"{self} needs finite numbers above 0, though low may be 0")
+        scores = (log(low / median) / sigma if low else -inf, log(high / median) / sigma)
+        super().__init__(low, high, median, scores, min(median * sigma, self._value(-3)))
+
+    def _value(self, score: float) -> float:
+        return self.median * exp(score * self.sigma)
+
+    def distribution(self) -> str:
+        return f"log-normal with median {self.median:g} and sigma {self.sigma:g}, {_cut_off(self)}"
+
+    def __repr__(self) -> str:
+        return f"LogNormal({self.median!r}, {self.sigma!r}, {self.low!r}, {self.high!r})"
+
+
+def _cut_off(bounded: Range) -> str:
+    return f"cut off at {bounded.low:g} and {bounded.high:g}"
 
 
 class Place(Range):
@@ -128,6 +235,9 @@ class Place(Range):
     def __init__(self) -> None:
         super().__init__(0.0, 1.0, edges=0.0)
         self._digits = 6  # enough to tell apart the cells of a warehouse
+
+    def distribution(self) -> str:
+        return "uniform over the free floor"
 
     def __repr__(self) -> str:
         return "Place(), which is from 0 to 1"
@@ -149,6 +259,9 @@ class Seed(Domain):
 
     def __contains__(self, value: Any) -> bool:
         return _is_number(value) and 0 <= value < SEED_LIMIT and value % 1 == 0
+
+    def distribution(self) -> str:
+        return "a fresh seed"
 
     def __repr__(self) -> str:
         return f"the seeds 0 to {SEED_LIMIT - 1}"
@@ -205,6 +318,16 @@ class Choice(Domain):
         # Where classes overlap, a drawn 0.0 must not come back as 0: a replay would differ.
         return min(members, key=lambda near: type(near) is not type(value), default=self.simplest)
 
+    def unbiased(self) -> "Choice":
+        plain = copy(self)
+        plain.classes = tuple(k.unbiased() if isinstance(k, Range) else k for k in self.classes)
+        return plain
+
+    def distribution(self) -> str:
+        shares = (end - start for start, end in zip([0.0, *self._ends], self._ends, strict=False))
+        names = (k.distribution() if isinstance(k, Range) else repr(k) for k in self.classes)
+        return "; ".join(f"{n} ({100 * s:.4g}%)" for n, s in zip(names, shares, strict=True))
+
     def _index(self, value: object) -> int | None:
         return next((at for at, kind in enumerate(self.classes) if _has(kind, value)), None)
 
@@ -213,6 +336,49 @@ class Choice(Domain):
 
     def __repr__(self) -> str:
         return f"Choice({', '.join(map(repr, self.classes))})"
+
+
+class Empirical(Choice):
+    """Measured numbers, such as a column of a log. Each measurement is equally likely.
+
+    Nothing between or beyond them is ever drawn. Shrinking moves a value towards their median.
+    """
+
+    def __init__(self, values: Iterable[float]) -> None:
+        listed = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+        _require(listed, f"Empirical needs a list of numbers, not {values!r:.60}")
+        self._sorted = sorted(_measurement(value, place) for place, value in enumerate(values, 1))
+        _require(bool(self._sorted), "Empirical needs at least one value")
+        super().__init__(self._sorted)
+        self._places = {value: place for place, value in enumerate(self.classes)}
+        self.simplest = self.pick(0.5)
+
+    def near(self, value: Drawn, random: Random, spread: float) -> Drawn:
+        return self.at(random.gauss(self.position(value), max(spread, 1 / len(self.classes))))
+
+    def nearest(self, value: Drawn) -> Drawn:
+        if not _is_number(value):
+            return self.simplest
+        place = bisect_left(self._sorted, value)
+        return min(self._sorted[max(place - 1, 0) : place + 1], key=lambda near: abs(near - value))
+
+    def distribution(self) -> str:
+        first, last, count = self._sorted[0], self._sorted[-1], len(self._sorted)
+        return f"{count:,} measured values from {first:g} to {last:g}, median {self.simplest:g}"
+
+    def _index(self, value: Any) -> int | None:
+        return self._places.get(value) if _is_number(value) else None
+
+    def __repr__(self) -> str:
+        return f"Empirical({len(self._sorted):,} values, {self._sorted[0]} to {self._sorted[-1]})"
+
+
+def _measurement(value: object, place: int) -> float:
+    """As one of Python's own numbers, since NumPy's cannot be saved in a scenario."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
+        cause = f"value {place} of Empirical is {value!r:.60}, which is not a finite number"
+        raise InputError(cause, caller())
+    return int(value) if isinstance(value, Integral) else float(value)
 
 
 def _has(chosen: Value | Range, value: object) -> bool:

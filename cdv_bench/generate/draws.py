@@ -1,6 +1,7 @@
 """Named domains and the constraints between them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from inspect import signature
 from typing import NamedTuple
 
@@ -68,6 +69,12 @@ class Draws:
         for knot in self._knots:
             values.update(self._satisfy(knot, key, {**context, **values}, given))
         return values
+
+    def unbiased(self) -> "Draws":
+        """The same draws and constraints, over each domain's `unbiased` form."""
+        plain = copy(self)
+        plain.domains = {name: domain.unbiased() for name, domain in self.domains.items()}
+        return plain
 
     def objection(self, values: Values, context: Values) -> tuple[str, str] | None:
         """The name of the first value that is not allowed, and why."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 
 from cdv_bench.core.errors import InputError, caller
@@ -45,6 +46,13 @@ class Space:
             draws=draws,
             steps=steps,
         )
+
+    def unbiased(self) -> "Space":
+        """The same scenarios, drawn with no favour to the edges of ranges."""
+        plain = copy(self)
+        plain._whole = self._whole.unbiased()
+        plain._by_action = {action: draws.unbiased() for action, draws in self._by_action.items()}
+        return plain
 
     def repair(self, scenario: Scenario) -> Scenario:
         """The nearest legal scenario: values are clamped, or drawn if missing or in conflict."""

@@ -48,7 +48,23 @@ class Curves:
     span: tuple[float, float] | None = None
 
 
-Block = Table | Listing | Curves
+class Scatter(NamedTuple):
+    """Margins against what `across` names. Each point is (value, margin)."""
+
+    across: str
+    points: Sequence[tuple[float | str, float]]
+
+
+@dataclass(frozen=True)
+class Scatters:
+    """Small plots side by side, which only the page shows. A negative margin is a cross."""
+
+    title: str
+    up: str
+    plots: Sequence[Scatter]
+
+
+Block = Table | Listing | Curves | Scatters
 
 
 class JunitCase(NamedTuple):
@@ -65,8 +81,9 @@ class JunitCase(NamedTuple):
 class Section:
     """What a command such as `search` or `mutate` adds to the reports.
 
-    Every view shows the `headline` and the `blocks`, and the page adds the `details`. Any
-    `problems` fail the campaign. `suites` go to junit.xml.
+    Unless it is `page_only`, every view shows the `headline` and the `blocks`. The page adds the
+    `details`. Any `problems` fail the campaign. `suites` go to junit.xml. A `claim` is what the
+    campaign set out to show: it is the verdict if there are no problems, whatever tests failed.
     """
 
     title: str
@@ -75,3 +92,5 @@ class Section:
     details: Sequence[Block] = ()
     problems: Sequence[str] = ()
     suites: Sequence[tuple[str, Sequence[JunitCase]]] = ()
+    claim: str = ""
+    page_only: bool = False

@@ -9,7 +9,7 @@ from cdv_bench.store.description import Description
 from cdv_bench.store.header import Header
 
 # The others (`replay`, `shrink`, `script`...) are asked about given tests, not about the bench.
-_MUST_DECIDE = ("run", "search", "check", "monitor", "merge")
+_MUST_DECIDE = ("run", "estimate", "search", "check", "monitor", "merge")
 _MOST_NAMED = 20
 _MOST_IN_VERDICT = 3  # it is one line; the table of requirements has the rest
 

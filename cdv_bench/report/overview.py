@@ -22,7 +22,7 @@ def overview(summary: Summary, brief: bool = False) -> Iterator[Block]:
     yield from (told(kind, summary) for kind in kinds(summary)[:_MOST_CAUSES])
     if (more := len(summary.tally.causes) - _MOST_CAUSES) > 0:
         yield Listing(f"The report has {counted(more, 'more kind')} of failure.", [])
-    for section in summary.sections:
+    for section in (section for section in summary.sections if not section.page_only):
         yield Listing(f"{section.title}: {section.headline}", [])
         yield from section.blocks
 

@@ -12,13 +12,14 @@ from markupsafe import Markup
 
 from cdv_bench.check.verdict import VERDICTS
 from cdv_bench.report import wording
-from cdv_bench.report.blocks import Curves, Listing, Table
+from cdv_bench.report.blocks import Curves, Listing, Scatters, Table
 from cdv_bench.report.diagram import lay_out
 from cdv_bench.report.dossiers import packed, paths_in
 from cdv_bench.report.failures import kinds, shrinkage
 from cdv_bench.report.heatmap import heat_map
 from cdv_bench.report.listing import annotated
 from cdv_bench.report.provenance import inputs_table
+from cdv_bench.report.scatter import lay_out_scatter
 from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.tally import Row
 from cdv_bench.report.traceability import related_bins
@@ -72,6 +73,8 @@ def _environment() -> Environment:
     environment.globals.update(
         heat_map=heat_map, annotated=annotated, lay_out=lay_out, shrinkage=shrinkage
     )
+    environment.globals.update(lay_out_scatter=lay_out_scatter)
+    environment.tests["scatters"] = lambda block: isinstance(block, Scatters)
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.tests["listing"] = lambda block: isinstance(block, Listing)
     return environment

@@ -8,9 +8,11 @@ from cdv_bench.core.errors import BenchError
 from cdv_bench.report.blocks import Tone
 from cdv_bench.report.code import CodeTally
 from cdv_bench.report.gates import Gates
+from cdv_bench.report.influence import Influences
 from cdv_bench.report.machines import MachineTally
 from cdv_bench.report.provenance import provenance_facts
 from cdv_bench.report.sections import read_sections
+from cdv_bench.report.sections.influence import influence_json, influence_section
 from cdv_bench.report.sections.plans import with_live
 from cdv_bench.report.stops import stops_section
 from cdv_bench.report.tally import Row, Tally
@@ -41,7 +43,9 @@ class Summary:
         self.tally = Tally(self.description)
         self.code = CodeTally(self.description)
         self.machines = MachineTally()
+        influences = Influences()
         for test in store.tests():
+            influences.add(test.result, test.scenario)
             self.tally.add(test.result, test.scenario)
             self.code.add(test.result, len(self.tally.rows))
             self.machines.add(test.result, len(self.tally.rows))
@@ -55,6 +59,14 @@ class Summary:
                 self.stored.get("plans"), plans, self.tally.plans_chosen
             )
         self.sections = read_sections(self.stored, store)
+        if ranked := influences.ranked():
+            self.stored["influence"] = influence_json(ranked)
+        if any(ranked.values()):
+            # The other commands' terminal output is about what failed, and is kept short.
+            page_only = self.header.command != "estimate"
+            self.sections.append(
+                influence_section(ranked, influences.tests, self.description, page_only)
+            )
         tallies = self.tally.requirements.items()
         if stops := {name: tally.stops for name, tally in tallies if tally.stops}:
             self.sections.insert(0, stops_section(stops))
@@ -97,6 +109,11 @@ class Summary:
         return BenchError.exit_code if self._errors(lost=True) or self.gates.gaps else HELD
 
     @property
+    def claim(self) -> str:
+        """What decides the campaign in the place of its single tests, if anything does."""
+        return next((section.claim for section in self.sections if section.claim), "")
+
+    @property
     def verdict(self) -> str:
         reservations = self.gates.reservations
         if self.unrepeated:
@@ -104,13 +121,16 @@ class Summary:
         if unverified := len(self.unverified):
             specified = counted(len(self.traceability), "specified requirement")
             reservations.append(f"{unverified:,} of {specified} unverified")
+        if self.exit_code == HELD and self.claim:
+            return ", but ".join(filter(None, [self.claim, " and ".join(reservations)]))
         if self.exit_code == HELD and reservations:
             return f"No failure found, but {' and '.join(reservations)}"
         return _VERDICTS.get(self.exit_code, "Partial")
 
     @property
     def tone(self) -> Tone:
-        return "good" if self.verdict == _VERDICTS[HELD] else "bad" if self.problems else "warn"
+        held = self.verdict in (_VERDICTS[HELD], self.claim)
+        return "good" if held else "bad" if self.problems else "warn"
 
     @cached_property
     def problems(self) -> list[str]:
@@ -150,12 +170,16 @@ class Summary:
         errors = (row.error for row in self.tally.rows if row.error)
         return sum((error.kind in NOT_THE_CONTROLLERS) == lost for error in errors)
 
-    def _problems(self) -> Iterator[str]:
+    def _failing_tests(self) -> Iterator[str]:
         failed = Counter(dict.fromkeys(self.tally.requirements, 0))
         failed.update(name for row in self.tally.rows for name in row.failures)
         yield from (f"{name} failed in {counted(n, 'test')}." for name, n in failed.items() if n)
         if errors := self._errors(lost=False):
             yield f"{counted(errors, 'test')} ended in an error."
+
+    def _problems(self) -> Iterator[str]:
+        if not self.claim:
+            yield from self._failing_tests()
         yield from self.gates.debts
         yield from self.gates.failures.values()
         if self.shortfall:
@@ -164,6 +188,8 @@ class Summary:
             yield from section.problems
 
     def _cautions(self) -> Iterator[str]:
+        if self.claim:
+            yield from self._failing_tests()
         if lost := self._errors(lost=True):
             yield f"The bench could not finish {counted(lost, 'test')}."
         yield from self.gates.gaps.values()

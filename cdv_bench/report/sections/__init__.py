@@ -6,7 +6,7 @@ from importlib import import_module
 from cdv_bench.report.blocks import Section
 from cdv_bench.store.store import Store
 
-_SHOWN = ("holes", "search", "mutation", "scripts", "plans")
+_SHOWN = ("estimate", "holes", "search", "mutation", "scripts", "plans")
 
 
 def read_sections(stored: Mapping[str, object], store: Store) -> list[Section]:

@@ -1,0 +1,1 @@
+"""How likely a violation is, from tests drawn as the bench declares them."""

@@ -1,0 +1,97 @@
+"""How likely each requirement is to be violated, beside the distributions that this assumes."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+from pydantic import TypeAdapter
+
+from cdv_bench.report.blocks import Block, Cell, JunitCase, Listing, Section, Table
+from cdv_bench.report.wording import counted, quantity
+from cdv_bench.store.sections.estimate import DISTRIBUTIONS, Assumed, Estimate, Rate
+from cdv_bench.store.store import Store
+
+_ENDINGS = {
+    "complete": "",
+    "claim_lost": " It stopped early, since the tests planned could no longer show the bound.",
+    "interrupted": " It was interrupted, so the intervals are wider ones that hold at any stop.",
+}
+_MEANING = (
+    "Errors and inconclusive tests count as failures. A test counts once, however often it fails. "
+    "The rates for each activation and hour divide by the mean that the tests had."
+)
+
+
+def section(content: object, store: Store) -> Section:
+    estimates = TypeAdapter(dict[str, Estimate]).validate_python(content)
+    first = next(iter(estimates.values()))
+    headline = (
+        f"{counted(first.simulations, 'independent test')}, by the {first.method} method, at "
+        f"{100 * first.confidence:.10g}% confidence.{_ENDINGS[first.ending]} {_MEANING}"
+    )
+    blocks: list[Block] = [_rates(estimates)]
+    # A merge may carry the section, but its exit code is about all of its tests.
+    claimed = bool(first.below) and store.finished and store.header.command == "estimate"
+    objections = {name: _objection(name, found) for name, found in estimates.items()}
+    problems = list(filter(None, objections.values()))
+    if claimed and (shown := [name for name, objection in objections.items() if not objection]):
+        blocks.append(Listing(f"Shown to be under {first.below:g} a test", [", ".join(shown)]))
+    if problems and not claimed:
+        blocks.append(Listing("Not shown", problems))
+    assumed = TypeAdapter(list[Assumed]).validate_python(store.section(DISTRIBUTIONS) or [])
+    rows = [[row.of, row.follows] for row in assumed]
+    blocks.append(Table("The figures hold only for these distributions", ["Of", "Drawn as"], rows))
+    if not claimed:
+        return Section("Estimate", headline, blocks)
+    cases = [
+        JunitCase(f"{name} under {first.below:g}", "failure" if why else "passed", why)
+        for name, why in objections.items()
+    ]
+    claim = f"Under {first.below:g} at {100 * first.confidence:.10g}% confidence"
+    return Section("Estimate", headline, blocks, [], problems, [("estimate", cases)], claim=claim)
+
+
+def _objection(name: str, found: Estimate) -> str:
+    if found.unsupported:
+        return f"Nothing can be claimed of {name}: {found.unsupported}."
+    if found.below is None or found.upper < found.below:
+        return ""
+    text = (
+        f"{name} is not shown to be under {found.below:g}: with {found.failures:,} of "
+        f"{counted(found.simulations, 'test')} against it, it may be as high as {_up(found.upper)}."
+    )
+    if found.probability >= found.below:
+        return text
+    if found.failures:
+        return f"{text} A new estimate with more --tests and another --seed may show it."
+    return f"{text} That bound takes {found.tests_needed:,} tests without a failure."
+
+
+def _rates(estimates: dict[str, Estimate]) -> Table:
+    rows: list[list[str | Cell]] = []
+    for name, found in estimates.items():
+        per_test = Rate(rate=found.probability, lower=found.lower, upper=found.upper)
+        doubts = {"in error": found.errors, "inconclusive": found.inconclusive}
+        failures = [f"{found.failures:,}", *(f"({n:,} {why})" for why, n in doubts.items() if n)]
+        bad = _objection(name, found) if found.below else found.failures
+        rows.append(
+            [
+                Cell(name, "warn" if found.unsupported else "bad" if bad else "good"),
+                "\n".join(failures),
+                "no claim" if found.unsupported else _rate(per_test),
+                _rate(found.per_activation),
+                _rate(found.per_hour),
+            ]
+        )
+    columns = ["Req.", "Failures", "Per test", "Per activation", "Per simulated hour"]
+    return Table("Rates of violation, with their intervals", columns, rows, ["Failures"])
+
+
+def _rate(rate: Rate | None) -> str:
+    if rate is None:
+        return "–"
+    lower = float(Context(3, ROUND_FLOOR).create_decimal(repr(rate.lower)))
+    return f"{quantity(rate.rate)} ({lower:g} to {_up(rate.upper)})"
+
+
+def _up(bound: float) -> str:
+    """Rounded outwards, so that what is printed is still a bound."""
+    return f"{float(Context(4, ROUND_CEILING).create_decimal(repr(bound))):g}"
