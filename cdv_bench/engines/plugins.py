@@ -108,9 +108,19 @@ def _obstacle(model: Model | None, plugin: Declaration) -> str | None:
         return "adds models that the bench would not measure"
     if system_of(plugin) == "mecanumdrive":
         return "needs friction with a direction, which is not simulated; use OmniDrive"
+    if model and (lost := _lost_joints(model, plugin)):
+        return f"names the joint {lost[0]!r}, which is none of {model.name}'s own moving joints"
     if model and model.fixed and not model.joints and _may_move(plugin):
         return "may move a static model, which the bench would go on measuring where it started"
     return None
+
+
+def _lost_joints(model: Model, plugin: Declaration) -> list[str]:
+    """Gazebo would only warn, and a robot that stands still breaks no speed limit."""
+    own = {joint.name.partition("/")[2] for joint in model.joints if "::" not in joint.name}
+    settings = (one for one in plugin.node.all("*") if one.tag.endswith(("_joint", "joint_name")))
+    named = (one.value(None, "") for one in settings)
+    return [name for name in named if name not in own] if _may_move(plugin) else []
 
 
 def _may_move(plugin: Declaration) -> bool:

@@ -27,6 +27,7 @@ class PluginEngine(GazeboEngine):
     _simulator: PluginSimulator
     _outbox: Mail
     _inbox: Mail
+    _seen: dict[str, Numbers]
     _file_kind, _simulator_kind = PluginWorld, PluginSimulator
 
     def __init__(self, geometry: Geometry) -> None:
@@ -67,7 +68,7 @@ class PluginEngine(GazeboEngine):
         return tuple(period_of(one, self._nanos) for one in sensors if one.kind in RENDERED)
 
     def _load(self, *arguments: object) -> None:
-        self._outbox, self._inbox = [], []
+        self._outbox, self._inbox, self._seen = [], [], {}
         self._file.resize(self.geometry.scales)
         state = self.data.qpos.tolist()
         starts = {one.model: state[one.index :][:7] for one in self._freedoms if not one.joint}
@@ -91,7 +92,12 @@ class PluginEngine(GazeboEngine):
             yield state
 
     def _sights(self, control: Floats) -> dict[str, Numbers]:
-        """Where the doubles are at the end of the coming step, in which a sensor looks."""
+        """Where the doubles are at the end of the coming step, in which a sensor looks.
+
+        Those that have not moved are left out."""
         mujoco.mj_setState(self.model, self.data, control, CONTROL)
         self.move_carried()
-        return self._doubled()
+        earlier, self._seen = self._seen, self._doubled()
+        if self.carried:  # a double is sent away when its body is dropped
+            return self._seen
+        return {name: pose for name, pose in self._seen.items() if earlier.get(name) != pose}

@@ -160,6 +160,12 @@ def test_gazebo_is_never_given_what_it_would_download(rover, setting, cause):
         drive(rover)
 
 
+def test_a_plugin_that_names_no_joint_of_its_model_is_refused(rover):
+    edit(rover / "hall.sdf", "<left_joint>left", "<left_joint>lft")
+    with pytest.raises(InputError, match=r"hall.sdf:\d+: .*names the joint 'lft'"):
+        drive(rover)
+
+
 def test_on_mujoco_the_refusal_names_the_part_for_each_topic():
     with pytest.raises(InputError, match="needs --world gazebo") as refusal:
         drive(ROVER, engine="mujoco")
