@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +69,16 @@ def test_the_real_bridge_gets_the_file_and_keeps_off_the_topics_that_the_bench_s
     assert arguments[:3] == ["--ros-args", "-p", f'config_file:="{BRIDGE}"']
     moved = ("clock", "cmd_vel", "joint_states", "scan")
     assert arguments[4::2] == [f"/{topic}:=/gazebo/{topic}" for topic in moved]
+
+
+@pytest.mark.ros
+def test_ros_reads_the_bridges_arguments_as_meant():
+    script = """import rclpy; rclpy.init()
+node = rclpy.create_node("bridge")
+print(node.declare_parameter("config_file", "").value, node.resolve_topic_name("scan"))"""
+    command = [sys.executable, "-c", script, *bridge_arguments(cdv.GazeboTopics(BRIDGE))]
+    env = {**os.environ, "ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF"}
+    assert subprocess.check_output(command, text=True, env=env) == f"{BRIDGE} /gazebo/scan\n"
 
 
 def noise_of(settings, kind):

@@ -17,11 +17,15 @@ from cdv_bench.engines.gazebo.mailbox import Mailbox, Route
 from cdv_bench.engines.gazebo.server import Server, installed_release
 from cdv_bench.engines.gazebo.simulator import Numbers, Simulator
 
-# Each release's modules, and the packages that hold them.
+# Each release's modules. conda-forge has only Jetty's.
 _BINDINGS = {
-    "Jetty": ("gz.msgs", "gz.transport", "gz-msgs-python and gz-transport-python"),
-    "Harmonic": ("gz.msgs10", "gz.transport13", "gz-msgs10-python and gz-transport13-python"),
+    "Jetty": ("gz.msgs", "gz.transport"),
+    "Harmonic": ("gz.msgs10", "gz.transport13"),
 }
+_HOW_TO_INSTALL = (
+    "Run `micromamba create -p DIR -c conda-forge python=3.11 gz-sim-python=10.1 gz-math-python "
+    "gz-msgs-python gz-transport-python` and set CDV_GAZEBO_PYTHON=DIR/bin/python"
+)
 _REQUEST_MS = 10_000  # within a process, a service answers before the request returns
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _ERROR = re.compile(r"\[(?:error|Err)\] (?:\[[^\]]*\] )?(.*)")
@@ -47,12 +51,13 @@ class PluginServer(Server):
     def __init__(self, partition: str | None, before_step: Callable[[], None]) -> None:
         self.mailbox: Mailbox | None = None
         super().__init__(partition, before_step)
-        self._msgs, transport, packages = _BINDINGS[str(installed_release())]
+        self._msgs, transport = _BINDINGS[str(installed_release())]
         try:
             self._nodes = import_module(transport).Node
             self.kind("clock", "Clock")
         except ImportError:
-            raise BenchError(f"GazeboTopics needs {packages} in {sys.prefix}") from None
+            cause = f"GazeboTopics needs {self._msgs} and {transport}, which {sys.prefix} lacks"
+            raise BenchError(f"{cause}. {_HOW_TO_INSTALL}") from None
 
     def kind(self, module: str, name: str) -> Message:
         return getattr(import_module(f"{self._msgs}.{module}_pb2"), name)

@@ -1,6 +1,7 @@
 """The rover's own plugins and sensors, on the real Gazebo."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -107,6 +108,14 @@ def test_a_fault_acts_on_top_of_gazebos_reading():
 def test_a_robot_is_still_measured_if_a_plugin_names_its_first_link(rover):
     edit(rover / "hall.sdf", "<left_joint>", "<link_name>base</link_name><left_joint>")
     assert drive(rover, seconds=0.3, **blind(rover)).trace.signals["robot/mast.x"][-1] > 0.05
+
+
+@gazebo
+def test_the_helper_process_relays_the_same(rover, monkeypatch):
+    options = blind(rover)
+    here = drive(rover, **options)
+    monkeypatch.setenv("CDV_GAZEBO_PYTHON", sys.executable)
+    assert drive(rover, **options)["odom"] == here["odom"] != []
 
 
 @gazebo
