@@ -51,7 +51,7 @@ class Presence:
         centres, boxes = self._data.geom_xpos[geoms, :2] - self.place, model.geom_aabb[geoms]
         axes = self._data.geom_xmat[geoms].reshape(-1, 3, 3)[:, :2]
         corners = axes @ (boxes[:, None, :3] + _SIGNS * boxes[:, None, 3:]).swapaxes(1, 2)
-        by_box = np.hypot(*(corners + centres[..., None]).swapaxes(0, 1)).max(axis=1)
+        by_box = np.sqrt(np.square(corners + centres[..., None]).sum(axis=1).max(axis=1))
         by_ball = np.hypot(*centres.T) + model.geom_rbound[geoms]
         return float(np.minimum(by_box, by_ball).max(initial=0.0))
 

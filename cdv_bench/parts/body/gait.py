@@ -105,8 +105,8 @@ def with_footsteps(plan: Floats, speed: float, scale: float, step: float, at_mos
         span = max(distance / 2, stride / 4)
         end = max(row_at(clock[row] + span), row + 1)
         # It lands no further ahead than half a step, which matters while the body is still slow.
-        gaps = np.hypot(*homes[side][:2, end:] - (feet[side] + way)[:2, None])
-        end += int((gaps <= full / 2).argmax())
+        dx, dy = homes[side][:2, end:] - (feet[side] + way)[:2, None]
+        end += int((dx * dx + dy * dy <= full * full / 4).argmax())
         t = (clock[row : end + 1] - clock[row]) / max(clock[end] - clock[row], span)
         track = plan[FOOT[side]]
         track[:, landed[side] : row] = feet[side][:, None]

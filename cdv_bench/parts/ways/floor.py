@@ -196,10 +196,10 @@ class Floor:
         for x, y, radius in discs:
             row, column = (y - bottom) / cell, (x - left) / cell
             # Someone who is within a disc already may leave it, but go no further in.
-            reach = min(radius / cell, dist(start, (row, column)) - 1e-6)
+            reach = max(min(radius / cell, dist(start, (row, column)) - 1e-6), 0.0)
             rows, columns = near = _square(row, column, reach)
             across = np.arange(room.shape[1])[columns] - column
-            is_open[near] &= np.hypot(np.arange(len(room))[rows, None] - row, across) >= reach
+            is_open[near] &= (np.arange(len(room))[rows, None] - row) ** 2 + across**2 >= reach**2
         if not (cells := shortest(is_open, start, goal)):
             return None
         return [
