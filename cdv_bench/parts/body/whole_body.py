@@ -254,7 +254,8 @@ class WholeBody:
 
         Gives the step at which its column `mark` is then reached.
         """
-        moves = np.linalg.norm(np.diff(self._commit(plan)[..., :3], axis=0), axis=2).max(axis=1)
+        ways = np.diff(self._commit(plan).T[:3])
+        moves = np.sqrt(np.einsum("ijk,ijk->jk", ways, ways).max(axis=0))
         now = self._buffer.position
         others = [pace for _, pace, arrival in self._goals.values() if arrival > now]
         excess = moves / (_GAIT_SPEED * max([speed, *others]) * self._step)
