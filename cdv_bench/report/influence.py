@@ -16,6 +16,7 @@ from cdv_bench.run.result import TestResult
 MOST_TESTS = 2000  # more would slow the report and seldom change the order
 _FEWEST_TESTS = 20  # under this, the test of significance is too rough
 _MOST_DRAWS = 3
+_MOST_ACTIONS = 100  # the commonest are counted; a bench may have 100,000
 _MOST_GROUPS = 8  # enough to show a peak or a threshold
 _FALSE_ALARMS = 0.01  # the chance of naming any draw for a margin that none of them moves
 _LEAST_SHARE = 0.02  # less may be real, but is of no use to a reader
@@ -78,7 +79,8 @@ class Influences:
             if values[Feature(draw, "lowest")] == values[Feature(draw, "highest")]:
                 del values[Feature(draw, "lowest")]
                 values[Feature(draw)] = values.pop(Feature(draw, "highest"))
-        for action in sorted(set[str]().union(*self._actions)):
+        tests_with = Counter(action for actions in self._actions for action in actions)
+        for action in sorted(action for action, _ in tests_with.most_common(_MOST_ACTIONS)):
             counts = (actions[action] for actions in self._actions)
             values[Feature(f"number of {action!r} actions")] = dict(enumerate(counts))
         return [

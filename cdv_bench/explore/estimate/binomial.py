@@ -3,12 +3,12 @@
 from math import floor, log, log1p
 
 from scipy.optimize import brentq
-from scipy.special import betainccinv, betaincinv, betaln, xlog1py, xlogy
+from scipy.special import betaincinv, betaln, xlog1py, xlogy
 
 
 def upper_bound(events: int, tests: int, risk: float) -> float:
     """Clopper and Pearson's exact bound, which is too low with a probability of at most `risk`."""
-    return float(betainccinv(events + 1, tests - events, risk)) if events < tests else 1.0
+    return float(betaincinv(events + 1, tests - events, 1 - risk)) if events < tests else 1.0
 
 
 def lower_bound(events: int, tests: int, risk: float) -> float:

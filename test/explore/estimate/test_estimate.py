@@ -126,6 +126,15 @@ def test_agents_do_not_begin_by_covering_their_plans():
     assert any(row.of.startswith("belief ") for row in population.assumed())
 
 
+def test_listed_tests_are_equally_likely_and_get_fresh_draws(setup, tmp_path):
+    for rings in (1, 2):
+        (tmp_path / f"{rings}.txt").write_text("ring\n" * rings)
+    population = Population(load_bench(setup), setup, abstract=tmp_path)
+    tests = [population.test(0, number) for number in range(200)]
+    assert 80 < sum(len(test.steps) == 1 for test in tests) < 120
+    assert len({test.content for test in tests}) == 200
+
+
 def test_a_bound_runs_the_tests_that_it_needs_and_gives_each_rate(setup, tmp_path):
     summary = summary_for(setup, tmp_path, {}, below=0.05)
     found = summary.stored["estimate"]["R1"]
