@@ -206,6 +206,15 @@ def test_the_report_draws_a_room_as_its_walls(tmp_path):
     assert not ((lows[:, :2] <= 0) & (highs[:, :2] >= 0)).all(axis=1).any()
 
 
+def test_the_report_draws_a_small_mesh_as_its_own_triangles(tmp_path):
+    scene = scene_of(tmp_path, triangles := ring() * 0.02, "")
+    signals = dict(zip(PoseProbe("room/walls").columns, np.eye(7)[3, :, None], strict=True))
+    (drawn,) = animation(scene, Trace(np.array([0]), signals, []), (0, 0), 0.0, (), {})["shapes"]
+    middles = np.array(drawn["points"])[drawn["faces"]].mean(axis=1)
+    gaps = np.linalg.norm(triangles.mean(axis=1)[:, None] - middles, axis=2).min(axis=1)
+    assert gaps.max() < 0.001
+
+
 @pytest.mark.parametrize(("scale", "is_cut"), [(0.02, False), (0.2, True), (1, True)])
 def test_a_fixed_link_of_a_jointed_model_is_its_hull_only_if_much_like_it(tmp_path, scale, is_cut):
     scene_of(tmp_path, ring() * scale, "")

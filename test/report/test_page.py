@@ -2,12 +2,16 @@ import json
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 from browser import chromium, visit
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from stored import FILE, broken, description, reported, reported_with_markup, result
+from trimesh.creation import torus
 
+from cdv_bench.campaign.evidence.meshes import simplified
+from cdv_bench.scene.meshes import Surface
 from cdv_bench.store.description import RequirementInfo
 from cdv_bench.store.sections.evidence import (
     MOST_BYTES,
@@ -15,6 +19,8 @@ from cdv_bench.store.sections.evidence import (
     MOST_REPLAYS,
     MOST_VIEW_BYTES,
 )
+
+MARK = [240, 40, 30, 255]
 
 
 @pytest.fixture(scope="module")
@@ -234,11 +240,44 @@ def test_a_search_of_margins_shows_them_with_their_own_sign(tmp_path):
     assert section.details[-1].curves[0][2] == [-0.04]
 
 
-def test_a_hole_in_a_cross_names_its_axes(tmp_path):
+@pytest.mark.browser
+def test_a_hole_names_its_axes_and_leads_to_its_map_and_its_nearest_test(page, tmp_path):
     hole = {"kind": "bin", "group": "side_by_pace", "name": "in/fast", "why": "too slow"}
+    hole["nearest_test"] = "a"
     holes = {"ending": "budget", "goals": 3, "open": 1, "progress": [2], "holes": [hole]}
-    (section,) = reported(tmp_path, [result("a")], sections={"holes": holes}).sections
-    assert section.blocks[0].rows[0][0] == "bin side_by_pace in/fast (side/pace)"
+    reported(tmp_path, [result("a")], sections={"holes": holes})
+    links = page(tmp_path)("#section-1 td a")
+    assert texts(links) == ["bin side_by_pace in/fast (side/pace)", "a"]
+    assert [link.get_dom_attribute("href") for link in links] == ["#point-0", "#test=a"]
+
+
+@pytest.mark.browser
+def test_the_scene_shows_a_hole_in_a_mesh_and_marks_a_link_at_its_failure(driver, page, tmp_path):
+    ring = torus(1, 0.25, major_sections=80, minor_sections=40)
+    points, faces = simplified(Surface(np.array(ring.triangles)), 600)
+    assert 100 < len(faces) <= 600
+    shape = {"frame": "ring", "radius": 0, "colour": "rgb(0 0 255)", "furniture": False}
+    animation = {
+        "times": [0],
+        "poses": {"ring": [[0, 0, 0, 1, 0, 0, 0]]},
+        "shapes": [shape | {"points": points.tolist(), "faces": faces.tolist()}],
+        "view": {"follow": "ring", "offset": [0, 0, 0], "reach": 2},
+    }
+    evidence = {"duration": 2, "failures": [1.5], "window": [0, 2], "plots": [], "events": []}
+    evidence |= {"animation": animation, "pairs": [{"time": 1.5, "links": ["ring", "hand"]}]}
+    reported(tmp_path, [result("a", "failed")], sections={"evidence": {"a": evidence}})
+    page(tmp_path)
+    across = """const { viewer } = all(".evidence")[0].player, { width, height } = viewer.canvas;
+        Object.assign(viewer, { pitch: Math.PI / 2 }).show(arguments[0]);
+        const copy = new OffscreenCanvas(width, height).getContext("2d");
+        copy.drawImage(viewer.canvas, 0, 0);
+        return [...copy.getImageData(0, height / 2, width, 1).data]"""
+    before, then = (np.reshape(driver.execute_script(across, time), (-1, 4)) for time in (0, 1.5))
+    blue = (before[:, 0] == 0) & (before[:, 2] > 100)
+    assert blue.any()
+    assert not blue[len(blue) // 2 + 10]
+    assert MARK in then.tolist()
+    assert MARK not in before.tolist()
 
 
 def test_ten_thousand_tests_leave_room_for_evidence_within_10_mb(tmp_path):

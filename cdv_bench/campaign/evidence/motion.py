@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from cdv_bench.campaign.evidence.meshes import simplified
 from cdv_bench.campaign.evidence.plots import Rows, Window, sampled
 from cdv_bench.check.geometry import frame
 from cdv_bench.check.verdict import Failure
@@ -21,13 +23,22 @@ from cdv_bench.sim.stage import Stage
 _FRAMES = 90  # over the test, and again round the failure: smooth enough, and a small page
 _LEAST_REACH, _FARTHEST = 0.5, 5.0  # m: the tightest view, and how far off a person is still in it
 _MOST_PIECES = 600  # of one mesh, those that loom largest: the page draws them all for every frame
-_HULL_GAP = 0.2  # m: scenery that is nowhere this far from its hull is drawn as that
+_HULL_GAP = 0.2  # m: scenery that is nowhere this far from its hull is drawn whole
+_TRIANGLES = 3000  # shared by a scene's meshes: some 60 kB, and quick to draw on a canvas
 _TURN = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _RING = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 _CAN = np.array([[*xy, z] for xy in _RING for z in (-1, 1)])
 _BALL = np.array(
     [[*(xy * np.cos(up)), np.sin(up)] for xy in _RING[::2] for up in np.arange(-1.4, 1.5, 0.7)]
 )
+
+
+class _Piece(NamedTuple):
+    """Points in a link's frame: `faces` of them, or else their convex hull grown by `radius`."""
+
+    points: Floats
+    radius: float = 0.0
+    faces: Sequence[Sequence[int]] = ()
 
 
 class Poses(Part[None]):
@@ -69,16 +80,16 @@ def animation(
     places = {name: track[min(then, len(track) - 1), :3] for name, track in poses.items()}
     robot = [name for name in poses if models[name].joints] or list(poses)
     others = [name for name in poses if models[name].name in alive and name not in robot]
+    triangles = _TRIANGLES // max(1, sum(bool(shape.mesh) for _, shape in solids))
     return {
         "times": times[rows].round(6).tolist(),
         "poses": {name: track.tolist() for name, track in poses.items()},
         "shapes": [
-            _drawn(name, shape, hull, scales.get(model.name, 1.0), model.name not in alive)
+            _drawn(name, shape, piece, scales.get(model.name, 1.0), model.name not in alive)
             for name, shape in solids
             for model in [models[name]]
-            for hull in _hulls(
-                shape, model, (Pose(*poses[name][0]).inverse() @ Pose(*places[robot[0]]))[:3]
-            )
+            for centre in [(Pose(*poses[name][0]).inverse() @ Pose(*places[robot[0]]))[:3]]
+            for piece in _pieces(shape, model, centre, triangles)
         ],
         "people": {
             person: [name for name in poses if models[name].name == person]
@@ -109,10 +120,10 @@ def _poses(name: str, trace: Trace, rows: Rows) -> Floats:
 
 
 def _drawn(
-    name: str, shape: Shape, hull: tuple[Floats, float], scale: float, furniture: bool
+    name: str, shape: Shape, piece: _Piece, scale: float, furniture: bool
 ) -> dict[str, object]:
     """Furniture is drawn first and faintly, so that it hides nothing."""
-    points, radius = hull
+    points, radius, faces = piece
     red, green, blue = (round(255 * channel) for channel in shape.rgba[:3])
     return {
         "frame": name,
@@ -120,15 +131,19 @@ def _drawn(
         "radius": radius * scale,
         "colour": f"rgb({red} {green} {blue})",
         "furniture": furniture,
+        "faces": faces,
     }
 
 
-def _hulls(shape: Shape, model: Model, robot: Sequence[float]) -> list[tuple[Floats, float]]:
-    """A room is drawn piece by piece, since its hull is a solid block.
+def _pieces(shape: Shape, model: Model, robot: Sequence[float], triangles: int) -> list[_Piece]:
+    """A room is drawn piece by piece, since a few `triangles` would lose its doors and walls.
 
     `robot` is where the view is centred, in the frame of the shape's link."""
-    if not (shape.mesh and model.fixed and shape.mesh.surface.hull_gap > _HULL_GAP):
-        return [_rounded_hull(shape)]
+    if not shape.mesh:
+        return [_Piece(*_rounded_hull(shape))]
+    if not (model.fixed and shape.mesh.surface.hull_gap > _HULL_GAP):
+        points, faces = simplified(shape.mesh.surface, triangles)
+        return [_Piece(points @ shape.pose.rotation.T + shape.pose[:3], faces=faces.tolist())]
     try:
         pieces = shape.mesh.cut.pieces
     except InputError:  # a visual that is too fine to cut up would hide everything as a block
@@ -136,7 +151,7 @@ def _hulls(shape: Shape, model: Model, robot: Sequence[float]) -> list[tuple[Flo
     turn = shape.pose.rotation.T
     pieces = [piece @ turn + shape.pose[:3] for piece in pieces]
     pieces.sort(key=lambda piece: np.linalg.norm(piece.mean(0) - robot) / np.ptp(piece, 0).max())
-    return [(_outermost(piece), 0.0) for piece in pieces[:_MOST_PIECES]]
+    return [_Piece(_outermost(piece)) for piece in pieces[:_MOST_PIECES]]
 
 
 def _outermost(points: Floats) -> Floats:
@@ -146,7 +161,7 @@ def _outermost(points: Floats) -> Floats:
 
 def _rounded_hull(shape: Shape) -> tuple[Floats, float]:
     """Points in the link's frame, and how far the shape reaches beyond their convex hull."""
-    if shape.kind in ("box", "mesh"):
+    if shape.kind == "box":
         return _outermost(shape.corners), 0.0
     first, last = shape.size[0], shape.size[-1]
     points, radius = {

@@ -154,12 +154,22 @@ function filterSource(select) {
   }
 }
 
+// The tables of a section hold plain text, so a hole is known by how it starts.
+function linkHoles() {
+  for (const { id, dataset } of all("[data-point]")) {
+    for (const cell of all("[id^=section-] td:first-child").filter((cell) => cell.textContent.startsWith(`bin ${dataset.point} `))) {
+      cell.replaceChildren(Object.assign(make("a", cell.textContent), { href: `#${id}` }));
+    }
+  }
+}
+
 function openTarget() {
   const fold = document.getElementById(location.hash.slice(1))?.closest("details");
   if (fold) fold.open = true;
 }
 
 const listed = dataOf(document.getElementById("tests"));
+linkHoles();
 linkMentions(listed);
 for (const element of all(".curves")) inEachLook(() => plotCurves(element.querySelector("div"), dataOf(element)));
 all("#code select").forEach(filterSource);

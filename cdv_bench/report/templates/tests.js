@@ -46,7 +46,7 @@ function linkMentions({ tests }) {
   const texts = [];
   while (walker.nextNode()) if (walker.currentNode instanceof Text) texts.push(walker.currentNode);
   for (const text of texts) {
-    const pieces = names.has(text.data) ? [text.data] : text.data.split(/(\.?(?:[\s,;:()]+|$))/);
+    const pieces = names.has(text.data.trim()) ? [text.data.trim()] : text.data.split(/(\.?(?:[\s,;:()]+|$))/);
     if (pieces.some((piece) => names.has(piece))) text.replaceWith(...pieces.map((piece) => (names.has(piece) ? linkTo(piece) : piece)));
   }
 }

@@ -1,8 +1,9 @@
-// The animated view. Each shape is the convex hull of some points, grown by a radius, so one
-// routine draws spheres, capsules, boxes and meshes on a plain canvas, with no WebGL.
+// The animated view, on a plain canvas with no WebGL. A mesh is triangles. Any other shape is the
+// convex hull of some points, grown by a radius, so one routine draws spheres, capsules and boxes.
 "use strict";
 
 const MARKED_FOR = 0.3; // s either side of a failure: long enough to be seen while playing
+const MARK = ["#f0281e", 7]; // the colour and width of the outline round a marked link
 
 const plus = (a, b) => a.map((value, i) => value + b[i]);
 const minus = (a, b) => a.map((value, i) => value - b[i]);
@@ -91,7 +92,10 @@ class Viewer {
     });
     seen.sort((a, b) => b.shape.furniture - a.shape.furniture || a.depth - b.depth);
     const marked = this.pairs.filter((pair) => Math.abs(pair.time - time) <= MARKED_FOR).flatMap(({ links }) => links);
-    for (const { shape, points } of seen) this.drawShape(pen, shape, hull(points), scale, marked.includes(shape.frame));
+    for (const { shape, points } of seen) {
+      if (shape.faces?.length) this.drawMesh(pen, shape, points, scale, marked.includes(shape.frame));
+      else this.drawShape(pen, shape, hull(points), scale, marked.includes(shape.frame));
+    }
     for (const [name, frames] of Object.entries(this.animation.people ?? {})) {
       this.drawName(pen, name, seen.filter(({ shape }) => frames.includes(shape.frame)), scale);
     }
@@ -121,12 +125,32 @@ class Viewer {
     pen.stroke();
   }
 
+  // Far triangles first, each the darker the more it is turned from the eye.
+  drawMesh(pen, { faces, colour, furniture }, points, scale, marked) {
+    const depth = (corners) => corners[0][2] + corners[1][2] + corners[2][2];
+    const triangles = faces.map((face) => face.map((corner) => points[corner])).sort((a, b) => depth(a) - depth(b));
+    const paths = triangles.map((corners) => new Path2D(`M${corners.map(([x, y]) => `${x} ${y}`).join("L")}Z`));
+    const [edge, width] = marked ? MARK : ["#222", 2];
+    Object.assign(pen, { globalAlpha: furniture ? 0.16 : 1, strokeStyle: edge, lineWidth: width * devicePixelRatio });
+    if (marked || !furniture) for (const path of paths) pen.stroke(path);
+    const channels = colour.match(/\d+/g).map(Number);
+    pen.lineWidth = 1;
+    triangles.forEach((corners, i) => {
+      const [a, b, c] = corners.map(([x, y, z]) => [x, y, z * scale]);
+      const normal = cross(minus(b, a), minus(c, a));
+      const facing = Math.abs(normal[2]) / (Math.hypot(...normal) || 1);
+      pen.strokeStyle = pen.fillStyle = `rgb(${times(channels, 0.55 + 0.45 * facing)})`;
+      pen.fill(paths[i]);
+      if (!furniture) pen.stroke(paths[i]); // or the seams show
+    });
+  }
+
   drawShape(pen, { radius, colour, furniture }, outline, scale, marked) {
     pen.beginPath();
     pen.moveTo(outline[0][0] + 0.01, outline[0][1]); // a path of no length is not stroked
     for (const [x, y] of outline) pen.lineTo(x, y);
     pen.globalAlpha = furniture ? 0.3 : 1;
-    for (const [style, edge] of [marked ? ["#f0281e", 7] : ["#2229", 2], [colour, 0.1]]) {
+    for (const [style, edge] of [marked ? MARK : ["#2229", 2], [colour, 0.1]]) {
       pen.strokeStyle = pen.fillStyle = style;
       pen.lineWidth = 2 * radius * scale + edge * devicePixelRatio;
       pen.stroke();
