@@ -1,6 +1,8 @@
 """Finds every bag under a folder, and decides which files are one recording."""
 
 import re
+import tarfile
+import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -76,14 +78,27 @@ def _under(folder: Path, seen: set[Path], tell: Callable[[str], object]) -> Iter
             # The plain file sorts first. A recorder deletes it only once it has compressed it.
             if (plain := files.setdefault(_plain_name(file), file)) != file:
                 tell(f"{file} is taken for a copy of {plain.name}, and is not read.")
-        elif file.name.lower().endswith(_ARCHIVES):
-            tell(f"{file} is an archive, and is not searched for bags.")
         elif not file.exists():
-            tell(f"{file} is a broken link, and is not searched for bags.")
+            raise InputError("is a broken link, perhaps to bags; mend or remove it", Where(file))
+        elif file.name.lower().endswith(_ARCHIVES) and _may_hold_bags(file):
+            cause = "is an archive that may hold bags, which would go unchecked"
+            raise InputError(f"{cause}; unpack it, and move it out of this folder", Where(file))
     yield from _bags_of(folder, files, tell)
     for entry in entries:
         if entry.is_dir():
             yield from _under(entry, seen, tell)
+
+
+def _may_hold_bags(archive: Path) -> bool:
+    """True also if its contents cannot be listed."""
+    try:
+        if archive.suffix.lower() == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                return any(map(ENDING.search, zipped.namelist()))
+        with tarfile.open(archive) as packed:
+            return any(ENDING.search(member.name) for member in packed)
+    except (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError):
+        return True
 
 
 def _bags_of(folder: Path, files: dict[str, Path], tell: Callable[[str], object]) -> list[BagFiles]:

@@ -1,5 +1,8 @@
 """Which files under a folder are checked, and which of them as one recording."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 from outcomes import summary_of
 from ros.bags.robot_bag import periodic, write_bag
@@ -79,7 +82,7 @@ def test_listed_files_that_overlap_are_read_in_time_order_and_none_may_be_missin
         Bag(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["metadata.yaml", "run_0.mcap.zstd", "older.tar.gz"])
+@pytest.mark.parametrize("name", ["metadata.yaml", "run_0.mcap.zstd"])
 def test_what_is_left_unread_is_named(tmp_path, put, name):
     put(tmp_path / "run_0.mcap", 0)
     (tmp_path / name).touch()
@@ -100,3 +103,27 @@ def test_the_command_checks_on_past_a_bad_bag_and_tells_of_a_cut_one(cli, tmp_pa
     assert statuses == {"old": "error", "monday-run": "passed", "tuesday-run": "failed"}
     said = " ".join(ended.stdout.split())
     assert (ended.returncode, "run_0.mcap is cut off" in said, "ROS 1" in said) == (1, True, True)
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+def test_a_bag_in_an_archive_is_never_passed_over_but_other_archives_are(tmp_path, put, form):
+    put(tmp_path / "week" / "monday.mcap", 1)
+    (tmp_path / "packed").mkdir()
+    (tmp_path / "packed" / "notes.txt").write_text("It rained.")
+    shutil.make_archive(tmp_path / "week" / "notes", form, tmp_path / "packed")
+    assert grouped(tmp_path / "week") == [["monday.mcap"]]
+    put(tmp_path / "packed" / "tuesday.mcap", 1)
+    archive = shutil.make_archive(tmp_path / "week" / "older", form, tmp_path / "packed")
+    with pytest.raises(InputError, match=rf"{Path(archive).name}: is an archive that may hold"):
+        grouped(tmp_path / "week")
+
+
+@pytest.mark.parametrize("name", ["older.7z", "linked"])
+def test_what_cannot_be_looked_into_is_refused(tmp_path, put, name):
+    put(tmp_path / "monday.mcap", 1)
+    if name == "linked":
+        (tmp_path / name).symlink_to(tmp_path / "unmounted")
+    else:
+        (tmp_path / name).write_bytes(b"7z")
+    with pytest.raises(InputError, match=f"{name}: is "):
+        grouped(tmp_path)
