@@ -90,9 +90,9 @@ class _Cell(NamedTuple):
             "robot": self.robot,
             "wiring": wiring,
             "arguments": self.arguments,
-            "urdf": not is_in_world and (relative(self.urdf, folder) if self.urdf else _SAMPLE),
+            "urdf": not is_in_world and (_uri(self.urdf, folder) if self.urdf else _SAMPLE),
             "scenery": scenery,
-            "world": scenery and relative(scenery.file, folder),
+            "world": scenery and _uri(scenery.file, folder),
             "site": site,
             "controller": self.program and self.program.declaration(None if is_draft else folder),
             "draft": is_draft and SECONDS,
@@ -101,6 +101,14 @@ class _Cell(NamedTuple):
         texts = {folder / name: _template(name).render(facts) for name in names}
         lines = texts[folder / "bench.py"].splitlines()
         return texts | {folder / "bench.py": "".join(map(_wrapped, lines))}
+
+
+def _uri(file: Path, folder: Path) -> str:
+    """What we ship is named by its package, so that the bench works with any install."""
+    for kind in ("worlds", "models"):
+        if file.resolve().is_relative_to(shipped(kind)):
+            return f"package://cdv_bench/{kind}/{file.resolve().relative_to(shipped(kind))}"
+    return relative(file, folder)
 
 
 def _surveyed(cell: _Cell, controllers: Controllers) -> tuple[_Cell, Survey]:

@@ -56,6 +56,8 @@ def find_folder(name: str, file: Path, where: Where, holding: str | None = None)
 
 def _candidates(name: str, file: Path) -> Iterator[Path]:
     """Where ROS and Gazebo would look, then around the file, for a workspace that is not built."""
+    if name == "cdv_bench":
+        yield shipped(".")
     yield from (prefix / "share" / name for prefix in _paths("AMENT_PREFIX_PATH"))
     yield from (folder / name for folder in _paths(*_MODEL_PATHS, "ROS_PACKAGE_PATH"))
     yield from (own for own in _workspace(file) if _name_in(own / "package.xml") == name)

@@ -1,6 +1,7 @@
 """Benches that `init` writes for real nodes and worlds run with no edit."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.runner import Runner
 from cdv_bench.scaffold.orders import Vocabulary
 from cdv_bench.scaffold.start import start
+from cdv_bench.scene.scene import load_scene
 
 COURIER = shipped("models/courier/courier.urdf")
 HEAD = """
@@ -195,3 +197,10 @@ def test_someone_walks_up_to_an_arm_on_a_map_by_its_free_cells(tmp_path):
 def test_options_that_cannot_be_used_are_refused(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         start(tmp_path / "cell", None, None, [], **options)
+
+
+def test_a_bench_in_a_shipped_world_can_be_moved(tmp_path):
+    start(tmp_path / "rover", None, None, [], world=Path("house"))
+    (tmp_path / "deeper").mkdir()
+    moved = (tmp_path / "rover").rename(tmp_path / "deeper" / "rover")
+    assert {"house", "robot"} <= set(load_scene(moved / "world.sdf").models)
