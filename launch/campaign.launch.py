@@ -13,7 +13,7 @@ OPTIONS = ("world", "controller", "attach", "generator", "tests", "seed", "jobs"
 def campaign(context):
     given = context.launch_configurations
     options = [f"--{name}={given[name]}" for name in OPTIONS if given[name]]
-    options += [f"--set={each}" for each in shlex.split(given["set"])]
+    options += [f"--set={setting}" for setting in shlex.split(given["set"])]
     options += shlex.split(given["options"])
     return [bench_action("run", given["bench"], *options, final=given["exit"] == "true")]
 

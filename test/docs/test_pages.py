@@ -30,7 +30,7 @@ def test_a_runnable_example_runs(program, tmp_path):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
 
 
 def test_every_link_between_pages_leads_somewhere():
