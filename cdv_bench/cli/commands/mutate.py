@@ -35,6 +35,13 @@ class MutantOptions:
     operator: Annotated[
         list[str] | None, Option(metavar="NAME", help="Use only this operator. Repeatable.")
     ] = None
+    mutant: Annotated[
+        list[str] | None,
+        Option(metavar="ID", help="Try only mutants with this id, or part of one. Repeatable."),
+    ] = None
+    survivors: Annotated[
+        Path | None, Option(metavar="PATH", help="Try only the survivors of these earlier results.")
+    ] = None
     sample: Annotated[
         int | None, Option(metavar="N", min=1, help="Try N mutants, chosen by the seed.")
     ] = None
@@ -50,10 +57,18 @@ class MutantOptions:
 
     def scoring(self, seed: int) -> "Scoring":
         from cdv_bench.explore.mutation.score import Scoring
+        from cdv_bench.explore.mutation.survivors import survivors_in
 
         operators = [name.lower().replace("-", "_") for name in self.operator or ()]
         return Scoring(
-            self.only or (), operators, self.sample, seed, self.min_score, self.check_equivalents
+            files=self.only or (),
+            operators=operators,
+            sample=self.sample,
+            seed=seed,
+            minimum=self.min_score,
+            check_equivalents=self.check_equivalents,
+            names=self.mutant or (),
+            survivors=survivors_in(self.survivors) if self.survivors else (),
         )
 
 
@@ -72,9 +87,10 @@ def mutate(
     from cdv_bench.explore.selection import select
     from cdv_bench.report.terminal import say
 
+    scoring = mutants.scoring(tests.seed)
     selection = select(setup.of(bench), **asdict(tests))
     with conduct(selection.header("mutate"), output, workers) as campaign:
-        if not score_campaign(campaign, selection.run, mutants.scoring(tests.seed)):
+        if not score_campaign(campaign, selection.run, scoring):
             say("No mutation score: the controller fails as it is. Fix that first.", "bad")
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import read_text
-from cdv_bench.explore.mutation.mutants import Mutant, mutants_of
+from cdv_bench.explore.mutation.mutants import Mutant, compact, mutants_of
 
 FILE_NAME = "equivalent_mutants.toml"
 
@@ -42,11 +42,11 @@ def find_equivalents(sources: Mapping[str, str]) -> Equivalents:
     found = Equivalents({}, [])
     for file, text in sources.items():
         marks, own = folders[Path(file).parent], f"{Path(file).name}:"
-        named = {_compact(mutant.id): mutant for mutant in mutants_of(file, text)}
+        named = {compact(mutant.id): mutant for mutant in mutants_of(file, text)}
         for name, reason in marks.items():
-            if mutant := named.get(_compact(name)):
+            if mutant := named.get(compact(name)):
                 found.reasons[mutant] = reason
-            elif _compact(name).startswith(own):
+            elif compact(name).startswith(own):
                 found.stale.append(name)
     return found
 
@@ -73,7 +73,3 @@ def _entry_line(text: str, place: Iterable[int | str]) -> int | None:
     headers = [n for n, line in enumerate(text.split("\n"), 1) if re.match(r"\s*\[\[", line)]
     entry = next((part for part in place if isinstance(part, int)), len(headers))
     return headers[entry] if entry < len(headers) else None
-
-
-def _compact(name: str) -> str:
-    return "".join(name.split())

@@ -69,8 +69,14 @@ def choose(
     operators: Sequence[str] = (),
     sample: int | None = None,
     seed: int = 0,
+    names: Sequence[str] = (),
+    survivors: Sequence[str] = (),
 ) -> list[Mutant]:
-    """The mutants of these files, by these operators, or a sample of them. By default, all."""
+    """The mutants of these files, by these operators, or a sample of them. By default, all.
+
+    `names` are ids or parts of ids, and each must fit a mutant. `survivors` are whole ids, some of
+    which an edit may have done away with since. Together they leave out every other mutant.
+    """
     for operator in operators:
         if operator not in OPERATORS:
             raise unknown("operator", operator, OPERATORS)
@@ -79,8 +85,30 @@ def choose(
     mutants = [mutant for mutant in mutants if mutant.operator in (operators or OPERATORS)]
     if not mutants:
         raise InputError("there is nothing to mutate in the chosen files with these operators")
+    if names or survivors:
+        mutants = _picked(mutants, names, survivors)
     kept = Random(seed).sample(range(len(mutants)), min(sample or len(mutants), len(mutants)))
     return [mutants[at] for at in sorted(kept)]
+
+
+def compact(name: str) -> str:
+    """An id as it is compared: spacing does not matter."""
+    return "".join(name.split())
+
+
+def _picked(mutants: list[Mutant], names: Sequence[str], survivors: Sequence[str]) -> list[Mutant]:
+    ids = {compact(mutant.id) for mutant in mutants}
+    picked = ids.intersection(map(compact, survivors))
+    for name in names:
+        part = compact(name)
+        # A whole id is also a part of its repeats, which end in #2 and so on.
+        if not (fitting := {part} & ids or {whole for whole in ids if part and part in whole}):
+            cause = f"no chosen mutant has {name!r} in its id; ids look like {mutants[0].id!r}"
+            raise InputError(cause)
+        picked |= fitting
+    if not picked:
+        raise InputError("none of the earlier survivors is among the chosen mutants")
+    return [mutant for mutant in mutants if compact(mutant.id) in picked]
 
 
 def _named(name: str, sources: Mapping[str, str]) -> list[str]:

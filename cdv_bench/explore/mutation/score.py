@@ -20,10 +20,14 @@ class Scoring:
     seed: int = 0
     minimum: float | None = None
     check_equivalents: bool = False
+    names: Sequence[str] = ()
+    survivors: Sequence[str] = ()
 
     def choose(self, sources: Mapping[str, str]) -> tuple[list[Mutant], list[Mutant], Equivalents]:
         """The mutants that count, those of them to run, and the user's marks."""
-        mutants = choose(sources, self.files, self.operators, self.sample, self.seed)
+        mutants = choose(
+            sources, self.files, self.operators, self.sample, self.seed, self.names, self.survivors
+        )
         marked = find_equivalents(sources)
         spared = () if self.check_equivalents else marked.reasons
         return mutants, [mutant for mutant in mutants if mutant not in spared], marked

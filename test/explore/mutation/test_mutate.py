@@ -125,6 +125,15 @@ def test_resuming_may_add_a_threshold_and_a_check_of_the_marks(cli, scored):
     assert "Marked as equivalent, but killed" in done.stdout
 
 
+def test_the_survivors_of_an_earlier_run_and_named_mutants_are_tried_alone(cli, scored):
+    folder, _, score = scored
+    options = ("--jobs", 1, "--survivors", "out", "--mutant", "0.1->1.0")
+    _, again = mutate(cli, folder, PORTER, *options, out="survivors")
+    alive = {name for name, fate in fates(score).items() if fate["status"] == "survived"}
+    assert set(fates(again)) == {*alive, "0.1 -> 1.0"}
+    assert (again["killed"], again["survived"]) == (1, len(alive))
+
+
 def test_a_controller_that_already_fails_gets_no_score(cli, tmp_path):
     done, score = mutate(cli, tmp_path, PORTER.replace("0.1", "0.9"), "--jobs", 1)
     assert (done.returncode, score) == (1, None)
