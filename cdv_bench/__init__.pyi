@@ -61,19 +61,23 @@ from .generate.domains import (
     Place as Place,
     Range as Range,
     Seed as Seed,
+    Sometimes as Sometimes,
 )
 from .generate.draws import Constraint as Constraint
 from .generate.sequences import RandomSequences as RandomSequences
 from .generate.suite import Batch as Batch, Suite as Suite
 from .parts.actions import Publish as Publish, Ramp as Ramp, Wait as Wait
+from .parts.chatter import Chatter as Chatter
 from .parts.crowd import Crowd as Crowd
 from .parts.encounters import Encounters as Encounters
+from .parts.failure import Failure as Failure
 from .parts.faults import (
     Bias as Bias,
     Delay as Delay,
     Dropout as Dropout,
     Fault as Fault,
     Garble as Garble,
+    Mishear as Mishear,
     Noise as Noise,
     Stuck as Stuck,
 )

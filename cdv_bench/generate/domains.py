@@ -338,6 +338,31 @@ class Choice(Domain):
         return f"Choice({', '.join(map(repr, self.classes))})"
 
 
+class Sometimes(Choice):
+    """One of the `values` with a `chance` above 0 and at most 1, and `otherwise` as a rule.
+
+    It suits misbehaviour. Shrinking leads back to `otherwise`, and a scenario that leaves the draw
+    out has that value too, so one that was stored before the draw was added replays as it did.
+    """
+
+    def __init__(
+        self,
+        values: Iterable[Value | Range] | Range | Choice = (True,),
+        chance: float = 0.25,
+        otherwise: Value = False,
+    ) -> None:
+        usable = _is_number(chance) and 0 < chance <= 1
+        _require(usable, f"a chance is above 0 and at most 1, not {chance!r:.60}")
+        if not isinstance(values, Choice):
+            values = Choice([values] if isinstance(values, Range) else values)
+        super().__init__([otherwise])
+        self.classes += values.classes
+        self._ends = [1 - chance * (1 - end) for end in (0.0, *values._ends)]
+
+    def __repr__(self) -> str:
+        return f"Sometimes({list(self.classes[1:])}, otherwise={self.classes[0]!r})"
+
+
 class Empirical(Choice):
     """Measured numbers, such as a column of a log. Each measurement is equally likely.
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Action, Alphabet, Call
-from cdv_bench.generate.domains import Domain
+from cdv_bench.generate.domains import Domain, Sometimes, Value
 from cdv_bench.generate.draws import Constraint, Draws, Values
 from cdv_bench.generate.scenario import Scenario, Setup, Step, line_of
 
@@ -65,6 +65,11 @@ class Space:
         if found := next(self._objections(scenario), None):
             keys, cause = found
             raise InputError(cause, line_of(file, *keys) if file else None)
+        steps = [
+            Step(action=step.action, draws=_or_off(step.draws, self.domains(step)))
+            for step in scenario.steps
+        ]
+        scenario = scenario.but(draws=_or_off(scenario.draws, self.draws), steps=steps)
         repaired = self.repair(scenario)
         if changed := next(_changes(scenario, repaired), None):
             cause = f"no draws that are left out meet the constraints with {changed[-1]} as given"
@@ -100,6 +105,11 @@ class Space:
             if found := self._by_action[call.action].objection(step.draws, context):
                 place = ("steps", index, "draws", found[0])
                 yield place, f"step {index + 1} ({call.text}): {found[1]}"
+
+
+def _or_off(given: Values, domains: Mapping[str, Domain]) -> dict[str, Value]:
+    off = {name: kind.simplest for name, kind in domains.items() if isinstance(kind, Sometimes)}
+    return {**off, **given}
 
 
 def _context(call: Call, whole: Values) -> Values:

@@ -1,8 +1,8 @@
 """What goes wrong between the world and a sensor's message."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf, isfinite
 from random import Random
@@ -13,12 +13,12 @@ import numpy as np
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import InputError, caller
-from cdv_bench.generate.domains import Choice, Domain, Range
+from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
 from cdv_bench.parts.fields import Change, Numbers, changed
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
-Send = Callable[[Plain], object]
+Send = Callable[..., object]  # takes a reading
 Fields = str | Sequence[str]
 
 _USUAL_GAP = 2.0  # s: enough for a controller to recover from one burst before the next
@@ -31,14 +31,16 @@ class Injection:
 
     `measured` are the fields that its sensor measures, if it says. A fault that holds readings
     back sets `lateness`, in nanoseconds, so that they keep the stamp of when they were taken.
+    `drawn` has the values of its further `draws`.
     """
 
     stage: Stage
-    amount: float
+    amount: Drawn
     random: Random
-    mark: Callable[[bool], None]
+    mark: Callable[..., None]  # takes whether it is active, and any of its `signals` that is too
     measured: Sequence[str] = ()
     lateness: int = 0
+    drawn: Mapping[str, Drawn] = field(default_factory=dict)
 
 
 class Fault(ABC):
@@ -49,6 +51,8 @@ class Fault(ABC):
     """
 
     signed = False  # whether the amount may be below zero
+    signals: Sequence[str] = ()  # any further ones, each `CHANNEL.SIGNAL`
+    wraps_last = False  # if so, its `send` also takes the nanoseconds that it held a reading back
 
     def __init__(self, amount: Amount, name: str | None = None, fields: Fields = ()) -> None:
         self.amount, self.most = amount, most_of(amount, self.signed)
@@ -68,6 +72,10 @@ class Fault(ABC):
     @abstractmethod
     def describe(self) -> str:
         """How it behaves, for the report's assumptions."""
+
+    def draws(self) -> Mapping[str, Domain]:
+        """Any besides its amount, each drawn as `CHANNEL.NAME.DRAW`."""
+        return {}
 
     def alter(self, reading: Plain, change: Change, measured: Sequence[str] = ()) -> Plain:
         """A copy of a reading, with `change` made to each number or array in this fault's fields.
@@ -281,6 +289,42 @@ class Garble(Burst):
         return random.choice([None, "noise"])
 
 
+class Mishear(Fault):
+    """Each word is heard as another of the `words`, with a `chance`: a number or a domain."""
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        chance: Amount = Sometimes(Range(0.1, 0.5)),  # noqa: B008
+        *,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(chance, name)
+        self.words = word_list(words)
+        if self.most > 1:
+            raise InputError(f"a chance is from 0 to 1, not {self.most:g}", self.where)
+
+    def wrap(self, send: Send, injection: Injection) -> Send:
+        def heard(word: Plain) -> None:
+            self.require(isinstance(word, str), "words", word)
+            others = [other for other in self.words if other != word]
+            is_wrong = bool(others) and injection.random.random() < injection.amount
+            injection.mark(is_wrong)
+            send(injection.random.choice(others) if is_wrong else word)
+
+        return heard
+
+    def describe(self) -> str:
+        return f"is heard as one of {self.words}, with a chance of {amount_text(self.amount)}"
+
+
+def word_list(words: Sequence[str]) -> list[str]:
+    """Refuses anything but a list of one or more words."""
+    if not (isinstance(words, list | tuple) and words and all(isinstance(w, str) for w in words)):
+        raise InputError(f"expected a list of words, not {words!r:.60}", caller())
+    return list(words)
+
+
 def most_of(amount: object, signed: bool = False) -> float:
     """The greatest value of a number or a domain. None may be below zero, unless `signed`."""
     if isinstance(amount, Choice | Range):
@@ -295,4 +339,6 @@ def most_of(amount: object, signed: bool = False) -> float:
 def amount_text(amount: Amount) -> str:
     if isinstance(amount, Range):
         return f"{amount.low:g} to {amount.high:g}"
+    if isinstance(amount, Choice):
+        return " or ".join(k if isinstance(k, str) else amount_text(k) for k in amount.classes)
     return repr(amount) if isinstance(amount, Domain) else f"{amount:g}"

@@ -44,12 +44,16 @@ class Feed(Part[Send]):
             raise InputError("faults= takes a list of faults, such as [Noise(0.01)]", self.where)
         self.channel = channel
         self.sender = sender or channel
-        self.faults = {f"{channel}.{fault.name}": fault for fault in faults}
+        in_order = sorted(faults, key=lambda fault: fault.wraps_last)
+        self.faults = {f"{channel}.{fault.name}": fault for fault in in_order}
         if len(self.faults) < len(faults):
             raise InputError("two faults have the same name; give one a name=", self.where)
         self.channels = [channel]
         self.signals = [f"{channel}.faulty", *self.faults]
+        self.signals += [f"{channel}.{name}" for fault in faults for name in fault.signals]
         self.draws = {k: f.amount for k, f in self.faults.items() if isinstance(f.amount, Domain)}
+        for key, fault in self.faults.items():
+            self.draws |= {f"{key}.{name}": domain for name, domain in fault.draws().items()}
         self.draws |= {f"{channel}.seed": Seed()} if faults else {}
         self.assumptions = [f"{channel} {fault.describe()}." for fault in faults]
 
@@ -59,20 +63,24 @@ class Feed(Part[Send]):
 
     def start(self, stage: Stage) -> Send:
         publish, sender, lateness = self.publisher(stage), self.sender, 0
-        send: Send = lambda reading: publish(reading, sender, lateness)  # noqa: E731
+        send: Send = lambda reading, held=0: publish(reading, sender, lateness + held)  # noqa: E731
         active: set[str] = set()
 
-        def mark(key: str, on: bool) -> None:
+        def mark(key: str, on: bool, *others: str) -> None:
             (active.add if on else active.discard)(key)
-            stage.set(key, on)
+            for name in (key, *(f"{self.channel}.{other}" for other in others)):
+                stage.set(name, on)
             stage.set(self.signals[0], bool(active))
 
         for name in (self.signals[0], *self.faults):
             stage.set(name, False)
         for key, fault in reversed(self.faults.items()):
+            for name in fault.signals:
+                stage.set(f"{self.channel}.{name}", False)
             if amount := stage.draws.get(key, fault.amount):
                 random = Random(f"{stage.draws[f'{self.channel}.seed']}/{key}")
                 injection = Injection(stage, amount, random, partial(mark, key), self.measured)
+                injection.drawn = {name: stage.draws[f"{key}.{name}"] for name in fault.draws()}
                 send = fault.wrap(send, injection)
                 lateness += injection.lateness
         return send

@@ -1,0 +1,143 @@
+"""A sensor that fails once in a test, for a moment or for good."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from functools import partial
+from math import nan
+
+import numpy as np
+
+from cdv_bench.core.channel import Plain
+from cdv_bench.core.clock import NEVER, Phase, nanos
+from cdv_bench.core.errors import InputError, unknown
+from cdv_bench.generate.domains import Choice, Domain, Range, Sometimes
+from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
+from cdv_bench.parts.fields import changed
+from cdv_bench.sim.part import Amount
+
+KINDS = ("silent", "stale", "late", "unknown", "out_of_range")
+FOREVER = "forever"
+_AT = Range(0.0, 10.0, edges=0.1)  # s: the edge is a sensor that never starts
+_LASTS = Choice({Range(0.1, 3.0): 2, FOREVER: 1})  # s: from a hiccup to beyond any usual timeout
+_FAR_OUT = 1e6  # beyond every range in SI units, and still finite when it is squared
+
+
+class Failure(Fault):
+    """In a share `chance` of the tests, the sensor fails once, in one of the `kinds`.
+
+    The draws are `CHANNEL.failure`, which is a kind or False, `CHANNEL.failure.at` and
+    `CHANNEL.failure.lasts`. The signals `CHANNEL.failure` and `CHANNEL.KIND` are true meanwhile.
+
+    Args:
+        kinds: "silent" sends nothing. "stale" repeats the last message, with its old stamp.
+            "late" delays each message, and catches up at the end. "unknown" and "out_of_range"
+            send the values below, with fresh stamps.
+        chance: Above 0, and at most 1.
+        at: When it begins, in seconds: a number or a domain.
+        lasts: In seconds: a number, "forever", or a domain of them.
+        late: The delay of "late", in seconds.
+        unknown, out_of_range: A number takes the place of each that the sensor measures, and
+            anything else that of the whole reading. A word is replaced by the kind's name. A
+            reading that has no place for the value, such as a bool, is lost.
+    """
+
+    wraps_last = True
+
+    def __init__(
+        self,
+        kinds: str | Sequence[str] = KINDS,
+        *,
+        chance: float = 0.25,
+        at: Amount = _AT,
+        lasts: Amount | str = _LASTS,
+        late: float = 1.0,
+        unknown: Plain = nan,
+        out_of_range: Plain = _FAR_OUT,
+    ) -> None:
+        super().__init__(1.0)
+        self.kinds = [kinds] if isinstance(kinds, str) else list(dict.fromkeys(kinds))
+        self.chance, self.at, self.lasts, self.late = chance, at, lasts, late
+        self.values = {"unknown": unknown, "out_of_range": out_of_range}
+        self._check()
+        self.amount = Sometimes(self.kinds, chance)
+        self.signals = self.kinds
+
+    def _check(self) -> None:
+        for kind in self.kinds:
+            if kind not in KINDS:
+                raise unknown("kind of failure", str(kind), KINDS, self.where)
+        most_of(self.at)
+        lengths = self.lasts.classes if isinstance(self.lasts, Choice) else [self.lasts]
+        if not all(length == FOREVER or most_of(length) for length in (*lengths, self.late)):
+            raise InputError("with lasts=0 or late=0, the sensor would never fail", self.where)
+
+    def draws(self) -> Mapping[str, Domain]:
+        timing = {"at": self.at, "lasts": self.lasts}
+        return {name: value for name, value in timing.items() if isinstance(value, Domain)}
+
+    def wrap(self, send: Send, injection: Injection) -> Send:
+        return _Failing(self, send, injection).take
+
+    def describe(self) -> str:
+        lasts = self.lasts if isinstance(self.lasts, str) else f"{amount_text(self.lasts)} s"
+        return (
+            f"fails at most once, in {self.chance:.0%} of tests ({', '.join(self.kinds)}), from "
+            f"{amount_text(self.at)} s and for {lasts}"
+        )
+
+
+class _Failing:
+    """A failure during one test. Its `send` also takes how much older than usual a reading is."""
+
+    def __init__(self, failure: Failure, send: Send, injection: Injection) -> None:
+        self._failure, self._send, self._injection = failure, send, injection
+        self._kind, self._clock = str(injection.amount), injection.stage.clock
+        lasts = injection.drawn.get("lasts", failure.lasts)
+        self._begins = nanos(injection.drawn.get("at", failure.at))
+        self._ends = NEVER if lasts == FOREVER else self._begins + nanos(lasts)
+        self._held: deque[tuple[Plain, int]] = deque()  # each with when it was taken
+        self._last: tuple[Plain, int] | None = None
+        # Before the readings of their instants, so that the signals and the messages agree.
+        self._clock.call_at(self._begins, partial(self._mark, True), Phase.TELL_TIME)
+        if self._ends < NEVER:
+            self._clock.call_at(self._ends, self._recover, Phase.TELL_TIME)
+
+    def take(self, reading: Plain) -> None:
+        now = self._clock.now
+        if not self._begins <= now < self._ends:
+            self._last = reading, now
+            self._send(reading)
+        elif self._kind == "stale" and self._last:
+            self._send_old(*self._last)
+        elif self._kind == "late":
+            self._held.append((reading, now))
+            self._clock.call_at(now + nanos(self._failure.late), self._release, Phase.DELIVER)
+        elif self._kind in self._failure.values and (wrong := self._spoiled(reading)) is not None:
+            self._send(wrong)
+
+    def _spoiled(self, reading: Plain) -> Plain:
+        value = self._failure.values[self._kind]
+        if not isinstance(value, int | float):
+            return value
+        if isinstance(reading, str):
+            return self._kind
+        try:
+            measured = self._injection.measured
+            return changed(reading, measured, lambda old: np.full(np.shape(old), float(value))[()])
+        except LookupError:
+            return None
+
+    def _send_old(self, reading: Plain, taken: int) -> None:
+        self._send(reading, self._clock.now - taken)
+
+    def _release(self) -> None:
+        if self._held:
+            self._send_old(*self._held.popleft())
+
+    def _recover(self) -> None:
+        self._mark(False)
+        while self._held:
+            self._release()
+
+    def _mark(self, on: bool) -> None:
+        self._injection.mark(on, self._kind)
