@@ -26,6 +26,7 @@
 
   <!-- The rest of setup.py's list has no rosdep key, or one whose package is too old on
        Ubuntu 24.04. docs/how-to/colcon.md says how pip installs those. -->
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lark-parser</exec_depend>
   <exec_depend>python3-lz4</exec_depend>

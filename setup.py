@@ -34,6 +34,7 @@ setup(
     ],
     install_requires=[
         "backports.zstd>=1; python_version < '3.14'",
+        "beautifulsoup4>=4.10",
         "coverage>=7.4,<8",
         "greenlet>=3",
         "jinja2>=3.1",

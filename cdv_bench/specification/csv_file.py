@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.core.files import read_text
+from cdv_bench.specification.decoding import read_saved
 from cdv_bench.specification.entries import Entry, id_heading, named_apart, text_heading, tidy
 
 _SEPARATORS = ",;\t|"
@@ -28,7 +28,7 @@ class _Header(NamedTuple):
 
 def read_csv(path: Path) -> Iterator[tuple[Entry, Where]]:
     """A row that may be a requirement is never dropped: it is an entry, or an error."""
-    text = read_text(path)
+    text = read_saved(path)
     header = _find_header(text, path)
     headings: dict[str, None] = {}
     for number, cell in enumerate(header.cells, 1):

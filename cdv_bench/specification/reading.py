@@ -17,7 +17,7 @@ _READERS = {
 def read_specification(path: Path) -> Specification:
     """Reads CSV or ReqIF, by the file's suffix. No two of its entries may have the same id."""
     if not (reader := _READERS.get(path.suffix.lower())):
-        cause = f"a specification ends in {', '.join(_READERS)}. Save it as CSV UTF-8 or as ReqIF"
+        cause = f"a specification ends in {', '.join(_READERS)}. Save it as CSV or as ReqIF"
         raise InputError(cause, Where(path))
     entries: list[Entry] = []
     places: dict[str, Where] = {}
@@ -27,6 +27,6 @@ def read_specification(path: Path) -> Specification:
         places[entry.id] = where
         entries.append(entry)
     if not entries:
-        raise InputError("lists no requirements", Where(path))
+        raise InputError("lists no requirements; headings do not count as any", Where(path))
     columns = dict.fromkeys(heading for entry in entries for heading in entry.columns)
     return Specification(file=path.name, columns=list(columns), entries=entries)

@@ -12,7 +12,8 @@ from zipfile import BadZipFile, ZipFile
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import MAX_FILE_BYTES
-from cdv_bench.core.xml_file import Node, parse_xml, read_xml
+from cdv_bench.core.xml_file import Node, parse_xml
+from cdv_bench.specification.decoding import decoded, read_saved
 from cdv_bench.specification.entries import Entry, id_heading, text_heading, tidy
 
 _CONTENT = "CORE-CONTENT/REQ-IF-CONTENT"
@@ -27,7 +28,7 @@ _MARKS = {
 
 
 def read_reqif(path: Path) -> Iterator[tuple[Entry, Where]]:
-    return _Document(read_xml(path)).entries()
+    return _Document(parse_xml(read_saved(path), path)).entries()
 
 
 def read_reqifz(path: Path) -> Iterator[tuple[Entry, Where]]:
@@ -43,11 +44,11 @@ def read_reqifz(path: Path) -> Iterator[tuple[Entry, Where]]:
             if sum(member.file_size for member in members) > MAX_FILE_BYTES:
                 cause = f"unpacks to more than the limit of {MAX_FILE_BYTES / 2**20:g} MiB"
                 raise InputError(cause, Where(path))
-            texts = {item.filename: archive.read(item).decode("utf-8-sig") for item in members}
-    except (OSError, BadZipFile, zlib.error, RuntimeError, UnicodeDecodeError) as error:
+            contents = {f"{path}/{item.filename}": archive.read(item) for item in members}
+    except (OSError, BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(f"cannot be read as zipped ReqIF: {error}", Where(path)) from None
-    for name, text in texts.items():
-        yield from _Document(parse_xml(text, f"{path}/{name}")).entries()
+    for name, data in contents.items():
+        yield from _Document(parse_xml(decoded(data, name), name)).entries()
 
 
 class _Document:

@@ -61,12 +61,45 @@ def test_a_typed_file_with_sections_keeps_every_requirement(tmp_path):
         ("ID,Text\n,Stops\n", "list.csv:2: the row has nothing under 'ID'"),
         ("ID,Text\nR1,Stops, then waits\n", "list.csv:2: the row has 3 cells"),
         ('ID,Text\nR1,"Stops\nR2,Waits\n', "list.csv:2: .* quote unclosed"),
-        ("ID,Text\nR1,90°\n".encode("cp1252"), "list.csv:2: is not UTF-8"),
     ],
 )
 def test_a_file_that_could_lose_a_requirement_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "Ø5 ±0.1 mm at 90° – “slow” is 2 m/s² for 5 µs… it’s §5.11",
+        "L'arrêt à côté de l'opérateur est très sûr",
+        "Der Greifer öffnet spätestens bei „größerer“ Kraft",
+        "Não há ação",
+    ],
+)
+def test_excels_encodings_read_the_same(tmp_path, encoding, wording):
+    saved = f"ID\tText\r\nR1\t{wording}\r\n".encode(encoding)
+    assert read(tmp_path, saved, "list.txt") == [Entry(id="R1", text=wording)]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "Ramię zatrzymuje się, gdy dłoń jest blisko".encode("cp1250"),
+        "Rameno se zastaví, když je člověk blízko".encode("cp1250"),
+        "Рука останавливается".encode("cp1251"),
+        "Kol, insan yaklaştığında durur".encode("cp1254"),
+        "人が近づくとアームは停止する".encode("shift_jis"),
+        "L'arrêt à côté".encode("mac_roman"),
+        "Der Greifer hält größere Teile".encode("cp850"),
+        "Arrêt at 90".encode() + b"\xb0",
+        "Stops".encode("utf-16-le"),
+    ],
+)
+def test_another_code_page_is_refused_and_not_garbled(tmp_path, saved):
+    with pytest.raises(InputError, match=r"list.csv:\d: is not UTF-8.*CSV UTF-8"):
+        read(tmp_path, b"ID;Text\nR1;" + saved)
 
 
 def test_a_workbook_is_refused_with_what_to_do(tmp_path):

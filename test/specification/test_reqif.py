@@ -97,6 +97,13 @@ def test_requirements_come_in_outline_order_without_headings(tmp_path, reader, t
     assert reader(tmp_path, text) == ENTRIES
 
 
+@pytest.mark.parametrize("encoding", ["UTF-16", "ISO-8859-1"])
+def test_a_file_in_another_encoding_reads_the_same(tmp_path, encoding):
+    text = DOCUMENT.replace("UTF-8", encoding).replace("Always", "At 90°")
+    (tmp_path / "list.reqif").write_text(text, encoding)
+    assert read_specification(tmp_path / "list.reqif").entries[1].text.endswith("\nAt 90°")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
