@@ -7,7 +7,7 @@ that both have gone since, is a lower bound, and most pairs need no new measurem
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import product
+from itertools import accumulate, count, pairwise, product, starmap
 from math import inf
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from cdv_bench.core.trace import Floats
 FAR = 1000.0  # m: a measurement of distance needs a cutoff, and no cell is this wide
 _TOLERANCE = 1e-4  # m: more than the error of MuJoCo's iterative measurement of convex shapes
 _WINDOW = 16  # steps that share one bound on each shape's speed; longer ones loosen it
+_BRIDGED = 3  # geoms: copying so few that are not wanted costs less than one more copy
 MANY_PAIRS = 48  # pairs: for fewer, measuring is quicker than trying their bounding spheres first
 # What a step costs, in µs as measured: a sensor for two shapes, by their kinds, and culling.
 _ROUND_COST, _CAPSULE_AND_BOX_COST, _CONVEX_COST, _CULLING_COST = 0.04, 0.25, 1.0, 7.0
@@ -71,14 +72,22 @@ class Track:
         bodies = model.body_weldid[model.geom_bodyid]
         is_puppet = model.body_mocapid[model.body_rootid[model.geom_bodyid]] >= 0
         moving = [geom for geom in sorted(set(geoms)) if bodies[geom] or is_puppet[geom]]
-        self._geoms = np.array(moving, dtype=np.intp)
-        self.slots = np.full(model.ngeom, len(moving))  # what cannot move shares the last
-        self.slots[self._geoms] = np.arange(len(moving))
-        # As one item for each geom, a pose is copied several times quicker than as numbers.
-        self._positions = data.geom_xpos.view("V24").ravel()
-        self._axes = data.geom_xmat.view("V72").ravel()
-        self._recorded: list[NDArray[np.void]] = []
-        self._steps: list[NDArray[np.void]] = []
+        runs = _runs(moving)
+        self._geoms = np.array([geom for run in runs for geom in run], dtype=np.intp)
+        self.slots = np.full(model.ngeom, len(self._geoms))  # what cannot move shares the last
+        self.slots[self._geoms] = np.arange(len(self._geoms))
+        # As bytes, poses are copied several times quicker than by NumPy. Positions come first.
+        self._views = [
+            memoryview(poses[run.start : run.stop]).cast("B")
+            for poses in (data.geom_xpos, data.geom_xmat)
+            for run in runs
+        ]
+        ends = list(accumulate(map(len, self._views), initial=0))
+        self._parts = list(zip(self._views, starmap(slice, pairwise(ends)), strict=True))
+        numbers = np.repeat([3, 9], len(self._geoms))  # in each position, and in each set of axes
+        self._firsts = numbers.cumsum() - numbers
+        self._recorded: list[bytes] = []
+        self._steps: list[bytes] = []
 
     def restart(self) -> None:
         """Forget all but the present. Shapes may have changed their sizes."""
@@ -91,39 +100,48 @@ class Track:
         self.record()
 
     def record(self) -> None:
-        self._recorded += self._positions.take(self._geoms), self._axes.take(self._geoms)
+        self._recorded.append(b"".join(self._views))
 
     def begin(self) -> None:
         """Step 0 is now the one before those that were recorded, which count from 1."""
-        self._steps, self._recorded = self._recorded, self._recorded[-2:]
+        self._steps, self._recorded = self._recorded, self._recorded[-1:]
 
     def strides(self, window: int) -> Floats:
         """By slot, the most that any point moves in one step, in metres: a row for each `window`
         of steps."""
-        moving, steps = len(self._geoms), len(self._steps) // 2 - 1
-        joined = b"".join(map(np.ndarray.tobytes, self._steps))  # as buffers, they are far slower
-        poses = np.frombuffer(joined).reshape(steps + 1, 12 * moving)
+        moving, steps = len(self._geoms), len(self._steps) - 1
+        windows = -(-steps // window)
+        strides = np.zeros((windows, moving + 1))
+        if self._steps.count(self._steps[0]) > steps:
+            return strides
+        whole = self._steps + self._steps[-1:] * (windows * window - steps)
+        poses = np.frombuffer(b"".join(whole)).reshape(len(whole), 12 * moving)
         change = poses[1:] - poses[:-1]
         change *= change
-        squares = np.maximum.reduceat(change, range(0, steps, window))
-        windows = len(squares)
-        shifts = np.add.reduce(squares[:, : 3 * moving].reshape(windows, moving, 3), 2)
-        turns = np.add.reduce(squares[:, 3 * moving :].reshape(windows, moving, 9), 2)
-        strides = np.zeros((windows, moving + 1))
-        np.add(np.sqrt(shifts), np.sqrt(turns) * self._levers, strides[:, :-1])
+        squares = np.maximum.reduce(change.reshape(windows, window, -1), 1)
+        ways = np.sqrt(np.add.reduceat(squares, self._firsts, 1))
+        np.add(ways[:, :moving], ways[:, moving:] * self._levers, strides[:, :-1])
         return strides
 
     def pose(self, step: int, geom: int) -> Placement:
         if (slot := self.slots[geom]) == len(self._geoms):
             return Placement(self.data.geom_xpos[geom], self.data.geom_xmat[geom].reshape(3, 3))
-        position, axes = (
-            part[slot : slot + 1].view(float) for part in self._steps[2 * step : 2 * step + 2]
-        )
-        return Placement(position, axes.reshape(3, 3))
+        numbers, axes = np.frombuffer(self._steps[step]), 3 * len(self._geoms) + 9 * slot
+        return Placement(numbers[3 * slot : 3 * slot + 3], numbers[axes : axes + 9].reshape(3, 3))
 
     def show(self, step: int) -> None:
-        self._positions.put(self._geoms, self._steps[2 * step])
-        self._axes.put(self._geoms, self._steps[2 * step + 1])
+        poses = self._steps[step]
+        for view, part in self._parts:
+            view[:] = poses[part]
+
+
+def _runs(geoms: Sequence[int]) -> list[range]:
+    """Stretches that hold all of these rising numbers, and a few others."""
+    runs: list[range] = []
+    for geom in geoms:
+        joins = runs and geom - runs[-1].stop <= _BRIDGED
+        runs.append(range(runs.pop().start if joins else geom, geom + 1))
+    return runs
 
 
 class Pairs:
@@ -165,8 +183,11 @@ class Nearest(Pairs):
             if gap < self.gap:
                 self.gap, self.pair = gap, pair
 
-    def open(self, strides: Floats, steps: int) -> None:
-        """Pick the pairs that could be nearest in the next steps. The data shows the one before."""
+    def open(self, strides: Floats, steps: int) -> bool:
+        """Pick the pairs that could be nearest in the next steps. The data shows the one before.
+
+        False if none of them moves, so that the gap stays as it is.
+        """
         closings = self.closings(strides)
         ways = closings * steps
         self.bounds -= ways
@@ -179,21 +200,25 @@ class Nearest(Pairs):
         self._rivals = rivals
         # Each bound is for the window's last step, and is one closing higher for each step before.
         self._bounds = self.bounds.take(rivals).tolist()
-        self._closings = dict(zip(rivals.tolist(), closings.take(rivals).tolist(), strict=True))
+        rates = closings.take(rivals).tolist()
+        self._closings = list(zip(count(), rivals.tolist(), rates))
+        self.found: list[tuple[float, int]] = []  # the gap and the pair of each of these steps
+        return any(rates)
 
     def update(self, steps_left: int) -> None:
         """Measure the step that the data shows."""
         measure, geoms, bounds, leader = self.measure, self.geoms, self._bounds, self.pair
         least = leaders_gap = measure(*geoms[leader], FAR, None)
         # Depths of overlap are not measured smoothly, so every pair that may overlap is measured.
-        most = max(least, 0.0) + _TOLERANCE
-        for place, (pair, closing) in enumerate(self._closings.items()):
+        most = (least if least > 0 else 0.0) + _TOLERANCE
+        for place, pair, closing in self._closings:
             if bounds[place] + closing * steps_left <= most:
                 gap = leaders_gap if pair == leader else measure(*geoms[pair], FAR, None)
                 bounds[place] = gap - closing * steps_left
                 if gap < least:
                     least, most, self.pair = gap, max(gap, 0.0) + _TOLERANCE, pair
         self.gap = least
+        self.found.append((least, self.pair))
         if not steps_left:
             self.bounds.put(self._rivals, bounds)
 
@@ -223,19 +248,18 @@ class Distances:
         track.begin()
         for first, strides in zip(range(0, len(out), _WINDOW), track.strides(_WINDOW), strict=True):
             last = min(first + _WINDOW, len(out))
+            out[first:last] = self._row()
             if not np.count_nonzero(strides):
-                out[first:last] = self._row()
                 continue
             track.show(first)
-            for nearest in measures:
-                nearest.open(strides, last - first)
-            rows = []
-            for step in range(first + 1, last + 1):
+            moving = [it for it in measures if it.open(strides, last - first)]
+            for step in range(first + 1 if moving else last, last + 1):
                 track.show(step)
-                for nearest in measures:
+                for nearest in moving:
                     nearest.update(last - step)
-                rows.append(self._row())
-            out[first:last] = rows
+            for number, nearest in enumerate(measures):
+                if nearest.found:
+                    out[first:last, 2 * number : 2 * number + 2] = nearest.found
 
     def _row(self) -> list[float]:
         return [value for nearest in self._measures for value in (nearest.gap, nearest.pair)]

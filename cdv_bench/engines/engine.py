@@ -28,6 +28,9 @@ class Engine(ABC):
         self.carried: dict[str, tuple[tuple[Floats, ...], Floats]] = {}
         self._control = np.zeros(mujoco.mj_stateSize(self.model, CONTROL))
         self._slots = self._control_slots()
+        self._sources = np.zeros(len(self._control), np.intp)  # the command column of each slot
+        self._sources[self._slots] = np.arange(len(self._slots))
+        self._undriven = np.setdiff1d(np.arange(len(self._control)), self._slots)
         self._target_columns = np.flatnonzero(self._slots < self.model.nu)
         self._target_slots = self._slots[self._target_columns]
         self._sensed = self.data.sensordata
@@ -96,9 +99,16 @@ class Engine(ABC):
         mujoco.mj_getState(self.model, self.data, self._control, CONTROL)
         return self._control[self._slots]
 
-    def command(self, command: Floats) -> None:
-        self._control[self._slots] = command
-        mujoco.mj_setState(self.model, self.data, self._control, CONTROL)
+    def controls(self, commands: Floats, steps: int) -> Floats:
+        """The commands as MuJoCo's `CONTROL` state, a row for each step."""
+        if commands.ndim == 1:
+            self._control[self._slots] = commands
+            return self._control[None].repeat(steps, 0)
+        controls = commands.take(self._sources, 1)
+        if len(self._undriven):
+            controls[:, self._undriven] = self._control[self._undriven]
+        self._control[:] = controls[-1]
+        return controls
 
     def is_told_to_move(self) -> bool:
         """Whether any velocity servo has a target other than zero, however small."""
@@ -106,18 +116,19 @@ class Engine(ABC):
 
     def needs_no_physics(self, commands: Floats) -> bool:
         """Whether these commands leave every servo's target as it is."""
-        return bool(
-            (commands[..., self._target_columns] == self._control[self._target_slots]).all()
-        )
+        targets = commands.take(self._target_columns, -1)
+        return not np.count_nonzero(targets != self._control.take(self._target_slots))
 
     def pose(self, commands: Floats, readings: Floats) -> None:
         """Steps in which only puppets, and what they carry, move."""
-        for index in range(len(readings)):
-            self.command(commands if commands.ndim == 1 else commands[index])
-            self.move_carried()
-            mujoco.mj_kinematics(self.model, self.data)
-            mujoco.mj_sensorPos(self.model, self.data)
-            readings[index] = self._sensed
+        model, data, sensed = self.model, self.data, self._sensed
+        for index, control in enumerate(self.controls(commands, len(readings))):
+            mujoco.mj_setState(model, data, control, CONTROL)
+            if self.carried:
+                self.move_carried()
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_sensorPos(model, data)
+            readings[index] = sensed
             for record in self.geometry.recorders:
                 record()
 

@@ -2,10 +2,10 @@
 
 import mujoco
 import numpy as np
-from mujoco import mj_step1, mj_step2
+from mujoco import mj_setState, mj_step1, mj_step2
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.engine import Engine
+from cdv_bench.engines.engine import CONTROL, Engine
 from cdv_bench.engines.geometry import Geometry
 from cdv_bench.engines.motors import Motors
 from cdv_bench.engines.plant import Body
@@ -36,9 +36,9 @@ class MujocoEngine(Engine):
         brakes, jumps, drive = self._brakes, self._brakes.jumps(commands), self._motors.drive
         velocities, tumbling = self._velocities, self._tumbling
         recorders = self.geometry.recorders
-        for index in range(len(readings)):
+        for index, control in enumerate(self.controls(commands, len(readings))):
             if not (held and index) or brakes.engaged:
-                self.command(commands if held else commands[index])
+                mj_setState(model, data, control, CONTROL)
             if index in jumps or brakes.engaged:
                 brakes.apply(jumps.get(index, []))
             drive()

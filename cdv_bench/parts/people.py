@@ -58,7 +58,8 @@ class Person(Part["Actor"]):
         whole = tuple(f"{model}/{link}" for link in skeleton.LINKS)
         for link, name in zip(skeleton.LINKS, whole, strict=True):
             self.links.setdefault(link, Puppet(name, if_model_has=whole))
-        self.drives = list(self.links.values())
+        # In the skeleton's order a body's commands are one run of columns, which is quickest.
+        self.drives = [self.links[link] for link in dict.fromkeys([*skeleton.LINKS, *self.links])]
         self.events = ["said", "gave_up"]
         self.assumptions = [
             "People walk round scenery as the world's file places it, and stop when they bump into "

@@ -145,7 +145,6 @@ class Runner:
             code: Arcs | None = self._recorder.take()
             attachment.stop(stage)
             self._recorder.take()  # what teardown ran counts for no test
-            stage.release()
             compiled = attachment.counters.collect()
         if not self.kind.in_process:
             code, states = attachment.coverage(), attachment.states()

@@ -16,7 +16,10 @@ def row_index(columns: Sequence[str], held_names: Iterable[str]) -> dict[str, in
 
 
 class Recorder:
-    """`values` is the present: the world's columns, the held ones, and the sample's time."""
+    """`values` is the present: the world's columns, the held ones, and the sample's time.
+
+    `rows` has room for every sample of the world's columns, beginning with the `first`.
+    """
 
     def __init__(
         self,
@@ -24,14 +27,14 @@ class Recorder:
         labels: Mapping[str, Sequence[str]],
         held_names: Iterable[str],
         first: Floats,
-        steps: int,
+        rows: Floats,
     ) -> None:
         self._columns, self._labels = columns, labels
         self._changes: dict[str, tuple[list[int], list[float]]] = {
             name: ([], []) for name in held_names
         }
         self.index = row_index(columns, self._changes)
-        self.rows = np.empty((steps + 1, len(columns)))
+        self.rows = rows
         self.rows[0] = first
         self.values: list[float] = first.tolist() + [np.nan] * len(self._changes) + [0.0]
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
+
+import numpy as np
 
 from cdv_bench.check.signals import Signal
 from cdv_bench.core.bus import Bus
@@ -15,7 +17,7 @@ from cdv_bench.engines import creep, following
 from cdv_bench.engines.drives import Puppet
 from cdv_bench.engines.world import World
 from cdv_bench.generate.domains import Drawn
-from cdv_bench.sim.command_buffer import CommandBuffer
+from cdv_bench.sim.command_buffer import Columns, CommandBuffer
 from cdv_bench.sim.part import Part, Running
 from cdv_bench.sim.recorder import Recorder, row_index
 
@@ -39,7 +41,14 @@ class Rig:
         self.channels = channels
         self.held = tuple(held)
         self._index = row_index(world.columns, self.held)
+        self._samples = np.empty((0, len(world.columns)))
         self._readers: dict[int, tuple[Signal, tuple[Reader, list[str]]]] = {}
+
+    def samples(self, count: int) -> Floats:
+        """Room for a test's samples. All tests share it, since fresh pages are slow to touch."""
+        if len(self._samples) < count:
+            self._samples = np.empty((count, len(self.world.columns)))
+        return self._samples[:count]
 
     def reader(self, signal: Signal) -> tuple[Reader, list[str]]:
         """The function that gives an expression, and the world's columns that it reads."""
@@ -91,7 +100,8 @@ class Stage:
         scales = {model: scale for part in parts for model, scale in part.scales(draws).items()}
         row, command = self.world.reset(joints, poses, scales)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
-        self._recorder = Recorder(self.world.columns, self.world.labels, rig.held, row, self._last)
+        rows = rig.samples(self._last + 1)
+        self._recorder = Recorder(self.world.columns, self.world.labels, rig.held, row, rows)
         self.values = self._recorder.values
         self._deferred = self.world.defer()
         self._tickers: dict[int, list[Callable[[], object]]] = {}
@@ -188,14 +198,15 @@ class Stage:
 
     def is_busy(self) -> bool:
         """Whether a person is in the middle of a motion, or something keeps the test open."""
-        drives = (drive for part in self._parts if part.keeps_test_open for drive in part.drives)
-        of_people = {
-            name for drive in drives if isinstance(drive, Puppet) for name in drive.columns
-        }
-        posed = [name for name in self.world.inputs if name in of_people]
-        if posed and self.command_buffer.will_change(self.command_buffer.columns(posed)):
+        if self.command_buffer.will_change(self._people_columns):
             return True
         return any(is_under_way() for is_under_way in self._under_way)
+
+    @cached_property
+    def _people_columns(self) -> Columns:
+        drives = (drive for part in self._parts if part.keeps_test_open for drive in part.drives)
+        posed = {name for drive in drives if isinstance(drive, Puppet) for name in drive.columns}
+        return self.command_buffer.columns([name for name in self.world.inputs if name in posed])
 
     def finish(self, error: Exception | None = None) -> None:
         """End the test with this step."""
@@ -266,10 +277,6 @@ class Stage:
             self._deferred.difference_update(columns)
             self.world.catch_up(columns)
             self._recorder.show(self.command_buffer.position)
-
-    def release(self) -> None:
-        """Free the samples and commands now: cycles keep a finished stage for many tests."""
-        del self._recorder.rows, self.command_buffer.rows
 
     def _advance(self, steps: int) -> None:
         command_buffer, rows = self.command_buffer, self._recorder.rows

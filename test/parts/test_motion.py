@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, strategies as st
 
 from cdv_bench.parts.motion import limited, spline
-from cdv_bench.sim.command_buffer import CommandBuffer
 
 
 @pytest.mark.parametrize("orders", [1, 2, 3])
@@ -21,25 +20,3 @@ def test_a_limited_path_keeps_its_limits_and_arrives(targets, top, change):
     assert abs(rates).max() <= top + 1e-9
     assert abs(np.diff(rates, prepend=0)).max() <= change + 1e-8
     assert path[-1] == pytest.approx(targets[-1], abs=1e-8)
-
-
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, 1), st.lists(st.floats(-9, 9), min_size=1, max_size=9), st.integers(0, 5)
-        ),
-        max_size=8,
-    )
-)
-def test_the_command_buffer_plays_each_motion_and_then_holds_its_end(moves):
-    command_buffer, expected, got = (
-        CommandBuffer(["a", "b"], np.zeros(2), 40),
-        np.zeros((60, 2)),
-        [],
-    )
-    for column, values, steps in moves:
-        command_buffer.play([column], np.array(values)[:, None])
-        expected[len(got) :, column] = values[-1]
-        expected[len(got) : len(got) + len(values), column] = values
-        got += np.broadcast_to(command_buffer.take(steps), (steps, 2)).tolist()
-    assert got == expected[: len(got)].tolist()

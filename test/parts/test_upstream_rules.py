@@ -5,6 +5,7 @@ that the servo gives its drive, so that the engines' dynamics play no part.
 """
 
 from math import inf, nan, pi
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from cdv_bench import (
     GripperServo,
     TrajectoryServo,
 )
+from cdv_bench.engines.world import World
 
 CHANNELS = [Channel("command", "/command", "any/msg/Type", "output")]
 ARM = ["hip_rotor", "elbow_flexor"]  # both are rated at 5 rad/s, and the hip turns 1.5708 each way
@@ -36,12 +38,18 @@ def play(servo, messages):
             port.publish("command", message)
 
     scene = "corridor" if "wheel" in servo.drives[0].columns[0] else "table"
-    stage, _ = rehearse(servo, channels=CHANNELS, controller=controller, scene=scene, seconds=2.5)
-    (column,) = stage.command_buffer.columns(servo.drives[0].columns[:1])
-    stage.command_buffer.play(
-        np.array([], int), np.empty((1, 0))
-    )  # writes out the command that is held
-    return stage.error, stage.command_buffer.rows[: stage.command_buffer.position + 1, column]
+    given, step = [], World.step
+
+    def noting(world, commands, out):
+        column = world.inputs.index(servo.drives[0].columns[0])
+        given.extend(np.broadcast_to(commands[..., column], len(out)))
+        step(world, commands, out)
+
+    with patch.object(World, "step", noting), patch.object(World, "at_rest", lambda _: False):
+        stage, _ = rehearse(
+            servo, channels=CHANNELS, controller=controller, scene=scene, seconds=2.5
+        )
+    return stage.error, np.array([0.0, *given])
 
 
 def arm(**parameters):

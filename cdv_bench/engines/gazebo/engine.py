@@ -70,9 +70,7 @@ class GazeboEngine(Engine):
             self.data.qpos[place] -= rank * _BEDDING
 
     def step(self, commands: Floats, readings: Floats) -> None:
-        controls = np.tile(self._control, (len(readings), 1))
-        controls[:, self._slots] = commands
-        self._control[:] = controls[-1]
+        controls = self.controls(commands, len(readings))
         brakes, jumps = self._brakes, self._brakes.jumps(commands)
         if jumps or brakes.engaged:  # braking needs the state before each step
             for index, control in enumerate(controls):
