@@ -121,6 +121,7 @@ from .parts.servos import (
     ForwardVelocityServo as ForwardVelocityServo,
     GripperServo as GripperServo,
 )
+from .parts.starts import ArmStart as ArmStart, BaseStart as BaseStart
 from .parts.steered_drive import SteeredDrive as SteeredDrive
 from .parts.tracking.detector import PeopleDetector as PeopleDetector
 from .parts.tracking.tracker import BodyTracker as BodyTracker

@@ -13,7 +13,8 @@ from cdv_bench.parts.body import skeleton
 from cdv_bench.parts.faults import amount_text
 from cdv_bench.parts.people import Actor, Person
 from cdv_bench.parts.ways.floor import Spot
-from cdv_bench.parts.ways.site import place_on, site_of
+from cdv_bench.parts.ways.site import place_on, shares_from, site_of
+from cdv_bench.parts.whims import ON_FOOT
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.part import Amount, Part
 from cdv_bench.sim.stage import Stage
@@ -25,7 +26,6 @@ MAX_PEOPLE = 50  # each looks out for all the others, so the cost goes as the sq
 _PAUSE = 0.5, 4.0  # s between two walks
 _FROM_ROBOT, _FROM_OTHERS = 2.0, 0.8  # m: no test starts with a robot that is too near to stop
 _STARTS = 500  # places that are tried for someone whose own is taken
-_GOLDEN = 0.6180339887  # steps of this share spread most evenly over the floor
 
 
 class Crowd(Part["Wanderers"]):
@@ -39,7 +39,7 @@ class Crowd(Part["Wanderers"]):
         robot: The model whose floor they share: they keep to where one can walk from its start.
         name: What their names begin with.
         pace: In m/s.
-        attentive, height: As for a `Person`.
+        attentive, height, whims: As for a `Person`.
         wanders: Whether someone walks about, or stands until an encounter needs them.
 
     Attributes:
@@ -59,6 +59,7 @@ class Crowd(Part["Wanderers"]):
         attentive: bool | Domain = ATTENTIVE,
         height: Amount = skeleton.HEIGHT,
         wanders: bool | Domain = WANDERS,
+        whims: bool | Sequence[str] | Domain = ON_FOOT,
     ) -> None:
         if not (isinstance(count, int) and 1 <= count <= MAX_PEOPLE):
             raise InputError(f"a crowd is 1 to {MAX_PEOPLE} people, not {count!r:.60}", self.where)
@@ -68,7 +69,8 @@ class Crowd(Part["Wanderers"]):
         self.robot = robot
         self.added_people = [f"{name}{number}" for number in range(1, count + 1)]
         self.people = [
-            Person(model, height=height, attentive=attentive) for model in self.added_people
+            Person(model, height=height, attentive=attentive, whims=whims)
+            for model in self.added_people
         ]
         for person in self.people:
             person.keeps_test_open = False
@@ -98,7 +100,11 @@ class Crowd(Part["Wanderers"]):
         return {model: by for person in self.people for model, by in person.scales(draws).items()}
 
     def arrange_in_world(
-        self, world: World, draws: Mapping[str, Drawn], poses: dict[str, Sequence[float]]
+        self,
+        world: World,
+        draws: Mapping[str, Drawn],
+        joints: dict[str, float],
+        poses: dict[str, Sequence[float]],
     ) -> None:
         site, models = site_of(world), world.scene.models
         if self.robot not in site.robots:
@@ -113,8 +119,7 @@ class Crowd(Part["Wanderers"]):
             (start_of(name), _FROM_OTHERS) for name in site.people if name not in self.added_people
         ]
         for model in self.added_people:
-            for attempt in range(_STARTS):
-                share = (self.trait(draws, model, "start") + attempt * _GOLDEN) % 1
+            for share in shares_from(self.trait(draws, model, "start"), _STARTS):
                 spot = place_on(site.floor(), start_of(self.robot), share, self.where)
                 if all(dist(spot, other) >= gap for other, gap in taken):
                     break

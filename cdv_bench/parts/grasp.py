@@ -22,6 +22,7 @@ _NEGLIGIBLE = 0.01  # N or N m: not worth waking the physics for
 class _Hold:
     spring: HandSpring
     since: int  # when the spring last acted, in nanoseconds
+    patience: float  # the seconds for which they will still share it with a robot's grip
     pull: Floats | None = None
     was_gripped: bool = False  # by a robot
 
@@ -36,8 +37,9 @@ class Hands:
         self._stage, self._trunk, self._step = stage, trunk, nanos(stage.step)
         self._holds: dict[str, _Hold] = {}
         self._alarm: Alarm = []
+        self._let_go: set[str] = set()  # hands whose action may not know that they are empty
 
-    def grasp(self, hand: str, model: str) -> None:
+    def grasp(self, hand: str, model: str, patience: float) -> None:
         stage, grips = self._stage, self._stage.world.grips
         loose = grips.loose(model)
         if hold := self._holds.get(hand):
@@ -52,7 +54,8 @@ class Hands:
             stage.world.drop(model)
         place, heading = grips.posed(hand)[0], grips.posed(self._trunk)[1]
         spring = HandSpring(loose, place, heading, stage.step, stage.world.scene.gravity)
-        self._holds[hand] = _Hold(spring, stage.clock.now // self._step * self._step)
+        self._holds[hand] = _Hold(spring, stage.clock.now // self._step * self._step, patience)
+        self._let_go.discard(hand)
         loose.hands.add(hand)
         for watcher in loose.watchers:
             watcher()
@@ -68,6 +71,8 @@ class Hands:
         if not (is_vector and np.linalg.norm(vector) <= STRONGEST_PULL):
             cause = f"a pull is x, y and z in newtons, {STRONGEST_PULL:g} at most, not "
             raise InputError(f"{cause}{force!r:.60}", caller())
+        if hand in self._let_go:
+            return
         if hand not in self._holds:
             raise InputError(f"{hand} holds nothing to pull on; grasp it first", caller())
         self._holds[hand].pull = vector.astype(float) if vector.any() else None
@@ -113,6 +118,11 @@ class Hands:
             return
         touch = loose.touch()
         gripped = touch is Touch.GRIPPING
+        hold.patience -= elapsed * gripped
+        if hold.patience <= 0:
+            self._let_go.add(hand)
+            self.release(hand)
+            return
         if hold.was_gripped and not touch:
             hold.pull, hold.was_gripped = None, False
         hold.was_gripped |= gripped

@@ -7,6 +7,7 @@ from operator import sub
 from typing import Unpack
 
 from cdv_bench.check.geometry import joint
+from cdv_bench.check.sources import signal
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Range
@@ -80,9 +81,14 @@ class Odometry(Periodic):
         if not publish:
             return super().start(stage)
         send, measure, transforms = Feed.start(self, stage), self.measurer(stage), self.tf(stage)
+        # The controller that sends the one sends the other, so they fail together.
+        failure = f"{self.channel}.failure"
+        has_failed = stage.reader(signal(failure)) if failure in self.faults else None
 
         def report() -> None:
-            publish(transforms(odometry := measure()))
+            odometry = measure()
+            if not (has_failed and has_failed(stage.values) > 0):
+                publish(transforms(odometry))
             send(odometry)
 
         stage.every(1 / self.rate, report)

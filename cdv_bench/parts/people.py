@@ -18,6 +18,16 @@ from cdv_bench.parts.grasp import Hands
 from cdv_bench.parts.sensors import Voice
 from cdv_bench.parts.ways.site import place_on
 from cdv_bench.parts.ways.walker import Walker
+from cdv_bench.parts.whims import (
+    CHANGES_MIND,
+    COMES_BACK,
+    HASTE,
+    HURRIES,
+    LETS_GO,
+    WHEN,
+    wayward,
+    whims_of,
+)
 from cdv_bench.scene.model import Model
 from cdv_bench.sim.command_buffer import Columns
 from cdv_bench.sim.part import Amount, Part
@@ -42,6 +52,9 @@ class Person(Part["Actor"]):
         height: For `model://person`, in metres: a number, or a domain for the draw `MODEL.height`.
         attentive: Whether they keep clear of robots and other people as they walk, or walk on
             until they bump into them: True, False, or a domain for the draw `MODEL.attentive`.
+        whims: What they do in one test in four: any of "hurries", "changes mind", "comes back"
+            and "lets go", or True for all. A `Choice` or `Sometimes` of them gives other chances.
+            The draws are `MODEL.whim` and `MODEL.whim.when`.
     """
 
     def __init__(
@@ -52,6 +65,7 @@ class Person(Part["Actor"]):
         links: Sequence[str] = LINKS,
         height: Amount = skeleton.HEIGHT,
         attentive: bool | Domain = False,
+        whims: bool | Sequence[str] | Domain = False,
     ) -> None:
         self.model, self.voice, self.height = model, voice, height
         self.links = {link: Puppet(f"{model}/{link}") for link in links}
@@ -83,6 +97,8 @@ class Person(Part["Actor"]):
             raise InputError(cause, self.where)
         if self.attentions == [True]:
             self.assumptions = [*self.assumptions, f"{model} always looks where they are going."]
+        if drawn := whims_of(whims):
+            self.draws = {**self.draws, f"{model}.whim": drawn, f"{model}.whim.when": WHEN}
 
     def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
         scale = draws.get(self._key, self.height) / skeleton.HEIGHT
@@ -101,6 +117,7 @@ class Actor:
     Attributes:
         height: In metres.
         braced: Set it to True for someone who holds their ground, and so is never free to move.
+        whim: The one that they have in this test, or False. It can be set at any time.
     """
 
     def __init__(self, person: Person, stage: Stage) -> None:
@@ -113,6 +130,8 @@ class Actor:
         }
         scale = person.scales(stage.draws).get(person.model, 1.0)
         self.height, self.braced = scale * skeleton.HEIGHT, False
+        self.whim = stage.draws.get(f"{person.model}.whim", False)
+        self._when = stage.draws.get(f"{person.model}.whim.when", WHEN.simplest)
         stage.world.ask_if_free(person.model, self.is_free)
         self._hands = Hands(stage, f"{person.model}/{next(iter(self._columns))}")
         self._body: WholeBody | LooseLinks
@@ -169,7 +188,7 @@ class Actor:
         self._of(hand)
         if isinstance(self._body, WholeBody) and hand not in skeleton.HANDS:
             self._walker.cancel()
-        return self._take(self._body.reach(hand, _place(target, 3), _positive(speed)), wait)
+        return self._take(self._body.reach(hand, _place(target, 3), self._hastened(speed)), wait)
 
     def look(self, target: Point, seconds: float = 0.5, *, wait: bool = True) -> float:
         """Turn the head towards a point, over `seconds`, and the body too if the neck cannot."""
@@ -184,8 +203,10 @@ class Actor:
         """
         is_route = isinstance(target, Sequence | np.ndarray) and len(target) and np.ndim(target[0])
         route = [_place(point, 2, 3)[:2].tolist() for point in (target if is_route else [target])]
+        if self.whim in (CHANGES_MIND, COMES_BACK):
+            route = wayward(self._walker.floor, self._walker.place, route, self.whim, self._when)
         began = self._stage.now
-        seconds = self._take(self._walker.walk(route, _positive(speed)), wait)
+        seconds = self._take(self._walker.walk(route, self._hastened(speed)), wait)
         return self._stage.now - began if wait and self._walker.wait() else seconds
 
     def turn(self, target: Point, speed: float = 1.0, *, wait: bool = True) -> float:
@@ -240,7 +261,7 @@ class Actor:
 
         It is an error if the hand is more than 3 cm from it, or holds something else.
         """
-        self._hands.grasp(self._named(hand), model)
+        self._hands.grasp(self._named(hand), model, self._when if self.whim == LETS_GO else inf)
 
     def can_grasp(self, hand: str, model: str) -> bool:
         """Whether `grasp` would succeed now."""
@@ -268,6 +289,9 @@ class Actor:
             raise InputError(f"{self._person.model} cannot speak without a voice=", caller())
         self._stage.record("said", words, self._person.model)
         self._stage[self._person.voice](words)
+
+    def _hastened(self, speed: float) -> float:
+        return max(_positive(speed), HASTE if self.whim == HURRIES else 0.0)
 
     def _named(self, link: str) -> str:
         self._of(link)

@@ -13,7 +13,7 @@ from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.load_probes import SupportProbe
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
+from cdv_bench.parts.faults import Burst, Fault, Injection, Mishear, Send, amount_text, most_of
 from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
 
@@ -42,6 +42,10 @@ class Feed(Part[Send]):
     def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str | None = None):
         if not (isinstance(faults, Sequence) and all(isinstance(f, Fault) for f in faults)):
             raise InputError("faults= takes a list of faults, such as [Noise(0.01)]", self.where)
+        for fault in (fault for fault in faults if isinstance(fault, Burst | Mishear)):
+            if not fault.most:
+                cause = f"a {type(fault).__name__} of 0 never happens; give it more, or remove it"
+                raise InputError(cause, fault.where)
         self.channel = channel
         self.sender = sender or channel
         in_order = sorted(faults, key=lambda fault: fault.wraps_last)

@@ -56,9 +56,13 @@ class Part(Generic[Running]):
         of free models and people's links as x, y, z (m) and a quaternion with w first."""
 
     def arrange_in_world(
-        self, world: "World", draws: Mapping[str, Drawn], poses: dict[str, Sequence[float]]
+        self,
+        world: "World",
+        draws: Mapping[str, Drawn],
+        joints: dict[str, float],
+        poses: dict[str, Sequence[float]],
     ) -> None:
-        """Fill in the `poses` that depend on the `world`, after every part's `arrange`."""
+        """Likewise for what depends on the `world`, after every part's `arrange`."""
 
     def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
         """The posed models that are larger or smaller in this test, each with its factor."""

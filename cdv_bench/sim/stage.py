@@ -96,7 +96,7 @@ class Stage:
         for part in parts:
             part.arrange(draws, joints, poses)
         for part in parts:
-            part.arrange_in_world(self.world, draws, poses)
+            part.arrange_in_world(self.world, draws, joints, poses)
         scales = {model: scale for part in parts for model, scale in part.scales(draws).items()}
         row, command = self.world.reset(joints, poses, scales)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)

@@ -300,3 +300,52 @@ def test_the_doorways_of_a_house_are_found_and_gaps_by_its_furniture_are_not(pla
     expected = np.array([(4.35, 0.9), (5.35, -0.9), (7.5, -0.9), (8.2, 2.25)])
     assert middles == pytest.approx(expected, abs=0.1)
     assert min(dist(corner.place, (8.25, 0.85)) for corner in sites[0].corners) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("whim", "turns", "pace"),
+    [
+        (False, [], 1),
+        ("hurries", [], 2),
+        ("changes mind", [4, 2.5], 1),
+        ("comes back", [6, 4.5], 1),
+    ],
+)
+def test_a_whim_changes_a_walk_but_not_where_it_ends(play, whim, turns, pace):
+    ann = cdv.Person("ann", whims=True)
+    options = {"draws": {"ann.whim": whim}, "reads": [ANN.x], "seconds": 10}
+    options["script"] = lambda stage: stage[ann].walk([(3, 2), (6, 2)], 1.0)
+    x = ANN.x.evaluate(play(include("person", "ann", 2, 2), ann, **options))[::20]
+    moves = np.diff(x)
+    moves, at = moves[abs(moves) > 0.03], x[1:][abs(moves) > 0.03]
+    assert at[:-1][np.diff(np.sign(moves)) != 0] == pytest.approx(turns, abs=0.3)
+    assert moves.max() / 0.2 == pytest.approx(pace, rel=0.1)
+    assert x[-1] == pytest.approx(6, abs=0.05)
+
+
+def test_a_crowd_has_whims_unless_it_is_told_not_to():
+    assert cdv.Crowd(1).draws["walker1.whim"].classes[:2] == (False, "hurries")
+    assert "walker1.whim" not in cdv.Crowd(1, whims=False).draws
+    with pytest.raises(InputError, match="mean 'hurries'"):
+        cdv.Crowd(whims=["huries"])
+
+
+def test_a_base_starts_anywhere_free_and_a_crowd_keeps_its_distance(play):
+    start, crowd = cdv.BaseStart(chance=1), cdv.Crowd(1)
+    reads = [ROBOT.x, ROBOT.y, ROBOT.distance_to("house"), ROBOT.range_to(cdv.frame("walker1"))]
+
+    def begun(draws):
+        trace = play(HOUSE, start, crowd, reads=reads, draws=draws, seconds=0.05)
+        return [read.evaluate(trace)[0] for read in reads]
+
+    x, y, gap, apart = np.array([begun(drawn(start, seed)) for seed in range(8)]).T
+    assert np.ptp(x) > 4
+    assert np.ptp(y) > 2
+    assert gap.min() >= 0.3
+    assert apart.min() >= 2
+    assert begun({**drawn(start, 0), "robot.starts_anywhere": False})[:2] == [0, 0]
+
+
+def test_only_a_mobile_robot_can_start_anywhere_on_the_floor(play):
+    with pytest.raises(InputError, match="mobile robot 'floor'"):
+        play("", cdv.BaseStart("floor"))

@@ -169,3 +169,21 @@ def test_a_carried_tool_is_held_and_is_solid_again_once_grasped(tmp_path):
 def test_a_grasp_or_a_pull_that_cannot_be_is_refused_at_its_line(tmp_path, mistake, words):
     with pytest.raises(InputError, match=rf"test_grasp.py:\d+: .*{words}"):
         act(tmp_path, lambda stage, person, move: mistake(person))
+
+
+def test_someone_lets_go_early_but_only_of_what_a_robot_grips_too(tmp_path):
+    def script(stage, person, move):
+        person.whim = "lets go"
+        take_hold(stage, person)
+        assert person.holds("tool")
+        stage.sleep(0.4)
+        person.pull(HAND, (10, 0, 0))  # the action cannot know, so this is no error
+        assert state(stage) == {"held_by_robot"}
+        move("grip", cell.OPEN, 0.3)
+        stage.sleep(1.0)
+        person.reach(HAND, np.add(read(stage, PLACE), (0, 0, 0.03)), 1.0)
+        person.grasp(HAND, "tool")
+        stage.sleep(1.0)
+        assert state(stage) == {"held_by_person"}
+
+    act(tmp_path, script)

@@ -1,5 +1,6 @@
 """A world's models sorted into robots, people and scenery, and the floor that is left free."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,7 @@ _STEP_OVER, _HEADROOM = 0.1, 1.8  # m above the floor: what lies between is in a
 _SCREEN = 0.8  # m: what is lower than this, as a table is, hides nobody
 _OPEN_FLOOR = 4.0  # m round each robot and person that are floor, however little the world holds
 _HANDY = 0.35  # m: a loose thing that is smaller is there to be picked up, not walked round
+_GOLDEN = 0.6180339887  # steps of this share spread most evenly over the floor
 
 _SITES: WeakKeyDictionary[World, "Site"] = WeakKeyDictionary()
 
@@ -74,6 +76,11 @@ def place_on(floor: Floor, near: Spot, share: float, where: Where) -> Spot:
     if not len(places := floor.places(near)):
         raise InputError(f"there is no free floor round ({near[0]:.2f}, {near[1]:.2f})", where)
     return floor.grid.centre(*places[min(int(share * len(places)), len(places) - 1)].tolist())
+
+
+def shares_from(first: float, count: int) -> Iterator[float]:
+    """Values for `place_on` to try in turn: one that was drawn, and others in case it is taken."""
+    return ((first + attempt * _GOLDEN) % 1 for attempt in range(count))
 
 
 def _is_bulky(model: Model) -> bool:

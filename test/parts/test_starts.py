@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from rehearsal import rehearse
+from table_operator import ENGINES
+
+from cdv_bench import ArmStart, Channel, ForwardPositionServo, frame, joint
+from cdv_bench.core.errors import InputError
+
+CHANNELS = [Channel("go", "/go", "std_msgs/Float64MultiArray", "output")]
+SOLID = """<inertial><mass value="1"/>
+  <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>
+  <collision><geometry><box size="0.2 0.2 0.2"/></geometry></collision>"""
+# Two boxes slide along x. The upper one rides clear above a wall that stops the lower at 0.8.
+SLIDES = f"""<robot name="r"><link name="rail"/>
+<link name="low">{SOLID}</link><link name="high">{SOLID}</link>
+<joint name="a" type="prismatic"><parent link="rail"/><child link="low"/><axis xyz="1 0 0"/>
+  <limit lower="-1" upper="1" effort="500" velocity="1"/></joint>
+<joint name="b" type="prismatic"><parent link="rail"/><child link="high"/><axis xyz="0 0 1"/>
+  <origin xyz="0 0 1"/><limit lower="-1" upper="0.5" effort="500" velocity="1"/></joint></robot>"""
+WORLD = """<sdf version="1.9"><world name="w">
+<include><uri>r.urdf</uri><name>robot</name><pose>0 0 1 0 0 0</pose><static>true</static></include>
+<model name="wall"><static>true</static><pose>1 0 1 0 0 0</pose><link name="l"><collision name="c">
+<geometry><box><size>0.2 1 1</size></box></geometry></collision></link></model></world></sdf>"""
+
+
+def start_of(folder, a, b, anywhere=True, engine="mujoco", **options):
+    """Where the joints are, which must hold for the whole test, and the gap to the wall."""
+    (folder / "r.urdf").write_text(SLIDES)
+    (folder / "w.sdf").write_text(WORLD)
+    parts = ArmStart(["a", "b"], **options), ForwardPositionServo("go", ["a", "b"], start=[0.1, 0])
+    reads = [joint("a").position, joint("b").position, frame("robot").distance_to("wall")]
+    draws = {"arm.starts_anywhere": anywhere, "a.start": a, "b.start": b}
+    scene = {"scene": folder / "w.sdf", "engine": engine, "seconds": 0.3}
+    trace = rehearse(*parts, channels=CHANNELS, reads=reads, draws=draws, **scene)[1]
+    values = np.array([read.evaluate(trace) for read in reads])
+    assert np.ptp(values, axis=1).max() < 1e-3
+    return values[:, 0].tolist()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_arm_starts_at_rest_anywhere_within_its_limits(tmp_path, engine):
+    assert start_of(tmp_path, -1, 1, engine=engine)[:2] == pytest.approx([-1, 0.5], abs=0.03)
+
+
+def test_the_simplest_draws_are_the_usual_start(tmp_path):
+    assert start_of(tmp_path, 1, 1, anywhere=False)[:2] == pytest.approx([0.1, 0])
+    assert start_of(tmp_path, 0, 0)[:2] == pytest.approx([0.1, 0])
+    assert start_of(tmp_path, -1, 1, within=0.2)[:2] == pytest.approx([-0.1, 0.2], abs=0.01)
+
+
+def test_an_arm_starts_clear_of_scenery_and_of_itself(tmp_path):
+    assert 0.02 <= start_of(tmp_path, 1, 0)[2] < 0.12
+    assert -0.78 <= start_of(tmp_path, 0, -1)[1] < -0.68
+
+
+@pytest.mark.parametrize("slip", [{"chance": 0}, {"within": 0}, {"clearance": -1}])
+def test_a_start_that_could_never_differ_is_refused(slip):
+    with pytest.raises(InputError, match="above 0"):
+        ArmStart(["a"], **slip)
