@@ -51,6 +51,7 @@ class Bench:
         parts, actions: The people, sensors, servos and faults, and what a test can do.
         draws, constraints: What is drawn once for each test, and which draws go together.
         agents, random, suite: What generates tests, and the suite that runs by default.
+        mutation_suite: Further tests, which only `mutate` runs after those.
         measures: Functions that score a trace, for `search`.
         duration, until: The longest test, and what ends one whose actions are over.
         step: The time between samples of the world.
@@ -84,6 +85,7 @@ class Bench:
     gazebo_topics: Sequence[str] = ()  # ros_gz_bridge's arguments, for live.launch.py
     map: str | Path | Map | None = field(default=None, kw_only=True)
     specification: str | Path | None = field(default=None, kw_only=True)
+    mutation_suite: Suite | None = field(default=None, kw_only=True)
     where: Where = field(default_factory=caller, repr=False)
 
     def __post_init__(self) -> None:
@@ -233,7 +235,7 @@ _KEYWORDS: KeywordTypes = {
     "specification": (str | PathLike | None, "the path of a CSV or ReqIF file"),
     "agents": (AgentModel | None, "an AgentModel"),
     "random": (RandomSequences | None, "RandomSequences"),
-    "suite": (Suite | None, "a Suite"),
+    **dict.fromkeys(("suite", "mutation_suite"), (Suite | None, "a Suite")),
     "until": (Signal | None, "a condition, such as now >= 8; for a fixed length give duration="),
     **dict.fromkeys(_ITEMS, (list | tuple, "a list")),
     **dict.fromkeys(("controllers", "draws", "words", "measures"), (Mapping, "a dict")),

@@ -10,7 +10,9 @@ from cdv_bench.campaign.campaign import Campaign, Simulate, run_test
 from cdv_bench.campaign.replay import checked
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
-from cdv_bench.generate.streams import scenarios
+from cdv_bench.generate.space import Space
+from cdv_bench.generate.streams import Stream, scenarios
+from cdv_bench.generate.suite import Suite
 from cdv_bench.run.loading import load_bench
 from cdv_bench.store.header import Header
 
@@ -65,6 +67,22 @@ def select(
         header = header.model_copy(update=whole)
     stream = stream.shard(index, shards)
     return _fixed(header, stream, stream.positions, stream.sections)
+
+
+def extended(selection: Selection, suite: Suite, space: Space) -> Selection:
+    """A fixed selection, and after it the tests of another suite."""
+    header = selection.planned
+    assert header.planned
+    total = header.planned + (count := suite.count(space.alphabet))
+    tests = partial(suite.abstract_tests, space.alphabet)
+    further = Stream(space, header.setup, header.seed, tests, range(count))
+
+    def run(campaign: Campaign, simulate: Simulate) -> None:
+        selection.run(campaign, simulate)
+        campaign.run(further, range(total - count, total), simulate)
+
+    options = header.options | {"the number of further tests": count}
+    return Selection(header.model_copy(update={"planned": total, "options": options}), run)
 
 
 def _source(

@@ -84,11 +84,15 @@ def mutate(
     """Score a campaign by the controller mutants that it catches."""
     from cdv_bench.cli.session import conduct
     from cdv_bench.explore.mutation.scoring import score_campaign
-    from cdv_bench.explore.selection import select
+    from cdv_bench.explore.selection import extended, select
     from cdv_bench.report.terminal import say
+    from cdv_bench.run.loading import load_bench
 
     scoring = mutants.scoring(tests.seed)
     selection = select(setup.of(bench), **asdict(tests))
+    loaded = load_bench(selection.planned.setup)
+    if loaded.mutation_suite and tests == GeneratorOptions(seed=tests.seed):
+        selection = extended(selection, loaded.mutation_suite, loaded.space)
     with conduct(selection.header("mutate"), output, workers) as campaign:
         if not score_campaign(campaign, selection.run, scoring):
             say("No mutation score: the controller fails as it is. Fix that first.", "bad")

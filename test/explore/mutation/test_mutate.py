@@ -134,6 +134,20 @@ def test_the_survivors_of_an_earlier_run_and_named_mutants_are_tried_alone(cli, 
     assert (again["killed"], again["survived"]) == (1, len(alive))
 
 
+def test_a_benchs_further_tests_follow_its_suite_unless_tests_are_chosen(cli, tmp_path):
+    bench = doorbells.copied(tmp_path / "bench")
+    suites = 'suite=Suite(Batch("a", [["wait"]])), mutation_suite=Suite(Batch("b", [["ring"]])),'
+    text = bench.read_text().replace("step=0.05,", f"step=0.05, {suites}")
+    bench.write_text(f"from cdv_bench import Batch, Suite\n{text}")
+    (tmp_path / "bench/mine.py").write_text(PORTER)
+    options = ("--controller", "bench/mine.py:answer", "--mutant", "0.1 -> 1.0", "--jobs", 1)
+    killers = []
+    for out, chosen in {"all": (), "suite": ("--generator", "suite")}.items():
+        cli("mutate", bench, *options, *chosen, "--out", out, cwd=tmp_path)
+        killers += [doorbells.summary(tmp_path / out)["mutation"]["mutants"][0]["killed_in"]]
+    assert killers == ["b_1", None]
+
+
 def test_a_controller_that_already_fails_gets_no_score(cli, tmp_path):
     done, score = mutate(cli, tmp_path, PORTER.replace("0.1", "0.9"), "--jobs", 1)
     assert (done.returncode, score) == (1, None)
