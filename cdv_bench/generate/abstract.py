@@ -16,13 +16,18 @@ _COMMENT = re.compile(r"#.*|(?<!\S)//.*")
 
 
 class AbstractTest(NamedTuple):
-    """A named list of actions, with the agents' beliefs and their count of each plan, if any."""
+    """A named list of actions, with the agents' beliefs and their count of each plan, if any.
+
+    `draws` are those of the whole test that are fixed, and `step_draws` those of each action.
+    """
 
     name: str
     actions: Sequence[str]
     beliefs: Mapping[str, Value] = MappingProxyType({})
     origin: str = "file"
     plans: Mapping[Any, int] = MappingProxyType({})
+    draws: Mapping[str, Value] = MappingProxyType({})
+    step_draws: Sequence[Mapping[str, Value]] = ()
 
 
 def read_abstract_tests(path: str | Path, alphabet: Alphabet) -> list[AbstractTest]:

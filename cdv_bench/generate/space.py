@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import zip_longest
 from pathlib import Path
 
 from cdv_bench.core.errors import InputError, caller
@@ -35,8 +36,11 @@ class Space:
             self._by_action[action] = Draws(action.draws, action.constraints, known, action.where)
 
     def concretise(self, test: AbstractTest, seed: int, setup: Setup) -> Scenario:
-        draws = self._whole.draw(str(seed), {})
-        steps = self._steps(((text, {}) for text in test.actions), seed, draws)
+        if found := self._whole.objection(test.draws, {}):
+            raise InputError(f"in the test {test.name}: {found[1]}")
+        draws = self._whole.draw(str(seed), {}, test.draws)
+        given = zip_longest(test.actions, test.step_draws)
+        steps = self._steps(((text, fixed or {}) for text, fixed in given), seed, draws)
         return Scenario(
             name=test.name,
             seed=seed,

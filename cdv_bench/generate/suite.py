@@ -1,6 +1,6 @@
 """A bench's own fixed list of abstract tests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, repeat
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -8,7 +8,10 @@ from typing import Protocol, runtime_checkable
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.generate.abstract import AbstractTest, read_abstract_tests
 from cdv_bench.generate.actions import Alphabet
+from cdv_bench.generate.draws import Draws, Values
 from cdv_bench.generate.scenario import MAX_STEPS, check_name
+
+Written = str | tuple[str, Values]  # an action, alone or with some of its draws
 
 
 @runtime_checkable
@@ -24,20 +27,26 @@ class Batch:
     `source` is an `AgentModel` or `RandomSequences`, of which `tests` are taken; a file or a
     folder, relative to the bench's file; or a list of tests, each a list of actions. Each is
     concretised `repeats` times. Reports group tests by `origin`, which defaults to the name.
+
+    `draws` fixes some of the whole test's draws, and `(action, draws)` in a list some of a step's.
     """
 
     def __init__(
         self,
         name: str,
-        source: Source | str | Path | Sequence[Sequence[str]],
+        source: Source | str | Path | Sequence[Sequence[Written]],
         tests: int | None = None,
         *,
         repeats: int = 1,
         origin: str | None = None,
+        draws: Values | None = None,
     ) -> None:
         self.where = caller()
         self.name, self.source, self.tests, self.repeats = name, source, tests, repeats
         self.origin = origin or name
+        self.draws = draws or {}
+        if not isinstance(self.draws, Mapping):
+            raise InputError("a batch's draws= is a dict of names and values", self.where)
         try:
             check_name(name)
         except ValueError as error:
@@ -65,7 +74,7 @@ class Batch:
             stem = test.name if isinstance(self.source, str | Path) else f"{self.name}_{number}"
             for turn in range(1, self.repeats + 1):
                 name = stem if self.repeats == 1 else f"{stem}_{turn}"
-                yield test._replace(name=name, origin=self.origin)
+                yield test._replace(name=name, origin=self.origin, draws=self.draws)
 
     def _supply(self, alphabet: Alphabet) -> Iterator[AbstractTest]:
         if isinstance(self.source, Source):
@@ -75,12 +84,28 @@ class Batch:
             return iter(read_abstract_tests(Path(self.where.file).parent / self.source, alphabet))
         return (self._written(actions, alphabet) for actions in self.source)
 
-    def _written(self, actions: Sequence[str], alphabet: Alphabet) -> AbstractTest:
-        if not isinstance(actions, list | tuple) or not all(type(text) is str for text in actions):
-            raise InputError("each test of a batch is a list of actions, each a text", self.where)
+    def _written(self, actions: Sequence[Written], alphabet: Alphabet) -> AbstractTest:
+        if not isinstance(actions, list | tuple) or not all(map(_is_written, actions)):
+            cause = "each test of a batch is a list of actions, each a text or (text, draws)"
+            raise InputError(cause, self.where)
         if len(actions) > MAX_STEPS:
             raise InputError(f"a test has more than {MAX_STEPS:,} actions", self.where)
-        return AbstractTest("", [alphabet.resolve(text, self.where).text for text in actions])
+        texts, step_draws = [], []
+        for written in actions:
+            text, fixed = (written, {}) if isinstance(written, str) else written
+            call = alphabet.resolve(text, self.where)
+            if fixed and (found := Draws(call.action.draws).objection(fixed, {})):
+                raise InputError(f"{call.text}: {found[1]}", self.where)
+            texts.append(call.text)
+            step_draws.append(fixed)
+        return AbstractTest("", texts, step_draws=step_draws)
+
+
+def _is_written(action: object) -> bool:
+    match action:
+        case str() | (str(), Mapping()):
+            return True
+    return False
 
 
 class Suite:

@@ -4,16 +4,18 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import partial
 from math import nan
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from cdv_bench.core.channel import Plain
-from cdv_bench.core.clock import NEVER, Phase, nanos
-from cdv_bench.core.errors import InputError, unknown
-from cdv_bench.generate.domains import Choice, Domain, Range, Sometimes
+from cdv_bench.core.clock import Alarm, Clock, Phase, nanos
+from cdv_bench.core.errors import InputError, caller, unknown
+from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
 from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
 from cdv_bench.parts.fields import changed
 from cdv_bench.sim.part import Amount
+from cdv_bench.sim.stage import Stage
 
 KINDS = ("silent", "stale", "late", "unknown", "out_of_range")
 FOREVER = "forever"
@@ -32,7 +34,7 @@ class Failure(Fault):
         kinds: "silent" sends nothing. "stale" repeats the last message, with its old stamp.
             "late" delays each message, and catches up at the end. "unknown" and "out_of_range"
             send the values below, with fresh stamps.
-        chance: Above 0, and at most 1.
+        chance: From 0 to 1. With 0, it fails only when an action calls `begin`.
         at: When it begins, in seconds: a number or a domain.
         lasts: In seconds: a number, "forever", or a domain of them.
         late: The delay of "late", in seconds.
@@ -59,7 +61,9 @@ class Failure(Fault):
         self.chance, self.at, self.lasts, self.late = chance, at, lasts, late
         self.values = {"unknown": unknown, "out_of_range": out_of_range}
         self._check()
-        self.amount = Sometimes(self.kinds, chance)
+        if chance != 0:
+            self.amount = Sometimes(self.kinds, chance)
+        self._by_stage: WeakValueDictionary[int, _Failing] = WeakValueDictionary()
         self.signals = self.kinds
 
     def _check(self) -> None:
@@ -72,13 +76,30 @@ class Failure(Fault):
             raise InputError("with lasts=0 or late=0, the sensor would never fail", self.where)
 
     def draws(self) -> Mapping[str, Domain]:
-        timing = {"at": self.at, "lasts": self.lasts}
+        timing = {"at": self.at, "lasts": self.lasts} if self.chance else {}
         return {name: value for name, value in timing.items() if isinstance(value, Domain)}
 
     def wrap(self, send: Send, injection: Injection) -> Send:
-        return _Failing(self, send, injection).take
+        failing = self._by_stage[id(injection.stage)] = _Failing(self, send, injection)
+        if self.chance:
+            timing = {"at": self.at, "lasts": self.lasts, **injection.drawn}
+            failing.plan(str(injection.amount), timing["at"], timing["lasts"])
+        return failing.take
+
+    def begin(self, stage: Stage, kind: str, lasts: float | str, after: float = 0.0) -> None:
+        """For an action: fail in a `kind` of way, `after` so many seconds, and do not block.
+
+        It `lasts` so many seconds, or "forever", and takes over from any failure before it.
+        """
+        if self.chance or id(stage) not in self._by_stage:
+            raise InputError("begin needs a Failure(chance=0) among a sensor's faults", caller())
+        if kind not in self.kinds:
+            raise unknown("kind of failure", str(kind), self.kinds, caller())
+        self._by_stage[id(stage)].plan(kind, after, lasts)
 
     def describe(self) -> str:
+        if not self.chance:
+            return f"fails ({', '.join(self.kinds)}) only where an action says so"
         lasts = self.lasts if isinstance(self.lasts, str) else f"{amount_text(self.lasts)} s"
         return (
             f"fails at most once, in {self.chance:.0%} of tests ({', '.join(self.kinds)}), from "
@@ -91,20 +112,20 @@ class _Failing:
 
     def __init__(self, failure: Failure, send: Send, injection: Injection) -> None:
         self._failure, self._send, self._injection = failure, send, injection
-        self._kind, self._clock = str(injection.amount), injection.stage.clock
-        lasts = injection.drawn.get("lasts", failure.lasts)
-        self._begins = nanos(injection.drawn.get("at", failure.at))
-        self._ends = NEVER if lasts == FOREVER else self._begins + nanos(lasts)
+        self._clock = injection.stage.clock
+        self._kind: str | None = None
+        self._recovery: Alarm = []
         self._held: deque[tuple[Plain, int]] = deque()  # each with when it was taken
         self._last: tuple[Plain, int] | None = None
-        # Before the readings of their instants, so that the signals and the messages agree.
-        self._clock.call_at(self._begins, partial(self._mark, True), Phase.TELL_TIME)
-        if self._ends < NEVER:
-            self._clock.call_at(self._ends, self._recover, Phase.TELL_TIME)
+
+    def plan(self, kind: str, after: float, lasts: Drawn) -> None:
+        # Before the readings of its instant, so that the signals and the messages agree.
+        begin = partial(self._begin, kind, lasts)
+        self._clock.call_at(self._clock.now + nanos(after), begin, Phase.TELL_TIME)
 
     def take(self, reading: Plain) -> None:
         now = self._clock.now
-        if not self._begins <= now < self._ends:
+        if self._kind is None:
             self._last = reading, now
             self._send(reading)
         elif self._kind == "stale" and self._last:
@@ -116,7 +137,7 @@ class _Failing:
             self._send(wrong)
 
     def _spoiled(self, reading: Plain) -> Plain:
-        value = self._failure.values[self._kind]
+        value = self._failure.values[str(self._kind)]
         if not isinstance(value, int | float):
             return value
         if isinstance(reading, str):
@@ -134,10 +155,18 @@ class _Failing:
         if self._held:
             self._send_old(*self._held.popleft())
 
+    def _begin(self, kind: str, lasts: Drawn) -> None:
+        if self._kind:
+            self._recover()
+        self._kind = kind
+        self._injection.mark(True, kind)
+        if lasts != FOREVER:
+            ends = self._clock.now + nanos(lasts)
+            self._recovery = self._clock.call_at(ends, self._recover, Phase.TELL_TIME)
+
     def _recover(self) -> None:
-        self._mark(False)
+        Clock.cancel(self._recovery)
+        self._injection.mark(False, self._kind)
+        self._kind = None
         while self._held:
             self._release()
-
-    def _mark(self, on: bool) -> None:
-        self._injection.mark(on, self._kind)

@@ -132,7 +132,7 @@ def test_a_scenario_from_before_a_misbehaviour_was_added_has_it_off():
     [
         (lambda: Failure("slient"), "silent"),
         (lambda: Failure([]), "needs weights"),
-        (lambda: Failure(chance=0), "above 0"),
+        (lambda: Failure(chance=-1), "above 0"),
         (lambda: Failure(lasts=0), "never fail"),
         (lambda: Failure(lasts="always"), "'always'"),
         (lambda: Failure(at=-1), "from 0 up"),
@@ -143,3 +143,18 @@ def test_a_scenario_from_before_a_misbehaviour_was_added_has_it_off():
 def test_a_misbehaviour_that_could_never_happen_is_refused(declare, words):
     with pytest.raises(InputError, match=words):
         declare()
+
+
+def test_an_action_begins_a_failure_and_a_later_one_takes_over():
+    failure, got = Failure(chance=0), []
+    sensor = Sensor("s", now, rate=10, faults=[failure])
+
+    def script(stage):
+        stage.subscribe("s", got.append)
+        failure.begin(stage, "silent", 0.5, after=0.15)
+        failure.begin(stage, "stale", 0.4, after=0.35)
+
+    channels = [Channel("s", "/s", "std_msgs/msg/Float64", "input")]
+    rehearse(sensor, channels=channels, script=script, draws={"s.seed": 0}, seconds=0.95)
+    assert list(sensor.draws) == ["s.seed"]
+    assert got == pytest.approx([0.1, 0.1, 0.1, 0.1, 0.1, 0.8, 0.9])
