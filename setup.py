@@ -53,6 +53,7 @@ setup(
         "rosbags>=0.11",
         "scipy>=1.11",
         "standalone-smach>=0.0.9",
+        "threadpoolctl>=3.1",
         "trimesh>=4.6",
         "typer>=0.16",
         "xacro>=2",

@@ -324,9 +324,13 @@ class Choice(Domain):
         return plain
 
     def distribution(self) -> str:
-        shares = (end - start for start, end in zip([0.0, *self._ends], self._ends, strict=False))
         names = (k.distribution() if isinstance(k, Range) else repr(k) for k in self.classes)
-        return "; ".join(f"{n} ({100 * s:.4g}%)" for n, s in zip(names, shares, strict=True))
+        return "; ".join(f"{n} ({100 * s:.4g}%)" for n, s in zip(names, self.shares, strict=True))
+
+    @property
+    def shares(self) -> list[float]:
+        """The probability of each of the `classes`."""
+        return [end - start for start, end in zip([0.0, *self._ends], self._ends, strict=False)]
 
     def _index(self, value: object) -> int | None:
         return next((at for at, kind in enumerate(self.classes) if _has(kind, value)), None)

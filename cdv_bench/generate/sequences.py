@@ -77,7 +77,8 @@ class Grammar:
     """The sequences that a declaration allows over one alphabet."""
 
     def __init__(self, declared: RandomSequences, alphabet: Alphabet) -> None:
-        self._declared = declared
+        self._declared, self.length = declared, declared.length
+        self.is_constrained = bool(declared.fixed or declared.order or declared.constraints)
         matching = partial(alphabet.matching, where=declared.where)
         self.weights = dict.fromkeys(alphabet.calls, 1.0)
         for pattern, weight in declared.weights.items():
@@ -109,6 +110,12 @@ class Grammar:
                 return actions
             met.update([self._shape, *held])
         raise unsatisfiable(self._constraints if met else [self._shape], met, tries)
+
+    def attempt(self, length: int, random: Random) -> _Texts | None:
+        """One of `sample`'s tries, or None if it fails. Each action takes one random number."""
+        actions, rules = self._build(length, random), self._declared.constraints
+        held = actions is not None and all(rule.holds({"actions": actions}) for rule in rules)
+        return actions if held else None
 
     def any_action(self, random: Random) -> list[str]:
         """One action by weight, or none if none has a weight."""

@@ -1,7 +1,7 @@
 """Tier 2: every scenario that a bench allows, and the only way to make one."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import zip_longest
 from pathlib import Path
@@ -12,6 +12,9 @@ from cdv_bench.generate.actions import Action, Alphabet, Call
 from cdv_bench.generate.domains import Domain, Sometimes, Value
 from cdv_bench.generate.draws import Constraint, Draws, Values
 from cdv_bench.generate.scenario import Scenario, Setup, Step, line_of
+
+# Takes the place of `Draws.draw`. Its key is the seed, with `/TEMPLATE/COUNT` added for a step.
+Draw = Callable[[Draws, str, Values, Values], dict[str, Value]]
 
 
 class Space:
@@ -35,12 +38,14 @@ class Space:
             known = [*action.values, *self.draws]
             self._by_action[action] = Draws(action.draws, action.constraints, known, action.where)
 
-    def concretise(self, test: AbstractTest, seed: int, setup: Setup) -> Scenario:
+    def concretise(
+        self, test: AbstractTest, seed: int, setup: Setup, draw: Draw = Draws.draw
+    ) -> Scenario:
         if found := self._whole.objection(test.draws, {}):
             raise InputError(f"in the test {test.name}: {found[1]}")
-        draws = self._whole.draw(str(seed), {}, test.draws)
+        draws = draw(self._whole, str(seed), {}, test.draws)
         given = zip_longest(test.actions, test.step_draws)
-        steps = self._steps(((text, fixed or {}) for text, fixed in given), seed, draws)
+        steps = self._steps(((text, fixed or {}) for text, fixed in given), seed, draws, draw)
         return Scenario(
             name=test.name,
             seed=seed,
@@ -84,7 +89,9 @@ class Space:
         """What one step draws from."""
         return self.alphabet.resolve(step.action).action.draws
 
-    def _steps(self, given: Iterable[tuple[str, Values]], seed: int, whole: Values) -> list[Step]:
+    def _steps(
+        self, given: Iterable[tuple[str, Values]], seed: int, whole: Values, draw: Draw = Draws.draw
+    ) -> list[Step]:
         seen: Counter[str] = Counter()
         steps = []
         for text, values in given:
@@ -92,7 +99,7 @@ class Space:
             template = call.action.template
             seen[template] += 1
             key = f"{seed}/{template}/{seen[template]}"
-            draws = self._by_action[call.action].draw(key, _context(call, whole), values)
+            draws = draw(self._by_action[call.action], key, _context(call, whole), values)
             steps.append(Step(action=call.text, draws=draws))
         return steps
 
