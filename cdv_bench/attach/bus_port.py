@@ -44,14 +44,13 @@ class BusPort(Port, Timekeeper):
             cause = f"the channel {channel!r} carries the field `data` alone, not a dict"
             refuse(ControllerError(cause, caller()))
         try:
-            return line.publish(_copied(value, line.is_bulky), CONTROLLER)
+            return line.publish(copied(value, line.is_bulky), CONTROLLER)
         except Exception as error:  # what a message does to its receivers is not the sender's
             refuse(error)
 
     def listen(self, channel: str, callback: Callable[[Plain], object]) -> None:
         line = self._line(channel, "input")
-        is_inbox = isinstance(callback, BuiltinMethodType)
-        deliver = callback if is_inbox else self._as_the_controller(callback)
+        deliver = callback if self._is_inbox(callback) else self._as_the_controller(callback)
         # The trace keeps the messages that are events, so the controller gets its own of those.
         receive = deliver if line.channel.sampled else lambda message: deliver(deepcopy(message))
         line.subscribers.append(receive)
@@ -73,6 +72,11 @@ class BusPort(Port, Timekeeper):
     def spawn(self, function: Callable[[], object]) -> Task:
         """Start a task of the controller's, which is covered and blamed as its code."""
         return self._clock.spawn(function, CONTROLLER, self)
+
+    @staticmethod
+    def _is_inbox(callback: Callable[[Plain], object]) -> bool:
+        """Such as a queue's `append`, which runs none of the controller's code."""
+        return isinstance(callback, BuiltinMethodType)
 
     def _as_the_controller(self, callback: Callable[[Plain], object]) -> Callable[[Plain], None]:
         """While a callback blocks, its later messages queue up."""
@@ -111,16 +115,16 @@ class BusPort(Port, Timekeeper):
             refuse(ControllerError("the controller loops without letting time pass", caller()))
 
 
-def _copied(value: Plain, is_bulky: bool = False) -> Plain:
+def copied(value: Plain, is_bulky: bool = False) -> Plain:
     """A message that the controller can no longer change, in the types that a trace holds."""
     if type(value) is float or type(value) is str:
         return value
     if isinstance(value, dict):
-        return {key: _copied(item, is_bulky and key == "data") for key, item in value.items()}
+        return {key: copied(item, is_bulky and key == "data") for key, item in value.items()}
     if is_bulky and isinstance(value, np.ndarray | bytes):
         return bytes_of(value).copy()
     if isinstance(value, list | tuple):
-        return [_copied(item) for item in value]
+        return [copied(item) for item in value]
     if hasattr(value, "tolist"):
         return value.tolist()
     if not isinstance(value, int | float | str):

@@ -3,7 +3,7 @@
 import _thread
 import sys
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from functools import wraps
@@ -18,6 +18,7 @@ from cdv_bench.attach.interpreter_state import InterpreterState
 from cdv_bench.attach.patching import Patch, StandIn, applied
 from cdv_bench.attach.source import Source
 from cdv_bench.core.blame import blaming
+from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import Wakeup, current_owner, refuse
 from cdv_bench.core.errors import ControllerError, InputError, caller
@@ -25,7 +26,10 @@ from cdv_bench.sim.stage import Stage
 
 
 class PlainAttachment(Attachment):
-    """Calls the controller with its port and parameters. A smach machine it returns is run."""
+    """Calls the controller with its port and parameters. A smach machine it returns is run.
+
+    `open_port` makes each test's port. Mutation puts others in its place.
+    """
 
     source: Source
     assumptions = ("The controller's own computing takes no simulated time.",)
@@ -35,6 +39,7 @@ class PlainAttachment(Attachment):
         self.source = Source(str(controller.plain), controller.where, controller.cover)
         self._state = InterpreterState(self.source.modules)
         self._closing = ExitStack()
+        self.open_port: Callable[[Bus], BusPort] = BusPort
         try:
             with blaming(controller.where), self._state.rehearsal():
                 self._check(self.source.load())
@@ -44,7 +49,7 @@ class PlainAttachment(Attachment):
     def start(self, stage: Stage) -> None:
         self._closing.enter_context(self._state.restored())
         self._closing.enter_context(applied([*wall_time.patches(), *_THREAD_PATCHES]))
-        self._port = BusPort(stage.bus)
+        self._port = self.open_port(stage.bus)
         self._port.spawn(self._run)
 
     def subscribed(self) -> Collection[str]:

@@ -67,6 +67,17 @@ class Judge:
             }
         return has_run_on
 
+    def final_failures(self) -> dict[str, Judgement]:
+        """The requirements that have failed, whatever more of the trace may come.
+
+        Only our own kinds of monitor are known never to take a failure back.
+        """
+        return {
+            name: whole.finish()
+            for name, whole in self._monitors.items()
+            if any(part.finish().failure and isinstance(part, Timed) for part in whole.monitors)
+        }
+
     def finish(self) -> Findings:
         """The findings on the trace so far. More may be fed afterwards."""
         judgements = {name: monitor.finish() for name, monitor in self._monitors.items()}

@@ -2,7 +2,8 @@
 
 import random
 import traceback
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ from cdv_bench.parts.readings import Readings
 from cdv_bench.parts.scripted_people import scripted_people
 from cdv_bench.run import wiring
 from cdv_bench.run.loading import complete, controller_of, load_bench
+from cdv_bench.run.lookout import Lookout
 from cdv_bench.run.message_checks import MessageChecks, check_senders
 from cdv_bench.run.result import MISTAKE, Error, TestResult
 from cdv_bench.run.sent_nans import SentNans, left_unknown
@@ -48,6 +50,7 @@ class Run(NamedTuple):
     findings: Findings | None = None  # if the trace had to be judged to know that it was complete
     plans: Sequence[int] = ()
     compiled: Counted = Counted()
+    stopped_early: bool = False  # `findings` then has only the failures that ended it
 
 
 class Runner:
@@ -86,11 +89,19 @@ class Runner:
     def world(self) -> World:
         return self._rig_for(()).world
 
-    def run(self, scenario: Scenario) -> TestResult:
-        return self.judge(scenario.name, self.simulate(scenario))
+    def run(self, scenario: Scenario, stop_on: Collection[str] = ()) -> TestResult:
+        """A test that `stop_on` ends early has no digest, and no judgements but those failures.
+
+        Such a result is not one to store or show: run the test again, whole, for that.
+        """
+        return self.judge(scenario.name, self.simulate(scenario, stop_on=stop_on))
 
     def judge(self, name: str, run: Run) -> TestResult:
         trace = run.trace
+        starts = [event.time / SECOND for event in trace.events if event.name == ACTION]
+        if run.findings and run.stopped_early:
+            seconds = trace.times[-1] / SECOND
+            return TestResult.of(name, run.findings, simulated_s=seconds, step_starts=starts)
         with blaming(self.bench.where):
             findings = run.findings or self._judged(trace).finish()
             measures = {key: float(measure(trace)) for key, measure in self.bench.measures.items()}
@@ -100,7 +111,7 @@ class Runner:
             run.error,
             digest=_digest(trace, self.bench.where),
             simulated_s=trace.times[-1] / SECOND,
-            step_starts=[event.time / SECOND for event in trace.events if event.name == ACTION],
+            step_starts=starts,
             cut_off=run.cut_off,
             code={**(run.code or {}), **run.compiled.arcs} if run.compiled.arcs else run.code,
             compiled=run.compiled.files,
@@ -112,24 +123,50 @@ class Runner:
         return SentNans(self.bench).feed(trace).blame(result) if left_unknown(result) else result
 
     def simulate(
-        self, scenario: Scenario, observers: Sequence[Part[Any]] = (), *, measure_code: bool = True
+        self,
+        scenario: Scenario,
+        observers: Sequence[Part[Any]] = (),
+        *,
+        measure_code: bool = True,
+        stop_on: Collection[str] = (),
     ) -> Run:
-        """Act a scenario out. `observers` start before the bench's own parts, and may read more."""
-        random.seed(scenario.seed)
-        np.random.seed(scenario.seed % 2**32)
+        """Act a scenario out. `observers` start before the bench's own parts, and may read more.
+
+        The test may end soon after a requirement fails whose id is in `stop_on`.
+        """
+        _seed(scenario)
         parts = [*observers, *self._parts]
         with blaming(self.bench.where):
             stage = Stage(self._rig_for(observers), parts, scenario.draws, self.bench.duration)
-            self.clock, stage.clock.tracer = stage.clock, self._tracer(stage, measure_code)
-            with watch_states(partial(stage.record, STATE, sender=CONTROLLER)) as states:
-                return self._act_out(stage, scenario, states)
+            with self._watching(stage, measure_code) as states:
+                watched = [one for one in self.bench.requirements if one.id in stop_on]
+                lookout = Lookout(stage, watched) if watched else None
+                return self._act_out(stage, scenario, states, lookout)
+
+    def run_controller_alone(self, scenario: Scenario) -> None:
+        """Start the controller as the test would, but with no parts, and stop it once it blocks."""
+        _seed(scenario)
+        stage = Stage(self._rig_for(()), (), scenario.draws, self.bench.step)
+        with self._watching(stage, measure_code=False):
+            try:
+                self.attachment.start(stage)
+                stage.clock.run_before(1)
+            finally:
+                self.attachment.stop(stage)
 
     def close(self) -> None:
         self.attachment.close()
         if self._rig:
             self._rig.world.close()
 
-    def _act_out(self, stage: Stage, scenario: Scenario, states: Machines) -> Run:
+    def _watching(self, stage: Stage, measure_code: bool) -> AbstractContextManager[Machines]:
+        """Follow the controller's code, calls and states on this stage."""
+        self.clock, stage.clock.tracer = stage.clock, self._tracer(stage, measure_code)
+        return watch_states(partial(stage.record, STATE, sender=CONTROLLER))
+
+    def _act_out(
+        self, stage: Stage, scenario: Scenario, states: Machines, lookout: Lookout | None
+    ) -> Run:
         attachment = self.attachment
         try:
             stage.bus.gates += [gate(stage.bus.events) for gate in self._gates]
@@ -139,6 +176,9 @@ class Runner:
             stage.spawn(self._perform, stage, scenario, performed)
             trace, findings = self._run(stage)
             attachment.settle(stage)
+            if lookout and lookout.failures:
+                failures = Findings(lookout.failures, {}, {})
+                return Run(trace, None, {}, None, findings=failures, stopped_early=True)
             error = self._error(stage)
             states = {name: machine.model_copy(deep=True) for name, machine in states.items()}
         finally:
@@ -234,6 +274,11 @@ class Runner:
             self._rig = Rig(world, nanos(bench.step), bench.channels, dict.fromkeys(held))
             self._rigged_for = probes, held
         return self._rig
+
+
+def _seed(scenario: Scenario) -> None:
+    random.seed(scenario.seed)
+    np.random.seed(scenario.seed % 2**32)
 
 
 def _digest(trace: Trace, where: Where) -> str:

@@ -260,6 +260,14 @@ class Stage:
         trace = self._recorder.trace(self._last + 1, self._step, self.bus.events)
         return replace(trace, checksums=dict(self.bus.checksums))
 
+    def past(self, samples: int, events: int) -> Trace:
+        """While running: the trace before the present sample, less so many samples and events."""
+        self.world.catch_up()
+        present = self.command_buffer.position
+        end = (present - 1) * self._step
+        over = [event for event in self.bus.events[events:] if event.time <= end]
+        return self._recorder.trace(present, self._step, over, samples)
+
     def _step_to_last(self) -> None:
         clock, step, command_buffer = self.clock, self._step, self.command_buffer
         while command_buffer.position < self._last:

@@ -1,7 +1,7 @@
 """Scores a campaign: run its tests, see where each mutant could differ, and try it only there."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from heapq import nsmallest
 
 from cdv_bench.attach.kinds import attachment_kind
@@ -9,7 +9,7 @@ from cdv_bench.campaign.campaign import Campaign, Simulate
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.explore.mutation.mutants import Mutant
 from cdv_bench.explore.mutation.score import Kill, Scoring, score
-from cdv_bench.explore.mutation.trials import attempt, digest_of, run_probed
+from cdv_bench.explore.mutation.trials import UNKNOWN, attempt, digest_of, run_probed, screen
 from cdv_bench.run.result import TestResult
 from cdv_bench.store.sections.mutation import SECTION
 from cdv_bench.workers.jobs import Lost
@@ -17,6 +17,10 @@ from cdv_bench.workers.jobs import Lost
 # How many more tests each living mutant meets in a round; the last figure repeats. What a round
 # teaches is used only after it, so that the outcome does not depend on the number of workers.
 _ROUNDS = (1, 2, 4, 8, 16, 32)
+# These rounds, of four tests in all, kill most mutants. In them it pays to look out for a failure
+# as a test runs. After them it pays to screen the few mutants left in all their tests.
+_OPENING_ROUNDS = 3
+_WORTH_SCREENING = 3  # mutants in a test: screening costs one more simulation of the original
 _REPEATED = 8  # tests run twice: enough to show a controller that does not repeat, at little cost
 
 
@@ -47,6 +51,7 @@ class Hunt:
 
     def __init__(self, campaign: Campaign, mutants: Sequence[Mutant]) -> None:
         self._campaign = campaign
+        self._has_port = not attachment_kind(campaign.setup.attach).over_ros
         self._ranking = Ranking(campaign.store.results())
         self._tests: list[str] = []
         self._digests: dict[str, str] = {}
@@ -86,22 +91,52 @@ class Hunt:
         untried = {mutant: set(self.reach[mutant]) for mutant in mutants if self.reach[mutant]}
         kills: dict[Mutant, Kill] = {}
         batches = {mutant: [self._ranking.shortest(tests)] for mutant, tests in untried.items()}
-        sizes = iter(_ROUNDS)
+        sizes, rounds = iter(_ROUNDS), 0
         while batches:
-            kills |= self._round(batches)
-            size = next(sizes, _ROUNDS[-1])
+            kills |= self._round(batches, stop_early=rounds < _OPENING_ROUNDS)
+            size, rounds = next(sizes, _ROUNDS[-1]), rounds + 1
             untried = {m: untried[m] - set(tests) for m, tests in batches.items() if m not in kills}
+            if rounds == _OPENING_ROUNDS and self._has_port:
+                self._screen(untried)
+                untried = {m: left.intersection(self.reach[m]) for m, left in untried.items()}
             batches = {
                 m: self._ranking.likeliest(m, left, size) for m, left in untried.items() if left
             }
         return kills
 
-    def _round(self, batches: dict[Mutant, list[int]]) -> dict[Mutant, Kill]:
+    def _screen(self, alive: Collection[Mutant]) -> None:
+        """Take the tests in which a mutant does just as the original does out of its `reach`."""
+        reached: dict[int, list[Mutant]] = {test: [] for test in range(len(self._tests))}
+        for mutant in alive:
+            for test in self.reach[mutant]:
+                reached[test].append(mutant)
+        met = {test: some for test, some in reached.items() if len(some) >= _WORTH_SCREENING}
+        sources = {mutant: (mutant.file, mutant.text) for mutant in alive}
         jobs = (
             {
-                "sources": {mutant.file: mutant.text},
+                "test": self._tests[test],
+                "mutants": [*map(sources.get, mutants)],
+                "turns": self._turns,
+            }
+            for test, mutants in met.items()
+        )
+        answers = self._campaign.compute(screen, jobs, "screening")
+        for (test, mutants), answer in zip(met.items(), answers, strict=True):
+            # One mutant that hangs or crashes leaves all of them to be simulated.
+            departures = [UNKNOWN] * len(mutants) if isinstance(answer, Lost) else answer
+            for mutant, departure in zip(mutants, departures, strict=True):
+                if departure is None:
+                    self.reach[mutant].remove(test)
+                else:
+                    self._ranking.departures[mutant][test] = departure
+
+    def _round(self, batches: dict[Mutant, list[int]], stop_early: bool) -> dict[Mutant, Kill]:
+        jobs = (
+            {
+                "mutant": (mutant.file, mutant.text),
                 "tests": [self._tests[test] for test in tests],
                 "turns": self._turns,
+                "stop_early": stop_early,
             }
             for mutant, tests in batches.items()
         )
@@ -120,12 +155,14 @@ class Ranking:
     """Tests that killed a mutant in the same function come first, then those that killed any.
 
     The rest are ordered so that each does something that those before it did not.
+    Where `departures` says how a mutant leaves the original's path, each way gets its turn.
     """
 
     def __init__(self, results: Iterable[TestResult]) -> None:
         self._seconds: list[float] = []
         self._novelty = _novelty_order(self._feats(results))
         self._kills = Counter[int]()
+        self.departures: dict[Mutant, dict[int, str]] = defaultdict(dict)
         self._nearby: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
 
     def _feats(self, results: Iterable[TestResult]) -> list[list[int]]:
@@ -150,9 +187,12 @@ class Ranking:
 
     def likeliest(self, mutant: Mutant, tests: Iterable[int], count: int) -> list[int]:
         nearby = self._nearby[mutant.file, mutant.site.scope]
-        return nsmallest(
-            count, tests, key=lambda t: (-nearby[t], -self._kills[t], self._novelty[t])
-        )
+        ranked = sorted(tests, key=lambda t: (-nearby[t], -self._kills[t], self._novelty[t]))
+        ways, seen, place = self.departures[mutant], Counter[str | None](), {}
+        for test in ranked:
+            place[test] = seen[ways.get(test)]
+            seen[ways.get(test)] += 1
+        return nsmallest(count, ranked, key=place.__getitem__)
 
     def credit(self, mutant: Mutant, test: int) -> None:
         self._kills[test] += 1

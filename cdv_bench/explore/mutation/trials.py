@@ -1,18 +1,26 @@
-"""The jobs that workers do: run a test with probes, run it plainly, and try a mutant on several."""
+"""The jobs that workers do: probe a test, repeat it, screen mutants in it, and try a mutant."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
+import pickle
+import random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache, lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
+from cdv_bench.attach.bus_port import BusPort
+from cdv_bench.attach.plain import PlainAttachment
 from cdv_bench.campaign.campaign import run_test
+from cdv_bench.core.bus import Bus
 from cdv_bench.core.errors import CdvError
 from cdv_bench.cover.judge import Judge
 from cdv_bench.explore.mutation.instrument import Meter, metered, probed
 from cdv_bench.explore.mutation.score import Kill
+from cdv_bench.explore.mutation.transcript import Prompter, Scribe, Transcript
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import Probed, TestResult
 from cdv_bench.workers.jobs import Lost
@@ -20,11 +28,14 @@ from cdv_bench.workers.jobs import Lost
 if TYPE_CHECKING:
     from cdv_bench.run.runner import Runner
 
+Port = TypeVar("Port", bound=BusPort)
+UNKNOWN = "unknown"  # a departure from the original that could not be ruled out
+
 
 def run_probed(runner: "Runner", scenario: Scenario) -> TestResult:
     """A test of the original, which also notes the mutants that could differ in it."""
     source: Any = runner.attachment.source
-    code = {str(file): _probed(file) for file in source.files}
+    code = {str(file): _probed(str(file)) for file in source.files}
     with _swapped(runner, code), Meter().installed() as meter:
         result = run_test(runner, scenario)
     differing = {file: sorted(at for name, at in meter.differing if name == file) for file in code}
@@ -35,13 +46,25 @@ def digest_of(runner: "Runner", test: str) -> str:
     return runner.simulate(Scenario.model_validate_json(test)).trace.digest()
 
 
+def screen(runner: "Runner", job: Mapping[str, Any]) -> list[str | None]:
+    """How each mutant first departs from the original in one test, or None if it never does."""
+    scenario = Scenario.model_validate_json(job["test"])
+    with _ports(runner, Scribe) as scribes:
+        runner.simulate(scenario, measure_code=False)
+    if (transcript := scribes[0].transcript()) is not None:
+        departure = partial(_departure, runner, scenario, transcript, _generators(), job["turns"])
+        if not departure({}):
+            return [departure(_mutated(*mutant)) for mutant in job["mutants"]]
+    return [UNKNOWN] * len(job["mutants"])
+
+
 def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
     """The first of the tests that kills the mutant."""
-    code = {file: metered(file, text) for file, text in job["sources"].items()}
-    with _swapped(runner, code):
+    stop_on = [requirement.id for requirement in runner.bench.requirements if job["stop_early"]]
+    with _swapped(runner, _mutated(*job["mutant"])):
         try:
             for scenario in map(Scenario.model_validate_json, job["tests"]):
-                if causes := _objections(runner, scenario, job["turns"]):
+                if causes := _objections(runner, scenario, job["turns"], stop_on):
                     return Kill(scenario.name, causes)
         except CdvError as error:
             # The original ran here, so the mutant broke the bench. The next gets a new worker.
@@ -49,10 +72,10 @@ def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
     return None
 
 
-def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
+def _objections(runner: "Runner", scenario: Scenario, turns: int, stop_on: list[str]) -> list[str]:
     """Only what can fail is judged: a mutant needs no digest, measures or other bins."""
-    with Meter(turns, lambda: runner.clock and runner.clock.now).installed() as meter:
-        run = runner.simulate(scenario, measure_code=False)
+    with _meter(runner, turns) as meter:
+        run = runner.simulate(scenario, measure_code=False, stop_on=stop_on)
     if meter.ran_away:
         return ["hang"]
     if (findings := run.findings) is None:
@@ -65,9 +88,38 @@ def _objections(runner: "Runner", scenario: Scenario, turns: int) -> list[str]:
     return [*failed, kind] if kind else failed
 
 
+def _departure(
+    runner: "Runner",
+    scenario: Scenario,
+    transcript: Transcript,
+    generators: bytes,
+    turns: int,
+    code: Mapping[str, CodeType],
+) -> str | None:
+    ports = _ports(runner, partial(Prompter, transcript))
+    with _swapped(runner, code), ports as prompters, _meter(runner, turns) as meter:
+        runner.run_controller_alone(scenario)
+    is_doubtful = meter.ran_away or _generators() != generators
+    return prompters[0].departure or (UNKNOWN if is_doubtful else None)
+
+
+def _generators() -> bytes:
+    """The state of the global ones, by which a controller could sway a bench that uses them too."""
+    return pickle.dumps((random.getstate(), np.random.get_state()))
+
+
+def _meter(runner: "Runner", turns: int) -> AbstractContextManager[Meter]:
+    return Meter(turns, lambda: runner.clock and runner.clock.now).installed()
+
+
 @cache
-def _probed(file: Path) -> CodeType:
-    return probed(str(file), decode_source(file.read_bytes()))
+def _probed(file: str) -> CodeType:
+    return probed(file, decode_source(Path(file).read_bytes()))
+
+
+@lru_cache(maxsize=1024)  # screening meets the same mutants in test after test
+def _mutated(file: str, text: str) -> dict[str, CodeType]:
+    return {file: metered(file, text)}
 
 
 @contextmanager
@@ -79,3 +131,20 @@ def _swapped(runner: "Runner", code: Mapping[str, CodeType]) -> Iterator[None]:
         yield
     finally:
         source.code.update(original)
+
+
+@contextmanager
+def _ports(runner: "Runner", build: Callable[[Bus], Port]) -> Iterator[list[Port]]:
+    """Have the controller use ports of another kind meanwhile. Gives those that are opened."""
+    attachment, opened = runner.attachment, list[Port]()
+    assert isinstance(attachment, PlainAttachment)
+
+    def open_port(bus: Bus) -> Port:
+        opened.append(build(bus))
+        return opened[-1]
+
+    usual, attachment.open_port = attachment.open_port, open_port
+    try:
+        yield opened
+    finally:
+        attachment.open_port = usual

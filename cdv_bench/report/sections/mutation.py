@@ -49,7 +49,7 @@ def _by_requirement(score: Score) -> Table:
         [name, Cell(str(kills)) if kills else Cell("killed nothing", "warn")]
         for name, kills in score.by_requirement.items()
     ]
-    return Table("Kills, in each mutant's first failing test", ["By", "Kills"], rows, ["Kills"])
+    return Table("Kills, by each mutant's first failure", ["By", "Kills"], rows, ["Kills"])
 
 
 def _survivor(fate: Fate) -> Listing:

@@ -1,0 +1,127 @@
+"""Screening and ending early save simulations. The oracle here simulates everything, whole."""
+
+from contextlib import closing
+from pathlib import Path
+
+import doorbells
+import pytest
+
+from cdv_bench.explore.mutation.instrument import Meter, metered
+from cdv_bench.explore.mutation.mutants import mutants_of
+from cdv_bench.explore.mutation.score import Scoring
+from cdv_bench.explore.mutation.scoring import score_campaign
+from cdv_bench.explore.mutation.trials import UNKNOWN, screen
+from cdv_bench.explore.selection import select
+from cdv_bench.run.runner import Runner
+
+PORTER = """\
+import smach
+
+def answer(port):
+    bell, heard, asked = port.subscribe("bell", depth=2), [], set()
+    port.listen("request", asked.add)
+    port.listen("bell", lambda force: heard.append(force * 2))
+    state = smach.CBState(lambda _: "done", outcomes=["done"])
+    machine = smach.StateMachine(outcomes=["done"])
+    with machine:
+        smach.StateMachine.add("Rise", state)
+    rings = 0
+    while True:
+        if bell.take(30.0) is None:
+            continue
+        rings += 1
+        if rings > 1:
+            machine.execute()
+        port.sleep(0.6 if rings > 8 or len(heard) > 9 else 0.1)
+        if rings > 5:
+            port.sleep(0.3)
+        if rings > 4 and heard[-1] > 1.5:
+            port.sleep(0.05)
+        port.publish("answer", "again" if asked else "coming")
+"""
+TESTS = {"generator": "random", "tests": 12}
+
+
+def setup_of(folder, controller):
+    (file := folder / "mine.py").write_text(controller)
+    return doorbells.setup(f"{file}:answer"), str(file)
+
+
+def whole_run(runner, scenario, file, text):
+    runner.attachment.source.code[Path(file)] = metered(file, text)
+    with Meter(0, lambda: runner.clock.now).installed():
+        return runner.run(scenario)
+
+
+def screened(runner, scenario, file, texts):
+    mutants = [(file, text) for text in texts]
+    return screen(runner, {"test": scenario.model_dump_json(), "mutants": mutants, "turns": 0})
+
+
+def test_a_mutant_is_screened_out_only_if_its_trace_is_the_originals(tmp_path):
+    setup, file = setup_of(tmp_path, PORTER)
+    scenario = doorbells.scenario(setup, "ring", "wait", "ring", "ask spin", "ring")
+    mutants = mutants_of(file, PORTER)
+    with closing(Runner(setup)) as runner:
+        departures = screened(runner, scenario, file, [mutant.text for mutant in mutants])
+        original = whole_run(runner, scenario, file, PORTER).digest
+        spared = [mutant for mutant, way in zip(mutants, departures, strict=True) if not way]
+        assert {whole_run(runner, scenario, file, m.text).digest for m in spared} == {original}
+    changes = {mutant.id.partition(": ")[2] for mutant in spared}
+    assert {"force * 2 -> force / 2", "30.0 -> 1.0"} & changes == {"force * 2 -> force / 2"}
+    assert UNKNOWN not in departures
+
+
+ANSWERS = """\
+import random, threading
+
+def answer(port):
+    bell = port.subscribe("bell")
+    {}
+    while bell.take(50.0) is not None:
+        port.publish("answer", "coming")
+"""
+RETRIES = """while True:
+        try: bell.take(); port.publish("answer", "coming")
+        except BaseException: pass"""
+
+
+@pytest.mark.parametrize(
+    ("line", "old", "new", "is_same"),
+    [
+        ("pass", "50.0", "40.0", True),  # neither runs out
+        ("pass", "50.0", "0.01", False),
+        ("pass", "pass", "random.random()", False),  # a bench may draw on the same generator
+        ("pass", '"bell")', '"bell", depth=1)', False),
+        ("pass", "pass", "port.listen('bell', lambda force: None)", False),
+        ("port.listen('bell', lambda force: 1 / force)", "1 / force", "1 / 0", False),
+        ("port.listen('bell', lambda force: 1 / force)", "1 / force", "2 / force", True),
+        (RETRIES, "bell.take()", "bell.take(60.0)", True),
+        # What no transcript can hold is left to the simulation, even for the original itself.
+        ("threading.Event().wait(0.01)", "", "", False),
+        ("port.listen('bell', lambda force: port.sleep(0.2))", "", "", False),
+    ],
+)
+def test_screening_tells_what_could_matter_to_the_bench(tmp_path, line, old, new, is_same):
+    setup, file = setup_of(tmp_path, text := ANSWERS.format(line))
+    with closing(Runner(setup)) as runner:
+        scenario = doorbells.scenario(setup, "ring", "ring")
+        (departure,) = screened(runner, scenario, file, [text.replace(old, new)])
+    assert (departure is None) == is_same
+
+
+def test_the_same_mutants_are_killed_as_by_every_test_run_whole(tmp_path):
+    setup, file = setup_of(tmp_path, PORTER)
+    with doorbells.opened(setup, tmp_path / "out", **TESTS) as campaign:
+        assert score_campaign(campaign, select(setup, **TESTS).run, Scoring())
+        fates = campaign.store.section("mutation")["mutants"]
+        scenarios = [test.scenario for test in campaign.store.tests()]
+    with closing(Runner(setup)) as runner:
+        expected = {
+            mutant.id
+            for mutant in mutants_of(file, PORTER)
+            if any(whole_run(runner, s, file, mutant.text).status != "passed" for s in scenarios)
+        }
+    assert {fate["id"] for fate in fates if fate["status"] == "killed"} == expected
+    # It is reached in every test with a ring, so only screening can have ruled those out.
+    assert [fate["tests"] for fate in fates if "len(heard) -> 0" in fate["id"]] == [0]
