@@ -60,6 +60,11 @@ class Escapes:
         self._unread: dict[Future[object], BaseException] = {}
         self.deadlock: Death | None = None
 
+    @property
+    def has_any(self) -> bool:
+        """Whether a callback has let an exception out, so that each spin must be noted."""
+        return bool(self._escaped)
+
     def spin(
         self, spin_once: Callable[..., None], executor: Any, *args: object, **kwargs: object
     ) -> None:

@@ -84,6 +84,7 @@ class Lane:
         self.signalled: set[Handle] = set()
         self.batch: list[Turn] = []  # what is left of this round, last first
         self.timeout: object = None  # that the round was begun with
+        self.is_endless = False  # whether the round is being served, and may wait for ever
         self._executor = executor
         self._context = executor.context.handle
         self._graph = self._context.graph
@@ -126,6 +127,8 @@ class Lane:
             self._survey()
         if _has_tasks(executor) or (self._guards and _any_triggered(self._guards)):
             return None
+        if not self.signalled:
+            return []
         due = []
         for handle in tuple(self.signalled):
             if handle is self._guard or not handle.ready():
@@ -140,7 +143,7 @@ class Lane:
     def round(self, timeout: Any, condition: Callable[[], bool]) -> Iterator[object]:
         """As rclpy's generator: wait, then yield each callback that is ready, once."""
         process, executor, clock = running(), self._executor, self._graph.clock
-        seconds, self.batch = getattr(timeout, "timeout", timeout), []
+        seconds, self.batch, self.is_endless = getattr(timeout, "timeout", timeout), [], False
         deadline = NEVER if seconds is None or seconds < 0 else clock.now + at_least(seconds)
         while not executor._is_shutdown and not condition():
             if not self._context.running:
@@ -152,11 +155,13 @@ class Lane:
             if deadline == NEVER and not (clock.now or self._quick):
                 deadline = SLICE  # for /clock's first message, all that such a node can be awaiting
             served, self.batch, self.timeout = False, due if self._is_stock else [], timeout
+            self.is_endless = self._is_stock and deadline == NEVER
             while due:
                 _, handle, entity, node = due.pop()
                 if not entity._executor_event and entity.callback_group.can_execute(entity):
                     served = True
                     yield Call(handle, entity, self._stir), entity, node
+            self.is_endless = False
             if clock.now >= deadline:
                 process.spend(EMPTY_SPIN if seconds == 0 and not served else POLL)
                 raise TimeoutException
@@ -165,6 +170,19 @@ class Lane:
                 return
             process.wait(self.wakeup, timeout=NEVER if deadline == NEVER else deadline - clock.now)
         raise ShutdownException if executor._is_shutdown else ConditionReachedException
+
+    def refill(self) -> None:
+        """In place of ending a spent round and beginning the next: wait, and make its batch this
+        one's. The batch stays empty if anything but an ordinary callback needs attention."""
+        process, batch = running(), self.batch
+        if process.escapes.has_any:
+            return
+        process.spend(POLL)
+        while self._context.running and not self._executor._is_shutdown:
+            if (due := self._due()) != []:
+                batch += due or ()
+                return
+            process.wait(self.wakeup)
 
 
 def _is_ordinary(entity: Any) -> bool:
@@ -203,7 +221,10 @@ def _round(
 def _spin_once(executor: Any, timeout_sec: float | None = None) -> None:
     """Go on with the round under way, without the six calls that rclpy takes to get to it."""
     lane = executor._lane
-    if lane and lane.batch and lane.timeout == timeout_sec and executor._cb_iter:
+    goes_on = lane and lane.timeout == timeout_sec and executor._cb_iter
+    if goes_on and lane.is_endless and not lane.batch:
+        lane.refill()
+    if goes_on and lane.batch:
         _, handle, entity, _ = lane.batch[-1]
         group = entity.callback_group
         if type(group) is MutuallyExclusiveCallbackGroup and group._active_entity is None:
