@@ -15,14 +15,14 @@
 #define CHECK(call) check(call, #call)
 #define TYPE(package, name) ROSIDL_GET_MSG_TYPE_SUPPORT(package, msg, name)
 
-static const double WALKING = 1.6, REACTION = 0.4, UNCERTAINTY = 0.08, OVERHANG = 0.15;
-static const double CREEP = 0.05, CRUISE = 0.9, ARRIVED = 0.1, STEERING = 1.5, LOOK_AHEAD = 2.0;
+static const double HURRYING = 2.0, REACTION = 0.4, UNCERTAINTY = 0.08, OVERHANG = 0.15;
+static const double CREEP = 0.05, CRUISE = 0.9, ARRIVED = 0.1, OFF_COURSE = 0.6, LOOK_AHEAD = 1.0;
+static const double TURNING = 2.0, SCAN_AGE = 0.09, ODOMETRY_AGE = 0.19, LENGTH = 23.0;
 static const double HALF_WIDTH = 2.0, WALL_MARGIN = 0.15, DOOR_WIDTH = 1.0, ROBOT_RADIUS = 0.3;
 static const double BRAKING = 1.5, GOAL_X = 14.0, GOAL_Y = 0.25, DOORS[] = {4.0, 8.0, 12.0};
 static const int64_t SCAN_PATIENCE = RCL_MS_TO_NS(150), COMING_TO_REST = RCL_MS_TO_NS(500);
 
-typedef enum { CLEAR, BLOCKED, BLIND, CALLED, AT_GOAL, SITUATIONS } Situation;
-static const char *const WORDS[SITUATIONS] = {[BLOCKED] = "after you", [CALLED] = "waiting"};
+typedef enum { CLEAR, BLOCKED, BLIND, CALLED, AT_GOAL } Situation;
 
 static rcl_context_t context;
 static rcl_node_t node;
@@ -84,6 +84,19 @@ static bool take(const rcl_subscription_t *subscription, void *message) {
   return result == RCL_RET_OK;
 }
 
+static void say(const char *words) {
+  std_msgs__msg__String message = {{(char *)words, strlen(words), strlen(words) + 1}};
+  CHECK(rcl_publish(&speech, &message, NULL));
+}
+
+static void hear(const char *words) {
+  if (!strcmp(words, "wait")) {
+    is_called = true;
+    say("waiting");
+  } else if (!strcmp(words, "go"))
+    is_called = false;
+}
+
 // Waits for a scan, or until the timer is due. True if a scan came.
 static bool wait_for_scan(void) {
   for (bool is_due = false; !is_due;) {
@@ -99,8 +112,7 @@ static bool wait_for_scan(void) {
     if (take(&ticks, &tick))
       CHECK(rcl_set_ros_time_override(&ros_clock, RCL_S_TO_NS((int64_t)tick.clock.sec) + tick.clock.nanosec));
     while (take(&voice, &heard))
-      if (!strcmp(heard.data.data, "wait") || !strcmp(heard.data.data, "go"))
-        is_called = !strcmp(heard.data.data, "wait");
+      hear(heard.data.data);
     if (take(&scans, &scan))
       return true;
     CHECK(rcl_timer_is_ready(&timer, &is_due));
@@ -108,15 +120,30 @@ static bool wait_for_scan(void) {
   return false;
 }
 
-// False if it is late, or if there is no odometry to place it with.
+static bool is_fresh(const std_msgs__msg__Header *header, double seconds) {
+  rcl_time_point_value_t now;
+  CHECK(rcl_clock_get_now(&ros_clock, &now));
+  return (now - RCL_S_TO_NS((int64_t)header->stamp.sec) - header->stamp.nanosec) / 1e9 < seconds;
+}
+
+// False if the odometry is missing, old or absurd. The last sound pose then stays.
+static bool locate(void) {
+  is_placed |= take(&odometry, &placed);
+  if (!is_placed || !is_fresh(&placed.header, ODOMETRY_AGE))
+    return false;
+  const geometry_msgs__msg__Pose *pose = &placed.pose.pose;
+  double heading = 2 * atan2(pose->orientation.z, pose->orientation.w);
+  if (!(hypot(GOAL_X - pose->position.x, GOAL_Y - pose->position.y) < LENGTH && isfinite(heading)))
+    return false;
+  x = pose->position.x, y = pose->position.y, yaw = heading;
+  return true;
+}
+
+// False if it is missing or old, or if there is no sound odometry to place it with.
 static bool next_scan(void) {
   CHECK(rcl_timer_reset(&timer));
   bool has_come = wait_for_scan();
-  is_placed |= take(&odometry, &placed);
-  const geometry_msgs__msg__Pose *pose = &placed.pose.pose;
-  x = pose->position.x, y = pose->position.y;
-  yaw = 2 * atan2(pose->orientation.z, pose->orientation.w);
-  return has_come && is_placed;
+  return locate() && has_come && is_fresh(&scan.header, SCAN_AGE);
 }
 
 static double remaining(void) { return hypot(GOAL_X - x, GOAL_Y - y); }
@@ -146,8 +173,8 @@ static double nearest_doorway(void) {
 }
 
 static double safe_speed(double range) {
-  double room = range - ROBOT_RADIUS - UNCERTAINTY - OVERHANG - WALKING * REACTION;
-  double reach = WALKING + BRAKING * REACTION;
+  double room = range - ROBOT_RADIUS - UNCERTAINTY - OVERHANG - HURRYING * REACTION;
+  double reach = HURRYING + BRAKING * REACTION;
   return sqrt(reach * reach + 2 * BRAKING * fmax(room, 0)) - reach;
 }
 
@@ -166,16 +193,11 @@ static Situation assess(double *speed) {
 static void drive(double speed) {
   bool is_last_leg = x + LOOK_AHEAD > GOAL_X;
   double bearing = is_last_leg ? atan2(GOAL_Y - y, GOAL_X - x) : atan2(-y, LOOK_AHEAD);
-  double turn_rate = speed ? STEERING * remainder(bearing - yaw, 2 * M_PI) : 0;
-  double cruise = fmax(CRUISE - fabs(turn_rate) * ROBOT_RADIUS, 0);
-  speed = fmin(fmin(speed, cruise), sqrt(remaining() / 2));
-  geometry_msgs__msg__Twist command = {.linear.x = speed, .angular.z = turn_rate};
+  double error = remainder(bearing - yaw, 2 * M_PI), share = fmin(fabs(error) / OFF_COURSE, 1);
+  speed = fmin(fmin(speed, CRUISE), sqrt(remaining() / 2));
+  double ahead = speed * (1 - share), turn_rate = copysign(speed * share * TURNING, error);
+  geometry_msgs__msg__Twist command = {.linear.x = ahead, .angular.z = turn_rate};
   CHECK(rcl_publish(&commands, &command, NULL));
-}
-
-static void say(const char *words) {
-  std_msgs__msg__String message = {{(char *)words, strlen(words), strlen(words) + 1}};
-  CHECK(rcl_publish(&speech, &message, NULL));
 }
 
 int main(int count, const char *const *words) {
@@ -184,8 +206,8 @@ int main(int count, const char *const *words) {
     double speed = 0;
     situation = assess(&speed);
     drive(situation == CLEAR ? speed : 0);
-    if (situation != before && WORDS[situation])
-      say(WORDS[situation]);
+    if (situation != before && situation == BLOCKED)
+      say("after you");
   }
   CHECK(rcl_timer_exchange_period(&timer, COMING_TO_REST, &(int64_t){0}));
   CHECK(rcl_timer_reset(&timer));

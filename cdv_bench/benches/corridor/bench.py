@@ -7,12 +7,15 @@ from cdv_bench import (
     BadBeams,
     Batch,
     Bench,
+    Chatter,
     Choice,
     Controller,
     DiffDrive,
     Dropout,
+    Failure,
     Integers,
     LaserScan,
+    Mishear,
     RandomSequences,
     Range,
     RangeNoise,
@@ -23,7 +26,7 @@ from cdv_bench import (
 from cdv_bench.benches.corridor import layout, truth
 from cdv_bench.benches.corridor.channels import CHANNELS
 from cdv_bench.benches.corridor.coverage import COVERAGE, FAULT_COVERAGE, KINDS
-from cdv_bench.benches.corridor.crowd import Crowd
+from cdv_bench.benches.corridor.crowd import REMARKS, WHIMS, Crowd
 from cdv_bench.benches.corridor.localisation import Localised
 from cdv_bench.benches.corridor.requirements import requirements
 
@@ -37,14 +40,25 @@ BASE = DiffDrive(
     separation=0.4,
     max_speed=1.5,
     max_acceleration=layout.BRAKING,
-    max_turn_acceleration=3.0,
+    max_turn_acceleration=layout.TURN_BRAKING,
 )
 
+_DELIVERY = Range(0.0, 35.0, edges=0.1)  # s: about as long as a delivery takes
+_OUTAGE = Choice({Range(0.1, 3.0): 3, Range(3.0, 12.0): 1})  # s: some outlast any usual timeout
+# Readings that are 0.3 s late are just too old to stop by in time.
+_FAILURE = Failure(at=_DELIVERY, lasts=_OUTAGE, late=0.3, chance=0.3)
 _SHARE = Range(0.0, 0.02)
 SCAN_FAULTS = [
     RangeNoise(Range(0.0, 0.02)),
     Dropout(_SHARE, longest=1.5, gap=10.0),
     *(BadBeams(value, _SHARE, longest=1.5, gap=10.0) for value in (inf, nan, 0.0)),
+    _FAILURE,
+]
+ODOMETRY_FAULTS = [_FAILURE]
+WORDS = ("wait", "go", *REMARKS)
+VOICE_FAULTS = [
+    Mishear(WORDS),
+    Failure(("silent", "stale", "late"), at=_DELIVERY, lasts=Range(3.0, 12.0)),
 ]
 
 AGENTS = AgentModel(
@@ -64,8 +78,12 @@ def _controller(name: str) -> Controller:
 
 
 def bench(sensor_errors: bool = True) -> Bench:
-    voice = Voice("voice")
+    voice = Voice("voice", faults=VOICE_FAULTS if sensor_errors else [])
     crowd = Crowd(voice)
+    # Half of what the visitor says out of turn is meant for the robot.
+    remarks = [*REMARKS, *("wait", "wait", "wait", "go")]
+    chatter = Chatter(crowd.people[-1], remarks, remarks=3, chance=0.3, at=_DELIVERY)
+    odometry = Localised("odom", BASE, rate=10.0, faults=ODOMETRY_FAULTS if sensor_errors else [])
     faults = SCAN_FAULTS if sensor_errors else []
     scanner = LaserScan("scan", "laser", beams=180, range_max=25.0, faults=faults)
     return Bench(
@@ -73,18 +91,19 @@ def bench(sensor_errors: bool = True) -> Bench:
         world=shipped("worlds/corridor.sdf"),
         channels=CHANNELS,
         words={
-            "voice": ("wait", "go"),
+            "voice": WORDS,
             "robot_voice": ("after you", "waiting", "delivered"),
             "encounter": KINDS,
+            "whim": WHIMS,
         },
-        parts=[BASE, Localised("odom", BASE, rate=10.0), scanner, voice, *crowd.people, crowd],
+        parts=[BASE, odometry, scanner, voice, *crowd.people, crowd, chatter],
         actions=crowd.actions(),
         controllers={name: _controller(name) for name in ("reference", "careless")},
         requirements=requirements(sensor_errors),
-        coverage=[*COVERAGE, FAULT_COVERAGE] if sensor_errors else COVERAGE,
+        coverage=[*COVERAGE, *FAULT_COVERAGE] if sensor_errors else COVERAGE,
         agents=AGENTS,
         random=RANDOM,
         suite=SUITE,
-        duration=125.0,
+        duration=185.0,
         until=truth.finished > 0,
     )

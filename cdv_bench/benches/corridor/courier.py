@@ -1,7 +1,7 @@
 """The delivery robot as its controller sees it: where it is, who is near, and how to steer."""
 
 from functools import cache
-from math import atan2, hypot, inf, remainder, sqrt, tau
+from math import atan2, copysign, dist, hypot, inf, isfinite, remainder, sqrt, tau
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,12 @@ from cdv_bench.benches.corridor import layout
 
 CRUISE = 0.9  # m/s
 SCAN_PATIENCE = 0.15  # seconds; scans come every 0.1
+SCAN_AGE = 0.09  # seconds: any older, and the next scan is due
+ODOMETRY_AGE = 0.19  # seconds: it is as frequent, but may arrive just after the scan of its instant
 ARRIVED = 0.1  # m from the goal
-STEERING = 1.5  # rad/s for each radian off course
-LOOK_AHEAD = 2.0  # m
+OFF_COURSE = 0.6  # radians: from here on it turns on the spot, so as not to swing towards a wall
+TURNING = layout.TURN_BRAKING / layout.BRAKING  # rad/s for each m/s: both take as long to stop
+LOOK_AHEAD = 1.0  # m
 WALL_MARGIN = 0.15  # m: a return this near a wall is the wall
 
 
@@ -39,18 +42,32 @@ class Courier:
         port.listen("voice", self._hear)
 
     def _hear(self, words: str) -> None:
-        if words in ("wait", "go"):
-            self.called = words == "wait"
+        """The latest of "wait" and "go" counts, whoever said it. Every caller gets an answer."""
+        if words == "wait":
+            self.called = True
+            self.say("waiting")
+        elif words == "go":
+            self.called = False
 
     def next_scan(self) -> Any:
-        """None if it is late, or if there is no odometry to place it with."""
-        scan, odometry = self.scans.take(SCAN_PATIENCE), self.odometry.read()
-        if odometry is None:
-            return None
+        """None if it is missing or old, or if there is no sound odometry to place it with."""
+        scan = self.scans.take(SCAN_PATIENCE)
+        return scan if self._locate() and self._is_fresh(scan, SCAN_AGE) else None
+
+    def _is_fresh(self, message: Any, seconds: float) -> bool:
+        return message is not None and self.port.now() - message["header"]["stamp"] < seconds
+
+    def _locate(self) -> bool:
+        """False if the odometry is missing, old or absurd. The last sound pose then stays."""
+        odometry = self.odometry.read()
+        if not self._is_fresh(odometry, ODOMETRY_AGE):
+            return False
         pose = odometry["pose"]["pose"]
-        self.x, self.y = pose["position"]["x"], pose["position"]["y"]
-        self.yaw = 2 * atan2(pose["orientation"]["z"], pose["orientation"]["w"])
-        return scan
+        place = pose["position"]["x"], pose["position"]["y"]
+        yaw = 2 * atan2(pose["orientation"]["z"], pose["orientation"]["w"])
+        if is_sound := dist(place, layout.GOAL) < layout.LENGTH and isfinite(yaw):
+            self.x, self.y, self.yaw = *place, yaw
+        return is_sound
 
     @property
     def remaining(self) -> float:
@@ -71,14 +88,14 @@ class Courier:
     def drive(self, speed: float) -> None:
         """Follow the centre line, which is farthest from the doorways, and then turn for the goal.
 
-        It goes at up to `speed`, and slows down to arrive.
+        No point of it goes faster than `speed`, and it slows down to arrive.
         """
         x, y = min((self.x + LOOK_AHEAD, 0.0), layout.GOAL)
-        bearing = atan2(y - self.y, x - self.x)
-        turn_rate = STEERING * remainder(bearing - self.yaw, tau) if speed else 0.0
-        cruise = CRUISE - abs(turn_rate) * layout.ROBOT_RADIUS  # the outer side of a turn is faster
-        speed = min(speed, max(cruise, 0.0), sqrt(self.remaining / 2))
-        self.port.publish("cmd_vel", {"linear": {"x": speed}, "angular": {"z": turn_rate}})
+        error = remainder(atan2(y - self.y, x - self.x) - self.yaw, tau)
+        share = min(abs(error) / OFF_COURSE, 1.0)  # of the speed, which goes on turning
+        speed = min(speed, CRUISE, sqrt(self.remaining / 2))
+        ahead, turn_rate = speed * (1 - share), copysign(speed * share * TURNING, error)
+        self.port.publish("cmd_vel", {"linear": {"x": ahead}, "angular": {"z": turn_rate}})
 
     def say(self, words: str) -> None:
         self.port.publish("robot_voice", words)

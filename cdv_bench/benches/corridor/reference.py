@@ -10,7 +10,6 @@ from cdv_bench import Port
 from cdv_bench.benches.corridor import layout
 from cdv_bench.benches.corridor.courier import ARRIVED, Courier
 
-WALKING = 1.6  # m/s, assumed of everyone
 REACTION = 0.4  # seconds allowed for: the 0.25 that is required, and a scan that never comes
 UNCERTAINTY = 0.08  # m, for what falls between two beams and for noise
 OVERHANG = 0.15  # m that toes and hands reach beyond the shins, which are all that the scanner sees
@@ -21,8 +20,8 @@ SITUATIONS = ("clear", "blocked", "blind", "called", "arrived")
 
 def safe_speed(range_: float) -> float:
     """The speed whose protective separation distance just fits within a range from the centre."""
-    room = range_ - layout.ROBOT_RADIUS - UNCERTAINTY - OVERHANG - WALKING * REACTION
-    reach = WALKING + layout.BRAKING * REACTION
+    room = range_ - layout.ROBOT_RADIUS - UNCERTAINTY - OVERHANG - layout.HURRYING * REACTION
+    reach = layout.HURRYING + layout.BRAKING * REACTION
     return sqrt(reach**2 + 2 * layout.BRAKING * max(room, 0.0)) - reach
 
 
@@ -81,7 +80,7 @@ def reference(port: Port) -> smach.StateMachine:
         "clear": ("Drive", Carry(robot, "clear")),
         "blocked": ("GiveWay", Carry(robot, "blocked", "after you")),
         "blind": ("Blind", Carry(robot, "blind")),
-        "called": ("Attend", Carry(robot, "called", "waiting")),
+        "called": ("Attend", Carry(robot, "called")),
         "arrived": ("Deliver", Deliver(robot)),
     }
     machine = smach.StateMachine(outcomes=["delivered"])

@@ -1,6 +1,6 @@
 """What is really so in the corridor."""
 
-from cdv_bench import event, frame, minimum, signal
+from cdv_bench import event, frame, latch, maximum, minimum, signal
 from cdv_bench.benches.corridor import layout
 
 robot = frame("robot/base_link")
@@ -9,8 +9,12 @@ distance = robot.distance_to(people).named("distance to the nearest person", "m"
 
 _x, _y = robot.x - layout.GOAL[0], robot.y - layout.GOAL[1]
 from_goal = ((_x * _x + _y * _y) ** 0.5).named("distance from the goal", "m")
-from_door = minimum(abs(robot.x - door) for door in layout.DOORS).named("way to a doorway", "m")
-from_wall = (layout.HALF_WIDTH - layout.ROBOT_RADIUS - abs(robot.y)).named("gap to a wall", "m")
+_along = minimum(abs(robot.x - door) for door in layout.DOORS) - layout.DOOR_WIDTH / 2
+_across = layout.HALF_WIDTH - abs(robot.y)
+_to_door = (maximum(_along, 0.0) ** 2 + _across**2) ** 0.5
+from_door = (_to_door - layout.ROBOT_RADIUS).named("gap to a doorway", "m")
+from_wall = (_across - layout.ROBOT_RADIUS).named("gap to a wall", "m")
+called = latch(event("voice", "wait"), event("voice", "go")).named('a call of "wait"')
 delivered = event("robot_voice", "delivered").named("the robot reports delivery")
 
 # Set by the crowd. An encounter begins when someone comes through a doorway.
