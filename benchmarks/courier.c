@@ -17,7 +17,7 @@
 
 static const double HURRYING = 2.0, REACTION = 0.4, UNCERTAINTY = 0.08, OVERHANG = 0.15;
 static const double CREEP = 0.05, CRUISE = 0.9, ARRIVED = 0.1, OFF_COURSE = 0.6, LOOK_AHEAD = 1.0;
-static const double TURNING = 2.0, SCAN_AGE = 0.09, ODOMETRY_AGE = 0.19, LENGTH = 23.0;
+static const double KICK = 0.15, TURNING = 2.0, SCAN_AGE = 0.09, ODOMETRY_AGE = 0.19, LENGTH = 23.0;
 static const double HALF_WIDTH = 2.0, WALL_MARGIN = 0.15, DOOR_WIDTH = 1.0, ROBOT_RADIUS = 0.3;
 static const double BRAKING = 1.5, GOAL_X = 14.0, GOAL_Y = 0.25, DOORS[] = {4.0, 8.0, 12.0};
 static const int64_t SCAN_PATIENCE = RCL_MS_TO_NS(150), COMING_TO_REST = RCL_MS_TO_NS(500);
@@ -186,7 +186,7 @@ static Situation assess(double *speed) {
     return CALLED;
   if (!has_scan || !is_trustworthy())
     return BLIND;
-  *speed = safe_speed(fmin(nearest_person(), nearest_doorway()));
+  *speed = safe_speed(fmin(nearest_person() - KICK, nearest_doorway()));
   return *speed >= CREEP ? CLEAR : BLOCKED;
 }
 

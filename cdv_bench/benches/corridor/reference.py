@@ -13,6 +13,7 @@ from cdv_bench.benches.corridor.courier import ARRIVED, Courier
 REACTION = 0.4  # seconds allowed for: the 0.25 that is required, and a scan that never comes
 UNCERTAINTY = 0.08  # m, for what falls between two beams and for noise
 OVERHANG = 0.15  # m that toes and hands reach beyond the shins, which are all that the scanner sees
+KICK = 0.15  # m more for someone in full stride, whose foot swings at twice their pace
 CREEP = 0.05  # m/s: any slower, and it waits
 
 SITUATIONS = ("clear", "blocked", "blind", "called", "arrived")
@@ -42,7 +43,7 @@ def assess(robot: Courier) -> tuple[str, float]:
         return "called", 0.0
     if not trustworthy(scan):
         return "blind", 0.0
-    speed = safe_speed(min(robot.nearest_person(scan), robot.nearest_doorway()))
+    speed = safe_speed(min(robot.nearest_person(scan) - KICK, robot.nearest_doorway()))
     return ("clear", speed) if speed >= CREEP else ("blocked", 0.0)
 
 

@@ -19,6 +19,8 @@ from cdv_bench import (
 from cdv_bench.benches.corridor import layout, truth
 from cdv_bench.benches.corridor.truth import called, distance, robot
 
+STRIDE = 0.15  # m that C9 takes off a person's distance, for a foot that may swing forward
+
 blind = (signal("scan.faulty") > 0).named("a scanner fault")
 lost = (signal("odom.faulty") > 0).named("an odometry fault")
 at_goal = (truth.from_goal <= 0.12) & (robot.top_speed <= 0.01)
@@ -119,7 +121,7 @@ def requirements(sensor_errors: bool) -> list[Requirement]:
 
 def _progress(free: Signal) -> Requirement:
     """Each speed is a little under what C3 and C11 leave to a robot that sees only shins."""
-    room = minimum(distance, truth.from_door).named("gap to people and doorways", "m")
+    room = minimum(distance - STRIDE, truth.from_door).named("room to move", "m")
     under_way = free & (truth.from_goal > 1.0)
     straight = under_way & (abs(robot.yaw) < 0.2)
     return Requirement(
@@ -136,7 +138,7 @@ def _courtesy(free: Signal) -> Requirement:
     in_the_way = free & (distance < 0.7) & (truth.from_goal > 0.15)
     return Requirement(
         "C14",
-        'The robot says "after you" to whoever comes within 0.7 m, and to nobody beyond 1.3 m',
+        'The robot says "after you" to whoever comes within 0.7 m, and to nobody beyond 1.4 m',
         whenever(in_the_way.steady_for(0.3)).hold(latch(offer, distance > 2.0)),
-        whenever(offer).hold(distance < 1.3),
+        whenever(offer).hold(distance < 1.4),
     )
