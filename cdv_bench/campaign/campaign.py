@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from cdv_bench.campaign.evidence.sketches import Sketchbook, Wanted, sketched
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import Error, TestResult
@@ -21,9 +23,11 @@ Progress = Callable[[str, int | None, bool], None]
 Simulate = Callable[["Runner", Scenario], TestResult]
 
 
-def run_test(runner: "Runner", scenario: Scenario) -> TestResult:
+def run_test(runner: "Runner", scenario: Scenario, wanted: Wanted | None = None) -> TestResult:
     try:
-        return runner.run(scenario)
+        run = runner.simulate(scenario)
+        result = runner.judge(scenario.name, run)
+        return sketched(result, runner.bench.requirements, run.trace, wanted) if wanted else result
     except InputError as error:
         raise InputError(f"{error.cause} (in the test {scenario.name})", error.where) from None
 
@@ -53,6 +57,7 @@ class Campaign:
         self.bench = bench
         self.store = store
         self.setup = store.header.setup
+        self.sketchbook = Sketchbook()
         self._pool = pool
         self._progress = progress or (lambda label, total, failed: None)
         self._positions = count()
@@ -91,7 +96,8 @@ class Campaign:
         """Store a test that has no scenario, such as a bag. `key` identifies its input."""
         position, key = next(self._positions), key_of(key)
         result = self._known(position, key)
-        return self._counted(result or self.store.add(StoredTest(position, key, None, produce())))
+        result = result or self.store.add(StoredTest(position, key, None, produce()))
+        return self._counted(position, result)
 
     def compute(
         self,
@@ -129,15 +135,19 @@ class Campaign:
             for scenario, position in tests:
                 key = scenario_key(scenario)
                 if result := self._known(position, key):
-                    take(position, self._counted(result))
+                    take(position, self._counted(position, result))
                 else:
                     running[position] = key, scenario
-                    yield position, Job(simulate, scenario)
+                    yield position, Job(self._sketching(simulate), scenario)
 
         for position, reply in self.pool.run(jobs()):
             key, scenario = running.pop(position)
             test = StoredTest(position, key, scenario, result_of(scenario, reply.value))
-            take(position, self._counted(self.store.add(test, reply.output)))
+            take(position, self._counted(position, self.store.add(test, reply.output)))
+
+    def _sketching(self, simulate: Simulate) -> Simulate:
+        is_plain = simulate is run_test
+        return partial(run_test, wanted=self.sketchbook.wanted) if is_plain else simulate
 
     def _known(self, position: int, key: str) -> TestResult | None:
         stored = self.store.test_at(position) if self._resumed else None
@@ -146,9 +156,9 @@ class Campaign:
             raise InputError(cause, Where(self.store.folder))
         return stored.result if stored else None
 
-    def _counted(self, result: TestResult) -> TestResult:
+    def _counted(self, position: int, result: TestResult) -> TestResult:
         self._progress("tests", self.store.header.planned, result.status != "passed")
-        return result
+        return self.sketchbook.take(position, result)
 
     def _kept(self, key: str, value: object) -> object:
         """The answer as a resumed campaign will read it, so that both go the same way."""

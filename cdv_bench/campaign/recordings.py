@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from cdv_bench.bench import Bench
 from cdv_bench.campaign.campaign import Campaign
+from cdv_bench.campaign.evidence.sketches import Wanted, sketched
 from cdv_bench.check.needs import Needs
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.blame import blaming
@@ -27,9 +30,11 @@ from cdv_bench.run.result import Error, TestResult
 from cdv_bench.run.sent_nans import SentNans
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.store.header import Header
-from cdv_bench.store.provenance import with_recordings
+from cdv_bench.store.provenance import with_given_files
 
 _NAMES_SHOWN = 4
+_MOST_PLOTTED = 64 * 2**20  # bytes of a trace that are held to plot it: a recording may be endless
+_EVENT_BYTES = 1000  # roughly, with its message
 _ADVICE = "Say where they are with --map, or use --leave-out."
 
 
@@ -40,11 +45,18 @@ class Terms:
     entries: Sequence[Entry] = ()
     left_out: Collection[str] = ()
     use_sim_time: bool = False
+    map_file: Path | None = None
 
     @classmethod
     def of(cls, map_file: Path | None, left_out: Sequence[str], use_sim_time: bool) -> "Terms":
         names = [name.strip() for given in left_out for name in given.split(",") if name.strip()]
-        return cls(read_map(map_file) if map_file else (), sorted(names), use_sim_time)
+        return cls(read_map(map_file) if map_file else (), sorted(names), use_sim_time, map_file)
+
+    def options(self) -> list[str]:
+        """The words of a command line that ask for these."""
+        words = ["--map", str(self.map_file.absolute())] if self.map_file else []
+        words += [word for name in self.left_out for word in ("--leave-out", name)]
+        return words + ["--use-sim-time"] * self.use_sim_time
 
     def header(self, command: str, setup: Setup, source: str, planned: int) -> Header:
         options = {
@@ -81,6 +93,8 @@ class Audit:
         self._hearing = Hearing(doubtful_words(bench))
         self._nans = SentNans(bench)
         self._digest = hashlib.sha256()
+        self._chunks: list[Trace] = []
+        self._room = _MOST_PLOTTED
         subject = Subject.of(bench)
         self.listener = Listener(
             subject, bench.judged, terms.entries, self._feed, terms.use_sim_time
@@ -120,6 +134,20 @@ class Audit:
             return result.model_copy(update={"status": "error", "error": error})
         return self._nans.blame(result)
 
+    def plotted(self, result: TestResult, wanted: Wanted) -> TestResult:
+        """The result with its sketch, unless the recording was too long to hold."""
+        if not (chunks := self._chunks):
+            return result
+        signals = {
+            name: np.concatenate([chunk.signals[name] for chunk in chunks])
+            for name in chunks[0].signals
+            if all(name in chunk.signals for chunk in chunks)
+        }
+        events = [event for chunk in chunks for event in chunk.events]
+        whole = Trace(np.concatenate([chunk.times for chunk in chunks]), signals, events)
+        with blaming(self._bench.where):
+            return sketched(result, self._requirements, whole, wanted)
+
     def _lack(self, needs: Needs) -> str:
         return self.listener.taps.mixed_frames(needs) or "; ".join(
             f"{topic} {'does not carry' if topic in self.listener.handlers else 'is absent, with'} "
@@ -129,29 +157,46 @@ class Audit:
 
     def _feed(self, chunk: Trace) -> None:
         self._digest.update(chunk.digest().encode())
+        self._room -= chunk.times.nbytes * (1 + len(chunk.signals))
+        self._room -= _EVENT_BYTES * len(chunk.events)
+        self._chunks.append(chunk)
+        if self._room < 0:
+            self._chunks.clear()
         with blaming(self._bench.where):
             self._hearing.feed(chunk.events)
             self._nans.feed(chunk)
             self._judge.feed(chunk)
 
 
-def check_bag(bench: Bench, terms: Terms, source: Path | BagFiles, name: str) -> TestResult:
+def check_bag(
+    bench: Bench, terms: Terms, source: Path | BagFiles, name: str, wanted: Wanted | None = None
+) -> TestResult:
     """One bag as the test `name`. What must be said of the bag is in the result's `notes`."""
     audit = Audit(bench, terms)
     with Bag(source) as bag:
         audit.listener.play(bag)
-    return audit.result(name).model_copy(update={"notes": bag.notes, "partly_read": bag.is_cut})
+    result = audit.result(name).model_copy(update={"notes": bag.notes, "partly_read": bag.is_cut})
+    return audit.plotted(result, wanted) if wanted else result
 
 
 def check_bags(campaign: Campaign, terms: Terms, bags: Sequence[BagFiles]) -> None:
     """Each as one test. Among several, one that cannot be read is an error, and the rest go on."""
     check = check_bag if len(bags) == 1 else _check_or_blame
     header = campaign.store.header
-    runs = with_recordings(header.provenance, (file for bag in bags for file in bag.files))
+    runs = with_given_files(header.provenance, (file for bag in bags for file in bag.files))
     campaign.store.put_header(header.model_copy(update={"provenance": runs}))
+    options = [*terms.options(), *campaign.setup.options(simulated=False)]
+
+    def produce(name: str, bag: BagFiles) -> TestResult:
+        result = check(campaign.bench, terms, bag, name, campaign.sketchbook.wanted)
+        # Only in their folder are the files of a split recording taken for one.
+        is_split = len(bag.files) > 1 and not bag.path.is_dir()
+        place = (bag.path.parent if is_split else bag.path).absolute()
+        command = ["cdv-bench", "check", campaign.setup.bench, str(place), *options]
+        return result.model_copy(update={"command": command})
+
     for name, bag in _named(bags):
-        produce = partial(check, campaign.bench, terms, bag, name)
-        campaign.record(repr([name, *_versions(bag)]), produce)
+        campaign.record(repr([name, *_versions(bag)]), partial(produce, name, bag))
 
 
 def bags_in(
@@ -168,9 +213,11 @@ def bags_in(
     return bags
 
 
-def _check_or_blame(bench: Bench, terms: Terms, bag: BagFiles, name: str) -> TestResult:
+def _check_or_blame(
+    bench: Bench, terms: Terms, bag: BagFiles, name: str, wanted: Wanted | None
+) -> TestResult:
     try:
-        return check_bag(bench, terms, bag, name)
+        return check_bag(bench, terms, bag, name, wanted)
     except InputError as mistake:
         if mistake.where != Where(bag.path):  # the bench's or the map's, and so every bag's
             raise

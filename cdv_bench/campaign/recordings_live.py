@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from math import inf
 
 from cdv_bench.bench import Bench
+from cdv_bench.campaign.evidence.sketches import Wanted
 from cdv_bench.campaign.recordings import Audit, Terms
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.core.clock import nanos
@@ -40,7 +41,7 @@ class LiveAudit:
                 if listener.timeline.reached < 0:
                     raise
                 error = Error(kind="miswired", message=str(mistake))  # the verdicts so far stand
-        return self._audit.result("live", error)
+        return self._audit.plotted(self._audit.result("live", error), Wanted())
 
     def _follow(self, graph: LiveGraph, duration: float, stops: list[int]) -> None:
         began = time.monotonic()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from cdv_bench.campaign.campaign import Campaign
-from cdv_bench.campaign.evidence.gathering import gather
+from cdv_bench.campaign.evidence.gathering import gather, gather_in_haste
 from cdv_bench.campaign.opening import Workers, open_campaign
 from cdv_bench.cli.conclusion import conclude
 from cdv_bench.cli.options import OutputOptions, WorkerOptions
@@ -35,6 +35,7 @@ def conduct(
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             campaign.store.abridge(_REPORTED_IN_HASTE)
+            gather_in_haste(campaign)
         finally:
             progress.close()
             campaign.stop()

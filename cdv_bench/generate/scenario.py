@@ -46,6 +46,13 @@ class Setup(_Model):
     def __hash__(self) -> int:
         return hash((self.bench, self.controller, self.world, self.attach))
 
+    def options(self, simulated: bool = True) -> list[str]:
+        """The words of a command line that choose all this but the bench."""
+        chosen = self.model_dump(exclude={"bench", "settings"}, exclude_none=True)
+        pairs = [(f"--{name}", str(value)) for name, value in chosen.items() if simulated]
+        pairs += [("--set", f"{key}={value}") for key, value in self.settings.items()]
+        return [word for pair in pairs for word in pair]
+
 
 class Step(_Model):
     """One action and the values drawn for it."""

@@ -6,12 +6,15 @@ import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from cdv_bench.bench import MAX_STEPS
+from cdv_bench.campaign.evidence.sketches import Wanted, sketched
+from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import CdvError, InputError, Where
 from cdv_bench.generate.actions import Action
 from cdv_bench.generate.scenario import Scenario, Step
@@ -20,7 +23,7 @@ from cdv_bench.otml.facilitator import Facilitator
 from cdv_bench.otml.index import Group, Plan, read_plan
 from cdv_bench.otml.script import Expect, Prompt, Script, Send
 from cdv_bench.otml.traffic import Traffic, Unmet
-from cdv_bench.run.result import TestResult
+from cdv_bench.run.result import Sketch, TestResult
 from cdv_bench.run.runner import Runner
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
@@ -45,6 +48,7 @@ class SessionResult(BaseModel):
 
     result: TestResult
     cases: list[ScriptRun] = []
+    sketch: Sketch | None = None
 
 
 class Session(Part[None]):
@@ -127,7 +131,10 @@ class Session(Part[None]):
 
 
 def run_session(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
-    """`job` has the `path`, the test's `name` and the `terminal`. The answer is a SessionResult."""
+    """`job` has the `path`, the test's `name`, the `terminal`, and whether to `plot_passes`.
+
+    The answer is a SessionResult.
+    """
     path = Path(job["path"])
     session = Session(runner, path, read_plan(path), job.get("terminal"))
     with _running(runner, session):
@@ -139,7 +146,11 @@ def run_session(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
         result = result.model_copy(update={"status": "failed"})
     if not session.cases and not result.error:
         raise InputError("ran no script", Where(path))
-    return SessionResult(result=result, cases=session.cases).model_dump(mode="json")
+    wanted = Wanted({} if job.get("plot_passes") else dict.fromkeys(result.judgements, -inf))
+    ends = [end.time for end in run.trace.events if end.name == SCRIPT and end.value == "failed"]
+    stopped = {"The script": ends[0] / SECOND} if ends else {}
+    sketch = sketched(result, runner.bench.requirements, run.trace, wanted, stopped).sketch
+    return SessionResult(result=result, cases=session.cases, sketch=sketch).model_dump(mode="json")
 
 
 @contextmanager

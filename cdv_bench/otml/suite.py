@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from cdv_bench.otml.index import Group, Plan, read_plan, runs, top_level
 from cdv_bench.otml.script import Prompt, Script
 from cdv_bench.otml.session import SessionResult, run_session
 from cdv_bench.run.result import Error, TestResult
+from cdv_bench.store.provenance import with_given_files
+from cdv_bench.store.sections.evidence import MOST_PASSES
 from cdv_bench.workers.jobs import Lost
 
 SECTION = "scripts"
@@ -27,11 +30,15 @@ class Entry(NamedTuple):
     name: str
     plan: Plan
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, *(script.path for script in _scripts(self.plan, set()))]
+
     def job(self, terminal: str | None = None) -> dict[str, str | None]:
         """`files` makes a resumed campaign run it again once any of them has changed."""
         scripts = list(_scripts(self.plan, set()))
         prompts = any(isinstance(step, Prompt) for script in scripts for step in script.steps)
-        contents = b"".join(file.read_bytes() for file in (self.path, *(s.path for s in scripts)))
+        contents = b"".join(file.read_bytes() for file in self.files)
         job = {"path": str(self.path), "name": self.name, "files": sha256(contents).hexdigest()}
         return {**job, "terminal": terminal if prompts else None}
 
@@ -110,10 +117,18 @@ def outcome_of(entry: Entry, answer: object) -> SessionResult:
 
 
 def run_scripts(campaign: Campaign, found: Sequence[Entry], terminal: str | None = None) -> None:
-    jobs = [entry.job(terminal) for entry in found]
+    header = campaign.store.header
+    hashed = with_given_files(header.provenance, (file for entry in found for file in entry.files))
+    campaign.store.put_header(header.model_copy(update={"provenance": hashed}))
+    # Every answer is stored, so the plots of a great many passes would weigh on the folder.
+    jobs = [{**entry.job(terminal), "plot_passes": len(found) <= MOST_PASSES} for entry in found]
+    system = ["--bench", campaign.setup.bench, *campaign.setup.options()]
     answers, section = campaign.compute(run_session, jobs, "scripts"), {}
     for entry, job, answer in zip(found, jobs, answers, strict=True):
         outcome = outcome_of(entry, answer)
-        campaign.record(f"{entry.name} {job['files']}", lambda: outcome.result)  # noqa: B023
+        command = ["cdv-bench", "script", str(entry.path), *system]
+        added = {"command": command, "sketch": outcome.sketch}
+        produce = partial(outcome.result.model_copy, update=added)
+        campaign.record(f"{entry.name} {job['files']}", produce)
         section[entry.name] = [case.model_dump() for case in outcome.cases]
     campaign.store.put_section(SECTION, section)

@@ -4,7 +4,7 @@ import gzip
 import json
 import shlex
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -19,18 +19,24 @@ _LONGEST_TEXT = 1000
 def packed(store: Store, names: Iterable[str]) -> str:
     """As many of these tests as fit, one JSON line each, gzipped and in base 64."""
     units = {requirement.id: requirement.unit for requirement in store.description.requirements}
+    scripts = store.section("scripts") or {}
     with gzip.GzipFile(fileobj=(kept := BytesIO()), mode="wb", compresslevel=6, mtime=0) as lines:
         for name in names:
             if kept.tell() > _MOST_BYTES:
                 break
-            lines.write(f"{json.dumps(_dossier(store.test(name), units))}\n".encode())
+            dossier = _dossier(store.test(name), units, scripts.get(name, []))
+            lines.write(f"{json.dumps(dossier)}\n".encode())
     return b64encode(kept.getvalue()).decode()
 
 
-def _dossier(test: StoredTest, units: Mapping[str, str]) -> dict[str, object]:
+def _dossier(
+    test: StoredTest, units: Mapping[str, str], scripts: Sequence[Mapping[str, str]]
+) -> dict[str, object]:
     scenario, result = test.scenario, test.result
     starts = [f"{start:.2f} s" for start in result.step_starts]
     tables = {
+        "Scripts": [[run["name"], run["outcome"], run["where"], run["message"]] for run in scripts],
+        "Notes": [[note] for note in result.notes],
         "Requirements": [
             [
                 name,
@@ -54,6 +60,7 @@ def _dossier(test: StoredTest, units: Mapping[str, str]) -> dict[str, object]:
     }
     return {
         "name": result.name,
+        "command": shlex.join(result.command),
         "tables": {
             title: [[printable(cell[:_LONGEST_TEXT]) for cell in row] for row in rows]
             for title, rows in tables.items()

@@ -50,6 +50,7 @@ def page(summary: Summary, store: Store) -> str:
         failing=failing,
         fold_of=partial(_fold_of, summary, failing),
         kinds=kinds(summary)[: MOST["failures"]],
+        replayable={row.name for row in summary.tally.rows if row.replayable},
         growth=_growth(summary),
         tests=_tests(summary, store),
         related=lambda requirement: related_bins(summary.tally, requirement),
@@ -87,6 +88,8 @@ def _inline(*files: Path) -> Markup:
 def _failing(summary: Summary) -> list[Row]:
     """The failing tests that get a fold: each cause in turn, replayed ones first."""
     rows = {row.name: row for row in in_turn(kind.rows for kind in kinds(summary))}
+    # A script may fail though no requirement does, and is then of no kind.
+    rows |= {row.name: row for row in summary.tally.rows if row.status != "passed"}
     ordered = sorted(rows.values(), key=lambda row: row.name not in summary.evidence)
     return ordered[: MOST["failures"]]
 
@@ -125,9 +128,9 @@ def _tests(summary: Summary, store: Store) -> dict[str, object]:
 
 def _growth(summary: Summary) -> Curves:
     tally, files = summary.tally, summary.code.files.values()
-    decided_at = (requirement.first_decided for requirement in tally.requirements.values())
+    exercised_at = (requirement.exercised_at for requirement in tally.requirements.values())
     reached = {
-        "Requirements exercised": filter(None, decided_at),
+        "Requirements exercised": filter(None, exercised_at),
         "Bins": chain.from_iterable(point.closed_at.values() for point in tally.points.values()),
         "Statements": chain.from_iterable(file.first_runs().values() for file in files),
         "Transitions": summary.machines.taken_at.values(),

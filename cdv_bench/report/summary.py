@@ -1,5 +1,6 @@
 """A campaign as a whole: what was counted, what is wrong, and the exit code that follows."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -163,8 +164,10 @@ class Summary:
         return f"Functional coverage {reached}, which is under {wanted:g}%."
 
     def replay(self, row: Row) -> str:
-        """The command that runs a failing test again. A recording has none."""
-        return replay_command(self.failure_path(row.name)) if row.replayable else ""
+        """The command that runs a failing test again. A live graph has none."""
+        if not row.replayable:
+            return shlex.join(row.command)
+        return replay_command(self.failure_path(row.name))
 
     def _errors(self, lost: bool) -> int:
         errors = (row.error for row in self.tally.rows if row.error)
@@ -223,6 +226,7 @@ class Summary:
         """What was run, by label."""
         setup, header, shard = self.header.setup, self.header, self.header.shard
         repeats = "bit for bit" if self.finished else "not checked yet"
+        held = (pair for pairs in header.merged_shards.values() for pair in pairs if pair[1] > 1)
         simulation = {
             "Controller": str(setup.controller),
             "Attached as": str(setup.attach),
@@ -230,6 +234,7 @@ class Summary:
             "Generator": header.generator,
             "Seed": str(header.seed),
             "Shard": f"{shard[0]}/{shard[1]}" if shard else "",
+            "Merged shards": some([f"{index}/{total}" for index, total in held], 8),
             "Settings": " ".join(f"{key}={value}" for key, value in setup.settings.items()),
             "Repeatable": repeats if self.repeatable else "no",
             "Digest": self.tally.rows[0].digest if len(self.tally.rows) == 1 else "",

@@ -30,6 +30,7 @@ class Row(NamedTuple):
     error: Error | None
     replayable: bool
     stops: dict[str, list[Stop]]
+    command: list[str]
 
 
 @dataclass
@@ -46,6 +47,7 @@ class RequirementTally:
     warnings: dict[str, str] = field(default_factory=dict)
     passed_with_warnings: int = 0
     first_decided: int | None = None
+    exercised_at: int | None = None
     decided_properties: set[int] = field(default_factory=set)
     stops: list[StopIn] = field(default_factory=list)
 
@@ -68,6 +70,8 @@ class RequirementTally:
         for place, verdict in enumerate(judgement.properties):
             if verdict in _DECISIVE:
                 self.decided_properties.add(place)
+        if self.exercised_at is None and self.exercised:
+            self.exercised_at = number
 
     @property
     def decided(self) -> bool:
@@ -217,4 +221,5 @@ def _row(result: TestResult, replayable: bool) -> Row:
         result.error,
         replayable,
         {name: judgement.stops for name, judgement in judged if judgement.stops},
+        result.command,
     )

@@ -45,8 +45,10 @@ def in_a_line(facts: Mapping[str, str]) -> str:
     return ", ".join(f"{label.lower()} {value}" for label, value in facts.items())
 
 
-def replay_command(scenario: Path) -> str:
-    return shlex.join(["cdv-bench", "replay", str(scenario.absolute())])
+def replay_command(saved: Path, test: str | None = None) -> str:
+    """Of a scenario's file, or of a results folder's `test`."""
+    chosen = [] if test is None else [f"--test={test}"]
+    return shlex.join(["cdv-bench", "replay", str(saved.absolute()), *chosen])
 
 
 def moment(failure: Failure) -> str:

@@ -33,6 +33,16 @@ class Probed(BaseModel):
     differing: dict[str, list[int]]
 
 
+class Sketch(BaseModel):
+    """A test's events and, by requirement, plots of its own trace. Times are in seconds."""
+
+    duration: float
+    window: tuple[float, float]
+    failed_at: dict[str, float]
+    events: list[dict[str, object]]
+    plots: dict[str, list[dict[str, object]]]
+
+
 class TestResult(BaseModel):
     """`samples` says when each point's bins were hit, and `step_starts` when each action began.
 
@@ -62,6 +72,8 @@ class TestResult(BaseModel):
     unheard: dict[str, str] = {}
     notes: list[str] = []  # what a reader must know of a recording, such as that it was cut off
     partly_read: bool = False  # a file of the recording was cut off
+    command: list[str] = []  # what gives this result again, if it has no scenario to replay
+    sketch: Sketch | None = Field(default=None, exclude=True, repr=False)  # on its way to a report
     probed: Probed | None = None
     error: Error | None = None
 

@@ -14,7 +14,14 @@ from cdv_bench.store.folder import write_whole
 from cdv_bench.store.header import Header, differences, lacking_from
 from cdv_bench.store.provenance import with_files_read
 from cdv_bench.store.relocation import Relocation
-from cdv_bench.store.sections.evidence import MOST_REPLAYS, SECTION as EVIDENCE
+from cdv_bench.store.sections.evidence import (
+    MOST_REPLAYS,
+    PASSES,
+    SECTION as EVIDENCE,
+    Shown,
+    closest_passes,
+    fitted,
+)
 from cdv_bench.store.sections.mutation import SECTION as MUTATION
 from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk, shrunk_file, shrunk_in
 from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
@@ -155,7 +162,9 @@ def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
     """What can be added up is. The rest is kept only if it is true of every part."""
     first, *others = (part.sections() for part in parts)
     for name, content in first.items():
-        if name not in (SHRUNK, EVIDENCE) and all(other.get(name) == content for other in others):
+        if name not in (SHRUNK, EVIDENCE, PASSES) and all(
+            other.get(name) == content for other in others
+        ):
             whole.put_section(name, content)
     if unrepeated := {test for part in parts for test in part.section(UNREPEATED) or ()}:
         whole.put_section(UNREPEATED, sorted(unrepeated))
@@ -165,8 +174,10 @@ def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
         whole.put_section(_PLANS, _plans(tallies))
     if shrunk := _shrunk(parts, whole):
         whole.put_section(SHRUNK, [carried.after.model_dump(mode="json") for carried in shrunk])
-    if evidence := dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS)):
-        whole.put_section(EVIDENCE, evidence)
+    failed = dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS))
+    for name, shown in fitted(failed, _passes(parts, whole)).items():
+        if shown:
+            whole.put_section(name, shown)
 
 
 def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, object]]:
@@ -213,7 +224,7 @@ def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:
 
 def _evidence(
     parts: Sequence[Store], whole: Store, shrunk: Sequence[_Carried]
-) -> Iterator[tuple[str, object]]:
+) -> Iterator[tuple[str, dict[str, object]]]:
     """It is kept under a shrunk test's file or a test's name, and merging may change either."""
     stored = {part: part.section(EVIDENCE) or {} for part in parts}
     for part, before, after in shrunk:
@@ -228,3 +239,21 @@ def _evidence(
     for test in whole.tests(only_failing=True):
         if test.key in by_key:
             yield test.result.name, by_key[test.key]
+
+
+def _passes(parts: Sequence[Store], whole: Store) -> Shown:
+    """The closest pass of the whole was that of its own part, which may have plotted it."""
+    by_result = {
+        (test.key, test.result.digest): shown
+        for part in parts
+        for name, shown in (part.section(PASSES) or {}).items()
+        for test in [part.test(name)]
+    }
+    passes: Shown = {}
+    for name, closest in closest_passes(whole.results()).items():
+        test = whole.test(name)
+        shown = by_result.get((test.key, test.result.digest), {})
+        if kept := [own for own in shown.get("requirements", ()) if own in closest]:
+            plots = [plot for plot in shown["plots"] if plot["requirement"] in kept]
+            passes[name] = shown | {"requirements": kept, "plots": plots}
+    return passes

@@ -69,8 +69,8 @@ def with_files_read(runs: Sequence[Provenance], read: Mapping[str, str] | None) 
     return _with_inputs(runs, others)
 
 
-def with_recordings(runs: Sequence[Provenance], files: Iterable[Path]) -> list[Provenance]:
-    """Adds bags' files, by their whole paths. One that cannot be read is its own test's error."""
+def with_given_files(runs: Sequence[Provenance], files: Iterable[Path]) -> list[Provenance]:
+    """Adds bags or scripts, by their whole paths. An unreadable one is its own test's error."""
     readable = (file.resolve() for file in files if file.is_file() and os.access(file, os.R_OK))
     return _with_inputs(runs, {str(file): _sha256(file) for file in readable})
 

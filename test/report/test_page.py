@@ -1,7 +1,12 @@
 import json
+import re
 import shlex
 import shutil
+from base64 import b64decode
+from hashlib import sha256
+from zlib import decompress
 
+import doorbells
 import numpy as np
 import pytest
 from browser import chromium, visit
@@ -10,7 +15,11 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from stored import FILE, broken, description, reported, reported_with_markup, result
 from trimesh.creation import torus
 
+from cdv_bench import Requirement, always, signal
 from cdv_bench.campaign.evidence.meshes import simplified
+from cdv_bench.campaign.evidence.plots import plots
+from cdv_bench.core.clock import SECOND
+from cdv_bench.core.trace import Trace
 from cdv_bench.scene.meshes import Surface
 from cdv_bench.store.description import RequirementInfo
 from cdv_bench.store.sections.evidence import (
@@ -219,25 +228,43 @@ def test_printing_shows_every_fold_and_test_in_dark_ink(driver, page, tmp_path, 
         all("details:not([open])").length, all("#tests tbody tr").length,
         getComputedStyle(document.body).color,
         all(".curves .main-svg")[0].getAttribute("width")])""")
-    assert driver.execute_cdp_cmd("Page.printToPDF", {})["data"]
+    pdf = b64decode(driver.execute_cdp_cmd("Page.printToPDF", {})["data"])
+    # The colour that each fill or letter is painted in: the dark theme's ink and card never are.
+    streams = re.findall(rb"stream\n(x.*?)\nendstream", pdf, re.DOTALL)
+    painted = re.findall(rb"([\d.]+) ([\d.]+) ([\d.]+) rg", b"".join(map(decompress, streams)))
+    colours = {tuple(round(255 * float(share)) for share in colour) for colour in painted}
+    assert (27, 35, 48) in colours
+    assert not colours & {(227, 232, 240), (26, 32, 42)}
     assert driver.execute_script("return onPaper") == [0, 30, "rgb(27, 35, 48)", "660"]
     assert len(find("details:not([open])")) == closed > 0
     assert len(find("#tests tbody tr")) == 25
 
 
-def test_a_search_of_margins_shows_them_with_their_own_sign(tmp_path):
-    case = {"test": "a", "target": "R1", "utility": 0.04, "measures": {}, "missed": ["R1"]}
+@pytest.mark.browser
+@pytest.mark.parametrize(("targets", "curve"), [(["R1"], [-0.04]), (["R1", "R2"], [1, -0.2])])
+def test_a_search_shows_margins_with_their_own_sign_and_short_histories(
+    driver, page, tmp_path, targets, curve
+):
+    case = {"utility": 0.04, "measures": {}, "missed": ["R1"], "draws": {}, "history": ["go"] * 200}
     search = {
-        "objective": "minimise the margin of R1",
+        "objective": f"minimise the margin of {', '.join(targets)}",
         "strategy": "guided",
-        "simulations": 1,
-        "generations": [{"simulations": 1, "best": 0.04, "mean": None}],
-        "worst": [case | {"draws": {}, "history": []}],
+        "simulations": 2,
+        "generations": [{"simulations": 2, "best": 0.04, "mean": None}],
+        "worst": [case | {"test": test, "target": target} for test in "ba" for target in targets],
         "first_missed": {},
     }
-    (section,) = reported(tmp_path, [result("a", "failed")], sections={"search": search}).sections
-    assert section.blocks[0].rows[0][2] == "-0.04 m"
-    assert section.details[-1].curves[0][2] == [-0.04]
+    reported(tmp_path, [result("a"), result("b", "failed")], sections={"search": search})
+    find = page(tmp_path)
+    until(driver, lambda: find("#section-1 .scatterlayer path"))
+    assert texts(find("#section-1 td.number"))[0] == "-0.04 m"
+    assert find("#section-1 .curves > div")[0].get_property("data")[0]["y"] == curve
+    assert "utility" not in find("#section-1")[0].text.lower()
+    assert find("#section-1")[0].size["height"] < 1300
+    first, folded = find("#section-1 .listing")
+    assert not folded.is_displayed()
+    first.send_keys(Keys.END)
+    until(driver, lambda: first.get_property("scrollTop") > 3000)
 
 
 @pytest.mark.browser
@@ -278,6 +305,82 @@ def test_the_scene_shows_a_hole_in_a_mesh_and_marks_a_link_at_its_failure(driver
     assert not blue[len(blue) // 2 + 10]
     assert MARK in then.tolist()
     assert MARK not in before.tolist()
+
+
+@pytest.mark.browser
+def test_each_failed_requirement_has_its_own_limit_and_moment_long_after_the_start(
+    driver, page, tmp_path
+):
+    limits, failed_at = {"R1": 0.5, "R2": 0.1}, {"R1": 50, "R2": 90}
+    both = [Requirement(id, "Keeps clear", always(signal("gap") > limits[id])) for id in limits]
+    trace = Trace(np.array([0, 100 * SECOND]), {"gap": np.array([1.0, 0.0])})
+    evidence = {"duration": 100, "failures": [50, 90], "failed_at": failed_at, "window": [42, 53]}
+    evidence |= {"plots": plots(both, trace, (42, 53)), "events": [], "animation": None}
+    reported(tmp_path, [result("a", "failed", "failed")], sections={"evidence": {"a": evidence}})
+    find = page(tmp_path)
+    until(driver, lambda: find(".evidence .scatterlayer path"))
+    assert texts(find(".annotation")) == ["R1: gap, against 0.5", "R2: gap, against 0.1"]
+    dashed, marked, span = (
+        driver.execute_script("""const { data, layout } = all(".evidence .plot")[0];
+        return [data.filter(({ line }) => line.dash).map(({ yaxis, y }) => [yaxis, y[0]]),
+            layout.shapes.map(({ x0 }) => x0), layout.xaxis.range]""")
+    )
+    assert dashed == [["y2", 0.5], ["y3", 0.1]]
+    assert marked == [50, 90]
+    assert span[0] == 0 < 90 < span[1]
+    find("[data-failure-of=R2]")[0].click()
+    assert texts(find(".evidence output")) == ["90.00 s"]
+
+
+@pytest.fixture(scope="module")
+def recorded(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("Ann's bags")
+    late = doorbells.scenario(doorbells.setup("tired"), "ring", "ring", "ring")
+    (folder / "late.json").write_text(late.to_text())
+    assert cli("replay", "late.json", "--record", "late.mcap", cwd=folder).returncode == 1
+    steps = "<send>action(ring)</send><toFac timeout='2'>answer(never)</toFac>"
+    (folder / "late.otml").write_text(f"<testcase>{steps}</testcase>")
+    return folder
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(
+    ("command", "jump"),
+    [
+        (["check", doorbells.BENCH, "late.mcap"], "R1 fails"),
+        (["script", "late.otml", "--bench", doorbells.BENCH], "The script fails"),
+    ],
+)
+def test_a_recording_or_a_script_has_plots_its_hash_and_a_command_that_works_anywhere(
+    driver, page, cli, recorded, tmp_path, command, jump
+):
+    assert cli(*command, "--set", "most_rings=5", "--out", tmp_path / "a", cwd=recorded).returncode
+    find = page((tmp_path / "a").rename(tmp_path / "moved"))
+    until(driver, lambda: find("#failures .scatterlayer path"))
+    assert find("#failures [data-time]")[0].text.startswith(jump)
+    (given,) = (recorded / word for word in command if str(word).startswith("late"))
+    assert sha256(given.read_bytes()).hexdigest() in texts(find("#provenance td"))
+    find("#tests tbody a")[0].click()
+    until(driver, lambda: find("dialog[open] .copy"))
+    (again,) = texts(find("dialog .command"))
+    assert texts(find("#failures .command")) == [again]
+    assert cli(*shlex.split(again)[1:], "--out", tmp_path / "b").returncode == 1
+    assert doorbells.summary(tmp_path / "b") == doorbells.summary(tmp_path / "moved")
+
+
+@pytest.mark.browser
+def test_a_mutant_leads_to_its_line_and_to_the_test_that_killed_it(page, tmp_path):
+    counts = {"total": 1, "killed": 1, "survived": 0, "equivalent": 0}
+    mutant = {"id": "m", "file": FILE, "line": 3, "operator": "math", "status": "killed"}
+    score = counts | {"percent": 100, "raw_percent": 100, "minimum": None, "stale": []}
+    score |= {"by_operator": {}, "by_requirement": {"R1": 1}}
+    score["mutants"] = [mutant | {"tests": 1, "killed_in": "a", "killed_by": ["R1"]}]
+    reported(tmp_path, [result("a")], sections={"mutation": score})
+    find = page(tmp_path)
+    line, test = find("#section-1 td a")
+    assert test.get_dom_attribute("href") == "#test=a"
+    line.click()
+    assert texts(find(".source > div:has(:target)")) == ['3 return "stop"']
 
 
 def test_ten_thousand_tests_leave_room_for_evidence_within_10_mb(tmp_path):

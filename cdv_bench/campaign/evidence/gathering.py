@@ -1,29 +1,25 @@
 """Choosing the failures and the closest passes to replay, and replaying them."""
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from math import inf
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, NamedTuple
 
 from cdv_bench.campaign.campaign import Campaign
+from cdv_bench.campaign.evidence.plots import events, plots, window_round
 from cdv_bench.campaign.repeats import compare, spot_check
 from cdv_bench.generate.scenario import Scenario
-from cdv_bench.store.causes import causes
+from cdv_bench.store.causes import Cause, causes
 from cdv_bench.store.sections import evidence
+from cdv_bench.store.sections.evidence import Shown
 from cdv_bench.store.sections.shrunk import shrunk_in
 from cdv_bench.store.store import Store
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
 
 if TYPE_CHECKING:
     from cdv_bench.run.runner import Runner
-
-Shown = dict[str, dict[str, object]]  # what the page shows of each suspect, by its key
-
-_BEFORE, _AFTER = 8.0, 3.0  # the seconds around a failure that are kept in most detail
 
 
 class Suspect(NamedTuple):
@@ -42,68 +38,65 @@ def gather(campaign: Campaign) -> None:
     repeatable = store.description.repeatable
     most = evidence.MOST_REPLAYS if repeatable else evidence.MOST_PACED_REPLAYS
     failures = list(islice(_suspects(store), most))
+    closest = evidence.closest_passes(store.results())
+    sketches = {test: campaign.sketchbook.closest_pass(test, closest[test]) for test in closest}
+    passed = {test: sketch for test, sketch in sketches.items() if sketch}
+    # Whoever replays one test wants to watch it. In a campaign, scenes are not worth a replay each.
+    is_watched = store.header.command == "replay"
+    lacking = {test: closest[test] for test in closest if is_watched or test not in passed}
     # Outside lockstep a replay has another margin, so it would not show the pass in question.
-    passes = list(islice(_closest_passes(store), evidence.MOST_PASSES)) if repeatable else []
-    if not (suspects := failures + passes):
-        return
-    columns = campaign.pool.call(_columns)
-    answers = campaign.compute(
-        partial(replayed, columns=columns),
-        suspects,
-        "failure plots" if failures else "plots",
-        keep=False,
-    )
+    passes = list(islice(_passes(store, lacking), evidence.MOST_PASSES)) if repeatable else []
     failed: Shown = {}
-    passed: Shown = {}
+    for place, suspect, answer in _replays(campaign, failures + passes):
+        (failed if place < len(failures) else passed)[suspect.key] = answer
+    _keep(campaign, failed, {test: passed[test] for test in closest if test in passed})
+
+
+def gather_in_haste(campaign: Campaign) -> None:
+    """After an interruption: the failures that need no replay."""
+    _keep(campaign, {}, {})
+
+
+def _replays(
+    campaign: Campaign, suspects: list[Suspect]
+) -> Iterator[tuple[int, Suspect, dict[str, object]]]:
+    if not suspects:
+        return
+    job = partial(replayed, columns=campaign.pool.call(_columns))
+    answers = campaign.compute(job, suspects, "plots", keep=False)
     for place, (suspect, answer) in enumerate(zip(suspects, answers, strict=True)):
         if not isinstance(answer, Lost):
-            compare(store, suspect.key, suspect.digest, answer.pop("digest"))
-            (failed if place < len(failures) else passed)[suspect.key] = answer
+            compare(campaign.store, suspect.key, suspect.digest, answer.pop("digest"))
+            yield place, suspect, answer
         elif answer.kind not in NOT_THE_CONTROLLERS:
-            compare(store, suspect.key, suspect.digest, "")
-    for section, content in _fitted(failed, passed).items():
+            compare(campaign.store, suspect.key, suspect.digest, "")
+
+
+def _keep(campaign: Campaign, failed: Shown, passed: Shown) -> None:
+    """Sketches fill what room the replayed failures leave. A resumed campaign keeps its own."""
+    earlier = campaign.store.section(evidence.SECTION) or {}
+    for test in _failing_in_turn(campaign.store):
+        sketch = campaign.sketchbook.failure(test) or earlier.get(test)
+        if sketch and len(failed) < evidence.MOST_REPLAYS:
+            failed.setdefault(test, sketch)
+    for section, content in evidence.fitted(failed, passed).items():
         if content:
-            store.put_section(section, content)
+            campaign.store.put_section(section, content)
 
 
-def _fitted(failed: Shown, passed: Shown) -> dict[str, Shown]:
-    """By section, as much as the page has room for."""
-    failures: Shown = {}
-    passes: Shown = {}
-    room = evidence.MOST_BYTES
-    for key, answer in failed.items():
-        # Views have their own limit, so that they never cost another failure its plots.
-        if (size := _size(answer | {"views": []})) <= room:
-            failures[key], room = answer, room - size
-    room += evidence.MOST_PASS_BYTES
-    # Every pass gets its plots before any gets its scene, which is many times their size.
-    for key, answer in passed.items():
-        if (size := _size(bare := answer | {"animation": None, "views": []})) <= room:
-            passes[key], room = bare, room - size
-    for key, bare in passes.items():
-        if (size := _size(passed[key]) - _size(bare)) <= room:
-            passes[key], room = passed[key], room - size
-    return {evidence.SECTION: failures, evidence.PASSES: passes}
-
-
-def _size(content: object) -> int:
-    return len(json.dumps(content, separators=(",", ":")))
-
-
-def _closest_passes(store: Store) -> Iterator[Suspect]:
-    """Each test that passed some requirements with less margin than any other test did."""
-    closest: dict[str, tuple[float, str]] = {}
-    for result in store.results():
-        for name, found in result.judgements.items():
-            margin = inf if found.margin is None else found.margin
-            if found.verdict == "passed" and (name not in closest or margin < closest[name][0]):
-                closest[name] = margin, result.name
-    plotted = defaultdict(list)
-    for name, (_, test) in closest.items():
-        plotted[test].append(name)
+def _passes(store: Store, plotted: Mapping[str, list[str]]) -> Iterator[Suspect]:
     for _, _, saved, result in map(store.test, plotted):
         if saved:
             yield Suspect(result.name, saved, plotted[result.name], result.digest)
+
+
+def _failing_in_turn(store: Store) -> list[str]:
+    names = defaultdict(list)
+    for result in store.results(only_failing=True):
+        # A script may fail though no requirement does.
+        for cause in (causes(result) or [Cause("", "")]) if result.status == "failed" else ():
+            names[cause].append(result.name)
+    return list(dict.fromkeys(evidence.in_turn(names.values())))
 
 
 def _suspects(store: Store) -> Iterator[Suspect]:
@@ -112,11 +105,7 @@ def _suspects(store: Store) -> Iterator[Suspect]:
         if shrunk.requirement in requirements:
             scenario = Scenario.load(store.folder / shrunk.file)
             yield Suspect(shrunk.file, scenario, [shrunk.requirement], shrunk.digest)
-    names = defaultdict(list)
-    for result in store.results(only_failing=True):
-        for cause in causes(result) if result.status == "failed" else ():
-            names[cause].append(result.name)
-    for _, _, saved, result in map(store.test, dict.fromkeys(evidence.in_turn(names.values()))):
+    for _, _, saved, result in map(store.test, _failing_in_turn(store)):
         if saved:
             failed = [cause.subject for cause in causes(result)]
             yield Suspect(result.name, saved, failed, result.digest)
@@ -131,7 +120,6 @@ def replayed(
 ) -> dict[str, object]:
     """A worker's job. `columns` are what the world records in a plain run. Times are in seconds."""
     from cdv_bench.campaign.evidence.motion import Poses, animation, pairs
-    from cdv_bench.campaign.evidence.plots import events, plots
     from cdv_bench.campaign.evidence.views import Views
     from cdv_bench.engines.drives import Puppet
 
@@ -149,7 +137,7 @@ def replayed(
         times = sorted(failed_at.values())
         seen = views.around(times or [result.simulated_s], run.trace)
     focus = min([*times, result.simulated_s])
-    window = max(0.0, focus - _BEFORE), min(result.simulated_s, focus + _AFTER)
+    window = window_round(focus, result.simulated_s)
     requirements = [
         requirement
         for requirement in runner.bench.requirements

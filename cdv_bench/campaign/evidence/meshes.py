@@ -9,7 +9,7 @@ from cdv_bench.core.trace import Floats
 from cdv_bench.scene.meshes import Surface
 
 # Cells along each side of its box. The first changes nothing that shows; the last leaves 8 points.
-_GRIDS = (1024, 32, 20, 14, 10, 7, 5, 3, 2)
+_GRIDS = (1024, 32, 20, 16, 13, 11, 9, 7, 6, 5, 4, 3, 2)
 
 
 @lru_cache(maxsize=256)  # every replay of a campaign draws the same meshes

@@ -25,6 +25,7 @@ _LEAST_REACH, _FARTHEST = 0.5, 5.0  # m: the tightest view, and how far off a pe
 _MOST_PIECES = 600  # of one mesh, those that loom largest: the page draws them all for every frame
 _HULL_GAP = 0.2  # m: scenery that is nowhere this far from its hull is drawn whole
 _TRIANGLES = 3000  # shared by a scene's meshes: some 60 kB, and quick to draw on a canvas
+_MESH_SIZES = 0.05, 1.0  # m: so that no part vanishes, and a building does not take them all
 _TURN = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _RING = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 _CAN = np.array([[*xy, z] for xy in _RING for z in (-1, 1)])
@@ -80,7 +81,7 @@ def animation(
     places = {name: track[min(then, len(track) - 1), :3] for name, track in poses.items()}
     robot = [name for name in poses if models[name].joints] or list(poses)
     others = [name for name in poses if models[name].name in alive and name not in robot]
-    triangles = _TRIANGLES // max(1, sum(bool(shape.mesh) for _, shape in solids))
+    per_metre = _TRIANGLES / (sum(_mesh_size(shape) for _, shape in solids) or 1)
     return {
         "times": times[rows].round(6).tolist(),
         "poses": {name: track.tolist() for name, track in poses.items()},
@@ -89,7 +90,7 @@ def animation(
             for name, shape in solids
             for model in [models[name]]
             for centre in [(Pose(*poses[name][0]).inverse() @ Pose(*places[robot[0]]))[:3]]
-            for piece in _pieces(shape, model, centre, triangles)
+            for piece in _pieces(shape, model, centre, round(per_metre * _mesh_size(shape)))
         ],
         "people": {
             person: [name for name in poses if models[name].name == person]
@@ -111,6 +112,14 @@ def pairs(failures: Iterable[Failure], scene: Scene) -> Iterator[dict[str, objec
 def _solids(scene: Scene) -> list[tuple[str, Shape]]:
     """The page draws its own floor."""
     return [(name, shape) for name, shape in scene.shapes if shape.kind != "plane"]
+
+
+def _mesh_size(shape: Shape) -> float:
+    """Metres across, by which meshes share the triangles: a forearm needs more than a fingertip."""
+    if not shape.mesh:
+        return 0.0
+    extent = np.ptp(shape.mesh.surface.triangles.reshape(-1, 3), axis=0)
+    return float(np.clip(np.linalg.norm(extent), *_MESH_SIZES))
 
 
 def _poses(name: str, trace: Trace, rows: Rows) -> Floats:

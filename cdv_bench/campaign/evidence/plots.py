@@ -16,25 +16,36 @@ from cdv_bench.store.sections.evidence import in_turn
 
 Window = tuple[float, float]
 Rows = NDArray[np.intp]
+Plot = dict[str, object]
 
 # So that a dozen failures fit in one page that still opens quickly.
 _MOST_PLOTS, _MOST_EVENTS, _LONGEST_EVENT, _SLICES = 14, 300, 120, 200
+_BEFORE, _AFTER = 8.0, 3.0  # the seconds around a failure that are kept in most detail
 
 
-def plots(requirements: Sequence[Requirement], trace: Trace, window: Window) -> list[object]:
-    """Each requirement's own, since two may hold one signal to different limits.
-
-    Quantities come before conditions. A plot has its own line, and then those of its limits."""
-    groups = (
-        [(place, curve) for curve in requirement.curves(trace)]
-        for place, requirement in enumerate(requirements)
-    )
-    kept = sorted(islice(in_turn(groups), _MOST_PLOTS), key=lambda pair: (pair[0], pair[1].logical))
-    times = trace.times / SECOND
-    return [_plot(requirements[place].id, curve, times, window) for place, curve in kept]
+def window_round(focus: float, duration: float) -> Window:
+    return max(0.0, focus - _BEFORE), min(duration, focus + _AFTER)
 
 
-def _plot(requirement: str, curve: Curve, times: Floats, window: Window) -> dict[str, object]:
+def plots(requirements: Sequence[Requirement], trace: Trace, window: Window) -> list[Plot]:
+    """Each requirement's own, since two may hold one signal to different limits."""
+    return shared_out([plots_of(requirement, trace, window) for requirement in requirements])
+
+
+def plots_of(requirement: Requirement, trace: Trace, window: Window) -> list[Plot]:
+    """A plot has its own line, and then those of its limits."""
+    times, curves = trace.times / SECOND, requirement.curves(trace)[:_MOST_PLOTS]
+    return [_plot(requirement.id, curve, times, window) for curve in curves]
+
+
+def shared_out(groups: Sequence[Sequence[Plot]]) -> list[Plot]:
+    """As many of each requirement's as there is room for, with quantities before conditions."""
+    placed = ([(place, plot) for plot in group] for place, group in enumerate(groups))
+    kept = islice(in_turn(placed), _MOST_PLOTS)
+    return [plot for _, plot in sorted(kept, key=lambda pair: (pair[0], pair[1]["logical"]))]
+
+
+def _plot(requirement: str, curve: Curve, times: Floats, window: Window) -> Plot:
     limits = {f"{limit:g}": np.full(len(times), limit) for limit in curve.thresholds} | curve.bounds
     lines = {curve.name: curve.values} | limits
     unit = f" ({curve.unit})" if curve.unit else ""
@@ -61,14 +72,13 @@ def sampled(times: Floats, window: Window, slices: int) -> Rows:
 
 def thinned(times: Floats, values: Floats, window: Window) -> Rows:
     """Rows that keep each slice's extremes, so that a spike of one sample is never lost."""
-    edges = sampled(times, window, _SLICES)
     low, high = (np.where(np.isfinite(values), values, worst) for worst in (np.inf, -np.inf))
-    kept = {0, len(times) - 1}
-    for start, end in pairwise(edges):
-        kept |= {start + low[start:end].argmin(), start + high[start:end].argmax()}
     changes = np.flatnonzero(low[1:] != low[:-1])
     if len(changes) <= _SLICES:
-        kept = {0, len(times) - 1, *changes, *(changes + 1)}
+        return np.array(sorted({0, len(times) - 1, *changes, *(changes + 1)}))
+    kept = {0, len(times) - 1}
+    for start, end in pairwise(sampled(times, window, _SLICES).tolist()):
+        kept |= {start + low[start:end].argmin(), start + high[start:end].argmax()}
     return np.array(sorted(kept))
 
 

@@ -69,9 +69,7 @@ def regression(folder: Folder, out: Suite, distinct: Distinct = False) -> None:
     with Store(folder) as store:
         suite, setup = save_suite(store, out, distinct), store.header.setup
         print(f"Kept {len(suite)} of {len(store)} tests in {out}. Run them with:")
-    options = ["--controller", setup.controller, "--world", setup.world, "--attach", setup.attach]
-    options += [word for pair in setup.settings.items() for word in ("--set", "=".join(pair))]
-    command = ["cdv-bench", "run", setup.bench, "--regression", out, *options]
+    command = ["cdv-bench", "run", setup.bench, "--regression", out, *setup.options()]
     print(" ", shlex.join(map(str, command)))
 
 

@@ -18,7 +18,7 @@ def section(content: object, store: Store | None = None, listed: int = 10) -> Se
         blocks.append(Listing(f"The page has {counted(len(more), 'more survivor')}.", []))
     if score.stale:
         blocks.append(Listing("Marked as equivalent, but no longer mutants", score.stale))
-    details = [*more, *_equivalents(score)]
+    details = [*more, *_equivalents(score), *_kills(score)]
     cases = [("mutation", [_score_case(score)])]
     return Section("Mutation", _headline(score), blocks, details, list(_problems(score)), cases)
 
@@ -54,8 +54,21 @@ def _by_requirement(score: Score) -> Table:
 
 def _survivor(fate: Fate) -> Listing:
     tried = f"survived {counted(fate.tests, 'test')}" if fate.tests else "differs in no test"
-    title = f"{Path(fate.file).name}:{fate.line}, {fate.operator}: {tried}"
+    title = f"{_place(fate)}, {fate.operator}: {tried}"
     return Listing(title, [*fate.diff, f"id: {fate.id}"], diff=True)
+
+
+def _place(fate: Fate) -> str:
+    return f"{Path(fate.file).name}:{fate.line}"
+
+
+def _kills(score: Score) -> list[Block]:
+    rows = [
+        [_place(mutant), mutant.operator, mutant.killed_in or "", ", ".join(mutant.killed_by)]
+        for mutant in score.mutants
+        if mutant.status == "killed"
+    ]
+    return [Table("Killed mutants", ["Where", "Operator", "In test", "By"], rows)] if rows else []
 
 
 def _equivalents(score: Score) -> list[Block]:

@@ -1,5 +1,6 @@
 """How each OTML script fared."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,12 @@ _MOST_TOLD, _MOST_ROWS = 10, 1000
 def section(sessions: Any, store: Store) -> Section:
     cases = [case for cases in sessions.values() for case in cases]
     failed = [case for case in cases if case["outcome"] != "passed"]
-    told = [Listing(f"{case['where']}: {case['message']}", case["details"]) for case in failed]
+    told = [
+        Listing(f"{case['where']}: {case['message']}", case["details"], _command(store, name))
+        for name, own in sessions.items()
+        for case in own
+        if case["outcome"] != "passed"
+    ]
     notes = [line for case in cases if case["outcome"] == "passed" for line in case["details"]]
     prompts = list(dict.fromkeys(notes))[:_MOST_TOLD]
     unasked = [Listing("Prompts passed over", prompts)] if prompts else []
@@ -29,6 +35,10 @@ def section(sessions: Any, store: Store) -> Section:
             (name, [_case(case) for case in cases]) for name, cases in sessions.items() if cases
         ],
     )
+
+
+def _command(store: Store, name: str) -> str:
+    return shlex.join(store.test(name).result.command)
 
 
 def _rows(sessions: Any) -> Iterator[list[str | Cell]]:

@@ -163,6 +163,19 @@ function linkHoles() {
   }
 }
 
+// A section names a line of source as file.py:12.
+function linkLines() {
+  const files = all("#code details");
+  for (const place of all("[id^=section-] :is(td:first-child, h3, summary)")) {
+    const [named, name, number] = place.firstChild?.data?.match(/^([^\s:]+):(\d+)/) ?? [];
+    const fitting = named ? files.filter((file) => `/${file.querySelector("b").textContent}`.endsWith(`/${name}`)) : [];
+    const line = fitting.length === 1 && all(".source a", fitting[0])[number - 1];
+    if (!line) continue;
+    line.id ||= `line-${files.indexOf(fitting[0])}-${number}`;
+    place.firstChild.replaceWith(Object.assign(make("a", named), { href: `#${line.id}` }), place.firstChild.data.slice(named.length));
+  }
+}
+
 function openTarget() {
   const fold = document.getElementById(location.hash.slice(1))?.closest("details");
   if (fold) fold.open = true;
@@ -170,6 +183,7 @@ function openTarget() {
 
 const listed = dataOf(document.getElementById("tests"));
 linkHoles();
+linkLines();
 linkMentions(listed);
 for (const element of all(".curves")) inEachLook(() => plotCurves(element.querySelector("div"), dataOf(element)));
 all("#code select").forEach(filterSource);

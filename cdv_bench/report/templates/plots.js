@@ -18,7 +18,8 @@ function plot(element, traces, layout) {
 
 function plotCurves(element, { across, up, span, curves }) {
   const colorway = ["accent", "good", "warn", "keyword", "bad"].map(theme);
-  const traces = curves.map(([name, x, y]) => ({ name: literal(name), x, y, mode: x.length > 1 ? "lines" : "markers", line: { shape: "hv" } }));
+  const dashOf = (i) => ["solid", "dash", "dot", "dashdot"][Math.floor(i / colorway.length) % 4];
+  const traces = curves.map(([name, x, y], i) => ({ name: literal(name), x, y, mode: x.length > 1 ? "lines" : "markers", line: { shape: "hv", dash: dashOf(i) } }));
   plot(element, traces, {
     height: 300, colorway, margin: { ...MARGIN, l: 55 }, showlegend: true, hovermode: "x",
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
@@ -43,20 +44,20 @@ function eventPanel(events) {
   const trace = {
     x: events.map((event) => event.time), y: events.map((event) => lanes.indexOf(event.name)),
     hovertext: events.map((event) => literal(event.text)), hoverinfo: "x+text",
-    mode: "markers", marker: { color: theme("warn"), size: 7, symbol: "diamond" },
+    mode: "markers", cliponaxis: false, marker: { color: theme("warn"), size: 7, symbol: "diamond" },
   };
-  const ticktext = lanes.map((name) => literal(name.length > 13 ? `${name.slice(0, 12)}…` : name));
+  const ticktext = lanes.map((name) => `${literal(name.length > 12 ? `${name.slice(0, 11)}…` : name)}  `);
   const rows = { tickvals: [...lanes.keys()], ticktext, range: [lanes.length - 0.5, -0.5], fixedrange: true };
-  return { title: "Events", traces: [trace], height: 18 * lanes.length, rows };
+  return { title: "Events", traces: [trace], height: (printing() ? 13 : 18) * lanes.length, rows };
 }
 
 // Panels stacked over one time axis, each with a line where its own requirement failed.
 function plotEvidence(element, { plots, events, failures, failed_at }, span) {
-  const gap = 26;
+  const gap = printing() ? 21 : 26;
   const panels = [...plots.map(signalPanel), eventPanel(events)].filter((panel) => panel.height);
   const tall = panels.filter((panel) => panel.rows.range === undefined);
   const excess = panels.reduce((sum, panel) => sum + panel.height + gap, 0) - PAPER.height;
-  if (printing() && excess > 0) for (const panel of tall) panel.height = Math.max(20, panel.height - excess / tall.length);
+  if (printing() && excess > 0) for (const panel of tall) panel.height = Math.max(28, panel.height - excess / tall.length);
   const total = panels.reduce((sum, panel) => sum + panel.height + gap, 0);
   const layout = {
     height: total + MARGIN.b + MARGIN.t, margin: { ...MARGIN, autoexpand: false }, showlegend: false, annotations: [], shapes: [],
@@ -64,7 +65,7 @@ function plotEvidence(element, { plots, events, failures, failed_at }, span) {
   };
   let top = total;
   const traces = panels.flatMap(({ title, requirement, traces, height, rows }, i) => {
-    layout[`yaxis${i + 2}`] = axis({ domain: [(top - height) / total, top / total], ...structuredClone(rows) });
+    layout[`yaxis${i + 2}`] = axis({ domain: [(top - height) / total, top / total], nticks: Math.max(2, Math.floor(height / 18)), ...structuredClone(rows) });
     layout.annotations.push({
       text: literal(title), showarrow: false, font: { color: theme("ink") },
       xref: "paper", x: 0, xanchor: "left", xshift: -MARGIN.l, yref: "paper", y: top / total, yanchor: "bottom",

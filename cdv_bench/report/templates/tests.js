@@ -4,8 +4,9 @@
 const HEADINGS = {
   Requirements: ["Requirement", "Verdict", "Margin", "Why"], Actions: ["Began", "Action", "Draws"],
   Draws: ["Draw", "Value"], Bins: ["Point", "Bins"], Error: ["Kind", "Message"],
+  Scripts: ["Script", "Verdict", "Stopped at", "Why"], Notes: ["Note"],
 };
-const TONES = { passed: "good", failed: "bad", error: "bad", inconclusive: "warn" };
+const TONES = { passed: "good", failed: "bad", failure: "bad", error: "bad", inconclusive: "warn" };
 const TEST_HASH = "#test=";
 
 const linkTo = (name) => Object.assign(make("a", name), { href: TEST_HASH + encodeURIComponent(name) });
@@ -54,7 +55,7 @@ function linkMentions({ tests }) {
 async function unpack(dossiers) {
   const bytes = Uint8Array.from(atob(dossiers), (letter) => letter.charCodeAt(0));
   const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
-  return new Map(text.split("\n").filter(Boolean).map((line) => JSON.parse(line)).map(({ name, tables }) => [name, tables]));
+  return new Map(text.split("\n").filter(Boolean).map((line) => JSON.parse(line)).map((dossier) => [dossier.name, dossier]));
 }
 
 function tableOf([title, rows]) {
@@ -71,14 +72,15 @@ function openTests(dialog, { tests, dossiers, folder }) {
     const wanted = location.hash.startsWith(TEST_HASH) && new URLSearchParams(location.hash.slice(1)).get("test");
     const [name, status, , , replayable] = tests.find(([name]) => name === wanted) ?? [];
     if (name === undefined) return dialog.close();
-    const tables = (await (unpacked ??= unpack(dossiers))).get(name);
+    const { tables, command: given } = (await (unpacked ??= unpack(dossiers))).get(name) ?? {};
     const folds = all("details[data-test]").filter((fold) => fold.dataset.test === name);
     const links = folds.map(({ id, dataset }) => within("p", Object.assign(make("a", dataset.shows), { href: `#${id}` })));
-    const command = make("pre", `cdv-bench replay ${quoted(folderNow() ?? folder)} --test=${quoted(name)}`, "command");
+    const typed = replayable ? `cdv-bench replay ${quoted(folderNow() ?? folder)} --test=${quoted(name)}` : given;
+    const command = make("pre", typed, "command");
     const lacking = make("p", "The page has no room for this test's details. summary.json has its verdicts and bins.", "soft");
     dialog.querySelector("h2").replaceChildren(`${name} `, make("span", status, `badge ${TONES[status]}`));
-    dialog.querySelector("div").replaceChildren(...links, ...(replayable ? [command] : []), ...(tables ? Object.entries(tables).flatMap(tableOf) : [lacking]));
-    if (replayable) offerCopy(command);
+    dialog.querySelector("div").replaceChildren(...links, ...(typed ? [command] : []), ...(tables ? Object.entries(tables).flatMap(tableOf) : [lacking]));
+    if (typed) offerCopy(command);
     if (!dialog.open) dialog.showModal();
   };
   // Without its address, the same link opens the test again.

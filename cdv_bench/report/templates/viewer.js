@@ -108,8 +108,11 @@ class Viewer {
     const [x, y] = tops.reduce((highest, top) => (top[1] < highest[1] ? top : highest));
     const size = 13 * devicePixelRatio;
     Object.assign(pen, { globalAlpha: 1, font: `${size}px system-ui, sans-serif`, textAlign: "center", lineWidth: size / 4, strokeStyle: "#fff", fillStyle: "#1b2330" });
-    pen.strokeText(name, x, Math.max(size, y - size / 2));
-    pen.fillText(name, x, Math.max(size, y - size / 2));
+    const { width } = this.canvas, half = pen.measureText(name).width / 2 + size / 4;
+    const inView = x > -half && x < width + half;
+    const at = [inView ? Math.max(half, Math.min(x, width - half)) : x, Math.max(size, y - size / 2)];
+    pen.strokeText(name, ...at);
+    pen.fillText(name, ...at);
   }
 
   drawFloor(pen, project, centre) {
