@@ -46,7 +46,8 @@ def test_only_the_links_that_a_failure_names_are_marked():
 
 def test_a_chatty_channel_does_not_drown_the_other_events():
     chatter = [
-        Event(i * SECOND // 20, "controller", "bench", "cmd", {"x": 1 / 3}) for i in range(4000)
+        Event(i * SECOND // 20, "controller", "bench", "cmd", {"x": np.float32(1 / 3)})
+        for i in range(4000)
     ]
     trace = Trace(np.array([0]), {}, [Event(0, "bench", "bench", "action", "wave"), *chatter])
     first, *rest = events(trace, focus=150)

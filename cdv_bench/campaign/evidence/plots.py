@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, pairwise
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,7 +104,7 @@ def _event(event: Event) -> dict[str, object]:
 def _brief(value: object) -> str:
     """A message without its header and empty fields, and with short numbers."""
     plain = json.loads(
-        json.dumps(value, default=np.ndarray.tolist),
+        json.dumps(value, default=methodcaller("tolist")),
         parse_float=lambda text: float(f"{float(text):.4g}"),
         object_hook=lambda fields: {k: v for k, v in fields.items() if k != "header" and v != []},
     )
