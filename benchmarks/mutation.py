@@ -1,15 +1,23 @@
-"""Mutants per second of `cdv-bench mutate` against cosmic-ray, on the same mutants and campaign.
+"""Mutants per second of `cdv-bench mutate`, against another checkout or against cosmic-ray.
+
+    git worktree add /tmp/released d101e60
+    python benchmarks/mutation.py --checkout /tmp/released [--bench table] [--sample N] [--keep DIR]
+
+Each checkout scores its own bench with its own requirements, as a user of it would. A few survivors
+take most of the time, so a small sample says little; by default, all mutants are tried.
 
     python -m venv /tmp/cosmic && /tmp/cosmic/bin/pip install cosmic-ray
-    python benchmarks/mutation.py /tmp/cosmic/bin/python [SAMPLE [SEED]]
+    python benchmarks/mutation.py --cosmic-ray /tmp/cosmic/bin/python [--sample N]
 
-The mutants are a seeded sample of those that both tools make of the table bench's reference
+The mutants are then a seeded sample of those that both tools make of the table bench's reference
 controller, less the marked equivalents; by default, all of them. Each tool's own command runs in a
 copy of this checkout, with every other mutant marked as one to skip. cosmic-ray's test command is
-`cdv-bench run table` without shrinking. Times are the CPU's, children included, with one worker.
-Ours include the run of the original; cosmic-ray's leave out its `init` and `baseline`.
+`cdv-bench run table` without shrinking, and its time leaves out its `init` and `baseline`.
+
+Times are the CPU's, of all processes, with one worker. Ours include the run of the original.
 """
 
+import argparse
 import ast
 import json
 import os
@@ -110,7 +118,7 @@ def choose_sample(python, size, seed):
     return jobs
 
 
-def compare(python, size=0, seed=0):
+def compare_with_cosmic_ray(python, size, seed):
     cosmic_ray = Path(python).with_name("cosmic-ray")
     subprocess.run([cosmic_ray, "init", "cosmic.toml", "session"], check=True)
     jobs = choose_sample(python, size, seed)
@@ -126,14 +134,51 @@ def compare(python, size=0, seed=0):
     print(f"{theirs / ours:.1f}x the mutants a second")
 
 
+def rate_of(checkout, options, out):
+    """Mutants tried in a second, and the status of each."""
+    os.environ["PYTHONPATH"] = str(checkout.resolve())
+    command = [Path(sys.executable).with_name("cdv-bench"), "mutate", options.bench, "--jobs", "1"]
+    command += ["--sample", str(options.sample)] if options.sample else []
+    seconds = cpu_seconds(*command, "--seed", str(options.seed), "--out", out)
+    score = json.loads((out / "summary.json").read_text())["mutation"]
+    if not all(Path(fate["file"]).is_relative_to(checkout.resolve()) for fate in score["mutants"]):
+        sys.exit(f"the bench that ran is not that of {checkout}")
+    tried = score["killed"] + score["survived"]
+    print(f"{checkout}: {tried} mutants in {seconds:.0f} s, {score['killed']} killed", flush=True)
+    return tried / seconds, {fate["id"]: fate["status"] for fate in score["mutants"]}
+
+
+def compare_checkouts(options, folder):
+    rate, ours = rate_of(ROOT, options, folder / "ours")
+    their_rate, theirs = rate_of(options.checkout, options, folder / "theirs")
+    for name in sorted(ours.keys() & theirs.keys()):
+        if ours[name] != theirs[name]:
+            print(f"{ours[name]} here, {theirs[name]} there: {name}")
+    print(f"{rate / their_rate:.2f}x the mutants a second")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    peers = parser.add_mutually_exclusive_group(required=True)
+    peers.add_argument("--checkout", type=Path)
+    peers.add_argument("--cosmic-ray", type=Path, metavar="PYTHON")
+    parser.add_argument("--bench", default="table")
+    parser.add_argument("--sample", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, help="a folder for the results of both checkouts")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.checkout:
+            compare_checkouts(options, options.keep or Path(scratch))
+        else:
+            python = options.cosmic_ray.absolute()
+            enter_copy(Path(scratch))
+            compare_with_cosmic_ray(python, options.sample, options.seed)
+
+
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--call", name, *arguments]:
             print(json.dumps(globals()[name](*arguments)))
-        case [python, *numbers]:
-            python = Path(python).absolute()
-            with tempfile.TemporaryDirectory() as scratch:
-                enter_copy(Path(scratch))
-                compare(python, *map(int, numbers))
         case _:
-            sys.exit(__doc__)
+            main()
