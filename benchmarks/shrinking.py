@@ -70,7 +70,7 @@ def shrunk(runner, test, requirement):
     """The attempts, actions and simulations after shrinking."""
     case = Shrinking(cause_in(runner.run(test), requirement), test, runner.bench.space, BUDGET)
     while case.proposal:
-        case.tell(runner.run(case.proposal))
+        case.tell(runner.run(case.proposal, case.stop_on))
     small, _ = case.seen
     attempts = int(nanmax(truth.attempt.evaluate(runner.simulate(small).trace)))
     return attempts, len(small.steps), case.shrinker.simulations

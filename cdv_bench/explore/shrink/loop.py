@@ -24,24 +24,37 @@ _SLOW_TO_SHOW = ("hang", "memory", "crash")
 
 
 class Shrinking:
-    """One failure on its way to being small. `proposal` is what to simulate next, if anything."""
+    """One failure on its way to being small. `proposal` is what to simulate next, if anything.
+
+    `seen` is the last whole test that showed it. `stop_on` says where a proposal may end early.
+    """
 
     def __init__(self, cause: Cause, scenario: Scenario, space: Space, budget: int) -> None:
         self.cause, self.original = cause, scenario
         self.shrinker = Shrinker(scenario, space, budget)
         self.seen: tuple[Scenario, TestResult] | None = None
+        self._glimpsed: Scenario | None = None  # a later one that showed it, and was ended early
+        self._is_confirming = False
         self._proposals = self.shrinker.proposals()
         self.proposal = next(self._proposals, None)
+
+    @property
+    def stop_on(self) -> list[str]:
+        """The first test is compared with the stored one, and the last is saved: both run whole."""
+        return [self.cause.subject] if self.seen and not self._is_confirming else []
 
     def tell(self, result: TestResult) -> None:
         assert self.proposal
         sighting = _sighting(result, self.cause)
-        if sighting.shown:
-            self.seen = self.proposal, result
+        if sighting.shown and (result.digest or result.error):
+            self.seen, self._glimpsed = (self.proposal, result), None
+        elif sighting.shown:
+            self._glimpsed = self.proposal
         try:
             self.proposal = self._proposals.send(sighting)
         except StopIteration:
-            self.proposal = None
+            self.proposal = None if self._is_confirming else self._glimpsed
+            self._is_confirming = True
 
 
 def shrink_in_passing(campaign: Campaign, budget: int | None) -> None:
@@ -53,13 +66,17 @@ def shrink_in_passing(campaign: Campaign, budget: int | None) -> None:
 
 
 def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] = ()) -> None:
-    """At most `budget` simulations for each cause. Writes the files and the section."""
+    """For each cause, try at most `budget` scenarios. Writes the files and the section."""
     store, space = campaign.store, campaign.bench.space
     skipped = {*NOT_THE_CONTROLLERS, *left_alone}
     found = [example for example in examples(store).items() if example[0].subject not in skipped]
     cases = [Shrinking(cause, scenario, space, budget) for cause, scenario in found[:MOST_CAUSES]]
+    is_repeatable = store.description.repeatable  # or the last, whole run might not show it
     while open_cases := [(case, case.proposal) for case in cases if case.proposal]:
-        proposed = [scenario.model_dump(mode="json") for _, scenario in open_cases]
+        proposed = [
+            (scenario.model_dump(mode="json"), case.stop_on if is_repeatable else [])
+            for case, scenario in open_cases
+        ]
         answers = campaign.compute(verdicts_of, proposed, label="shrinking", counted=False)
         for (case, scenario), answer in zip(open_cases, answers, strict=True):
             lost = isinstance(answer, Lost)
@@ -75,8 +92,9 @@ def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] =
         store.put_section(SECTION, [shrunk.model_dump(mode="json") for shrunk in kept])
 
 
-def verdicts_of(runner: "Runner", scenario: object) -> dict[str, object]:
-    result = runner.run(Scenario.model_validate(scenario))
+def verdicts_of(runner: "Runner", job: tuple[object, list[str]]) -> dict[str, object]:
+    scenario, stop_on = job
+    result = runner.run(Scenario.model_validate(scenario), stop_on)
     return result.model_dump(mode="json", exclude={"code", "states", "bins", "samples", "measures"})
 
 
