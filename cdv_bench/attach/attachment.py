@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.source import Source
@@ -25,12 +26,16 @@ class Attachment(ABC):
 
     `source` is the Python under test, if known. `signals` and `events` are what it adds to a trace.
     One that starts programs gives them `counters.environment()`, for C and C++ coverage.
+
+    If it can, it has each Python process that it starts run the `prelude` first. That is a
+    `module:function` and its argument, and gives a function for `prelude_reports` to call.
     """
 
     source: Source | None = None
     signals: Sequence[str] = ()
     events: Sequence[str] = ()
     assumptions: Sequence[str] = ()
+    prelude: tuple[str, str] | None = None
     hang_s = 10.0  # for one that can itself end a controller that stops the clock
 
     def __init__(self, controller: Controller, channels: Sequence[Channel], calls: Calls) -> None:
@@ -73,6 +78,10 @@ class Attachment(ABC):
     def coverage(self) -> Arcs | None:
         """The arcs run in each file, where the controller ran in another process."""
         return None
+
+    def prelude_reports(self) -> Sequence[Mapping[str, Any]]:
+        """What the `prelude` had to say in each process, at the end of the last test."""
+        return ()
 
     def states(self) -> Machines:
         """The smach machines that ran, where the controller ran in another process."""

@@ -43,14 +43,17 @@ class Meter:
         self._progress = progress
         self._last: object = None
 
-    @contextmanager
-    def installed(self) -> Iterator["Meter"]:
+    def install(self) -> None:
         """As a builtin, since the code must find it without an import or a global of its own."""
         setattr(builtins, _NAME, self)
+
+    @contextmanager
+    def installed(self) -> Iterator["Meter"]:
+        self.install()
         try:
             yield self
         finally:
-            setattr(builtins, _NAME, Meter())  # objects of the mutant may be finalised later
+            Meter().install()  # objects of the mutant may be finalised later
 
     def turn(self) -> None:
         self.turns += 1

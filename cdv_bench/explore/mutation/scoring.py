@@ -29,9 +29,9 @@ def score_campaign(
 ) -> bool:
     """Store the score. False, and no score, if the controller fails as it is."""
     store = campaign.store
-    is_in_reach = attachment_kind(campaign.setup.attach).in_process  # of the mutants
-    if not (is_in_reach and (sources := store.description.sources)):
-        raise InputError("mutation needs a Python controller, attached as plain or rclpy")
+    repeats = attachment_kind(campaign.setup.attach).repeatable
+    if not (repeats and (sources := store.description.sources)):
+        raise InputError("mutation needs a Python controller, attached as plain, rclpy or stepped")
     mutants, tried, equivalents = how.choose(sources)
     run_tests(campaign, run_probed)
     if next(store.results(only_failing=True), None):

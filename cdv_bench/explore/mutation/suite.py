@@ -13,13 +13,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
-from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
 from multiprocessing.connection import Connection
 from multiprocessing.context import ForkServerContext, SpawnContext
 from pathlib import Path
 from signal import SIGALRM
-from types import CodeType
 from typing import NamedTuple
 
 import pytest
@@ -28,6 +26,7 @@ from cdv_bench.core.errors import ControllerError, InputError, Where
 from cdv_bench.explore.mutation.instrument import Key, Meter, metered, probed
 from cdv_bench.explore.mutation.mutants import Mutant
 from cdv_bench.explore.mutation.score import Kill, Scoring, score
+from cdv_bench.explore.mutation.substitution import loaded_modules, substitute
 from cdv_bench.store.sections.mutation import Score
 
 # A mutant that takes this much longer than the original has hung, though not in a loop of its own.
@@ -70,7 +69,7 @@ def _run_suite(request: Request, reply: Connection) -> None:
         _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, hard_limit))
     build = probed if request.turns is None else metered
-    _substitute({file: build(file, text) for file, text in request.sources.items()})
+    substitute({file: build(file, text) for file, text in request.sources.items()})
     meter, output = Meter(request.turns), io.StringIO()
     observer = _Observer(meter, request.first)
     with meter.installed(), redirect_stdout(output), redirect_stderr(output):
@@ -82,33 +81,12 @@ def _run_suite(request: Request, reply: Connection) -> None:
     os._exit(0)  # a thread that the mutant left behind must not keep us alive
 
 
-def _substitute(code: Mapping[str, CodeType]) -> None:
-    """Patch Python's loader, so that however the tests import a file, it stays as it is on disk."""
-    load = SourceFileLoader.get_code
-
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        return code.get(os.path.realpath(loader.path)) or load(loader, name)
-
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-    for name, file in _loaded():
-        if file in code:
-            del sys.modules[name]
-
-
-def _loaded() -> list[tuple[str, str]]:
-    files = {
-        name: getattr(module, "__dict__", {}).get("__file__")
-        for name, module in list(sys.modules.items())
-    }
-    return [(name, os.path.realpath(file)) for name, file in files.items() if isinstance(file, str)]
-
-
 def _libraries(sources: Mapping[str, str]) -> Iterator[str]:
     """Installed modules, but none in a mutated module's package, which might import it."""
     packages = tuple(
-        f"{name.rpartition('.')[0] or name}." for name, file in _loaded() if file in sources
+        f"{name.rpartition('.')[0] or name}." for name, file in loaded_modules() if file in sources
     )
-    for name, file in _loaded():
+    for name, file in loaded_modules():
         if file.startswith(_LIBRARIES) and not f"{name}.".startswith(packages):
             yield name
 

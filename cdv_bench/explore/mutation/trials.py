@@ -20,13 +20,14 @@ from cdv_bench.core.errors import CdvError
 from cdv_bench.cover.judge import Judge
 from cdv_bench.explore.mutation.instrument import Meter, metered, probed
 from cdv_bench.explore.mutation.score import Kill
+from cdv_bench.explore.mutation.substitution import in_processes
 from cdv_bench.explore.mutation.transcript import Prompter, Scribe, Transcript
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import Probed, TestResult
 from cdv_bench.workers.jobs import Lost
 
 if TYPE_CHECKING:
-    from cdv_bench.run.runner import Runner
+    from cdv_bench.run.runner import Run, Runner
 
 Port = TypeVar("Port", bound=BusPort)
 UNKNOWN = "unknown"  # a departure from the original that could not be ruled out
@@ -36,7 +37,7 @@ def run_probed(runner: "Runner", scenario: Scenario) -> TestResult:
     """A test of the original, which also notes the mutants that could differ in it."""
     source: Any = runner.attachment.source
     code = {str(file): _probed(str(file)) for file in source.files}
-    with _swapped(runner, code), Meter().installed() as meter:
+    with _running(runner, code, None) as meter:
         result = run_test(runner, scenario)
     differing = {file: sorted(at for name, at in meter.differing if name == file) for file in code}
     return result.model_copy(update={"probed": Probed(turns=meter.turns, differing=differing)})
@@ -61,23 +62,21 @@ def screen(runner: "Runner", job: Mapping[str, Any]) -> list[str | None]:
 def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
     """The first of the tests that kills the mutant."""
     stop_on = [requirement.id for requirement in runner.bench.requirements if job["stop_early"]]
-    with _swapped(runner, _mutated(*job["mutant"])):
-        try:
-            for scenario in map(Scenario.model_validate_json, job["tests"]):
-                if causes := _objections(runner, scenario, job["turns"], stop_on):
-                    return Kill(scenario.name, causes)
-        except CdvError as error:
-            # The original ran here, so the mutant broke the bench. The next gets a new worker.
-            return Lost("crash", str(error))
+    code = _mutated(*job["mutant"])
+    try:
+        for scenario in map(Scenario.model_validate_json, job["tests"]):
+            with _running(runner, code, job["turns"]) as meter:
+                run = runner.simulate(scenario, measure_code=False, stop_on=stop_on)
+            if causes := ["hang"] if meter.ran_away else _objections(runner, run):
+                return Kill(scenario.name, causes)
+    except CdvError as error:
+        # The original ran here, so the mutant broke the bench. The next gets a new worker.
+        return Lost("crash", str(error))
     return None
 
 
-def _objections(runner: "Runner", scenario: Scenario, turns: int, stop_on: list[str]) -> list[str]:
+def _objections(runner: "Runner", run: "Run") -> list[str]:
     """Only what can fail is judged: a mutant needs no digest, measures or other bins."""
-    with _meter(runner, turns) as meter:
-        run = runner.simulate(scenario, measure_code=False, stop_on=stop_on)
-    if meter.ran_away:
-        return ["hang"]
     if (findings := run.findings) is None:
         illegal = (cover for cover in runner.bench.coverage if cover.illegal)
         judge = Judge(runner.bench.requirements, illegal)
@@ -97,7 +96,7 @@ def _departure(
     code: Mapping[str, CodeType],
 ) -> str | None:
     ports = _ports(runner, partial(Prompter, transcript))
-    with _swapped(runner, code), ports as prompters, _meter(runner, turns) as meter:
+    with _running(runner, code, turns) as meter, ports as prompters:
         runner.run_controller_alone(scenario)
     is_doubtful = meter.ran_away or _generators() != generators
     return prompters[0].departure or (UNKNOWN if is_doubtful else None)
@@ -108,8 +107,13 @@ def _generators() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
-def _meter(runner: "Runner", turns: int) -> AbstractContextManager[Meter]:
-    return Meter(turns, lambda: runner.clock and runner.clock.now).installed()
+def _running(
+    runner: "Runner", code: Mapping[str, CodeType], original_turns: int | None
+) -> AbstractContextManager[Meter]:
+    """Around one test, with this code in place of its files'."""
+    if runner.kind.in_process:
+        return _in_this_process(runner, code, original_turns)
+    return in_processes(runner.attachment, code, original_turns)
 
 
 @cache
@@ -123,12 +127,15 @@ def _mutated(file: str, text: str) -> dict[str, CodeType]:
 
 
 @contextmanager
-def _swapped(runner: "Runner", code: Mapping[str, CodeType]) -> Iterator[None]:
+def _in_this_process(
+    runner: "Runner", code: Mapping[str, CodeType], original_turns: int | None
+) -> Iterator[Meter]:
     source: Any = runner.attachment.source
     original = dict(source.code)
     source.code.update({Path(file): module for file, module in code.items()})
     try:
-        yield
+        with Meter(original_turns, lambda: runner.clock and runner.clock.now).installed() as meter:
+            yield meter
     finally:
         source.code.update(original)
 

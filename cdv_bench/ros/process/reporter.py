@@ -17,6 +17,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache, partial
+from pkgutil import resolve_name
 from types import TracebackType
 from typing import Any
 
@@ -50,7 +51,10 @@ class _Functions(dict[tuple[str, str], list[str]]):
 class Reporter(ABC):
     """A subclass has the line to the bench."""
 
-    def __init__(self, files: list[str], calls: list[Any], watch: list[str]):
+    def __init__(
+        self, files: list[str], calls: list[Any], watch: list[str], prelude: list[str] | None
+    ):
+        self._prelude_report = resolve_name(prelude[0])(prelude[1]) if prelude else lambda: None
         self._lock = threading.RLock()
         self._files = files
         self._pid, self._has_concluded = os.getpid(), False
@@ -177,7 +181,8 @@ class Reporter(ABC):
             machines = {
                 name: machine.model_dump() for name, machine in self._machines.copy().items()
             }
-            self._send(FINDINGS, {"arcs": arcs, "machines": machines})
+            found = {"arcs": arcs, "machines": machines, "prelude": self._prelude_report()}
+            self._send(FINDINGS, found)
 
     def _send(self, kind: str, value: object) -> None:
         with self._lock, suppress(OSError):
@@ -188,10 +193,10 @@ class Reporter(ABC):
 class PacedReporter(Reporter):
     """For a process that runs in real time."""
 
-    def __init__(self, address: str, files: list[str], calls: list[Any], watch: list[str]):
+    def __init__(self, address: str, **brief: Any):
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.connect(f"\0{address}")
-        super().__init__(files, calls, watch)
+        super().__init__(**brief)
 
     def _write(self, line: bytes) -> None:
         self._socket.sendall(line, socket.MSG_NOSIGNAL)

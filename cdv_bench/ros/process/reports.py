@@ -29,7 +29,9 @@ class Findings:
         files: Sequence[Path],
         calls: Mapping[tuple[str, str], list[str]],
         watch: Sequence[str],
+        prelude: tuple[str, str] | None = None,
     ) -> None:
+        self.prelude_reports: list[dict[str, Any]] = []
         self.arcs: dict[str, list[tuple[int, int]]] | None = None
         self.machines: Machines = {}
         self.wants_watching = bool(calls or watch)
@@ -37,6 +39,7 @@ class Findings:
             "files": list(map(str, files)),
             "calls": [[*place, names] for place, names in calls.items()],
             "watch": list(watch),
+            "prelude": prelude,
         }
 
     def environment(self) -> dict[str, str]:
@@ -44,7 +47,10 @@ class Findings:
         paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
         return {BRIEF: json.dumps(self._brief), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
-    def merge(self, arcs: dict[str, Any], machines: dict[str, Any]) -> None:
+    def merge(
+        self, arcs: dict[str, Any], machines: dict[str, Any], prelude: dict[str, Any] | None
+    ) -> None:
+        self.prelude_reports += [prelude] if prelude else []
         if any(arcs.values()):
             known = self.arcs or {}
             self.arcs = {

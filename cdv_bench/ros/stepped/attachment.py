@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache, cached_property, partial
 from typing import Any
@@ -70,7 +70,7 @@ class SteppedAttachment(GraphAttachment):
     def start(self, stage: Stage) -> None:
         code = self.source.code if self.source else {}
         calls = resolve_calls(self.calls, code.values())
-        self._findings = Findings(sorted(code), calls, self.controller.watch)
+        self._findings = Findings(sorted(code), calls, self.controller.watch, self.prelude)
         self._is_heard = False
         self.connect(stage, Graph(stage.clock))
         self._declared: set[str] = set()
@@ -102,6 +102,9 @@ class SteppedAttachment(GraphAttachment):
 
     def coverage(self) -> Arcs | None:
         return self._findings.arcs
+
+    def prelude_reports(self) -> Sequence[Mapping[str, Any]]:
+        return self._findings.prelude_reports
 
     def states(self) -> Machines:
         return self._findings.machines

@@ -178,8 +178,9 @@ def test_exhausting_memory_or_blocking_costs_one_mutant_each(cli, tmp_path):
 
 
 @pytest.mark.ros
-def test_a_users_rclpy_node_is_scored(cli, tmp_path):
-    options = ("--attach", "rclpy", "--jobs", 1, "--operator", "void_method_calls")
+@pytest.mark.parametrize("attach", ["rclpy", "stepped"])
+def test_a_users_rclpy_node_is_scored(cli, tmp_path, attach):
+    options = ("--attach", attach, "--jobs", 1, "--operator", "void_method_calls")
     _, score = mutate(cli, tmp_path, NODE, *options, entry="main")
     assert (score["total"], score["killed"]) == (5, 5)
     assert fates(score)["self.voice.publish(String(data='coming')) -> pass"]["killed_by"] == ["R1"]

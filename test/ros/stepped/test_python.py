@@ -123,10 +123,12 @@ def test_a_script_is_measured_and_its_exception_is_the_error(stepped, tmp_path):
     assert {2, 3} <= lines(run)
 
 
-def test_mutation_is_refused_since_no_mutant_would_reach_the_process(stepped, cli):
-    with closing(stepped()) as runner:
-        ended = cli("mutate", runner.setup.bench, "--attach", "stepped", "--jobs", 1)
-    assert "attached as plain or rclpy" in ended.stderr
+def test_mutation_is_refused_where_no_mutant_could_take_a_scripts_place(stepped, cli, tmp_path):
+    (script := tmp_path / "script.py").write_text("import time\ntime.sleep(0.5 + 1)\n")
+    with closing(stepped(script)) as runner:
+        options = ("--attach", "stepped", "--jobs", 1, "--tests", 1)
+        ended = cli("mutate", runner.setup.bench, *options, cwd=tmp_path)
+    assert (ended.returncode, "script.py: runs as a script" in ended.stderr) == (2, True)
 
 
 def test_the_same_holds_on_jazzy():
