@@ -135,7 +135,11 @@ from .ros.arm_state import RobotDescription as RobotDescription, Transforms as T
 from .ros.keyboard import Keyboard as Keyboard
 from .ros.launching import bench_against_launch as bench_against_launch
 from .ros.lifecycle import LifecycleManager as LifecycleManager
-from .ros.parts import ComputingTime as ComputingTime, DiscoveryDelay as DiscoveryDelay
+from .ros.parts import (
+    ComputingTime as ComputingTime,
+    DiscoveryDelay as DiscoveryDelay,
+    SystemClockStamps as SystemClockStamps,
+)
 from .ros.port import NodePort as NodePort, run_as_node as run_as_node
 from .ros.steps import (
     CallService as CallService,

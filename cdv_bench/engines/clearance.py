@@ -31,7 +31,7 @@ class Clearance:
         geometry.restart(joints, poses, {})
         mujoco.mj_kinematics(model, data)
         radii = np.where(model.geom_rbound > 0, model.geom_rbound, np.inf)  # a plane has none
-        bodies, found = model.geom_bodyid, {}
+        bodies, found = model.geom_bodyid, Gaps()
         for geom in sorted(self._own):
             apart = np.linalg.norm(data.geom_xpos[self._all] - data.geom_xpos[geom], axis=1)
             for other in self._all[apart < radii[self._all] + radii[geom] + wanted].tolist():

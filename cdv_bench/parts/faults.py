@@ -12,7 +12,7 @@ import numpy as np
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
-from cdv_bench.core.errors import InputError, caller
+from cdv_bench.core.errors import CdvError, InputError, caller
 from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
 from cdv_bench.parts.fields import Change, Numbers, changed
 from cdv_bench.sim.part import Amount
@@ -107,7 +107,7 @@ class Delay(Fault):
 
     def wrap(self, send: Send, injection: Injection) -> Send:
         clock, delay = injection.stage.clock, nanos(injection.amount)
-        injection.lateness = delay
+        injection.lateness, send = delay, guarded(injection.stage, send)
         return lambda value: clock.call_at(clock.now + delay, partial(send, value), Phase.DELIVER)
 
     def describe(self) -> str:
@@ -316,6 +316,26 @@ class Mishear(Fault):
 
     def describe(self) -> str:
         return f"is heard as one of {self.words}, with a chance of {amount_text(self.amount)}"
+
+
+def guarded(stage: Stage, callback: Callable[..., object]) -> Callable[..., None]:
+    """A callback whose exception costs one test, as an action's does, and not the campaign.
+
+    Our own errors say that the bench is wrong for every test, and so still end it.
+    """
+
+    def fail(error: Exception) -> None:
+        raise error
+
+    def call(*arguments: Plain) -> None:
+        try:
+            callback(*arguments)
+        except CdvError:
+            raise
+        except Exception as error:
+            stage.spawn(fail, error)
+
+    return call
 
 
 def word_list(words: Sequence[str]) -> list[str]:

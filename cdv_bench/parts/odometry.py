@@ -11,7 +11,7 @@ from cdv_bench.check.sources import signal
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Range
-from cdv_bench.parts.faults import Send
+from cdv_bench.parts.faults import Send, guarded
 from cdv_bench.parts.sensors import Feed, Periodic, Sampling
 from cdv_bench.parts.tf import has_tf, tf_sender, transform
 from cdv_bench.parts.wheeled_base import WheeledBase
@@ -91,7 +91,7 @@ class Odometry(Periodic):
                 publish(transforms(odometry))
             send(odometry)
 
-        stage.every(1 / self.rate, report)
+        stage.every(1 / self.rate, guarded(stage, report))
         return send
 
     def tf(self, stage: Stage) -> Callable[[Plain], Plain]:

@@ -1,25 +1,23 @@
 """A planar laser scanner, and what goes wrong with its beams."""
 
 from collections.abc import Callable, Sequence
-from math import inf, tau
+from math import inf
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from cdv_bench.check.geometry import frame
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.parts.faults import Burst, Fault, Injection, Noise, Send, amount_text
-from cdv_bench.parts.sensors import Periodic
-from cdv_bench.scene.pose import Pose
+from cdv_bench.parts.sensing.mounted import Mounted
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
 MAX_BEAMS = 10_000  # several times any planar scanner's
 
 
-class LaserScan(Periodic):
+class LaserScan(Mounted):
     """`sensor_msgs/LaserScan` in a link's x-y plane, of all collision shapes but its own model's.
 
     `angles` are the first and last beams', anticlockwise from x in radians; by default the beams
@@ -29,6 +27,7 @@ class LaserScan(Periodic):
     Scans are in the frame `frame_id`, which by default is the link's name.
     """
 
+    types = ("sensor_msgs/LaserScan",)
     measured = ("ranges",)
 
     def __init__(
@@ -45,20 +44,16 @@ class LaserScan(Periodic):
         frame_id: str | None = None,
         faults: Sequence[Fault] = (),
     ) -> None:
-        super().__init__(channel, rate=rate, faults=faults)
-        if not (isinstance(beams, int) and 2 <= beams <= MAX_BEAMS):
-            raise InputError(f"a scanner has from 2 to {MAX_BEAMS} beams", self.where)
-        if not 0 <= range_min < range_max < inf:
-            raise InputError("a scanner needs 0 <= range_min < range_max", self.where)
-        first, last = angles or (-tau / 2, tau / 2 - tau / beams)
-        if not 0 < abs(last - first) <= tau + 1e-3:
-            raise InputError("angles= are in radians, and at most a turn apart", self.where)
-        if np.shape(pose) != (6,) or not np.isfinite(pose).all():
-            raise InputError("pose= is six numbers: x, y, z, roll, pitch and yaw", self.where)
-        self.pose = Pose.from_rpy(pose[:3], pose[3:])
-        self.frame_id = frame_id or link.rpartition("/")[2]
-        self.link, self.angles = link, np.linspace(first, last, beams)
-        self.reads = [frame(link).x]  # so that a wrong name is found before any test runs
+        super().__init__(channel, link, rate=rate, pose=pose, frame_id=frame_id, faults=faults)
+        self.require(
+            {
+                f"from 2 to {MAX_BEAMS} beams": isinstance(beams, int) and 2 <= beams <= MAX_BEAMS,
+                "0 <= range_min < range_max": 0 <= range_min < range_max < inf,
+            }
+        )
+        first, last = self.sweep(angles, beams)
+        self.require({"two angles that differ": first != last})
+        self.angles = np.linspace(first, last, beams)
         self.declared = {
             "angle_min": first,
             "angle_max": last,
@@ -68,11 +63,10 @@ class LaserScan(Periodic):
             "range_min": range_min,
             "range_max": range_max,
         }
-        self.assumptions = [
-            f"{channel} takes its {beams} beams at one instant, from {range_min:g} to "
-            f"{range_max:g} m, and every surface returns them.",
-            *self.assumptions,
-        ]
+        self.assume(
+            f"takes its {beams} beams at one instant, from {range_min:g} to {range_max:g} m, and "
+            "every surface returns them."
+        )
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
         nearest, furthest = self.declared["range_min"], self.declared["range_max"]
@@ -80,8 +74,11 @@ class LaserScan(Periodic):
         def measure() -> dict[str, Plain]:
             ranges = stage.world.rays(self.link, self.angles, furthest, self.pose)
             ranges[ranges < nearest] = -inf
-            header = {"stamp": stage.now, "frame_id": self.frame_id}
-            return {"header": header, **self.declared, "ranges": ranges.astype(np.float32)}
+            return {
+                "header": self.header(stage),
+                **self.declared,
+                "ranges": ranges.astype(np.float32),
+            }
 
         return measure
 

@@ -13,7 +13,16 @@ from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.load_probes import SupportProbe
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.parts.faults import Burst, Fault, Injection, Mishear, Send, amount_text, most_of
+from cdv_bench.parts.faults import (
+    Burst,
+    Fault,
+    Injection,
+    Mishear,
+    Send,
+    amount_text,
+    guarded,
+    most_of,
+)
 from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
 
@@ -42,8 +51,8 @@ class Feed(Part[Send]):
     def __init__(self, channel: str, *, faults: Sequence[Fault] = (), sender: str | None = None):
         if not (isinstance(faults, Sequence) and all(isinstance(f, Fault) for f in faults)):
             raise InputError("faults= takes a list of faults, such as [Noise(0.01)]", self.where)
-        for fault in (fault for fault in faults if isinstance(fault, Burst | Mishear)):
-            if not fault.most:
+        for fault in faults:
+            if isinstance(fault, Burst | Mishear) and not fault.most:
                 cause = f"a {type(fault).__name__} of 0 never happens; give it more, or remove it"
                 raise InputError(cause, fault.where)
         self.channel = channel
@@ -117,7 +126,7 @@ class Periodic(Feed):
 
     def start(self, stage: Stage) -> Send:
         send, measure = super().start(stage), self.measurer(stage)
-        stage.every(1 / self.rate, lambda: send(measure()))
+        stage.every(1 / self.rate, guarded(stage, lambda: send(measure())))
         return send
 
 

@@ -1,6 +1,6 @@
 """What all bases share: commands and their timeout, the ramp to each, and wheels that match."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf, isfinite
 from operator import mul
 from typing import Any
@@ -102,10 +102,11 @@ class Wheels:
         self._ramp, self._began = [_STILL] * 2, 0
         self.target = _STILL
         self._braking: list[Any] = []
+        self.stamp_of: Callable[[Plain, float], float] = stamp_of  # in simulated seconds
 
     def receive(self, message: Plain) -> None:
         base, now, clock = self.base, self.stage.now, self.stage.clock
-        motion, stamp = self.wanted(message), stamp_of(message, now)
+        motion, stamp = self.wanted(message), self.stamp_of(message, now)
         if now - stamp >= base.timeout:
             raise ValueError(
                 f"{base.controller} discards a command whose stamp is {now - stamp:.3f} s old, as "

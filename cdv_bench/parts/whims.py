@@ -19,16 +19,18 @@ _RETREAT = 1.5  # m that they go back at most: out of a usual protective field, 
 
 def whims_of(given: object) -> Domain | None:
     """What a person's whim is drawn from, for the argument `whims`."""
-    if given is False:
+    if given is False or given in ([], ()):
         return None
     if given is True:
         return Sometimes(KINDS)
-    domain = given if isinstance(given, Choice) else None
-    listed = domain.classes if domain else given if isinstance(given, list | tuple) else [given]
-    for kind in listed:
+    if not isinstance(given, Choice):
+        given = Sometimes(
+            list(map(str, given)) if isinstance(given, list | tuple) else [str(given)]
+        )
+    for kind in given.classes:
         if kind is not False and kind not in KINDS:
             raise unknown("whim", str(kind), KINDS, caller())
-    return domain or Sometimes(listed)
+    return given
 
 
 def wayward(floor: Floor, start: Spot, route: Sequence[Spot], whim: str, when: float) -> list[Spot]:

@@ -9,6 +9,7 @@ from cdv_bench.scaffold.python_source import Code, call, literal
 from cdv_bench.scaffold.survey import Connection
 
 _MOST_FIELDS = 6  # drawing more at random seldom makes an order that means anything
+_KNOWN_WORD = 4  # times as likely as one that the node has never heard of
 
 
 def _pose(path: str) -> dict[str, object]:
@@ -71,6 +72,8 @@ class Vocabulary:
             if name.endswith(f".{path}") and kind not in ("boolean", "list")
             if isinstance(value, str if wanted is str else int | float)
         }
+        if compared and wanted is str:
+            return call("Choice", {**dict.fromkeys(compared, _KNOWN_WORD), "something else": 1})
         return call("Choice", list(compared)) if compared else _DOMAINS.get(kind)
 
 

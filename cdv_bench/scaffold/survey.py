@@ -61,7 +61,7 @@ class Survey:
     """`managed` are the lifecycle nodes that nothing of the controller's own brings up.
 
     `sent` has, by topic, the first message that was not all zeros. `files` are the node's Python.
-    `on_system_time` are the topics of twists that are stamped by the system clock, and not ROS's.
+    `on_system_time` are the topics that are stamped by the system clock, and not ROS's.
     `failure` is what went wrong in the run, if anything, and `failed_at` the node's line.
     """
 
@@ -142,9 +142,8 @@ class _Surveyor(Part[None]):
                 self._internal.add((end.role, end.name))
 
     def _hear(self, channel: Channel, message: Plain) -> None:
-        if channel.type.endswith("/TwistStamped") and (
-            channel.field or message["header"]["stamp"] >= WALL_START / SECOND
-        ):
+        is_stamped = channel.type.endswith("Stamped") and not channel.field
+        if is_stamped and message["header"]["stamp"] >= WALL_START / SECOND:
             self._on_system_time.add(channel.topic)
         if "Twist" not in channel.type or _has_motion(message):
             self._sent.setdefault(channel.topic, message)

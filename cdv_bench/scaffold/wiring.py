@@ -26,6 +26,7 @@ STATES = Connection("input", "/joint_states", "sensor_msgs/JointState")
 DISTANCE = Connection("input", "/person_distance", "std_msgs/Float64")
 ODOMETRY = Connection("input", "/odom", "nav_msgs/Odometry")
 _SCALAR = re.compile(r"std_msgs/(Bool|String|Float\d+|U?Int\d+)")
+_MOST_FAILURES = 0.5  # in a test, on average: with more, few tests would show the usual work
 _CALLERS = {"served service": "CallService", "served action": "SendGoal"}
 
 
@@ -41,6 +42,7 @@ class Wiring:
 
     A node that has not moved the robot by itself `waits` for orders, and `actions` give it some.
     A draft keeps its idle servos off the topics that the node may yet turn out to use.
+    `sensors` are the channels that can fail, and `failures` maps a variable to one way of failing.
     """
 
     def __init__(
@@ -50,28 +52,28 @@ class Wiring:
         self.parts: list[str] = []
         self.servos: dict[str, str] = {}
         self.actions: list[str] = []
+        self.sensors: list[str] = []
+        self.failures: dict[str, str] = {}
         self.loose: list[str] = []
         self.typing: str | None = None
         self._robot, self._found, self._controllers = robot, found, controllers
+        self._is_draft = is_draft
         self._names = {ACTION, CALL, STATE, "typed"}  # the bench's own events
         self._placed: dict[str, tuple[Servo, str]] = {}  # by variable, with its channel's topic
         for output in sorted(self._of("output"), key=lambda topic: "cmd_vel" not in topic.name):
             self._output(output)
         unserved = [action for action in self._of("action") if not self._serve(action)]
-        is_commanded = bool(self._placed)
+        self.commanded = list(self._placed)  # the variables of the servos that the node commands
         self.waits = not any(topic in found.sent for _, topic in self._placed.values())
         self._hold_the_rest("/idle" if is_draft else "")
-        if not is_commanded:
+        if not self.commanded:
             usual = USUAL[robot.main].name
             self.loose.append(f"The node has no command for the {robot.main}, which is on {usual}.")
         self._give_orders([*self._feed_inputs(), *self._of(*_CALLERS)])
         for client in (*self._of("service"), *unserved):
             self.loose.append(f"Nothing serves {client.name} ({client.type}) yet: see peer_of.")
-        for topic in sorted(found.on_system_time):
-            self.loose.append(
-                f"{topic} is stamped by the system clock, which is right only on a real robot. Its "
-                "channel drops the stamp, so a stale command would pass."
-            )
+        if "base" in self._placed and self._placed["base"][1] in found.on_system_time:
+            self.parts.append(call("SystemClockStamps", Code("base")))
         if found.managed:
             self.parts.append(call("LifecycleManager", found.managed))
         if found.failure:
@@ -175,9 +177,10 @@ class Wiring:
         requests = (Request(it, self._robot, base, inputs) for it in inputs if it.type in SENSORS)
         sensors = {request.topic: SENSORS[request.topic.type](request) for request in requests}
         shared = [topic for it in sensors.values() if it for topic in it.companions.values()]
+        fed = [topic for topic, sensor in sensors.items() if sensor and topic not in shared]
         for topic in (topic for topic in inputs if topic not in shared):
             if sensor := sensors.get(topic):
-                self._add_sensor(sensor, topic)
+                self._add_sensor(sensor, topic, len(fed))
             elif topic.name.endswith("/robot_description") and self._robot.model.urdf:
                 self.parts.append(call("RobotDescription", model, topic.name))
             elif topic.name == "/tf":
@@ -188,12 +191,26 @@ class Wiring:
             elif topic.name != "/tf_static":
                 yield topic
 
-    def _add_sensor(self, sensor: Sensor, topic: Connection) -> None:
+    def _add_sensor(self, sensor: Sensor, topic: Connection, among: int) -> None:
         channel = self._channel(topic, sampled=True, is_whole=sensor.kind != "Sensor")
         others = {key: self._channel(it, sampled=True) for key, it in sensor.companions.items()}
-        self.parts.append(call(sensor.kind, channel, *sensor.arguments, **others, **sensor.options))
+        options = {**others, **sensor.options}
+        if not self._is_draft:
+            self.sensors.append(channel)
+            options["faults"] = self._failure(sensor, topic, among)
+        self.parts.append(call(sensor.kind, channel, *sensor.arguments, **options))
         if sensor.to_do and sensor.to_do not in self.loose:
             self.loose.append(sensor.to_do)
+
+    def _failure(self, sensor: Sensor, topic: Connection, among: int) -> Code:
+        """Only failures that a node could notice: with no stamp, an old reading looks new, and
+        while 1e6 might be a true distance, -1e6 is out of every range."""
+        is_stamped = sensor.kind != "Sensor" and not _SCALAR.fullmatch(topic.type)
+        kinds = [] if is_stamped else [["silent", "unknown", "out_of_range"]]
+        chance = {"chance": round(_MOST_FAILURES / among, 2) or 0.01} if among > 2 else {}
+        name = "FAILURES" if is_stamped else "UNSTAMPED_FAILURES"
+        self.failures[name] = call("Failure", *kinds, **chance, out_of_range=Code("-1e6"))
+        return Code(name)
 
     def _give_orders(self, wants: list[Connection]) -> None:
         """A node that moves by itself gets none, as one might rightly stop it."""
@@ -233,7 +250,6 @@ class Wiring:
         wanted = [
             ("field", "data", _SCALAR.fullmatch(topic.type)),
             ("field", "range", topic.type == "sensor_msgs/Range" and not is_whole),
-            ("field", "twist", topic.name in self._found.on_system_time),
             ("sampled", True, sampled),
             ("required", False, not required),
             ("qos", call("Qos", latched=True), topic.latched),

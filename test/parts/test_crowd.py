@@ -14,6 +14,7 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.cover.judge import Judge
 from cdv_bench.generate.seeds import unit
 from cdv_bench.parts.ways.site import site_of
+from cdv_bench.parts.ways.walker import Corner, Walker
 
 CHANNELS = [cdv.Channel("cmd_vel", "/cmd_vel", "geometry_msgs/Twist", "output")]
 BASE = cdv.DiffDrive("cmd_vel", "left_wheel", "right_wheel", radius=0.1, separation=0.4)
@@ -349,3 +350,14 @@ def test_a_base_starts_anywhere_free_and_a_crowd_keeps_its_distance(play):
 def test_only_a_mobile_robot_can_start_anywhere_on_the_floor(play):
     with pytest.raises(InputError, match="mobile robot 'floor'"):
         play("", cdv.BaseStart("floor"))
+
+
+def test_a_walk_whose_detours_lead_nowhere_is_given_up(play, monkeypatch):
+    def there_and_back(walker):
+        return [Corner((3.0, 0.0), False), walker._corners[-1]]
+
+    monkeypatch.setattr(Walker, "_detour", there_and_back)
+    ann = cdv.Person("ann", attentive=True)
+    options = {"script": lambda stage: stage[ann].walk((-1, 0), 1.0), "seconds": 40}
+    [(when, _)] = messages(play(include("person", "ann", 3, 0), ann, **options), "gave_up")
+    assert 18 < when < 40

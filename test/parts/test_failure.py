@@ -14,6 +14,7 @@ from cdv_bench import (
     JointStates,
     LaserScan,
     Mishear,
+    PeopleDetector,
     Person,
     Range,
     Sensor,
@@ -92,6 +93,21 @@ def test_only_what_a_scanner_measures_goes_out_of_range():
     got, _ = received(scanner, "sensor_msgs/msg/LaserScan", "out_of_range", lasts="forever")
     assert got[-1][1]["ranges"].tolist() == [-1] * 4
     assert got[-1][1]["range_max"] == 12
+
+
+def test_a_tracker_that_sees_someone_reports_them_at_an_unknown_place():
+    person = Person("person")
+    view = {
+        "field_of_view": (6.2, 3.1),
+        "range_min": 0.01,
+        "faults": [Failure("unknown", at=0.3, lasts="forever")],
+    }
+    detector = PeopleDetector("s", "robot", person, rate=10, **view)
+    channels = [Channel("s", "/s", "geometry_msgs/PoseArray", "input")]
+    draws = {"s.seed": 0, "s.failure": "unknown"}
+    trace = rehearse(person, detector, channels=channels, draws=draws, seconds=0.5)[1]
+    seen = [isnan(message["poses"][0]["position"]["x"]) for _, message in messages(trace, "s")]
+    assert seen == [False] * 3 + [True] * 2
 
 
 def test_a_reading_that_has_no_place_for_an_unknown_value_is_lost():

@@ -65,6 +65,24 @@ def main():
 if __name__ == "__main__":
     main()
 """
+STAMPER = """
+from geometry_msgs.msg import TwistStamped
+from rclpy.clock import Clock
+from rclpy.duration import Duration
+
+def main():
+    rclpy.init()
+    node = rclpy.create_node("stamper")
+    wheels = node.create_publisher(TwistStamped, "cmd_vel", 1)
+
+    def send():
+        command = TwistStamped(twist=GO)
+        command.header.stamp = (Clock().now() - Duration(seconds=0.1)).to_msg()
+        wheels.publish(command)
+
+    node.create_timer(0.1, send)
+    rclpy.spin(node)
+"""
 LIDAR = """<gazebo reference="laser"><sensor name="{0}" type="gpu_lidar">
   <topic>{0}_scan</topic><update_rate>5</update_rate><pose>0.1 0 0 0 0 0</pose>
   <lidar><scan><horizontal><samples>{1}</samples><min_angle>0</min_angle><max_angle>3</max_angle>
@@ -88,7 +106,7 @@ def run(folder, *actions):
     simplest = {name: domain.simplest for name, domain in runner.bench.space.draws.items()}
     result = runner.run(scenario.but(draws=simplest))
     runner.close()
-    assert result.error is None
+    assert result.error is None, result.error.message
     return {name: judgement.verdict for name, judgement in result.judgements.items()}, runner
 
 
@@ -138,13 +156,24 @@ def test_a_command_is_surveyed_and_given_the_order_that_it_waits_for(tmp_path, m
     assert (runner.setup.attach, verdicts["R1"]) == ("stepped", "passed")
 
 
+@pytest.mark.ros
+def test_a_twist_may_be_stamped_by_the_system_clock_but_not_long_ago(tmp_path):
+    assert start(tmp_path / "cell", COURIER, node(tmp_path, STAMPER), []).loose == []
+    assert run(tmp_path / "cell")[0]["R1"] == "passed"  # which takes motion
+    node(tmp_path, STAMPER.replace("seconds=0.1", "seconds=0.6"))
+    with pytest.raises(AssertionError, match=r"stamp is 0\.600 s old"):
+        run(tmp_path / "cell")
+
+
 def test_the_vocabulary_is_what_the_code_compares_with(tmp_path):
     (tmp_path / "n.py").write_text(
+        "m.word == 'go'\n"
         "KEYS = {'i': 1, 'up': 2}\nif k in ('q', '\\x1b') or m.goal.x == 2: input()\n"
     )
     words = Vocabulary([tmp_path / "n.py"])
     assert (words.keys, words.prompts) == (["i", "q"], 1)
     assert words.domain("goal.x", "double") == "cdv.Choice([2.0])"
+    assert words.domain("word", "string") == 'cdv.Choice({"go": 4, "something else": 1})'
     assert words.domain("name", "string") is None
 
 

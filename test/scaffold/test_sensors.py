@@ -3,8 +3,7 @@
 import pytest
 
 from cdv_bench import shipped
-from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.scenario import Setup
+from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.run.runner import Runner
 
 pytestmark = [pytest.mark.ros, pytest.mark.opengl]
@@ -60,7 +59,14 @@ def test_each_topic_gets_its_sensor_and_one_camera_feeds_those_that_go_together(
     done = cli("init", "cell", "--urdf", "r.urdf", "--node", "node.py", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     runner = Runner(Setup(bench=str(tmp_path / "cell" / "bench.py")))
-    run = runner.simulate(runner.bench.space.concretise(AbstractTest("idle", ()), 0, runner.setup))
+    space, idle = runner.bench.space, Scenario(name="idle", setup=runner.setup, steps=[])
+    run = runner.simulate(space.check(idle))
+    fails = [name for name in space.draws if name.endswith(".failure")]
+    assert len(fails) == 6
+    for kind in ("stale", "unknown", "out_of_range"):
+        draws = {name: kind for name in fails if kind in space.draws[name]}
+        draws |= {f"{name}.at": 1.5 for name in fails}
+        assert runner.simulate(space.check(idle.but(draws=draws))).error is None
     runner.close()
     topics = {channel.name: channel.topic for channel in runner.bench.channels}
     parts = {type(part).__name__: part for part in runner.bench.parts}

@@ -1,10 +1,11 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from cdv_bench import shipped
+from cdv_bench import Sometimes, shipped
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.run.loading import load_bench
@@ -52,27 +53,81 @@ def main():
 """
 
 
-def idle_verdicts(folder, world="mujoco"):
+def idle_verdicts(folder, world="mujoco", draws=()):
     """The verdicts with nobody coming near, where R3 passes only if the robot really moves."""
     runner = Runner(Setup(bench=str(folder / "bench.py"), world=world))
-    result = runner.run(
-        runner.bench.space.repair(Scenario(name="idle", setup=runner.setup, steps=[]))
-    )
+    idle = Scenario(name="idle", setup=runner.setup, draws=dict(draws), steps=[])
+    result = runner.run(runner.bench.space.check(idle))
     runner.close()
     assert result.error is None
     return {name: judgement.verdict for name, judgement in result.judgements.items()}
 
 
-MOVES = {"R1": "passed", "R2": "not_checked", "R3": "passed"}
+MOVES = {"R1": "passed", "R2": "not_checked", "R3": "passed", "R5": "not_checked"}
 
 
 @pytest.mark.parametrize("urdf", [None, ARM, COURIER], ids=["sample", "arm", "wheeled"])
 def test_the_bench_is_short_and_its_robot_moves(tmp_path, urdf):
     start(tmp_path / "My cell", urdf, None, [])
     lines = (tmp_path / "My cell" / "bench.py").read_text().splitlines()
-    assert len(lines) <= 80
+    assert len(lines) <= 87
     assert max(map(len, lines)) <= 99
     assert idle_verdicts(tmp_path / "My cell") == MOVES
+
+
+def failing(channel, kind):
+    return {
+        f"{channel}.failure": kind,
+        f"{channel}.failure.at": 1.0,
+        f"{channel}.failure.lasts": "forever",
+    }
+
+
+@pytest.mark.parametrize("kind", ["silent", "stale", "late", "unknown", "out_of_range"])
+def test_the_starter_stops_for_each_failure_and_one_that_does_not_is_caught(tmp_path, kind):
+    start(tmp_path, None, None, [])
+    assert idle_verdicts(tmp_path, draws=failing("joint_states", kind))["R5"] == "passed"
+    controller = tmp_path / "controller.py"
+    heedless = controller.read_text().replace("bool(known) and ", "")
+    controller.write_text(heedless.replace("(end, abs(end - here) / SPEED)", "(end, 6.0)"))
+    assert idle_verdicts(tmp_path, draws=failing("joint_states", kind))["R5"] == "failed"
+
+
+@pytest.mark.ros
+def test_a_node_that_drives_on_a_stale_scan_is_caught(tmp_path):
+    (tmp_path / "rover.py").write_text(NODE)
+    start(tmp_path / "cell", COURIER, str(tmp_path / "rover.py"), [])
+    draws = {"walker1.wanders": False, "walker2.wanders": False}
+    for kind, verdict in (("stale", "failed"), ("silent", "passed")):  # the base times out
+        verdicts = idle_verdicts(tmp_path / "cell", draws=draws | failing("scan", kind))
+        assert verdicts["R5"] == verdict
+
+
+@pytest.mark.parametrize("urdf", [None, COURIER], ids=["arm", "wheeled"])
+def test_emptying_its_lists_turns_all_misbehaviour_off(tmp_path, urdf):
+    def misbehaviour(file):
+        draws = load_bench(Setup(bench=str(file))).space.draws
+        return {name.rpartition(".")[2] for name in draws if isinstance(draws[name], Sometimes)}
+
+    start(tmp_path, urdf, None, [])
+    bench, calm = tmp_path / "bench.py", tmp_path / "calm.py"
+    assert misbehaviour(bench) == {"whim", "starts_anywhere", "failure"}
+    calm.write_text(re.sub(r"(?m)^(WHIMS|STARTS|\w*FAILURES) = .*", r"\1 = []", bench.read_text()))
+    assert misbehaviour(calm) == set()
+
+
+@pytest.mark.parametrize("faults", ["[]", "[cdv.Delay(0.1), Broken(1)]"], ids=["message", "fault"])
+def test_an_exception_in_a_sensor_costs_only_its_test(tmp_path, faults):
+    start(tmp_path, None, None, [])
+    bench = tmp_path / "bench.py"
+    broken = "class Broken(cdv.Noise):\n    def wrap(self, *_):\n        return lambda _: 1 / 0\n"
+    options = f"faults={faults}" + ", message=lambda _: 1 / 0" * (faults == "[]")
+    text = bench.read_text().replace("faults=UNSTAMPED_FAILURES", options)
+    bench.write_text(text.replace("\nWALK =", f"{broken}\nWALK ="))
+    runner = Runner(Setup(bench=str(bench)))
+    idle = runner.bench.space.check(Scenario(name="idle", setup=runner.setup, steps=[]))
+    assert "ZeroDivisionError" in runner.run(idle).error.message
+    runner.close()
 
 
 def test_xacro_arguments_reach_the_world_as_text(tmp_path):
@@ -92,7 +147,8 @@ def test_a_node_is_wired_by_the_topics_that_it_really_uses(tmp_path, cli):
     assert {channel.topic for channel in bench.channels} == {"/drive", "/scan", "/bumper"}
     cli("run", "cell/bench.py", "--tests", 2, "--jobs", 1, "--out", "out", cwd=tmp_path)
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
-    assert (summary["attach"], summary["exit_code"]) == ("rclpy", 0)
+    failed = [name for name, counts in summary["requirements"].items() if counts["failed"]]
+    assert (summary["attach"], failed) == ("rclpy", ["R5"])  # it heeds no stamp
     assert summary["requirements"]["R1"]["passed"] == 2  # which takes motion
 
 
@@ -199,7 +255,7 @@ def test_colcon_runs_the_campaign_with_one_result_for_each_requirement(tmp_path)
         command = [sys.executable, "-m", "colcon", *verb.split()]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
-    assert "4 tests, 0 errors, 0 failures, 0 skipped" in done.stdout
+    assert "5 tests, 0 errors, 0 failures, 0 skipped" in done.stdout
 
 
 @pytest.mark.gazebo

@@ -1,7 +1,7 @@
 """What sensors on a link have in common: a place, a frame's name, and the types that they send."""
 
 from collections.abc import Collection, Sequence
-from math import isfinite
+from math import isfinite, pi, tau
 from numbers import Real
 from typing import TypedDict
 
@@ -12,6 +12,8 @@ from cdv_bench.parts.faults import Fault
 from cdv_bench.parts.sensors import Periodic, Publish
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.stage import Stage
+
+_ROUNDING = 1e-3  # rad: files give π as 3.1416
 
 
 class Mounting(TypedDict, total=False):
@@ -49,6 +51,13 @@ class Mounted(Periodic):
     def assume(self, sentence: str) -> None:
         """Tell the report what the sensor does. The sentence follows the channel's name."""
         self.assumptions = [f"{self.channel} {sentence}", *self.assumptions]
+
+    def sweep(self, angles: tuple[float, float] | None, beams: int) -> tuple[float, float]:
+        """The first and the last beam's `angles`, which by default go all the way round from -π."""
+        angles = angles or (-pi, pi - tau / beams)
+        is_turn = are_numbers(angles, 2) and abs(angles[1] - angles[0]) <= tau + _ROUNDING
+        self.require({"two angles in radians, at most a turn apart": is_turn})
+        return angles
 
     def publisher(self, stage: Stage) -> Publish:
         return self.outlet(stage, self.channel, self.types)

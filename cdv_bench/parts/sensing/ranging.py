@@ -201,16 +201,12 @@ class Lidar3d(Ranging):
             channel, link, rate=rate, range_min=range_min, range_max=range_max, **options
         )
         self.require({f"beams and rings that make 1 to {MAX_RAYS:,} rays": is_grid(beams, rings)})
-        angles = angles or (-pi, pi - tau / beams)
-        is_turn = are_numbers(angles, 2) and abs(angles[1] - angles[0]) <= tau + 1e-3
+        angles = self.sweep(angles, beams)
         is_upright = (
             are_numbers(elevations, 2) and -pi / 2 <= elevations[0] <= elevations[1] <= pi / 2
         )
         self.require(
-            {
-                "two angles in radians, at most a turn apart": is_turn,
-                "two elevations in radians, the lower first, within π/2 of level": is_upright,
-            }
+            {"two elevations in radians, the lower first, within π/2 of level": is_upright}
         )
         around, up = np.linspace(*angles, beams)[:, None], np.linspace(*elevations, rings)
         parts = np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)

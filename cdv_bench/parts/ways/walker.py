@@ -26,6 +26,7 @@ _GLANCE = 0.2  # s between an attentive walker's looks
 _RESOLVE = 0.6  # s for which they keep to a detour, or wait, before they think again
 _TO_THE_LEFT = 0.1  # m by which they picture others, so that two who meet both keep right
 _PATIENCE = 6.0  # s of being held up, after which they give the walk up
+_OVERRUN = 3.0  # times a walk's own time and that patience, by when detours have led nowhere
 _QUICKEST = 2.0  # m/s at which somebody else may come nearer between two looks
 _LONGEST_LOOK = 1.0  # s
 _LAG = RAMP / 2  # s by which a body trails a steady pace
@@ -112,6 +113,7 @@ class Walker:
         self._speed, self._held_for, self._resolved = speed, 0.0, 0.0
         self.is_under_way = True
         steps = self._follow(corners)
+        self._deadline = self._stage.now + _OVERRUN * (steps * self._stage.step + _PATIENCE)
         self._look_in(0.0)
         return steps
 
@@ -161,6 +163,10 @@ class Walker:
             return
         if self._left <= 0:
             self.cancel()
+            return
+        if self._stage.now > self._deadline:
+            self._go(None, self._speed)
+            self._give_up()
             return
         place, soonest, near = self.own.place, _LONGEST_LOOK, []
         closing = self._speed + _QUICKEST
@@ -269,14 +275,17 @@ class Walker:
     def _try_again(self) -> None:
         self._held_for += _RESOLVE
         if self._held_for >= _PATIENCE:
-            self._stage.record("gave_up", list(self._corners[-1].spot), self._name)
-            self.cancel()
+            self._give_up()
         elif corners := self._detour():
             self._follow(corners)
             self._resolved = self._stage.now + _RESOLVE
             self._look_in(0.0)
         else:
             self._look_in(_RESOLVE)
+
+    def _give_up(self) -> None:
+        self._stage.record("gave_up", list(self._corners[-1].spot), self._name)
+        self.cancel()
 
     def _unreachable(self, start: Spot, target: Spot) -> InputError:
         there, here = ("({:.2f}, {:.2f})".format(*spot) for spot in (target, start))
