@@ -7,6 +7,7 @@ from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.files import MAX_FILE_BYTES
 
 _WESTERN = "windows-1252"  # Excel's plain "CSV" in western Europe and the Americas
+_ADVICE = 'Save it as UTF-8, which Excel calls "CSV UTF-8"'
 # No file says which code page it is in. Another one, read as Windows-1252, gives letters that no
 # one western language has together, or signs inside words.
 _ALPHABETS = (
@@ -37,8 +38,13 @@ def decoded(data: bytes, file: str | Path) -> str:
 
     reading = UnicodeDammit(data, user_encodings=["utf-8", _WESTERN])
     text = re.sub(r"\r\n?", "\n", reading.unicode_markup or "")
-    encoding = reading.original_encoding or "utf-8"
-    if "\0" in text or reading.contains_replacement_characters:
+    if not data:
+        raise InputError("is empty", Where(file))
+    if "\0" in text:
+        where = Where(file, 1 + text.count("\n", 0, text.index("\0")))
+        raise InputError(f"is not UTF-8 text, since it holds a zero byte. {_ADVICE}", where)
+    encoding = reading.original_encoding or ""
+    if reading.contains_replacement_characters:
         place: int | None = 0
     elif encoding.startswith("utf-"):
         place = None
@@ -47,7 +53,7 @@ def decoded(data: bytes, file: str | Path) -> str:
     if place is not None:
         cause = "is not UTF-8, nor clearly Windows-1252 or UTF-16, so its letters could be misread"
         where = Where(file, 1 + text.count("\n", 0, place))
-        raise InputError(f'{cause}. Save it as UTF-8, which Excel calls "CSV UTF-8"', where)
+        raise InputError(f"{cause}. {_ADVICE}", where)
     return text
 
 

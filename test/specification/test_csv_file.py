@@ -56,6 +56,7 @@ def test_a_typed_file_with_sections_keeps_every_requirement(tmp_path):
     ("text", "message"),
     [
         ("R1,Stops\n", "list.csv:1: no row names the columns"),
+        ("", "list.csv: is empty"),
         ("ID,Text\n", "lists no requirements"),
         ('ID,Text\nR1,"a\nb"\nR1,c\n', r"list.csv:4: the id 'R1' is also at .*list.csv:2"),
         ("ID,Text\n,Stops\n", "list.csv:2: the row has nothing under 'ID'"),
