@@ -1,139 +1,227 @@
-"""Simulations until `search` first shows a planted fault, against Optuna's TPE and sampling.
+"""Simulations until a search first shows a fault that it has not been told of, against two peers.
 
-    python benchmarks/fault_search.py                   # the rare faults
-    python benchmarks/fault_search.py --every --only search --seeds 3
+    python benchmarks/fault_search.py --half tuning --seeds 1
+    python benchmarks/fault_search.py --only search table:hurry cobot:one_body --seeds 3
 
-Optuna is not a dependency: `pip install --target /tmp/peer optuna`, and put that on PYTHONPATH.
+The peers are no dependency: `pip install --target /tmp/peer optuna cmaes`, and put that on
+PYTHONPATH. A fault is a module of `benchmarks/faults/HALF/`, or `BENCH:CONTROLLER`.
 
-`search` and TPE minimise the margin of the requirement that the fault breaks. TPE, with its
-defaults, chooses the agents' beliefs and then every draw of the test that they make; it learns
-after each simulation, and `search` after every four. Both count up to the first test that fails,
-though `search` would finish that generation. `random` and `bdi` learn nothing, so each runs one
-pool, and its median follows from the share that failed. `>` marks a capped figure.
+No method is told which requirement a fault breaks, and a fault is found at the first simulation
+that fails anything. Optuna's TPE and CMA-ES get what `search` has before any feedback from the
+controller. They choose the genes of its prior, so their tests are as long and as stressed, and
+they begin with its very opening. They minimise the least of the margins, each over its usual size,
+which is also how `search` weighs margins. TPE learns after every simulation and CMA-ES after every
+16, while `search` proposes each test without the results of the 15 before it. For scale, `prior`
+goes on drawing from the prior, and `random` is the generator of that name.
+
+Each finished hunt is appended to `--log`, and is not run again.
 """
 
 import argparse
+import json
 import math
 import time
-from collections import Counter
-from random import Random
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 from statistics import median
 
-from cdv_bench import Choice, Seed
-from cdv_bench.explore.directed.goals import Goals
+import numpy as np
+
+from cdv_bench.campaign.campaign import run_with_feedback
 from cdv_bench.explore.search.command import BenchSearch
+from cdv_bench.explore.search.guided import OPENING
+from cdv_bench.explore.search.prior import Prior
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.generate.seeds import stream
 from cdv_bench.generate.streams import scenarios
 from cdv_bench.generate.variation import variation_of
 from cdv_bench.run.loading import complete
 from cdv_bench.run.runner import Runner
-from cdv_bench.store.description import describe_simulation
 
-TUNED_ON = {"narrow_guard": "R3", "hurry": "R4", "backlog": "R1"}
-HELD_OUT = {"starts_over": "R1", "voice_race": "R9"}
-COMMON = {
-    **{"unguarded": "R3", "late_release": "R1", "stale_reading": "R2", "one_reading": "R9"},
-    **{"ignores_gaze": "R2", "no_timeout": "R6", "fast_put_back": "R4", "miscount": "R10"},
-}
-BROKEN = TUNED_ON | HELD_OUT | COMMON
-POOLS = {"random": 600, "bdi": 200}
-UNTRIGGERED = 1e3
+FAULTS = Path(__file__).with_name("faults")
+METHODS = ["search", "tpe", "cma"]
+SIGMA = 0.3  # the standard deviation of a uniform gene, so that CMA-ES starts as wide as the prior
+
+
+class FoundError(Exception):
+    """Ends a hunt."""
 
 
 class Hunt:
-    def __init__(self, fault, cap):
-        self.setup = complete(Setup(bench="table", controller=fault))
-        self.runner = Runner(self.setup)
-        self.requirement, self.cap = BROKEN[fault], cap
+    """One fault and one seed. Each method runs until `judge` raises, or the cap is reached."""
 
-    def judge(self, scenario):
-        return self.runner.run(scenario).judgements[self.requirement]
+    def __init__(self, runner, seed, cap):
+        self.runner, self.seed, self.cap = runner, seed, cap
+        self.variation = variation_of(runner.bench, runner.setup)
+        self._opened = {}
 
-    def search(self, seed, strategy="guided"):
-        planned = BenchSearch.of(
-            self.setup,
-            seed,
-            requirement=[self.requirement],
-            strategy=strategy,
-            tests=self.cap,
-            stop_at_first=True,
-        )
-        goals = Goals(describe_simulation(self.runner))
+    def run(self, method):
+        self.simulations, began = 0, time.process_time()
+        self.random = stream(self.seed, "search")
+        self.genome = Prior(self.variation, self.random)
+        self.opening = self.genome.opening(OPENING, self.random)
+        found, failed = None, []
+        try:
+            getattr(self, method.replace("random", "sequences"))()
+        except FoundError as error:
+            found, failed = self.simulations, error.args[0]
+        return {"found": found, "failed": failed, "cpu_s": round(time.process_time() - began, 1)}
+
+    def judge(self, scenario, feedback=False):
+        """The opening is simulated once for all methods, and the peers' tests with no tracer."""
+        self.simulations += 1
+        key, runner = (scenario.seed, scenario.content), self.runner
+        if self.simulations <= OPENING:
+            result = self._opened[key] = self._opened.get(key) or run_with_feedback(
+                runner, scenario
+            )
+        elif feedback:
+            result = run_with_feedback(runner, scenario)
+        else:
+            result = runner.judge(scenario.name, runner.simulate(scenario, measure_code=False))
+        if result.status != "passed":
+            failed = [id for id, own in result.judgements.items() if own.verdict == "failed"]
+            raise FoundError(failed + ([f"error: {result.error.message}"] if result.error else []))
+        return result
+
+    def search(self):
+        planned = BenchSearch.of(self.runner.setup, self.seed, tests=self.cap)
         planned.search.run(
-            lambda batch: [planned.outcome(test, self.runner.run(test), goals) for test in batch],
-            seed,
+            lambda tests: (planned.outcome(test, self.judge(test, True)) for test in tests),
+            self.seed,
         )
-        return planned.search.report().first_missed.get(self.requirement, math.inf)
 
-    def genetic(self, seed):
-        return self.search(seed, "genetic")
-
-    def tpe(self, seed):
+    def tpe(self):
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-        random = Random(seed)
-        for count in range(1, self.cap + 1):
-            trial = study.ask()
-            judgement = self.judge(self.suggested(trial, random))
-            if judgement.verdict == "failed":
-                return count
-            study.tell(trial, UNTRIGGERED if judgement.margin is None else judgement.margin)
-        return math.inf
+        sampler = optuna.samplers.TPESampler(seed=self.seed, multivariate=True)
+        study = optuna.create_study(sampler=sampler)
+        space = dict.fromkeys(self.genome.genes, optuna.distributions.FloatDistribution(0, 1))
+        for genes, score in self._open():
+            study.add_trial(optuna.create_trial(params=genes, distributions=space, value=score))
+        while self.simulations < self.cap:
+            trial = study.ask(space)
+            study.tell(trial, self._try(trial.params))
 
-    def suggested(self, trial, random):
-        variation = variation_of(self.runner.bench, self.setup)
-        agents = variation.agents
-        beliefs = {
-            name: suggest(trial, name, domain) for name, domain in agents.beliefs.domains.items()
-        }
-        test = agents.run(beliefs, variation.space.alphabet, 0)
-        seen, values = Counter(), {}
-        for at, name, domain in variation.slots(test.actions):
-            key = f"{test.actions[at] if at >= 0 else ''}/{name}"
-            seen[key] += 1
-            if not isinstance(domain, Seed):
-                values[at, name] = suggest(trial, f"{key}/{seen[key]}", domain)
-        return variation.assign(variation.concretise(test, random), values)
+    def cma(self):
+        from cmaes import CMA
 
-    def sampled(self, generator):
-        size = POOLS[generator]
-        tests = scenarios(self.runner.bench, self.setup, generator=generator, tests=size)
-        failed = sum(self.judge(scenario).verdict == "failed" for scenario in tests)
-        share = min(max(failed, 1) / size, 0.5)
-        typical = math.ceil(math.log(0.5) / math.log(1 - share))
-        return f"median {'' if failed else '>'}{typical} ({failed} of {size} failed)"
+        names = self.genome.genes
+        bounds, middle = np.tile([0.0, 1.0], (len(names), 1)), np.full(len(names), 0.5)
+        # Resampling until all genes are within bounds seldom ends, so they are clipped at once.
+        optimiser = CMA(middle, SIGMA, bounds, 1, self.seed, population_size=OPENING)
+        optimiser.tell([(np.array([*genes.values()]), score) for genes, score in self._open()])
+        while (left := self.cap - self.simulations) > 0:
+            points = [optimiser.ask() for _ in range(min(OPENING, left))]
+            scored = [(x, self._try(dict(zip(names, x.tolist(), strict=True)))) for x in points]
+            if len(scored) == OPENING:
+                optimiser.tell(scored)
+
+    def prior(self):
+        self._open()
+        while self.simulations < self.cap:
+            self._try(self.genome.sample(self.random))
+
+    def sequences(self):
+        runner, options = self.runner, {"generator": "random", "tests": self.cap, "seed": self.seed}
+        for scenario in scenarios(runner.bench, runner.setup, **options):
+            self.judge(scenario)
+
+    def _open(self):
+        margins = [_margins(self.judge(scenario)) for _, scenario in self.opening]
+        self._margins = margins
+        return [
+            (pair[0], self._score(own)) for pair, own in zip(self.opening, margins, strict=True)
+        ]
+
+    def _try(self, genes):
+        self._margins.append(_margins(self.judge(self.genome.scenario(genes, self.random))))
+        return self._score(self._margins[-1])
+
+    def _score(self, margins):
+        """A margin that is usually 0 has no scale, and says nothing."""
+        usual = {id: median(own[id] for own in self._margins if id in own) for id in margins}
+        return min((margins[id] / size for id, size in usual.items() if size > 0), default=2.0)
 
 
-def suggest(trial, name, domain):
-    if isinstance(domain, Choice) and all(isinstance(label, int | str) for label in domain.classes):
-        return trial.suggest_categorical(name, domain.classes)
-    return domain.at(trial.suggest_float(name, 0, 1))
+def _margins(result):
+    return {id: own.margin for id, own in result.judgements.items() if own.margin is not None}
+
+
+def hunt(fault, wanted, cap, log):
+    """Run one fault's hunts, each a seed and a method."""
+    bench, _, controller = fault.partition(":")
+    setup = Setup(bench=str(FAULTS / "bench.py"), settings={"fault": fault})
+    runner = Runner(complete(Setup(bench=bench, controller=controller) if controller else setup))
+    hunts = {seed: Hunt(runner, seed, cap) for seed, _ in wanted}
+    for seed, method in wanted:
+        line = {"fault": fault, "method": method, "seed": seed, "cap": cap}
+        line |= hunts[seed].run(method)
+        with log.open("a") as file:
+            print(json.dumps(line), file=file)
+        print(*line.values(), flush=True)
+    runner.close()
+
+
+def logged(log, cap):
+    lines = map(json.loads, log.read_text().splitlines() if log.exists() else ())
+    return {(own["fault"], own["seed"], own["method"]): own for own in lines if own["cap"] == cap}
+
+
+def report(done, faults, seeds, methods, cap):
+    """A fault counts as found if its median over the seeds is within the cap."""
+
+    def shown(number):
+        return f"{number:g}" if number <= cap else f">{cap}"
+
+    def counts(fault, method):
+        return [done[fault, seed, method]["found"] or math.inf for seed in seeds]
+
+    def row(*cells):
+        print("|", " | ".join(cells), "|")
+
+    medians = {method: [median(counts(fault, method)) for fault in faults] for method in methods}
+    row("Fault", *methods)
+    row(*["---"] * (1 + len(methods)))
+    for fault in faults:
+        row(fault, *(", ".join(map(shown, counts(fault, method))) for method in methods))
+    found = (sum(number <= cap for number in own) for own in medians.values())
+    row(f"Found within {cap}", *(f"{number} of {len(faults)}" for number in found))
+    row("Median", *(shown(median(own)) for own in medians.values()))
+    cpu = (sum(done[f, s, method]["cpu_s"] for f in faults for s in seeds) for method in methods)
+    row("CPU seconds", *(f"{seconds:.0f}" for seconds in cpu))
 
 
 def main():
-    methods = ["search", "tpe", *POOLS]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("faults", nargs="*", default=[*TUNED_ON, *HELD_OUT])
-    parser.add_argument("--every", action="store_true", help="all the planted faults")
-    parser.add_argument("--only", nargs="+", choices=[*methods, "genetic"], default=methods)
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=100, help="0 to 99 were used for tuning")
-    parser.add_argument("--cap", type=int, default=100)
+    parser.add_argument("faults", nargs="*", help="such as tuning/NAME; by default the whole half")
+    parser.add_argument("--half", choices=["tuning", "held_out"], default="tuning")
+    parser.add_argument("--only", action="append", choices=[*METHODS, "prior", "random"])
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--first-seed", type=int, default=100, help="those below were tuned on")
+    parser.add_argument("--cap", type=int, default=200)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--log", type=Path, default=Path("results/fault_search.jsonl"))
     options = parser.parse_args()
-    for fault in BROKEN if options.every else options.faults:
-        hunt = Hunt(fault, options.cap)
-        for method in options.only:
-            if method in POOLS:
-                figure = hunt.sampled(method)
-            else:
-                seeds = range(options.first_seed, options.first_seed + options.seeds)
-                counts = [getattr(hunt, method)(seed) for seed in seeds]
-                figure = f"median {median(counts):g} of {counts}".replace("inf", f">{options.cap}")
-            kind = "tuned on" if fault in TUNED_ON else "held out"
-            print(f"{fault} ({kind}), {method}: {figure}", flush=True)
-    print(f"{time.process_time():.0f} s of CPU")
+    modules = sorted((FAULTS / options.half).glob("[!_]*.py"))
+    faults = options.faults or [f"{options.half}/{module.stem}" for module in modules]
+    if not faults:
+        parser.error(f"{FAULTS / options.half} has no faults")
+    methods, cap, log = options.only or METHODS, options.cap, options.log
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    done = logged(log, cap)
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+        left = {
+            fault: [(s, m) for s in seeds for m in methods if (fault, s, m) not in done]
+            for fault in faults
+        }
+        running = [pool.submit(hunt, fault, own, cap, log) for fault, own in left.items() if own]
+        for future in running:
+            future.result()
+    report(logged(log, cap), faults, seeds, methods, cap)
 
 
 if __name__ == "__main__":

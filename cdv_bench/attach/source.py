@@ -2,7 +2,8 @@
 
 import ast
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
@@ -20,7 +21,7 @@ class Source(MetaPathFinder, Loader):
     """The modules under test. `load` runs them again, so no module-level state outlives a test.
 
     They are the target's whole package or, for a lone file, it and the files beside it that it
-    imports. `code` maps each file to what is run for it; mutation swaps entries.
+    imports. `code` maps each file to what is run for it.
     """
 
     def __init__(self, targets: str | Sequence[str], where: Where, cover: Sequence[str] = ()):
@@ -56,6 +57,16 @@ class Source(MetaPathFinder, Loader):
                 raise unknown(f"name in {module}", name, public, self._where)
             found = getattr(found, name)
         return found
+
+    @contextmanager
+    def swapped(self, code: Mapping[Path, CodeType]) -> Iterator[None]:
+        """Meanwhile, `load` runs this code for these files."""
+        original = dict(self.code)
+        self.code.update(code)
+        try:
+            yield
+        finally:
+            self.code.update(original)
 
     def unload(self) -> None:
         while self in sys.meta_path:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from cdv_bench.campaign.evidence.sketches import Sketchbook, Wanted, sketched
 from cdv_bench.core.errors import BenchError, InputError, Where
 from cdv_bench.generate.scenario import Scenario
+from cdv_bench.run.feedback import simulate_with_feedback
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.store.store import Store, StoredTest, key_of
-from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Function, Job, Lost, Pool
+from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Function, Job, Lost, Pool, Reply
 
 if TYPE_CHECKING:
     from cdv_bench.bench import Bench
@@ -23,13 +24,27 @@ Progress = Callable[[str, int | None, bool], None]
 Simulate = Callable[["Runner", Scenario], TestResult]
 
 
-def run_test(runner: "Runner", scenario: Scenario, wanted: Wanted | None = None) -> TestResult:
+def run_test(
+    runner: "Runner", scenario: Scenario, wanted: Wanted | None = None, *, steers: bool = False
+) -> TestResult:
     try:
-        run = runner.simulate(scenario)
+        run, feedback = (
+            simulate_with_feedback(runner, scenario)
+            if steers
+            else (runner.simulate(scenario), None)
+        )
         result = runner.judge(scenario.name, run)
+        result.feedback = feedback
         return sketched(result, runner.bench.requirements, run.trace, wanted) if wanted else result
     except InputError as error:
         raise InputError(f"{error.cause} (in the test {scenario.name})", error.where) from None
+
+
+def run_with_feedback(
+    runner: "Runner", scenario: Scenario, wanted: Wanted | None = None
+) -> TestResult:
+    """The result that `run_test` gives, with its `feedback` filled in."""
+    return run_test(runner, scenario, wanted, steers=True)
 
 
 def result_of(scenario: Scenario, answer: TestResult | Lost) -> TestResult:
@@ -62,6 +77,8 @@ class Campaign:
         self._progress = progress or (lambda label, total, failed: None)
         self._positions = count()
         self._resumed = len(store) > 0
+        self._running: dict[int, tuple[str, Scenario]] = {}  # by position, with each one's key
+        self._unread: dict[int, TestResult] = {}
 
     @property
     def pool(self) -> Pool:
@@ -91,6 +108,18 @@ class Campaign:
         results: dict[int, TestResult] = {}
         self._finish(zip(scenarios, self._positions, strict=False), simulate, results.__setitem__)
         return [results[position] for position in sorted(results)]
+
+    def start(
+        self, scenarios: Iterable[Scenario], simulate: Simulate = run_test
+    ) -> Iterator[TestResult]:
+        """As `evaluate`, but it waits for a result only as that is read, so more can be started.
+
+        Read them all before the pool is given any other work.
+        """
+        tests = list(zip(scenarios, self._positions, strict=False))
+        for position, job in self._jobs(tests, simulate, self._unread.__setitem__):
+            self.pool.submit(position, job)
+        return (self._awaited(position) for _, position in tests)
 
     def record(self, key: str, produce: Callable[[], TestResult]) -> TestResult:
         """Store a test that has no scenario, such as a bag. `key` identifies its input."""
@@ -129,25 +158,39 @@ class Campaign:
         simulate: Simulate,
         take: Callable[[int, TestResult], None],
     ) -> None:
-        running: dict[int, tuple[str, Scenario]] = {}
+        for position, reply in self.pool.run(self._jobs(tests, simulate, take)):
+            take(position, self._stored(position, reply))
 
-        def jobs() -> Iterator[tuple[int, Job]]:
-            for scenario, position in tests:
-                key = scenario_key(scenario)
-                if result := self._known(position, key):
-                    take(position, self._counted(position, result))
-                else:
-                    running[position] = key, scenario
-                    yield position, Job(self._sketching(simulate), scenario)
+    def _jobs(
+        self,
+        tests: Iterable[tuple[Scenario, int]],
+        simulate: Simulate,
+        take: Callable[[int, TestResult], None],
+    ) -> Iterator[tuple[int, Job]]:
+        """For the tests that are not in the store. `take` is given the others' results."""
+        for scenario, position in tests:
+            key = scenario_key(scenario)
+            if result := self._known(position, key):
+                take(position, self._counted(position, result))
+            else:
+                self._running[position] = key, scenario
+                yield position, Job(self._sketching(simulate), scenario)
 
-        for position, reply in self.pool.run(jobs()):
-            key, scenario = running.pop(position)
-            test = StoredTest(position, key, scenario, result_of(scenario, reply.value))
-            take(position, self._counted(position, self.store.add(test, reply.output)))
+    def _awaited(self, position: int) -> TestResult:
+        while position not in self._unread:
+            self._unread |= {at: self._stored(at, reply) for at, reply in self.pool.replies()}
+        return self._unread.pop(position)
+
+    def _stored(self, position: int, reply: Reply) -> TestResult:
+        key, scenario = self._running.pop(position)
+        test = StoredTest(position, key, scenario, result_of(scenario, reply.value))
+        return self._counted(position, self.store.add(test, reply.output))
 
     def _sketching(self, simulate: Simulate) -> Simulate:
-        is_plain = simulate is run_test
-        return partial(run_test, wanted=self.sketchbook.wanted) if is_plain else simulate
+        for plain in (run_test, run_with_feedback):
+            if simulate is plain:
+                return partial(plain, wanted=self.sketchbook.wanted)
+        return simulate
 
     def _known(self, position: int, key: str) -> TestResult | None:
         stored = self.store.test_at(position) if self._resumed else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,31 @@ class Variation:
         self._grammar: Grammar | None = None
         if sequences or agents is None:
             self._grammar = Grammar(sequences or RandomSequences(), space.alphabet)
+
+    @property
+    def is_free(self) -> bool:
+        """Whether a test may have other actions than the agents would choose."""
+        return self._grammar is not None
+
+    @cached_property
+    def free_actions(self) -> list[str]:
+        """Those that a random sequence may have anywhere."""
+        weights = self._grammar.weights if self._grammar else {}
+        return [text for text, weight in weights.items() if weight]
+
+    def allows(self, actions: Sequence[str], was: int | None = None) -> bool:
+        """Whether a test may be edited to these actions. It may keep the length that it `was`."""
+        return self._grammar is not None and self._grammar.allows(actions, was)
+
+    def with_steps(self, scenario: Scenario, steps: list[Step]) -> Scenario | None:
+        """The scenario with other steps, less as many of the last as it has no room for."""
+        if tuple(step.action for step in steps) == scenario.actions:
+            return self.space.repair(scenario.but(steps=steps))
+        was, actions = len(scenario.steps), [step.action for step in steps]
+        for length in range(len(steps), min(was, len(steps)) - 1, -1):
+            if self.allows(actions[:length], was):
+                return self.space.repair(scenario.but(steps=steps[:length], beliefs={}))
+        return None
 
     def abstract(self, random: Random, off_protocol: float = 0.0) -> AbstractTest:
         """A new abstract test: from the agents, but for a share `off_protocol` of random ones."""
@@ -92,7 +118,7 @@ class Variation:
         if self.agents and one.beliefs and other.beliefs:
             beliefs = self.agents.choose(random, _spliced(one.beliefs, other.beliefs, random))
             return self._reusing(child, self.believing(beliefs, random), steps, random)
-        allowed = self._grammar and self._grammar.allows([step.action for step in steps])
+        allowed = self.allows([step.action for step in steps])
         return self.space.repair(child.but(steps=steps, beliefs={}) if allowed else child)
 
     def reseed(self, scenario: Scenario, random: Random) -> Scenario:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.cover.compiled import CompiledFile
 from cdv_bench.cover.judge import Findings
+from cdv_bench.cover.situations import Feedback
 from cdv_bench.cover.states import Machines
 
 MISTAKE = "mistake"  # the kind of error that the bench's own action or agent made
@@ -75,6 +76,7 @@ class TestResult(BaseModel):
     command: list[str] = []  # what gives this result again, if it has no scenario to replay
     sketch: Sketch | None = Field(default=None, exclude=True, repr=False)  # on its way to a report
     probed: Probed | None = None
+    feedback: Feedback | None = None
     error: Error | None = None
 
     @classmethod

@@ -98,13 +98,18 @@ class Pool(ABC):
                 running += 1
             if not running:
                 return
-            for ticket, reply in self.collect():
+            for ticket, reply in self.replies():
                 running -= 1
-                if reply.inputs and self.on_inputs:
-                    self.on_inputs(reply.inputs)
-                if isinstance(reply.value, CdvError):
-                    raise reply.value
                 yield ticket, reply
+
+    def replies(self) -> Iterator[tuple[int, Reply]]:
+        """As `collect`, but `on_inputs` is told, and a CdvError in a job is raised."""
+        for ticket, reply in self.collect():
+            if reply.inputs and self.on_inputs:
+                self.on_inputs(reply.inputs)
+            if isinstance(reply.value, CdvError):
+                raise reply.value
+            yield ticket, reply
 
     def __enter__(self) -> Self:
         return self

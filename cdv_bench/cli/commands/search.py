@@ -36,7 +36,7 @@ class SearchOptions:
         str, Option(metavar="NAME", help="guided, genetic, sampling or module:callable.")
     ] = "guided"
     population: Annotated[
-        int | None, Option(metavar="N", min=2, max=10_000, help="Cases in a generation.")
+        int | None, Option(metavar="N", min=2, max=10_000, help="Cases under way at once.")
     ] = None
     start: Annotated[
         list[Path] | None,
@@ -50,7 +50,7 @@ class SearchOptions:
         int, Option(metavar="N", min=1, help="Simulations of each case, with different noise.")
     ] = 1
     stop_at_first: Annotated[
-        bool, Option("--stop-at-first", help="End with the generation that first misses a goal.")
+        bool, Option("--stop-at-first", help="Start no case after one has missed a goal.")
     ] = False
 
 

@@ -23,6 +23,7 @@ from cdv_bench.generate.variation import Variation
 from cdv_bench.store.sections.search import SearchReport
 
 Rewards = Mapping[str, float]
+_GUIDED = Guided(population=4)  # with no workers to keep busy, it may as well learn sooner
 
 
 class Environment(Protocol):
@@ -92,11 +93,11 @@ class AgentTask:
     ) -> SearchReport:
         """The cases with the highest weighted inadequacy, each averaged over `runs`.
 
-        The `strategy`, by default `Guided()`, begins with the cases in `start`. It ends after
+        The `strategy`, by default `Guided(4)`, begins with the cases in `start`. It ends after
         `simulations` runs or `generations`, or once a case reaches `utility`. `seed` fixes it all.
         """
         limits = Limits(simulations, runs, generations, utility)
-        search = Search(self._variation, Weighted(self.weights), strategy or Guided(), limits)
+        search = Search(self._variation, Weighted(self.weights), strategy or _GUIDED, limits)
         given = [self._scenario(case, number) for number, case in enumerate(start)]
         search.run(partial(self._simulate, seed), seed, given)
         return search.report()

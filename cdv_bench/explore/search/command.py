@@ -8,14 +8,20 @@ from typing import Any
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from cdv_bench.bench import Bench
-from cdv_bench.campaign.campaign import Campaign, scenario_key
+from cdv_bench.campaign.campaign import (
+    Campaign,
+    Simulate,
+    run_test,
+    run_with_feedback,
+    scenario_key,
+)
 from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
-from cdv_bench.explore.directed.goals import Goals
 from cdv_bench.explore.search.guided import Guided
 from cdv_bench.explore.search.loop import Limits, Search
 from cdv_bench.explore.search.objective import Margins, Objective, Trial, Weighted
 from cdv_bench.explore.search.strategies import Genetic, Sampling, Strategy
+from cdv_bench.explore.search.timeline import Trait, timeline_of
 from cdv_bench.explore.selection import saved_scenarios
 from cdv_bench.generate.draws import describe
 from cdv_bench.generate.scenario import Scenario, Setup
@@ -43,6 +49,7 @@ class BenchSearch:
     start: Sequence[Scenario]
     requirements: Sequence[str]
     ceilings: Mapping[str, float]
+    job: Simulate
 
     @classmethod
     def of(
@@ -54,31 +61,31 @@ class BenchSearch:
         options = _DEFAULTS | {key: value for key, value in given.items() if value is not None}
         bench = load_bench(setup)
         start = [saved for path in options.pop("start") for saved in saved_scenarios(path, setup)]
+        strategy = _strategy(options["strategy"], options["population"])
         search = Search(
             variation_of(bench, setup, options["belief"]),
             _objective(bench, options["requirement"], options["measure"]),
-            _strategy(options["strategy"], options["population"]),
+            strategy,
             Limits(options["tests"], options["runs"], first_miss=options["stop_at_first"]),
         )
         named = {f"--{key.replace('_', '-')}": value for key, value in options.items()}
         named["--from"] = [scenario_key(saved) for saved in start]
         header = Header(command="search", setup=setup, generator="search", seed=seed, options=named)
         ceilings = _numbers(bench, options["goal"], "")
-        return cls(header, search, start, options["requirement"], ceilings)
+        job = run_with_feedback if isinstance(strategy, Guided) else run_test
+        return cls(header, search, start, options["requirement"], ceilings, job)
 
     def run(self, campaign: Campaign) -> None:
-        goals = Goals(campaign.store.description)
-
-        def simulate(scenarios: list[Scenario]) -> list[Trial]:
-            results = campaign.evaluate(scenarios)
-            return [self.outcome(*pair, goals) for pair in zip(scenarios, results, strict=True)]
+        def simulate(scenarios: list[Scenario]) -> Iterator[Trial]:
+            results = campaign.start(scenarios, self.job)
+            return (self.outcome(*pair) for pair in zip(scenarios, results, strict=True))
 
         try:
             self.search.run(simulate, self.header.seed, self.start)
         finally:
             _keep(self.search.report(), campaign.store)
 
-    def outcome(self, scenario: Scenario, result: TestResult, goals: Goals) -> Trial:
+    def outcome(self, scenario: Scenario, result: TestResult) -> Trial:
         judged = result.judgements
         margins = {
             id: verdict.margin for id, verdict in judged.items() if verdict.margin is not None
@@ -91,7 +98,8 @@ class BenchSearch:
         moments = sorted(_moments(scenario, result), key=itemgetter(0))
         history = [f"{time:6.2f} s  {text}" for time, text in moments]
         values = margins | result.measures
-        return Trial(result.name, values, missed, history, goals.reached(result))
+        covered = _covered(result)
+        return Trial(result.name, values, missed, history, timeline_of(result, covered))
 
 
 def _keep(report: SearchReport, store: Store) -> None:
@@ -100,6 +108,15 @@ def _keep(report: SearchReport, store: Store) -> None:
     for case in report.worst:
         if scenario := store.test(case.test).scenario:
             write_whole(store.folder / "worst" / f"{case.test}.json", scenario.to_text())
+
+
+def _covered(result: TestResult) -> Iterator[Trait]:
+    """Arcs show what conditions do not, such as a handler that ran, and are all that C++ gives."""
+    for file, arcs in (result.code or {}).items():
+        yield from (Trait("branch", (file, arc)) for arc in arcs)
+    for id, judgement in result.judgements.items():
+        if judgement.verdict in ("passed", "failed"):
+            yield from (Trait("goal", (id, part)) for part in ("", *judgement.covered))
 
 
 def _moments(scenario: Scenario, result: TestResult) -> Iterator[tuple[float, str]]:

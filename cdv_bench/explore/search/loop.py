@@ -1,13 +1,16 @@
-"""The search itself, whatever is simulated: propose a generation, run it, keep the worst."""
+"""The search itself, whatever is simulated: propose cases, run them, keep the worst."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from math import inf, isfinite
 from statistics import fmean
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.explore.search.objective import Case, Objective, Trial, ranked
-from cdv_bench.explore.search.strategies import Strategy
+from cdv_bench.explore.search.strategies import Overlapping, Strategy
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.seeds import stream
 from cdv_bench.generate.variation import Variation
@@ -15,7 +18,9 @@ from cdv_bench.store.sections.search import Generation, SearchReport, WorstCase
 
 WORST_CASES = 5
 
-Simulate = Callable[[list[Scenario]], list[Trial]]
+# Sets scenarios going. It may put off waiting for each trial until that is read.
+Simulate = Callable[[list[Scenario]], Iterable[Trial]]
+_UnderWay = tuple[Scenario, Iterator[Trial]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ class Search:
     ) -> None:
         self._variation, self._objective = variation, objective
         self._strategy, self._limits = strategy, limits
-        self._simulations = 0
+        self._started = self._simulations = 0  # cases, and their runs that have ended
+        self._size = strategy.population if isinstance(strategy, Overlapping) else None
         self._best = -inf
         self._generations: list[Generation] = []
         self._worst: dict[str, list[Case]] = {}
@@ -49,14 +55,19 @@ class Search:
 
     def run(self, simulate: Simulate, seed: int, start: Sequence[Scenario] = ()) -> None:
         generations = self._strategy(self._variation, stream(seed, "search"), start)
-        proposed = next(generations, [])
-        while proposed:
-            cases = self._evaluate(proposed, simulate, seed)
-            self._record(cases)
-            try:
-                proposed = [] if self._over else generations.send(cases)
-            except StopIteration:
-                return
+        under_way = deque(self._start(next(generations, []), simulate, seed))
+        generation: list[Case] = []
+        while under_way:
+            oldest = [under_way.popleft() for _ in range(1 if self._size else len(under_way))]
+            cases = list(map(self._finish, oldest))
+            generation += cases
+            if len(generation) >= (self._size or 0):
+                self._close(generation)
+            with suppress(StopIteration):
+                if not self._over:
+                    under_way += self._start(generations.send(cases), simulate, seed)
+        if generation:
+            self._close(generation)
 
     def report(self) -> SearchReport:
         return SearchReport(
@@ -70,24 +81,29 @@ class Search:
 
     @property
     def _over(self) -> bool:
+        """Whether to start no more cases. Those that are under way are finished."""
         limits = self._limits
         return (
-            self._simulations + limits.runs > limits.simulations
+            self._room <= 0
             or len(self._generations) == limits.generations
             or self._best >= limits.utility
             or (limits.first_miss and bool(self._first_missed))
         )
 
-    def _evaluate(self, proposed: list[Scenario], simulate: Simulate, seed: int) -> list[Case]:
-        runs = self._limits.runs
-        affordable = proposed[: (self._limits.simulations - self._simulations) // runs]
-        numbered = enumerate(affordable, self._simulations // runs + 1)
+    @property
+    def _room(self) -> int:
+        limits = self._limits
+        most = limits.simulations // limits.runs
+        if self._size and limits.generations:
+            most = min(most, self._size * limits.generations)
+        return most - self._started
+
+    def _start(self, proposed: list[Scenario], simulate: Simulate, seed: int) -> list[_UnderWay]:
+        numbered = enumerate(proposed[: self._room], self._started + 1)
         cases = [self._runs_of(scenario, number, seed) for number, scenario in numbered]
-        outcomes = simulate([run for case in cases for run in case])
-        return [
-            Case.of(case[0], outcomes[at * runs : (at + 1) * runs], self._objective)
-            for at, case in enumerate(cases)
-        ]
+        self._started += len(cases)
+        trials = iter(simulate([run for case in cases for run in case]))
+        return [(case[0], islice(trials, len(case))) for case in cases]
 
     def _runs_of(self, scenario: Scenario, number: int, seed: int) -> list[Scenario]:
         variation, name = self._variation, f"search_{number}"
@@ -98,17 +114,22 @@ class Search:
             for run in range(2, self._limits.runs + 1)
         ]
 
-    def _record(self, cases: Sequence[Case]) -> None:
-        for case in cases:
-            for outcome in case.outcomes:
-                self._simulations += 1
-                for goal in outcome.missed:
-                    self._first_missed.setdefault(goal, self._simulations)
-            for target in case.scores:
-                rivals = [*self._worst.get(target, ()), case]
-                self._worst[target] = _distinct(ranked(rivals, target))
-        utilities = [case.utility for case in cases if isfinite(case.utility)]
-        self._best = max([self._best, *utilities])
+    def _finish(self, started: _UnderWay) -> Case:
+        case = Case.of(started[0], list(started[1]), self._objective)
+        for outcome in case.outcomes:
+            self._simulations += 1
+            for goal in outcome.missed:
+                self._first_missed.setdefault(goal, self._simulations)
+        for target in case.scores:
+            rivals = [*self._worst.get(target, ()), case]
+            self._worst[target] = _distinct(ranked(rivals, target))
+        self._best = max(self._best, case.utility) if isfinite(case.utility) else self._best
+        return case
+
+    def _close(self, generation: list[Case]) -> None:
+        """Note a generation's progress, and empty it for the next."""
+        utilities = [case.utility for case in generation if isfinite(case.utility)]
+        generation.clear()
         best = self._best if isfinite(self._best) else None
         mean = fmean(utilities) if utilities else None
         self._generations.append(Generation(simulations=self._simulations, best=best, mean=mean))

@@ -1,22 +1,25 @@
 """What makes a case bad. Utility is the tester's: the higher it is, the worse the agent did."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import inf, isfinite
 from statistics import fmean
 from typing import NamedTuple, Protocol
 
 from cdv_bench.core.errors import InputError
+from cdv_bench.explore.search.timeline import Timeline
 from cdv_bench.generate.scenario import Scenario
+
+MEASURES = ""  # the one target of a weighted sum, which unlike a margin has no limit to reach
 
 
 class Trial(NamedTuple):
-    """One simulation: its margins or measures, the goals it missed, and what it covered."""
+    """One simulation: its margins or measures, the goals it missed, and what happened when."""
 
     name: str
     values: Mapping[str, float]
     missed: Sequence[str]
     history: Sequence[str]
-    traits: Sequence[Hashable] = ()
+    timeline: Timeline = Timeline()
 
 
 class Objective(Protocol):
@@ -59,10 +62,10 @@ class Weighted:
     def scores(self, values: Mapping[str, float]) -> dict[str, float]:
         if not all(name in values for name in self.weights):
             return {}
-        return {"": sum(weight * values[name] for name, weight in self.weights.items())}
+        return {MEASURES: sum(weight * values[name] for name, weight in self.weights.items())}
 
     def utility(self, scores: Mapping[str, float]) -> float:
-        return scores.get("", -inf)
+        return scores.get(MEASURES, -inf)
 
 
 class Case(NamedTuple):

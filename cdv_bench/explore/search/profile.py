@@ -1,20 +1,14 @@
-"""A scenario of any length as one row of numbers, and rows made to a pattern.
-
-Independent draws average out, so they almost never give a test that is slow throughout. In a
-pattern, beliefs and values move together, a whole group at a time.
-"""
+"""A scenario of any length as one row of numbers, and variations of a row."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from random import Random
 
 import numpy as np
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.explore.slots import ordered, positions_in, slots_of, snapped
-from cdv_bench.generate.abstract import AbstractTest
-from cdv_bench.generate.domains import Choice, Domain
+from cdv_bench.generate.domains import Domain
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
@@ -22,10 +16,6 @@ _CELLS = 32  # of a domain: a table of them is far quicker than asking the domai
 _BY_ACTION = 0.25  # the weight of a name's groups by action, together, against the name's own
 _EXTREMES = 0.25  # of a group's least and greatest value, against its mean
 _COUNTS = 1.3  # of all the counts of actions, against all the draws
-# Stress. More rounds and unusual classes show faults; a number may be bad at either end.
-_LONGER, _OTHER_CLASS, _OTHER_VALUE = 1.6, 1.5, 0.1
-_POOL, _LONGEST = 48, 12  # the longest quarter: long, and still varied
-_FAMILY_ALIKE, _FAMILY_UNWEIGHTED = 0.4, 0.2  # of families; the rest keep the bench's weights
 _BY_NAME = 0.7  # of rows, since draws of one name mostly mean the same in any action
 _SCATTERED, _LEVEL = 0.6, 0.05  # of the groups; the others go to a bound
 _BLUR, _NUDGE = 0.05, 0.12  # of a domain: near a level or a parent, but never just the same
@@ -37,8 +27,7 @@ class Columns:
 
     A step's draw is in two groups: those of its name, and those of its name and action. The mean
     tells of what adds up over a test, such as delays, and the other two of what one step can do.
-    `weights` say how much each column is expected to matter. `stress` is the direction to try
-    first: more rounds, and away from the simplest values, which is the reverse of shrinking.
+    `weights` say how much each column is expected to matter.
     """
 
     def __init__(self, variation: Variation) -> None:
@@ -51,10 +40,6 @@ class Columns:
                 domains["", name] = domains[action.template, name] = domain
         self.groups = {key: at for at, key in enumerate(domains)}
         self.weights = self._weights(len(space.alphabet.calls) + 1)
-        away = np.array([0 if by else _away(domain) for (by, _), domain in domains.items()])
-        self.stress = np.zeros(len(self.weights))
-        self.stress[: len(away)] = away / max(1, sum(not by for by, _ in domains)) ** 0.5
-        self.stress[-1] = _LONGER
 
     def _weights(self, counts: int) -> Floats:
         actions = Counter(name for by, name in self.groups if by)
@@ -118,37 +103,6 @@ def _levels(domain: Domain) -> Floats:
     """What each cell of positions comes to, from -1 to 1: the same for all cells of one class."""
     positions = snapped(domain, np.arange(_CELLS + 1) / _CELLS)
     return 2 * (positions - positions[0]) / (np.ptp(positions) or 1) - 1
-
-
-def _away(domain: Domain) -> float:
-    simplest = _levels(domain)[round(domain.position(domain.simplest) * _CELLS)]
-    return -float(simplest) * (_OTHER_CLASS if isinstance(domain, Choice) else _OTHER_VALUE)
-
-
-def long_tests(variation: Variation, random: Random) -> Iterator[AbstractTest]:
-    """Endlessly, those with the most rounds: each round is one more chance to fail."""
-    while True:
-        pool = [_patterned_test(variation, random) for _ in range(_POOL)]
-        longest = sorted(pool, key=lambda test: rounds(test.actions))[-_LONGEST:]
-        yield from random.sample(longest, _LONGEST)
-
-
-def _patterned_test(variation: Variation, random: Random) -> AbstractTest:
-    """A family is the beliefs of one name, such as `bored(1)` and `bored(2)`."""
-    if not variation.agents:
-        return variation.abstract(random)
-    families: dict[str, tuple[float, float]] = {}
-    beliefs = {}
-    for name, domain in variation.agents.beliefs.domains.items():
-        kind, level = families.setdefault(name.split("(")[0], (random.random(), random.random()))
-        if kind < _FAMILY_ALIKE + _FAMILY_UNWEIGHTED:
-            beliefs[name] = domain.at(level if kind < _FAMILY_ALIKE else random.random())
-    return variation.believing(variation.agents.choose(random, beliefs), random)
-
-
-def patterned(draft: Draft, count: int, random: np.random.Generator) -> Floats:
-    """Rows of positions in which each group is scattered, at one level, or at a bound."""
-    return _patterns(_chances(draft, count, random), random)
 
 
 def varied(draft: Draft, row: Floats, count: int, random: np.random.Generator) -> Floats:

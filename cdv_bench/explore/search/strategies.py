@@ -15,6 +15,16 @@ Generations = Generator[list[Scenario], list[Case], None]
 Strategy = Callable[[Variation, Random, Sequence[Scenario]], Generations]
 
 
+class Overlapping:
+    """A strategy that does not wait for a whole generation, so that workers need not either.
+
+    After each yield it is sent only the oldest case that is under way. What it knows when it
+    proposes a case therefore depends on its `population`, and not on the number of workers.
+    """
+
+    population: int
+
+
 def first_generation(
     variation: Variation, random: Random, start: Sequence[Scenario], size: int
 ) -> list[Scenario]:

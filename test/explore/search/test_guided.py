@@ -1,6 +1,5 @@
 """The default strategy and its parts against made-up margins, with no simulation."""
 
-from itertools import islice
 from math import inf
 from random import Random
 from statistics import fmean
@@ -14,7 +13,8 @@ from cdv_bench import Guided, Sampling
 from cdv_bench.benches.table.bench import bench
 from cdv_bench.explore.search.loop import Limits, Search
 from cdv_bench.explore.search.objective import Margins, Trial
-from cdv_bench.explore.search.profile import Columns, Draft, long_tests, patterned
+from cdv_bench.explore.search.prior import Prior
+from cdv_bench.explore.search.profile import Columns, Draft
 from cdv_bench.explore.search.surrogate import Surrogate
 from cdv_bench.generate.variation import Variation, variation_of
 
@@ -64,6 +64,19 @@ def test_with_nothing_to_learn_it_goes_on_making_new_legal_tests():
     assert all(SPACE.check(test) == test for test in made)
 
 
+def test_it_keeps_its_population_under_way_and_finishes_what_it_began():
+    search = Search(VARIATION, Margins(["R"]), Guided(), Limits(200, first_miss=True))
+    begun, under_way = [], []
+
+    def finish(test):
+        under_way.append(len(begun) - len(under_way))
+        return Trial(test.name, {}, ["R"] * (test.name == "search_20"), [])
+
+    search.run(lambda tests: begun.extend(tests) or map(finish, tests), 0)
+    assert under_way == [16] * 20 + list(range(15, 0, -1))
+    assert [own.simulations for own in search.report().generations] == [16, 32, 35]
+
+
 @settings(max_examples=25)
 @given(st.lists(st.sampled_from(["tell Ready", "reach", "leave"]), max_size=9), st.integers(0, 99))
 def test_a_profile_has_each_groups_mean_least_and_greatest_value(actions, seed):
@@ -74,10 +87,14 @@ def test_a_profile_has_each_groups_mean_least_and_greatest_value(actions, seed):
     assert pooled == pytest.approx([fmean(delays), min(delays), max(delays)], abs=0.04)
 
 
+def from_prior(variation, count):
+    random = Random(0)
+    return [test for _, test in Prior(variation, random).opening(count, random)]
+
+
 def test_a_pattern_can_take_a_draw_to_either_bound_in_every_step_or_scatter_it():
-    draft = Draft(COLUMNS, scenario(*["tell Ready"] * 8))
-    rows = patterned(draft, 30, np.random.default_rng(0))
-    delays = [drawn(draft.scenario(row), "delay") for row in rows]
+    delays = [drawn(test, "delay") for test in from_prior(VARIATION, 100)]
+    delays = [values for values in delays if len(values) > 3]
     assert any(max(values) < 0.3 for values in delays)
     assert any(min(values) > 1.7 for values in delays)
     assert any(max(values) - min(values) > 1.5 for values in delays)
@@ -85,8 +102,8 @@ def test_a_pattern_can_take_a_draw_to_either_bound_in_every_step_or_scatter_it()
 
 def test_long_tests_hold_a_rare_belief_in_every_round_but_never_against_a_pinned_one():
     def boredoms(*beliefs):
-        tests = long_tests(variation_of(bench(), SETUP, beliefs), Random(0))
-        return {test.actions.count("bored") for test in islice(tests, 24)}
+        tests = from_prior(variation_of(bench(), SETUP, beliefs), 48)
+        return {test.actions.count("bored") for test in tests}
 
     assert {0, 4} <= boredoms()
     assert boredoms("not bored(*)") == {0}

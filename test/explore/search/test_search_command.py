@@ -3,11 +3,12 @@ from math import nan
 import doorbells
 import pytest
 
+from cdv_bench.campaign.opening import Workers, open_campaign
 from cdv_bench.core.errors import InputError
-from cdv_bench.explore.directed.goals import Goals
 from cdv_bench.explore.search.command import BenchSearch
 from cdv_bench.run.result import TestResult
-from cdv_bench.store.description import Description
+
+LOCKS = doorbells.BENCH.with_name("locks.py")
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def test_it_finds_a_failure_and_is_the_same_for_any_jobs(cli, tmp_path):
             "--controller",
             "startled",
             "--tests",
-            18,
+            40,
             "--jobs",
             jobs,
             "--out",
@@ -35,10 +36,23 @@ def test_it_finds_a_failure_and_is_the_same_for_any_jobs(cli, tmp_path):
     summary = doorbells.summary(tmp_path / "1")
     assert summary == doorbells.summary(tmp_path / "2")
     worst = summary["search"]["worst"][0]
-    assert len(summary["tests"]) == 18
+    assert len(summary["tests"]) == 40
     assert worst["missed"] == ["R1"]
     assert worst["utility"] == -worst["measures"]["R1"] > 0
     assert any("R1 fails" in line for line in worst["history"])
+
+
+def test_it_resumes_exactly_though_tests_ended_out_of_order(tmp_path):
+    def searched(resume):
+        planned = BenchSearch.of(doorbells.setup("resonant", LOCKS), tests=40)
+        with open_campaign(planned.header, tmp_path, resume, Workers(1)) as campaign:
+            planned.run(campaign)
+            tests = list(campaign.store.tests())
+            for test in tests[24], *tests[27:]:
+                campaign.store.remove(test.result.name)
+        return tests, planned.search.report()
+
+    assert searched(resume=False) == searched(resume=True)
 
 
 def test_it_maximises_a_measure_from_a_given_scenario(cli, measured, tmp_path):
@@ -57,9 +71,8 @@ def test_it_maximises_a_measure_from_a_given_scenario(cli, measured, tmp_path):
 def test_a_measure_that_is_not_a_number_misses_its_goal_and_is_not_ranked(measured):
     setup = doorbells.setup(bench=measured)
     planned = BenchSearch.of(setup, measure=["length"], goal=["length=5"], tests=8)
-    goals = Goals(Description(name="doorbell", requirements=[], points=[]))
     result = TestResult(name="any", status="passed", measures={"length": nan})
-    planned.search.run(lambda batch: [planned.outcome(test, result, goals) for test in batch], 0)
+    planned.search.run(lambda batch: [planned.outcome(test, result) for test in batch], 0)
     report = planned.search.report()
     assert (report.first_missed, report.worst) == ({"length": 1}, [])
 

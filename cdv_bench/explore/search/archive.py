@@ -1,0 +1,120 @@
+"""What a guided search remembers: each target's worst cases, and who has each rare trait."""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Mapping
+from math import inf
+from random import Random
+from statistics import median
+from typing import NamedTuple
+
+from cdv_bench.explore.search.objective import Case
+from cdv_bench.explore.search.timeline import Kind, Timeline, Trait, Way
+from cdv_bench.generate.scenario import Scenario
+
+Target = str | Way  # one of the objective's, or the `Way` of a comparison that only goes that way
+
+RECENT = 128  # so that a proposal costs the same however long a search runs
+_ELITE = 6  # few, so that the worst cases breed often
+_HOLDERS = 4  # cases kept for a trait
+_GAIN = 0.1  # of a score, for it to count as better
+_STALE = 16  # cases without a better score, by which a target is mostly left alone
+_PATIENCE = 0.9  # what is left of a target's promise after each try that gains nothing
+_RARE = 0.2  # the share of the tests that may have a trait, for it still to be a lead
+# How much a rare trait says. Code that seldom runs is where faults last longest.
+_WORTH: Mapping[Kind, float] = {
+    "branch": 4.0,
+    "count": 1.0,
+    "context": 1.0,
+    "situation": 0.5,
+    "goal": 0.5,
+}
+
+
+class Entry(NamedTuple):
+    """A case, with its scores for all targets: the higher, the nearer to failing or turning."""
+
+    scenario: Scenario
+    timeline: Timeline
+    scores: Mapping[Target, float]
+
+
+class Archive:
+    """`elites` are each target's worst cases. `seen` counts the cases with each kind of moment."""
+
+    def __init__(self) -> None:
+        self.cases = 0
+        self.elites: dict[Target, list[Entry]] = {}
+        self.recent: deque[Entry] = deque(maxlen=RECENT)
+        self.seen: Counter[Hashable] = Counter()
+        self._improved: dict[Target, int] = {}
+        self._tries: Counter[Hashable] = Counter()
+        self._counts: Counter[Trait] = Counter()
+        self._holders: dict[Kind, dict[Trait, list[Entry]]] = {kind: {} for kind in _WORTH}
+
+    def add(self, case: Case) -> None:
+        timeline = case.outcomes[0].timeline
+        self.cases += 1
+        self.seen.update(list({*timeline.turns, *(spell.label for spell in timeline.stimuli)}))
+        self._counts.update(list(timeline.traits))
+        gaps = {way: -gap for way, (gap, _) in timeline.gaps.items() if self._is_one_way(way)}
+        entry = Entry(case.scenario, timeline, dict([*case.scores.items(), *gaps.items()]))
+        self.recent.append(entry)
+        for target in entry.scores:
+            self._rank(entry, target)
+        for way in [way for way in self.elites if isinstance(way, tuple)]:
+            if not self._is_one_way(way):
+                del self.elites[way]
+        for trait in timeline.traits:
+            holders = self._holders[trait.kind]
+            if self._counts[trait] > max(_RARE * self.cases, 3):
+                holders.pop(trait, None)
+            else:
+                holders[trait] = [*holders.get(trait, ()), entry][-_HOLDERS:]
+
+    def scores(self, target: Target) -> list[float]:
+        """Of the recent cases, oldest first; minus infinity where it was not exercised."""
+        return [entry.scores.get(target, -inf) for entry in self.recent]
+
+    def staleness(self, target: Target) -> float:
+        """From 0, just after its score rose, to 1."""
+        return min(1.0, (self.cases - self._improved[target]) / _STALE)
+
+    def promise(self, target: Target) -> float:
+        """How far its margin has already moved, against how far it has left to go."""
+        best = self.elites[target][0].scores[target]
+        if best >= 0:
+            return 0.05
+        usual = median([score for score in self.scores(target) if score > -inf] or [best])
+        return 0.01 + min(3.0, (best - usual) / -best) * _PATIENCE ** self._tries[target]
+
+    def tried(self, what: Hashable) -> None:
+        self._tries[what] += 1
+
+    def lead(self, random: Random) -> tuple[Trait, Entry] | None:
+        """A rare trait that has not been followed much, and a case that has it."""
+        weights = {
+            kind: [1 / (self._counts[trait] + self._tries[trait] / 2) for trait in holders]
+            for kind, holders in self._holders.items()
+        }
+        # A kind with thousands of traits always has some that are rare by chance alone.
+        shares = [_WORTH[kind] * sum(own) / (1 + sum(own)) for kind, own in weights.items()]
+        if not any(shares):
+            return None
+        [kind] = random.choices(list(weights), shares)
+        [trait] = random.choices(list(self._holders[kind]), weights[kind])
+        self.tried(trait)
+        return trait, random.choice(self._holders[kind][trait])
+
+    def richness(self, entry: Entry) -> float:
+        """How much of the controller's behaviour a case showed, counting rare traits for more."""
+        return sum(_WORTH[trait.kind] / self._counts[trait] for trait in entry.timeline.traits)
+
+    def _is_one_way(self, way: Way) -> bool:
+        return not self.seen[way[0], not way[1]]
+
+    def _rank(self, entry: Entry, target: Target) -> None:
+        elite, score = self.elites.get(target, []), entry.scores[target]
+        if not elite or score > elite[0].scores[target] + _GAIN * abs(score):
+            self._improved[target], self._tries[target] = self.cases, 0
+        rivals = [entry, *(other for other in elite if other.scores[target] != score)]
+        self.elites[target] = sorted(rivals, key=lambda rival: -rival.scores[target])[:_ELITE]

@@ -1,0 +1,103 @@
+"""What one test showed: its moments, the traits that may be rare, and its near misses."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from cdv_bench.cover.conditions import Outcome
+from cdv_bench.cover.situations import Feedback, Spell
+from cdv_bench.run.result import TestResult
+
+Kind = Literal["branch", "count", "context", "situation", "goal"]
+Way = tuple[int, bool]  # a condition's number, and its outcome
+_COUNTS = (1, 2, 3, 4, 6, 9, 16, 32)  # a second or third time differs more than a tenth does
+
+
+class Trait(NamedTuple):
+    """Something that a test did.
+
+    A `branch` is a way that the code went, a `count` how often it or a mode came, and a `context`
+    the mode in which a condition turned. A `situation` is a stimulus in a mode, and a `goal` is a
+    bin or a requirement that was exercised.
+    """
+
+    kind: Kind
+    what: Hashable
+
+
+class Timeline(NamedTuple):
+    """Times are in simulated seconds. A trait's is that of its first showing, if it has one.
+
+    `turns` has the times at which the controller entered each mode, or a condition changed.
+    `gaps` has, for each way that a comparison went, how nearly it went the other way, and when.
+    """
+
+    traits: Mapping[Trait, float | None] = {}
+    turns: Mapping[Hashable, Sequence[float]] = {}
+    gaps: Mapping[Way, tuple[float, float]] = {}
+    modes: Sequence[Spell] = ()
+    stimuli: Sequence[Spell] = ()
+    step_starts: Sequence[float] = ()
+    end: float = 0.0
+
+    def step_at(self, time: float) -> int:
+        """The step that was being acted out, or the first if none had begun."""
+        return max(bisect_right(self.step_starts, time) - 1, 0)
+
+
+def timeline_of(result: TestResult, covered: Iterable[Trait] = ()) -> Timeline:
+    """`covered` are further traits, whose times are not known."""
+    feedback = result.feedback or Feedback()
+    outcomes = {
+        (number, way): outcome
+        for number, condition in feedback.conditions.items()
+        for way, outcome in ((True, condition.true), (False, condition.false))
+        if outcome
+    }
+    entries: dict[Hashable, list[float]] = {}
+    for mode in feedback.modes:
+        entries.setdefault(mode.label, []).append(mode.start)
+    traits: dict[Trait, float | None] = dict.fromkeys(covered)
+    found = [*_in_code(outcomes, feedback.modes), *_in_modes(entries, feedback)]
+    found += [
+        (Trait("goal", (point, name)), time)
+        for point, samples in result.samples.items()
+        for time, name in samples
+    ]
+    traits |= dict(sorted(found, key=lambda pair: -pair[1]))
+    entries.update((way, outcome.onsets) for way, outcome in outcomes.items())
+    gaps = {way: (o.gap, o.gap_at) for way, o in outcomes.items() if o.gap is not None}
+    spells = feedback.modes, feedback.stimuli
+    return Timeline(traits, entries, gaps, *spells, result.step_starts, result.simulated_s)
+
+
+def _in_code(
+    outcomes: Mapping[Way, Outcome], modes: Sequence[Spell]
+) -> Iterator[tuple[Trait, float]]:
+    starts = [mode.start for mode in modes]
+    for way, outcome in outcomes.items():
+        yield Trait("branch", way), outcome.onsets[0]
+        yield from _counted(way, outcome.onsets)
+        yield Trait("count", (way, "hits", outcome.count.bit_length())), outcome.onsets[-1]
+        for time in outcome.onsets if modes else ():
+            yield Trait("context", (way, modes[max(bisect_right(starts, time) - 1, 0)].label)), time
+
+
+def _in_modes(
+    entries: Mapping[Hashable, Sequence[float]], feedback: Feedback
+) -> Iterator[tuple[Trait, float]]:
+    for label, times in entries.items():
+        yield from _counted(label, times)
+    for before, mode in pairwise(feedback.modes):
+        yield Trait("context", (before.label, mode.label)), mode.start
+    for label, start, end in feedback.stimuli:
+        for mode in feedback.modes:
+            if mode.start > end:
+                break
+            if mode.end > start:
+                yield Trait("situation", (mode.label, label)), max(start, mode.start)
+
+
+def _counted(what: Hashable, times: Sequence[float]) -> Iterator[tuple[Trait, float]]:
+    return ((Trait("count", (what, n)), times[n - 1]) for n in _COUNTS if n <= len(times))
