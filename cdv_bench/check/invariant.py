@@ -41,7 +41,7 @@ class Invariant(SignalProperty):
         timers = [(self.lapse, grace)] if grace else []
         timers += [(countdown[0], countdown[1] + grace)] if countdown else []
         self.timers = [(running, duration(seconds, "the time")) for running, seconds in timers]
-        for brief in (active, _opposite(required)) if grace else ():
+        for brief in (active, opposite(required)) if grace else ():
             if isinstance(brief, Condition) and brief.instant:
                 cause = f"'{brief}' lasts one sample, so with a grace nothing fails"
                 raise InputError(cause, caller())
@@ -138,11 +138,12 @@ class InvariantMonitor(SignalMonitor):
         return None
 
 
-def _opposite(condition: Condition) -> Node | None:
+def opposite(condition: Condition) -> Node | None:
+    """`c`, if the condition is `~c`."""
     return condition.inputs[0] if condition.form == "not {}" else None
 
 
 def _denied(condition: Condition) -> str:
-    if (opposite := _opposite(condition)) is not None and not condition.name:
-        return f"{opposite} was true"
+    if (negated := opposite(condition)) is not None and not condition.name:
+        return f"{negated} was true"
     return f"{condition} was false"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from cdv_bench.check.automata import SmachAutomaton, Table, TableAutomaton, quiet_smach
-from cdv_bench.check.invariant import Invariant
+from cdv_bench.check.invariant import Invariant, opposite
 from cdv_bench.check.response import Response
 from cdv_bench.check.signals import Condition, Signal, Value, condition, latch
 from cdv_bench.check.watch import TraceCursor, Watched
@@ -16,10 +16,19 @@ def _varying(value: Signal) -> Condition:
     return condition(value)
 
 
+def _demanded(value: Signal) -> Condition:
+    """A quantity is hardly ever zero, so as a demand it would all but always be met."""
+    demand = _varying(value)
+    if value.unit and not isinstance(value, Condition):
+        cause = f"'{value}' is in {value.unit}, not true or false; compare it with a limit"
+        raise InputError(cause, caller())
+    return demand
+
+
 def always(required: Signal, grace: float = 0.0) -> Invariant:
     """`required` holds at every sample, but for lapses shorter than `grace` seconds."""
     throughout = condition(True)
-    return Invariant(_varying(required), throughout, throughout.rises, "", grace)
+    return Invariant(_demanded(required), throughout, throughout.rises, "", grace)
 
 
 def never(forbidden: Signal, grace: float = 0.0) -> Invariant:
@@ -45,7 +54,7 @@ class Whenever:
             active = active.steady_for(delay)
             countdown = self._active & ~active, delay
         scope = f" {'at' if active.instant else 'while'} {active}"
-        return Invariant(_varying(required), active, active.rises, scope, grace, False, countdown)
+        return Invariant(_demanded(required), active, active.rises, scope, grace, False, countdown)
 
     def only_after(
         self, cause: Signal, within: float | None = None, since: Signal | None = None
@@ -74,7 +83,10 @@ class After:
 
     def expect(self, expected: Signal, within: float, unless: Value = False) -> Response:
         """`expected` is true at most `within` seconds later. `unless` withdraws the demand."""
-        expected, withdrawn = _varying(expected), condition(unless)
+        expected, withdrawn = _demanded(expected), condition(unless)
+        if within and isinstance(absent := opposite(expected), Condition) and absent.instant:
+            advice = f"to forbid it, write after(e).hold(~x, during={within})"
+            raise InputError(f"'{absent}' lasts one sample, so is soon absent; {advice}", caller())
         if self.trigger.key in (expected.key, withdrawn.key):
             advice = f"for a heartbeat, write after(e).hold(time_since(e) <= {within})"
             raise InputError(f"'{self.trigger}' would always answer itself; {advice}", caller())
@@ -96,7 +108,7 @@ class After:
         owing = until is not None or during is not None
         scope = f" after {self.trigger}"
         countdown = None if during is None else (active, during)
-        return Invariant(_varying(required), active, self.start, scope, grace, owing, countdown)
+        return Invariant(_demanded(required), active, self.start, scope, grace, owing, countdown)
 
     def follow(self, table: Table) -> Watched:
         """An automaton starts, and must not reach "failed"; it ends there or at "passed".

@@ -90,7 +90,7 @@ def test_precedence_may_demand_a_recent_or_a_fresh_cause(options, verdict):
 
 def test_several_properties_give_the_worst_verdict_and_the_first_failure():
     requirement = Requirement(
-        "R", "", always(gap < 3), always(gap < 2), whenever(gap > 9).hold(gap)
+        "R", "", always(gap < 3), always(gap < 2), whenever(gap > 9).hold(gap > 0)
     )
     found = judge(requirement, trace(gap=[1, 2, 5]))
     assert (found.verdict, found.activations, found.margin) == ("failed", 2, -3)
@@ -257,8 +257,11 @@ def test_memory_is_flat_while_streaming():
         (lambda: whenever(event("a")).hold(ready, grace=1), "lasts one sample"),
         (lambda: never(event("a"), grace=1), "lasts one sample"),
         (lambda: whenever(ready).hold(~event("a"), grace=1), "lasts one sample"),
-        (lambda: after(ready).hold(gap, during=1, grace=2), "nothing fails"),
+        (lambda: after(ready).hold(gap > 0, during=1, grace=2), "nothing fails"),
         (lambda: after(event("a")).expect(event("a"), within=1), "answer itself"),
+        (lambda: after(ready).expect(~event("a"), within=1), "is soon absent"),
+        (lambda: always(signal("gap", unit="m")), "is in m, not true or false"),
+        (lambda: after(ready).hold(time_since(ready)), "is in s, not true or false"),
         (lambda: never(ready & (gap in {1, 2})), "cannot be looked up"),
         (lambda: after(ready).follow({"a": [(True, "failed")]}), "not True"),
         (lambda: signal("gap", initial="far"), "must be a number"),
