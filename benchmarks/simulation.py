@@ -4,7 +4,8 @@
     python benchmarks/simulation.py cobot --people 1 4 --every 4
 
 After each test the engine's own loop steps the same world for as long, with nothing read or
-commanded. Both sides are timed as CPU time on one core. `--people` runs `cobot`'s tests with each
+commanded. A test skips the physics while everything rests, and that loop does not, so the share of
+steps skipped is printed too. Both sides are timed as CPU time on one core. `--people` runs `cobot`'s tests with each
 of those head counts in turn: a fitter, and porters who all run every errand.
 """
 
@@ -38,6 +39,18 @@ class Timing:
     simulated: float = 0.0
     ours: float = 0.0
     bare: float = 0.0
+    steps: int = 0
+    solved: int = 0  # steps in which the physics ran
+
+    def __post_init__(self):
+        engine = self.runner.world._engine
+        step = engine.step
+
+        def counted(commands, readings):
+            self.solved += len(readings)
+            step(commands, readings)
+
+        engine.step = counted
 
     def add(self, scenario):
         began = process_time()
@@ -47,7 +60,9 @@ class Timing:
             raise SystemExit(f"{scenario.name}: {result.error.message}")
         self.simulated += result.simulated_s
         steps = round(result.simulated_s / self.runner.bench.step)
+        self.steps, solved = self.steps + steps, self.solved
         self.bare += bare_seconds(self.runner.world, steps)
+        self.solved = solved
 
 
 def bare_seconds(world, steps):
@@ -89,7 +104,7 @@ def measure(options, variants):
         simulated, ours, bare = timing.simulated, timing.ours, timing.bare
         print(f"{timing.label}: {len(suites[0])} tests, {simulated:.0f} simulated s")
         print(f"bench {simulated / ours:.0f}x real time, bare {simulated / bare:.0f}x")
-        print(f"ratio {bare / ours:.3f}")
+        print(f"ratio {bare / ours:.3f}, with {1 - timing.solved / timing.steps:.0%} at rest")
         if timing is not (first := timings[0]):
             cost = ours / simulated / (first.ours / first.simulated)
             print(f"a simulated second costs {cost:.2f} times the first's")
