@@ -5,8 +5,9 @@
 
 After each test the engine's own loop steps the same world for as long, with nothing read or
 commanded. A test skips the physics while everything rests, and that loop does not, so the share of
-steps skipped is printed too. Both sides are timed as CPU time on one core. `--people` runs `cobot`'s tests with each
-of those head counts in turn: a fitter, and porters who all run every errand.
+steps skipped is printed too. Both sides are timed as CPU time on one core. `--people` runs
+`cobot`'s tests with each of those head counts in turn: a fitter, and porters who all run every
+errand.
 """
 
 import argparse

@@ -12,20 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cdv_bench.core.errors import InputError
-from cdv_bench.core.trace import Floats, label_column
+from cdv_bench.core.trace import Floats
+from cdv_bench.engines.contact_readings import ContactReadings
 from cdv_bench.engines.distances import Track
 from cdv_bench.engines.geometry import Geometry, link_of, pair_names
 from cdv_bench.engines.giving_way import GivingWay, Mover
 from cdv_bench.engines.mjcf import SKIRT
-from cdv_bench.engines.probes import CONTACT_KINDS, ContactProbe
+from cdv_bench.engines.probes import ContactProbe
 from cdv_bench.engines.regions import BODY_REGIONS, limb_kind, region_at
 from cdv_bench.engines.touches import Touch, Touches
 from cdv_bench.engines.yielding_drives import YieldingDrives
 
-_REGIONS = list(BODY_REGIONS)
-_STANDSTILL = 0.01  # m/s, as for the other ready requirements
-_RETREAT = 0.5  # cosine: a point that moves within 60° of straight away from a limb is retreating
-_PRESSED = 1e-4  # m: a robot that has come this far into a contact has a part in its force
 _SHOVED = 1e-3  # m: an object that comes this far into a hand is driven, and does not just rattle
 _OPPOSED = -0.45  # cosine: two normals that pinch, which those of three fingers at 120° do
 _SLIDES = 0.71  # the share of a push that must lie along a surface to beat a friction of 1
@@ -35,14 +32,6 @@ _HOLDING = 0.005  # m: an object this near to the robot is held by it, though it
 _BRIEF = 2.5  # steps: a blow that is over sooner has its peak between the samples
 
 Support = tuple[Floats, float]  # the way out of an obstacle, and the gap to it
-
-
-class _Reading(NamedTuple):
-    force: float
-    limit: float
-    speed: float
-    pair: int
-    region: int
 
 
 class _Pressing(NamedTuple):
@@ -105,9 +94,12 @@ class Contacts:
         # There is one world for all probes, so its flesh is the stiffest that any of them states.
         self._flesh = {
             name: max((probe.regions[at] for probe in self._probes), key=lambda it: it.spring)
-            for at, name in enumerate(_REGIONS)
+            for at, name in enumerate(BODY_REGIONS)
         }
-        self._place_columns()
+        names = [self._model.geom(geom).name for geom in range(self._model.ngeom)]
+        pairs = pair_names((names[robot], names[limb]) for robot, limb in self._touches.geoms)
+        self._readings = ContactReadings(self._probes, pairs, self._closing)
+        self.columns, self.labels = self._readings.columns, self._readings.labels
 
     def _check(self, probe: ContactProbe) -> None:
         robot, limbs = self._probes[probe]
@@ -121,21 +113,6 @@ class Contacts:
                     raise InputError(cause + "Person for each of the people", probe.where)
                 self._kinds[geom] = limb_kind(link, probe.where)
 
-    def _place_columns(self) -> None:
-        """Number 0 of each label stands for no contact."""
-        names = [self._model.geom(geom).name for geom in range(self._model.ngeom)]
-        pairs = pair_names((names[robot], names[limb]) for robot, limb in self._touches.geoms)
-        self.columns: tuple[str, ...] = ()
-        self.labels: dict[str, Sequence[str]] = {}
-        for probe in self._probes:
-            labels = {
-                label_column(probe.column(kind, "force"), subject): ["", *choices]
-                for kind in CONTACT_KINDS
-                for subject, choices in (("links", pairs), ("body region", _REGIONS))
-            }
-            self.columns += (*probe.columns, *labels)
-            self.labels |= labels
-
     def restart(self, command: Floats) -> list[float]:
         """Gives the first row. A contact that is there from the start is read in the first step."""
         self.is_free: dict[str, Callable[[str], bool]] = {}  # by model; if absent, always
@@ -144,7 +121,7 @@ class Contacts:
         self._touches.restart()
         self._giving_way.restart(command)
         self._borne: dict[int, Touch] = {}  # the contacts that are the robot's, by their pairs
-        self._untouched = self._row()
+        self._untouched = self._readings.row(self._borne)
         return self._untouched
 
     def set_carried(self, bodies: Collection[str]) -> None:
@@ -182,7 +159,7 @@ class Contacts:
                 touch.region = touch.region if touch.hold is not None else self._region(touch)
             if step == len(out):
                 self._respond(touches)
-            out[step - 1] = self._row()
+            out[step - 1] = self._readings.row(self._borne)
 
     def _is_watched(self, pair: int) -> bool:
         robot, limb = self._touches.geoms[pair]
@@ -221,7 +198,7 @@ class Contacts:
             coming = -self._meant_velocity(touch) @ touch.normal
             is_driven = touch.travel < inf and bool(touch.velocity @ touch.normal > coming)
             if is_driven and touch.travel < _SHOVED:
-                return touch.is_new and _drives_in(touch)
+                return touch.is_new and touch.drives_in
         touch.travel = touch.travel if is_driven else 0.0
         return is_driven
 
@@ -248,38 +225,6 @@ class Contacts:
         away = float(self._meant_velocity(touch) @ touch.normal)
         onwards = float(touch.velocity @ touch.normal)
         return max(onwards - (away if touch.is_new else max(away, 0.0)), 0.0)
-
-    def _row(self) -> list[float]:
-        row: list[float] = []
-        for probe, (robot, limbs) in self._probes.items():
-            touches = {
-                pair: touch
-                for pair, touch in self._borne.items()
-                if touch.bearer in robot and touch.limb in limbs
-            }
-            impact, clamp = (self._worst(probe, kind, touches) for kind in CONTACT_KINDS)
-            region = (clamp if clamp.force > impact.force else impact).region
-            row += (*impact[:3], *clamp[:3], region, *impact[3:], *clamp[3:])
-        return row
-
-    def _worst(self, probe: ContactProbe, kind: str, touches: dict[int, Touch]) -> _Reading:
-        readings = []
-        for pair, touch in touches.items():
-            region = probe.regions[number := _REGIONS.index(touch.region)]
-            speed = self._closing(touch)
-            if kind == "impact":
-                force = region.impact(speed, probe.moving_mass)
-                limit, is_robots = region.force * region.transient, _drives_in(touch)
-            else:
-                force, limit = touch.clamping, region.force
-                is_robots = touch.hold is not None and touch.travel > _PRESSED
-            if is_robots or not probe.judged:
-                readings.append(_Reading(force, limit, speed, pair + 1, number + 1))
-        if readings:
-            return max(readings, key=lambda it: it.force - it.limit * probe.judged)
-        # With the loosest limit, any contact has a smaller margin than none.
-        loosest = max(region.force * max(region.transient, 1) for region in probe.regions)
-        return _Reading(0.0, loosest, 0.0, 0, 0)
 
     def _respond(self, touches: Sequence[Touch]) -> None:
         """Work out the next step's forces on the robot, and how people move in it."""
@@ -392,12 +337,6 @@ class Contacts:
 
 def _bearing(touch: Touch) -> int:
     return touch.robot if touch.bearer is None else touch.bearer
-
-
-def _drives_in(touch: Touch) -> bool:
-    """Whether the robot has a part in an impact: its point neither rests nor retreats."""
-    speed = hypot(*touch.velocity)
-    return bool(speed > _STANDSTILL and touch.velocity @ touch.normal > -_RETREAT * speed)
 
 
 def _is_trapped(touch: Touch, supports: Sequence[Support]) -> bool:

@@ -17,6 +17,8 @@ _MOST_LOOKS = 400  # along one step: they cover 20 cm in full, and bound the wor
 _SURPRISE = 1.5  # m/s: how much quicker than of late a gap may close before the next look at it
 _LOOK_AHEAD = 6  # steps: a pair that could meet within them is measured, to allow longer batches
 _FASTEST_LIMB = 20.0  # m/s: a limb that goes further in a step was put in its place, not moved
+_STANDSTILL = 0.01  # m/s, as for the other ready requirements
+_RETREAT = 0.5  # cosine: a point that moves within 60° of straight away from a limb is retreating
 _SAME_SIDE = 0.5  # cosine: a normal that turns more in one step has come out at the far side
 
 
@@ -52,6 +54,12 @@ class Touch:
     def depth(self) -> float:
         surface = self.limb_point if self.hold is None else self.hold
         return float(self.normal @ (self.point - surface)) - self.slack
+
+    @property
+    def drives_in(self) -> bool:
+        """Whether the robot has a part in an impact: its point neither rests nor retreats."""
+        speed = hypot(*self.velocity)
+        return bool(speed > _STANDSTILL and self.velocity @ self.normal > -_RETREAT * speed)
 
 
 class Touches(Pairs):

@@ -261,7 +261,7 @@ def test_memory_is_flat_while_streaming():
         (lambda: after(event("a")).expect(event("a"), within=1), "answer itself"),
         (lambda: after(ready).expect(~event("a"), within=1), "is soon absent"),
         (lambda: always(signal("gap", unit="m")), "is in m, not true or false"),
-        (lambda: after(ready).hold(time_since(ready)), "is in s, not true or false"),
+        (lambda: after(ready).hold(gap.rate), "is in m/s, not true or false"),
         (lambda: never(ready & (gap in {1, 2})), "cannot be looked up"),
         (lambda: after(ready).follow({"a": [(True, "failed")]}), "not True"),
         (lambda: signal("gap", initial="far"), "must be a number"),
