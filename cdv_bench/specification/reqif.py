@@ -48,7 +48,7 @@ def read_reqifz(path: Path) -> Iterator[tuple[Entry, Where]]:
     except (OSError, BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(f"cannot be read as zipped ReqIF: {error}", Where(path)) from None
     for name, data in contents.items():
-        yield from _Document(parse_xml(decoded(data, name), name)).entries()
+        yield from _Document(parse_xml(decoded(data), name)).entries()
 
 
 class _Document:

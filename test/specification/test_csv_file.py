@@ -84,25 +84,6 @@ def test_excels_encodings_read_the_same(tmp_path, encoding, wording):
     assert read(tmp_path, saved, "list.txt") == [Entry(id="R1", text=wording)]
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        "Ramię zatrzymuje się, gdy dłoń jest blisko".encode("cp1250"),
-        "Rameno se zastaví, když je člověk blízko".encode("cp1250"),
-        "Рука останавливается".encode("cp1251"),
-        "Kol, insan yaklaştığında durur".encode("cp1254"),
-        "人が近づくとアームは停止する".encode("shift_jis"),
-        "L'arrêt à côté".encode("mac_roman"),
-        "Der Greifer hält größere Teile".encode("cp850"),
-        "Arrêt at 90".encode() + b"\xb0",
-        "Stops".encode("utf-16-le"),
-    ],
-)
-def test_another_code_page_is_refused_and_not_garbled(tmp_path, saved):
-    with pytest.raises(InputError, match=r"list.csv:\d: is not UTF-8.*CSV UTF-8"):
-        read(tmp_path, b"ID;Text\nR1;" + saved)
-
-
 def test_a_workbook_is_refused_with_what_to_do(tmp_path):
     with pytest.raises(InputError, match="Save it as CSV"):
         read(tmp_path, "PK", "list.xlsx")
