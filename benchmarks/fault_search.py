@@ -7,14 +7,16 @@ The peers are no dependency: `pip install --target /tmp/peer optuna cmaes`, and 
 PYTHONPATH. A fault is a module of `benchmarks/faults/HALF/`, or `BENCH:CONTROLLER`.
 
 No method is told which requirement a fault breaks, and a fault is found at the first simulation
-that fails anything. Optuna's TPE and CMA-ES get what `search` has before any feedback from the
-controller. They choose the genes of its prior, so their tests are as long and as stressed, and
-they begin with its very opening. They minimise the least of the margins, each over its usual size,
-which is also how `search` weighs margins. TPE learns after every simulation and CMA-ES after every
-16, while `search` proposes each test without the results of the 15 before it. For scale, `prior`
-goes on drawing from the prior, and `random` is the generator of that name.
+that fails anything which the reference controller does not fail too. Optuna's TPE and CMA-ES get
+what `search` has before any feedback from the controller. They choose the genes of its prior, so
+their tests are as long and as stressed, and they begin with its very opening. They minimise the
+least of the margins, each over its usual size, which is also how `search` weighs margins. TPE
+learns after every simulation and CMA-ES after every 16, while `search` proposes each test without
+the results of the 15 before it. For scale, `prior` goes on drawing from the prior, and `random` is
+the generator of that name.
 
-Each finished hunt is appended to `--log`, and is not run again.
+Each finished hunt is appended to `--log`, and is not run again unless it gave up below its cap.
+`--peer-cap` stops the peers sooner, which is enough to compare medians that lie below it.
 """
 
 import argparse
@@ -22,6 +24,7 @@ import json
 import math
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -51,13 +54,13 @@ class FoundError(Exception):
 class Hunt:
     """One fault and one seed. Each method runs until `judge` raises, or the cap is reached."""
 
-    def __init__(self, runner, seed, cap):
-        self.runner, self.seed, self.cap = runner, seed, cap
+    def __init__(self, runner, reference, seed):
+        self.runner, self.reference, self.seed = runner, reference, seed
         self.variation = variation_of(runner.bench, runner.setup)
         self._opened = {}
 
-    def run(self, method):
-        self.simulations, began = 0, time.process_time()
+    def run(self, method, cap):
+        self.simulations, self.cap, self.shared, began = 0, cap, [], time.process_time()
         self.random = stream(self.seed, "search")
         self.genome = Prior(self.variation, self.random)
         self.opening = self.genome.opening(OPENING, self.random)
@@ -66,7 +69,8 @@ class Hunt:
             getattr(self, method.replace("random", "sequences"))()
         except FoundError as error:
             found, failed = self.simulations, error.args[0]
-        return {"found": found, "failed": failed, "cpu_s": round(time.process_time() - began, 1)}
+        seconds = round(time.process_time() - began, 1)
+        return {"found": found, "failed": failed, "reference_fails": self.shared, "cpu_s": seconds}
 
     def judge(self, scenario, feedback=False):
         """The opening is simulated once for all methods, and the peers' tests with no tracer."""
@@ -80,9 +84,10 @@ class Hunt:
             result = run_with_feedback(runner, scenario)
         else:
             result = runner.judge(scenario.name, runner.simulate(scenario, measure_code=False))
-        if result.status != "passed":
-            failed = [id for id, own in result.judgements.items() if own.verdict == "failed"]
-            raise FoundError(failed + ([f"error: {result.error.message}"] if result.error else []))
+        if failed := _failed(result):
+            if own := failed - _failed(self.reference().run(scenario)):
+                raise FoundError(sorted(own))
+            self.shared.append(self.simulations)
         return result
 
     def search(self):
@@ -146,38 +151,48 @@ class Hunt:
         return min((margins[id] / size for id, size in usual.items() if size > 0), default=2.0)
 
 
+def _failed(result):
+    failed = {id for id, own in result.judgements.items() if own.verdict == "failed"}
+    return failed | ({f"error: {result.error.kind}"} if result.error else set())
+
+
 def _margins(result):
     return {id: own.margin for id, own in result.judgements.items() if own.margin is not None}
 
 
-def hunt(fault, wanted, cap, log):
+def hunt(fault, wanted, caps, log):
     """Run one fault's hunts, each a seed and a method."""
     bench, _, controller = fault.partition(":")
     setup = Setup(bench=str(FAULTS / "bench.py"), settings={"fault": fault})
     runner = Runner(complete(Setup(bench=bench, controller=controller) if controller else setup))
-    hunts = {seed: Hunt(runner, seed, cap) for seed, _ in wanted}
+    reference = cache(lambda: Runner(Setup(bench=runner.bench.name)))
+    hunts = {seed: Hunt(runner, reference, seed) for seed, _ in wanted}
     for seed, method in wanted:
-        line = {"fault": fault, "method": method, "seed": seed, "cap": cap}
-        line |= hunts[seed].run(method)
+        line = {"fault": fault, "method": method, "seed": seed, "cap": caps[method]}
+        line |= hunts[seed].run(method, caps[method])
         with log.open("a") as file:
             print(json.dumps(line), file=file)
         print(*line.values(), flush=True)
     runner.close()
 
 
-def logged(log, cap):
+def logged(log, caps):
+    """The hunts that settle the count up to their method's cap."""
     lines = map(json.loads, log.read_text().splitlines() if log.exists() else ())
-    return {(own["fault"], own["seed"], own["method"]): own for own in lines if own["cap"] == cap}
+    settled = (own for own in lines if own["found"] or own["cap"] >= caps.get(own["method"], 0))
+    return {(own["fault"], own["seed"], own["method"]): own for own in settled}
 
 
-def report(done, faults, seeds, methods, cap):
+def report(done, faults, seeds, caps):
     """A fault counts as found if its median over the seeds is within the cap."""
+    methods = list(caps)
 
-    def shown(number):
-        return f"{number:g}" if number <= cap else f">{cap}"
+    def shown(method, *numbers):
+        return ", ".join(f"{n:g}" if n <= caps[method] else f">{caps[method]}" for n in numbers)
 
     def counts(fault, method):
-        return [done[fault, seed, method]["found"] or math.inf for seed in seeds]
+        found = (done[fault, seed, method]["found"] or math.inf for seed in seeds)
+        return [number if number <= caps[method] else math.inf for number in found]
 
     def row(*cells):
         print("|", " | ".join(cells), "|")
@@ -186,10 +201,10 @@ def report(done, faults, seeds, methods, cap):
     row("Fault", *methods)
     row(*["---"] * (1 + len(methods)))
     for fault in faults:
-        row(fault, *(", ".join(map(shown, counts(fault, method))) for method in methods))
-    found = (sum(number <= cap for number in own) for own in medians.values())
-    row(f"Found within {cap}", *(f"{number} of {len(faults)}" for number in found))
-    row("Median", *(shown(median(own)) for own in medians.values()))
+        row(fault, *(shown(method, *counts(fault, method)) for method in methods))
+    found = {method: sum(number < math.inf for number in own) for method, own in medians.items()}
+    row("Found", *(f"{found[method]} of {len(faults)} within {caps[method]}" for method in methods))
+    row("Median", *(shown(method, median(own)) for method, own in medians.items()))
     cpu = (sum(done[f, s, method]["cpu_s"] for f in faults for s in seeds) for method in methods)
     row("CPU seconds", *(f"{seconds:.0f}" for seconds in cpu))
 
@@ -202,6 +217,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--first-seed", type=int, default=100, help="those below were tuned on")
     parser.add_argument("--cap", type=int, default=200)
+    parser.add_argument("--peer-cap", type=int)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--log", type=Path, default=Path("results/fault_search.jsonl"))
     options = parser.parse_args()
@@ -209,19 +225,20 @@ def main():
     faults = options.faults or [f"{options.half}/{module.stem}" for module in modules]
     if not faults:
         parser.error(f"{FAULTS / options.half} has no faults")
-    methods, cap, log = options.only or METHODS, options.cap, options.log
+    methods, log = options.only or METHODS, options.log
+    caps = {m: options.cap if m == "search" else options.peer_cap or options.cap for m in methods}
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     log.parent.mkdir(parents=True, exist_ok=True)
-    done = logged(log, cap)
+    done = logged(log, caps)
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         left = {
             fault: [(s, m) for s in seeds for m in methods if (fault, s, m) not in done]
             for fault in faults
         }
-        running = [pool.submit(hunt, fault, own, cap, log) for fault, own in left.items() if own]
+        running = [pool.submit(hunt, fault, own, caps, log) for fault, own in left.items() if own]
         for future in running:
             future.result()
-    report(logged(log, cap), faults, seeds, methods, cap)
+    report(logged(log, caps), faults, seeds, caps)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ _GAIN = 0.1  # of a score, for it to count as better
 _STALE = 16  # cases without a better score, by which a target is mostly left alone
 _PATIENCE = 0.9  # what is left of a target's promise after each try that gains nothing
 _RARE = 0.2  # the share of the tests that may have a trait, for it still to be a lead
+_FRONTIER = 3.0  # for a condition that has only gone one way, so that code lies untried behind it
 # How much a rare trait says. Code that seldom runs is where faults last longest.
 _WORTH: Mapping[Kind, float] = {
     "branch": 4.0,
@@ -36,6 +37,11 @@ class Entry(NamedTuple):
     scenario: Scenario
     timeline: Timeline
     scores: Mapping[Target, float]
+
+    @property
+    def breadth(self) -> float:
+        """Low for a test in which little happened."""
+        return len(self.timeline.traits)
 
 
 class Archive:
@@ -61,12 +67,12 @@ class Archive:
         self.recent.append(entry)
         for target in entry.scores:
             self._rank(entry, target)
-        for way in [way for way in self.elites if isinstance(way, tuple)]:
+        for way in [way for way in self.elites if isinstance(way, Way)]:
             if not self._is_one_way(way):
                 del self.elites[way]
         for trait in timeline.traits:
             holders = self._holders[trait.kind]
-            if self._counts[trait] > max(_RARE * self.cases, 3):
+            if self._counts[trait] > max(_RARE * self.cases, 3) and not self._is_frontier(trait):
                 holders.pop(trait, None)
             else:
                 holders[trait] = [*holders.get(trait, ()), entry][-_HOLDERS:]
@@ -93,8 +99,7 @@ class Archive:
     def lead(self, random: Random) -> tuple[Trait, Entry] | None:
         """A rare trait that has not been followed much, and a case that has it."""
         weights = {
-            kind: [1 / (self._counts[trait] + self._tries[trait] / 2) for trait in holders]
-            for kind, holders in self._holders.items()
+            kind: list(map(self._interest, holders)) for kind, holders in self._holders.items()
         }
         # A kind with thousands of traits always has some that are rare by chance alone.
         shares = [_WORTH[kind] * sum(own) / (1 + sum(own)) for kind, own in weights.items()]
@@ -109,8 +114,23 @@ class Archive:
         """How much of the controller's behaviour a case showed, counting rare traits for more."""
         return sum(_WORTH[trait.kind] / self._counts[trait] for trait in entry.timeline.traits)
 
+    def time_of(self, trait: Trait, entry: Entry) -> float | None:
+        """An arc has no time of its own. The case's rarest timed branch most likely led to it."""
+        traits = entry.timeline.traits
+        if traits[trait] is None:
+            timed = (own for own, time in traits.items() if own.kind == "branch" and time)
+            trait = min(timed, key=self._counts.__getitem__, default=trait)
+        return traits[trait]
+
+    def _interest(self, trait: Trait) -> float:
+        worth = _FRONTIER if self._is_frontier(trait) else 1.0
+        return worth / (self._counts[trait] + self._tries[trait] / 2)
+
+    def _is_frontier(self, trait: Trait) -> bool:
+        return isinstance(trait.what, Way) and self._is_one_way(trait.what)
+
     def _is_one_way(self, way: Way) -> bool:
-        return not self.seen[way[0], not way[1]]
+        return not self.seen[Way(way.condition, not way.outcome)]
 
     def _rank(self, entry: Entry, target: Target) -> None:
         elite, score = self.elites.get(target, []), entry.scores[target]

@@ -17,6 +17,7 @@ from cdv_bench.explore.search.profile import Columns, Draft, varied
 from cdv_bench.explore.search.sequels import Sequels
 from cdv_bench.explore.search.strategies import Generations, Overlapping
 from cdv_bench.explore.search.surrogate import Surrogate
+from cdv_bench.explore.search.timeline import Way
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
@@ -25,6 +26,8 @@ _NEW_DRAFTS, _BRED_DRAFTS = 3, 4  # few: a draft is dear, and a row cheap
 _ROWS, _CLIMBS = 32, 2  # with the drafts, some 250 candidates for one simulation
 _MOST_CLIMBING = 0.4  # of the cases, since most faults give no slope
 _NEW, _DISTURBED, _FOLLOWED = 0.25, 0.3, 0.45  # of the other cases
+# Later on a result can wait. With more cases than workers under way, none waits for a slow test.
+_LAG, _WIDEST = 8, 4  # an eighth of the cases so far, up to so many populations
 _RIVALS = 4  # recent cases, of which the richest is disturbed
 
 Candidates = tuple[Draft, Floats]
@@ -36,7 +39,7 @@ class Guided(Overlapping):
 
     It replays a test up to where the controller did something rare and varies what follows, aims
     disturbances at the controller's moments, and climbs the margins that move. `population` is how
-    many cases it has under way at once.
+    many cases it has under way at once, and in a long search up to four times as many.
     """
 
     population: int = 16
@@ -51,7 +54,8 @@ class Guided(Overlapping):
         guide = _Guide(variation, random)
         proposed = list(map(guide.note, start))
         while True:
-            proposed += [guide.propose() for _ in range(self.population - len(guide.pending))]
+            wanted = max(self.population, min(guide.cases // _LAG, _WIDEST * self.population))
+            proposed += [guide.propose() for _ in range(wanted - len(guide.pending))]
             for case in (yield proposed):
                 guide.learn(case)
             proposed = []
@@ -68,6 +72,10 @@ class _Guide:
         self._simulated: deque[Floats] = deque(maxlen=RECENT)
         self.pending: deque[Floats] = deque()
         self._tried: set[int] = set()
+
+    @property
+    def cases(self) -> int:
+        return self._archive.cases
 
     def learn(self, case: Case) -> None:
         self._archive.add(case)
@@ -107,11 +115,11 @@ class _Guide:
         return None
 
     def _new(self) -> Scenario:
-        """Of a few tests from the prior, the one least like those so far."""
+        """Of a few tests from the prior, the one likeliest to show something new."""
         drafts = [self._draft() for _ in range(_NEW_DRAFTS)]
-        surrogate = self._surrogate([0.0] * len(self._simulated))
-        _, doubt = surrogate.predict(np.array([draft.profile for draft in drafts]))
-        chosen = drafts[int(np.argmax(doubt.round(6)))]
+        surrogate = self._surrogate([entry.breadth for entry in self._archive.recent])
+        guess, doubt = surrogate.predict(np.array([draft.profile for draft in drafts]))
+        chosen = drafts[int(np.argmax((guess / 2 + doubt).round(6)))]
         return chosen.scenario(chosen.positions)
 
     def _disturb(self) -> Scenario:
@@ -123,7 +131,7 @@ class _Guide:
         if (lead := self._archive.lead(self._random)) is None:
             return self._new()
         trait, entry = lead
-        return self._sequel(entry, trait, entry.timeline.traits[trait])
+        return self._sequel(entry, trait, self._archive.time_of(trait, entry))
 
     def _sequel(self, entry: Entry, label: Hashable, time: float | None) -> Scenario:
         scenario, timeline, _ = entry
@@ -134,7 +142,7 @@ class _Guide:
         archive, random = self._archive, self._random
         archive.tried(target)
         parent = self._elite(target)
-        if isinstance(target, tuple) and random.random() < 0.75:
+        if isinstance(target, Way) and random.random() < 0.75:
             nearest, *others = archive.elites[target]
             if others and random.random() < 0.5:
                 return self._sequels.closing(target, nearest, random.choice(others))

@@ -27,7 +27,7 @@ _DECLARED, _SCATTERED = 0.3, 0.6  # a pattern below the first keeps the weights;
 _LEAST_UNRULY, _MOST_UNRULY = 0.15, 0.75
 _MOST_FAILURES = 6  # whole-test misbehaviours in the unruliest test, were its share 1
 _STRETCH = 2.0  # of a level about its middle, so that half of the levels are at a bound
-_HIGH = 1.7  # an amount of noise or loss is scaled so, which puts 40% of them at the top
+_HIGH = 1.7  # on what looks like a share of noise or loss: it puts 40% of them at the top
 _BLUR = 0.04  # of a domain: near a level, but not always just the same
 
 
@@ -78,9 +78,11 @@ class Prior:
             return (
                 switched_on(domain, 1 - (1 - gene) / share) if gene > 1 - share else domain.simplest
             )
-        if isinstance(domain, Range) and domain.simplest == domain.low and domain.high <= 1:
+        if type(domain) is not Range:
+            return domain.at(gene)
+        if domain.simplest == domain.low == 0 and domain.high < 1:
             return domain.at(min(1.0, _HIGH * gene))
-        return domain.at(gene) if type(domain) is not Range else domain.pick(min(gene, 1 - 1e-9))
+        return domain.pick(min(gene, 1 - 1e-9))
 
     def _abstract(self, genes: Genes, random: Random) -> AbstractTest:
         variation = self._variation

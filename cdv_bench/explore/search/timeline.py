@@ -10,8 +10,15 @@ from cdv_bench.cover.situations import Feedback, Spell
 from cdv_bench.run.result import TestResult
 
 Kind = Literal["branch", "count", "context", "situation", "goal"]
-Way = tuple[int, bool]  # a condition's number, and its outcome
 _COUNTS = (1, 2, 3, 4, 6, 9, 16, 32)  # a second or third time differs more than a tenth does
+_HITS = (4, 16, 64, 256, 1024)  # coarser, since most conditions are tested at every reading
+
+
+class Way(NamedTuple):
+    """The number of a condition in the controller, and how it came out."""
+
+    condition: int
+    outcome: bool
 
 
 class Trait(NamedTuple):
@@ -50,7 +57,7 @@ def timeline_of(result: TestResult, covered: Iterable[Trait] = ()) -> Timeline:
     """`covered` are further traits, whose times are not known."""
     feedback = result.feedback or Feedback()
     outcomes = {
-        (number, way): outcome
+        Way(number, way): outcome
         for number, condition in feedback.conditions.items()
         for way, outcome in ((True, condition.true), (False, condition.false))
         if outcome
@@ -79,7 +86,8 @@ def _in_code(
     for way, outcome in outcomes.items():
         yield Trait("branch", way), outcome.onsets[0]
         yield from _counted(way, outcome.onsets)
-        yield Trait("count", (way, "hits", outcome.count.bit_length())), outcome.onsets[-1]
+        for hits in (hits for hits in _HITS if outcome.spells < hits <= outcome.count):
+            yield Trait("count", (way, "hits", hits)), outcome.onsets[-1]
         for time in outcome.onsets if modes else ():
             yield Trait("context", (way, modes[max(bisect_right(starts, time) - 1, 0)].label)), time
 
