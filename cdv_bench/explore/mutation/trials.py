@@ -131,13 +131,9 @@ def _in_this_process(
     runner: "Runner", code: Mapping[str, CodeType], original_turns: int | None
 ) -> Iterator[Meter]:
     source: Any = runner.attachment.source
-    original = dict(source.code)
-    source.code.update({Path(file): module for file, module in code.items()})
-    try:
-        with Meter(original_turns, lambda: runner.clock and runner.clock.now).installed() as meter:
-            yield meter
-    finally:
-        source.code.update(original)
+    meter = Meter(original_turns, lambda: runner.clock and runner.clock.now)
+    with source.swapped({Path(file): module for file, module in code.items()}), meter.installed():
+        yield meter
 
 
 @contextmanager
