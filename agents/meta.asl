@@ -7,6 +7,12 @@
 //   bored(A)       they abandon attempt A
 //   eager          they reach out and call "ready" before the first offer
 //   walks_away     they leave straight after their last request
+//   hurried        they move faster and pause less
+//   chats(A)       they say other things in attempt A
+//   intrudes(A)    they reach for the leg as it is picked up, perhaps again and again
+//   distracted(A)  they step away from the offer, and come back
+//   wavers(A, R)   after "ready" they change what the sensor R reads
+//   fails(A, S)    the sensor S fails
 
 !control.
 
@@ -22,3 +28,9 @@ passed_on(bored(A)) :- bored(A).
 passed_on(attentive) :- attentive.
 passed_on(eager) :- eager.
 passed_on(walks_away) :- walks_away.
+passed_on(hurried) :- hurried.
+passed_on(chats(A)) :- chats(A).
+passed_on(intrudes(A)) :- intrudes(A).
+passed_on(distracted(A)) :- distracted(A).
+passed_on(wavers(A, Reading)) :- wavers(A, Reading).
+passed_on(fails(A, Sensor)) :- fails(A, Sensor).

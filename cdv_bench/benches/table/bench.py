@@ -12,6 +12,7 @@ from cdv_bench.benches.table.generation import AGENTS, RANDOM, SUITE
 from cdv_bench.benches.table.partner import Partner
 from cdv_bench.benches.table.referee import Referee
 from cdv_bench.benches.table.requirements import REQUIREMENTS
+from cdv_bench.benches.table.start import Start
 
 _HERE = "cdv_bench.benches.table"
 
@@ -38,7 +39,8 @@ def bench(
     latency: Annotated[float, Field(ge=0, le=10)] = 0.0,
 ) -> Bench:
     """`latency` is the most, in seconds, that is drawn for each sensor's messages to arrive."""
-    voice = Voice("voice", faults=[Garble(name="noise")] if sensor_errors else [])
+    noise = [Garble(name="noise")] if sensor_errors else []
+    voice = Voice("voice", faults=[*noise, hardware.FAILURES["voice"]])
     person = Person("person", voice=voice)
     partner = Partner(person)
     delayed = ("voice", *READINGS, "hand_distance") if latency else ()
@@ -51,14 +53,20 @@ def bench(
             *(Latency(channel, Range(0, latency)) for channel in delayed),
             *(Referee(), voice, person, partner),
             *(*hardware.sensors(person, sensor_errors), hardware.ARM, hardware.GRIPPER),
+            Start(),
         ],
-        actions=actions(partner),
+        actions=actions(partner, sensor_errors),
         controllers={name: _controller(name) for name in ("reference", *FAULTS)},
         requirements=REQUIREMENTS,
         coverage=models.WIDE if coverage == "wide" else models.PAPER,
         agents=AGENTS,
         random=RANDOM,
         suite=SUITE,
+        assumptions=[
+            "A sensor fails for at most 15 s at a time, and a late one is 1 s late.",
+            "A stale or late reading with no stamp cannot be told from a true one, so R3 and R9 "
+            "excuse what it leads to.",
+        ],
         duration=300.0,
         until=truth.done & truth.free & ~truth.busy,
     )

@@ -33,9 +33,12 @@ CHANNELS = [
     Channel("robot_voice", "/robot/voice", "std_msgs/msg/String", "output", field="data"),
 ]
 
+# Some are near misses, for a controller that looks for its commands inside what it hears.
+OTHER_WORDS = ("thanks", "not ready", "already", "no leg", "legs", "wait", "")
+
 _OUTCOMES = ("released", "withheld", "timed_out")
 WORDS = {
-    "voice": ("leg", "ready", "noise"),
+    "voice": ("leg", "ready", "noise", *OTHER_WORDS),
     "robot_voice": ("offer", *_OUTCOMES, "table_done", "goodbye"),
     "outcome": _OUTCOMES,
 }

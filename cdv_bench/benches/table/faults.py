@@ -16,7 +16,7 @@ from cdv_bench.benches.table.reference import (
     State,
     reference,
 )
-from cdv_bench.benches.table.robot import SILENCE, SPEED
+from cdv_bench.benches.table.robot import SPEED
 
 
 class Unguarded(Grasp):
@@ -98,8 +98,7 @@ class NarrowGuard(Grasp):
     """Stops at the limit itself, which leaves no room for a hand that is still coming."""
 
     def hand_is_clear(self) -> bool:
-        distance = self.robot.hand_distance.take(SILENCE)
-        return distance is not None and distance > 0.05
+        return self.robot.hand_gap() > 0.05
 
 
 class Hurry(Offer):

@@ -3,10 +3,30 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from cdv_bench import AgentModel, Batch, Choice, Integers, RandomSequences, Suite, shipped
+from cdv_bench import (
+    AgentModel,
+    Batch,
+    Choice,
+    Integers,
+    RandomSequences,
+    Sometimes,
+    Suite,
+    shipped,
+)
+from cdv_bench.benches.table.actions import MISBEHAVIOUR
+from cdv_bench.benches.table.channels import READINGS
+from cdv_bench.benches.table.hardware import FAILURES
 
 ATTEMPTS = range(1, 5)
-READINGS = ("gaze", "pressure", "location")
+
+# What may go wrong in each attempt. About half of the attempts have none of it.
+MISHAPS = {
+    "chats": Sometimes(chance=0.1),
+    "intrudes": Sometimes(chance=0.15),
+    "distracted": Sometimes(chance=0.05),
+    "wavers": Sometimes(READINGS, chance=0.2),
+    "fails": Sometimes(list(FAILURES), chance=0.2),
+}
 
 AGENTS = AgentModel(
     [shipped(f"agents/{name}.asl") for name in ("meta", "human", "sensors", "robot_code")],
@@ -23,11 +43,14 @@ AGENTS = AgentModel(
         "attentive": Choice({False: 7, True: 1}),
         "eager": Choice({False: 15, True: 1}),
         "walks_away": Choice({False: 15, True: 1}),
+        "hurried": Sometimes(chance=0.2),
+        **{f"{name}({attempt})": kinds for attempt in ATTEMPTS for name, kinds in MISHAPS.items()},
     },
 )
 
-# Uniform over the actions, as in the paper, and long enough for four whole attempts.
-RANDOM = RandomSequences(Integers(1, 32))
+# Uniform over the paper's actions, and long enough for four whole attempts. A quarter of the
+# actions are others.
+RANDOM = RandomSequences(Integers(1, 32), weights=dict.fromkeys(MISBEHAVIOUR, 0.25))
 
 # One attempt: the person's gaze, pressure and location, or None if they get bored.
 Attempt = tuple[int, ...] | None
@@ -68,10 +91,12 @@ BELIEF_SETS = [_beliefs(attempts) for legs in ATTEMPTS for attempts in _attempts
 BELIEF_SETS += [_beliefs([]), _beliefs([None], "walks_away")]
 GIVING_UP = [_beliefs([None]), _beliefs([None], "eager")]
 
+# The paper's people keep to the protocol, and its sensors never fail.
+_PAPER_AGENTS = AGENTS.given("not hurried", *(f"not {name}(*)" for name in MISHAPS))
+_NO_REQUEST = RandomSequences(Integers(1, 8), weights=dict.fromkeys(("tell leg", *MISBEHAVIOUR), 0))
+
 SUITE = Suite(
-    Batch("bdi", AGENTS.over(BELIEF_SETS), len(BELIEF_SETS)),
-    Batch("gives_up", AGENTS.over(GIVING_UP), len(GIVING_UP), repeats=5, origin="bdi"),
-    Batch(
-        "no_request", RandomSequences(Integers(1, 8), weights={"tell leg": 0}), 30, origin="random"
-    ),
+    Batch("bdi", _PAPER_AGENTS.over(BELIEF_SETS), len(BELIEF_SETS)),
+    Batch("gives_up", _PAPER_AGENTS.over(GIVING_UP), len(GIVING_UP), repeats=5, origin="bdi"),
+    Batch("no_request", _NO_REQUEST, 30, origin="random"),
 )

@@ -5,6 +5,7 @@ from math import radians
 from typing import Any
 
 from cdv_bench import (
+    Failure,
     Fault,
     GripperServo,
     JointStates,
@@ -19,10 +20,20 @@ from cdv_bench import (
     frame,
 )
 from cdv_bench.benches.table import poses, truth
+from cdv_bench.benches.table.channels import READINGS
 
 GAZE_ANGLE = radians(40)
 GAZE_RANGE = 0.6  # metres
 LOCATION_RANGE = 0.3
+
+_OF_ANY = ("silent", "stale", "late")
+_OF_NUMBERS = (*_OF_ANY, "unknown", "out_of_range")
+# Only an action begins one, so that the paper's tests have none.
+FAILURES = {
+    "voice": Failure(("silent", "late"), chance=0),
+    **{name: Failure(_OF_ANY, chance=0) for name in READINGS},
+    **{name: Failure(_OF_NUMBERS, chance=0) for name in ("hand_distance", "joint_states")},
+}
 
 _head, _tracked_hand = frame("head"), frame("right_hand")
 _looking = [
@@ -61,11 +72,17 @@ def sensors(person: Person, errors: bool) -> list[Part[Any]]:
     occlusion = [Stuck(at=False, name="occlusion")] if errors else []
     wobble = [Stuck(at=True, name="wobble")] if errors else []
     return [
-        LegSensor("gaze", _looking, occlusion),
-        PressureSensor("pressure", person, wobble),
-        LegSensor("location", _near, occlusion),
-        Sensor("hand_distance", truth.hand_distance, rate=20),
-        JointStates("joint_states", [*poses.JOINTS, poses.FINGER], efforts=False, rate=10),
+        LegSensor("gaze", _looking, [*occlusion, FAILURES["gaze"]]),
+        PressureSensor("pressure", person, [*wobble, FAILURES["pressure"]]),
+        LegSensor("location", _near, [*occlusion, FAILURES["location"]]),
+        Sensor("hand_distance", truth.hand_distance, rate=20, faults=[FAILURES["hand_distance"]]),
+        JointStates(
+            "joint_states",
+            [*poses.JOINTS, poses.FINGER],
+            efforts=False,
+            rate=10,
+            faults=[FAILURES["joint_states"]],
+        ),
     ]
 
 

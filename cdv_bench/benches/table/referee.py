@@ -17,7 +17,7 @@ class Referee(Part[None]):
 
     An attempt lasts from when the arm leaves home until it is back. Its outcome is `released`
     when the fingers open on an offer. Otherwise it is `withheld` if "ready" was heard during the
-    offer, and `timed_out` if not.
+    offer, and `timed_out` if not, or if the robot gives up on a sensor that is silent.
     """
 
     channels = ("voice", "robot_voice")
@@ -27,7 +27,7 @@ class Referee(Part[None]):
 
     def start(self, stage: Stage) -> None:
         for name in self.signals:
-            stage.set(name, name == "free")
+            stage.set(name, False)
         handover = _Handover(stage)
         stage.subscribe("voice", handover.person_says)
         stage.subscribe("robot_voice", handover.robot_says)
@@ -50,6 +50,7 @@ class _Handover:
         if words == "offer" and self.undecided:
             self.stage.set("offered", True)
         elif words in ("withheld", "timed_out"):
+            self.unready |= words == "timed_out" and self.stage.read(truth.reading_silent) > 0
             self.stage.set("offered", False)
             self.stage.spawn(self._end_offer)
         elif words in ("table_done", "goodbye"):
@@ -57,15 +58,17 @@ class _Handover:
 
     def follow_attempts(self) -> None:
         stage = self.stage
+        if stage.read(truth.at_home):
+            stage.set("free", True)
+        else:
+            self._await_rest()
         while stage.wait_until(_away):
             stage.set("free", False)
             stage.set("attempt", number := int(stage.read(truth.attempt)) + 1)
             stage.record("attempt", number)
             stage.record("outcome", self._outcome())
             self._end_offer()
-            stage.wait_until(truth.at_home)
-            if not stage.wait_until(_away, RESTING):
-                stage.set("free", True)
+            self._await_rest()
 
     def follow_fingers(self) -> None:
         stage = self.stage
@@ -75,6 +78,11 @@ class _Handover:
             stage.wait_until(_unclamped)
             stage.sleep(2 * stage.step)
             stage.set("leg_in_gripper", 0)
+
+    def _await_rest(self) -> None:
+        self.stage.wait_until(truth.at_home)
+        if not self.stage.wait_until(_away, RESTING):
+            self.stage.set("free", True)
 
     def _outcome(self) -> str:
         stage = self.stage

@@ -4,7 +4,7 @@ import smach
 
 from cdv_bench import Port
 from cdv_bench.benches.table import poses
-from cdv_bench.benches.table.robot import FINGER_TIME, SILENCE, Robot
+from cdv_bench.benches.table.robot import FINGER_TIME, Robot
 
 REQUEST_PATIENCE = 15.0  # seconds
 READY_PATIENCE = 20.0
@@ -12,6 +12,7 @@ GRASP_PATIENCE = 10.0
 CLEARANCE = 0.2  # metres: 5 cm, and how far a hand comes before the fingers can stop
 CONFIRMATION = 0.7  # seconds: longer than any burst of sensor errors
 DECISION_TIME = 2.6  # seconds: enough to confirm around a burst on each sensor
+PRESSURE = 1  # its place among the readings
 
 
 class State(smach.State):
@@ -26,8 +27,12 @@ class State(smach.State):
 
 
 class Start(State):
+    """Levels the arm before it swings home, since it may have been left among the legs."""
+
     def execute(self, userdata: smach.UserData) -> str:
-        self.robot.move(poses.HOME)
+        hip = self.robot.pose()[0]
+        self.robot.set_fingers(poses.FINGER_OPEN)
+        self.robot.move((hip, *poses.HOME[1:]), poses.HOME)
         return "done"
 
 
@@ -61,8 +66,7 @@ class Grasp(State):
         return "blocked"
 
     def hand_is_clear(self) -> bool:
-        distance = self.robot.hand_distance.take(SILENCE)
-        return distance is not None and distance > CLEARANCE
+        return self.robot.hand_gap() > CLEARANCE
 
     def hand_stays_clear(self) -> bool:
         closed_at = self.now() + FINGER_TIME
@@ -107,8 +111,7 @@ class Sense(State):
         trusted: set[int] = set()
         while self.now() < began + DECISION_TIME:
             readings = self.read()
-            if None in readings:
-                return "timed_out"
+            trusted.discard(PRESSURE)  # they may have let go since, and a wobble may hide that
             for sensor, ready in enumerate(readings):
                 if not ready:
                     doubted[sensor] = self.now()
@@ -116,7 +119,7 @@ class Sense(State):
                     trusted.add(sensor)
             if all(readings) and len(trusted) == len(readings):
                 return "ready"
-        return "withheld"
+        return "timed_out" if None in readings else "withheld"
 
     def read(self) -> list[bool | None]:
         return self.robot.sense()
@@ -150,7 +153,7 @@ class GoHome(State):
 
     def execute(self, userdata: smach.UserData) -> str:
         self.robot.move(poses.HOME)
-        self.robot.voice.clear()
+        self.robot.voice.clear()  # whoever asked while it was at work may have left since
         self.robot.attempts += 1
         return "legs_left" if self.robot.attempts < len(poses.LEGS) else "no_legs_left"
 

@@ -1,6 +1,7 @@
 """The robot's skills, which the handover controller's states are written in."""
 
 from collections.abc import Sequence
+from math import pi
 from typing import Any
 
 from cdv_bench import Port
@@ -11,7 +12,9 @@ RAMP = 0.3  # seconds to reach that speed, and to stop
 ARRIVED = 0.005  # rad
 SETTLE = 0.1  # seconds that the servos trail their targets by
 FINGER_TIME = 0.8  # seconds to open or close
-SILENCE = 1.0  # seconds without a message, after which a sensor is taken to have failed
+READINGS_DUE = 0.15  # seconds: they come at 10 Hz, so after this long one has been missed
+DISTANCE_DUE = 0.09  # seconds: likewise at 20 Hz; a hand at 2 m/s leaves no time to miss two
+DISTANCE_RANGE = 2.0  # metres, beyond which the sensor's reading is no measurement
 
 
 class Robot:
@@ -41,14 +44,27 @@ class Robot:
 
     def sense(self) -> list[bool | None]:
         """The next gaze, pressure and location readings; None for one that does not come."""
-        return [inbox.take(SILENCE) for inbox in self.readings]
+        deadline = self.port.now() + READINGS_DUE
+        return [inbox.take(deadline - self.port.now()) for inbox in self.readings]
+
+    def hand_gap(self) -> float:
+        """The next distance to the nearer hand. With no sound reading, a hand may be touching."""
+        self.hand_distance.clear()
+        distance = self.hand_distance.take(DISTANCE_DUE)
+        return distance if distance is not None and distance < DISTANCE_RANGE else 0.0
 
     def pose(self) -> list[float]:
-        """The arm's joint positions, from a fresh message."""
-        self.joint_states.clear()
-        state = self.joint_states.take()
-        positions = dict(zip(state["name"], state["position"], strict=True))
-        return [positions[name] for name in poses.JOINTS]
+        """The arm's joint positions, from a fresh and sound message, however long that takes.
+
+        A move that is planned from a wrong pose begins with a leap.
+        """
+        asked = self.port.now()
+        while True:
+            state = self.joint_states.take()
+            positions = dict(zip(state["name"], state["position"], strict=True))
+            pose = [positions[name] for name in poses.JOINTS]
+            if state["header"]["stamp"] >= asked and all(abs(at) < pi for at in pose):
+                return pose
 
     def move(self, *goals: Sequence[float]) -> None:
         """Visit each pose in turn, sending a move again if the arm has not arrived."""

@@ -1,7 +1,8 @@
 """What is really so in the world, and how far the handover has come."""
 
-from cdv_bench import all_of, count, event, frame, joint, maximum, minimum, signal
+from cdv_bench import all_of, any_of, count, event, frame, joint, maximum, minimum, signal
 from cdv_bench.benches.table import poses
+from cdv_bench.benches.table.channels import READINGS
 
 gripper = frame("gripper")
 hands = frame("left_hand", "right_hand")
@@ -38,9 +39,19 @@ gripping = signal("gripping")
 hand_speed = signal("hand_speed", unit="m/s")  # the peak of their last move during this attempt
 busy = signal("busy")  # dealing with the robot's decision
 
+# Set by the sensors.
+reading_silent = any_of(signal(f"{name}.silent") for name in READINGS).named("a sensor is silent")
+reading_failed = any_of(signal(f"{name}.failure") for name in READINGS).named("a sensor has failed")
+
 released = event("outcome", "released").named("the leg is released")
 decided = event("outcome").named("the robot decides")
 legs_released = count(released)
 
 holds = [(gripping > 0) & (hands.distance_to(leg) <= 0.005) for leg in legs]
 sensed_ready = all_of(signal("gaze"), signal("pressure"), signal("location")).named("sensed ready")
+
+# A reading of not ready that no error explains. One from a burst outlasts it by 0.1 s.
+withdraws = {
+    name: asked & ~signal(name) & ~(signal(f"{name}.faulty") != 0).within_last(0.15)
+    for name in READINGS
+}
