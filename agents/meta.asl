@@ -7,6 +7,7 @@
 //   bored(A)       they abandon attempt A
 //   eager          they reach out and call "ready" before the first offer
 //   walks_away     they leave straight after their last request
+//   orderly        none of the following happens
 //   hurried        they move faster and pause less
 //   chats(A)       they say other things in attempt A
 //   intrudes(A)    they reach for the leg as it is picked up, perhaps again and again
@@ -28,9 +29,11 @@ passed_on(bored(A)) :- bored(A).
 passed_on(attentive) :- attentive.
 passed_on(eager) :- eager.
 passed_on(walks_away) :- walks_away.
-passed_on(hurried) :- hurried.
-passed_on(chats(A)) :- chats(A).
-passed_on(intrudes(A)) :- intrudes(A).
-passed_on(distracted(A)) :- distracted(A).
-passed_on(wavers(A, Reading)) :- wavers(A, Reading).
-passed_on(fails(A, Sensor)) :- fails(A, Sensor).
+passed_on(Belief) :- not orderly & mishap(Belief).
+
+mishap(hurried) :- hurried.
+mishap(chats(A)) :- chats(A).
+mishap(intrudes(A)) :- intrudes(A).
+mishap(distracted(A)) :- distracted(A).
+mishap(wavers(A, Reading)) :- wavers(A, Reading).
+mishap(fails(A, Sensor)) :- fails(A, Sensor).

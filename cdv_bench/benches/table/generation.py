@@ -43,6 +43,7 @@ AGENTS = AgentModel(
         "attentive": Choice({False: 7, True: 1}),
         "eager": Choice({False: 15, True: 1}),
         "walks_away": Choice({False: 15, True: 1}),
+        "orderly": Choice({False: 7, True: 1}),
         "hurried": Sometimes(chance=0.2),
         **{f"{name}({attempt})": kinds for attempt in ATTEMPTS for name, kinds in MISHAPS.items()},
     },
@@ -92,7 +93,7 @@ BELIEF_SETS += [_beliefs([]), _beliefs([None], "walks_away")]
 GIVING_UP = [_beliefs([None]), _beliefs([None], "eager")]
 
 # The paper's people keep to the protocol, and its sensors never fail.
-_PAPER_AGENTS = AGENTS.given("not hurried", *(f"not {name}(*)" for name in MISHAPS))
+_PAPER_AGENTS = AGENTS.given("orderly", "not hurried", *(f"not {name}(*)" for name in MISHAPS))
 _NO_REQUEST = RandomSequences(Integers(1, 8), weights=dict.fromkeys(("tell leg", *MISBEHAVIOUR), 0))
 
 SUITE = Suite(

@@ -30,7 +30,7 @@ def test_the_agents_are_run_until_their_plans_are_covered(seed):
 
 def test_beliefs_direct_a_test():
     beliefs = ["legs=2", "bored(1)", "not bored(2)", "attentive", "not walks*", "not eager"]
-    [test] = stream(generator="bdi", tests=1, beliefs=beliefs)
+    [test] = stream(generator="bdi", tests=1, beliefs=[*beliefs, "orderly"])
     assert test.actions == (
         *("tell leg", "receivesignal", "bored", "tell leg", "receivesignal"),
         *("set_param location = 1", "set_param pressure = 1", "set_param gaze = 1"),
