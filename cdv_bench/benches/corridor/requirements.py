@@ -74,9 +74,12 @@ _ALWAYS = [
     ),
     Requirement(
         "C10",
-        "The robot keeps 1 m from the walls, and outside the middle 0.6 m comes no nearer to them",
+        "The robot keeps 1 m from the walls, and on its way does not swing out towards them",
         always(truth.from_wall >= 1.0),
-        always(_aside <= maximum(_aside.lowest(), 0.3) + 0.015),  # a turn swings a little wide
+        # A turn swings a little wide. The last metre, to a goal off the centre line, is left out.
+        whenever(robot.x < layout.GOAL[0] - 1).hold(
+            _aside <= maximum(_aside.lowest(), 0.3) + 0.015
+        ),
         bins=["start"],
     ),
 ]
@@ -105,7 +108,13 @@ _SENSOR_LOSS = [
 def requirements(sensor_errors: bool) -> list[Requirement]:
     """In order of their ids. Without `sensor_errors`, none mentions a sensor's faults."""
     free = (~called & ~blind & ~lost if sensor_errors else ~called).named("no call or sensor fault")
-    listed = [*_ALWAYS, _progress(free), _doorways(sensor_errors), _arrival(free), _courtesy(free)]
+    listed = [
+        *_ALWAYS,
+        _progress(free),
+        _doorways(sensor_errors),
+        _arrival(free),
+        _courtesy(free, sensor_errors),
+    ]
     listed += _SENSOR_LOSS * sensor_errors
     return sorted(listed, key=lambda requirement: int(requirement.id[1:]))
 
@@ -157,12 +166,13 @@ def _arrival(free: Signal) -> Requirement:
     )
 
 
-def _courtesy(free: Signal) -> Requirement:
+def _courtesy(free: Signal, sensor_errors: bool) -> Requirement:
     offer = event("robot_voice", "after you")
     in_the_way = free & (distance < 0.7) & (from_goal > 0.15)
     return Requirement(
         "C14",
         'The robot says "after you" to whoever comes within 0.7 m, and to nobody beyond 1.4 m',
         whenever(in_the_way.steady_for(0.3)).hold(latch(offer, distance > 2.0)),
-        whenever(offer).hold(distance < 1.4),
+        # As its odometry fails in a turn, it cannot tell a wall from a person, and must give way.
+        whenever(offer & ~lost if sensor_errors else offer).hold(distance < 1.4),
     )

@@ -99,6 +99,15 @@ def test_the_reference_stops_for_each_failure_and_then_delivers(channel, require
     assert not failed(result)
 
 
+@pytest.mark.parametrize(
+    ("x", "y", "yaw"), [(16.0, 0.3, 0.4), (12.0, 0.65, 3.1), (14.0, 0.25, 2.0), (10.4, -0.65, -1.6)]
+)
+def test_the_reference_delivers_from_awkward_starts(x, y, yaw):
+    (result,) = play(steps=[], draws={"start.x": x, "start.y": y, "start.yaw": yaw})
+    assert result.judgements["C6"].verdict == "passed"
+    assert not failed(result)
+
+
 def test_a_robot_whose_go_was_lost_is_sent_on_again():
     draws = {"start.x": 13.0, **remark(1, "wait", 0.5), **failure("voice", "silent", 1.0, 6.0)}
     (result,) = play(steps=[], draws=draws)
