@@ -9,6 +9,7 @@ from cdv_bench.benches.table import coverage as models, hardware, truth
 from cdv_bench.benches.table.actions import actions
 from cdv_bench.benches.table.channels import CHANNELS, READINGS, WORDS
 from cdv_bench.benches.table.generation import AGENTS, RANDOM, SUITE
+from cdv_bench.benches.table.mishaps import MUTATION_SUITE
 from cdv_bench.benches.table.partner import Partner
 from cdv_bench.benches.table.referee import Referee
 from cdv_bench.benches.table.requirements import REQUIREMENTS
@@ -62,6 +63,7 @@ def bench(
         agents=AGENTS,
         random=RANDOM,
         suite=SUITE,
+        mutation_suite=MUTATION_SUITE,
         assumptions=[
             "A sensor fails for at most 15 s at a time, and a late one is 1 s late.",
             "A stale or late reading with no stamp cannot be told from a true one, so R3 and R9 "
