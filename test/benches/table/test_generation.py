@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from cdv_bench.benches.table.actions import MISBEHAVIOUR
 from cdv_bench.benches.table.bench import bench
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.generate.streams import scenarios
@@ -26,6 +27,14 @@ def test_the_agents_are_run_until_their_plans_are_covered(seed):
     tests = stream(generator="bdi", seed=seed)
     assert len(list(tests)) < 12
     assert not tests.sections()["plans"]["missed"]
+
+
+@pytest.mark.parametrize("generator", ["suite", "bdi", "random"])
+def test_every_generator_but_the_papers_suite_misbehaves_in_every_way(generator):
+    alphabet = bench().space.alphabet
+    ways = {text for pattern in MISBEHAVIOUR for text in alphabet.matching(pattern)}
+    used = {text for test in stream(generator=generator, tests=168) for text in test.actions}
+    assert used & ways == (set() if generator == "suite" else ways)
 
 
 def test_beliefs_direct_a_test():
