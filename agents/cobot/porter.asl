@@ -15,6 +15,9 @@
 +!errand(crowd, Pace, Linger) <- come_to(0.96, Pace); .wait(Linger); go_home(Pace).
 +!errand(reach, Pace, Linger) <- reach_in(Pace); !hold_out(Linger); !retreat(Pace).
 +!errand(block, Pace, Linger) <- reach_in(Pace); brace; !hold_out(Linger); relax; !retreat(Pace).
+// They turn back for something as soon as they have left.
++!errand(dart, Pace, Linger)
+   <- come_to(1.45, Pace); go_home(Pace); .wait(Linger / 6); !errand(crowd, Pace, Linger / 2).
 +!errand(halt, _, Linger) <- press_stop; .wait(Linger); reset_stop.
 
 +!hold_out(Linger) <- .wait(touched, 5000, _); .wait(Linger / 2).

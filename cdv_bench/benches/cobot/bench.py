@@ -4,19 +4,24 @@ from pathlib import Path
 
 from cdv_bench import (
     AgentModel,
+    ArmStart,
     Batch,
     Bench,
     Bias,
     BodyTracker,
+    Chatter,
     Choice,
     Controller,
     Dropout,
+    Failure,
     GripperServo,
     Integers,
     JointStates,
+    Mishear,
     Noise,
     RandomSequences,
     Range,
+    Sometimes,
     Suite,
     TrajectoryServo,
     Voice,
@@ -25,8 +30,8 @@ from cdv_bench import (
     shipped,
 )
 from cdv_bench.benches.cobot.cell import OWN_CELL, read_cell
-from cdv_bench.benches.cobot.channels import CHANNELS, WORDS
-from cdv_bench.benches.cobot.coverage import coverage
+from cdv_bench.benches.cobot.channels import CHANNELS, HEARD, WORDS
+from cdv_bench.benches.cobot.coverage import FAILURES, coverage
 from cdv_bench.benches.cobot.faults import FAULTS
 from cdv_bench.benches.cobot.reference import Handover
 from cdv_bench.benches.cobot.requirements import requirements
@@ -37,26 +42,37 @@ _HERE = "cdv_bench.benches.cobot"
 
 RATE = 20.0  # Hz, of every sensor: that of the agents too, so that the world steps in batches
 KEYPOINTS = ("head", "torso", "body", "l_elbow", "l_wrist", "r_elbow", "r_wrist")
+BENT = 0.15  # rad from home: any more lets the fingers start under the rack's edge
+LOAN = Range(0.0, 20.0, edges=0.1)  # s: about the time of one loan, from the start of a test
+FAILURE = Failure(FAILURES, at=LOAN, lasts=Choice({Range(0.1, 3.0): 5, "forever": 1}))
 WRIST_FAULTS = [
     Noise(Range(0.0, 0.3), fields="wrench.force"),
     Bias(Range(0.0, 5.0), fields="wrench.force"),
+    FAILURE,
 ]
+VOICE_FAULTS = [Mishear(HEARD), FAILURE]
 TRACKER_LATENCY, TRACKER_NOISE = Range(0.0, 0.06), Range(0.0, 0.015)  # s and m
-TRACKER_FAULTS = [Dropout(Range(0.0, 0.1), longest=1.5, gap=4.0)]
+TRACKER_FAULTS = [Dropout(Range(0.0, 0.1), longest=1.5, gap=4.0), FAILURE]
+TRACKER_MISSES = Sometimes(
+    Range(0.01, 0.05), otherwise=0.0
+)  # the share of the time, for each person
 CONTROLLERS: dict[str, type[Handover]] = {"reference": Handover, **FAULTS}
 
 AGENTS = AgentModel(
     [shipped("agents/cobot/shift.asl")],
     {
         "loans": Choice({1: 5, 2: 1}),
-        "manner": Choice({"steadily": 3, "hesitantly": 2, "never": 1}),
+        "manner": Choice({"steadily": 2, "hesitantly": 3, "eagerly": 2, "fickly": 2, "never": 1}),
+        "return": Choice({"calmly": 2, "hastily": 1, "reluctantly": 1}),
+        "remark": Choice({"none": 2, "tool": 1, "back": 1, "thanks": 1}),
+        "remark_cue": Choice(["carry", "offer", "lent", "stow"]),
         "outward": Choice([*ERRANDS, "none"]),
-        "outward_cue": Choice({"fetch": 3, "carry": 2, "offer": 1}),
+        "outward_cue": Choice({"idle": 1, "fetch": 3, "carry": 3, "offer": 2}),
         "homeward": Choice([*ERRANDS, "none"]),
-        "homeward_cue": Choice(["receive", "stow"]),
+        "homeward_cue": Choice({"lent": 1, "receive": 1, "stow": 2}),
     },
 )
-RANDOM = RandomSequences(Integers(2, 6), weights={"borrow *": 4, "give back": 12})
+RANDOM = RandomSequences(Integers(2, 6), weights={"borrow *": 4, "give back*": 8, "say *": 0.5})
 SUITE = Suite(Batch("bdi", AGENTS, 50), Batch("random", RANDOM, 10))
 
 
@@ -75,8 +91,9 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
     """`cell` is a file like `cell.toml`, which describes the arm and names its world."""
     file = cell.resolve()
     layout = read_cell(str(file))
-    gripper, truth, voice = layout.gripper, Truth(layout), Voice("voice")
-    staff = workers(layout.porters, voice, truth.touches)
+    gripper, truth = layout.gripper, Truth(layout, sensor_errors)
+    voice = Voice("voice", faults=VOICE_FAULTS if sensor_errors else [])
+    staff = workers(layout.porters, voice, truth)
     people = [worker.person for worker in staff]
     return Bench(
         "cobot",
@@ -88,12 +105,22 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
                 "arm", layout.joints, start=layout.poses.home, interpolate_from_desired_state=True
             ),
             GripperServo("gripper", [gripper.joint], gripper.speed, start=[gripper.open]),
+            ArmStart(layout.joints[:1], name="swing"),
+            ArmStart(layout.joints[1:], within=BENT, clearance=0.04),
+            ArmStart([gripper.joint], chance=0.3, name="gripper"),
             voice,
             *people,
+            Chatter(people[0], HEARD, at=LOAN),
             TOOL,
             *staff,
             *(worker.agent for worker in staff),
-            JointStates("joint_states", [*layout.joints, gripper.joint], rate=RATE, efforts=False),
+            JointStates(
+                "joint_states",
+                [*layout.joints, gripper.joint],
+                rate=RATE,
+                efforts=False,
+                faults=[FAILURE] if sensor_errors else [],
+            ),
             BodyTracker(
                 "bodies",
                 "camera",
@@ -104,6 +131,7 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
                 keypoints=KEYPOINTS,
                 latency=TRACKER_LATENCY if sensor_errors else 0.0,
                 noise=TRACKER_NOISE if sensor_errors else 0.0,
+                lost=TRACKER_MISSES if sensor_errors else 0.0,
                 faults=TRACKER_FAULTS if sensor_errors else [],
             ),
             Wrench("wrench", layout.wrist, rate=RATE, faults=WRIST_FAULTS if sensor_errors else []),
@@ -111,10 +139,10 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
         actions=actions(*staff),
         controllers={name: _controller(kind, str(file)) for name, kind in CONTROLLERS.items()},
         requirements=requirements(truth, sensor_errors),
-        coverage=coverage(truth),
+        coverage=coverage(truth, sensor_errors),
         agents=AGENTS,
         random=RANDOM,
         suite=SUITE,
-        duration=150.0,
+        duration=240.0,
         until=now >= 0,
     )

@@ -20,6 +20,10 @@ class Gripper(_Table):
     closed: float
     speed: PositiveFloat
 
+    @property
+    def travel(self) -> float:
+        return abs(self.open - self.closed)
+
 
 class Poses(_Table):
     """The arm's joint positions, in radians."""

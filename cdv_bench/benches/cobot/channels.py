@@ -25,8 +25,9 @@ CHANNELS = [
 ]
 
 PHASES = ("idle", "fetch", "carry", "offer", "lent", "receive", "stow")
+HEARD = ("tool", "back", "thanks", "not that tool", "stand back")  # it obeys the first two
 WORDS = {
-    "voice": ("tool", "back"),
+    "voice": HEARD,
     "robot_voice": ("take it", "yours", "got it", "stowed"),
     "phase": PHASES,
 }

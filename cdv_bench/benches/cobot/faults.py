@@ -1,8 +1,6 @@
 """Controllers with one planted fault each, of kinds that are made in real cells."""
 
-from typing import Any
-
-from cdv_bench.benches.cobot.reference import Handover
+from cdv_bench.benches.cobot.reference import Handover, Message
 
 
 class Reckless(Handover):
@@ -20,15 +18,17 @@ class Brisk(Handover):
 class OneBody(Handover):
     """Watches only the first body that the tracker reports."""
 
-    def watched(self, keypoints: list[Any]) -> list[Any]:
+    def watched(self, keypoints: list[Message]) -> list[Message]:
         return [keypoint for keypoint in keypoints if keypoint["ns"] == keypoints[0]["ns"]]
 
 
 class StaleTrack(Handover):
     """Goes by the tracker's last report, however old that is."""
 
-    def is_blind(self, now: float) -> bool:
-        return False
+    def is_stale(self, sensor: str) -> bool:
+        if sensor == "bodies" and self.read_at[sensor] >= 0:
+            return False
+        return super().is_stale(sensor)
 
 
 class Crowding(Handover):
@@ -89,9 +89,10 @@ class GivesUp(Handover):
 class EarlyThanks(Handover):
     """Says that it has the tool before its fingers have closed."""
 
-    def take_back(self) -> None:
+    def take_back(self) -> bool:
         self.say("got it")
         self.grip(self.cell.gripper.closed)
+        return True
 
 
 FAULTS: dict[str, type[Handover]] = {

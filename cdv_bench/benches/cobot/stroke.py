@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import sqrt
+from math import hypot, sqrt
 from typing import NamedTuple
 
 ACCELERATION = 1.2  # m/s²: gentle, so that the tool's inertia is not taken for a contact
@@ -19,17 +19,23 @@ class Corner(NamedTuple):
 
 
 class Stroke:
-    """From `start` to `goal`. A radian of the joint that turns most counts as `lever` metres."""
+    """From `start` to `goal`. A radian of way in joint space counts as `lever` metres."""
 
     def __init__(self, start: Sequence[float], goal: Sequence[float], lever: float) -> None:
         way = [to - at for at, to in zip(start, goal, strict=True)]
-        self.length = max(lever * max(map(abs, way)), _SHORTEST)
+        self.length = max(lever * hypot(*way), _SHORTEST)
         self._start, self._per_metre = start, [turn / self.length for turn in way]
         self._corners = [Corner(0.0, 0.0, 0.0)]
 
-    def is_over(self, now: float) -> bool:
-        last = self._corners[-1]
-        return now >= last.time and last.gone >= self.length
+    @property
+    def ends(self) -> float:
+        """The time at which the plan comes to rest."""
+        return self._corners[-1].time
+
+    @property
+    def left(self) -> float:
+        """The metres by which the plan stops short of the goal."""
+        return self.length - self._corners[-1].gone
 
     def replan(self, now: float, limit: float, braking: float) -> list[dict[str, object]]:
         """The trajectory's points from `now` on, at up to `limit` m/s. Zero stops short.

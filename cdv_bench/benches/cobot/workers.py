@@ -5,21 +5,35 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from cdv_bench import Action, LiveAgent, Part, Person, Range, Signal, Stage, Voice, shipped
+from cdv_bench import (
+    Action,
+    LiveAgent,
+    Part,
+    Person,
+    Range,
+    Signal,
+    Sometimes,
+    Stage,
+    Voice,
+    any_of,
+    shipped,
+)
 from cdv_bench.benches.cobot import truth
+from cdv_bench.benches.cobot.channels import PHASES
 
 HEIGHT = Range(1.525, 1.87, simplest=1.65)  # m: the 5th-percentile woman to the 95th-percentile man
-PACE = Range(0.6, 1.6, simplest=1.0)  # m/s
-MANNERS = ("steadily", "hesitantly", "never")
-ERRANDS = ("pass", "crowd", "reach", "block", "halt")
-CUES = ("fetch", "carry", "offer", "receive", "stow")
+PACE = Range(0.6, 2.2, simplest=1.0)  # m/s: from a stroll to a jog
+MANNERS = ("steadily", "hesitantly", "never", "eagerly", "fickly")
+RETURNS = ("hastily", "reluctantly")
+ERRANDS = ("pass", "crowd", "reach", "block", "halt", "dart")
+REMARKS = ("tool", "back", "thanks")
 
 HAND = "right_hand"
 HAND_SPEED = 0.6  # m/s
 FITTERS_PLACE = (1.32, -0.1)  # m: where they stand to take the tool
 HANDLE = (0.14, 0.0, 0.0)  # m from the tool's origin to the middle of the hand that holds it
-OFFERED = (0.695, 0.0, 1.11)  # m: where the tool is between the fingers
-WITHDRAWN = (0.84, 0.0, 1.11)  # m: where it is clear of them
+POISED = (0.89, 0.0, 1.11)  # m: where an eager hand waits, just clear of the tool's swing
+WITHDRAWN = (0.84, 0.0, 1.11)  # m: where the tool is clear of the fingers
 SWEEP = (0.7, 1.11)  # m: the radius and the height at which the fingertips swing
 SHOULDER = 0.11  # of their height: they stand so far aside, to reach straight at the base
 ARMS_LENGTH = 0.33  # of their height: how far ahead they reach without leaning
@@ -31,11 +45,12 @@ class Worker(Part["Skills"]):
     signals = ("pull", "halted", "fitter_height")
     reads = truth.tool.position
     assumptions = (
-        "Workers walk at up to 1.6 m/s, and put nothing but an arm in the robot's way.",
-        "The fitter lets go of the tool as soon as the robot says that it has it.",
+        "Workers stay in the cell, go at up to 2.2 m/s, and put only an arm in the robot's way.",
+        "A tool that has fallen stays where it is.",
+        "The emergency stop is wired safely: each press and each reset arrives at once.",
     )
 
-    def __init__(self, name: str, role: str, voice: Voice, hears: str, **percepts: Signal) -> None:
+    def __init__(self, name: str, role: str, voice: Voice, **percepts: Signal) -> None:
         self.person = Person(name, voice=voice, height=HEIGHT)
         skills = [skill for skill in vars(Skills) if not skill.startswith("_")]
         self.agent = LiveAgent(
@@ -43,7 +58,7 @@ class Worker(Part["Skills"]):
             self.person,
             actions={skill: partial(self._use, skill) for skill in skills},
             percepts=percepts,
-            hears=[hears],
+            hears=["robot_voice", "phase"],
         )
 
     def _use(self, skill: str, stage: Stage, *arguments: float) -> None:
@@ -72,6 +87,9 @@ class Skills:
     def go_home(self, pace: float) -> None:
         self._body.walk(self._home, pace)
 
+    def poise(self) -> None:
+        self._body.reach(HAND, POISED, HAND_SPEED)
+
     def reach_for_tool(self) -> None:
         """And grasp it, if it is still there when the hand arrives."""
         self._body.reach(HAND, self._tool() + HANDLE, HAND_SPEED)
@@ -92,11 +110,14 @@ class Skills:
         self._move_tool(WITHDRAWN)
         self._stage.world.carry("tool", f"fitter/{HAND}")
 
-    def present_tool(self) -> None:
-        """Line it up with the fingers, and slide it between them."""
+    def line_up_tool(self) -> None:
         self._stage.world.drop("tool")
         self._move_tool(WITHDRAWN)
-        self._move_tool(OFFERED)
+
+    def present_tool(self, low: float) -> None:
+        """Slide it between the fingers, `low` metres under where it was."""
+        x, y, z = truth.OFFERED
+        self._move_tool((x, y, z - low))
 
     def lower_hand(self) -> None:
         """Down to the side, by way of the waist, so that it does not sweep through the gripper."""
@@ -136,25 +157,35 @@ class Skills:
         self._body.reach(HAND, self._body.position(HAND) + place - self._tool(), HAND_SPEED)
 
 
-def workers(porters: list[str], voice: Voice, touches: Signal) -> list[Worker]:
-    """The fitter, and then the porters, who notice when the robot `touches` someone."""
+def workers(porters: list[str], voice: Voice, facts: truth.Truth) -> list[Worker]:
+    """The fitter, and then the porters."""
     senses = {
         "gripped": truth.TOOL.held_by_robot,
         "has_tool": truth.TOOL.held_by_person,
+        "dropped": truth.TOOL.dropped,
         "halted": truth.halted,
+        "open": facts.is_open,
+        "arrived": facts.is_at(facts.poses.offer, within=0.005),
+        "faulty": any_of(facts.failed.values()),
     }
-    fitter = Worker("fitter", "fitter", voice, "robot_voice", **senses)
-    return [fitter, *(Worker(name, "porter", voice, "phase", touched=touches) for name in porters)]
+    fitter = Worker("fitter", "fitter", voice, **senses)
+    return [fitter, *(Worker(name, "porter", voice, touched=facts.touches) for name in porters)]
 
 
 def actions(fitter: Worker, *porters: Worker) -> list[Action]:
     """The fitter's last until their goal is met. A porter's errand goes on beside what follows."""
 
-    def borrow(stage: Stage, manner: str, pace: float, pull: float) -> None:
-        stage[fitter.agent].achieve(f"borrow({manner}, {pace}, {pull})")
+    def borrow(stage: Stage, manner: str, pace: float, pull: float, **habits: float) -> None:
+        agent = stage[fitter.agent]
+        for habit, amount in habits.items():
+            agent.forget(f"{habit}(_)")
+            agent.believe(f"{habit}({amount:f})")
+        agent.achieve(f"borrow({manner}, {pace}, {pull})")
 
-    def give_back(stage: Stage, pace: float) -> None:
-        stage[fitter.agent].achieve(f"give_back({pace})")
+    def give_back(
+        stage: Stage, pace: float, low: float, manner: str = "calmly", haste: float = 0.0
+    ) -> None:
+        stage[fitter.agent].achieve(f"give_back({manner}, {pace}, {low:f}, {1000 * haste:.0f})")
 
     def send(stage: Stage, errand: str, cue: str, delay: float, pace: float, linger: float) -> None:
         goal = f"run({errand}, {cue}, {1000 * delay:.0f}, {pace}, {1000 * linger:.0f})"
@@ -163,18 +194,41 @@ def actions(fitter: Worker, *porters: Worker) -> list[Action]:
             agent.believe("busy")
             agent.achieve(goal, wait=False)
 
+    def remark(stage: Stage, word: str, cue: str, delay: float) -> None:
+        stage[fitter.agent].achieve(f"remark({word}, {cue}, {1000 * delay:.0f})", wait=False)
+
+    habits = {  # explained in fitter.asl
+        "late": Sometimes(Range(3.0, 8.0), 0.15, otherwise=0.0),
+        "lean": Sometimes(Range(2.0, 5.0), 0.5, otherwise=0.0),
+        "tug": Sometimes(Range(0.05, 0.5), 0.5, otherwise=0.12),
+        "dither": Sometimes(Range(1.0, 8.0), 0.3, otherwise=0.8),
+    }
+    handing = {"pace": PACE, "low": Sometimes(Range(-0.01, 0.015), 0.5, otherwise=0.0)}
+    delay = Range(0.0, 1.5)
     return [
         Action(
             "borrow {manner}",
             borrow,
             values={"manner": MANNERS},
-            draws={"pace": PACE, "pull": Range(10.0, 25.0)},
+            draws={"pace": PACE, "pull": Range(10.0, 25.0), **habits},
         ),
-        Action("give back", give_back, draws={"pace": PACE}),
+        Action("give back", give_back, draws=handing),
+        Action(
+            "give back {manner}",
+            give_back,
+            values={"manner": RETURNS},
+            draws={**handing, "haste": Range(0.0, 0.7)},
+        ),
         Action(
             "porter {errand} {cue}",
             send,
-            values={"errand": ERRANDS, "cue": CUES},
-            draws={"delay": Range(0.0, 1.5), "pace": PACE, "linger": Range(1.0, 6.0)},
+            values={"errand": ERRANDS, "cue": PHASES},
+            draws={"delay": delay, "pace": PACE, "linger": Range(1.0, 6.0)},
+        ),
+        Action(
+            "say {word} {cue}",
+            remark,
+            values={"word": REMARKS, "cue": PHASES},
+            draws={"delay": delay},
         ),
     ]

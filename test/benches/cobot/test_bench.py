@@ -11,8 +11,21 @@ from cdv_bench.generate.scenario import Scenario, Setup, Step
 from cdv_bench.run.runner import Runner
 
 
-def borrow(manner="steadily", pull=12.0):
-    return Step(action=f"borrow {manner}", draws={"pace": 1.6, "pull": pull})
+def borrow(manner="steadily", pull=12.0, **habits):
+    return Step(action=f"borrow {manner}", draws={"pace": 1.6, "pull": pull, **habits})
+
+
+def give_back(manner, haste=0.0):
+    return Step(action=f"give back {manner}", draws={"pace": 1.6, "haste": haste})
+
+
+def say(words, delay=0.0):
+    return Step(action=f"say {words}", draws={"delay": delay})
+
+
+def failure(sensor, kind, at, lasts=1.0):
+    key = f"{sensor}.failure"
+    return {key: kind, f"{key}.at": at, f"{key}.lasts": lasts}
 
 
 def porter(errand, delay=0.0, pace=1.6, linger=3.0):
@@ -78,7 +91,7 @@ def test_the_reference_meets_every_requirement_in_the_tests_that_show_the_faults
     results = play(*{repr(test): test for test in map(witness, FAULTS)}.values())
     assert {result.status for result in results} == {"passed"}
     passed = set().union(*(with_verdict("passed", result) for result in results))
-    assert passed == set(results[0].judgements)
+    assert passed == set(results[0].judgements) - {"H12", "H13"}  # which no planted fault breaks
 
 
 @pytest.mark.parametrize(
@@ -128,11 +141,91 @@ class Speeding(Handover):
 class Deaf(Handover):
     def hear(self, word):
         self.wait_for(lambda: False)
+
+class TrustsArrival(Handover):
+    def accept(self, sensor, message, numbers):
+        return super().accept(sensor, {"header": {"stamp": self.port.now()}}, numbers)
+
+class GripsInAStop(Handover):
+    def grip(self, position):
+        self.port.publish("gripper", [position])
+        self.settle(0.54)
+
+class Abrupt(Handover):
+    braking = 8.0
+
+class Credulous(Handover):
+    def take_back(self):
+        self.grip(self.cell.gripper.closed)
+        self.say("got it")
+        return True
+
+class Slow(Handover):
+    def take_back(self):
+        self.settle(0.4)
+        return super().take_back()
+
+class Snatches(Handover):
+    def must_stay(self):
+        return False
+
+class Stays(Handover):
+    def must_stay(self):
+        return True
+
+class Secretive(Handover):
+    def enter(self, phase):
+        super().enter("idle" if phase == "carry" else phase)
+
+class Unasked(Handover):
+    def take_back(self):
+        self.requests.add("tool")
+        return super().take_back()
+
+class Crawls(Handover):
+    full_speed = 0.2
 """
+CARRYING = 4.8  # s into a calm test, when the arm is at full speed
+
+# For each wrong controller, the requirement that it breaks, and a test that shows it.
+BREAKS = {
+    "Speeding": ("H1", [borrow()], {}),
+    "Deaf": ("H10", [borrow()], {}),
+    "TrustsArrival, wrist": ("H12", [borrow()], failure("wrench", "stale", CARRYING)),
+    "TrustsArrival, joints": ("H13", [borrow()], failure("joint_states", "stale", CARRYING, 0.6)),
+    "GripsInAStop": ("H14", [porter("halt lent", 1.5, linger=6.0), borrow(), GIVE_BACK], {}),
+    "Abrupt": ("H15", [porter("halt carry", delay=1.0), borrow()], {}),
+    "Credulous": ("H22", [borrow(), give_back("reluctantly")], {}),
+    "Slow": ("H16", [borrow(), GIVE_BACK], {}),
+    "Snatches": ("H17", [borrow(), GIVE_BACK], {}),
+    "Secretive": ("H18", [borrow()], {}),
+    "Unasked": ("H19", [borrow(), GIVE_BACK], {}),
+    "Crawls": ("H20", [borrow()], {}),
+    "Stays": ("H21", [borrow(), GIVE_BACK], {}),
+}
 
 
-@pytest.mark.parametrize(("kind", "broken"), [("Speeding", "H1"), ("Deaf", "H10")])
-def test_the_other_requirements_can_fail(tmp_path, kind, broken):
+@pytest.mark.parametrize("case", BREAKS)
+def test_the_other_requirements_can_fail(tmp_path, case):
+    broken, *test = BREAKS[case]
     (tmp_path / "wrong.py").write_text(WRONG)
-    (result,) = play(([borrow()], {}), controller=f"{tmp_path}/wrong.py:{kind}")
+    (result,) = play(test, controller=f"{tmp_path}/wrong.py:{case.partition(',')[0]}")
     assert broken in with_verdict("failed", result)
+
+
+def test_the_reference_copes_with_people_and_sensors_that_misbehave():
+    anywhere = {f"{name}.starts_anywhere": True for name in ("swing", "arm", "gripper")}
+    results = play(
+        ([say("back carry"), borrow("eagerly", pull=10.0), give_back("reluctantly")], anywhere),
+        ([borrow()], failure("wrench", "out_of_range", 3.14, lasts=0.6)),  # as it lifts the tool
+        ([borrow()], failure("joint_states", "unknown", CARRYING) | failure("voice", "silent", 0)),
+    )
+    assert {result.status for result in results} == {"passed"}
+    assert all("H9" in with_verdict("passed", result) for result in results)
+    assert {"H12", "H13"} <= set().union(*(with_verdict("passed", result) for result in results))
+
+
+def test_a_tool_that_is_let_go_too_soon_for_any_robot_falls_without_blame():
+    (result,) = play(([borrow(), give_back("hastily", haste=0.0)], {}))
+    assert result.status == "passed"
+    assert "before the fingers close" in result.bins["letting_go"]
