@@ -22,7 +22,11 @@ above_supply = (gripper.z - poses.GRIPPER_AT_GRASP[0][2]).named("height above th
 
 closing = (finger.velocity < -0.002).named("the gripper closes")
 clamped = finger.position < 0.0178
-at_home = all_of(abs(axis.position - at) < 0.01 for axis, at in zip(arm, poses.HOME, strict=True))
+# The referee looks at this 20 times a second, so it has no more terms than it needs.
+_from_home = (
+    axis.position - at if at else axis.position for axis, at in zip(arm, poses.HOME, strict=True)
+)
+at_home = (maximum(map(abs, _from_home)) < 0.01).named("the arm is at home")
 _x, _y, _z = (at - to for at, to in zip(gripper.position, poses.GRIPPER_AT_OFFER, strict=True))
 held_out = (_x * _x + _y * _y + _z * _z < 0.01**2).named("the gripper is at the handover place")
 
