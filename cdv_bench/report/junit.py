@@ -8,20 +8,30 @@ from markupsafe import escape
 
 from cdv_bench.report.blocks import JunitCase
 from cdv_bench.report.provenance import input_hashes
-from cdv_bench.report.summary import Summary
+from cdv_bench.report.summary import HELD, Summary
 from cdv_bench.report.tally import RequirementTally, Row
 from cdv_bench.report.wording import moment, printable
 
 
 def junit(summary: Summary) -> str:
     totals: Counter[str] = Counter()
-    suites = "".join(_suite(name, cases, summary, totals) for name, cases in _suites(summary))
+    named = _suites(summary)
+    if summary.claim and summary.exit_code == HELD:
+        named = ((name, map(_tolerated, cases)) for name, cases in named)
+    suites = "".join(_suite(name, cases, summary, totals) for name, cases in named)
     name = _xml(summary.description.name)
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         f'<testsuites name="{name}" {_counts(totals)} time="{summary.wall_s:.3f}">\n'
         f"{suites}</testsuites>\n"
     )
+
+
+def _tolerated(case: JunitCase) -> JunitCase:
+    """Where a bound decides and holds, a failing test must not turn CI red beside an exit of 0."""
+    if case.outcome not in ("failure", "error"):
+        return case
+    return case._replace(outcome="skipped", message=f"{case.outcome}, tolerated: {case.message}")
 
 
 def _suites(summary: Summary) -> Iterator[tuple[str, Iterable[JunitCase]]]:

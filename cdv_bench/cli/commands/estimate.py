@@ -54,10 +54,16 @@ class EstimateOptions:
             metavar="N",
             min=1,
             max=10**9,
-            help="How many tests.  [default: what --below needs, or 1000]",
+            help="How many tests.  [default: what --below needs, or 1000; "
+            "with --method rare, 2000 for each requirement]",
         ),
     ] = None
-    method: Annotated[str, Option(metavar="plain", help="How the tests are sampled.")] = "plain"
+    method: Annotated[
+        str,
+        Option(
+            metavar="plain|rare", help="Count failures, or steer towards rare ones by the margin."
+        ),
+    ] = "plain"
     generator: Annotated[
         str | None,
         Option(metavar="NAME", help="bdi, random or suite.  [default: the first that is declared]"),

@@ -8,12 +8,13 @@ from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.explore.estimate.plain import Plain
 from cdv_bench.explore.estimate.population import Population
 from cdv_bench.explore.estimate.question import Method, Question
+from cdv_bench.explore.estimate.rare.method import Rare
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.loading import load_bench
 from cdv_bench.store.header import Header
 from cdv_bench.store.sections.estimate import DISTRIBUTIONS, SECTION
 
-METHODS: dict[str, Callable[[Question, Population], Method]] = {"plain": Plain}
+METHODS: dict[str, Callable[[Question, Population], Method]] = {"plain": Plain, "rare": Rare}
 
 
 class Estimation:

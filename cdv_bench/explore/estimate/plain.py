@@ -13,8 +13,9 @@ from cdv_bench.explore.estimate.question import Question
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.report.tally import RequirementTally, Tally
 from cdv_bench.run.result import TestResult
+from cdv_bench.store.description import Description
 from cdv_bench.store.sections.estimate import Ending, Estimate, Rate
-from cdv_bench.store.store import Store
+from cdv_bench.store.store import Store, StoredTest
 
 DEFAULT_TESTS = 1000  # with no failure, enough for a bound of about 4 in 1,000
 MOST_TESTS = 10**9  # as for --tests
@@ -58,7 +59,7 @@ class Plain:
         while done < self.planned:
             end = min(done + min(max(done, _FIRST_ROUND), _LONGEST_ROUND), self.planned)
             results, done = campaign.evaluate(self._tests(done, end)), end
-            if done < self.planned and any(_against(result, requirement) for result in results):
+            if done < self.planned and any(against(result, requirement) for result in results):
                 return "claim_lost"
         return "complete"
 
@@ -67,70 +68,93 @@ class Plain:
         return (self._population.test(seed, number + 1) for number in range(done, end))
 
     def estimates(self, store: Store) -> dict[str, Estimate]:
-        tally = Tally(store.description)
-        against = {name: Counter[str | None]() for name in self._question.requirements}
-        for position, test in enumerate(store.tests()):
-            if test.position != position:
-                break  # those that overtook an unfinished test are the quick ones: no fair sample
-            tally.add(test.result, test.scenario)
-            for name, counts in against.items():
-                counts[_against(test.result, name)] += 1
-        hours = sum(row.simulated_s for row in tally.rows) / 3600
-        return {
-            name: self._estimate(tally.requirements[name], counts, hours, tally.always_cut)
-            for name, counts in against.items()
-            if tally.rows
-        }
-
-    def _estimate(
-        self, tally: RequirementTally, counts: Counter[str | None], hours: float, cut: Iterable[str]
-    ) -> Estimate:
-        tests = counts.total()
-        failures = tests - counts[None]
-        lower, upper = self.interval(counts["failed"], failures, tests, self._ending)
-        unsupported = _unsupported(tally, cut)
-        if unsupported:
-            upper = 1.0
-
-        def rate(exposure: float, most: float) -> Rate | None:
-            if unsupported or not exposure:
-                return None
-            counts = {"rate": failures, "lower": lower * tests, "upper": upper * tests}
-            return Rate(**{name: min(count / exposure, most) for name, count in counts.items()})
-
-        return Estimate(
-            method="plain",
-            probability=failures / tests,
-            lower=lower,
-            upper=upper,
-            confidence=self._question.confidence,
-            simulations=tests,
-            failures=failures,
-            errors=counts["error"],
-            inconclusive=counts["inconclusive"],
-            activations=tally.activations,
-            simulated_hours=hours,
-            per_activation=rate(tally.activations, most=1.0),
-            per_hour=rate(hours, most=inf),
-            below=self._question.below,
-            tests_needed=self._needed,
-            ending=self._ending,
-            unsupported=unsupported,
-        )
-
-    def interval(self, seen: int, possible: int, tests: int, ending: Ending) -> tuple[float, float]:
-        """The lower bound rests on the violations `seen`, and the upper on all `possible` ones."""
-        risk = self._risk
-        if ending == "interrupted":
-            lower, _ = binomial.anytime_interval(seen, tests, risk)
-            return lower, binomial.anytime_interval(possible, tests, risk)[1]
-        if self._question.below:  # a claim is one-sided, so all of the risk goes to that side
-            return 0.0, binomial.upper_bound(possible, tests, risk)
-        lower = binomial.lower_bound(seen, tests, risk / 2)
-        return lower, binomial.upper_bound(possible, tests, risk / 2)
+        tests = finished_tests(store)
+        return count_failures(self._question, store.description, tests, self._ending)
 
 
-def _against(result: TestResult, name: str) -> Literal["failed", "error", "inconclusive"] | None:
+def finished_tests(store: Store) -> Iterator[StoredTest]:
+    """Up to the first gap. Those that overtook an unfinished test are the quick ones."""
+    for position, test in enumerate(store.tests()):
+        if test.position != position:
+            return
+        yield test
+
+
+def count_failures(
+    question: Question, description: Description, tests: Iterable[StoredTest], ending: Ending
+) -> dict[str, Estimate]:
+    """Each requirement's estimate from independent tests. There is none without a test."""
+    tally = Tally(description)
+    reasons = {name: Counter[str | None]() for name in question.requirements}
+    for test in tests:
+        tally.add(test.result, test.scenario)
+        for name, counts in reasons.items():
+            counts[against(test.result, name)] += 1
+    return {
+        name: _estimate(question, tally, name, counts, ending)
+        for name, counts in reasons.items()
+        if tally.rows
+    }
+
+
+def with_rates(found: Estimate) -> Estimate:
+    """With its figures for each test divided by the mean activations and hours of a plain test."""
+
+    def rate(exposure: float, most: float) -> Rate | None:
+        if found.unsupported or not exposure:
+            return None
+        figures = {"rate": found.probability, "lower": found.lower, "upper": found.upper}
+        mean = exposure / found.plain_tests
+        return Rate(**{name: min(figure / mean, most) for name, figure in figures.items()})
+
+    per_activation, per_hour = rate(found.activations, 1.0), rate(found.simulated_hours, inf)
+    return found.model_copy(update={"per_activation": per_activation, "per_hour": per_hour})
+
+
+def _estimate(
+    question: Question, tally: Tally, name: str, counts: Counter[str | None], ending: Ending
+) -> Estimate:
+    tests, below = counts.total(), question.below
+    failures = tests - counts[None]
+    lower, upper = _interval(question, counts["failed"], failures, tests, ending)
+    unsupported = _unsupported(tally.requirements[name], tally.always_cut)
+    found = Estimate(
+        method="plain",
+        probability=failures / tests,
+        lower=lower,
+        upper=1.0 if unsupported else upper,
+        confidence=question.confidence,
+        simulations=tests,
+        failures=failures,
+        errors=counts["error"],
+        inconclusive=counts["inconclusive"],
+        activations=tally.requirements[name].activations,
+        simulated_hours=sum(row.simulated_s for row in tally.rows) / 3600,
+        per_activation=None,
+        per_hour=None,
+        below=below,
+        tests_needed=binomial.tests_needed(below, 1 - question.confidence) if below else None,
+        ending=ending,
+        unsupported=unsupported,
+    )
+    return with_rates(found)
+
+
+def _interval(
+    question: Question, seen: int, possible: int, tests: int, ending: Ending
+) -> tuple[float, float]:
+    """The lower bound rests on the violations `seen`, and the upper on all `possible` ones."""
+    risk = 1 - question.confidence
+    if ending == "interrupted":
+        lower, _ = binomial.anytime_interval(seen, tests, risk)
+        return lower, binomial.anytime_interval(possible, tests, risk)[1]
+    if question.below:  # a claim is one-sided, so all of the risk goes to that side
+        return 0.0, binomial.upper_bound(possible, tests, risk)
+    lower = binomial.lower_bound(seen, tests, risk / 2)
+    return lower, binomial.upper_bound(possible, tests, risk / 2)
+
+
+def against(result: TestResult, name: str) -> Literal["failed", "error", "inconclusive"] | None:
     """Why a test counts against a requirement, if it does."""
     verdict = judgement.verdict if (judgement := result.judgements.get(name)) else None
     if verdict == "failed":

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cdv_bench.bench import Bench
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.generate.abstract import AbstractTest, read_abstract_tests
-from cdv_bench.generate.domains import Domain
-from cdv_bench.generate.draws import Constraint
+from cdv_bench.generate.domains import Domain, Value
+from cdv_bench.generate.draws import Constraint, Draws, Values
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.generate.seeds import SEED_LIMIT, derive, stream
 from cdv_bench.generate.sequences import Grammar, RandomSequences
@@ -22,10 +22,39 @@ _GENERATORS = ("bdi", "random", "suite")
 _ACTIONS_NAMED = 40
 
 
+class Site(NamedTuple):
+    """Where draws are made: a set of beliefs, the whole test, or an action's nth time."""
+
+    kind: Literal["beliefs", "test", "step"]
+    number: int = 0
+    template: str = ""
+
+
+class Chances:
+    """Makes each random choice of one test, as declared. Subclasses note them or steer them."""
+
+    def __init__(self, random: Random) -> None:
+        self.random = random
+
+    def listed(self, tests: Sequence[AbstractTest]) -> AbstractTest:
+        return self.random.choice(tests)
+
+    def belief_set(self, count: int) -> int:
+        return self.random.randrange(count)
+
+    def sequence(self, grammar: Grammar) -> Sequence[str]:
+        return grammar.sample(self.random)
+
+    def values(
+        self, site: Site, draws: Draws, key: str, context: Values, fixed: Values
+    ) -> dict[str, Value]:
+        return draws.draw(key, context, fixed)
+
+
 class _Actions(NamedTuple):
     """Where a test's actions come from, and that in words."""
 
-    draw: Callable[[Random], AbstractTest]
+    draw: Callable[[Chances], AbstractTest]
     assumed: list[Assumed]
 
 
@@ -46,6 +75,7 @@ class Population:
         if beliefs and self.generator != "bdi":
             raise InputError("--belief constrains the agents: use --generator bdi")
         self._bench, self._setup, self._space = bench, setup, bench.space.unbiased()
+        self.alphabet = bench.space.alphabet
         if abstract:
             self._actions = _one_of(read_abstract_tests(abstract, bench.space.alphabet))
         else:
@@ -54,8 +84,18 @@ class Population:
     def test(self, seed: int, number: int) -> Scenario:
         """It depends on the campaign's seed and on its own number alone."""
         name = f"sample_{number}"
-        abstract = self._actions.draw(stream(seed, f"{name}/actions"))._replace(name=name)
-        return self._space.concretise(abstract, derive(seed, name), self._setup)
+        return self.compose(name, derive(seed, name), Chances(stream(seed, f"{name}/actions")))
+
+    def compose(self, name: str, seed: int, chances: Chances) -> Scenario:
+        """The test with this name and seed, whose choices `chances` makes."""
+
+        def draw(draws: Draws, key: str, context: Values, fixed: Values) -> dict[str, Value]:
+            template, _slash, count = key.partition("/")[2].rpartition("/")
+            site = Site("step", int(count), template) if template else Site("test")
+            return chances.values(site, draws, key, context, fixed)
+
+        abstract = self._actions.draw(chances)._replace(name=name)
+        return self._space.concretise(abstract, seed, self._setup, draw)
 
     def assumed(self) -> list[Assumed]:
         """Every distribution and constraint that the tests follow."""
@@ -88,15 +128,16 @@ def _generated(bench: Bench, generator: str, beliefs: Sequence[str]) -> _Actions
 
 def _one_of(tests: Sequence[AbstractTest]) -> _Actions:
     text = f"one of {counted(len(tests), 'listed test')}, each equally likely"
-    return _Actions(lambda random: random.choice(tests), [Assumed(of="actions", follows=text)])
+    return _Actions(lambda chances: chances.listed(tests), [Assumed(of="actions", follows=text)])
 
 
 def _by_agents(bench: Bench, beliefs: Sequence[str]) -> _Actions:
     agents = agents_of(bench, beliefs)
     sets = [draws.unbiased() for draws in agents.belief_sets()]
 
-    def draw(random: Random) -> AbstractTest:
-        held = random.choice(sets).draw(str(random.random()), {})
+    def draw(chances: Chances) -> AbstractTest:
+        number, random = chances.belief_set(len(sets)), chances.random
+        held = chances.values(Site("beliefs", number), sets[number], str(random.random()), {}, {})
         return agents.run(held, bench.space.alphabet, random.randrange(SEED_LIMIT))
 
     text = "what the agents do with their beliefs"
@@ -118,7 +159,7 @@ def _by_weights(bench: Bench) -> _Actions:
     text = "; ".join([f"by weight: {some(weights, _ACTIONS_NAMED) or 'none'}", *rules])
     length = _drawn("", {"number of actions": declared.length}, declared.constraints)
     return _Actions(
-        lambda random: AbstractTest("", grammar.sample(random), origin="random"),
+        lambda chances: AbstractTest("", chances.sequence(grammar), origin="random"),
         [Assumed(of="actions", follows=text), *length],
     )
 

@@ -1,11 +1,12 @@
 """How likely each requirement is to be violated, beside the distributions that this assumes."""
 
+from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from pydantic import TypeAdapter
 
 from cdv_bench.report.blocks import Block, Cell, JunitCase, Listing, Section, Table
-from cdv_bench.report.wording import counted, quantity
+from cdv_bench.report.wording import counted, quantity, replay_command
 from cdv_bench.store.sections.estimate import DISTRIBUTIONS, Assumed, Estimate, Rate
 from cdv_bench.store.store import Store
 
@@ -16,18 +17,27 @@ _ENDINGS = {
 }
 _MEANING = (
     "Errors and inconclusive tests count as failures. A test counts once, however often it fails. "
-    "The rates for each activation and hour divide by the mean that the tests had."
+    "The rates for each activation and hour are those for each test, divided by the mean that the "
+    "plain tests had. Their intervals leave out the error of that mean, so the confidence is that "
+    "of the rate for each test alone."
+)
+_STEERED = (
+    "Most tests were steered towards failure and then weighted, so the counts of failed tests in "
+    "this report are not rates."
 )
 
 
 def section(content: object, store: Store) -> Section:
     estimates = TypeAdapter(dict[str, Estimate]).validate_python(content)
     first = next(iter(estimates.values()))
-    headline = (
-        f"{counted(first.simulations, 'independent test')}, by the {first.method} method, at "
-        f"{100 * first.confidence:.10g}% confidence.{_ENDINGS[first.ending]} {_MEANING}"
-    )
-    blocks: list[Block] = [_rates(estimates)]
+    confidence = f"{100 * first.confidence:.10g}% confidence"
+    ending = _ENDINGS[list(estimates.values())[-1].ending]
+    if any(found.steering for found in estimates.values()):
+        headline = f"By the rare method, at {confidence}.{ending} {_STEERED} {_MEANING}"
+    else:
+        tests = counted(first.simulations, "independent test")
+        headline = f"{tests}, by the plain method, at {confidence}.{ending} {_MEANING}"
+    blocks: list[Block] = [_rates(estimates), *_steering(estimates, store)]
     # A merge may carry the section, but its exit code is about all of its tests.
     claimed = bool(first.below) and store.finished and store.header.command == "estimate"
     objections = {name: _objection(name, found) for name, found in estimates.items()}
@@ -45,8 +55,38 @@ def section(content: object, store: Store) -> Section:
         JunitCase(f"{name} under {first.below:g}", "failure" if why else "passed", why)
         for name, why in objections.items()
     ]
-    claim = f"Under {first.below:g} at {100 * first.confidence:.10g}% confidence"
+    claim = f"Under {first.below:g} at {confidence}"
+    if any(
+        found.method == "rare"
+        and found.steering
+        and found.steering.plain_upper >= (found.below or 0)
+        for found in estimates.values()
+    ):
+        claim += ", if the margin foretells every failure"
     return Section("Estimate", headline, blocks, [], problems, [("estimate", cases)], claim=claim)
+
+
+def _steering(estimates: dict[str, Estimate], store: Store) -> Iterator[Block]:
+    for name, found in estimates.items():
+        if not (steering := found.steering):
+            continue
+        plain = counted(steering.plain_tests, "plain test")
+        if steering.fallback:
+            text = f"{steering.fallback[0].upper()}{steering.fallback[1:]}."
+            lines = [text, f"Its figures are those of the {plain} alone."]
+            yield Listing(f"{name} could not be estimated by steering", lines)
+        else:
+            worth = f"{steering.effective_failures:,.0f}"
+            lines = [
+                f"It took {counted(found.simulations, 'test')}, whose weighted failures are worth "
+                f"{worth} counted ones.",
+                "It can miss a failure that the margin does not foretell. For those, the "
+                f"{plain} give a bound of only {_up(steering.plain_upper)}.",
+            ]
+            yield Listing(f"What the estimate of {name} rests on", lines)
+        if test := steering.likeliest_failure:
+            command = replay_command(store.failure_path(test))
+            yield Listing(f"The likeliest failure of {name} that was seen", [test], command)
 
 
 def _objection(name: str, found: Estimate) -> str:
@@ -54,15 +94,20 @@ def _objection(name: str, found: Estimate) -> str:
         return f"Nothing can be claimed of {name}: {found.unsupported}."
     if found.below is None or found.upper < found.below:
         return ""
+    tests = counted(found.plain_tests, "plain test" if found.steering else "test")
+    evidence = f"with {found.failures:,} of {tests} against it"
+    if found.method == "rare":
+        evidence = f"estimated at {quantity(found.probability)}"
     text = (
-        f"{name} is not shown to be under {found.below:g}: with {found.failures:,} of "
-        f"{counted(found.simulations, 'test')} against it, it may be as high as {_up(found.upper)}."
+        f"{name} is not shown to be under {found.below:g}: {evidence}, "
+        f"it may be as high as {_up(found.upper)}."
     )
     if found.probability >= found.below:
         return text
     if found.failures:
         return f"{text} A new estimate with more --tests and another --seed may show it."
-    return f"{text} That bound takes {found.tests_needed:,} tests without a failure."
+    how = " by the plain method" if found.steering else ""
+    return f"{text} That bound takes {found.tests_needed:,} tests without a failure{how}."
 
 
 def _rates(estimates: dict[str, Estimate]) -> Table:
@@ -71,6 +116,7 @@ def _rates(estimates: dict[str, Estimate]) -> Table:
         per_test = Rate(rate=found.probability, lower=found.lower, upper=found.upper)
         doubts = {"in error": found.errors, "inconclusive": found.inconclusive}
         failures = [f"{found.failures:,}", *(f"({n:,} {why})" for why, n in doubts.items() if n)]
+        failures += ["(steered)"] if found.method == "rare" else []
         bad = _objection(name, found) if found.below else found.failures
         rows.append(
             [

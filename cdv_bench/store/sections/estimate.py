@@ -25,6 +25,20 @@ class Rate(BaseModel):
     upper: float
 
 
+class Steering(BaseModel):
+    """What `--method rare` adds. `fallback` says why it only counted, if it did.
+
+    `plain_upper` is the bound from the `plain_tests` alone, which owes nothing to the margin.
+    `likeliest_failure` is a test's name.
+    """
+
+    fallback: str | None
+    plain_tests: int
+    plain_upper: float
+    effective_failures: float | None
+    likeliest_failure: str | None
+
+
 class Estimate(BaseModel):
     """The probability that one test violates a requirement.
 
@@ -49,3 +63,9 @@ class Estimate(BaseModel):
     tests_needed: int | None
     ending: Ending
     unsupported: str | None
+    steering: Steering | None = None
+
+    @property
+    def plain_tests(self) -> int:
+        """The tests that were not steered, which had the `activations` and `simulated_hours`."""
+        return self.steering.plain_tests if self.steering else self.simulations

@@ -149,6 +149,8 @@ def test_a_bound_can_hold_though_a_test_failed(setup, tmp_path):
     assert summary.exit_code == 0
     assert summary.verdict.startswith("Under 0.2 at 95% confidence")
     assert "R1 failed in 1 test." in summary.cautions
+    assert "<failure" not in junit(summary)
+    assert '<skipped message="failure, tolerated: no">' in junit(summary)
 
 
 @pytest.mark.parametrize("outcome", [FAILED, DOUBTED, CRASHED])
