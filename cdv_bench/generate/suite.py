@@ -90,7 +90,8 @@ class Batch:
             raise InputError(cause, self.where)
         if len(actions) > MAX_STEPS:
             raise InputError(f"a test has more than {MAX_STEPS:,} actions", self.where)
-        texts, step_draws = [], []
+        texts: list[str] = []
+        step_draws: list[Values] = []
         for written in actions:
             text, fixed = (written, {}) if isinstance(written, str) else written
             call = alphabet.resolve(text, self.where)

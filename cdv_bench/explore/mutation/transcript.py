@@ -132,7 +132,7 @@ class Scribe(_Witness):
 
     def _follow(self, line: Line, listener: int, depth: int | None) -> None:
         """What falls out of an inbox before the controller's next turn need not be written down."""
-        self._mail.append(twin := deque(maxlen=depth))
+        self._mail.append(twin := deque[tuple[int, int, Plain]](maxlen=depth))
 
         def arrive(message: Plain) -> None:
             twin.append((next(self._arrivals), listener, message))
