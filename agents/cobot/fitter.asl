@@ -38,7 +38,8 @@ offered :- phase(offer) & robot_voice('take it').
       !ask(Phase, Times - 1).
 
 +!take(_, _, _) : given_up.
-+!take(never, _, _) <- .wait(not robot_voice('take it') | given_up, 40000, _).
++!take(never, _, _)
+   <- .wait(offered, 1000, _); .wait(not robot_voice('take it') | given_up, 40000, _).
 +!take(Manner, Pace, Pull) : late(Late)
    <- .wait(offered, 1000, _);
       .wait(1000 * Late);

@@ -1,6 +1,7 @@
 """The cobot bench, put together: an arm lends a tool to a fitter, and takes it back."""
 
 from pathlib import Path
+from typing import Any
 
 from cdv_bench import (
     AgentModel,
@@ -19,6 +20,7 @@ from cdv_bench import (
     JointStates,
     Mishear,
     Noise,
+    Part,
     RandomSequences,
     Range,
     Sometimes,
@@ -33,6 +35,7 @@ from cdv_bench.benches.cobot.cell import OWN_CELL, read_cell
 from cdv_bench.benches.cobot.channels import CHANNELS, HEARD, WORDS
 from cdv_bench.benches.cobot.coverage import FAILURES, coverage
 from cdv_bench.benches.cobot.faults import FAULTS
+from cdv_bench.benches.cobot.mishaps import mishaps
 from cdv_bench.benches.cobot.reference import Handover
 from cdv_bench.benches.cobot.requirements import requirements
 from cdv_bench.benches.cobot.truth import TOOL, Truth
@@ -73,7 +76,6 @@ AGENTS = AgentModel(
     },
 )
 RANDOM = RandomSequences(Integers(2, 6), weights={"borrow *": 4, "give back*": 8, "say *": 0.5})
-SUITE = Suite(Batch("bdi", AGENTS, 50), Batch("random", RANDOM, 10))
 
 
 def _controller(kind: type[Handover], cell: str) -> Controller:
@@ -95,54 +97,56 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
     voice = Voice("voice", faults=VOICE_FAULTS if sensor_errors else [])
     staff = workers(layout.porters, voice, truth)
     people = [worker.person for worker in staff]
+    parts: list[Part[Any]] = [
+        TrajectoryServo(
+            "arm", layout.joints, start=layout.poses.home, interpolate_from_desired_state=True
+        ),
+        GripperServo("gripper", [gripper.joint], gripper.speed, start=[gripper.open]),
+        ArmStart(layout.joints[:1], name="swing"),
+        ArmStart(layout.joints[1:], within=BENT, clearance=0.04),
+        ArmStart([gripper.joint], chance=0.3, name="gripper"),
+        voice,
+        *people,
+        Chatter(people[0], HEARD, at=LOAN),
+        TOOL,
+        *staff,
+        *(worker.agent for worker in staff),
+        JointStates(
+            "joint_states",
+            [*layout.joints, gripper.joint],
+            rate=RATE,
+            efforts=False,
+            faults=[FAILURE] if sensor_errors else [],
+        ),
+        BodyTracker(
+            "bodies",
+            "camera",
+            people=people,
+            rate=RATE,
+            frame="world",
+            field_of_view=(2.0, 2.0),
+            keypoints=KEYPOINTS,
+            latency=TRACKER_LATENCY if sensor_errors else 0.0,
+            noise=TRACKER_NOISE if sensor_errors else 0.0,
+            lost=TRACKER_MISSES if sensor_errors else 0.0,
+            faults=TRACKER_FAULTS if sensor_errors else [],
+        ),
+        Wrench("wrench", layout.wrist, rate=RATE, faults=WRIST_FAULTS if sensor_errors else []),
+    ]
+    written = mishaps({name for part in parts for name in part.draws})
     return Bench(
         "cobot",
         world=file.parent / layout.world if layout.world else shipped("worlds/cobot.sdf"),
         channels=CHANNELS,
         words=WORDS,
-        parts=[
-            TrajectoryServo(
-                "arm", layout.joints, start=layout.poses.home, interpolate_from_desired_state=True
-            ),
-            GripperServo("gripper", [gripper.joint], gripper.speed, start=[gripper.open]),
-            ArmStart(layout.joints[:1], name="swing"),
-            ArmStart(layout.joints[1:], within=BENT, clearance=0.04),
-            ArmStart([gripper.joint], chance=0.3, name="gripper"),
-            voice,
-            *people,
-            Chatter(people[0], HEARD, at=LOAN),
-            TOOL,
-            *staff,
-            *(worker.agent for worker in staff),
-            JointStates(
-                "joint_states",
-                [*layout.joints, gripper.joint],
-                rate=RATE,
-                efforts=False,
-                faults=[FAILURE] if sensor_errors else [],
-            ),
-            BodyTracker(
-                "bodies",
-                "camera",
-                people=people,
-                rate=RATE,
-                frame="world",
-                field_of_view=(2.0, 2.0),
-                keypoints=KEYPOINTS,
-                latency=TRACKER_LATENCY if sensor_errors else 0.0,
-                noise=TRACKER_NOISE if sensor_errors else 0.0,
-                lost=TRACKER_MISSES if sensor_errors else 0.0,
-                faults=TRACKER_FAULTS if sensor_errors else [],
-            ),
-            Wrench("wrench", layout.wrist, rate=RATE, faults=WRIST_FAULTS if sensor_errors else []),
-        ],
+        parts=parts,
         actions=actions(*staff),
         controllers={name: _controller(kind, str(file)) for name, kind in CONTROLLERS.items()},
         requirements=requirements(truth, sensor_errors),
         coverage=coverage(truth, sensor_errors),
         agents=AGENTS,
         random=RANDOM,
-        suite=SUITE,
+        suite=Suite(*written, Batch("bdi", AGENTS, 36), Batch("random", RANDOM, 8)),
         duration=240.0,
         until=now >= 0,
     )

@@ -19,6 +19,7 @@ TICK = 0.06  # seconds between looks when the wrist is silent: a little over its
 SILENCE = 0.12  # seconds after which a reading is too old to go by: two periods and a little
 PLAUSIBLE = 1000.0  # no reading in this cell is so large, in newtons, metres or radians
 PAUSE = 2.0  # seconds of standing still after a contact
+CLEAR = 0.2  # m from the arm's axis: a contact lasts until the hand has gone, or it could be wedged
 TAKE_UP = 0.02  # rad from the grasp, within which the tool's load passes from rack to wrist
 SEATED = 0.02  # m: so near its goal, a contact is the tool meeting its rack
 LAG = 0.04  # seconds by which a servo trails its command
@@ -260,6 +261,8 @@ class Handover:
         self.separation = min(gap for gap, _ in gaps)
         if self.separation < self.slow_within:
             self.near_at = self.port.now()
+        if self.separation < CLEAR and self.since(self.touched_at) < PAUSE:
+            self.touched_at = self.port.now()
         if any(gap < self.stop_within for gap, name in gaps if name in TRUNK):
             self.too_near_at = self.port.now()
 

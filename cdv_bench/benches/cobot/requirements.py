@@ -194,7 +194,7 @@ def _service(truth: Truth) -> list[Requirement]:
     request = (asked & can_fetch).named("a request for the tool")
     hindered = halted | truth.blind | (truth.distances["trunk"] < 0.6) | fumbled
     seating = in_rack & TOOL.held_by_robot & in_phase("stow")
-    touching = (truth.distance < 0.15) | seating
+    touching = (truth.distance < 0.25) | seating
     free = (~hindered.within_last(1.0) & ~touching.within_last(2.5)).named("nothing hinders it")
     alone = (truth.distance > 1.7).steady_for(1.0)
     unattended = (truth.distance > AWAY) & ~halted & ~truth.blind & ~fumbled

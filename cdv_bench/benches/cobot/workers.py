@@ -165,7 +165,7 @@ def workers(porters: list[str], voice: Voice, facts: truth.Truth) -> list[Worker
         "dropped": truth.TOOL.dropped,
         "halted": truth.halted,
         "open": facts.is_open,
-        "arrived": facts.is_at(facts.poses.offer, within=0.005),
+        "arrived": facts.is_at(facts.poses.offer, within=0.015),
         "faulty": any_of(facts.failed.values()),
     }
     fitter = Worker("fitter", "fitter", voice, **senses)
