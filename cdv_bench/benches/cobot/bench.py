@@ -146,7 +146,7 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
         coverage=coverage(truth, sensor_errors),
         agents=AGENTS,
         random=RANDOM,
-        suite=Suite(*written, Batch("bdi", AGENTS, 36), Batch("random", RANDOM, 8)),
+        suite=Suite(*written, Batch("bdi", AGENTS, 32), Batch("random", RANDOM, 8)),
         duration=240.0,
         until=now >= 0,
     )

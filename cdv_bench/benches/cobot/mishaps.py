@@ -106,6 +106,13 @@ MISHAPS: dict[str, tuple[list[Step], Draws]] = {
         failure("wrench", "out_of_range", LIFTING, 0.6)
         | failure("bodies", "late", OFFERING + 5.5, 3.0),
     ),
+    "wrist_goes_silent": ([borrow()], failure("wrench", "silent", CARRYING + 0.2)),
+    "porter_runs_at_the_arm": ([porter("crowd carry", 0.1, pace=2.2, linger=1.0), borrow()], {}),
+    "porter_meets_a_long_swing": (
+        [porter("crowd fetch", 1.5, pace=2.2, linger=4.0), borrow()],
+        {"swing.starts_anywhere": True, "joint_1.start": -0.7},
+    ),
+    "porter_waits_in_the_way": ([porter("crowd fetch", linger=6.0), borrow()], {}),
     "stops_as_the_offer_ends": ([porter("halt offer", 1.5, linger=6.0), borrow("never")], {}),
 }
 
