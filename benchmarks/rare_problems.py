@@ -194,4 +194,5 @@ def bench(problem: str = "two_regions") -> cdv.Bench:
         requirements=[cdv.Requirement("R1", "The margin is not negative", safe)],
         random=cdv.RandomSequences(chosen.length or 1, weights={"wait": 3}),
         step=0.05,
+        until=cdv.now >= 0,
     )
