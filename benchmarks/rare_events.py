@@ -6,8 +6,8 @@
 
 The problems are in `rare_problems.py`; `tuning` and `held_out` stand for its lists. The real method
 draws from the real domains, but a formula gives each test's margin in place of a simulation.
-`--command` runs the whole command too, to show that this changes nothing. An error is the root mean
-square of the relative errors.
+`--command` runs the whole command too, which agrees within the error: a monitor rounds its margins,
+so the same seed gives other tests. An error is the root mean square of the relative errors.
 
 OpenTURNS gets twice the simulations. Each of its methods runs with several settings, sized to spend
 that many, and the best for each problem is shown, which flatters it.
@@ -146,6 +146,7 @@ def openturns(name, options):
             values, spent = zip(*kept, strict=True)
             row = (error(values, problem.truth), level, np.mean(spent), len(kept))
             best[algorithm.__name__] = min(row, best.get(algorithm.__name__, row))
+    print(f"{name}, by OpenTURNS:")
     for method, (relative, level, spent, runs) in best.items():
         print(
             f"  {method}: error {relative:.1%}, {spent:.0f} simulations, level {level}, {runs} runs"

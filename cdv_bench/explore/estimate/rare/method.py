@@ -12,7 +12,7 @@ from cdv_bench.explore.estimate.rare.trials import Trials, plain_name
 from cdv_bench.store.sections.estimate import Estimate, Steering
 from cdv_bench.store.store import Store
 
-DEFAULT_TESTS = 2000  # for each requirement: an error of about 5% near 1 in 100,000
+DEFAULT_TESTS = 2000  # for each requirement: enough near 1 in 100,000, if its margin is smooth
 
 
 class Rare:
