@@ -36,9 +36,9 @@ class Chatter(Part[None]):
         if not (isinstance(remarks, int) and 1 <= remarks <= _MOST_REMARKS):
             raise InputError(f"remarks= is a count from 1 to {_MOST_REMARKS}", self.where)
         most_of(at)
-        self.person, self.at = person, at
+        self.person, self.words, self.at = person, word_list(words), at
         self._keys = [f"{person.model}.remark{number + 1}" for number in range(remarks)]
-        self.draws = dict.fromkeys(self._keys, Sometimes(word_list(words), chance))
+        self.draws = dict.fromkeys(self._keys, Sometimes(self.words, chance))
         if isinstance(at, Domain):
             self.draws |= {f"{key}.at": at for key in self._keys}
         self.assumptions = [

@@ -11,6 +11,7 @@ import numpy as np
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Alarm, Clock, Phase, nanos
 from cdv_bench.core.errors import InputError, caller, unknown
+from cdv_bench.cover.deliveries import FAR_OUT
 from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
 from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
 from cdv_bench.parts.fields import changed
@@ -21,7 +22,6 @@ KINDS = ("silent", "stale", "late", "unknown", "out_of_range")
 FOREVER = "forever"
 _AT = Range(0.0, 10.0, edges=0.1)  # s: the edge is a sensor that never starts
 _LASTS = Choice({Range(0.1, 3.0): 2, FOREVER: 1})  # s: from a hiccup to beyond any usual timeout
-_FAR_OUT = 1e6  # beyond every range in SI units, and still finite when it is squared
 
 
 class Failure(Fault):
@@ -54,7 +54,7 @@ class Failure(Fault):
         lasts: Amount | str = _LASTS,
         late: float = 1.0,
         unknown: Plain = nan,
-        out_of_range: Plain = _FAR_OUT,
+        out_of_range: Plain = FAR_OUT,
     ) -> None:
         super().__init__(1.0)
         self.kinds = [kinds] if isinstance(kinds, str) else list(dict.fromkeys(kinds))

@@ -29,12 +29,16 @@ class Table:
 
 @dataclass(frozen=True)
 class Listing:
-    """Lines shown as they are, such as a story or a diff, and a command that goes with them."""
+    """Lines shown as they are, such as a story or a diff, and a command that goes with them.
+
+    In Markdown, a `note` is a paragraph that takes their place.
+    """
 
     title: str
     lines: Sequence[str]
     command: str = ""
     diff: bool = False
+    note: str = ""
 
 
 @dataclass(frozen=True)

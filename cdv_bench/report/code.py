@@ -85,6 +85,14 @@ class CodeTally:
         """The files with the most statements run come first."""
         return sorted(self.files.values(), key=lambda file: -len(file.coverage.executed))
 
+    def listed(self, most_lines: int) -> dict[str, int]:
+        """The files whose source fits in so many lines, each with its place in the page."""
+        places, room = {}, most_lines
+        for place, file in enumerate(file for file in self.by_use if file.coverage.statements):
+            if (lines := file.text.count("\n")) <= room:
+                places[file.name], room = place, room - lines
+        return places
+
     @property
     def missing(self) -> list[str]:
         """For each file, the statements that were never run."""

@@ -15,7 +15,8 @@ _MENTION = re.compile(r"(?<=[@#])(?=\w)")
 
 def markdown(summary: Summary) -> str:
     heading = f"{summary.description.name}: {summary.verdict}"
-    body = document(heading, [*summary.problems, *summary.cautions], overview(summary))
+    blocks = [*overview(summary), *summary.unshown.blocks()]
+    body = document(heading, [*summary.problems, *summary.cautions], blocks)
     facts = _text(in_a_line(summary.facts))
     return f"{body}\n{facts}\n\n{_provenance(summary)}\n\n{DISCLAIMER}\n"
 
@@ -53,6 +54,8 @@ def _table(table: Table) -> str:
 
 
 def _listing(listing: Listing) -> str:
+    if listing.note:
+        return _text(listing.note)
     text = printable("\n".join([*listing.lines, listing.command]).rstrip())
     fence = "```" + max(re.findall("`+", text), key=len, default="")
     return f"{fence}{'diff' if listing.diff else 'text'}\n{text}\n{fence}" if text else ""

@@ -23,6 +23,7 @@ from cdv_bench.report.scatter import lay_out_scatter
 from cdv_bench.report.summary import DISCLAIMER, Summary
 from cdv_bench.report.tally import Row
 from cdv_bench.report.traceability import related_bins
+from cdv_bench.report.unshown.view import FINDINGS, TITLE as UNSHOWN
 from cdv_bench.store.sections.evidence import in_turn
 from cdv_bench.store.store import Store
 
@@ -74,7 +75,7 @@ def _environment() -> Environment:
     environment.globals.update(
         heat_map=heat_map, annotated=annotated, lay_out=lay_out, shrinkage=shrinkage
     )
-    environment.globals.update(lay_out_scatter=lay_out_scatter)
+    environment.globals.update(lay_out_scatter=lay_out_scatter, FINDINGS=FINDINGS, UNSHOWN=UNSHOWN)
     environment.tests["scatters"] = lambda block: isinstance(block, Scatters)
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.tests["listing"] = lambda block: isinstance(block, Listing)

@@ -18,6 +18,7 @@ from cdv_bench.report.sections.plans import with_live
 from cdv_bench.report.stops import stops_section
 from cdv_bench.report.tally import Row, Tally
 from cdv_bench.report.traceability import TracedRow, traced_rows
+from cdv_bench.report.unshown.view import Unshown
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
 from cdv_bench.store.provenance import with_files_read
 from cdv_bench.store.sections.evidence import PASSES, SECTION as EVIDENCE
@@ -44,12 +45,14 @@ class Summary:
         self.tally = Tally(self.description)
         self.code = CodeTally(self.description)
         self.machines = MachineTally()
+        self.unshown = Unshown(self.header.command, self.description, self.code, self.machines)
         influences = Influences()
         for test in store.tests():
             influences.add(test.result, test.scenario)
             self.tally.add(test.result, test.scenario)
             self.code.add(test.result, len(self.tally.rows))
             self.machines.add(test.result, len(self.tally.rows))
+            self.unshown.add(test.result)
         self.gates = Gates(self.header, self.description, self.tally, self.finished)
         self.stored = store.sections()
         self.evidence = self.stored.pop(EVIDENCE, {})

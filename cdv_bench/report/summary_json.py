@@ -47,6 +47,7 @@ def _head(summary: Summary) -> dict[str, object]:
             "transition_percent": percent(*summary.machines.transitions),
             "untaken": summary.machines.untaken,
         },
+        "unshown": summary.unshown.as_json(),
         "functional_percent": summary.functional_percent,
         "bins": {
             name: {bin_name: point.hits[bin_name] for bin_name in point.info.bins}

@@ -28,6 +28,8 @@ class _Console(Console):
 def show(summary: Summary, verbose: bool = False) -> None:
     """The verdict comes last, where the eye is when a command ends."""
     show_blocks(overview(summary, brief=not verbose))
+    for line in summary.unshown.lines():
+        say(line, "warn")
     say(in_a_line(summary.facts))
     for problem in summary.problems:
         say(problem, "bad")

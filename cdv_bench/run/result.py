@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.cover.compiled import CompiledFile
+from cdv_bench.cover.deliveries import Delivered
 from cdv_bench.cover.judge import Findings
 from cdv_bench.cover.situations import Feedback
 from cdv_bench.cover.states import Machines
@@ -71,6 +72,7 @@ class TestResult(BaseModel):
     plans: list[int] = []  # those that live agents chose, by their place in the description
     measures: dict[str, float] = {}
     unheard: dict[str, str] = {}
+    delivered: dict[str, Delivered] | None = None  # by input channel, if that was watched
     notes: list[str] = []  # what a reader must know of a recording, such as that it was cut off
     partly_read: bool = False  # a file of the recording was cut off
     command: list[str] = []  # what gives this result again, if it has no scenario to replay

@@ -19,6 +19,7 @@ from cdv_bench.core.errors import BenchError, ControllerError, InputError, Where
 from cdv_bench.core.trace import ACTION, CALL, CONTROLLER, STATE, Trace
 from cdv_bench.cover.calls import CallWatcher, resolve_calls
 from cdv_bench.cover.code import CodeRecorder
+from cdv_bench.cover.deliveries import Delivered
 from cdv_bench.cover.gcov.counters import Counted
 from cdv_bench.cover.judge import Findings, Judge
 from cdv_bench.cover.states import Machines, watch_states
@@ -28,6 +29,7 @@ from cdv_bench.parts.live_agent import plans_chosen
 from cdv_bench.parts.readings import Readings
 from cdv_bench.parts.scripted_people import scripted_people
 from cdv_bench.run import wiring
+from cdv_bench.run.deliveries import Deliveries
 from cdv_bench.run.loading import complete, controller_of, load_bench
 from cdv_bench.run.lookout import Lookout
 from cdv_bench.run.message_checks import MessageChecks, check_senders
@@ -51,6 +53,7 @@ class Run(NamedTuple):
     plans: Sequence[int] = ()
     compiled: Counted = Counted()
     stopped_early: bool = False  # `findings` then has only the failures that ended it
+    delivered: dict[str, Delivered] | None = None
 
 
 class Runner:
@@ -66,7 +69,9 @@ class Runner:
         check_senders(bench)
         wiring.check_events(bench, [self.attachment])
         self._words = doubtful_words(bench, self.attachment.source, self.kind.in_process)
-        self._parts = [Readings(wiring.readings(bench, [self.attachment])), *bench.parts]
+        self._deliveries = Deliveries(bench)
+        readings = Readings(wiring.readings(bench, [self.attachment]))
+        self._parts = [readings, self._deliveries, *bench.parts]
         self._parts += [] if self.kind.over_ros else [MessageChecks(bench)]
         self._gates = [
             check.gate
@@ -117,6 +122,7 @@ class Runner:
             compiled=run.compiled.files,
             states=run.states,
             plans=run.plans,
+            delivered=run.delivered,
             measures=measures,
             unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
         )
@@ -179,7 +185,7 @@ class Runner:
             if lookout and lookout.failures:
                 failures = Findings(lookout.failures, {}, {})
                 return Run(trace, None, {}, None, findings=failures, stopped_early=True)
-            error = self._error(stage)
+            error, delivered = self._error(stage), self._deliveries.of(stage)
             states = {name: machine.model_copy(deep=True) for name, machine in states.items()}
         finally:
             code: Arcs | None = self._recorder.take()
@@ -190,7 +196,9 @@ class Runner:
             code, states = attachment.coverage(), attachment.states()
         cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
         plans = plans_chosen(self._parts, stage)
-        return Run(trace, code, states, error, cut_off, findings, plans, compiled)
+        return Run(
+            trace, code, states, error, cut_off, findings, plans, compiled, delivered=delivered
+        )
 
     def _run(self, stage: Stage) -> tuple[Trace, Findings | None]:
         """Run the test, and on until its open deadlines are settled. Most are judged only once."""

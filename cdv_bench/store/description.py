@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from cdv_bench.cover.compiled import CompiledFile
+from cdv_bench.cover.deliveries import Surroundings
 from cdv_bench.cover.source import Measured, ParsedSource
 from cdv_bench.specification.entries import Specification
 
@@ -51,7 +52,8 @@ class Description(BaseModel):
     """`sources` is the text of each measured Python file. `simulated` is False for recordings.
 
     `compiled` has the C and C++ files. It grows as tests run, since only they show which
-    programs a launch file starts, and which plugins those load.
+    programs a launch file starts, and which plugins those load. `surroundings` is None for
+    recordings, and for a campaign that the first release stored.
     """
 
     name: str
@@ -62,6 +64,7 @@ class Description(BaseModel):
     sources: dict[str, str] = {}
     plans: list[PlanInfo] = []
     compiled: dict[str, CompiledFile] = {}
+    surroundings: Surroundings | None = None
     simulated: bool = False
     repeatable: bool = False
 
@@ -92,6 +95,7 @@ def describe(bench: "Bench") -> Description:
 def describe_simulation(runner: "Runner", _: None = None) -> Description:
     """A job for a worker, since only there is the controller's attachment loaded."""
     from cdv_bench.parts.live_agent import plans_of  # reports must not load the simulation
+    from cdv_bench.run.prospects import surroundings
 
     attachment = runner.attachment
     files = attachment.source.files if attachment.source else []
@@ -106,6 +110,7 @@ def describe_simulation(runner: "Runner", _: None = None) -> Description:
             PlanInfo(file=str(plan.where.file), line=plan.where.line, plan=str(plan))
             for plan in plans_of(runner.bench.parts).values()
         ],
+        "surroundings": surroundings(runner.bench, attachment, runner.kind.in_process),
         "simulated": True,
         "repeatable": runner.kind.repeatable,
     }
