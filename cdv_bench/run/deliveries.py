@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
-from math import inf, isfinite
+from math import inf, isfinite, isnan
 from operator import sub
 from statistics import median
 
@@ -191,18 +191,17 @@ class Receipt:
 
 def _flaws(part: Plain, infinity_is_sound: bool) -> Iterator[str]:
     """The kinds that a message's numbers show. A ranging sensor says `no return` by infinity."""
-    if isinstance(part, float | int):
-        if not abs(part) < FAR_OUT and (isinstance(part, float) and not infinity_is_sound):
-            yield UNKNOWN if part != part else OUT_OF_RANGE
-        elif part != part:
-            yield UNKNOWN
+    if isinstance(part, float):
+        if not (abs(part) < FAR_OUT or (infinity_is_sound and abs(part) == inf)):
+            yield UNKNOWN if isnan(part) else OUT_OF_RANGE
     elif isinstance(part, dict):
         yield from _flaws_of_fields(part)
     elif isinstance(part, list | tuple):
         for item in part:
-            yield from _flaws(item, infinity_is_sound)
+            if type(item) is not float or not -FAR_OUT < item < FAR_OUT:
+                yield from _flaws(item, infinity_is_sound)
     elif isinstance(part, np.ndarray | array | np.floating):
-        numbers = np.asarray(part)
+        numbers: Plain = np.asarray(part)
         for column in numbers.dtype.names or ():
             yield from _flaws(numbers[column], True)
         if numbers.dtype.kind == "f" and not (np.abs(numbers) < FAR_OUT).all():
@@ -215,7 +214,7 @@ def _flaws_of_fields(message: dict[str, Plain]) -> Iterator[str]:
     for key, least, most in _LIMITS:
         if key in message and isfinite(message.get(most, inf)):
             ranges = np.asarray(message[key], np.float32)
-            limits = np.float32([message.get(least, 0.0), message[most]])
+            limits = np.array([message.get(least, 0.0), message[most]], np.float32)
             beyond = ((ranges < limits[0]) | (ranges > limits[1])) & np.isfinite(ranges)
             yield from [OUT_OF_RANGE] if beyond.any() else ()
             yield from [UNKNOWN] if np.isnan(ranges).any() else ()
@@ -226,5 +225,6 @@ def _flaws_of_fields(message: dict[str, Plain]) -> Iterator[str]:
         yield UNKNOWN
     else:
         for key, value in message.items():
-            if key != "header" and not key.endswith("covariance"):
+            is_plain = type(value) is str or (type(value) is float and -FAR_OUT < value < FAR_OUT)
+            if not (is_plain or key == "header" or key.endswith("covariance")):
                 yield from _flaws(value, key == "data" and "width" in message)

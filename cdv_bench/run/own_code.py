@@ -15,7 +15,7 @@ from cdv_bench.parts.sensors import Feed
 _PACKAGE = Path(__file__).parents[1]
 LONGEST_WORD = 60  # characters: longer texts are docstrings and sentences for the report
 # With any of these, code can do anything to any channel.
-_BACK_DOORS = {"bus", "eval", "exec", "publisher", "outlet"}
+_BACK_DOORS = {"bus", "eval", "exec", "publisher", "outlet", "start_part"}
 
 
 def is_library(thing: object) -> bool:
@@ -84,10 +84,12 @@ class OwnCode:
             match node:
                 case ast.Name(id=name) | ast.Attribute(attr=name):
                     self.names.add(name)
-                    sends += name == "publish"
+                    sends += name in ("publish", "advertise")
                 case ast.Constant(value=str(text)) if len(text) <= LONGEST_WORD:
                     self.texts.add(text)
-                case ast.Call(ast.Attribute(attr="publish"), [ast.Constant(str(name)), *_]):
+                case ast.Call(
+                    ast.Attribute(attr="publish" | "advertise"), [ast.Constant(str(name)), *_]
+                ):
                     self._published.add(name.strip("/"))
                     sends -= 1
         self._publishes_anywhere |= sends > 0

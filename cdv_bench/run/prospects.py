@@ -41,7 +41,16 @@ Cause = tuple[str, Literal["declared", "open"], str]  # a kind, how sure it is, 
 _CONTENT = (OUT_OF_RANGE, UNKNOWN)
 _OWN_CODE = "the bench's own code"
 # By name, so that a bench with no camera does not load the cameras.
-_SOUND_SENSORS = {"JointStates", "Wrench", "Odometry", "Imu", "Bumper", "LaserScan"}
+_SOUND_SENSORS = {
+    "JointStates",
+    "Wrench",
+    "Odometry",
+    "Imu",
+    "Bumper",
+    "LaserScan",
+    "BodyTracker",
+    "PeopleDetector",
+}
 _SHIFTS = {"Noise", "Bias", "RangeNoise", "DepthNoise", "Ghosts", "Drift", "Rounding"}
 _CAUSED_BY: dict[str, tuple[str, ...]] = {
     "Dropout": (SILENT,),
@@ -57,7 +66,7 @@ _MEANINGLESS: dict[Payload, tuple[str, ...]] = {
     "whole": (UNKNOWN,),
     "text": (OUT_OF_RANGE,),
 }
-_MAY_BE_NO_NUMBER = re.compile(r" / (?![1-9]|0\.\d)|sqrt")  # in an expression's wording
+_MAY_BE_NO_NUMBER = re.compile(r" / (?![1-9]|0\.\d)| \*\* ")  # in an expression's wording
 _SPEAKERS = {"speak", "say"}
 _STANDARD_DEVIATIONS = 10  # that noise never reaches
 
@@ -166,12 +175,14 @@ class Senders:
             if whys := [why for caused, sure, why in causes if (caused, sure) == (kind, status)]:
                 add = self._line(kind) if status == "open" else ""
                 return Prospect(status=status, why=whys[0], add=add)
+        is_unseen = kind in (STALE, LATE) and self.payload not in ("message", "picture")
+        unstamped = "nothing causes it, and with no stamp a controller could not tell" * is_unseen
         idle = (
             f"its Failure {why}"
             for fault in self.faults.values()
             if type(fault) is Failure and kind in fault.kinds and (why := self._idle(fault, own))
         )
-        return Prospect(status="impossible", why=next(idle, ""), add=self._line(kind))
+        return Prospect(status="impossible", why=next(idle, unstamped), add=self._line(kind))
 
     def _line(self, kind: str) -> str:
         """What to add to the bench, and where."""
@@ -258,7 +269,7 @@ class Senders:
         for part in self._others:
             yield from ((kind, "open", f"the part {type(part).__name__}") for kind in KINDS)
         if not self.period:
-            yield SILENT, "declared", "a test in which nothing is sent"
+            yield SILENT, "declared", "a test that sends nothing on it"
         for feed in self.feeds:
             itself = f"the {type(feed).__name__} itself"
             if not _keeps_time(feed):
@@ -307,9 +318,7 @@ def _known(fault: Fault) -> bool:
 
 def _keeps_time(feed: Feed) -> bool:
     """Whether it sends each reading as it is taken."""
-    cls = type(feed)
-    is_ours = all(is_library(getattr(cls, method)) for method in ("start", "publisher"))
-    return is_ours and not any(base.__name__ == "BodyTracker" for base in cls.__mro__)
+    return all(is_library(getattr(type(feed), method)) for method in ("start", "publisher"))
 
 
 def _is_sound(feed: Feed) -> bool:

@@ -71,7 +71,7 @@ class Runner:
         self._words = doubtful_words(bench, self.attachment.source, self.kind.in_process)
         self._deliveries = Deliveries(bench)
         readings = Readings(wiring.readings(bench, [self.attachment]))
-        self._parts = [readings, self._deliveries, *bench.parts]
+        self._parts: list[Part[Any]] = [readings, self._deliveries, *bench.parts]
         self._parts += [] if self.kind.over_ros else [MessageChecks(bench)]
         self._gates = [
             check.gate

@@ -309,6 +309,12 @@ def test_a_search_shows_a_comparison_whose_sides_never_varied(tmp_path, gaps, fi
     assert findings(reported(tmp_path, map(tested, gaps), bench=bench)) == {"if load > 3": finding}
 
 
+def test_once_the_impossible_has_come_nothing_else_on_that_input_is_called_so(tmp_path):
+    tested = result("a", delivered={"gap": Delivered(kinds={"late": 0.5})})
+    summary = reported(tmp_path, [tested], bench=description(surroundings=surroundings()))
+    assert statuses(summary, "gap") == "never never happened never never"
+
+
 def test_compiled_code_gets_hints_and_no_proof(tmp_path):
     text = "if (std::isnan(gap)) {\n  stop();\n}\nif (gap < 1) {\n  slow();\n}\n"
     file = CompiledFile(name="press.cpp", text=text, ways={1: 2, 2: 0, 4: 2, 5: 0})

@@ -246,11 +246,11 @@ class _Python:
         uses = [use for use in program.mentions.get(name, ()) if not self._is_in(use, definition)]
         # A library calls what it is handed by a decorator, a base class or a method's name.
         is_method = isinstance(owner, ast.ClassDef)
-        is_offered = is_method and (bool(getattr(owner, "bases", ())) or not name.startswith("_"))
-        is_offered |= bool(definition.decorator_list or getattr(definition, "bases", ()))
+        is_offered = _inherits(owner) or (is_method and not name.startswith("_"))
+        is_offered |= bool(definition.decorator_list) or _inherits(definition)
         is_sure = self._around.is_whole and not program.is_reflective and not is_offered
         if not uses:
-            if is_method and getattr(owner, "bases", ()) and name == "execute":
+            if _inherits(owner) and name == "execute":
                 return None  # smach calls it, and the machine tells whether it could have
             doubt = "" if is_sure else ", though a library or another file may call it"
             return Reason(f"Nothing in the controller's source refers to {name}{doubt}.", is_sure)
@@ -292,6 +292,10 @@ class _Python:
         if tally.messages or tally.info.is_fed:
             return None
         return Reason(f"It is the callback of {channel}, on which nothing sends.", is_sure)
+
+
+def _inherits(node: ast.AST) -> bool:
+    return isinstance(node, ast.ClassDef) and bool(node.bases or node.keywords)
 
 
 def _bodies(node: ast.AST) -> Iterator[list[ast.stmt]]:

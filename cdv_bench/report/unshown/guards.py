@@ -70,8 +70,8 @@ class Guards:
                 return self._of_comparison(test, left, op, right, wanted != is_negated)
             case ast.Compare():
                 return self._narrow(test)
-            case ast.Name() | ast.Attribute() if value := self._program.constant(test):
-                return _constant(test, value) if bool(ast.literal_eval(value)) != wanted else None
+            case ast.Name() | ast.Attribute() if fixed := self._program.constant(test):
+                return _constant(test, fixed) if bool(ast.literal_eval(fixed)) != wanted else None
             case ast.Call() if name_of(test.func) == "wait" and not wanted:
                 return self._lacking(test, "a wait that times out", SILENT)
             case ast.Call() if self._given is None:

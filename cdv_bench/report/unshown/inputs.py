@@ -86,6 +86,8 @@ class InputTally:
             return Exposure("happened", tests, self._worst[kind] or None if is_timed else None)
         if prospect.status == "meaningless":
             return Exposure("not_applicable")
+        if prospect.status == "impossible" and self._has_hidden_sender:
+            return Exposure("never", why="an undeclared sender might cause it", add=prospect.add)
         if prospect.status == "impossible":
             return Exposure("cannot", why=prospect.why, add=prospect.add)
         if kind == UNKNOWN and info.payload == "text":
@@ -96,6 +98,13 @@ class InputTally:
                 return Exposure("not_known", why="it carried too many different texts")
         verb = "can" if prospect.status == "declared" else "might"
         return Exposure("never", why=f"{prospect.why} {verb} cause it", add=prospect.add)
+
+    @property
+    def _has_hidden_sender(self) -> bool:
+        """Whether something came that nothing declared could have sent."""
+        prospects = self.info.prospects
+        surprises = (prospects[kind].status == "impossible" for kind in self._tests)
+        return any(surprises) or bool(self.messages and not self.info.is_fed)
 
     @property
     def sound_span(self) -> tuple[float, float] | None:

@@ -24,7 +24,6 @@ _REFLECTION = {
 }
 # Libraries that start no publisher of their own. So do those of messages, services and actions.
 _QUIET = {*sys.stdlib_module_names, "rclpy", "numpy", "scipy", "smach", "yaml", "cdv_bench"}
-_TAKES = ("take", "read")
 
 
 class Subscription(NamedTuple):
@@ -191,11 +190,11 @@ class Program:
         return served[0] if is_alone and is_message and not function.decorator_list else None
 
     def _as_taken(self, store: ast.AST) -> Subscription | None:
-        match self.parents[store]:
-            case ast.Assign(value=ast.Call(func=ast.Attribute(value=inbox, attr=method))) | (
-                ast.NamedExpr(value=ast.Call(func=ast.Attribute(value=inbox, attr=method)))
-            ) if method in _TAKES and len(made := self.stores.get(name_of(inbox), ())) == 1:
-                source = getattr(self.parents[made[0]], "value", None)
+        parent = self.parents[store]
+        match parent.value if isinstance(parent, ast.Assign | ast.NamedExpr) else None:
+            case ast.Call(func=ast.Attribute(value=inbox, attr="take" | "read")):
+                made = self.stores.get(name_of(inbox), [])
+                source = getattr(self.parents[made[0]], "value", None) if len(made) == 1 else None
                 return next((one for one in self.subscriptions if one.call is source), None)
         return None
 

@@ -128,7 +128,7 @@ class Unshown:
                 kinds.setdefault(exposure, []).append(spoken(kind))
         for exposure, alike in kinds.items():
             why = exposure.why or "nothing that is declared causes it"
-            yield [name, ", ".join(alike), why, exposure.add or "more tests"]
+            yield [name, ", ".join(alike), why, exposure.add or "other tests"]
 
     def _lacks(self, status: str) -> list[str]:
         found = {
