@@ -4,11 +4,11 @@
 """
 
 from cdv_bench import Batch, Suite
-from cdv_bench.generate.domains import Value
-from cdv_bench.generate.suite import Written
+
+Written = str | tuple[str, dict[str, float | str]]  # an action, alone or with some of its draws
 
 _ERRORS = ("voice.noise", "gaze.occlusion", "location.occlusion", "pressure.wobble")
-CALM: dict[str, Value] = {"start": False, **dict.fromkeys(_ERRORS, 0.0)}
+CALM: dict[str, float] = {"start": False, **dict.fromkeys(_ERRORS, 0.0)}
 
 ASK: Written = "tell leg", {"delay": 1.0, "reach": False}
 READY: Written = "tell humanReady", {"delay": 1.0}

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from random import Random
+from typing import Any
 
 from cdv_bench import Part, Range, Seed, Sometimes, Stage
 from cdv_bench.benches.table import poses
-from cdv_bench.generate.domains import Drawn
 
 # For each joint after the hip rotor, how far from home it may be, in radians. All of these poses
 # keep the gripper above the legs and clear of the person.
@@ -33,7 +33,7 @@ class Start(Part[None]):
         "The robot starts at rest with an empty gripper: at home, round a leg, or above the legs.",
     )
 
-    def arrange(self, draws: Mapping[str, Drawn], joints: dict[str, float], _: object) -> None:
+    def arrange(self, draws: Mapping[str, Any], joints: dict[str, float], _: object) -> None:
         kind, hip = draws["start"], draws["start.hip"]
         if kind == "at_leg":
             leg = round(self.draws["start.hip"].position(hip) * (len(poses.LEGS) - 1))
