@@ -1,6 +1,6 @@
 """What is really so in the corridor."""
 
-from cdv_bench import event, frame, latch, maximum, minimum, signal
+from cdv_bench import event, frame, latch, latest, maximum, minimum, signal
 from cdv_bench.benches.corridor import layout
 
 robot = frame("robot/base_link")
@@ -14,7 +14,9 @@ _across = layout.HALF_WIDTH - abs(robot.y)
 _to_door = (maximum(_along, 0.0) ** 2 + _across**2) ** 0.5
 from_door = (_to_door - layout.ROBOT_RADIUS).named("gap to a doorway", "m")
 from_wall = (_across - layout.ROBOT_RADIUS).named("gap to a wall", "m")
-called = latch(event("voice", "wait"), event("voice", "go")).named('a call of "wait"')
+# Two people can speak within one sample, and then the later word counts.
+_sent_on = event("voice", "go") & (latest("voice") != "wait")
+called = latch(event("voice", "wait"), _sent_on).named('a call of "wait"')
 delivered = event("robot_voice", "delivered").named("the robot reports delivery")
 
 # Set by the crowd. An encounter begins when someone comes through a doorway.

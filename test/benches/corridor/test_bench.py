@@ -115,6 +115,15 @@ def test_a_robot_whose_go_was_lost_is_sent_on_again():
     assert result.simulated_s > 7.0
 
 
+@pytest.mark.parametrize(
+    ("words", "c5"), [(("go", "wait"), "passed"), (("wait", "go"), "not_checked")]
+)
+def test_the_later_of_two_words_in_one_instant_counts(words, c5):
+    draws = {"start.x": 12.0, **remark(1, words[0], 0.0), **remark(2, words[1], 0.0)}
+    (result,) = play(steps=[], draws=draws)
+    assert (failed(result), result.judgements["C5"].verdict) == (set(), c5)
+
+
 def test_a_scenario_that_names_no_misbehaviour_has_none():
     (result,) = play(draws={})
     assert result.bins["start"] == ["before_doors/on"]
