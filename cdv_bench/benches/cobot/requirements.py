@@ -243,7 +243,8 @@ def _reports(truth: Truth) -> list[Requirement]:
             "H18",
             "The phases come in their order, and each is true of the arm",
             *(
-                whenever(enters(phase)).only_after(enters(*before), since=enters(phase))
+                # A phase may be entered and left within one sample.
+                whenever(enters(phase)).hold(in_phase(*before).previous | enters(*before))
                 for phase, before in _FOLLOWS.items()
             ),
             whenever(~in_phase("fetch", "carry", "stow")).hold(still, grace=0.1),
