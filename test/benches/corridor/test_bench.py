@@ -119,7 +119,7 @@ def test_a_robot_whose_go_was_lost_is_sent_on_again():
     ("words", "c5"), [(("go", "wait"), "passed"), (("wait", "go"), "not_checked")]
 )
 def test_the_later_of_two_words_in_one_instant_counts(words, c5):
-    draws = {"start.x": 12.0, **remark(1, words[0], 0.0), **remark(2, words[1], 0.0)}
+    draws = {"start.x": 12.0, **remark(1, words[0], 1.5), **remark(2, words[1], 1.5)}
     (result,) = play(steps=[], draws=draws)
     assert (failed(result), result.judgements["C5"].verdict) == (set(), c5)
 
