@@ -28,6 +28,9 @@ INSTALLED = (
 # The bench and the controller must see the same copy of these, wherever they are installed.
 _SHARED = {"__main__", "cdv_bench", "smach", *sys.stdlib_module_names}
 USES = "cdv_bench.uses"  # an audit event: the packages that one of the user's modules has imported
+# What `os.environ` holds. The watcher of inputs sees each read through that, which took a quarter
+# of a short test.
+_VARIABLES: dict[bytes, bytes] = vars(os.environb)["_data"]
 
 
 class InterpreterState:
@@ -47,7 +50,7 @@ class InterpreterState:
     def restored(self) -> Iterator[None]:
         """Around one test, whose entropy then follows from the scenario's seed."""
         with ExitStack() as self._undo, chdir("."), seeded(entropy_seed()):
-            self._undo.callback(_restore_environment, dict(os.environ))
+            self._undo.callback(_restore_environment, os.environ, _VARIABLES.copy())
             self._undo.callback(sys.modules.update, _forget(_users_packages()))
             self._undo.callback(self._forget_all_used)
             with loading_with(self._load_module), applied(self._patches()):
@@ -196,7 +199,8 @@ def _disarm(modules: Iterable[ModuleType]) -> None:
             delattr(cls, "__del__")
 
 
-def _restore_environment(saved: dict[str, str]) -> None:
-    for name in os.environ.keys() - saved.keys():
-        del os.environ[name]
-    os.environ.update(saved.items() - os.environ.items())
+def _restore_environment(environ: "os._Environ[str]", saved: dict[bytes, bytes]) -> None:
+    os.environ = environ  # noqa: B003 (a controller may have put a dict in its place)
+    for name in _VARIABLES.keys() - saved.keys():
+        del os.environb[name]
+    os.environb.update(saved.items() - _VARIABLES.items())
