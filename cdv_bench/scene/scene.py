@@ -43,18 +43,22 @@ class Scene:
         """A model's name means its root link."""
         if name in self.models:
             return self.models[name].root
+        if name in self.links:
+            return self.links[name]
         roots = {model.name: model.root for model in self.models.values()}
         return _look_up("link", name, roots | self.links, where)
 
     def group(self, names: Sequence[str], where: Where | None = None) -> list[Link]:
         """A model's name means all of its links, with those of its loose parts."""
         links: list[Link] = []
+        parts = [model for model in self.models.values() if "::" in model.name]
         for name in names:
             if name not in self.models:
                 links.append(self.link(name, where))
                 continue
-            for model in self.models.values():
-                links += model.links if f"{model.name}::".startswith(f"{name}::") else ()
+            links += self.models[name].links
+            for model in parts:
+                links += model.links if model.name.startswith(f"{name}::") else ()
         return links
 
     def model_of(self, part: Link | Joint) -> Model:
@@ -83,9 +87,14 @@ class Scene:
         meshes = [shape.mesh for link in links for shape in link.collisions if shape.mesh]
         files = {self.path, *self._contents.includes, *(Path(link.where.file) for link in links)}
         files.update(mesh.path for mesh in meshes)
-        for mesh in (shape.mesh for link in links for shape in stand_ins(link) if shape.mesh):
-            with suppress(InputError):  # it is refused where it is measured
-                files.add(mesh.path)
+        for link in links:
+            drawn = set()
+            for mesh in (shape.mesh for shape in link.visuals if shape.mesh):
+                with suppress(InputError):  # it is refused where it is measured
+                    drawn.add(mesh.path)
+            # `stand_ins` reads the collision meshes, so it is asked only where it could add a file.
+            if not drawn <= files and stand_ins(link):
+                files |= drawn
         return sorted(files.union(*(model.includes for model in self.models.values())))
 
     @property
