@@ -1,12 +1,12 @@
 """Messages to and from CDR.
 
 rclpy takes some 30 µs for even a small message, which a sensor pays at every sample. So a type
-made of numbers, text and lists of numbers gets a function written out as source. Any other type
-is left to rclpy.
+made of numbers, text, and lists of those or of such types gets a function written out as source.
+Any other type is left to rclpy.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import groupby
 from struct import Struct, calcsize
@@ -20,6 +20,8 @@ from cdv_bench.ros.messages import TYPECODES
 _PLAIN_CDR = b"\0\1\0\0"  # little-endian; alignment counts from the end of these four bytes
 _CODES = {**TYPECODES, "boolean": "?"}
 _SIZE = Struct("<I").pack
+
+Adder = Callable[[bytearray, Any], None]
 
 
 def _leaves(cls: RosType, path: str = "message") -> Iterator[tuple[str, Field]]:
@@ -35,11 +37,6 @@ def _leaves(cls: RosType, path: str = "message") -> Iterator[tuple[str, Field]]:
 
 def _is_number(leaf: tuple[str, Field]) -> bool:
     return not leaf[1].many and leaf[1].item in _CODES
-
-
-def _is_simple(leaf: tuple[str, Field]) -> bool:
-    field = leaf[1]
-    return field.item in TYPECODES if field.many else field.item in (*_CODES, "string")
 
 
 def _layout(codes: list[str], size: int) -> Struct:
@@ -63,13 +60,32 @@ def _add_numbers(field: Field, data: bytearray, numbers: Any) -> None:
         data += numbers.tobytes()
 
 
+def _add_items(field: Field, add: Adder, data: bytearray, items: Sequence[object]) -> None:
+    if not field.size:
+        data += bytes(-len(data) % 4) + _SIZE(len(items))
+    for item in items:
+        add(data, item)
+
+
+def _field_adder(field: Field) -> Adder | None:
+    """For text or a list."""
+    if field.item in TYPECODES:
+        return partial(_add_numbers, field)
+    if isinstance(field.item, str):
+        add: Adder | None = _add_text if field.item == "string" else None
+    else:
+        add = _adder(field.item)
+    return partial(_add_items, field, add) if add and field.many else add
+
+
 @cache
-def _serializer(cls: RosType) -> Callable[[RosMessage], bytes]:
+def _adder(cls: RosType) -> Adder | None:
+    """What appends a message of this type to the data, unless the type is left to rclpy."""
     leaves = list(_leaves(cls))
-    if not leaves or not all(map(_is_simple, leaves)) or sys.byteorder != "little":
-        return serialize_message
+    if not leaves or sys.byteorder != "little":
+        return None
     names: dict[str, Any] = {}
-    lines = [f"data = bytearray({_PLAIN_CDR!r})"]
+    lines = []
     for are_numbers, group in groupby(leaves, _is_number):
         run = list(group)
         if are_numbers:
@@ -78,17 +94,20 @@ def _serializer(cls: RosType) -> Callable[[RosMessage], bytes]:
             lines.append(f"data += {name}[len(data) % 8]({', '.join(path for path, _ in run)})")
             continue
         for path, field in run:
-            names[name := f"_{len(names)}"] = (
-                partial(_add_numbers, field) if field.many else _add_text
-            )
+            if not (add := _field_adder(field)):
+                return None
+            names[name := f"_{len(names)}"] = add
             lines.append(f"{name}(data, {path})")
-    exec("\n ".join(["def write(message):", *lines, "return bytes(data)"]), names)
-    return names["write"]
+    exec("\n ".join(["def add(data, message):", *lines]), names)
+    return names["add"]
 
 
 def to_cdr(message: RosMessage) -> bytes:
     """For a message that `messages.encoder` made or rclpy decoded, whose values fit its fields."""
-    return _serializer(message.__class__)(message)
+    if not (add := _adder(message.__class__)):
+        return serialize_message(message)
+    add(data := bytearray(_PLAIN_CDR), message)
+    return bytes(data)
 
 
 def _blanks(cls: RosType, path: str, names: dict[str, Any]) -> Iterator[str]:

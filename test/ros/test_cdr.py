@@ -23,7 +23,9 @@ def check(message):
     assert from_cdr(theirs, cls) == expected
 
 
-@pytest.mark.parametrize("name", ["arrays", "basic_types", "empty", "nested", "strings"])
+@pytest.mark.parametrize(
+    "name", ["arrays", "basic_types", "empty", "multi_nested", "nested", "strings"]
+)
 def test_rclpys_own_fixtures_come_through(name):
     from test_msgs import message_fixtures
 
@@ -40,6 +42,14 @@ def test_numbers_are_aligned_after_text_and_lists_of_any_length(frame, text, fir
         "sensor_msgs/CameraInfo": {"distortion_model": text, "d": first, "binning_x": 3},
         "sensor_msgs/Image": {"encoding": text, "step": 7, "data": list(frame.encode())},
         "geometry_msgs/Twist": speed,
+        "sensor_msgs/JointState": {"name": [frame, text][: len(first)], "velocity": second},
+        "sensor_msgs/PointCloud2": {"fields": [{"name": text, "count": 1}], "data": [1, 2, 3]},
+        "visualization_msgs/MarkerArray": {
+            "markers": [
+                {"ns": frame, "text": text, "points": [{"x": x} for x in second], "lifetime": 0.25}
+                for _ in first
+            ]
+        },
     }
     for name, value in values.items():
         check(encoder(interface(name))(value, 1_500_000_000))
