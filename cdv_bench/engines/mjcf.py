@@ -41,13 +41,21 @@ class Mjcf:
         add_motors(self.root, plant)
 
     def compile(self) -> mujoco.MjModel:
+        model = self._compiled()
+        # The search for collisions takes two ints for each pair of bodies, fixed ones too, which
+        # MuJoCo leaves out when it chooses how much memory a step may use.
+        if (needed := 4 * model.nbody**2) > model.narena / 10:
+            add(self.root, "size", memory=str(model.narena + needed))
+            model = self._compiled()
+        tune_motors(model, self.plant)
+        return model
+
+    def _compiled(self) -> mujoco.MjModel:
         try:
-            model = mujoco.MjModel.from_xml_string(tostring(self.root, encoding="unicode"))
+            return mujoco.MjModel.from_xml_string(tostring(self.root, encoding="unicode"))
         except ValueError as error:
             cause = "cannot be simulated: " + " ".join(str(error).removeprefix("Error: ").split())
             raise InputError(cause, Where(self.plant.scene.path)) from None
-        tune_motors(model, self.plant)
-        return model
 
     def _options(self) -> None:
         step = self.plant.timestep

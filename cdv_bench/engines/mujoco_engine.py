@@ -63,7 +63,9 @@ class MujocoEngine(Engine):
     def push(self, body: Body, force: Floats, torque: Floats, point: Floats) -> None:
         state = self.data.body(body.name)
         state.xfrc_applied[:3] += force
-        state.xfrc_applied[3:] += torque + np.cross(point - state.xipos, force)
+        moment = np.empty(3)
+        mujoco.mju_cross(moment, point - state.xipos, force)  # NumPy's takes longer than a step
+        state.xfrc_applied[3:] += torque + moment
         if self.data.body_awake[state.id] == int(mujoco.mjtSleepState.mjS_ASLEEP):
             mj_step1(self.model, self.data)  # only a step's first half notices, and wakes it
 

@@ -195,6 +195,15 @@ def test_rays_and_distances_in_the_shipped_house_are_those_of_its_meshes(tmp_pat
         assert world.rays("ball", ANGLES, 50.0) == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_world_with_as_many_fixed_models_as_are_allowed_can_be_stepped(tmp_path):
+    crate = """<model name="crate{0}"><static>true</static><pose>{0} 0 0 0 0 0</pose><link name="l">
+    <collision name="c"><geometry><box><size>.5 .5 .5</size></box></geometry></collision>
+    </link></model>"""
+    scene = scene_of(tmp_path, ring(), BALL + "".join(map(crate.format, range(1990))))
+    world = World(scene, "mujoco", [DistanceProbe(("ball",), ("crate0",))], [])
+    assert world.reset()[0][0] == pytest.approx(8.74)
+
+
 def test_the_report_draws_a_room_as_its_walls(tmp_path):
     scene = scene_of(tmp_path, ring(), "")
     signals = dict(zip(PoseProbe("room/walls").columns, np.eye(7)[3, :, None], strict=True))
