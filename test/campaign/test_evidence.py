@@ -10,6 +10,8 @@ from cdv_bench.check.verdict import Failure
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.files import shipped
 from cdv_bench.core.trace import Event, Trace
+from cdv_bench.engines.probes import PoseProbe
+from cdv_bench.engines.world import World
 from cdv_bench.scene.scene import load_scene
 from cdv_bench.store.sections.evidence import in_turn
 
@@ -60,9 +62,23 @@ def test_a_rare_cause_gets_its_turn_before_a_common_one_gets_a_second():
     assert list(in_turn([["a1", "a2", "a3"], ["b1"]])) == ["a1", "b1", "a2", "a3"]
 
 
+def test_furniture_is_drawn_where_the_engine_has_it_without_being_recorded():
+    scene = load_scene(shipped("worlds/cobot.sdf"))
+    recorded = {column for read in Poses(scene, ()).reads for column in read.needs.probes}
+    furniture = [name for name, _ in scene.shapes if PoseProbe(name) not in recorded]
+    world = World(scene, "mujoco", [*recorded, *map(PoseProbe, furniture)], [])
+    signals = dict(zip(world.columns, world.reset()[0][:, None], strict=True))
+    drawn = animation(scene, Trace(np.array([0]), signals, []), (0, 0), 0, (), {})["poses"]
+    assert len(drawn.keys() & furniture) > 1
+    for name in drawn.keys() & furniture:
+        true = np.array([signals[column][0] for column in PoseProbe(name).columns])
+        assert drawn[name][0][:3] == pytest.approx(true[:3], abs=0.001)
+        assert abs(np.dot(drawn[name][0][3:], true[3:])) == pytest.approx(1, abs=0.002)
+
+
 def test_the_scene_view_draws_a_person_at_their_height():
     scene, person = load_scene(shipped("worlds/table.sdf")), Person("person", height=1.9)
-    _, trace = rehearse(person, Poses(scene), seconds=0.1)
+    _, trace = rehearse(person, Poses(scene, ["person/torso"]), seconds=0.1)
     view = animation(scene, trace, (0, 0.1), 0.1, ["person/torso"], person.scales({}))
     skull = next(shape for shape in view["shapes"] if shape["frame"] == "person/head")
     assert view["poses"]["person/head"][0][2] + skull["radius"] == pytest.approx(1.9, abs=0.002)

@@ -123,7 +123,12 @@ def replayed(
     from cdv_bench.campaign.evidence.views import Views
     from cdv_bench.engines.drives import Puppet
 
-    poses = Poses(runner.scene)
+    puppets = [
+        drive.frame
+        for drive in runner.drives
+        if isinstance(drive, Puppet) and not drive.if_model_has
+    ]
+    poses = Poses(runner.scene, puppets)
     with TemporaryFile() as spool:
         views = Views(runner.bench.parts, spool)
         run = runner.simulate(suspect.scenario, [poses, views])
@@ -142,11 +147,6 @@ def replayed(
         requirement
         for requirement in runner.bench.requirements
         if requirement.id in suspect.plotted
-    ]
-    puppets = [
-        drive.frame
-        for drive in runner.drives
-        if isinstance(drive, Puppet) and not drive.if_model_has
     ]
     sizes = (part.scales(suspect.scenario.draws) for part in runner.bench.parts)
     scales = {model: scale for size in sizes for model, scale in size.items()}

@@ -17,6 +17,7 @@ from cdv_bench.engines.probes import PoseProbe
 from cdv_bench.scene.model import Model, Shape
 from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.scene import Scene
+from cdv_bench.scene.wheels import poses_at_zero
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
@@ -43,10 +44,13 @@ class _Piece(NamedTuple):
 
 
 class Poses(Part[None]):
-    """An observer that has every visible link's pose recorded."""
+    """An observer that has the pose recorded of every visible link that can move.
 
-    def __init__(self, scene: Scene) -> None:
-        self.reads = [frame(name).x for name, _ in _solids(scene)]
+    `puppets` are the links that are posed."""
+
+    def __init__(self, scene: Scene, puppets: Collection[str]) -> None:
+        fixed = _fixed_poses(scene, puppets)
+        self.reads = [frame(name).x for name, _ in _solids(scene) if name not in fixed]
 
     def start(self, stage: Stage) -> None:
         pass
@@ -73,10 +77,13 @@ def animation(
     if not solids:
         return None
     rows = sampled(times, window, _FRAMES)
-    poses = {name: _poses(name, trace, rows) for name, _ in solids}
+    fixed = _fixed_poses(scene, puppets)
+    poses = {
+        name: fixed[name] if name in fixed else _poses(name, trace, rows) for name, _ in solids
+    }
     models = {name: scene.model_of(scene.link(name)) for name in poses}
     people = {scene.model_of(scene.link(name)).name for name in puppets}
-    alive = people | {model.name for model in models.values() if model.joints or not model.fixed}
+    alive = {model.name for name, model in models.items() if name not in fixed}
     then = int(np.searchsorted(times[rows], failed_at))
     places = {name: track[min(then, len(track) - 1), :3] for name, track in poses.items()}
     robot = [name for name in poses if models[name].joints] or list(poses)
@@ -120,6 +127,18 @@ def _mesh_size(shape: Shape) -> float:
         return 0.0
     extent = np.ptp(shape.mesh.surface.triangles.reshape(-1, 3), axis=0)
     return float(np.clip(np.linalg.norm(extent), *_MESH_SIZES))
+
+
+def _fixed_poses(scene: Scene, puppets: Collection[str]) -> dict[str, Floats]:
+    """By link, the one pose of the furniture. For a warehouse, a trace of them takes gigabytes."""
+    people = {scene.model_of(scene.link(name)).name for name in puppets}
+    return {
+        name: np.array([model.pose @ pose]).round(3)
+        for model in scene.models.values()
+        if model.fixed and not model.joints and model.name not in people
+        for name, pose in poses_at_zero(model).items()
+        if name
+    }
 
 
 def _poses(name: str, trace: Trace, rows: Rows) -> Floats:

@@ -3,7 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import islice
+from math import isfinite
 from operator import methodcaller
 
 import numpy as np
@@ -61,7 +62,7 @@ def _plot(requirement: str, curve: Curve, times: Floats, window: Window) -> Plot
 
 def _line(name: str, times: Floats, values: Floats, window: Window) -> dict[str, object]:
     rows = thinned(times, values, window)
-    shown = [float(f"{value:.5g}") if np.isfinite(value) else None for value in values[rows]]
+    shown = [float(f"{value:.5g}") if isfinite(value) else None for value in values[rows].tolist()]
     return {"name": name, "times": times[rows].round(6).tolist(), "values": shown}
 
 
@@ -77,10 +78,16 @@ def thinned(times: Floats, values: Floats, window: Window) -> Rows:
     changes = np.flatnonzero(low[1:] != low[:-1])
     if len(changes) <= _SLICES:
         return np.array(sorted({0, len(times) - 1, *changes, *(changes + 1)}))
-    kept = {0, len(times) - 1}
-    for start, end in pairwise(sampled(times, window, _SLICES).tolist()):
-        kept |= {start + low[start:end].argmin(), start + high[start:end].argmax()}
-    return np.array(sorted(kept))
+    edges = sampled(times, window, _SLICES)
+    extremes = _first_extremes(low, edges, np.minimum), _first_extremes(high, edges, np.maximum)
+    return np.unique(np.concatenate([[0, len(times) - 1], *extremes]))
+
+
+def _first_extremes(values: Floats, edges: Rows, extreme: np.ufunc) -> Rows:
+    """For each slice between two edges, the first row that has its least or its greatest value."""
+    within, starts = values[edges[0] : edges[-1]], edges[:-1] - edges[0]
+    rows = np.flatnonzero(within == np.repeat(extreme.reduceat(within, starts), np.diff(edges)))
+    return edges[0] + rows[np.searchsorted(rows, starts)]
 
 
 def events(trace: Trace, focus: float) -> list[dict[str, object]]:
