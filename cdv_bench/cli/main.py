@@ -1,6 +1,7 @@
 """The `cdv-bench` command: finds the commands, and turns errors into exit codes."""
 
 import codecs
+import gc
 import locale
 import os
 import signal
@@ -15,6 +16,9 @@ import typer
 from cdv_bench.core.errors import BenchError, CdvError
 
 INTERRUPTED = 130
+# New objects between two searches for cycles. With Python's own 700, a short command spends a
+# tenth of its time going through modules that are never freed.
+_COLLECTING_EVERY = 100_000
 _ABOUT = "Coverage-driven verification of robot controllers that work next to people."
 _EXIT_CODES = (
     "Exit codes: 0 no failure; 1 a requirement failed or had to be exercised and was not, the "
@@ -71,6 +75,7 @@ def _restart_in_utf8() -> None:
 
 def main() -> None:
     _restart_in_utf8()
+    gc.set_threshold(_COLLECTING_EVERY)
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, TextIOWrapper):

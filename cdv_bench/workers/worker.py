@@ -38,6 +38,7 @@ def main(channel: int, notes: int, lifeline: int) -> None:
     faulthandler.register(ASK_STACK, notes, all_threads=False)
     connection = Connection(channel)
     sys.path[:] = connection.recv()
+    gc.disable()  # until the bench has loaded, since almost all that is made until then stays
     from cdv_bench.run.inputs import watching
     from cdv_bench.run.runner import Runner
 
@@ -56,6 +57,7 @@ def _serve(
 ) -> None:
     _answer_pulses(runner, notes)
     gc.freeze()
+    gc.enable()
     _reply(connection, None)
     while (job := _attempt(unpack, connection.recv_bytes())) is not None:
         answer = _attempt(job.function, runner, job.argument) if isinstance(job, Job) else job
