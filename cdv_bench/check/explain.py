@@ -1,7 +1,7 @@
 """What to show of an expression: the values at a failure, and the curves to plot."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -57,12 +57,24 @@ def values_at(expressions: Iterable[Signal], chunk: Chunk, row: int) -> dict[str
 def _labels_at(expressions: Iterable[Signal], chunk: Chunk, row: int) -> dict[str, JsonValue]:
     """What the world says of the columns that are read, such as which links are the nearest."""
     found: dict[str, JsonValue] = {}
-    for node in (node for expression in expressions for node in expression.walk() if node.column):
+    for node in _deciding_columns(expressions, chunk, row):
         prefix = label_column(str(node.column), "")
         for key, (numbers, names) in chunk.labels.items():
             if key.startswith(prefix) and (name := names[int(numbers[row])]):
                 found[f"{key.removeprefix(prefix)} of {node.title}"] = name
     return found
+
+
+def _deciding_columns(expressions: Iterable[Signal], chunk: Chunk, row: int) -> Iterator[Node]:
+    """Those that are read, less any that a minimum or a maximum passes over at this row."""
+    seen, stack = set(), list[Node](expressions)[::-1]
+    while stack:
+        if id(node := stack.pop()) not in seen:
+            seen.add(id(node))
+            yield from [node] if node.column else ()
+            rivals = node.inputs if node.form.startswith(("minimum(", "maximum(")) else ()
+            chosen = [rival for rival in rivals if chunk[rival][row] == chunk[node][row]]
+            stack.extend(reversed(chosen or node.inputs))
 
 
 def _plain(signal: Signal, value: float) -> JsonValue:

@@ -7,9 +7,12 @@ from signal_traces import trace
 
 from cdv_bench.check.chunk import Reader
 from cdv_bench.check.geometry import frame, joint
+from cdv_bench.check.patterns import always
+from cdv_bench.check.requirement import Requirement
 from cdv_bench.check.signals import any_of, maximum, minimum
 from cdv_bench.check.sources import called, count, entered, event, in_state, latest, now, signal
 from cdv_bench.core.errors import InputError
+from cdv_bench.core.trace import Labels, Trace
 from cdv_bench.engines.probes import DistanceProbe, JointProbe
 
 x, y = signal("x"), signal("y")
@@ -153,3 +156,11 @@ def test_the_previous_of_a_flag_is_false_at_first():
 def test_no_operator_takes_a_truth_for_a_measure_or_the_reverse(write, cause):
     with pytest.raises(InputError, match=cause):
         write()
+
+
+def test_a_failure_of_a_minimum_names_only_the_links_that_were_nearest():
+    gaps = {"head": np.array([0.4]), "hand": np.array([0.1])}
+    labels = {f"{part}:links": Labels(np.zeros(1), [f"arm and {part}"]) for part in gaps}
+    apart = Requirement("R1", "Apart", always(minimum(signal("head"), signal("hand")) > 0.5))
+    values = apart.judge(Trace(np.array([0]), gaps, labels=labels)).failure.values
+    assert [value for name, value in values.items() if "links" in name] == ["arm and hand"]

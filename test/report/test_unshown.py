@@ -36,6 +36,7 @@ bench = Bench(
         Channel("voice", "/voice", "std_msgs/String", "input", field="data", required=False),
         Channel("spare", "/spare", "std_msgs/Float64", "input", field="data", required=False),
         Channel("status", "/status", "std_msgs/String", "output", field="data"),
+        {channels}
     ],
     parts=[sensor, Sensor("shut", now > 1, faults={flags}), voice, {parts}],
     actions=[Publish("start", "order", "start"), Publish("pause", "order", "pause"), {actions}],
@@ -65,7 +66,7 @@ def campaign(tmp_path):
         folder = tmp_path / (module := f"press{next(NUMBERS)}")
         folder.mkdir()
         (folder / f"{module}.py").write_text(dedent(controller))
-        blanks = dict.fromkeys(("more", "parts", "actions", "options"), "")
+        blanks = dict.fromkeys(("more", "parts", "actions", "options", "channels"), "")
         blanks |= dict.fromkeys(("faults", "flags", "voice"), "[]")
         world = str(doorbells.BENCH.with_name("world.sdf"))
         bench = folder / f"{module}_bench.py"
@@ -140,6 +141,30 @@ def test_each_fault_is_seen_as_what_it_delivers(campaign, faults, expected):
     assert statuses(campaign(faults=faults), "gap") == expected
 
 
+SCAN = 'Channel("scan", "/scan", "sensor_msgs/LaserScan", "input", sampled=True, required=False)'
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        ("[]", "cannot cannot cannot cannot cannot"),  # a beam with no return is no fault
+        ("[BadBeams(0, 0.5)]", "cannot cannot cannot happened cannot"),
+        ('[BadBeams(float("nan"), 0.5)]', "cannot cannot cannot cannot happened"),
+        (failure("stale"), "cannot happened cannot cannot cannot"),
+    ],
+)
+def test_a_scan_is_judged_by_its_beams_and_its_own_limits(campaign, faults, expected):
+    scanner = f'LaserScan("scan", "slab", beams=8, pose=(0, 0, 1, 0, 0, 0), faults={faults})'
+    assert statuses(campaign(channels=SCAN, parts=scanner), "scan") == expected
+
+
+def test_an_old_stamp_that_an_action_sends_is_late_and_then_stale(campaign):
+    old = """Action("old", lambda stage: [
+        (stage.sleep(0.5), stage.publish("scan", {"header": {"stamp": 0.1}})) for _ in "ab"])"""
+    scan = campaign(steps=["old"], channels=SCAN, actions=old).unshown.inputs["scan"]
+    assert [scan.exposure(kind).worst_s for kind in ("late", "stale")] == [0.4, 0.9]
+
+
 def test_a_bool_that_cannot_hold_the_wrong_value_is_silent(campaign):
     assert statuses(campaign(flags=failure("unknown")), "shut") == "happened cannot cannot - -"
 
@@ -208,6 +233,9 @@ def run(port):
         if DEBUG:
             print(gap)
         port.publish("status", "stop" if gap < 0.5 else "start")
+
+if __name__ == "__main__":
+    run(None)
 """
 
 
@@ -218,6 +246,7 @@ def test_code_that_cannot_be_reached_is_told_from_code_that_was_missed(campaign)
         "on_spare()": "proof",
         "forgotten()": "proof",
         "if isnan(gap)": "proof",
+        "if __name__ == '__main__'": "proof",
         "if word.lower() == 'reset'": "hint",
         "if gap is None": "hint",
         "if gap > 7": "hint",

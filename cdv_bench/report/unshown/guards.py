@@ -65,6 +65,9 @@ class Guards:
             ) == ("any" if wanted else "all"):
                 found = self.obstacle(getattr(inner, "elt", inner), wanted)
                 return found and Reason(found.text)
+            case ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()]) if wanted:
+                why = "It runs only in a script, and the bench imports this file."
+                return Reason(why, self._around.is_whole)
             case ast.Compare(left=left, ops=[op], comparators=[right]):
                 is_negated = isinstance(op, ast.NotEq | ast.IsNot | ast.NotIn)
                 return self._of_comparison(test, left, op, right, wanted != is_negated)
