@@ -4,9 +4,10 @@
     python benchmarks/closure.py wide        # the table's wide model
     python benchmarks/closure.py corridor
 
-`directed` runs once for each seed. The tests of `bdi` and `random` are independent of each other,
-so each is run once, up to a cap, and that pool is shuffled for each seed. Where the whole pool
-leaves bins open, the figure is a lower bound, printed with `>`.
+`directed` runs once for each seed, and chooses its tests just as it does in a campaign. The tests
+of `bdi` and `random` are independent of each other, so each is run once, up to a cap, and that pool
+is shuffled for each seed. Where the whole pool leaves bins open, the figure is a lower bound,
+printed with `>`.
 """
 
 import argparse
@@ -28,9 +29,10 @@ MODELS = {
     "tuples": (Setup(bench="table"), {"directed": 60}),
     "wide": (
         Setup(bench="table", settings={"coverage": "wide"}),
-        {"directed": 300, "bdi": 800, "random": 3000},
+        {"directed": 300, "bdi": 300, "random": 300},
     ),
-    "corridor": (Setup(bench="corridor"), {"directed": 300, "random": 800}),
+    "corridor": (Setup(bench="corridor"), {"directed": 300, "random": 300}),
+    "cobot": (Setup(bench="cobot"), {"directed": 100}),
 }
 
 
@@ -41,38 +43,38 @@ class Closing:
         self.description = describe_simulation(self.runner)
         self.goals = Goals(self.description)
         self.wanted = {goal for goal in self.goals.open if goal.kind == "bin"}
+        self.simulations, self.simulating = 0, 0.0  # so far, and their CPU seconds
         if model == "tuples":
             suite = set().union(*self.pool("suite", None))
             self.wanted = {goal for goal in self.wanted if goal.group == "human_robot"}
             self.wanted |= {goal for goal in suite if goal.kind == "requirement"}
 
-    def reached(self, result):
-        return set(self.goals.reached(result))
+    def simulate(self, scenario):
+        began = time.process_time()
+        result = self.runner.run(scenario)
+        self.simulations += 1
+        self.simulating += time.process_time() - began
+        return result
 
     def pool(self, generator, cap):
         tests = scenarios(self.runner.bench, self.setup, generator=generator, tests=cap)
-        return [self.reached(self.runner.run(scenario)) for scenario in tests]
+        return [set(self.goals.reached(self.simulate(scenario))) for scenario in tests]
 
     def directed(self, seed, cap):
-        bench, reached = self.runner.bench, []
+        """A test is simulated only as its result is read, so none runs beyond closure."""
+        bench = self.runner.bench
         director = Director(variation_of(bench, self.setup), bench.coverage, self.description, seed)
-
-        def evaluate(batch):
-            results = [self.runner.run(scenario) for scenario in batch]
-            reached.extend(map(self.reached, results))
-            return results
-
-        while len(reached) < cap and self.needed(reached)[1]:
-            director.run_batch(evaluate)
-        return reached
+        for _ in director.results(lambda tests: map(self.simulate, tests), cap):
+            yield set(director.goals.hits)
 
     def needed(self, reached):
         """The tests until closure or the end, and the goals still open then."""
-        left = set(self.wanted)
-        for count, goals in enumerate(reached, 1):
-            if not (left := left - goals):
-                return count, left
-        return len(reached), left
+        count, left = 0, set(self.wanted)
+        for goals in reached:
+            count, left = count + 1, left - goals
+            if not left:
+                break
+        return count, left
 
 
 def summary(name, runs):
@@ -91,15 +93,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=100, help="0 to 99 were used for tuning")
+    parser.add_argument("--first-seed", type=int, default=200, help="0 to 99 were used for tuning")
     parser.add_argument("--only", choices=["directed", "bdi", "random"])
+    parser.add_argument("--cap", type=int, help="the most tests, in place of the model's own")
     options = parser.parse_args()
     closing = Closing(options.model)
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     print(f"{options.model}: {len(closing.wanted)} goals, seeds {seeds[0]} to {seeds[-1]}")
-    for generator, cap in MODELS[options.model][1].items():
+    for generator, usual_cap in MODELS[options.model][1].items():
         if options.only not in (None, generator):
             continue
+        closing.simulations, closing.simulating, began = 0, 0.0, time.process_time()
+        cap = options.cap or usual_cap
         pool = [] if generator == "directed" else closing.pool(generator, cap)
         runs = []
         for seed in seeds:
@@ -107,13 +112,15 @@ def main():
             count, left = closing.needed(reached)
             runs.append((count, left))
             if not pool:
-                print(
-                    f"  seed {seed}: {count}",
-                    *sorted(f"{g.group}/{g.name}" for g in left)[:8],
-                    flush=True,
-                )
+                holes = sorted(f"{goal.group}/{goal.name}" for goal in left)
+                print(f"  seed {seed}: {count}", *holes[:8], flush=True)
         summary(generator, runs)
-    print(f"{time.process_time():.0f} s of CPU")
+        choosing = time.process_time() - began - closing.simulating
+        print(
+            f"  CPU for each test: {1000 * closing.simulating / closing.simulations:.0f} ms to "
+            f"simulate, {1000 * choosing / closing.simulations:.0f} ms for all else",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

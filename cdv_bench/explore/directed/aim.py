@@ -1,185 +1,163 @@
 """Chooses the test that the predictors expect to fill the most holes, without simulating any."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from cdv_bench.core.trace import Floats
 from cdv_bench.cover.functional import Cover
-from cdv_bench.explore.directed.features import GRID, Features, Layout, levels_of
-from cdv_bench.explore.directed.forest import Levels
+from cdv_bench.explore.directed.editor import Editor
+from cdv_bench.explore.directed.features import Features, Layout, Passage
 from cdv_bench.explore.directed.goals import Goal
+from cdv_bench.explore.directed.guesses import Guesses
 from cdv_bench.explore.directed.novelty import Novelty
-from cdv_bench.explore.directed.predictor import Predictor
+from cdv_bench.explore.directed.predictor import Predictor, sampled_together
+from cdv_bench.explore.directed.target import Target
+from cdv_bench.explore.slots import positions_in
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 from cdv_bench.run.result import TestResult
 
-_HOLES = 160  # of each point at a time, so that a wide cross costs no more to aim at
-_KEPT_LAYOUTS = 24  # of the best, and as many at random, which may suit other holes
-_LAYOUT_ROUNDS, _CHILDREN, _LAYOUT_TRIALS = 4, 3, 6  # few, since each child runs the agents
-_ASIDE = 0.05  # what other points' holes are worth while one is in focus
-_GOOD_ENOUGH = 0.3  # expected holes, at which a simulation is a better buy than more climbing
+_HOLES = 200  # of each predictor at a time, so that a wide cross costs no more to aim at
+_KEPT = 6  # of the best abstract tests for each predictor, which the next choice starts from
+_NEW, _BRED, _BREEDINGS = 2, 3, 4  # few, since each runs the agents
+_TRIALS = 4  # sets of draws with which an abstract test is judged
+_GOOD_ENOUGH = 0.4  # of a hole, at which a simulation is a better buy than more abstract tests
 _CURIOSITY = 0.04  # holes for each surprise: small, so that it leads only when little is expected
-_FORGIVEN = 0.8  # a batch later the predictors know more, and a missed hole is worth another try
-_DRAW_ROUNDS, _DRAW_TRIALS = 8, 32  # the window passes over the test twice
-_AT_END_FIRST = 12  # a test can fill only one hole of a point that is sampled at its end
+_SPOILS = 0.8  # the chance that the agents' prediction survives each misbehaviour
+_FORGIVEN = 0.97  # with each test the predictors know more, and a missed hole is worth another try
 _LEAST_EXPECTED = 0.3  # holes charged to an aimed test, so that a hopeless point is given up
+_BLIND = 0.7  # of the tests for a label never seen try what is rare; the rest, its neighbours
+_CONFIDENCE = 0.85  # in a test that is under way; the rest of its holes' worth stays to be won
+
+
+class _Option(NamedTuple):
+    score: float
+    test: AbstractTest
+    drawn: Passage
 
 
 class Aim:
-    """Climbs first over abstract tests, which the agents make, and then over their draws."""
+    """Picks some holes, then an abstract test for them, and then has an `Editor` improve that.
+
+    Call `expect` for every test as it is started, and `learn` for each in the same order.
+    """
 
     def __init__(self, variation: Variation, coverage: Sequence[Cover], random: Random) -> None:
         self._variation, self._random = variation, random
-        self._numbers = np.random.default_rng(random.getrandbits(64))
-        self._features = Features(variation)
-        self._predictors = [Predictor(cover, self._features.local) for cover in coverage]
-        self._layouts: dict[Sequence[str], Layout] = {}
+        self._numbers = numbers = np.random.default_rng(random.getrandbits(64))
+        self._features = features = Features(variation)
+        predictors = [Predictor(covers, features) for covers in sampled_together(coverage)]
+        self._editors = {p: Editor(p, variation, features, numbers) for p in predictors}
+        self._kept: dict[Predictor, list[AbstractTest]] = {p: [] for p in predictors}
         self._targets: list[Target] = []
-        self._expected: Counter[Goal] = Counter()
-        self._focus = 0
-        self.novelty = Novelty(variation.agents.plans if variation.agents else [])
-
-    def learn(self, test: AbstractTest, scenario: Scenario, result: TestResult) -> None:
-        layout = self._consider(test)
-        levels = layout.levels(scenario)
-        for predictor in self._predictors:
-            predictor.learn(layout, levels, result)
+        self._focus: Target | None = None
+        self._under_way: deque[dict[Goal, float]] = deque()
+        self._missed: Counter[Goal] = Counter()
+        self.novelty = Novelty(variation, random)
 
     def prepare(self, holes: Sequence[Goal]) -> bool:
-        """Start a batch. False if there is nothing that the predictors could aim at."""
-        self._targets = []
-        self._expected = Counter({hole: self._expected[hole] * _FORGIVEN for hole in holes})
-        for predictor in self._predictors:
-            if own := [hole for hole in holes if hole[:2] == ("bin", predictor.name)]:
-                sample = self._random.sample(own, min(len(own), _HOLES))
-                if predictor.fit(self._numbers):
-                    self._targets.append(Target(predictor, sample, self._expected))
+        """Start on a test. False if there is nothing that the predictors could aim at."""
+        self._targets, self._focus = [], None
+        # A hole that was expected and stayed open is mispredicted or unreachable.
+        worth = {hole: 1 / (1 + self._missed[hole]) ** 2 for hole in holes if hole.kind == "bin"}
+        for expected in self._under_way:
+            for hole in expected.keys() & worth:
+                worth[hole] *= 1 - _CONFIDENCE * expected[hole]
+        for predictor in self._editors:
+            own = [hole for hole in worth if hole.group in predictor.covers]
+            if own and predictor.fit(self._numbers):
+                own = self._random.sample(own, _HOLES) if len(own) > _HOLES else own
+                self._targets.append(Target(predictor, own, np.array([worth[h] for h in own])))
         return bool(self._targets)
 
     def propose(self) -> tuple[AbstractTest, Scenario]:
         urgencies = [target.urgency for target in self._targets]
-        [self._focus] = self._random.choices(range(len(urgencies)), urgencies)
-        layout = self._best_layout()
-        self.novelty.note(layout.test)
-        cells = self._best_cells(layout)
-        values = {
-            (at, name): domain.at(self._within(cell))
-            for (at, name, domain), cell in zip(layout.slots, cells.tolist(), strict=True)
-        }
-        drawn = self._variation.concretise(layout.test, self._random)
-        scenario = self._variation.assign(drawn, values)
-        for at, target in enumerate(self._targets):
-            target.commit(layout, layout.levels(scenario), aimed=at == self._focus)
-        return layout.test, scenario
+        [target] = self._random.choices(self._targets, urgencies)
+        self._focus = target
+        if not target.predictor.at_end and self._random.random() < _BLIND * target.unknown:
+            return self.novelty.trying(target.predictor.causes)
+        _, test, drawn = self._best_abstract(target)
+        editor = self._editors[target.predictor]
+        layout, positions = editor.improved(drawn, self._features.plans(test), target)
+        if layout.actions != tuple(test.actions):
+            test = AbstractTest("new", layout.actions)
+        placed = zip(layout.slots, positions.tolist(), strict=True)
+        values = {(at, name): domain.at(position) for (at, name, domain), position in placed}
+        return test, self._variation.assign(self._variation.concretise(test, self._random), values)
 
-    def _within(self, cell: int) -> float:
-        on_edge = cell in (0, GRID - 1) and self._random.random() < 0.5
-        return float(cell > 0) if on_edge else (cell + self._random.random()) / GRID
+    def expect(self, test: AbstractTest, scenario: Scenario) -> None:
+        """This test will be run, so the next ones aim elsewhere."""
+        self.novelty.note(test, scenario)
+        layout, positions = self._passage(scenario)
+        expected = {}
+        for target in self._targets:
+            chances = target.chances(self._rows(target, test, layout, positions[None]))[0]
+            if target is self._focus:
+                chances = np.maximum(chances, _LEAST_EXPECTED / len(chances))
+            pairs = zip(target.holes, chances.tolist(), strict=True)
+            expected |= {hole: chance for hole, chance in pairs if chance > 0.01}
+        self._under_way.append(expected)
 
-    def _consider(self, test: AbstractTest) -> Layout:
-        if (key := tuple(test.actions)) not in self._layouts:
-            self._layouts[key] = self._features.layout(test)
-        return self._layouts[key]
+    def learn(self, test: AbstractTest, scenario: Scenario, result: TestResult) -> None:
+        self._missed = Counter(
+            {hole: n * _FORGIVEN for hole, n in self._missed.items() if n > 0.01}
+        )
+        self._missed.update(self._under_way.popleft())
+        drawn, plans = self._passage(scenario), self._features.plans(test)
+        for predictor in self._editors:
+            predictor.learn(drawn, plans, result)
 
-    def _best_layout(self) -> Layout:
-        """Varies the best two only while that pays: each new one is a run of the agents."""
-        random, variation = self._random, self._variation
-        scores: dict[Sequence[str], float] = {}
-        ranked = self._ranked(scores)
-        for _ in range(_LAYOUT_ROUNDS):
-            best = ranked[0]
-            for _ in range(_CHILDREN):
-                self._consider(variation.abstract(random))
-            for parent in ranked[:2] * _CHILDREN:
-                self._consider(variation.vary(parent.test, random))
-            ranked = self._ranked(scores)
-            if ranked[0] is best and scores[tuple(best.test.actions)] > _GOOD_ENOUGH:
+    def _passage(self, scenario: Scenario) -> Passage:
+        layout = self._features.layout(tuple(scenario.actions), True)
+        return Passage(layout, positions_in(scenario, layout.slots))
+
+    def _rows(self, target: Target, test: AbstractTest, layout: Layout, trials: Floats) -> Floats:
+        return target.rows(layout, self._features.start, trials, self._features.plans(test))
+
+    def _best_abstract(self, target: Target) -> _Option:
+        """The end of a test is decided by its actions, so for that the agents are run more."""
+        predictor, random = target.predictor, self._random
+        new = [self.novelty.fresh() for _ in range(_NEW)]
+        known = self.novelty.distinct if predictor.at_end else self.novelty.some(_KEPT)
+        ranked = self._ranked(target, [*new, *self._kept[predictor], *known])
+        for option in ranked:
+            if any(option.test is test for test in new):
+                self._editors[predictor].study(option.drawn)
+        for _ in range(_BREEDINGS if predictor.at_end else 1):
+            if ranked[0].score > _GOOD_ENOUGH * target.worth.max():
                 break
-        kept = ranked[:_KEPT_LAYOUTS] + random.sample(ranked, min(len(ranked), _KEPT_LAYOUTS))
-        self._layouts = {tuple(layout.test.actions): layout for layout in kept}
+            parents = random.choices(ranked[:_BRED], k=_BRED)
+            children = [self._variation.vary(parent.test, random) for parent in parents]
+            ranked = _best_first(ranked + self._ranked(target, children))
+        self._kept[predictor] = [option.test for option in ranked[:_KEPT]]
         return ranked[0]
 
-    def _ranked(self, scores: dict[Sequence[str], float]) -> list[Layout]:
-        """All layouts, best first, each scored once with a few random draws."""
-        new = {key: layout for key, layout in self._layouts.items() if key not in scores}
-        cells = [self._cells(_LAYOUT_TRIALS, layout) for layout in new.values()]
-        gains = self._gains(list(new.values()), cells) if new else []
-        for (key, layout), gain in zip(new.items(), gains, strict=True):
-            # What the agents have never done may give labels that no predictor knows of.
-            scores[key] = float(gain.mean()) + _CURIOSITY * self.novelty.surprise(layout.test)
-            if self._targets[self._focus].predictor.at_end:
-                scores[key] /= 1 + 2 * self.novelty.repeats(layout.test)
-        return [self._layouts[key] for key in sorted(scores, key=scores.__getitem__, reverse=True)]
-
-    def _best_cells(self, layout: Layout) -> Levels:
-        """Each round redraws some of the slots in a window that moves along the test."""
-        best = self._cells(1, layout)[0]
-        steps = np.array([at for at, _, _ in layout.slots]) / max(len(layout.test.actions), 1)
-        for round in range(_DRAW_ROUNDS):
-            window = (abs(steps - (round % 4 + 0.5) / 4) < 0.2) | (steps < 0) | (len(steps) < 16)
-            share = self._numbers.random((_DRAW_TRIALS, 1))
-            redrawn = window & (self._numbers.random((_DRAW_TRIALS, len(steps))) < share)
-            trials = np.vstack([best, np.where(redrawn, self._cells(_DRAW_TRIALS, layout), best)])
-            best = trials[np.argmax(self._gains([layout], [trials])[0].round(9))]
-        return best
-
-    def _cells(self, trials: int, layout: Layout) -> Levels:
-        return self._numbers.integers(GRID, size=(trials, len(layout.slots)))
-
-    def _gains(self, layouts: list[Layout], cells: list[Levels]) -> list[Floats]:
-        levels = [_levels(layout, trials) for layout, trials in zip(layouts, cells, strict=True)]
-        gains = [target.gains(layouts, levels) for target in self._targets]
-        weights = np.where(np.arange(len(gains)) == self._focus, 1, _ASIDE)
-        return [weights @ np.array(by_target) for by_target in zip(*gains, strict=True)]
-
-
-def _levels(layout: Layout, cells: Levels) -> Levels:
-    table = np.array([levels_of(domain) for _, _, domain in layout.slots], np.intp)
-    return table.reshape(-1, GRID)[np.arange(len(table)), cells]
-
-
-class Target:
-    """A hole that was `expected` and stayed open is mispredicted or unreachable: it counts less."""
-
-    def __init__(self, predictor: Predictor, holes: list[Goal], expected: Counter[Goal]) -> None:
-        self.predictor = predictor
-        self._holes, self._expected = holes, expected
-        self._labels = np.array([predictor.indices(hole.parts) for hole in holes])
-        self._worth = np.array([1 / (1 + expected[hole]) ** 2 for hole in holes])
-
-    @property
-    def urgency(self) -> float:
-        """What is sampled once a test goes first: its tests fill the other points on the way."""
-        haste = _AT_END_FIRST if self.predictor.at_end else 1
-        return haste * float(self._worth.sum() + 1e-12) ** 0.5
-
-    def gains(self, layouts: Sequence[Layout], levels: Sequence[Levels]) -> list[Floats]:
-        """For each layout and each of its trials, the worth of the holes that it should fill."""
-        return [chances @ self._worth for chances in self._chances(layouts, levels)]
-
-    def commit(self, layout: Layout, levels: Levels, aimed: bool) -> None:
-        """This test will be run, so the rest of the batch aims elsewhere."""
-        chances = self._chances([layout], [levels[None]])[0][0]
-        self._worth *= 1 - chances
-        expected = np.maximum(chances, aimed * _LEAST_EXPECTED / len(chances))
-        self._expected.update(dict(zip(self._holes, expected.tolist(), strict=True)))
-
-    def _chances(self, layouts: Sequence[Layout], levels: Sequence[Levels]) -> list[Floats]:
-        """For each layout, [trials, holes]: the chance that any of its samples fills the hole."""
-        rows, sampled = zip(*map(self.predictor.sites, layouts), strict=True)
-        blocks = list(map(Layout.features, layouts, levels, rows))
-        flat = [block.reshape(-1, block.shape[2]) for block in blocks]
-        together = self.predictor.chances(np.vstack(flat), self._labels)
-        parts = np.split(together, np.cumsum([len(block) for block in flat])[:-1])
-        by_site = (
-            part.reshape(*block.shape[:2], -1) for part, block in zip(parts, blocks, strict=True)
+    def _ranked(self, target: Target, tests: Sequence[AbstractTest]) -> list[_Option]:
+        tests = list({tuple(test.actions): test for test in tests}.values())
+        layouts = [self._features.layout(tuple(test.actions), True) for test in tests]
+        guesses = (
+            Guesses(own.slots, self._numbers, target.predictor.matter(own)) for own in layouts
         )
-        return [
-            1 - np.prod(1 - chances * p[:, None], axis=1)
-            for chances, p in zip(by_site, sampled, strict=True)
-        ]
+        trials = [own.fresh(_TRIALS) for own in guesses]
+        blocks = [self._rows(target, *own) for own in zip(tests, layouts, trials, strict=True)]
+        options = []
+        for test, layout, own, gains in zip(
+            tests, layouts, trials, target.gains(blocks), strict=True
+        ):
+            # What has seldom been done may give labels that no predictor knows of.
+            curiosity = _CURIOSITY * target.worth.max() * self.novelty.surprise(test)
+            score = float(gains.mean() + curiosity)
+            if target.predictor.at_end:
+                score *= _SPOILS ** self.novelty.mishaps(test)
+                score /= 1 + 2 * self.novelty.repeats(test)
+            options.append(_Option(score, test, Passage(layout, own[np.argmax(gains)])))
+        return _best_first(options)
+
+
+def _best_first(options: list[_Option]) -> list[_Option]:
+    return sorted(options, key=lambda option: -option.score)

@@ -28,7 +28,6 @@ def test_on_the_table_it_hits_every_tuple_and_requirement_in_a_few_dozen_tests(c
         "directed",
         "--tests",
         36,
-        *("--belief", "orderly"),
         "--jobs",
         1,
         "--out",

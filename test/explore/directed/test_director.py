@@ -2,13 +2,17 @@
 
 from random import Random
 
-from kitchen import SETUP, SPACE, scenario
+import pytest
+from kitchen import SETUP, SPACE, idle, scenario
 
-from cdv_bench import Cross, Point, signal
+from cdv_bench import Action, Choice, Cross, Integers, Point, RandomSequences, Range, signal
 from cdv_bench.check.verdict import Judgement
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.explore.directed.goals import Goals
 from cdv_bench.explore.directed.loop import PATIENCE, Director
+from cdv_bench.explore.pipeline import WIDTH
+from cdv_bench.generate.actions import Alphabet
+from cdv_bench.generate.space import Space
 from cdv_bench.generate.variation import Variation
 from cdv_bench.run.result import TestResult
 from cdv_bench.store.description import Description, PointInfo, RequirementInfo
@@ -50,8 +54,8 @@ def speed_class(speed):
     return "slow" if speed < 0.2 else "usual" if speed < 0.8 else "fast"
 
 
-def directed(covers, budget, seed=0, simulate=simulate, **description):
-    director, made = Director(VARIATION, covers, described(*covers, **description), seed), []
+def directed(covers, budget, seed=0, simulate=simulate, variation=VARIATION, **description):
+    director, made = Director(variation, covers, described(*covers, **description), seed), []
     director.run(lambda batch: made.extend(batch) or list(map(simulate, batch)), budget)
     return director.closure(), made
 
@@ -123,3 +127,66 @@ def test_a_requirement_that_never_triggers_is_a_hole_unless_it_is_waived():
 def test_tests_that_all_crash_teach_nothing_and_break_nothing():
     closure, _ = directed([cross()], 12, simulate=lambda t: TestResult(name=t.name, status="error"))
     assert {hole.why for hole in closure.holes} == {"no test came near it"}
+
+
+def test_it_keeps_sixteen_tests_under_way_and_reads_every_result():
+    covers, started, widths = [cross(("slow", "usual", "fast", "flying"))], [], []
+
+    def read(test):
+        widths.append(len(started) - len(widths))
+        return simulate(test)
+
+    director = Director(VARIATION, covers, described(*covers), 0)
+    director.run(lambda tests: started.extend(tests) or map(read, tests), 24)
+    assert widths == [WIDTH] * 8 + list(range(WIDTH, 0, -1))
+
+
+def test_every_edited_test_keeps_to_the_declared_sequences():
+    rules = RandomSequences(Integers(3, 7), fixed={-1: "leave"}, order=[("tell Ready", "reach")])
+    variation = Variation(SPACE, SETUP, sequences=rules)
+    _, made = directed([cross(("slow", "usual", "fast", "flying"))], 40, variation=variation)
+    assert all(variation.allows(test.actions) for test in made)
+
+
+def test_it_finds_a_label_that_no_sample_has_had_behind_a_rare_choice():
+    kinds = Choice({"a": 12, "b": 12, "c": 12, "rare": 1})
+    actions = [
+        Action(f"fail {n}", idle, draws={"kind": kinds, "at": Range(0, 1)}) for n in range(6)
+    ]
+    labels = {f"{n}": n for n in range(7)}
+    point = Point("failure", signal("failure"), labels, at=signal("fails"))
+
+    def fails(test):
+        rare = [step.action == "fail 0" and step.draws["kind"] == "rare" for step in test.steps]
+        names = [
+            "6" if is_rare else text[-1] for is_rare, text in zip(rare, test.actions, strict=True)
+        ]
+        return TestResult(
+            name=test.name,
+            status="passed",
+            samples={"failure": [(at + 0.5, name) for at, name in enumerate(names)]},
+            bins={"failure": names},
+            step_starts=list(range(len(names))),
+        )
+
+    variation = Variation(Space(Alphabet(actions)), SETUP, sequences=RandomSequences(2))
+    # One random test in 110 has it.
+    endings = [directed([point], 50, seed, fails, variation)[0].ending for seed in range(3)]
+    assert endings == ["closed"] * 3
+
+
+@pytest.mark.parametrize("at", [None, signal("starts")], ids=["at the end", "at the start"])
+@pytest.mark.parametrize("actions", [[], [Action("leave", idle)]], ids=["no actions", "no draws"])
+@pytest.mark.parametrize("draws", [{}, {"x": Range(0, 1, edges=0)}], ids=["fixed", "drawn"])
+def test_it_aims_with_whatever_a_bench_lets_it_choose(at, actions, draws):
+    point = Point("x", signal("x"), {str(n): n for n in range(6)}, at=at)
+
+    def sampled(test):
+        name = str(min(int(6 * test.draws.get("x", 0) ** 4), 5))
+        starts = list(range(1, len(test.steps) + 1))
+        found = {"samples": {"x": [(0.0, name)]}, "bins": {"x": [name]}, "step_starts": starts}
+        return TestResult(name=test.name, status="passed", **found)
+
+    variation = Variation(Space(Alphabet(actions), draws), SETUP)
+    closure, _ = directed([point], 60 if draws else 24, simulate=sampled, variation=variation)
+    assert closure.open == (0 if draws else 5)

@@ -1,11 +1,11 @@
 import numpy as np
 
-from cdv_bench.explore.directed.forest import LEVELS, Forest
+from cdv_bench.explore.directed.forest import Forest
 
 
 def accuracy(label, rows):
     random = np.random.default_rng(0)
-    known, unseen = random.integers(LEVELS, size=(2, rows, 12))
+    known, unseen = random.uniform(0, 31, size=(2, rows, 12))
     forest = Forest(known, np.eye(2)[label(known).astype(int)], random)
     guesses = forest.predict(unseen)
     assert np.allclose(guesses.sum(axis=1), 1)
@@ -23,5 +23,5 @@ def test_it_learns_a_sum_of_many_columns():
 def test_a_single_row_or_rows_that_cannot_be_told_apart_give_their_mean():
     random = np.random.default_rng(0)
     for targets in ([[2.0]], [[1.0], [3.0]]):
-        features = np.ones((len(targets), 2), np.intp)
+        features = np.ones((len(targets), 2))
         assert np.allclose(Forest(features, np.array(targets), random).predict(features), 2)

@@ -1,4 +1,4 @@
-from cdv_bench.explore.directed.predictor import Timing, attribute
+from cdv_bench.explore.directed.sites import Timing, attribute
 
 TESTS = [
     ("go", "wait", "go"),
@@ -20,8 +20,7 @@ def test_a_sample_belongs_to_the_step_that_caused_it_however_late_it_comes():
     for lag in (0.5, 2.5):
         sites = attribute(timed(lag))
         assert sites.rows == [[1, 3], [3], [1, 2], [2, 4, 5], []]
-        rows, chances = sites.likely(("wait", "go", "wait"))
-        assert rows[chances > 0.5].tolist() == [2]
+        assert sites.likely(("wait", "go", "wait")).tolist() == [2]
 
 
 def test_samples_of_a_test_with_no_actions_belong_to_its_start():
