@@ -94,7 +94,7 @@ class Aim:
         """This test will be run, so the next ones aim elsewhere."""
         self.novelty.note(test, scenario)
         layout, positions = self._passage(scenario)
-        expected = {}
+        expected: dict[Goal, float] = {}
         for target in self._targets:
             chances = target.chances(self._rows(target, test, layout, positions[None]))[0]
             if target is self._focus:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.explore.directed.features import Layout, Passage
+from cdv_bench.explore.directed.features import Indices, Layout, Passage
 
 _RIDGE = 0.05  # enough to settle a fit with fewer steps than draws
 _REWEIGHTINGS = 4  # towards the median, since now and then a step waits for something else
@@ -21,11 +21,11 @@ class Pace:
 
     def __init__(self, width: int, seen: Iterable[tuple[Passage, int, float]] = ()) -> None:
         self._base, self._slope, self._bend = np.zeros((3, width))
-        by_action: dict[int, tuple[np.ndarray, list[Floats], list[float]]] = {}
+        by_action: dict[int, tuple[Indices, list[Floats], list[float]]] = {}
         for (layout, positions), step, seconds in seen:
             own = slice(*layout.slot_steps.searchsorted((step, step + 1)))
-            new = layout.slot_columns[own], [], []
-            _, draws, times = by_action.setdefault(int(layout.step_columns[step]), new)
+            action = int(layout.step_columns[step])
+            _, draws, times = by_action.setdefault(action, (layout.slot_columns[own], [], []))
             draws.append(positions[own])
             times.append(seconds)
         for action, (columns, draws, times) in by_action.items():
