@@ -20,14 +20,17 @@ from cdv_bench.campaign.evidence.meshes import simplified
 from cdv_bench.campaign.evidence.plots import plots
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.trace import Trace
+from cdv_bench.report.write import write_reports
 from cdv_bench.scene.meshes import Surface
 from cdv_bench.store.description import RequirementInfo
+from cdv_bench.store.merge import merge, merged_header
 from cdv_bench.store.sections.evidence import (
     MOST_BYTES,
     MOST_PASS_BYTES,
     MOST_REPLAYS,
     MOST_VIEW_BYTES,
 )
+from cdv_bench.store.store import Store, created
 
 MARK = [240, 40, 30, 255]
 
@@ -112,6 +115,33 @@ def test_the_page_shows_holes_missed_lines_and_untaken_transitions(page, tmp_pat
     assert len(find(".source .other")) == 1
     find("#tests input")[0].send_keys("ALP")
     assert texts(find("#tests td")) == ["alpha", "passed", "10.0", "✓", "·"]
+
+
+@pytest.mark.browser
+def test_an_interrupted_campaigns_page_says_so_and_keeps_its_failure(page, tmp_path):
+    reported(tmp_path, [result("alpha"), result("beta", "failed")], finished=False, planned=9)
+    find = page(tmp_path)
+    assert texts(find("h1 .badge")) == ["Partial"]
+    assert any("stopped after 2 of 9 tests" in text for text in texts(find(".reasons li")))
+    assert "beta" in find("#failures")[0].text
+
+
+@pytest.mark.browser
+def test_a_merged_page_has_every_shards_tests_plots_and_inputs(driver, page, tmp_path):
+    setup = doorbells.setup("startled")
+    shards = [doorbells.run(setup, tmp_path / n, tests=30, shard=f"{n}/2") for n in "12"]
+    with (
+        Store(shards[0]) as one,
+        Store(shards[1]) as two,
+        created(tmp_path / "all", merged_header([one, two]), one.description) as whole,
+    ):
+        merge([one, two], whole)
+        assert write_reports(whole).evidence
+    find = page(tmp_path / "all")
+    WebDriverWait(driver, 60).until(lambda _: find(".evidence .scatterlayer path"))
+    assert texts(find("header dd"))[0] == "30"
+    assert "1/2, 2/2" in texts(find("header dd"))
+    assert "What reached the controller in 30 tests" in find("#unshown")[0].text
 
 
 @pytest.mark.browser
