@@ -66,8 +66,9 @@ def _run_suite(request: Request, reply: Connection) -> None:
     sys.path.insert(0, str(Path.cwd()))
     if request.seconds:
         signal.alarm(request.seconds)
-        _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, hard_limit))
+        limit, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+        if limit == resource.RLIM_INFINITY or limit > _MEMORY_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, hard_limit))
     build = probed if request.turns is None else metered
     substitute({file: build(file, text) for file, text in request.sources.items()})
     meter, output = Meter(request.turns), io.StringIO()
@@ -163,7 +164,7 @@ def _is_aside(folder: str) -> bool:
 
 
 class _Suite:
-    """Runs the original once, and then forks each mutant from a process that has its libraries."""
+    """Probes the original, and then forks each mutant from a process that has its libraries."""
 
     def __init__(self, original: Request) -> None:
         began = time.monotonic()
@@ -172,6 +173,7 @@ class _Suite:
         self._request = original._replace(turns=self._found.turns, seconds=seconds)
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload(self._found.libraries)
+        _require_same(_run(self._context, self._request))
 
     def reaching(self, mutant: Mutant) -> list[str]:
         found = self._found.differing
@@ -217,3 +219,13 @@ def _accepted(run: SuiteRun | int) -> SuiteRun:
     if not any(run.differing.values()):
         raise InputError("the tests ran none of these files' code; do they import another copy?")
     return run
+
+
+def _require_same(control: SuiteRun | int) -> None:
+    """The original must also pass as a mutant is run, or every mutant would count as killed."""
+    if isinstance(control, int) or control.status:
+        ending = f"code {control}" if isinstance(control, int) else control.output.strip()
+        raise InputError(
+            "the suite failed when run again, so no kill could be trusted; does it pass every "
+            f"time, in a forked process, and within {_MEMORY_BYTES // 2**30} GB?\n{ending}"
+        )

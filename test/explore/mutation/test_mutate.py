@@ -221,7 +221,12 @@ def test_a_pytest_suite_is_scored_with_the_same_mutants(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("test", "code", "message"),
-    [("assert price(2) == 7", 1, "must pass before"), ("pass", 2, "ran none of these files' code")],
+    [
+        ("assert price(2) == 7", 1, "must pass before"),
+        ("pass", 2, "ran none of these files' code"),
+        # It reserves more memory than a mutant may, so it would fail with every one.
+        ("price(2); import mmap; mmap.mmap(-1, 9 * 2**29, mmap.MAP_PRIVATE)", 2, "no kill could"),
+    ],
 )
 def test_a_failing_or_idle_suite_gets_no_score(cli, tmp_path, test, code, message):
     done = score_shop(cli, tmp_path, test)
