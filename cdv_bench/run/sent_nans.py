@@ -51,6 +51,11 @@ class SentNans:
         return result
 
 
+def blamed_for_nans(result: TestResult, bench: Bench, trace: Trace) -> TestResult:
+    """`SentNans.blame` for a whole trace, which is searched only if something was undecided."""
+    return SentNans(bench).feed(trace).blame(result) if left_unknown(result) else result
+
+
 def left_unknown(result: TestResult) -> list[str]:
     """The requirements that an unknown value left inconclusive, in a test with no other error."""
     judged = () if result.error else result.judgements.items()

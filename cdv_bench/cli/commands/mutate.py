@@ -83,7 +83,7 @@ def mutate(
 ) -> None:
     """Score a campaign by the controller mutants that it catches."""
     from cdv_bench.cli.session import conduct
-    from cdv_bench.explore.mutation.scoring import score_campaign
+    from cdv_bench.explore.mutation.hunt import score_campaign
     from cdv_bench.explore.selection import extended, select
     from cdv_bench.report.terminal import say
     from cdv_bench.run.loading import load_bench

@@ -8,15 +8,16 @@ from functools import cache, lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypedDict, TypeVar
 
 import numpy as np
 
 from cdv_bench.attach.bus_port import BusPort
 from cdv_bench.attach.plain import PlainAttachment
+from cdv_bench.attach.source import Source
 from cdv_bench.campaign.campaign import run_test
 from cdv_bench.core.bus import Bus
-from cdv_bench.core.errors import CdvError
+from cdv_bench.core.errors import BenchError, CdvError
 from cdv_bench.cover.judge import Judge
 from cdv_bench.explore.mutation.instrument import Meter, metered, probed
 from cdv_bench.explore.mutation.score import Kill
@@ -24,6 +25,8 @@ from cdv_bench.explore.mutation.substitution import in_processes
 from cdv_bench.explore.mutation.transcript import Prompter, Scribe, Transcript
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import Probed, TestResult
+from cdv_bench.run.sent_nans import blamed_for_nans
+from cdv_bench.store.causes import causes
 from cdv_bench.workers.jobs import Lost
 
 if TYPE_CHECKING:
@@ -33,10 +36,26 @@ Port = TypeVar("Port", bound=BusPort)
 UNKNOWN = "unknown"  # a departure from the original that could not be ruled out
 
 
+class Screening(TypedDict):
+    """A scenario's JSON, each mutant's file and text, and the most `turns` of the original."""
+
+    test: str
+    mutants: list[tuple[str, str]]
+    turns: int
+
+
+class Attempt(TypedDict):
+    """As `Screening`, for one mutant. With `stop_early`, a test ends soon after a failure."""
+
+    mutant: tuple[str, str]
+    tests: list[str]
+    turns: int
+    stop_early: bool
+
+
 def run_probed(runner: "Runner", scenario: Scenario) -> TestResult:
     """A test of the original, which also notes the mutants that could differ in it."""
-    source: Any = runner.attachment.source
-    code = {str(file): _probed(str(file)) for file in source.files}
+    code = {str(file): _probed(str(file)) for file in _source(runner).files}
     with _running(runner, code, None) as meter:
         result = run_test(runner, scenario)
     differing = {file: sorted(at for name, at in meter.differing if name == file) for file in code}
@@ -47,7 +66,7 @@ def digest_of(runner: "Runner", test: str) -> str:
     return runner.simulate(Scenario.model_validate_json(test)).trace.digest()
 
 
-def screen(runner: "Runner", job: Mapping[str, Any]) -> list[str | None]:
+def screen(runner: "Runner", job: Screening) -> list[str | None]:
     """How each mutant first departs from the original in one test, or None if it never does."""
     scenario = Scenario.model_validate_json(job["test"])
     with _ports(runner, Scribe) as scribes:
@@ -59,7 +78,7 @@ def screen(runner: "Runner", job: Mapping[str, Any]) -> list[str | None]:
     return [UNKNOWN] * len(job["mutants"])
 
 
-def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
+def attempt(runner: "Runner", job: Attempt) -> Kill | Lost | None:
     """The first of the tests that kills the mutant."""
     stop_on = [requirement.id for requirement in runner.bench.requirements if job["stop_early"]]
     code = _mutated(*job["mutant"])
@@ -67,11 +86,11 @@ def attempt(runner: "Runner", job: Mapping[str, Any]) -> Kill | Lost | None:
         for scenario in map(Scenario.model_validate_json, job["tests"]):
             with _running(runner, code, job["turns"]) as meter:
                 run = runner.simulate(scenario, measure_code=False, stop_on=stop_on)
-            if causes := ["hang"] if meter.ran_away else _objections(runner, run):
-                return Kill(scenario.name, causes)
+            if objections := ["hang"] if meter.ran_away else _objections(runner, run):
+                return Kill(scenario.name, objections)
     except CdvError as error:
-        # The original ran here, so the mutant broke the bench. The next gets a new worker.
-        return Lost("crash", str(error))
+        # It must not end the campaign, since the original ran. The next job gets a new worker.
+        return Lost("bench" if isinstance(error, BenchError) else "crash", str(error))
     return None
 
 
@@ -82,9 +101,8 @@ def _objections(runner: "Runner", run: "Run") -> list[str]:
         judge = Judge(runner.bench.requirements, illegal)
         judge.feed(run.trace)
         findings = judge.finish()
-    failed = [name for name, judged in findings.judgements.items() if judged.verdict == "failed"]
-    kind = run.error and {"exception": "crash"}.get(run.error.kind, run.error.kind)
-    return [*failed, kind] if kind else failed
+    result = blamed_for_nans(TestResult.of("mutant", findings, run.error), runner.bench, run.trace)
+    return ["crash" if subject == "exception" else subject for subject, _ in causes(result)]
 
 
 def _departure(
@@ -116,6 +134,11 @@ def _running(
     return in_processes(runner.attachment, code, original_turns)
 
 
+def _source(runner: "Runner") -> Source:
+    assert runner.attachment.source
+    return runner.attachment.source
+
+
 @cache
 def _probed(file: str) -> CodeType:
     return probed(file, decode_source(Path(file).read_bytes()))
@@ -130,7 +153,7 @@ def _mutated(file: str, text: str) -> dict[str, CodeType]:
 def _in_this_process(
     runner: "Runner", code: Mapping[str, CodeType], original_turns: int | None
 ) -> Iterator[Meter]:
-    source: Any = runner.attachment.source
+    source = _source(runner)
     meter = Meter(original_turns, lambda: runner.clock and runner.clock.now)
     with source.swapped({Path(file): module for file, module in code.items()}), meter.installed():
         yield meter

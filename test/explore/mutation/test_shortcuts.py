@@ -6,13 +6,15 @@ from pathlib import Path
 import doorbells
 import pytest
 
+from cdv_bench.core.errors import BenchError
+from cdv_bench.explore.mutation.hunt import score_campaign
 from cdv_bench.explore.mutation.instrument import Meter, metered
 from cdv_bench.explore.mutation.mutants import mutants_of
 from cdv_bench.explore.mutation.score import Scoring
-from cdv_bench.explore.mutation.scoring import score_campaign
-from cdv_bench.explore.mutation.trials import UNKNOWN, screen
+from cdv_bench.explore.mutation.trials import UNKNOWN, attempt, digest_of, screen
 from cdv_bench.explore.selection import select
 from cdv_bench.run.runner import Runner
+from cdv_bench.workers.jobs import Lost, Reply
 
 PORTER = """\
 import smach
@@ -125,3 +127,48 @@ def test_the_same_mutants_are_killed_as_by_every_test_run_whole(tmp_path):
     assert {fate["id"] for fate in fates if fate["status"] == "killed"} == expected
     # It is reached in every test with a ring, so only screening can have ruled those out.
     assert [fate["tests"] for fate in fates if "len(heard) -> 0" in fate["id"]] == [0]
+
+
+def score_with_losses(folder, losses):
+    """Of a harmless mutant. The bench loses the jobs of these kinds, in turn, once it is tried."""
+    setup, _ = setup_of(folder, ANSWERS.format("port.sleep(0.01)"))
+    with doorbells.opened(setup, folder / "out", **TESTS) as campaign:
+        really_run = campaign.pool.run
+
+        def run(jobs):
+            for ticket, job in jobs:
+                if losses and job.function is losses[0]:
+                    yield ticket, Reply(Lost("bench", f"no room for {losses.pop(0).__name__}"))
+                else:
+                    yield from really_run([(ticket, job)])
+
+        campaign.pool.run = run
+        how = Scoring(names=["port.sleep(0.01) -> pass"])
+        score_campaign(campaign, select(setup, **TESTS).run, how)
+        return campaign.store.section("mutation")
+
+
+@pytest.mark.parametrize(("losses", "killed"), [([attempt], 0), ([attempt, attempt], 1)])
+def test_a_job_that_the_bench_loses_is_a_kill_only_if_it_does_so_again(tmp_path, losses, killed):
+    assert score_with_losses(tmp_path, losses)["killed"] == killed
+
+
+def test_a_bench_that_loses_the_original_too_gives_no_score(tmp_path):
+    with pytest.raises(BenchError, match="no room for digest_of"):
+        score_with_losses(tmp_path, [attempt, digest_of])
+
+
+def test_a_mutant_that_escapes_a_requirement_by_sending_nan_is_killed(tmp_path):
+    bench = doorbells.copied(tmp_path / "bench")
+    text = bench.read_text().replace(
+        '"/answer", "std_msgs/String"', '"/answer", "std_msgs/Float64"'
+    )
+    bench.write_text(text.replace('expect(event("answer")', 'expect(signal("answer", 0.0) > 0'))
+    (file := tmp_path / "mine.py").write_text(text := ANSWERS.format("").replace('"coming"', "1.0"))
+    setup = doorbells.setup(f"{file}:answer", bench)
+    tests = [doorbells.scenario(setup, "ring").model_dump_json()]
+    job = {"tests": tests, "turns": 0, "stop_early": False}
+    with closing(Runner(setup)) as runner:
+        texts = text, text.replace("1.0", "0 * 1e999")
+        kills = [attempt(runner, job | {"mutant": (str(file), text)}) for text in texts]
+    assert kills == [None, ("test", ["not_a_number"])]

@@ -1,18 +1,24 @@
 """Scores a campaign: run its tests, see where each mutant could differ, and try it only there."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from heapq import nsmallest
+from collections.abc import Callable, Collection, Sequence
 
 from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.campaign.campaign import Campaign, Simulate
 from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.explore.mutation.mutants import Mutant
+from cdv_bench.explore.mutation.ranking import Ranking
 from cdv_bench.explore.mutation.score import Kill, Scoring, score
-from cdv_bench.explore.mutation.trials import UNKNOWN, attempt, digest_of, run_probed, screen
-from cdv_bench.run.result import TestResult
+from cdv_bench.explore.mutation.trials import (
+    UNKNOWN,
+    Attempt,
+    Screening,
+    attempt,
+    digest_of,
+    run_probed,
+    screen,
+)
 from cdv_bench.store.sections.mutation import SECTION
-from cdv_bench.workers.jobs import Lost
+from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
 
 # How many more tests each living mutant meets in a round; the last figure repeats. What a round
 # teaches is used only after it, so that the outcome does not depend on the number of workers.
@@ -71,9 +77,12 @@ class Hunt:
 
     def require_repeatable(self) -> None:
         """The most varied tests must go the same way again, this time without probes."""
-        chosen = self._ranking.most_varied(_REPEATED)
-        digests = self._campaign.compute(digest_of, [self._tests[at] for at in chosen], "repeats")
-        for test, digest in zip(chosen, digests, strict=True):
+        self._repeat(self._ranking.most_varied(_REPEATED))
+
+    def _repeat(self, tests: Sequence[int], keep: bool = True) -> None:
+        scenarios = [self._tests[test] for test in tests]
+        digests = self._campaign.compute(digest_of, scenarios, "repeats", keep)
+        for test, digest in zip(tests, digests, strict=True):
             self._require_same(self._names[test], digest)
 
     def _require_same(self, name: str, found: str | Lost) -> None:
@@ -113,11 +122,9 @@ class Hunt:
         met = {test: some for test, some in reached.items() if len(some) >= _WORTH_SCREENING}
         sources = {mutant: (mutant.file, mutant.text) for mutant in alive}
         jobs = (
-            {
-                "test": self._tests[test],
-                "mutants": [*map(sources.get, mutants)],
-                "turns": self._turns,
-            }
+            Screening(
+                test=self._tests[test], mutants=[sources[m] for m in mutants], turns=self._turns
+            )
             for test, mutants in met.items()
         )
         answers = self._campaign.compute(screen, jobs, "screening")
@@ -131,86 +138,31 @@ class Hunt:
                     self._ranking.departures[mutant][test] = departure
 
     def _round(self, batches: dict[Mutant, list[int]], stop_early: bool) -> dict[Mutant, Kill]:
-        jobs = (
-            {
-                "mutant": (mutant.file, mutant.text),
-                "tests": [self._tests[test] for test in tests],
-                "turns": self._turns,
-                "stop_early": stop_early,
-            }
+        jobs = [
+            Attempt(
+                mutant=(mutant.file, mutant.text),
+                tests=[self._tests[test] for test in tests],
+                turns=self._turns,
+                stop_early=stop_early,
+            )
             for mutant, tests in batches.items()
-        )
+        ]
         answers, kills = self._campaign.compute(attempt, jobs, "mutants"), {}
-        for (mutant, tests), answer in zip(batches.items(), answers, strict=True):
+        for (mutant, tests), job, answer in zip(batches.items(), jobs, answers, strict=True):
+            if _is_unexplained(answer):
+                # A full disk, say, is no kill. The mutant is to blame only if the bench can still
+                # run the original, and then loses the mutant again.
+                self._repeat(tests, keep=False)
+                [answer] = self._campaign.compute(attempt, [job], "mutants")
             if isinstance(answer, Lost):
                 suspects = " or ".join(self._names[test] for test in tests)
-                kills[mutant] = Kill(suspects, [answer.kind])
+                kind = "crash" if _is_unexplained(answer) else answer.kind
+                kills[mutant] = Kill(suspects, [kind])
             elif answer:
                 kills[mutant] = Kill(*answer)
                 self._ranking.credit(mutant, self._names.index(kills[mutant].test))
         return kills
 
 
-class Ranking:
-    """Tests that killed a mutant in the same function come first, then those that killed any.
-
-    The rest are ordered so that each does something that those before it did not.
-    Where `departures` says how a mutant leaves the original's path, each way gets its turn.
-    """
-
-    def __init__(self, results: Iterable[TestResult]) -> None:
-        self._seconds: list[float] = []
-        self._novelty = _novelty_order(self._feats(results))
-        self._kills = Counter[int]()
-        self.departures: dict[Mutant, dict[int, str]] = defaultdict(dict)
-        self._nearby: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
-
-    def _feats(self, results: Iterable[TestResult]) -> list[list[int]]:
-        numbers: dict[Hashable, int] = {}
-        feats, closest = [], dict[str, tuple[float, int]]()
-        for test, result in enumerate(results):
-            self._seconds.append(result.simulated_s)
-            feats.append([numbers.setdefault(feat, len(numbers)) for feat in _done_in(result)])
-            for name, judgement in result.judgements.items():
-                if (margin := judgement.margin) is not None:
-                    closest[name] = min(closest.get(name, (margin, test)), (margin, test))
-        for name, (_, test) in closest.items():
-            feats[test].append(numbers.setdefault(name, len(numbers)))
-        return feats
-
-    def shortest(self, tests: Iterable[int]) -> int:
-        """Most mutants die wherever they are reached, so the cheapest test goes first."""
-        return min(tests, key=lambda test: (self._seconds[test], test))
-
-    def most_varied(self, count: int) -> list[int]:
-        return nsmallest(count, self._novelty, key=self._novelty.__getitem__)
-
-    def likeliest(self, mutant: Mutant, tests: Iterable[int], count: int) -> list[int]:
-        nearby = self._nearby[mutant.file, mutant.site.scope]
-        ranked = sorted(tests, key=lambda t: (-nearby[t], -self._kills[t], self._novelty[t]))
-        ways, seen, place = self.departures[mutant], Counter[str | None](), {}
-        for test in ranked:
-            place[test] = seen[ways.get(test)]
-            seen[ways.get(test)] += 1
-        return nsmallest(count, ranked, key=place.__getitem__)
-
-    def credit(self, mutant: Mutant, test: int) -> None:
-        self._kills[test] += 1
-        self._nearby[mutant.file, mutant.site.scope][test] += 1
-
-
-def _done_in(result: TestResult) -> Iterator[Hashable]:
-    yield from ((point, name) for point, names in result.bins.items() for name in names)
-    yield from ((file, *arc) for file, arcs in (result.code or {}).items() for arc in arcs)
-    yield from (
-        (name, judged.verdict, judged.activations) for name, judged in result.judgements.items()
-    )
-
-
-def _novelty_order(feats: Sequence[Sequence[int]]) -> dict[int, tuple[int, int]]:
-    """For each test, how many richer tests did its rarest feat, and its place by riches."""
-    seen, order = Counter[int](), {}
-    for place, test in enumerate(sorted(range(len(feats)), key=lambda test: -len(feats[test]))):
-        order[test] = min((seen[feat] for feat in feats[test]), default=place), place
-        seen.update(feats[test])
-    return order
+def _is_unexplained(answer: object) -> bool:
+    return isinstance(answer, Lost) and answer.kind in NOT_THE_CONTROLLERS
