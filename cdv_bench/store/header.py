@@ -15,7 +15,7 @@ class Header(BaseModel):
     """
     command: `run`, `replay`, `shrink`, `search`, `mutate`, `check`, `merge`...
     generator: where the tests come from: a generator's name, `abstract`, `bags`...
-    planned: how many tests this folder will hold, if that is known beforehand.
+    planned: how many tests this folder will hold. None if results choose the later tests.
     whole_suite: whether they are the bench's whole suite, which must exercise every requirement.
     shard: (I, N), if they are one slice.
     merged_shards: in a merge, the (I, N) that it holds of each sharded run.

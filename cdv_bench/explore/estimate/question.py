@@ -23,7 +23,7 @@ class Method(Protocol):
 
     @property
     def planned(self) -> int | None:
-        """The most tests that it will run, if it knows."""
+        """The most tests that it will run. None if it chooses them by earlier results."""
 
     def run(self, campaign: Campaign) -> None:
         """Simulate until the question is answered."""

@@ -50,6 +50,8 @@ def bench(kind="fixed"):
         source = {"random": random}
     if kind == "agents":
         source = {"agents": cdv.AgentModel(["meta.asl"], {"rude": cdv.Sometimes(chance=0.001)})}
+    if kind == "certain":
+        draws["late"] = cdv.Sometimes(cdv.Range(1, 2), chance=1)
     force = cdv.signal("bell", initial=0.0)
     return cdv.Bench(
         "rare",
@@ -68,7 +70,7 @@ def bench(kind="fixed"):
 """
 AGENT = "!go.\n+!go : rude <- ring; ring.\n+!go <- ring.\n"
 tail = stats.norm.sf
-CRASH, DOUBT = "crash", "doubt"
+CRASH, LOST, DOUBT = "exception", "killed", "doubt"
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +83,8 @@ def setup_for(tmp_path_factory):
 
 
 def result_of(test, margin):
-    if margin == CRASH:
-        return TestResult(name=test.name, status="error", error=Error(kind="exception", message=""))
+    if margin in (CRASH, LOST):
+        return TestResult(name=test.name, status="error", error=Error(kind=margin, message=""))
     if margin == DOUBT:
         judgement = Judgement(verdict="inconclusive")
     elif margin is not None and margin < 0:
@@ -149,6 +151,11 @@ def test_a_failure_behind_an_unlikely_belief_is_estimated(estimated):
         lambda test, a, **_: 7 - 2.5 * len(test.steps) - a, "agents", confidence=0.99
     )
     assert_close(found, 0.999 * tail(4.5) + 0.001 * tail(2))
+
+
+def test_a_class_that_is_never_drawn_is_not_steered_to(estimated):
+    _, found = estimated(lambda a, late, **_: 4 - a if late else -1, "certain", confidence=0.99)
+    assert_close(found, tail(4))
 
 
 def test_noise_from_a_seed_is_part_of_the_probability(estimated):
@@ -280,6 +287,9 @@ def test_the_command_gives_the_same_on_two_workers_and_when_resumed(cli, setup_f
         assert text in " ".join(done.stdout.split())
         assert text in (tmp_path / "report.html").read_text()
     with lock(tmp_path) as held, Store(tmp_path, held) as store:
-        store.set_aside(100)
-    assert cli(*options, "--jobs", 1, "--resume").returncode == 1
+        lost = store.test_at(100)  # whose result the later tests were chosen by
+        store.remove(lost.result.name)
+        store.add(lost._replace(result=result_of(lost.scenario, LOST)))
+    done = cli(*options, "--jobs", 1, "--resume")
+    assert (done.returncode, "goes on from there" in done.stderr) == (1, True)
     assert doorbells.summary(tmp_path) == whole

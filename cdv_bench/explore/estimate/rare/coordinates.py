@@ -8,6 +8,7 @@ never enters a weight.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from math import erfc, sqrt
 from random import Random
 from typing import NamedTuple
@@ -143,11 +144,12 @@ class Coordinates:
         few = isinstance(domain, Choice) and len(domain.classes) <= _MOST_CLASSES
         if not few or not isinstance(domain, Choice) or isinstance(domain, Empirical):
             return Slot(domain, self._column(None))
+        # A class that is never drawn, as in `Sometimes(chance=1)`, could be given no weight.
         options = [
             Slot(kind, self._column(None)) if isinstance(kind, Range) else kind
-            for kind in domain.classes
+            for kind in compress(domain.classes, domain.shares)
         ]
-        return Slot(domain, self._column(domain.shares), options)
+        return Slot(domain, self._column([share for share in domain.shares if share]), options)
 
     def _positions(self, grammar: Grammar, longest: int) -> Positions | None:
         weights = {text: weight for text, weight in grammar.weights.items() if weight}

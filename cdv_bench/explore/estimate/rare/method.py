@@ -16,10 +16,11 @@ DEFAULT_TESTS = 2000  # for each requirement: enough near 1 in 100,000, if its m
 
 
 class Rare:
+    planned = None
+
     def __init__(self, question: Question, population: Population) -> None:
         self._question, self._population = question, population
         self._budget = question.tests or DEFAULT_TESTS
-        self.planned = self._budget * len(question.requirements)
         self._concluded: dict[str, Inquiry] = {}
 
     def run(self, campaign: Campaign) -> None:
