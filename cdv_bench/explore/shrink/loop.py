@@ -81,7 +81,7 @@ def shrink_failures(campaign: Campaign, budget: int, left_alone: Iterable[str] =
         for (case, scenario), answer in zip(open_cases, answers, strict=True):
             lost = isinstance(answer, Lost)
             result = result_of(scenario, answer) if lost else TestResult.model_validate(answer)
-            if scenario == case.original:
+            if scenario == case.original and not case.seen:  # a later equal may be ended early
                 compare_result(store, result)
             case.tell(result)
     kept: list[Shrunk] = []
