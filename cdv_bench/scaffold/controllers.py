@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cdv_bench
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.parts.speed_limiter import SpeedLimiter
-from cdv_bench.scaffold.parameter_file import Parameters, read_parameters, variables_in
+from cdv_bench.ros.parameter_file import Parameters, read_parameters, variables_in
 from cdv_bench.scaffold.robot import Robot, short
 from cdv_bench.scaffold.servos import Servo, gripper
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.scaffold.parameter_file import read_parameters
+from cdv_bench.ros.parameter_file import read_parameters
 from cdv_bench.scaffold.python_source import Code, call
 
 

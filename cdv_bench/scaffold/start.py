@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.files import read_text, shipped
+from cdv_bench.ros.parameter_file import variables_in
 from cdv_bench.scaffold.controllers import Controllers, read_controllers
-from cdv_bench.scaffold.parameter_file import variables_in
 from cdv_bench.scaffold.program import Program, relative
 from cdv_bench.scaffold.python_source import literal
 from cdv_bench.scaffold.robot import Robot

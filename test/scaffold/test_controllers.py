@@ -5,8 +5,8 @@ from hypothesis import given, settings, strategies as st
 import cdv_bench
 from cdv_bench import shipped
 from cdv_bench.core.errors import InputError
+from cdv_bench.ros.parameter_file import read_parameters
 from cdv_bench.scaffold.controllers import read_controllers
-from cdv_bench.scaffold.parameter_file import read_parameters
 from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.survey import Connection, Survey
 from cdv_bench.scaffold.wiring import Wiring

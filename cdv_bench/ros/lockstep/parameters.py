@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import yaml
 from rclpy.node import Node
 
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.spelling import is_slip
 from cdv_bench.ros.arguments import flattened
+from cdv_bench.ros.parameter_file import sections_in
 
 
 class GivenParameters:
@@ -18,10 +18,7 @@ class GivenParameters:
         self._where = controller.where
         self._named = {name for name, _ in flattened(controller.parameters)}
         self._sections = {
-            str(file): _sections(
-                yaml.load((controller.folder / file).read_bytes(), yaml.BaseLoader)
-            )
-            for file in controller.parameter_files
+            str(file): sections_in(controller.folder / file) for file in controller.parameter_files
         }
 
     def check(self, nodes: Sequence[Node]) -> None:
@@ -39,9 +36,9 @@ class GivenParameters:
         filed = (
             name
             for sections in self._sections.values()
-            for node, parameters in sections.items()
-            for name in parameters
-            if node in names or node == "/**"
+            for section in sections
+            for name in section
+            if section.name in names or section.name == "/**"
         )
         self._check({*self._named, *filed}, declared, names)
 
@@ -50,17 +47,7 @@ class GivenParameters:
             if any(is_slip(name, unset) for unset in declared - given):
                 raise unknown("parameter", name, declared, self._where)
         for file, sections in self._sections.items():
-            if names and sections and not any("*" in name or name in names for name in sections):
-                error = unknown("node", next(iter(sections)), names, self._where)
+            meant = [section.name for section in sections]
+            if names and meant and not any("*" in name or name in names for name in meant):
+                error = unknown("node", meant[0], names, self._where)
                 raise InputError(f"{file} sets no node's parameters: {error.cause}", self._where)
-
-
-def _sections(tree: object, path: str = "") -> dict[str, list[str]]:
-    """The parameters in a file, by their node's full name, whose namespaces may be nested keys."""
-    if not isinstance(tree, dict):
-        return {}
-    if "ros__parameters" in tree:
-        values = tree["ros__parameters"]
-        return {path: [name for name, _ in flattened(values)] if isinstance(values, dict) else []}
-    inner = (_sections(branch, f"{path}/{key.strip('/')}") for key, branch in tree.items())
-    return {node: names for sections in inner for node, names in sections.items()}

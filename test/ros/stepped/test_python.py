@@ -137,3 +137,12 @@ def test_the_same_holds_on_jazzy():
     options = ("-q", "-p", "no:cacheprovider", "-k", chosen, Path(__file__).parent)
     done = run_jazzy("python", "-m", "pytest", *options)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["echo:\n  ros__parameters:\n    a: b: c\n", "echo:\n\n  gain: 2\n"]
+)
+def test_a_mistake_in_a_parameter_file_is_refused_with_its_line(stepped, tmp_path, text):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"bad\.yaml:3"):
+        stepped(controller="parameter_files=['bad.yaml']")

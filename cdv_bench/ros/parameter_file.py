@@ -64,11 +64,15 @@ def variables_in(path: Path) -> set[str]:
     return set(_VARIABLE.findall(read_text(path, MAX_BYTES)))
 
 
-def read_parameters(path: Path, variables: Mapping[str, str]) -> list[Parameters]:
+def sections_in(path: Path, variables: Mapping[str, str] = {}) -> list[Parameters]:
     """Each node's section. A launch file's `$(var NAME)` is from `variables`, or empty."""
     root = read_yaml(path, MAX_BYTES)
-    sections = list(_Reader(path, variables).sections(root, "")) if root else []
-    if not sections:
+    return list(_Reader(path, variables).sections(root, "")) if root else []
+
+
+def read_parameters(path: Path, variables: Mapping[str, str]) -> list[Parameters]:
+    """As `sections_in`, for a file that must have a section."""
+    if not (sections := sections_in(path, variables)):
         raise InputError(f"is not a ROS parameter file, as it has no {_MARK}", Where(path))
     return sections
 
