@@ -1,13 +1,14 @@
 """A test written as an MCAP bag: its topics as they went, with the ground truth beside them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from heapq import merge
 from operator import itemgetter, methodcaller
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import finalize
 
 import numpy as np
@@ -32,7 +33,18 @@ from cdv_bench.ros.interfaces import absolute
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
-Record = tuple[int, Channel, Plain]
+
+class Record(NamedTuple):
+    """A message that arrived at `time`, when it was `age` old. Both are in nanoseconds.
+
+    The `value` of a bulky channel's is its place in the spool, as a start and a size.
+    """
+
+    time: int
+    channel: Channel
+    value: Plain
+    age: int = 0
+
 
 _OWN = (
     Channel(CLOCK, CLOCK, "rosgraph_msgs/Clock", "input", field="clock"),
@@ -57,7 +69,7 @@ class Recorder(Part[None]):
 
     def start(self, stage: Stage) -> None:
         self._sampled: list[Record] = []
-        self._ages: dict[tuple[int, str], int] = {}  # of the messages that came late
+        self._ages: dict[str, list[int]] = defaultdict(list)  # by channel, of each of its events
         self._spool = TemporaryFile()  # noqa: SIM115
         finalize(self, self._spool.close)
         for line in stage.bus.lines.values():
@@ -73,19 +85,19 @@ class Recorder(Part[None]):
             (next(folder.glob("*.mcap")) if path.suffix == ".mcap" else folder).rename(path)
 
     def _keep(self, stage: Stage, channel: Channel, value: Plain) -> None:
+        now, age = stage.clock.now, stage.bus[channel.name].age
         if channel.is_bulky:
-            raw = self._encoders[channel](value, stage.clock.now - stage.bus[channel.name].age)
-            place = self._spool.tell(), self._spool.write(raw)
-            self._sampled.append((stage.clock.now, channel, place))
+            raw = self._encoders[channel](value, now - age)
+            self._sampled.append(Record(now, channel, (self._spool.tell(), self._spool.write(raw))))
         elif channel.sampled:
-            self._sampled.append((stage.clock.now, channel, value))
-        if age := stage.bus[channel.name].age:
-            self._ages[stage.clock.now, channel.name] = age
+            self._sampled.append(Record(now, channel, value, age))
+        else:
+            self._ages[channel.name].append(age)
 
     def _write_bag(self, trace: Trace, folder: Path) -> None:
         writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
         writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        ticks = ((time, _CLOCK, time / SECOND) for time in trace.times.tolist())
+        ticks = (Record(time, _CLOCK, time / SECOND) for time in trace.times.tolist())
         records = ticks, self._signals(trace), self._sampled, self._events(trace)
         with writer:
             topics = {absolute(channel.topic): channel for channel in self._encoders}
@@ -94,14 +106,14 @@ class Recorder(Part[None]):
                 topic: add(topic, full_name(channel.type), offered_qos_profiles=[_offer(channel)])
                 for topic, channel in topics.items()
             }
-            for time, channel, value in merge(*records, key=itemgetter(0)):
-                raw = self._serialized(time, channel, value)
-                writer.write(connections[absolute(channel.topic)], time, raw)
+            for record in merge(*records, key=itemgetter(0)):
+                connection = connections[absolute(record.channel.topic)]
+                writer.write(connection, record.time, self._serialized(record))
 
-    def _serialized(self, time: int, channel: Channel, value: Plain) -> bytes | memoryview:
-        if not channel.is_bulky:
-            return self._encoders[channel](value, time - self._ages.get((time, channel.name), 0))
-        start, size = value
+    def _serialized(self, record: Record) -> bytes | memoryview:
+        if not record.channel.is_bulky:
+            return self._encoders[record.channel](record.value, record.time - record.age)
+        start, size = record.value
         self._spool.seek(start)
         return self._spool.read(size)
 
@@ -122,21 +134,24 @@ class Recorder(Part[None]):
         due = np.diff(trace.times // nanos(TIMEOUT / 2), prepend=-1) > 0
         due[1:] |= (bits[1:] != bits[:-1]).any(axis=1)
         for row in np.flatnonzero(due):
-            yield int(trace.times[row]), _SIGNALS, {"name": names, "position": table[row]}
+            yield Record(int(trace.times[row]), _SIGNALS, {"name": names, "position": table[row]})
 
     def _events(self, trace: Trace) -> Iterator[Record]:
         """A message's sender is noted only where it is not the one that a reader assumes."""
+        ages = {name: iter(of_channel) for name, of_channel in self._ages.items()}
         for event in trace.events:
             channel, fields = self._subject.channels.get(event.name), event._asdict()
             del fields["time"]
             if channel is None:
-                yield event.time, _EVENTS, json.dumps(fields, default=methodcaller("tolist"))
+                text = json.dumps(fields, default=methodcaller("tolist"))
+                yield Record(event.time, _EVENTS, text)
                 continue
             if (event.sender, event.receiver) != self._subject.parties(channel):
                 del fields["value"]
-                yield event.time, _EVENTS, json.dumps(fields)
+                yield Record(event.time, _EVENTS, json.dumps(fields))
             if not channel.is_bulky:
-                yield event.time, channel, event.value
+                age = next(ages.get(channel.name, iter(())), 0)
+                yield Record(event.time, channel, event.value, age)
 
 
 def _offer(channel: Channel) -> Qos:

@@ -8,8 +8,11 @@ from outcomes import summary_of
 
 from cdv_bench.campaign.recordings import Terms, check_bag
 from cdv_bench.check.needs import Needs
+from cdv_bench.core.bus import Bus
 from cdv_bench.core.channel import Channel, Qos
+from cdv_bench.core.clock import SECOND, Clock
 from cdv_bench.core.errors import InputError
+from cdv_bench.core.trace import BENCH, Trace
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.ros.bags.definitions import Types
@@ -154,3 +157,19 @@ def test_replay_records_a_bag_that_check_judges_alike(cli, table, tmp_path):
     first, second = (summary_of(tmp_path / name) for name in "ab")
     assert first["tests"][0]["verdicts"] == second["tests"][0]["verdicts"]
     assert first["bins"] == second["bins"]
+
+
+@pytest.mark.parametrize("sampled", [True, False])
+def test_late_messages_that_arrive_together_keep_their_own_stamps(table, tmp_path, sampled):
+    _, runner, run = table
+    channel = Channel("gap", "/gap", "sensor_msgs/Range", "input", field="range", sampled=sampled)
+    bench = copy(runner.bench)
+    object.__setattr__(bench, "channels", [channel])
+    recorder, bus = Recorder(bench), Bus(Clock(), [channel])
+    recorder.start(SimpleNamespace(bus=bus, clock=bus.clock))
+    bus.clock.now = 3 * SECOND
+    for age in (2, 1, 0):
+        bus["gap"].publish(0.5, BENCH, age * SECOND)
+    recorder.write(Trace(run.trace.times, run.trace.signals, bus.events), tmp_path / "late.mcap")
+    with Bag(tmp_path / "late.mcap") as bag:
+        assert [message["header"]["stamp"] for *_, message in bag.messages(["/gap"])] == [1, 2, 3]
