@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Self, overload
 
 from cdv_bench.check.matching import ANY, matches
+from cdv_bench.core.errors import InputError, caller
 from cdv_bench.terms.terms import Struct
 from cdv_bench.testing.conversation import TERM, Message, wanted_text
 from cdv_bench.testing.subject import Subject
@@ -98,6 +99,9 @@ class AgentAssertions(_Assertions):
     # Its messages
 
     def sent(self, name: str, value: object = ANY, times: int | None = None) -> Self:
+        if name in self._agent.lab.services:
+            cause = f"{name} is a service; have a peer offer it, and use expect or expect_nothing"
+            raise InputError(cause, caller())
         if times == 0:
             self._agent.lab.require_name(name)
         found = [message for message in self._agent.sent if message.name == name]

@@ -9,7 +9,8 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.terms.terms import show
 from cdv_bench.terms.unify import match
 
-TERM = "term"
+TERM = "term"  # the type of an AgentSpeak message
+RESPONSE = "response"  # the name of a service's answer
 _SHOWN = 60  # about a screen of messages under a failed test
 
 

@@ -13,6 +13,7 @@ from cdv_bench.ros.interfaces import is_built_in, type_name
 from cdv_bench.ros.lockstep.graph import Endpoint, Role
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import encoder, to_plain
+from cdv_bench.testing.conversation import RESPONSE
 from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
 
@@ -35,7 +36,8 @@ class Network:
 
     def _tap(self, endpoint: Endpoint) -> Endpoint:
         if _is_own(endpoint.type):
-            self.lab.names.add(endpoint.name)
+            is_topic = endpoint.role in ("publisher", "subscription")
+            (self.lab.names if is_topic else self.lab.services).add(endpoint.name)
         if endpoint.role == "publisher" and _is_own(endpoint.type):
             sender, topic, type = endpoint.node.get_node_name(), endpoint.name, endpoint.type
 
@@ -59,13 +61,14 @@ class Network:
 
             def answer(response: Plain) -> None:
                 answers.append(response)
-                self.lab.record(server, "client", "response", response, type)
+                self.lab.record(server, "client", RESPONSE, response, type)
                 answered.notify()
 
             self.lab.record("client", server, service, request, type, answer)
             self.lab.clock.wait(answered)
             return answers[0]
 
+        self.lab.names.add(service)
         self.simulation.peer.offer(service, type, serve)
 
 

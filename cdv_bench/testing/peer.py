@@ -7,7 +7,7 @@ from cdv_bench.check.matching import ANY
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import caller, unknown
-from cdv_bench.testing.conversation import Message, wanted_text
+from cdv_bench.testing.conversation import RESPONSE, Message, wanted_text
 from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Subject
 
@@ -67,7 +67,7 @@ class MockPeer:
         """Call a ROS service, and give its response, which must come `within` seconds."""
         self.lab.record(self.name, None, service, request or {})
         response = self._network().simulation.peer.call(service, request, timeout=within)
-        self.lab.record(service, self.name, "response", response)
+        self.lab.record(service, self.name, RESPONSE, response)
         return response
 
     def sleep(self, seconds: float) -> None:
@@ -104,5 +104,7 @@ class MockPeer:
         return next((message for message in self._inbox if name in (None, message.name)), None)
 
     def _is_for_me(self, message: Message) -> bool:
-        from_agent = message.sender not in self.lab.peer_names and message.name != "response"
-        return from_agent and message.receiver in (None, self.name)
+        """The answer to its own `call` is in the conversation too, but it has had that."""
+        is_addressed = message.receiver == self.name and message.name != RESPONSE
+        is_from_agent = message.sender not in self.lab.peer_names
+        return is_from_agent and (is_addressed or message.receiver is None)

@@ -7,7 +7,7 @@ from unittest import mock
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND, Clock, Wakeup, nanos
-from cdv_bench.core.errors import caller, unknown
+from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.testing.conversation import Conversation, Message
 
 T = TypeVar("T")
@@ -23,7 +23,9 @@ class Sandbox:
         self.clock = Clock()
         self.conversation = Conversation()
         self.peer_names: list[str] = []
-        self.names: set[str] = set()  # every topic, service, channel and performative so far
+        # Each topic, channel, performative and mocked service so far: all that can be heard.
+        self.names: set[str] = set()
+        self.services: set[str] = set()  # those that a node calls or serves
         self.closing = ExitStack()
         self.stirred = Wakeup()
 
@@ -44,8 +46,10 @@ class Sandbox:
         self.stirred.notify()
 
     def require_name(self, name: str | None) -> None:
-        """Silence on a misspelt name would prove nothing."""
+        """Silence on a misspelt name, or on one that cannot be heard, would prove nothing."""
         __tracebackhide__ = True
+        if name in self.services - self.names:
+            raise InputError(f"requests to {name} are heard only once a peer offers it", caller())
         if name is not None and name not in self.names:
             raise unknown("topic, service, channel or performative", name, self.names, caller())
 

@@ -216,3 +216,14 @@ def test_a_script_fails_the_test_at_its_own_line_and_shows_the_conversation(shop
 def test_the_example_passes(example):
     done = run_pytest(cwd=EXAMPLES / example)
     assert (done.returncode, "passed" in done.stdout) == (0, True), done.stdout
+
+
+def test_a_channel_called_response_is_heard_like_any_other(lab):
+    def answerer(port):
+        port.publish("response", "yes")
+        return napper()
+
+    channel = Channel("response", "/response", "std_msgs/String", "output", field="data")
+    lab.machine(answerer, [channel], isolated=True)
+    with pytest.raises(AssertionError, match="expected nothing"):
+        lab.peer().expect_nothing("response")

@@ -143,3 +143,15 @@ def test_the_toolkit_works_with_jazzys_rclpy():
     options = "-q", "-p", "no:cacheprovider", "-k", "not jazzy"
     done = run_jazzy("python", "-m", "pytest", *options, __file__, example)
     assert (done.returncode, "skipped" in done.stdout) == (0, False), done.stdout + done.stderr
+
+
+def test_silence_cannot_be_claimed_of_a_service_whose_requests_go_unseen(lab, porter):
+    node, door = lab.node(porter), lab.peer()
+    with pytest.raises(InputError, match="offer"):
+        door.expect_nothing("/door")
+    door.offer("/door", "std_srvs/Trigger")
+    door.expect_nothing("/door")
+    door.send("/bell", {"data": "ann"})
+    door.expect("/door")
+    with pytest.raises(InputError, match="expect_nothing"):
+        assert_that(node).sent("/door", times=0)
