@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cdv_bench.bench import Bench
 from cdv_bench.core.channel import Plain
@@ -18,7 +18,7 @@ from cdv_bench.terms.sizes import variables
 from cdv_bench.terms.terms import Struct, Term, show, text_of, to_term, to_value
 
 if TYPE_CHECKING:
-    from cdv_bench.ros.peer import Peer
+    from cdv_bench.ros.peer import Offers, Peer
 
 SCRIPT = "script"
 
@@ -115,16 +115,18 @@ class BenchAgents:
 class RosAgents:
     """Services, actions, parameters and the topics that no channel covers, named without a `/`."""
 
+    offers: "Offers"  # as of the last `look_around`
+
     def __init__(self, peer: "Peer", covered: Iterable[str], traffic: Traffic) -> None:
         self.peer, self._traffic = peer, traffic
         self._known = {f"/{topic}" for topic in covered}
-        self._looked = -1
-        self.offers: Any = None
+        self._served: set[str] = set()
+        self._looked: int | None = None
 
     def look_around(self, at_most_every: int = 0) -> None:
         """Listen to the topics that have appeared since the last look."""
         peer = self.peer
-        if self.offers and peer.clock.now < self._looked + at_most_every:
+        if self._looked is not None and peer.clock.now < self._looked + at_most_every:
             return
         self._looked, self.offers = peer.clock.now, peer.offers()
         for topic, kind in self.offers.publishers.items():
@@ -190,6 +192,6 @@ class RosAgents:
                 interface(kind, "srv").Response, plain(solve(to_term(unwrapped(request))))
             )
 
-        if (kind := self.offers.clients.get(f"/{name}")) and f"service {name}" not in self._known:
-            self._known.add(f"service {name}")
+        if (kind := self.offers.clients.get(f"/{name}")) and name not in self._served:
+            self._served.add(name)
             self.peer.offer(f"/{name}", kind, answer)

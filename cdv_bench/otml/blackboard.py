@@ -15,6 +15,7 @@ from cdv_bench.terms.terms import TRUE, Struct, Term, has_functor, is_atom, show
 from cdv_bench.terms.unify import Bindings, match, rename, resolve
 
 _KINDS = ("comm", "data", "time")
+_RECURRENCES = {"when": 1, "whenever": inf}
 
 
 def parameter(params: Term, name: str, default: Any = None) -> Any:
@@ -43,11 +44,9 @@ class Triggers:
         if text_of(kind) not in _KINDS:
             raise unknown("trigger type", text_of(kind), _KINDS)
         recurrence = parameter(params, "recurrence", 1)
-        times = (
-            inf if recurrence == Struct("whenever") else 1 if is_atom(recurrence) else recurrence
-        )
-        if not isinstance(times, int | float):
-            raise Unmet(f"recurrence is when, whenever or a number, not {show(recurrence)}")
+        times = _RECURRENCES.get(text_of(recurrence)) if is_atom(recurrence) else recurrence
+        if not (isinstance(times, int | float) and times > 0):
+            raise Unmet(f"recurrence is when, whenever or a count, not {show(recurrence)}")
         trigger = _Trigger(text_of(kind), *rename((condition, action)), params, times)  # type: ignore[call-arg]
         if trigger.kind == "time":
             self._schedule(trigger)
@@ -69,15 +68,15 @@ class Triggers:
             on = parameter(trigger.params, "on", Struct(change))
             wanted = not change or Struct(change) in (on if type(on) is tuple else (on,))
             if wanted and (bindings := match(trigger.condition, term())) is not None:
-                fired = self._fire(trigger, bindings)
+                self._fire(trigger, bindings)
+                fired = True
         return fired
 
-    def _fire(self, trigger: _Trigger, bindings: Bindings) -> bool:
+    def _fire(self, trigger: _Trigger, bindings: Bindings) -> None:
         trigger.left -= 1
         if trigger.left <= 0:
             self._armed.remove(trigger)
         self._act(resolve(trigger.action, bindings))
-        return True
 
     def _schedule(self, trigger: _Trigger) -> None:
         def ring() -> None:

@@ -16,12 +16,16 @@ _ITEMS = ("testcase", "dir", "repeat")
 
 
 class Group(NamedTuple):
-    """Items to run in order, `rounds` times. `runs` counts the scripts run if none fails."""
+    """Items to run in order, `rounds` times. `runs` counts the scripts run if none fails.
+
+    `path` is its index file, if it is the whole of one.
+    """
 
     items: list["Script | Group"]
     rounds: int
     runs: int
     system: dict[str, str]
+    path: Path | None = None
 
 
 Plan = Script | Group
@@ -89,7 +93,7 @@ class _Reader:
         if (root := read_xml(path)).tag != "index":
             raise root.error("is not <index>, with which an index file begins")
         check(root, SYSTEM, _ITEMS)
-        return self._group(root, path.parent, 1)._replace(system=system_of(root))
+        return self._group(root, path.parent, 1)._replace(system=system_of(root), path=path)
 
     def _group(self, node: Node, folder: Path, rounds: int) -> Group:
         self._depth += 1

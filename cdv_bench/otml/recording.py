@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import ceil, isfinite
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from xml.sax.saxutils import escape, quoteattr
 
 from cdv_bench.core.channel import Channel, Plain, pick
@@ -21,6 +21,9 @@ from cdv_bench.ros.interfaces import absolute
 from cdv_bench.run.loading import complete, load_bench
 from cdv_bench.run.runner import Runner
 from cdv_bench.terms.terms import Struct, Term, Var, show, to_term
+
+if TYPE_CHECKING:
+    from cdv_bench.ros.bags.reader import Bag
 
 MAX_EVENTS = 20_000
 _TOGETHER = nanos(0.05)  # events this close may come in any order
@@ -81,7 +84,7 @@ def _bag_events(path: Path, channels: Sequence[Channel], sent: Collection[str]) 
                 yield Event(time - bag.start, "", receiver, channel.name, value)
 
 
-def _as_channels(bag: Any) -> dict[str, Channel]:
+def _as_channels(bag: "Bag") -> dict[str, Channel]:
     most = max(_STREAM_LENGTH, _STREAM_RATE * (bag.end - bag.start) / SECOND)
     return {
         topic: Channel(topic.lstrip("/"), topic, kind, "output", sampled=bag.counts[topic] > most)

@@ -3,21 +3,16 @@
 import json
 import os
 import select
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from cdv_bench.bench import MAX_STEPS
 from cdv_bench.campaign.evidence.sketches import Wanted, sketched
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import CdvError, InputError, Where
-from cdv_bench.generate.actions import Action
-from cdv_bench.generate.scenario import Scenario, Step
+from cdv_bench.generate.scenario import Scenario
 from cdv_bench.otml.agents import SCRIPT, BenchAgents
 from cdv_bench.otml.facilitator import Facilitator
 from cdv_bench.otml.index import Group, Plan, read_plan
@@ -28,7 +23,6 @@ from cdv_bench.run.runner import Runner
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
 
-_RUN = "run the scripts"
 _START_UP, _DISCOVERY = 20.0, 1.0  # seconds, for nodes in other processes
 
 
@@ -137,8 +131,7 @@ def run_session(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
     """
     path = Path(job["path"])
     session = Session(runner, path, read_plan(path), job.get("terminal"))
-    with _running(runner, session):
-        run = runner.simulate(session.scenario.but(steps=[Step(action=_RUN)]), [session])
+    run = runner.simulate(session.scenario, [session], director=session.run)
     result = runner.judge(job["name"], run)
     if run.error and session.cases and session.cases[-1].outcome == "error":
         session.cases[-1].message = run.error.message
@@ -151,18 +144,6 @@ def run_session(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
     stopped = {"The script": ends[0] / SECOND} if ends else {}
     sketch = sketched(result, runner.bench.requirements, run.trace, wanted, stopped).sketch
     return SessionResult(result=result, cases=session.cases, sketch=sketch).model_dump(mode="json")
-
-
-@contextmanager
-def _running(runner: Runner, session: Session) -> Iterator[None]:
-    """For now the bench's one action is to run the scripts, which say when the test is over."""
-    bench = runner.bench
-    changes: Any = {"actions": [Action(_RUN, session.run)], "duration": bench.step * MAX_STEPS}
-    runner.bench = replace(bench, until=None, **changes)
-    try:
-        yield
-    finally:
-        runner.bench = bench
 
 
 def _scenario(runner: Runner, path: Path, system: dict[str, str]) -> Scenario:

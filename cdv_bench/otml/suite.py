@@ -11,12 +11,14 @@ from typing import NamedTuple
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.otml.blackboard import parameter
 from cdv_bench.otml.index import Group, Plan, read_plan, runs, top_level
-from cdv_bench.otml.script import Prompt, Script
+from cdv_bench.otml.script import Prompt, Script, Send
 from cdv_bench.otml.session import SessionResult, run_session
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.store.provenance import with_given_files
 from cdv_bench.store.sections.evidence import MOST_PASSES
+from cdv_bench.terms.terms import Struct, Term, text_of
 from cdv_bench.workers.jobs import Lost
 
 SECTION = "scripts"
@@ -32,24 +34,39 @@ class Entry(NamedTuple):
 
     @property
     def files(self) -> list[Path]:
-        return [self.path, *(script.path for script in _scripts(self.plan, set()))]
+        """Its indexes and scripts, the scenario that it watches, and the facts that it loads."""
+        parts = list(_parts(self.plan, set()))
+        named = [file for part in parts if isinstance(part, Script) for file in _fact_files(part)]
+        if scenario := self.plan.system.get("scenario"):
+            named.append(self.path.parent / scenario)
+        return [*(part.path for part in parts if part.path), *filter(os.path.isfile, named)]
 
     def job(self, terminal: str | None = None) -> dict[str, str | None]:
         """`files` makes a resumed campaign run it again once any of them has changed."""
-        scripts = list(_scripts(self.plan, set()))
+        scripts = [part for part in _parts(self.plan, set()) if isinstance(part, Script)]
         prompts = any(isinstance(step, Prompt) for script in scripts for step in script.steps)
         contents = b"".join(file.read_bytes() for file in self.files)
         job = {"path": str(self.path), "name": self.name, "files": sha256(contents).hexdigest()}
         return {**job, "terminal": terminal if prompts else None}
 
 
-def _scripts(plan: Plan, seen: set[int]) -> Iterator[Script]:
+def _parts(plan: Plan, seen: set[int]) -> Iterator[Plan]:
+    """A plan and all that it holds, each once."""
     if id(plan) not in seen:
         seen.add(id(plan))
-        if isinstance(plan, Group):
-            yield from (script for item in plan.items for script in _scripts(item, seen))
-        else:
-            yield plan
+        yield plan
+        for item in plan.items if isinstance(plan, Group) else ():
+            yield from _parts(item, seen)
+
+
+def _fact_files(script: Script) -> Iterator[Path]:
+    """What its `oaa_LoadData` events name, even as a trigger's action."""
+    pending: list[Term] = [step.term for step in script.steps if isinstance(step, Send)]
+    for term in pending:
+        if type(term) is Struct and term.args:
+            pending += term.args
+            if term.functor == "oaa_LoadData":
+                yield script.path.parent / text_of(parameter(term.args[-1], "file", ""))
 
 
 def entries(paths: Sequence[Path]) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 import random
 import traceback
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pkgutil import resolve_name
@@ -12,6 +12,7 @@ import numpy as np
 
 from cdv_bench.attach.attachment import Arcs, Attachment
 from cdv_bench.attach.kinds import attachment_kind
+from cdv_bench.bench import MAX_STEPS
 from cdv_bench.check.needs import Needs
 from cdv_bench.core.blame import blame, blaming
 from cdv_bench.core.clock import SECOND, Clock, Tracer, nanos
@@ -38,6 +39,8 @@ from cdv_bench.run.sent_nans import SentNans, left_unknown
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import WATCH_PERIOD, Rig, Stage
+
+Director = Callable[[Stage], None]
 
 # Seconds between looks at open deadlines. A look costs about as much as simulating this long.
 _RUN_ON_STRIDE = 0.25
@@ -135,19 +138,22 @@ class Runner:
         *,
         measure_code: bool = True,
         stop_on: Collection[str] = (),
+        director: Director | None = None,
     ) -> Run:
         """Act a scenario out. `observers` start before the bench's own parts, and may read more.
 
-        The test may end soon after a requirement fails whose id is in `stop_on`.
+        The test may end soon after a requirement fails whose id is in `stop_on`. A `director` runs
+        in place of the scenario's steps, and ends the test in place of `until` and `duration`.
         """
         _seed(scenario)
         parts = [*observers, *self._parts]
+        duration = self.bench.step * MAX_STEPS if director else self.bench.duration
         with blaming(self.bench.where):
-            stage = Stage(self._rig_for(observers), parts, scenario.draws, self.bench.duration)
+            stage = Stage(self._rig_for(observers), parts, scenario.draws, duration)
             with self._watching(stage, measure_code) as states:
                 watched = [one for one in self.bench.requirements if one.id in stop_on]
                 lookout = Lookout(stage, watched) if watched else None
-                return self._act_out(stage, scenario, states, lookout)
+                return self._act_out(stage, scenario, states, lookout, director)
 
     def run_controller_alone(self, scenario: Scenario) -> None:
         """Start the controller as the test would, but with no parts, and stop it once it blocks."""
@@ -171,7 +177,12 @@ class Runner:
         return watch_states(partial(stage.record, STATE, sender=CONTROLLER))
 
     def _act_out(
-        self, stage: Stage, scenario: Scenario, states: Machines, lookout: Lookout | None
+        self,
+        stage: Stage,
+        scenario: Scenario,
+        states: Machines,
+        lookout: Lookout | None,
+        director: Director | None,
     ) -> Run:
         attachment = self.attachment
         try:
@@ -179,7 +190,7 @@ class Runner:
             attachment.start(stage)
             stage.start_parts()
             performed: list[Step] = []
-            stage.spawn(self._perform, stage, scenario, performed)
+            stage.spawn(self._perform, stage, scenario, performed, director)
             trace, findings = self._run(stage)
             attachment.settle(stage)
             if lookout and lookout.failures:
@@ -194,7 +205,8 @@ class Runner:
             compiled = attachment.counters.collect()
         if not self.kind.in_process:
             code, states = attachment.coverage(), attachment.states()
-        cut_off = not error and stage.timed_out and len(performed) < len(scenario.steps)
+        is_unfinished = bool(director) or len(performed) < len(scenario.steps)
+        cut_off = not error and stage.timed_out and is_unfinished
         plans = plans_chosen(self._parts, stage)
         return Run(
             trace, code, states, error, cut_off, findings, plans, compiled, delivered=delivered
@@ -215,10 +227,15 @@ class Runner:
         judge.feed(trace)
         return judge
 
-    def _perform(self, stage: Stage, scenario: Scenario, performed: list[Step]) -> None:
+    def _perform(
+        self, stage: Stage, scenario: Scenario, performed: list[Step], director: Director | None
+    ) -> None:
         self._has_begun = False
         self.attachment.wait_ready(stage)
         self._has_begun = True
+        if director:
+            director(stage)
+            return
         for step in scenario.steps:
             stage.record(ACTION, step.action)
             call = self.bench.space.alphabet.resolve(step.action)

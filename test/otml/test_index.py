@@ -135,3 +135,20 @@ def test_a_mistake_in_an_index_is_found_before_anything_runs(tree, files, expect
 def test_a_folder_without_scripts_is_an_error_and_not_a_pass(tmp_path):
     with pytest.raises(InputError, match=r"holds no \.otml"):
         entries([tmp_path])
+
+
+@pytest.mark.parametrize("changed", ["inner.idx", "facts.pl", "watched.json"])
+def test_a_resumed_index_runs_again_when_any_file_that_it_reads_has_changed(tmp_path, changed):
+    load = "oaa_AddTrigger(time, after(1), oaa_LoadData(n(_), [file('facts.pl')]), [])"
+    files = {
+        "index.idx": '<index scenario="watched.json"><testcase file="inner.idx"/></index>',
+        "inner.idx": '<index><repeat count="1"><testcase file="a.otml"/></repeat></index>',
+        "a.otml": f"<testcase><send>{load}</send></testcase>",
+        "facts.pl": "n(1).",
+        "watched.json": '{"seed": 1}',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    before = entries([tmp_path])[0].job()
+    (tmp_path / changed).write_text(files[changed].replace("1", "2"))
+    assert entries([tmp_path])[0].job() != before

@@ -374,3 +374,8 @@ def test_a_damaged_script_is_read_or_refused_but_never_crashes(tmp_path, at, cut
     except InputError as error:
         where = error.where.file
     assert where == path
+
+
+def test_a_misspelt_recurrence_is_refused(run):
+    case = run("<send>oaa_AddTrigger(comm, a, b, [recurrence(whenver)])</send>")
+    assert (case.outcome, "not whenver" in case.message) == ("failure", True)
