@@ -6,15 +6,13 @@ from functools import partial
 from math import nan
 from weakref import WeakValueDictionary
 
-import numpy as np
-
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Alarm, Clock, Phase, nanos
 from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.cover.deliveries import FAR_OUT
 from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
 from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
-from cdv_bench.parts.fields import changed
+from cdv_bench.parts.fields import Numbers, changed, filled
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
@@ -142,11 +140,19 @@ class _Failing:
             return value
         if isinstance(reading, str):
             return self._kind
+        has_place = False
+
+        def replace(numbers: Numbers) -> Numbers:
+            nonlocal has_place
+            has_place = True
+            return filled(numbers, value)
+
         try:
-            measured = self._injection.measured
-            return changed(reading, measured, lambda old: np.full(np.shape(old), float(value))[()])
+            wrong = changed(reading, self._injection.measured, replace)
         except LookupError:
             return None
+        # An empty list of people would say that all is clear, and nothing could tell otherwise.
+        return wrong if has_place else None
 
     def _send_old(self, reading: Plain, taken: int) -> None:
         self._send(reading, self._clock.now - taken)

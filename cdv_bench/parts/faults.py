@@ -14,7 +14,7 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import CdvError, InputError, caller
 from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
-from cdv_bench.parts.fields import Change, Numbers, changed
+from cdv_bench.parts.fields import Change, Numbers, changed, filled
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
@@ -257,7 +257,7 @@ class Stuck(Burst):
 
     def _stick_fields(self, value: Plain, last_good: Plain) -> Plain:
         if self.at is not None:
-            return self.alter(value, lambda numbers: np.full(np.shape(numbers), float(self.at))[()])
+            return self.alter(value, partial(filled, value=self.at))
         if last_good is None:
             return None
         old: list[Numbers] = []

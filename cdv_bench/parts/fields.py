@@ -33,6 +33,11 @@ def changed(message: Plain, paths: Sequence[str], change: Change) -> Plain:
     return message
 
 
+def filled(numbers: Numbers, value: float) -> Numbers:
+    """As many numbers, all with one value."""
+    return np.full(np.shape(numbers), float(value))[()]
+
+
 class _Walk:
     def __init__(self, change: Change) -> None:
         self._change, self.found = change, False

@@ -5,7 +5,7 @@ import pytest
 from sensor_yard import block, listen, yard
 from table_operator import ENGINES
 
-from cdv_bench import Channel, PeopleDetector, Person, Range
+from cdv_bench import BodyTracker, Channel, Failure, Noise, PeopleDetector, Person, Range
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.bags.definitions import Types
 
@@ -85,3 +85,41 @@ def test_markers_and_detections_have_a_box_of_the_persons_size(tmp_path):
 def test_an_impossible_detector_is_refused(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         detect(tmp_path, **options)
+
+
+SENDERS = [(part, kind) for part in (BodyTracker, PeopleDetector) for kind in part.messages]
+
+
+def sent(folder, part, kind, *faults, **options):
+    tracker = part("people", "robot/head", PEOPLE, faults=faults, **options)
+    channels = [Channel("people", "/people", kind, "input", sampled=True)]
+    draws = {"people.failure": "unknown"}
+    return listen(yard(folder, INCLUDED), *PEOPLE, tracker, channels=channels, draws=draws)[
+        "people"
+    ]
+
+
+def leaves(message, path=()):
+    if not isinstance(message, dict | list):
+        return {path: message}
+    items = message.items() if isinstance(message, dict) else enumerate(message)
+    return {at: leaf for key, part in items for at, leaf in leaves(part, (*path, key)).items()}
+
+
+@pytest.mark.parametrize(("part", "kind"), SENDERS)
+def test_a_fault_changes_where_people_are_and_no_lifetime_or_colour(tmp_path, part, kind):
+    """ROS has no message with a NaN for a lifetime."""
+    (true,), (failed,) = (
+        map(leaves, sent(tmp_path, part, kind, *faults))
+        for faults in ([], [Failure(at=0, lasts="forever")])
+    )
+    assert {at[-2] for at in true if true[at] != failed[at]} in ({"position"}, {"translation"})
+
+
+@pytest.mark.parametrize(("part", "kind"), SENDERS)
+def test_with_nobody_in_view_noise_changes_nothing_and_a_failure_sends_nothing(
+    tmp_path, part, kind
+):
+    empty = sent(tmp_path, part, kind, range_max=1.0)
+    assert sent(tmp_path, part, kind, Noise(0.1), range_max=1.0) == empty != []
+    assert sent(tmp_path, part, kind, Failure(at=0, lasts="forever"), range_max=1.0) == []

@@ -11,6 +11,7 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.trace import Floats
 from cdv_bench.parts.faults import Fault, amount_text, most_of
 from cdv_bench.parts.people import Person
+from cdv_bench.parts.tracking.messages import Form
 from cdv_bench.parts.tracking.tracker import FIELD_OF_VIEW, WORLD, BodyTracker, Tracking
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
@@ -89,9 +90,12 @@ class PeopleDetector(BodyTracker):
     counted = ("people", "false")
     widest = tau + 1e-3
     messages = {  # noqa: RUF012 (it is never changed)
-        "geometry_msgs/PoseArray": _poses,
-        "visualization_msgs/MarkerArray": _markers,
-        "vision_msgs/Detection3DArray": _detections,
+        "geometry_msgs/PoseArray": Form(_poses, ("poses.position",)),
+        "visualization_msgs/MarkerArray": Form(_markers, ("markers.pose.position",)),
+        "vision_msgs/Detection3DArray": Form(
+            _detections,
+            ("detections.bbox.center.position", "detections.results.pose.pose.position"),
+        ),
     }
 
     def __init__(

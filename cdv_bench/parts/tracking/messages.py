@@ -17,6 +17,16 @@ _MARKER_SIZE = 0.06  # m: about a joint's
 _MARKER_LIFETIME = 0.25
 
 
+class Form(NamedTuple):
+    """How to `make` a message from a header and what was found, and where its positions are.
+
+    Faults act on those alone: a marker with a NaN for its lifetime could not even be sent.
+    """
+
+    make: Callable[..., Plain]
+    measured: tuple[str, ...]
+
+
 class Skeleton(NamedTuple):
     """One body's keypoints, the root first. `seen` says which of them are reported."""
 
@@ -100,8 +110,8 @@ def ids_list(message: Plain) -> Plain:
     return {"header": roots[0]["header"], "ids": ids} if roots else {"ids": ids}
 
 
-BY_TYPE: dict[str, Callable[[Plain, Sequence[Skeleton]], Plain]] = {
-    "geometry_msgs/PoseArray": _poses,
-    "visualization_msgs/MarkerArray": _markers,
-    TRANSFORMS: _transforms,
+BY_TYPE = {
+    "geometry_msgs/PoseArray": Form(_poses, ("poses.position",)),
+    "visualization_msgs/MarkerArray": Form(_markers, ("markers.pose.position",)),
+    TRANSFORMS: Form(_transforms, ("transforms.transform.translation",)),
 }

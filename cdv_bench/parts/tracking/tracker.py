@@ -19,7 +19,7 @@ from cdv_bench.parts.people import Person
 from cdv_bench.parts.sensors import Periodic
 from cdv_bench.parts.tracking.identities import SWAP_RANGE, Identities
 from cdv_bench.parts.tracking.keypoints import KEYPOINTS, Layout
-from cdv_bench.parts.tracking.messages import BY_TYPE, TRANSFORMS, Skeleton, ids_list
+from cdv_bench.parts.tracking.messages import BY_TYPE, TRANSFORMS, Form, Skeleton, ids_list
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
 
@@ -56,7 +56,7 @@ class BodyTracker(Periodic):
 
     counted: Sequence[str] = ("bodies", "keypoints", "swapped")  # its signals
     widest = pi  # its field of view is less than this
-    messages: Mapping[str, Callable[..., Plain]] = BY_TYPE
+    messages: Mapping[str, Form] = BY_TYPE
 
     def __init__(
         self,
@@ -98,7 +98,8 @@ class BodyTracker(Periodic):
         return Tracking(self, stage).measure
 
     def start(self, stage: Stage) -> Send:
-        if self.message_type(stage) == TRANSFORMS and stage.open_peer and find_spec("hri_msgs"):
+        self.measured = self.messages[kind := self.message_type(stage)].measured
+        if kind == TRANSFORMS and stage.open_peer and find_spec("hri_msgs"):
             announce = stage.open_peer().advertise(_TRACKED, "hri_msgs/IdsList")
             stage.subscribe(self.channel, lambda message: announce(ids_list(message)))
         return super().start(stage)
@@ -164,7 +165,7 @@ class Tracking:
 
     def __init__(self, tracker: BodyTracker, stage: Stage) -> None:
         self.tracker, self.stage = tracker, stage
-        self.message = tracker.messages[tracker.message_type(stage)]
+        self.message = tracker.messages[tracker.message_type(stage)].make
         channel, amounts = tracker.channel, tracker.amounts.items()
         self.drawn = {name: stage.draws.get(f"{channel}.{name}", given) for name, given in amounts}
         self._noise, lost, swaps = self.drawn["jitter"], self.drawn["lost"], self.drawn["swaps"]
