@@ -61,7 +61,8 @@ class Failure(Fault):
         self._check()
         if chance != 0:
             self.amount = Sometimes(self.kinds, chance)
-        self._by_stage: WeakValueDictionary[int, _Failing] = WeakValueDictionary()
+        # One for each sensor that has it, in each test that is still in memory.
+        self._running: WeakValueDictionary[int, _Failing] = WeakValueDictionary()
         self.signals = self.kinds
 
     def _check(self) -> None:
@@ -69,6 +70,8 @@ class Failure(Fault):
             if kind not in KINDS:
                 raise unknown("kind of failure", str(kind), KINDS, self.where)
         most_of(self.at)
+        if isinstance(self.late, Domain):
+            raise InputError("late= is a number of seconds, and is not drawn", self.where)
         lengths = self.lasts.classes if isinstance(self.lasts, Choice) else [self.lasts]
         if not all(length == FOREVER or most_of(length) for length in (*lengths, self.late)):
             raise InputError("with lasts=0 or late=0, the sensor would never fail", self.where)
@@ -78,7 +81,8 @@ class Failure(Fault):
         return {name: value for name, value in timing.items() if isinstance(value, Domain)}
 
     def wrap(self, send: Send, injection: Injection) -> Send:
-        failing = self._by_stage[id(injection.stage)] = _Failing(self, send, injection)
+        failing = _Failing(self, send, injection)
+        self._running[id(failing)] = failing
         if self.chance:
             timing = {"at": self.at, "lasts": self.lasts, **injection.drawn}
             failing.plan(str(injection.amount), timing["at"], timing["lasts"])
@@ -87,13 +91,16 @@ class Failure(Fault):
     def begin(self, stage: Stage, kind: str, lasts: float | str, after: float = 0.0) -> None:
         """For an action: fail in a `kind` of way, `after` so many seconds, and do not block.
 
-        It `lasts` so many seconds, or "forever", and takes over from any failure before it.
+        It `lasts` so many seconds, or "forever", and takes over from any failure before it. Sensors
+        that share this fault fail together.
         """
-        if self.chance or id(stage) not in self._by_stage:
+        sensors = [failing for failing in self._running.values() if failing.stage is stage]
+        if self.chance or not sensors:
             raise InputError("begin needs a Failure(chance=0) among a sensor's faults", caller())
         if kind not in self.kinds:
             raise unknown("kind of failure", str(kind), self.kinds, caller())
-        self._by_stage[id(stage)].plan(kind, after, lasts)
+        for failing in sensors:
+            failing.plan(kind, after, lasts)
 
     def describe(self) -> str:
         if not self.chance:
@@ -110,7 +117,7 @@ class _Failing:
 
     def __init__(self, failure: Failure, send: Send, injection: Injection) -> None:
         self._failure, self._send, self._injection = failure, send, injection
-        self._clock = injection.stage.clock
+        self.stage, self._clock = injection.stage, injection.stage.clock
         self._kind: str | None = None
         self._recovery: Alarm = []
         self._held: deque[tuple[Plain, int]] = deque()  # each with when it was taken

@@ -1,10 +1,13 @@
 """Sensors: readings derived from the world, sent to the controller through their faults."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from math import radians
+from math import isnan, radians
 from random import Random
 from typing import Any, TypedDict, Unpack
+
+import numpy as np
 
 from cdv_bench.check.geometry import Frame, joint
 from cdv_bench.check.signals import Signal
@@ -28,6 +31,7 @@ from cdv_bench.sim.stage import Stage, check_rate
 
 Publish = Callable[[Plain, str, int], object]
 
+_WHOLE = re.compile(r"std_msgs/(U?Int(?:8|16|32|64))")
 TOUCH = 0.001  # m: a posed hand never lands exactly on a surface
 
 
@@ -72,7 +76,10 @@ class Feed(Part[Send]):
 
     def publisher(self, stage: Stage) -> Publish:
         """What takes a reading that has come through the faults, its sender and its age."""
-        return stage.bus[self.channel].publish
+        line = stage.bus[self.channel]
+        if whole := _WHOLE.fullmatch(line.channel.short_type):
+            return partial(_publish_whole, line.publish, np.iinfo(whole[1].lower()))
+        return line.publish
 
     def start(self, stage: Stage) -> Send:
         publish, sender, lateness = self.publisher(stage), self.sender, 0
@@ -97,6 +104,16 @@ class Feed(Part[Send]):
                 send = fault.wrap(send, injection)
                 lateness += injection.lateness
         return send
+
+
+def _publish_whole(
+    publish: Publish, limits: "np.iinfo[np.int64]", reading: Plain, sender: str, age: int
+) -> None:
+    """A signal or a fault gives any float, and the type holds only so much. A NaN is lost."""
+    if not isinstance(reading, float | int):
+        publish(reading, sender, age)
+    elif not isnan(reading):
+        publish(round(min(max(reading, limits.min), limits.max)), sender, age)
 
 
 class Voice(Feed):
@@ -151,7 +168,7 @@ class Sensor(Periodic):
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
         read, values = stage.reader(self.reads[0]), stage.values
-        is_bool = stage.bus[self.channel].channel.type.endswith("/Bool")
+        is_bool = stage.bus[self.channel].channel.short_type.endswith("/Bool")
         message = self.message or (_truth if is_bool else float)
         return lambda: message(read(values))
 

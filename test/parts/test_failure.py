@@ -14,6 +14,7 @@ from cdv_bench import (
     JointStates,
     LaserScan,
     Mishear,
+    Noise,
     PeopleDetector,
     Person,
     Range,
@@ -152,6 +153,7 @@ def test_a_scenario_from_before_a_misbehaviour_was_added_has_it_off():
         (lambda: Failure(lasts=0), "never fail"),
         (lambda: Failure(lasts="always"), "'always'"),
         (lambda: Failure(at=-1), "from 0 up"),
+        (lambda: Failure(late=Range(1, 2)), "late= is a number"),
         (lambda: Mishear("stop"), "a list of words"),
         (lambda: Chatter(Person("person"), ["stop"]), "voice="),
     ],
@@ -174,3 +176,27 @@ def test_an_action_begins_a_failure_and_a_later_one_takes_over():
     rehearse(sensor, channels=channels, script=script, draws={"s.seed": 0}, seconds=0.95)
     assert list(sensor.draws) == ["s.seed"]
     assert got == pytest.approx([0.1, 0.1, 0.1, 0.1, 0.1, 0.8, 0.9])
+
+
+def test_an_action_fails_every_sensor_that_shares_the_failure():
+    failure = Failure(chance=0)
+    sensors = [Sensor(name, now, rate=10, faults=[failure]) for name in "ab"]
+    channels = [Channel(name, f"/{name}", "std_msgs/Float64", "input") for name in "ab"]
+    _, trace = rehearse(
+        *sensors,
+        channels=channels,
+        script=lambda stage: failure.begin(stage, "silent", "forever", after=0.15),
+        draws={"a.seed": 0, "b.seed": 0},
+        seconds=0.5,
+    )
+    assert [len(messages(trace, name)) for name in "ab"] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "meanwhile"), [("unknown", []), ("out_of_range", [255] * 3), (False, [3, 4, 5])]
+)
+def test_a_channel_of_whole_numbers_gets_only_what_its_type_can_hold(kind, meanwhile):
+    level = Sensor("s", now * 10, rate=10, faults=[Noise(0.01), Failure()])
+    got = [value for _, value, _ in received(level, "std_msgs/UInt8", kind)[0]]
+    assert got == [1, 2, *meanwhile, 6, 7, 8, 9]
+    assert {type(value) for value in got} == {int}
