@@ -6,6 +6,8 @@ from math import isnan
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from cdv_bench.agentspeak.agent import Agent
 from cdv_bench.agentspeak.arithmetic import Failure
 from cdv_bench.agentspeak.intention import Wait
@@ -104,8 +106,8 @@ class LiveAgent(Part["RunningAgent"]):
 
 
 def _actions_of(person: Person) -> dict[str, Callable[..., object]]:
-    def act(method: str, stage: Stage, *arguments: Plain) -> None:
-        getattr(stage[person], method)(*arguments)
+    def act(method: str, stage: Stage, *arguments: Plain) -> object:
+        return getattr(stage[person], method)(*arguments)
 
     methods = (name for name in dir(Actor) if callable(getattr(Actor, name)))
     return {name: partial(act, name) for name in methods if not name.startswith("_")}
@@ -252,7 +254,8 @@ class RunningAgent:
         self._stage.record("did", action.functor, self._part.name)
         perform = self._part.actions[action.functor]
         with blaming(where):
-            succeeded = perform(self._stage, *map(to_value, action.args)) is not False
+            result = perform(self._stage, *map(to_value, action.args))
+        succeeded = result is not False and result is not np.False_
         del self._acting[wait]
         self._agent.end_wait(wait, succeeded)
         self._roused.notify()

@@ -139,3 +139,9 @@ def test_its_plans_are_covered_and_until_waits_for_its_goals(cli, tmp_path):
     assert [plan["line"] for plan in summary["plans"]["missed"]] == [3]
     assert {round(test["simulated_s"] * 2) / 2 for test in summary["tests"]} == {1.0, 1.5}
     assert summary["repeatable"]
+
+
+def test_an_action_that_asks_something_of_the_person_fails_if_the_answer_is_no(play):
+    source = """!a. +!a <- is_free(head); note(free); can_grasp(left_hand, leg1); note(near).
+    -!a <- note(too_far)."""
+    assert messages(play(source), "note") == [(0.0, ["free"]), (0.0, ["too_far"])]
