@@ -28,7 +28,7 @@ class Clearance:
     def gaps(self, joints: Joints, poses: Poses, wanted: float) -> Gaps:
         """Those that are under `wanted` metres, between its shapes and any on another body."""
         geometry, model, data = self._geometry, self._geometry.model, self._geometry.data
-        geometry.restart(joints, poses, {})
+        geometry.restart(joints, poses, geometry.scales)
         mujoco.mj_kinematics(model, data)
         radii = np.where(model.geom_rbound > 0, model.geom_rbound, np.inf)  # a plane has none
         bodies, found = model.geom_bodyid, Gaps()

@@ -246,8 +246,7 @@ class Geometry:
         poses: Mapping[str, Sequence[float]],
         scales: Mapping[str, float],
     ) -> None:
-        if scales != self._sizes.scales:
-            self._resize(scales)
+        self.resize(scales)
         for columns in self.costly:
             columns.restart()
         mujoco.mj_resetData(self.model, self.data)
@@ -267,8 +266,10 @@ class Geometry:
             position, quaternion = self.pose_of(self.plant.body(name, ("free", "puppet")))
             position[:], quaternion[:] = pose[:3], pose[3:]
 
-    def _resize(self, scales: Mapping[str, float]) -> None:
+    def resize(self, scales: Mapping[str, float]) -> None:
         """Whatever is worked out from the sizes of shapes has to be worked out again here."""
+        if scales == self._sizes.scales:
+            return
         self._sizes.set(scales)
         if self._spread:
             self._fastest = Fastest([self._sizes.scaled(cloud) for cloud in self._spread])

@@ -99,6 +99,10 @@ class World:
             row = np.concatenate([row, self._contacts.restart(command)])
         return row, command
 
+    def resize(self, scales: Mapping[str, float]) -> None:
+        """Give posed models their sizes ahead of `reset`, for choosing where a test starts."""
+        self._geometry.resize(scales)
+
     def step(self, commands: Floats, out: Floats) -> None:
         """Fills `out[i]` with the probes after step i. A 1-D command is held for every step."""
         if len(self._readings) != len(out):

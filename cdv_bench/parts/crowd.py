@@ -25,6 +25,7 @@ WANDERS = Choice({False: 1, True: 7})
 MAX_PEOPLE = 50  # each looks out for all the others, so the cost goes as the square
 _PAUSE = 0.5, 4.0  # s between two walks
 _FROM_ROBOT, _FROM_OTHERS = 2.0, 0.8  # m: no test starts with a robot that is too near to stop
+_ALOFT = Pose(z=100.0)
 _STARTS = 500  # places that are tried for someone whose own is taken
 
 
@@ -47,7 +48,7 @@ class Crowd(Part["Wanderers"]):
         frame: All of them, for distances, speeds and forces.
     """
 
-    keeps_test_open = False
+    keeps_test_open, arranges_last = False, True
 
     def __init__(
         self,
@@ -99,6 +100,10 @@ class Crowd(Part["Wanderers"]):
     def scales(self, draws: Mapping[str, Drawn]) -> Mapping[str, float]:
         return {model: by for person in self.people for model, by in person.scales(draws).items()}
 
+    def arrange(self, draws: object, joints: object, poses: dict[str, Sequence[float]]) -> None:
+        """Until they have their places, they must not count as in the way of a robot's start."""
+        poses.update(dict.fromkeys(self.added_people, _ALOFT))
+
     def arrange_in_world(
         self,
         world: World,
@@ -111,7 +116,7 @@ class Crowd(Part["Wanderers"]):
             raise unknown("robot", self.robot, site.robots, self.where)
 
         def start_of(model: str) -> Spot:
-            x, y, *_ = poses.get(model) or poses.get(models[model].root.name) or models[model].pose
+            x, y, *_ = poses.get(model, poses.get(models[model].root.name, models[model].pose))
             return x, y
 
         taken = [(start_of(name), _FROM_ROBOT) for name in site.robots]
@@ -129,6 +134,7 @@ class Crowd(Part["Wanderers"]):
             taken.append((spot, _FROM_OTHERS))
             yaw = stream(self.trait(draws, model, "route"), f"{model}/yaw").uniform(-pi, pi)
             chest = models[model].root.pose.z * self.scales(draws).get(model, 1.0)
+            del poses[model]
             poses[models[model].root.name] = Pose.from_rpy((*spot, chest), (0.0, 0.0, yaw))
 
     def start(self, stage: Stage) -> "Wanderers":

@@ -109,7 +109,6 @@ class BaseStart(_Start):
 
     That is on the floor to which one can walk from its usual start, `clearance` m from everything.
     The draws are `ROBOT.starts_anywhere`, `ROBOT.start` and `ROBOT.yaw`.
-    List it before a `Crowd`, which then keeps its distance.
     """
 
     def __init__(self, robot: str = "robot", *, chance: float = 0.5, clearance: float = 0.3):

@@ -35,6 +35,7 @@ class Part(Generic[Running]):
     assumptions: Sequence[str] = ()
     added_people: Sequence[str] = ()  # people that it adds to the world, as `model://person`
     sees_visuals = False  # whether a visual's mesh file can change a test
+    arranges_last = False  # whether its `arrange_in_world` must see where the others put things
     keeps_test_open = True  # whether `until` waits for the motions of the links that it poses
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:

@@ -95,9 +95,10 @@ class Stage:
         poses: dict[str, Sequence[float]] = {}
         for part in parts:
             part.arrange(draws, joints, poses)
-        for part in parts:
-            part.arrange_in_world(self.world, draws, joints, poses)
         scales = {model: scale for part in parts for model, scale in part.scales(draws).items()}
+        self.world.resize(scales)
+        for part in sorted(parts, key=lambda part: part.arranges_last):
+            part.arrange_in_world(self.world, draws, joints, poses)
         row, command = self.world.reset(joints, poses, scales)
         self.command_buffer = CommandBuffer(self.world.inputs, command, self._last)
         rows = rig.samples(self._last + 1)

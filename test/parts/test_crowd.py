@@ -361,3 +361,11 @@ def test_a_walk_whose_detours_lead_nowhere_is_given_up(play, monkeypatch):
     options = {"script": lambda stage: stage[ann].walk((-1, 0), 1.0), "seconds": 40}
     [(when, _)] = messages(play(include("person", "ann", 3, 0), ann, **options), "gave_up")
     assert 18 < when < 40
+
+
+def test_a_crowd_keeps_its_distance_from_a_start_that_is_listed_after_it(play):
+    start, crowd = cdv.BaseStart(chance=1), cdv.Crowd(8)
+    reads = [ROBOT.range_to(cdv.frame(name)) for name in crowd.added_people]
+    for seed in range(3):
+        trace = play("", crowd, start, reads=reads, draws=drawn(start, seed), seconds=0.01)
+        assert min(read.evaluate(trace)[0] for read in reads) >= 2

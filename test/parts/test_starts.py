@@ -3,7 +3,7 @@ import pytest
 from rehearsal import rehearse
 from table_operator import ENGINES
 
-from cdv_bench import ArmStart, Channel, ForwardPositionServo, frame, joint
+from cdv_bench import ArmStart, Channel, Crowd, ForwardPositionServo, Person, frame, joint
 from cdv_bench.core.errors import InputError
 
 CHANNELS = [Channel("go", "/go", "std_msgs/Float64MultiArray", "output")]
@@ -23,15 +23,15 @@ WORLD = """<sdf version="1.9"><world name="w">
 <geometry><box><size>0.2 1 1</size></box></geometry></collision></link></model></world></sdf>"""
 
 
-def start_of(folder, a, b, anywhere=True, engine="mujoco", **options):
+def start_of(folder, a, b, anywhere=True, engine="mujoco", world=WORLD, others=(), **options):
     """Where the joints are, which must hold for the whole test, and the gap to the wall."""
     (folder / "r.urdf").write_text(SLIDES)
-    (folder / "w.sdf").write_text(WORLD)
+    (folder / "w.sdf").write_text(world)
     parts = ArmStart(["a", "b"], **options), ForwardPositionServo("go", ["a", "b"], start=[0.1, 0])
     reads = [joint("a").position, joint("b").position, frame("robot").distance_to("wall")]
     draws = {"arm.starts_anywhere": anywhere, "a.start": a, "b.start": b}
     scene = {"scene": folder / "w.sdf", "engine": engine, "seconds": 0.3}
-    trace = rehearse(*parts, channels=CHANNELS, reads=reads, draws=draws, **scene)[1]
+    trace = rehearse(*parts, *others, channels=CHANNELS, reads=reads, draws=draws, **scene)[1]
     values = np.array([read.evaluate(trace) for read in reads])
     assert np.ptp(values, axis=1).max() < 1e-3
     return values[:, 0].tolist()
@@ -57,3 +57,15 @@ def test_an_arm_starts_clear_of_scenery_and_of_itself(tmp_path):
 def test_a_start_that_could_never_differ_is_refused(slip):
     with pytest.raises(InputError, match="above 0"):
         ArmStart(["a"], **slip)
+
+
+def test_a_crowd_is_in_nobodys_way_before_it_has_been_given_its_places(tmp_path):
+    crowd = Crowd(1, wanders=False)
+    assert start_of(tmp_path, -0.1, 0, others=[crowd])[0] == pytest.approx(-0.008, abs=1e-3)
+
+
+def test_an_arm_starts_clear_of_a_person_at_the_height_that_they_have_in_the_test(tmp_path):
+    person = "<uri>model://person</uri><name>wall</name><pose>1 0 0 0 0 1.57</pose>"
+    world = WORLD.partition("<model")[0] + f"<include>{person}</include></world></sdf>"
+    options = {"world": world, "others": [Person("wall", height=2.4)], "clearance": 0.05}
+    assert start_of(tmp_path, 0.5, 0, **options)[2] >= 0.05
