@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from cdv_bench.engines.geometry import Geometry, link_of
+from cdv_bench.engines.mjcf import STAND_IN
 
 Joints = Mapping[str, float]
 Poses = Mapping[str, Sequence[float]]
@@ -22,7 +23,7 @@ class Clearance:
         links = {link.name for link in geometry.plant.scene.models[name].links}
         names = [model.geom(geom).name for geom in range(model.ngeom)]
         # Visuals that stand in depend on what is measured, which must not change a test.
-        self._all = np.flatnonzero(["#visual" not in geom for geom in names])
+        self._all = np.flatnonzero([STAND_IN not in geom for geom in names])
         self._own = {geom for geom in self._all.tolist() if link_of(names[geom]) in links}
 
     def gaps(self, joints: Joints, poses: Poses, wanted: float) -> Gaps:

@@ -14,7 +14,7 @@ from cdv_bench.core.trace import Floats, label_column
 from cdv_bench.engines.deferred import DeferredColumns
 from cdv_bench.engines.distances import FAR, Distances, is_worth_culling
 from cdv_bench.engines.footing import Footing
-from cdv_bench.engines.mjcf import Mjcf
+from cdv_bench.engines.mjcf import STAND_IN, Mjcf
 from cdv_bench.engines.plant import Body, Plant, check_meshes
 from cdv_bench.engines.probes import ContactProbe, PoseProbe, Probe, SpeedProbe, VelocityProbe
 from cdv_bench.engines.sizes import Sizes
@@ -171,7 +171,7 @@ class Geometry:
             names = self._stood_in[link.name] = []
             for number, shape in enumerate(visuals):
                 placed = replace(shape, pose=pose @ shape.pose)
-                names += self._mjcf.add_stand_in(f"{link.name}#visual{number}", placed, body)
+                names += self._mjcf.add_stand_in(f"{link.name}{STAND_IN}{number}", placed, body)
         return [*self._mjcf.geoms[link.name], *self._stood_in[link.name]]
 
     def _place_costly(self) -> list[DeferredColumns]:

@@ -12,6 +12,7 @@ from cdv_bench.core.errors import Where, caller
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.distances import FAR
 from cdv_bench.engines.geometry import Geometry
+from cdv_bench.engines.mjcf import STAND_IN
 
 _TOUCH = 5e-4  # m: more than a pressed finger ever stands off on either engine
 # Fingers oppose each other if the cosine between their normals is below this. Those of a
@@ -143,7 +144,7 @@ class Loose:
         """Not those that stand in for missing collision shapes, which hold nothing."""
         model = self._model
         geoms = np.flatnonzero(np.isin(model.geom_bodyid, [model.body(b).id for b in bodies]))
-        return np.array([geom for geom in geoms if "#visual" not in model.geom(geom).name], int)
+        return np.array([geom for geom in geoms if STAND_IN not in model.geom(geom).name], int)
 
 
 class Grips:

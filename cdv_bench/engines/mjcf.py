@@ -16,6 +16,7 @@ from cdv_bench.scene.model import Shape
 
 MAX_JOINTED_MODELS = 30  # each takes one bit of MuJoCo's collision masks
 SKIRT = "#skirt"  # in the name of each geom of a base's skirt
+STAND_IN = "#visual"  # likewise, of each visual that is measured for want of a collision shape
 _ALL = 2**31 - 1
 _DIGITS = 7  # of a metre: as many as MuJoCo keeps of a vertex
 _UNTOUCHED = {"contype": "0", "conaffinity": "0"}

@@ -15,7 +15,7 @@ from cdv_bench.scene.masses import total
 from cdv_bench.scene.model import Inertial, Joint, Link, Model, Shape
 from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.scene.scene import Scene
-from cdv_bench.scene.wheels import above, wheels
+from cdv_bench.scene.wheels import above, base_of
 
 # A position servo demands the speed that would close its error in this many steps. Any fewer, and
 # a joint at its rated speed has too little room to halt in.
@@ -158,7 +158,7 @@ class Plant:
         sliding contact lifts off, and the base hops."""
         model = self.scene.model_of(joint)
         is_free = self.mode(joint) == "velocity" and model.name not in self.bases
-        base = wheels(model) if is_free else None
+        base = base_of(model) if is_free else None
         if not base or joint.name not in base.left + base.right:
             return inf
         tyre = next(link for link in model.links if link.joint is joint)

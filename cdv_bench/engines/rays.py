@@ -127,26 +127,21 @@ class Fan:
     """Rays in the x-y plane of a pose in a link, which pass through the link's own model."""
 
     def __init__(self, geometry: Geometry, frame: str, angles: Floats, pose: Pose) -> None:
-        self._model, self._data = model, data = geometry.model, geometry.data
-        scene = geometry.plant.scene
-        link = scene.link(frame)
-        own = f"{scene.model_of(link).name}/"
+        self._model, self._data = geometry.model, geometry.data
+        model, scene = geometry.model, geometry.plant.scene
+        own = f"{scene.model_of(scene.link(frame)).name}/"
         hidden = [model.geom(index).name.startswith(own) for index in range(model.ngeom)]
         self._groups, self._hidden = model.geom_group, np.array(hidden, dtype=np.int32)
-        site = data.site(link.name)
-        self._origin, self._axes = site.xpos, site.xmat.reshape(3, 3)
+        self._mount = Mount(geometry, frame, pose)
         flat = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(angles))])
         self._local = flat @ pose.rotation.T
-        self._offset = np.array(pose[:3]) if any(pose[:3]) else None
         self._directions = np.empty_like(self._local)
         self._hits = np.empty(len(angles), dtype=np.int32)
 
     def cast(self, max_range: float) -> Floats:
         self._groups[:] = self._hidden
-        # Some builds of BLAS take ten times as long over so small a product.
-        mujoco.mju_mulMatMatT(self._directions, self._local, self._axes)
-        ranges = np.empty(len(self._hits))
-        origin = self._origin if self._offset is None else self._origin + self._axes @ self._offset
+        self._mount.turn(self._local, self._directions)
+        origin, ranges = self._mount.origin(), np.empty(len(self._hits))
         mujoco.mj_multiRay(
             self._model, self._data, origin, self._directions.ravel(), _SEEN, True, -1,
             self._hits, ranges, None, len(ranges), max_range,

@@ -75,7 +75,6 @@ class World:
         self._differences: Differences | None = None
         self._still = False  # whether all that is simulated rests; a contact pushes, and ends it
         self._pushed = False
-        self._fans: dict[tuple[str, bytes, Pose], Fan] = {}
         self._instruments: dict[Hashable, object] = {}
 
     def reset(
@@ -229,9 +228,8 @@ class World:
     def rays(self, frame: str, angles: Floats, max_range: float, pose: Pose = ORIGIN) -> Floats:
         """Ranges in the x-y plane of `pose` in a frame, through its own model; inf for no hit."""
         key = frame, angles.tobytes(), pose
-        if key not in self._fans:
-            self._fans[key] = Fan(self._geometry, frame, angles, pose)
-        return self._fans[key].cast(max_range)
+        fan = self.instrument(key, lambda geometry: Fan(geometry, frame, angles, pose))
+        return fan.cast(max_range)
 
     def sight(self, camera: str, models: Sequence[Sequence[str]]) -> Sight:
         """The view from the link `camera` of some models, each a list of its posed links."""
@@ -252,7 +250,7 @@ class World:
         return Presence(self._geometry, model)
 
     def instrument(self, key: Hashable, build: Callable[[Geometry], Instrument]) -> Instrument:
-        """What a sensor looks at the world with. It is built once for each `key`."""
+        """What a part looks at the world with, in every test. It is built once for each `key`."""
         if key not in self._instruments:
             self._instruments[key] = build(self._geometry)
         return cast(Instrument, self._instruments[key])

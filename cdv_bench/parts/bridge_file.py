@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import yaml
 
+from cdv_bench.core.channel import shortened
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.core.yaml_file import read_yaml
 
@@ -42,10 +43,6 @@ def rooted(topic: str) -> str:
     return "/" + topic.strip("/")
 
 
-def short_type(name: str) -> str:
-    return name.replace("/msg/", "/")
-
-
 def _entry(node: yaml.Node, where: Where) -> Bridged:
     pairs = node.value if isinstance(node, yaml.MappingNode) else []
     if not pairs or not all(isinstance(part, yaml.ScalarNode) for pair in pairs for part in pair):
@@ -66,7 +63,7 @@ def _entry(node: yaml.Node, where: Where) -> Bridged:
     return Bridged(
         rooted(str(both or ros or gazebo)),
         rooted(str(both or gazebo or ros)),
-        (short_type(given["ros_type_name"]), gazebo_type),
+        (shortened(given["ros_type_name"]), gazebo_type),
         direction,
         given.get("frame_id", ""),
         given.get("qos_profile") == "SENSOR_DATA",

@@ -92,6 +92,11 @@ class Fault(ABC):
     def _on_fields(self) -> str:
         return f" on {' and '.join(self.fields)}" if self.fields else ""
 
+    def require_share(self, noun: str = "share") -> None:
+        """Refuses an amount above 1, and calls it a `noun`."""
+        if self.most > 1:
+            raise InputError(f"a {noun} is from 0 to 1, not {self.most:g}", self.where)
+
     def require(self, fits: bool, wanted: str, reading: Plain) -> None:
         """A fault on the wrong kind of sensor would crash the controller, and get it blamed."""
         if not fits:
@@ -122,8 +127,7 @@ class Noise(Fault):
 
     def wrap(self, send: Send, injection: Injection) -> Send:
         random, sigma = injection.random, injection.amount
-        # Unlike NumPy's newer generators, this one's stream is the same in every release.
-        for_arrays = cache(lambda: np.random.RandomState(random.getrandbits(32)))
+        for_arrays = cache(partial(array_stream, random))
 
         def noisy(numbers: Numbers) -> Numbers:
             if not isinstance(numbers, np.ndarray):
@@ -178,8 +182,7 @@ class Burst(Fault):
         if self.fields and not self.takes_fields:
             cause = f"{type(self).__name__} acts on whole messages, and takes no fields="
             raise InputError(cause, self.where)
-        if self.most > 1:
-            raise InputError(f"a share of the time is from 0 to 1, not {self.most:g}", self.where)
+        self.require_share("share of the time")
         if not (0.001 <= longest < inf and (gap is None or gap >= 0)):
             raise InputError("bursts need longest >= 0.001 and gap >= 0", self.where)
         self.longest = longest
@@ -301,8 +304,7 @@ class Mishear(Fault):
     ) -> None:
         super().__init__(chance, name)
         self.words = word_list(words)
-        if self.most > 1:
-            raise InputError(f"a chance is from 0 to 1, not {self.most:g}", self.where)
+        self.require_share("chance")
 
     def wrap(self, send: Send, injection: Injection) -> Send:
         def heard(word: Plain) -> None:
@@ -336,6 +338,11 @@ def guarded(stage: Stage, callback: Callable[..., object]) -> Callable[..., None
             stage.spawn(fail, error)
 
     return call
+
+
+def array_stream(random: Random) -> np.random.RandomState:
+    """Unlike that of NumPy's newer generators, this one's stream is the same in every release."""
+    return np.random.RandomState(random.getrandbits(32))
 
 
 def word_list(words: Sequence[str]) -> list[str]:

@@ -15,9 +15,9 @@ from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.engines.drives import GazeboTopic, PluginDrive
 from cdv_bench.engines.gazebo.conversions import PAIRINGS
 from cdv_bench.generate.domains import Seed
-from cdv_bench.parts.bridge_file import Bridged, read_bridge, rooted, short_type
+from cdv_bench.parts.bridge_file import Bridged, read_bridge, rooted
 from cdv_bench.parts.commands import obey
-from cdv_bench.parts.faults import Fault
+from cdv_bench.parts.faults import Fault, array_stream
 from cdv_bench.parts.sensors import Feed, Publish
 from cdv_bench.parts.stated_noise import stated_noise
 from cdv_bench.sim.part import Part
@@ -98,7 +98,7 @@ class GazeboTopics(Part[set[int]]):
                     f"{entry.types[0]}, so the real bridge would not connect it."
                 )
         # No node can use a type that its ROS lacks, and a channel of that type could not open.
-        lacking = [one for one in added if find_spec("rclpy") and not _is_installed(one.type)]
+        lacking = [one for one in added if find_spec("rclpy") and not _is_installed(one.short_type)]
         wired = {channel.name: channel for _, channel in self._wires if channel not in lacking}
         inputs = [name for name, channel in wired.items() if channel.direction == "input"]
         for name in (name for name in self._faults if name not in inputs):
@@ -148,7 +148,7 @@ class GazeboTopics(Part[set[int]]):
     def _relay(self, channel: Channel) -> Feed:
         feed = _Relay(channel.name, faults=self._faults.get(channel.name, ()))
         if not channel.field:
-            feed.measured = _MEASURED.get(channel.type.rpartition("/")[2], ())
+            feed.measured = _MEASURED.get(channel.short_type.rpartition("/")[2], ())
         return feed
 
     def _command(self, stage: Stage, at: int, message: Plain) -> None:
@@ -162,9 +162,9 @@ class GazeboTopics(Part[set[int]]):
         self, stage: Stage, at: int, send: Callable[[Plain], object]
     ) -> Callable[[Plain], None]:
         (entry, channel), sensors = self._wires[at], stage.world.plugins.sensors[at]
-        kind = channel.type.rpartition("/")[2]
-        seed = Random(f"{stage.draws[_SEED]}/{channel.name}").getrandbits(32)
-        noise = sensors and stated_noise(sensors[0].node, kind, np.random.RandomState(seed))
+        kind = channel.short_type.rpartition("/")[2]
+        random = array_stream(Random(f"{stage.draws[_SEED]}/{channel.name}"))
+        noise = sensors and stated_noise(sensors[0].node, kind, random)
         arrays = {"LaserScan": {"ranges": "f4", "intensities": "f4"}}.get(kind, {})
         arrays = {"data": "u1"} if kind in ("Image", "PointCloud2") else arrays
 
@@ -212,7 +212,7 @@ def _channel_for(entry: Bridged) -> Channel:
 
 
 def _topic(entry: Bridged, channel: Channel) -> GazeboTopic:
-    types, is_command = (short_type(channel.type), entry.types[1]), channel.direction == "output"
+    types, is_command = (channel.short_type, entry.types[1]), channel.direction == "output"
     _require_pairing(types, entry)
     pairing = PAIRINGS[types]
     if entry.direction == ("GZ_TO_ROS" if is_command else "ROS_TO_GZ"):

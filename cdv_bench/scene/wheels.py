@@ -20,22 +20,13 @@ _SIDEWAYS = re.compile("mecanum|omni_?wheel|omni_?drive|planar_move", re.IGNOREC
 Poses = dict[str | None, Pose]
 
 
-class Wheelbase(NamedTuple):
-    """Joint names, and metres. `height` is the model's z when it stands on a floor at zero."""
-
-    left: list[str]
-    right: list[str]
-    radius: float
-    separation: float
-    height: float
-
-
 class Base(NamedTuple):
     """What a wheeled robot stands on: joint names, and metres.
 
     `wheels` run from front to back. Those on neither side are in neither `left` nor `right`.
     `steering` has the joints that steer the `steered` wheels, less those that mimic another.
-    `wheelbase` is from the front axle to the back one, and `height` is as in `Wheelbase`.
+    `wheelbase` is from the front axle to the back one, and `height` is the model's z when it
+    stands on a floor at zero.
     """
 
     kind: Literal["differential", "omnidirectional", "steered"]
@@ -48,14 +39,6 @@ class Base(NamedTuple):
     separation: float
     wheelbase: float
     height: float
-
-
-def wheels(model: Model) -> Wheelbase | None:
-    """The wheels of a robot that has some on both sides."""
-    base = base_of(model)
-    if not (base and base.left and base.right):
-        return None
-    return Wheelbase(base.left, base.right, base.radius, base.separation, base.height)
 
 
 def base_of(model: Model) -> Base | None:

@@ -9,7 +9,7 @@ from cdv_bench.engines.probes import PoseProbe, VelocityProbe
 from cdv_bench.engines.world import World
 from cdv_bench.scene.pose import Pose
 from cdv_bench.scene.scene import load_scene
-from cdv_bench.scene.wheels import wheels
+from cdv_bench.scene.wheels import base_of
 
 WORLD = """<?xml version="1.0"?>
 <sdf version="1.9">
@@ -80,10 +80,11 @@ def test_a_bare_wheeled_robot_is_stood_on_a_floor_and_drives_by_contact(engine):
 
 def test_a_robots_wheels_are_measured_and_an_arm_has_none():
     courier = load_scene(shipped("models/courier/courier.urdf")).models["robot"]
-    left, right, *sizes = wheels(courier)
+    base = base_of(courier)
+    left, right, sizes = base.left, base.right, [base.radius, base.separation, base.height]
     assert (left, right) == (["robot/left_wheel"], ["robot/right_wheel"])
     assert sizes == pytest.approx([0.1, 0.4, 0.1])
-    assert wheels(load_scene(shipped("models/bert2/bert2.urdf")).models["robot"]) is None
+    assert base_of(load_scene(shipped("models/bert2/bert2.urdf")).models["robot"]) is None
 
 
 def test_static_bolts_an_included_robot_down(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.parts.faults import Burst, Fault, Fields, Injection, Send, amount_text
+from cdv_bench.parts.faults import Burst, Fault, Fields, Injection, Send, amount_text, array_stream
 from cdv_bench.parts.fields import Numbers
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.part import Amount
@@ -49,11 +49,6 @@ class _OnArray(Fault):
 
         return changed
 
-    def require_share(self) -> None:
-        """Refuses an amount above 1."""
-        if self.most > 1:
-            raise InputError(f"a share is from 0 to 1, not {self.most:g}", self.where)
-
 
 class DepthNoise(_OnArray):
     """A stereo camera's noise: `sigma` metres at 1 m, growing with the square of the depth."""
@@ -83,7 +78,7 @@ class Holes(_OnArray):
         self.size = size
 
     def changer(self, injection: Injection) -> Callable[[np.ndarray], np.ndarray]:
-        draw = np.random.RandomState(injection.random.getrandbits(32)).random_sample
+        draw = array_stream(injection.random).random_sample
 
         def holed(ranges: np.ndarray) -> np.ndarray:
             lost = draw([ceil(side / self.size) for side in ranges.shape]) < injection.amount
@@ -111,7 +106,7 @@ class Ghosts(_OnArray):
         self.between = between
 
     def changer(self, injection: Injection) -> Callable[[np.ndarray], np.ndarray]:
-        random = np.random.RandomState(injection.random.getrandbits(32))
+        random = array_stream(injection.random)
 
         def haunted(ranges: np.ndarray) -> np.ndarray:
             chosen = np.flatnonzero(random.random_sample(ranges.size) < injection.amount)
@@ -158,10 +153,8 @@ class Exposure(Burst):
         super().__init__(*args, **{"name": "glare" if gain > 1 else "dark", **burst})
         if not 0 <= gain < inf:
             raise InputError(f"a gain is a number from 0 up, not {gain!r}", self.where)
-        self.levels, self.effect = (
-            _as_colours(np.arange(256.0) * gain),
-            f"is {gain:g} times as bright",
-        )
+        self.levels = _as_colours(np.arange(256.0) * gain)
+        self.effect = f"is {gain:g} times as bright"
 
     def corrupt(self, value: Plain, last_good: Plain, random: Random) -> Plain:
         self.require(isinstance(value, dict) and "colours" in value, PixelNoise.wanted, value)
@@ -176,8 +169,7 @@ class Smudge(Fault):
 
     def __init__(self, share: Amount, *, name: str | None = None) -> None:
         super().__init__(share, name)
-        if self.most > 1:
-            raise InputError(f"a share is from 0 to 1, not {self.most:g}", self.where)
+        self.require_share()
 
     def wrap(self, send: Send, injection: Injection) -> Send:
         side = sqrt(injection.amount)

@@ -14,7 +14,16 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.parts.faults import Delay, Dropout, Fault, Injection, Send, amount_text, most_of
+from cdv_bench.parts.faults import (
+    Delay,
+    Dropout,
+    Fault,
+    Injection,
+    Send,
+    amount_text,
+    array_stream,
+    most_of,
+)
 from cdv_bench.parts.people import Person
 from cdv_bench.parts.sensors import Periodic
 from cdv_bench.parts.tracking.identities import SWAP_RANGE, Identities
@@ -181,8 +190,7 @@ class Tracking:
             miss = partial(self._is_missed.__setitem__, number)
             tracker.loss.wrap(_unused, Injection(stage, lost, random, miss))
         self.identities = Identities(tracker.memory, swaps, Random(f"{seed}/swaps"))
-        # Unlike NumPy's newer generators, this one's stream is the same in every release.
-        self._normal = np.random.RandomState(Random(f"{seed}/noise").getrandbits(32)).normal
+        self._normal = array_stream(Random(f"{seed}/noise")).normal
         # A point is in view if its part along each of these inward normals is at least that far.
         across, up = (tan(angle / 2) for angle in tracker.field_of_view)
         sides = [(across, 1, 0), (across, -1, 0), (up, 0, 1), (up, 0, -1), (1, 0, 0), (-1, 0, 0)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,14 +19,10 @@ _OPEN_FLOOR = 4.0  # m round each robot and person that are floor, however littl
 _HANDY = 0.35  # m: a loose thing that is smaller is there to be picked up, not walked round
 _GOLDEN = 0.6180339887  # steps of this share spread most evenly over the floor
 
-_SITES: WeakKeyDictionary[World, "Site"] = WeakKeyDictionary()
-
 
 def site_of(world: World) -> "Site":
     """It is worked out once for all the tests in a world."""
-    if world not in _SITES:
-        _SITES[world] = Site(world)
-    return _SITES[world]
+    return world.instrument(Site, lambda _: Site(world))
 
 
 class Site:
