@@ -8,7 +8,7 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.actions import Action
 from cdv_bench.generate.domains import Domain, Drawn
-from cdv_bench.parts.faults import most_of
+from cdv_bench.parts.amounts import most_of
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage, check_rate
 

@@ -6,7 +6,8 @@ from functools import partial
 from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Domain, Range, Sometimes
-from cdv_bench.parts.faults import amount_text, most_of, word_list
+from cdv_bench.parts.amounts import amount_text, most_of
+from cdv_bench.parts.faults import word_list
 from cdv_bench.parts.people import Person
 from cdv_bench.sim.part import Amount, Part
 from cdv_bench.sim.stage import Stage

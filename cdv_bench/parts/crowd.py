@@ -9,8 +9,8 @@ from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.engines.world import World
 from cdv_bench.generate.domains import Choice, Domain, Drawn, Place, Range, Seed
 from cdv_bench.generate.seeds import stream
+from cdv_bench.parts.amounts import amount_text
 from cdv_bench.parts.body import skeleton
-from cdv_bench.parts.faults import amount_text
 from cdv_bench.parts.people import Actor, Person
 from cdv_bench.parts.ways.floor import Spot
 from cdv_bench.parts.ways.site import place_on, shares_from, site_of

@@ -11,7 +11,8 @@ from cdv_bench.core.clock import Alarm, Clock, Phase, nanos
 from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.cover.deliveries import FAR_OUT
 from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
-from cdv_bench.parts.faults import Fault, Injection, Send, amount_text, most_of
+from cdv_bench.parts.amounts import amount_text, most_of
+from cdv_bench.parts.faults import Fault, Injection, Send
 from cdv_bench.parts.fields import Numbers, changed, filled
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from math import inf, isfinite
+from math import inf
 from random import Random
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import Phase, nanos
 from cdv_bench.core.errors import CdvError, InputError, caller
-from cdv_bench.generate.domains import Choice, Domain, Drawn, Range, Sometimes
+from cdv_bench.generate.domains import Domain, Drawn, Range, Sometimes
+from cdv_bench.parts.amounts import amount_text, most_of
 from cdv_bench.parts.fields import Change, Numbers, changed, filled
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage
@@ -350,22 +351,3 @@ def word_list(words: Sequence[str]) -> list[str]:
     if not (isinstance(words, list | tuple) and words and all(isinstance(w, str) for w in words)):
         raise InputError(f"expected a list of words, not {words!r:.60}", caller())
     return list(words)
-
-
-def most_of(amount: object, signed: bool = False) -> float:
-    """The greatest value of a number or a domain. None may be below zero, unless `signed`."""
-    if isinstance(amount, Choice | Range):
-        parts = amount.classes if isinstance(amount, Choice) else (amount.low, amount.high)
-        return max(most_of(part, signed) for part in parts)
-    if not (isinstance(amount, int | float) and isfinite(amount) and (signed or amount >= 0)):
-        wanted = "a finite number" if signed else "a number from 0 up"
-        raise InputError(f"an amount is {wanted}, or a domain of them; got {amount!r}", caller())
-    return amount
-
-
-def amount_text(amount: Amount) -> str:
-    if isinstance(amount, Range):
-        return f"{amount.low:g} to {amount.high:g}"
-    if isinstance(amount, Choice):
-        return " or ".join(k if isinstance(k, str) else amount_text(k) for k in amount.classes)
-    return repr(amount) if isinstance(amount, Domain) else f"{amount:g}"

@@ -10,10 +10,10 @@ from cdv_bench.core.errors import InputError, caller, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.drives import Puppet
 from cdv_bench.generate.domains import Domain, Drawn
+from cdv_bench.parts.amounts import amount_text
 from cdv_bench.parts.body import skeleton, stances
 from cdv_bench.parts.body.loose_links import LooseLinks
 from cdv_bench.parts.body.whole_body import ON_FEET, WholeBody, is_arm
-from cdv_bench.parts.faults import amount_text
 from cdv_bench.parts.grasp import Hands
 from cdv_bench.parts.sensors import Voice
 from cdv_bench.parts.ways.site import place_on

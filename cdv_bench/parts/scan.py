@@ -9,7 +9,8 @@ import numpy as np
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.parts.faults import Burst, Fault, Injection, Noise, Send, amount_text
+from cdv_bench.parts.amounts import amount_text
+from cdv_bench.parts.faults import Burst, Fault, Injection, Noise, Send
 from cdv_bench.parts.sensing.mounted import Mounted
 from cdv_bench.sim.part import Amount
 from cdv_bench.sim.stage import Stage

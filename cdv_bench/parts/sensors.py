@@ -16,16 +16,8 @@ from cdv_bench.core.clock import nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.load_probes import SupportProbe
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.parts.faults import (
-    Burst,
-    Fault,
-    Injection,
-    Mishear,
-    Send,
-    amount_text,
-    guarded,
-    most_of,
-)
+from cdv_bench.parts.amounts import amount_text, most_of
+from cdv_bench.parts.faults import Burst, Fault, Injection, Mishear, Send, guarded
 from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
 

@@ -7,8 +7,8 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Choice, Domain
+from cdv_bench.parts.amounts import amount_text
 from cdv_bench.parts.commands import stamp_of
-from cdv_bench.parts.faults import amount_text
 from cdv_bench.parts.wheeled_base import WheeledBase
 from cdv_bench.sim.part import Amount, Part
 from cdv_bench.sim.stage import Stage

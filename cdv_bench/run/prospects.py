@@ -27,9 +27,10 @@ from cdv_bench.cover.deliveries import (
 )
 from cdv_bench.generate.domains import Choice, Range
 from cdv_bench.parts.actions import Publish, Ramp
+from cdv_bench.parts.amounts import most_of
 from cdv_bench.parts.chatter import Chatter
 from cdv_bench.parts.failure import Failure
-from cdv_bench.parts.faults import Fault, Mishear, Stuck, most_of
+from cdv_bench.parts.faults import Fault, Mishear, Stuck
 from cdv_bench.parts.sensors import Feed, Latency, Periodic, Sensor, Voice
 from cdv_bench.ros.interfaces import check_channel, field_at, type_words
 from cdv_bench.run.own_code import LONGEST_WORD, OwnCode, is_library

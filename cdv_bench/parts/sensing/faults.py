@@ -10,7 +10,8 @@ import numpy as np
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.parts.faults import Burst, Fault, Fields, Injection, Send, amount_text, array_stream
+from cdv_bench.parts.amounts import amount_text
+from cdv_bench.parts.faults import Burst, Fault, Fields, Injection, Send, array_stream
 from cdv_bench.parts.fields import Numbers
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.part import Amount

@@ -9,7 +9,8 @@ import numpy as np
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.trace import Floats
-from cdv_bench.parts.faults import Fault, amount_text, most_of
+from cdv_bench.parts.amounts import amount_text, most_of
+from cdv_bench.parts.faults import Fault
 from cdv_bench.parts.people import Person
 from cdv_bench.parts.tracking.messages import Form
 from cdv_bench.parts.tracking.tracker import FIELD_OF_VIEW, WORLD, BodyTracker, Tracking

@@ -14,16 +14,8 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.generate.domains import Domain, Seed
-from cdv_bench.parts.faults import (
-    Delay,
-    Dropout,
-    Fault,
-    Injection,
-    Send,
-    amount_text,
-    array_stream,
-    most_of,
-)
+from cdv_bench.parts.amounts import amount_text, most_of
+from cdv_bench.parts.faults import Delay, Dropout, Fault, Injection, Send, array_stream
 from cdv_bench.parts.people import Person
 from cdv_bench.parts.sensors import Periodic
 from cdv_bench.parts.tracking.identities import SWAP_RANGE, Identities
