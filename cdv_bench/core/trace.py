@@ -20,7 +20,7 @@ _PLAIN = methodcaller("tolist")  # of NumPy's arrays and numbers
 CONTROLLER = "controller"
 BENCH = "bench"
 
-# Events that the framework records itself. Plain other name is a channel's, or a bench's own.
+# Events that the framework records itself. Any other name is a channel's, or a bench's own.
 ACTION = "action"  # value: the abstract action that begins
 STATE = "state"  # value: the smach state that the controller enters
 CALL = "call"  # value: the controller's function that is called

@@ -30,7 +30,7 @@ _CLIMB, _HIGHEST_SILL = 0.3, 0.02  # of a wheel's radius, and m
 _AXES = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "yaw": (0.0, 0.0, 1.0)}
 
 
-class Mount(NamedTuple):
+class Axle(NamedTuple):
     """Where a wheel or a steering joint is, in metres from the pivot, and its unit axis."""
 
     joint: Joint
@@ -74,10 +74,10 @@ class Chassis:
         start = model.pose @ self.pivot
         self.start = Pose.from_rpy(start[:3], (0.0, 0.0, start.rpy[2]))
         self.wheels = [
-            self._mount(link, centre(self.model, link, self._poses)) for link in self._driven
+            self._axle(link, centre(self.model, link, self._poses)) for link in self._driven
         ]
-        self.idle = [self._mount(link, centre(self.model, link, self._poses)) for link in idle]
-        self.steering = [self._mount(link, self._poses[link.name]) for link in steering]
+        self.idle = [self._axle(link, centre(self.model, link, self._poses)) for link in idle]
+        self.steering = [self._axle(link, self._poses[link.name]) for link in steering]
         self.steered = {
             part.joint.name for link in steering for part in below(model, link) if part.joint
         } | set(base.steered if base else ())
@@ -104,7 +104,7 @@ class Chassis:
         # A mecanum wheel is drawn with no friction one way, which says nothing of its grip.
         grip = min(1.0, friction, max(tyres, default=0.0) or 1.0) * self._gravity * mass
         push = min(sum(wheel.joint.effort for wheel in self.wheels) / self._drive.radius, grip)
-        arm = max(hypot(mount.x, mount.y) for mount in (*self.wheels, *self.steering))
+        arm = max(hypot(axle.x, axle.y) for axle in (*self.wheels, *self.steering))
         # Some files give an inertia that no body of that size could have: TurtleBot3's SDF does.
         # The torque makes up for the excess, or such a base would take seconds to turn in.
         excess = max(inertia / (mass * max(self._extent(), arm) ** 2), 1.0)
@@ -185,9 +185,9 @@ class Chassis:
             raise InputError(cause, self._drive.where)
         return 0.0 if y > abs(x) else atan2(-x, y)
 
-    def _mount(self, link: Link, place: Pose) -> Mount:
+    def _axle(self, link: Link, place: Pose) -> Axle:
         assert link.joint
-        return Mount(link.joint, place.x, place.y, axis_of(link, self._poses))
+        return Axle(link.joint, place.x, place.y, axis_of(link, self._poses))
 
     def _gear(
         self, wheels: list[Link], steering: list[Link], moved: Collection[str]

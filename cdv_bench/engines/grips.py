@@ -21,7 +21,7 @@ _OPPOSED = -0.3
 _BELOW = -0.7  # the height of a normal that points down, to within 45°: on more, things slide off
 
 
-class Touch(IntEnum):
+class Handling(IntEnum):
     """What robots are doing to a body."""
 
     NONE = 0
@@ -74,7 +74,7 @@ class Loose:
     def restart(self) -> None:
         self.hands: set[str] = set()
         self.watchers: list[Callable[[], object]] = []
-        self._measured_at, self._touch = b"", Touch.NONE
+        self._measured_at, self._touch = b"", Handling.NONE
         self.borne = False  # whether those hands have taken its weight
 
     @property
@@ -110,22 +110,22 @@ class Loose:
             )
         return min(found, key=lambda near: float(np.linalg.norm(near - point)), default=self.centre)
 
-    def touch(self) -> Touch:
+    def touch(self) -> Handling:
         """A robot grips it when two of its bodies touch it from opposite sides."""
         if self.is_carried:
-            return Touch.NONE
+            return Handling.NONE
         # For most of a test neither it nor any robot moves, and measuring meshes is costly.
         if (state := self._positions.tobytes()) != self._measured_at:
             self._measured_at, self._touch = state, self._touch_now()
         return self._touch
 
-    def _touch_now(self) -> Touch:
+    def _touch_now(self) -> Handling:
         pads = self.pads()
         if any(opposed(pads)):
-            return Touch.GRIPPING
+            return Handling.GRIPPING
         if any(pad.normal[2] < _BELOW for pad in pads):
-            return Touch.BEARING
-        return Touch.TOUCHING if pads else Touch.NONE
+            return Handling.BEARING
+        return Handling.TOUCHING if pads else Handling.NONE
 
     def pads(self) -> list[Pad]:
         """Where robots touch it."""

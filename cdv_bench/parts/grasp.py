@@ -8,7 +8,7 @@ import numpy as np
 from cdv_bench.core.clock import SECOND, Alarm, Clock, Phase, nanos
 from cdv_bench.core.errors import InputError, caller
 from cdv_bench.core.trace import Floats
-from cdv_bench.engines.grips import Touch
+from cdv_bench.engines.grips import Handling
 from cdv_bench.engines.hand_spring import HandSpring
 from cdv_bench.sim.stage import WATCH_PERIOD, Stage
 
@@ -117,7 +117,7 @@ class Hands:
             self.release(hand)
             return
         touch = loose.touch()
-        gripped = touch is Touch.GRIPPING
+        gripped = touch is Handling.GRIPPING
         hold.patience -= elapsed * gripped
         if hold.patience <= 0:
             self._let_go.add(hand)

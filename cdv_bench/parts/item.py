@@ -5,7 +5,7 @@ from math import inf
 from cdv_bench.check.geometry import frame
 from cdv_bench.check.sources import signal
 from cdv_bench.core.errors import InputError
-from cdv_bench.engines.grips import Touch
+from cdv_bench.engines.grips import Handling
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage, check_rate
 
@@ -41,23 +41,21 @@ class Item(Part[None]):
         loose = stage.world.grips.loose(self.model, self.where)
         # A world's file may start a thing above its table, so a fall counts only from a height
         # at which it has been held or has lain.
-        top, dropped, touched = -inf, False, False
+        top, dropped, was_borne = -inf, False, False
 
         def look() -> None:
-            nonlocal top, dropped, touched
+            nonlocal top, dropped, was_borne
             touch, height = loose.touch(), loose.centre.item(2)
-            by_robot, by_person = touch is Touch.GRIPPING, bool(loose.hands) or loose.is_carried
+            by_robot, by_person = touch is Handling.GRIPPING, bool(loose.hands) or loose.is_carried
             if by_robot or by_person:
                 top, dropped = height, False
-            elif (
-                touch is Touch.BEARING and touched
-            ):  # it rides on a tray or a palm, which may go down
-                top = height
+            elif touch is Handling.BEARING and was_borne:
+                top = height  # it rides on a tray or a palm, which may go down
             else:
                 if top > -inf or (stage.now and abs(loose.velocities()[0].item(2)) < _STILL):
                     top = max(top, height)
                 dropped = dropped or top - height > self.fall
-            touched = touch is Touch.BEARING
+            was_borne = touch is Handling.BEARING
             for name, value in zip(self.signals, (by_robot, by_person, dropped), strict=True):
                 stage.set(name, value)
 

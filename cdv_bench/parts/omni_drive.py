@@ -6,7 +6,7 @@ from math import copysign, inf
 import numpy as np
 
 from cdv_bench.core.errors import InputError
-from cdv_bench.engines.chassis import Chassis, Mount
+from cdv_bench.engines.chassis import Axle, Chassis
 from cdv_bench.engines.drives import BaseDrive
 from cdv_bench.parts.speed_limiter import SpeedLimiter
 from cdv_bench.parts.wheeled_base import FixedWheels, Limits, Twist, WheeledBase, Wheels
@@ -69,7 +69,7 @@ class OmniDrive(WheeledBase):
             raise InputError(cause + "three or more omni wheels", self.where)
         return FixedWheels(self, stage, chassis, gearing)
 
-    def _mecanum(self, wheel: Mount) -> Twist:
+    def _mecanum(self, wheel: Axle) -> Twist:
         """The rollers lie as upstream has them: going left turns the front left wheel back."""
         forwards = copysign(1 / self.radius, wheel.axis[1])
         reach = self._reach or abs(wheel.x) + abs(wheel.y)
@@ -79,6 +79,6 @@ class OmniDrive(WheeledBase):
             -forwards * copysign(reach, wheel.y),
         )
 
-    def _omni(self, wheel: Mount) -> Twist:
+    def _omni(self, wheel: Axle) -> Twist:
         x, y = wheel.axis[1] / self.radius, -wheel.axis[0] / self.radius  # the way that it rolls
         return x, y, wheel.x * y - wheel.y * x

@@ -6,7 +6,7 @@ from operator import mul
 
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
-from cdv_bench.engines.chassis import Chassis, Mount
+from cdv_bench.engines.chassis import Axle, Chassis
 from cdv_bench.engines.drives import BaseDrive
 from cdv_bench.parts.commands import fields_of, limit_text
 from cdv_bench.parts.speed_limiter import SpeedLimiter
@@ -62,7 +62,7 @@ class SteeredDrive(WheeledBase):
         ]
 
     def make_wheels(self, stage: Stage, chassis: Chassis) -> Wheels:
-        if any(abs(mount.x) < _SHORTEST for mount in chassis.steering):
+        if any(abs(axle.x) < _SHORTEST for axle in chassis.steering):
             raise InputError("a steering joint lies on the axle that does not steer", self.where)
         return _Steered(self, stage, chassis)
 
@@ -75,11 +75,11 @@ class _Steered(Wheels):
         self._wheelbase = abs(chassis.steering[0].x)
         most = tan(min(base.max_steering_angle, _LOCK)) / self._wheelbase
         self._least, self._most = -most, most
-        for mount in chassis.steering:
-            for end in (max(mount.joint.lower, -_LOCK), min(mount.joint.upper, _LOCK)):
+        for axle in chassis.steering:
+            for end in (max(axle.joint.lower, -_LOCK), min(axle.joint.upper, _LOCK)):
                 # An outer wheel may never come to the end of its range, however tight the turn.
-                side = end * mount.axis[2] * mount.x
-                if (curvature := _curvature(mount, end)) * side >= 0:
+                side = end * axle.axis[2] * axle.x
+                if (curvature := _curvature(axle, end)) * side >= 0:
                     self._most = min(self._most, curvature) if side > 0 else self._most
                     self._least = max(self._least, curvature) if side < 0 else self._least
 
@@ -110,17 +110,17 @@ class _Steered(Wheels):
         if curvature != last[2]:
             most = self.chassis.turn_acceleration * step / abs(speed) if speed else inf
             curvature = min(max(curvature, last[2] - most), last[2] + most)
-            for mount in self.chassis.steering:
-                angle, was = _angle(mount, curvature), _angle(mount, last[2])
-                if abs(angle - was) > (stride := mount.joint.velocity * step):
-                    curvature = _curvature(mount, was + copysign(stride, angle - was))
+            for axle in self.chassis.steering:
+                angle, was = _angle(axle, curvature), _angle(axle, last[2])
+                if abs(angle - was) > (stride := axle.joint.velocity * step):
+                    curvature = _curvature(axle, was + copysign(stride, angle - was))
         return speed, 0.0, curvature
 
     def commands(self, motion: Motion) -> list[float]:
         (speed, _, curvature), chassis = motion, self.chassis
         wheels = (*chassis.wheels, *chassis.idle)
         rates = [speed * self._gearing(wheel, curvature) for wheel in wheels]
-        angles = [_angle(mount, curvature) for mount in chassis.steering]
+        angles = [_angle(axle, curvature) for axle in chassis.steering]
         return [speed, 0.0, speed * curvature, *rates, *angles]
 
     def motion_of(self, rates: Sequence[float], wanted: Motion) -> Motion:
@@ -136,7 +136,7 @@ class _Steered(Wheels):
         gears = [self._gearing(wheel, curvature) for wheel in self.chassis.wheels]
         return sum(map(mul, gears, turns)) / sum(gear**2 for gear in gears)
 
-    def _gearing(self, wheel: Mount, curvature: float) -> float:
+    def _gearing(self, wheel: Axle, curvature: float) -> float:
         """A wheel's radians for each metre that the base goes."""
         along = 1 - curvature * wheel.y
         if wheel.joint.name in self.chassis.steered:
@@ -144,11 +144,11 @@ class _Steered(Wheels):
         return along * copysign(1 / self.base.radius, wheel.axis[1])
 
 
-def _angle(mount: Mount, curvature: float) -> float:
+def _angle(axle: Axle, curvature: float) -> float:
     """A steering joint's position."""
-    return atan2(curvature * mount.x, 1 - curvature * mount.y) * copysign(1.0, mount.axis[2])
+    return atan2(curvature * axle.x, 1 - curvature * axle.y) * copysign(1.0, axle.axis[2])
 
 
-def _curvature(mount: Mount, angle: float) -> float:
-    slope = tan(angle * copysign(1.0, mount.axis[2]))
-    return slope / (mount.x + slope * mount.y)
+def _curvature(axle: Axle, angle: float) -> float:
+    slope = tan(angle * copysign(1.0, axle.axis[2]))
+    return slope / (axle.x + slope * axle.y)

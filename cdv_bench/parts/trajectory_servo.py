@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, tau
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
 from cdv_bench.core.channel import Plain
-from cdv_bench.core.clock import nanos
+from cdv_bench.core.clock import Alarm, nanos
 from cdv_bench.core.errors import InputError, unknown
 from cdv_bench.core.trace import Floats
 from cdv_bench.engines.plant import LAG_STEPS
@@ -109,7 +109,7 @@ class Tracker(Joints):
         self._wraps = np.array([joint.kind == "continuous" for joint in self.rated])
         self._end = 0.0
         self._path, self._began = self.positions[None], 0
-        self._next_check: list[Any] = []
+        self._next_check: Alarm = []
 
     @property
     def desired(self) -> Floats:

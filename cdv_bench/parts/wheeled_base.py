@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import inf, isfinite
 from operator import mul
-from typing import Any
 
 import numpy as np
 
 from cdv_bench.core.channel import Plain
-from cdv_bench.core.clock import nanos
+from cdv_bench.core.clock import Alarm, nanos
 from cdv_bench.core.errors import InputError
 from cdv_bench.engines.chassis import Chassis
 from cdv_bench.engines.drives import BaseDrive, JointDrive
@@ -101,7 +100,7 @@ class Wheels:
         # A motion for each step, from the one before `_began` on: a jerk needs the last two.
         self._ramp, self._began = [_STILL] * 2, 0
         self.target = _STILL
-        self._braking: list[Any] = []
+        self._braking: Alarm = []
         self.stamp_of: Callable[[Plain, float], float] = stamp_of  # in simulated seconds
 
     def receive(self, message: Plain) -> None:

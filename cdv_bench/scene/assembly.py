@@ -65,9 +65,8 @@ class Assembly:
     members: dict[str, Member] = field(default_factory=dict)
     connections: list[Connection] = field(default_factory=list)
     frames: dict[str, Frame] = field(default_factory=dict)
-    marks: list[Link] = field(
-        default_factory=list
-    )  # each <frame>, as a bare link under its carrier
+    # Each <frame>, as a bare link under its carrier.
+    marks: list[Link] = field(default_factory=list)
     declarations: list[Declaration] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)

@@ -48,10 +48,10 @@ class Imu(Mounted):
         **options: Unpack[Mounting],
     ) -> None:
         super().__init__(channel, link, rate=rate, **options)
+        is_known = orientation in ("world", "start", None)
         self.require(
             {
-                'an orientation of "world", "start" or None': orientation
-                in ("world", "start", None),
+                'an orientation of "world", "start" or None': is_known,
                 "limits above zero": acceleration_max > 0 and turn_rate_max > 0,
             }
         )
