@@ -8,22 +8,26 @@ from statistics import median
 from typing import NamedTuple
 
 from cdv_bench.explore.search.objective import Case
-from cdv_bench.explore.search.timeline import Kind, Timeline, Trait, Way
+from cdv_bench.explore.search.timeline import Duration, Kind, Timeline, Trait, Way
 from cdv_bench.generate.scenario import Scenario
 
 Target = str | Way  # one of the objective's, or the `Way` of a comparison that only goes that way
 
 RECENT = 128  # so that a proposal costs the same however long a search runs
 _ELITE = 6  # few, so that the worst cases breed often
-_HOLDERS = 4  # cases kept for a trait
+_HOLDERS = 4  # cases kept for a trait: the broadest, or its line would dwindle to short tests
 _GAIN = 0.1  # of a score, for it to count as better
 _STALE = 16  # cases without a better score, by which a target is mostly left alone
 _PATIENCE = 0.9  # what is left of a target's promise after each try that gains nothing
+_MARGIN = 0.12  # against a comparison: a sound controller's margins move a good deal too
+_ASKED_FOR = 3.0  # the same, for a margin whose worst case is what the user wants
 _RARE = 0.2  # the share of the tests that may have a trait, for it still to be a lead
-_FRONTIER = 3.0  # for a condition that has only gone one way, so that code lies untried behind it
+_FRONTIER = 0.7  # for a condition that has only gone one way, so that code lies untried behind it
+_SHORTER = 0.6  # what is left of a duration's interest for each class below the longest
 # How much a rare trait says. Code that seldom runs is where faults last longest.
 _WORTH: Mapping[Kind, float] = {
     "branch": 4.0,
+    "duration": 3.0,
     "count": 1.0,
     "context": 1.0,
     "situation": 0.5,
@@ -54,13 +58,15 @@ class Archive:
         self.seen: Counter[Hashable] = Counter()
         self._improved: dict[Target, int] = {}
         self._tries: Counter[Hashable] = Counter()
+        self._longest: Counter[str] = Counter()
         self._counts: Counter[Trait] = Counter()
         self._holders: dict[Kind, dict[Trait, list[Entry]]] = {kind: {} for kind in _WORTH}
 
     def add(self, case: Case) -> None:
         timeline = case.outcomes[0].timeline
         self.cases += 1
-        self.seen.update(list({*timeline.turns, *(spell.label for spell in timeline.stimuli)}))
+        spells = (*timeline.modes, *timeline.stimuli)
+        self.seen.update(list({*timeline.turns, *(spell.label for spell in spells)}))
         self._counts.update(list(timeline.traits))
         gaps = {way: -gap for way, (gap, _) in timeline.gaps.items() if self._is_one_way(way)}
         entry = Entry(case.scenario, timeline, dict([*case.scores.items(), *gaps.items()]))
@@ -71,11 +77,14 @@ class Archive:
             if not self._is_one_way(way):
                 del self.elites[way]
         for trait in timeline.traits:
+            if isinstance(lasted := trait.what, Duration):
+                self._longest[lasted.mode] = max(self._longest[lasted.mode], lasted.size)
             holders = self._holders[trait.kind]
             if self._counts[trait] > max(_RARE * self.cases, 3) and not self._is_frontier(trait):
                 holders.pop(trait, None)
             else:
-                holders[trait] = [*holders.get(trait, ()), entry][-_HOLDERS:]
+                rivals = [entry, *holders.get(trait, ())]
+                holders[trait] = sorted(rivals, key=lambda rival: -rival.breadth)[:_HOLDERS]
 
     def scores(self, target: Target) -> list[float]:
         """Of the recent cases, oldest first; minus infinity where it was not exercised."""
@@ -91,7 +100,15 @@ class Archive:
         if best >= 0:
             return 0.05
         usual = median([score for score in self.scores(target) if score > -inf] or [best])
-        return 0.01 + min(3.0, (best - usual) / -best) * _PATIENCE ** self._tries[target]
+        moved = min(3.0, (best - usual) / -best) * _PATIENCE ** self._tries[target]
+        if isinstance(target, Way):
+            return 0.002 + moved
+        return 0.002 + moved * (_ASKED_FOR if self.is_focused else _MARGIN)
+
+    @property
+    def is_focused(self) -> bool:
+        """Whether there are only a margin or two, as when the user names requirements."""
+        return sum(isinstance(target, str) for target in self.elites) <= 2
 
     def tried(self, what: Hashable) -> None:
         self._tries[what] += 1
@@ -123,8 +140,15 @@ class Archive:
         return traits[trait]
 
     def _interest(self, trait: Trait) -> float:
-        worth = _FRONTIER if self._is_frontier(trait) else 1.0
-        return worth / (self._counts[trait] + self._tries[trait] / 2)
+        tries = self._tries[trait]
+        untried = _FRONTIER / (1 + tries / 2) if self._is_frontier(trait) else 0.0
+        return untried + self._length(trait) / (self._counts[trait] + tries / 2)
+
+    def _length(self, trait: Trait) -> float:
+        """The weight of a duration: the nearer to its mode's longest, the nearer a time-out is."""
+        if not isinstance(trait.what, Duration):
+            return 1.0
+        return _SHORTER ** (self._longest[trait.what.mode] - trait.what.size)
 
     def _is_frontier(self, trait: Trait) -> bool:
         return isinstance(trait.what, Way) and self._is_one_way(trait.what)

@@ -17,7 +17,7 @@ from cdv_bench.explore.search.profile import Columns, Draft, varied
 from cdv_bench.explore.search.sequels import Sequels
 from cdv_bench.explore.search.strategies import Generations, Overlapping
 from cdv_bench.explore.search.surrogate import Surrogate
-from cdv_bench.explore.search.timeline import Way
+from cdv_bench.explore.search.timeline import Trait, Way
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
@@ -25,7 +25,8 @@ OPENING = 16  # cases that are drawn from the prior before anything is followed 
 _NEW_DRAFTS, _BRED_DRAFTS = 3, 4  # few: a draft is dear, and a row cheap
 _ROWS, _CLIMBS = 32, 2  # with the drafts, some 250 candidates for one simulation
 _MOST_CLIMBING = 0.4  # of the cases, since most faults give no slope
-_NEW, _DISTURBED, _FOLLOWED = 0.25, 0.3, 0.45  # of the other cases
+_MOST_FOCUSED = 0.7  # the same, where a few margins were asked for
+_NEW, _DISTURBED, _FOLLOWED = 0.25, 0.35, 0.4  # of the other cases
 # Later on a result can wait. With more cases than workers under way, none waits for a slow test.
 _LAG, _WIDEST = 8, 4  # an eighth of the cases so far, up to so many populations
 _RIVALS = 4  # recent cases, of which the richest is disturbed
@@ -99,9 +100,9 @@ class _Guide:
             return self._new()
         if (target := self._target()) is not None:
             return self._climb(target)
-        [move] = random.choices(
-            (self._new, self._disturb, self._follow), (_NEW, _DISTURBED, _FOLLOWED)
-        )
+        following = _FOLLOWED * min(1.0, archive.cases / OPENING)  # at first, everything is rare
+        moves = self._new, self._disturb, self._follow
+        [move] = random.choices(moves, (_NEW, _DISTURBED, following))
         return move()
 
     def _target(self) -> Target | None:
@@ -110,7 +111,8 @@ class _Guide:
         if MEASURES in archive.elites and random.random() < 0.9 - 0.6 * archive.staleness(MEASURES):
             return MEASURES
         promises = list(map(archive.promise, archive.elites))
-        if random.random() < _MOST_CLIMBING * sum(promises) / (1 + sum(promises)):
+        most = _MOST_FOCUSED if archive.is_focused else _MOST_CLIMBING
+        if random.random() < most * sum(promises) / (1 + sum(promises)):
             return random.choices(list(archive.elites), promises)[0]
         return None
 
@@ -120,7 +122,7 @@ class _Guide:
         surrogate = self._surrogate([entry.breadth for entry in self._archive.recent])
         guess, doubt = surrogate.predict(np.array([draft.profile for draft in drafts]))
         chosen = drafts[int(np.argmax((guess / 2 + doubt).round(6)))]
-        return chosen.scenario(chosen.positions)
+        return self._sequels.failing_at_start(chosen.scenario(chosen.positions))
 
     def _disturb(self) -> Scenario:
         rivals = self._random.choices(self._archive.recent, k=_RIVALS)
@@ -131,22 +133,33 @@ class _Guide:
         if (lead := self._archive.lead(self._random)) is None:
             return self._new()
         trait, entry = lead
+        if isinstance(trait.what, Way) and len(self._archive.elites.get(trait.what, ())) > 1:
+            return self._approach(trait.what)
         return self._sequel(entry, trait, self._archive.time_of(trait, entry))
 
     def _sequel(self, entry: Entry, label: Hashable, time: float | None) -> Scenario:
         scenario, timeline, _ = entry
         time = self._random.uniform(0, timeline.end) if time is None else time
-        return self._sequels.following(scenario, timeline, Moment(label, time))
+        ended = (mode for mode in timeline.modes if mode.end == time)
+        is_wait = isinstance(label, Trait) and label.kind == "duration"
+        lasts = max((mode.end - mode.start for mode in ended), default=0.0) if is_wait else 0.0
+        return self._sequels.following(scenario, timeline, Moment(label, time, lasts))
+
+    def _approach(self, way: Way) -> Scenario:
+        """Unlike a margin, a comparison tells when it came nearest, and so which draws to move."""
+        chance, (nearest, *others) = self._random.random(), self._archive.elites[way]
+        if chance < 0.25 and others:
+            return self._sequels.closing(way, nearest, self._random.choice(others))
+        if chance < 0.7:
+            return self._sequels.nudged(*nearest[:2], nearest.timeline.gaps[way][1])
+        parent = self._elite(way)
+        return self._sequel(parent, way, parent.timeline.gaps[way][1])
 
     def _climb(self, target: Target) -> Scenario:
         archive, random = self._archive, self._random
         archive.tried(target)
-        parent = self._elite(target)
-        if isinstance(target, Way) and random.random() < 0.75:
-            nearest, *others = archive.elites[target]
-            if others and random.random() < 0.5:
-                return self._sequels.closing(target, nearest, random.choice(others))
-            return self._sequel(parent, target, parent.timeline.gaps[target][1])
+        if isinstance(target, Way) and self._random.random() < 0.85:
+            return self._approach(target)
         surrogate, daring = self._surrogate(archive.scores(target)), 2 * random.random()
 
         def best(candidates: Sequence[Candidates]) -> tuple[Draft, Floats]:

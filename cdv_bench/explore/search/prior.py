@@ -5,7 +5,9 @@ which one rare thing happens in every round. Here a few numbers, the genes, set 
 each group of beliefs or draws, and only the detail within a pattern is left to chance.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from random import Random
 from statistics import fmean, pstdev
 
@@ -17,7 +19,7 @@ from cdv_bench.generate.variation import Variation
 
 Genes = Mapping[str, float]  # each from 0 to 1
 
-_BY_AGENTS, _INTERRUPTED = 0.6, 0.2  # of tests; the others are random sequences
+_BY_AGENTS, _INTERRUPTED = 0.6, 0.25  # of tests; the others are random sequences
 _LONG = 0.85  # of tests, since each round is one more chance to fail
 _SEQUENCES = 4  # of which a long test is the longest
 _SURVEY = 64  # runs of the agents, to learn which beliefs make a test long
@@ -26,7 +28,9 @@ _DECLARED, _SCATTERED = 0.3, 0.6  # a pattern below the first keeps the weights;
 # The share of the kinds of misbehaviour that a test has. With them all, it would get nowhere.
 _LEAST_UNRULY, _MOST_UNRULY = 0.15, 0.75
 _MOST_FAILURES = 6  # whole-test misbehaviours in the unruliest test, were its share 1
-_STRETCH = 2.0  # of a level about its middle, so that half of the levels are at a bound
+# Positions are stretched about the middle: 17% of values are then at each bound, and 25% of levels.
+_STRETCH, _LEVEL_STRETCH = 1.5, 2.0
+_QUANTILES = 200  # at which a domain is drawn from, to learn its weights
 _HIGH = 1.7  # on what looks like a share of noise or loss: it puts 40% of them at the top
 _BLUR = 0.04  # of a domain: near a level, but not always just the same
 
@@ -78,11 +82,9 @@ class Prior:
             return (
                 switched_on(domain, 1 - (1 - gene) / share) if gene > 1 - share else domain.simplest
             )
-        if type(domain) is not Range:
-            return domain.at(gene)
-        if domain.simplest == domain.low == 0 and domain.high < 1:
+        if type(domain) is Range and domain.simplest == domain.low == 0 and domain.high < 1:
             return domain.at(min(1.0, _HIGH * gene))
-        return domain.pick(min(gene, 1 - 1e-9))
+        return stretched(domain, gene)
 
     def _abstract(self, genes: Genes, random: Random) -> AbstractTest:
         variation = self._variation
@@ -142,6 +144,7 @@ class Prior:
 def switched_on(domain: Sometimes, position: float) -> Value:
     """The value at a position, from 0 to 1, among those that are not `otherwise`."""
     others = len(domain.classes) - 1
+    position = 0.5 + (_STRETCH if _has_bounds(domain) else 1) * (position - 0.5)
     return domain.at((1 + 1e-9 + others * min(max(position, 0.0), 1.0)) / (1 + others))
 
 
@@ -156,19 +159,59 @@ def _unruly(genes: Genes) -> float:
 
 def _grouped(domain: Domain, group: str, genes: Genes, random: Random) -> Value:
     pattern, level = genes[f"{group} pattern"], genes[f"{group} level"]
-    if isinstance(domain, Sometimes):
-        depth = (1 - pattern) / _unruly(genes)  # below 1 the test has it, and below 0.5 always
-        if depth < 0.5:
-            return switched_on(domain, random.gauss(level, _BLUR))
-        is_on = depth < 1 and random.random() < 0.5
-        return switched_on(domain, random.random()) if is_on else domain.simplest
+    if (usual := _usual(domain)) is not None:
+        depth = (1 - pattern) / _unruly(genes)  # below 1 the test departs from it, below 0.5 always
+        if depth >= 1 or (depth >= 0.5 and random.random() < 0.5):
+            return usual
+        position = random.gauss(level, _BLUR) if depth < 0.5 else random.random()
+        if isinstance(domain, Sometimes):
+            return switched_on(domain, position)
+        others = [kind for kind in shares(domain) if kind != usual]
+        return others[min(max(int(position * len(others)), 0), len(others) - 1)]
+    if pattern < _DECLARED:
+        return domain.pick(random.random())
     if pattern < _SCATTERED:
-        return (domain.pick if pattern < _DECLARED else domain.at)(random.random())
-    if not isinstance(domain, Choice):
-        level = min(max(0.5 + _STRETCH * (level - 0.5), 0.0), 1.0)
-    elif not any(isinstance(kind, Range) for kind in domain.classes):
+        return stretched(domain, random.random())
+    if not _has_bounds(domain):
         return domain.at(level)
-    return domain.at(min(max(random.gauss(level, _BLUR), 0.0), 1.0))
+    return stretched(domain, random.gauss(level, _BLUR), _LEVEL_STRETCH)
+
+
+def stretched(domain: Domain, position: float, by: float = _STRETCH) -> Value:
+    """The value at a position, moved out from the middle so that a range's bounds come often."""
+    if _is_mixed(domain):
+        return domain.pick(min(max(position, 0.0), 1 - 1e-9))
+    position = 0.5 + (by if _has_bounds(domain) else 1) * (position - 0.5)
+    value: Value = domain.at(min(max(position, 0.0), 1.0))
+    return value
+
+
+@lru_cache(maxsize=1024)
+def shares(domain: Domain) -> Mapping[Value, float]:
+    """About how often the bench itself draws each of the commoner values."""
+    drawn = Counter(domain.pick((at + 0.5) / _QUANTILES) for at in range(_QUANTILES))
+    return {value: times / _QUANTILES for value, times in drawn.items()}
+
+
+@lru_cache(maxsize=1024)
+def _usual(domain: Domain) -> Value | None:
+    """The value that stands for behaving well: `otherwise`, or a class that most tests have."""
+    if isinstance(domain, Sometimes):
+        return domain.simplest
+    if _has_bounds(domain):
+        return None
+    return next((value for value, share in shares(domain).items() if 0.55 < share < 1), None)
+
+
+def _is_mixed(domain: Domain) -> bool:
+    """Of ranges and single values. Such a value, as "forever", is drastic: its weight is kept."""
+    kinds = domain.classes if isinstance(domain, Choice) else ()
+    return len({isinstance(kind, Range) for kind in kinds}) > 1
+
+
+def _has_bounds(domain: Domain) -> bool:
+    kinds = domain.classes if isinstance(domain, Choice) else [domain]
+    return any(isinstance(kind, Range) for kind in kinds)
 
 
 def _either(domain: Domain, random: Random) -> Value:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from random import Random
+from statistics import fmean
 
 from cdv_bench.explore.search.aiming import Aim, Moment, Volley
 from cdv_bench.explore.search.archive import Entry
@@ -14,9 +15,12 @@ from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.generate.variation import Variation
 
 _NEAR = 3.0  # s after a moment in which what it began is likely still to matter
-_SHOTS = 4  # disturbances aimed in one test; each upsets the timing of the next a little
+_TIMED = 4  # the weight of a mode that has a time-out, against another mode
+_FIRST = 0.3  # of the moments of a kind, the first: much is still unset then
+_SHOTS = 5  # disturbances aimed in one test; each upsets the timing of the next a little
 _OVERSHOOT = 1.1  # of a stride, at most: at the very limit, a strict comparison does not turn
-_TRIES = 4  # at an edit, which the bench's declaration may refuse
+_FINEST, _COARSEST = 0.01, 0.2  # of a domain, for a nudge
+_TRIES = 6  # at an edit, which the bench's declaration may refuse
 
 
 class Sequels:
@@ -28,25 +32,45 @@ class Sequels:
         self._variation, self._prior, self._seen, self._random = variation, prior, seen, random
         self.aim = Aim(variation)
 
-    def disturbed(self, scenario: Scenario, timeline: Timeline) -> Scenario:
+    def disturbed(self, scenario: Scenario, timeline: Timeline, most: int = _SHOTS) -> Scenario:
         """The test with disturbances aimed at a few of its moments."""
         moments = self._moments(timeline, 0.0, timeline.end, 2 * _SHOTS)
-        kept = min((moment.time for moment in moments[:_SHOTS]), default=0.0)
-        return self._fired_at(scenario, timeline, moments, kept, _SHOTS)
+        kept = min((moment.time for moment in moments[:most]), default=0.0)
+        # Moving the test's own disturbances upsets its timing, but those have had their try.
+        kept = kept if self._random.random() < 0.5 else -1.0
+        return self._fired_at(scenario, timeline, moments, kept, most)
+
+    def failing_at_start(self, scenario: Scenario) -> Scenario:
+        """The test with a sensor that never starts, unless all have been tried so."""
+        volley = Volley(self.aim, scenario, Timeline(), -1.0, self._random)
+        volley.fail_at_start()
+        return volley.scenario()
 
     def following(self, scenario: Scenario, timeline: Timeline, moment: Moment) -> Scenario:
-        """The test with another go at what it did at a moment, or at what came of that."""
+        """The test with another go at what it did at a moment, or at what came of that.
+
+        Here a moment that `lasts` is given by its end.
+        """
         random, step = self._random, timeline.step_at(moment.time)
-        edits: list[Callable[[], Scenario]] = [
-            lambda: self._harassed(scenario, timeline, moment),
-            lambda: self._shaken(scenario, step),
-            lambda: self._repeated(scenario, step),
-            lambda: self._continued(scenario, step),
-        ]
-        for edit in random.choices(edits, k=_TRIES):
+        # A wait is drawn out by what was done as it began, as much as by what came last.
+        cause = timeline.step_at(moment.time - moment.lasts * random.choice((0, 0.5, 1)))
+        # Each edit has one weight for following up an instant, and one for a wait.
+        edits: dict[Callable[[], Scenario], tuple[float, float]] = {
+            lambda: self._harassed(scenario, timeline, moment): (4, 1.5),
+            lambda: self._shaken(scenario, cause, moment.time): (2, 1.5),
+            lambda: self.nudged(scenario, timeline, moment.time): (1, 0.5),
+            lambda: self._repeated(scenario, step): (1, 0.3),
+            lambda: self._stuttered(scenario, cause): (0.5, 1.5),
+            lambda: self._continued(scenario, step): (2, 1),
+            lambda: self._released(scenario, timeline, moment): (2, 2),
+            lambda: self._prolonged(scenario, timeline, moment): (1, 4),
+            lambda: self.disturbed(scenario, timeline, most=1): (2, 0.5),
+        }
+        weights = [wait if moment.lasts else instant for instant, wait in edits.values()]
+        for edit in random.choices(list(edits), weights, k=_TRIES):
             if (child := edit()).content != scenario.content:
                 return child
-        return self._variation.mutate(scenario, random)
+        return self.disturbed(scenario, timeline)
 
     def closing(self, way: Way, nearer: Entry, farther: Entry) -> Scenario:
         """The values at which a comparison would turn, if its gap were linear in them."""
@@ -59,7 +83,7 @@ class Sequels:
         changes: dict[tuple[int, str], Value] = {}
         for at, name, domain in slots_of(self._variation, scenario.actions):
             twin = at - step + other_step
-            if at < 0 and random.random() < 0.5:
+            if at < 0 and random.random() < 0.2:
                 theirs = farther.scenario.draws
             elif at >= 0 and step - 1 <= at <= step and 0 <= twin < len(farther.scenario.steps):
                 theirs = farther.scenario.steps[twin].draws
@@ -72,27 +96,69 @@ class Sequels:
                 changes[at, name] = domain.at(min(max(to, 0.0), 1.0))
         return self._variation.assign(scenario, changes)
 
+    def nudged(self, scenario: Scenario, timeline: Timeline, time: float) -> Scenario:
+        """The test with a small change to a few of the numbers that may have led to a moment."""
+        random, step = self._random, timeline.step_at(time)
+        near = self.aim.switched_on_near(scenario, time)
+        numbers = [
+            (at, name, domain)
+            for at, name, domain in slots_of(self._variation, scenario.actions)
+            if isinstance(scenario.drawn(at, name), float)
+        ]
+        causes = [slot for slot in numbers if slot[0] < 0 and slot[1].rpartition(".")[0] in near]
+        if not causes or random.random() < 0.3:
+            causes += [slot for slot in numbers if max(step - 2, 0) <= slot[0] <= step]
+        changes: dict[tuple[int, str], Value] = {}
+        for at, name, domain in random.sample(causes, min(len(causes), random.randint(1, 3))):
+            spread = _FINEST * (_COARSEST / _FINEST) ** random.random()
+            place = random.gauss(domain.position(scenario.drawn(at, name)), spread)
+            changes[at, name] = domain.at(min(max(place, 0.0), 1.0))
+        return self._variation.assign(scenario, changes)
+
     def _harassed(self, scenario: Scenario, timeline: Timeline, moment: Moment) -> Scenario:
         """A disturbance or a person's next move comes right at the moment, or soon after."""
-        time = moment.time
-        moments = [moment, *self._moments(timeline, time, time + _NEAR, 1)]
+        time = moment.time - moment.lasts
+        moments = [moment._replace(time=time)] * self._random.randint(1, 3)
+        moments += self._moments(timeline, time, time + _NEAR, 1)
         moments += self._moments(timeline, time, timeline.end, 3)
-        return self._fired_at(scenario, timeline, moments, time, self._random.randint(1, 3))
+        return self._fired_at(scenario, timeline, moments, time, self._random.randint(2, 4))
+
+    def _released(self, scenario: Scenario, timeline: Timeline, moment: Moment) -> Scenario:
+        """Whatever held the controller up lets go at the last instant."""
+        volley = Volley(self.aim, scenario, timeline, moment.time, self._random)
+        volley.release(moment)
+        return volley.scenario()
+
+    def _prolonged(self, scenario: Scenario, timeline: Timeline, moment: Moment) -> Scenario:
+        volley = Volley(self.aim, scenario, timeline, moment.time, self._random)
+        volley.prolong(moment)
+        return volley.scenario()
+
+    def _stuttered(self, scenario: Scenario, step: int) -> Scenario:
+        """A step or three about the moment come again at once."""
+        random, steps = self._random, scenario.steps
+        start = max(step - random.randint(0, 1), 0)
+        end = max(step + 1, start + random.randint(1, 3))
+        again = steps[:end] + steps[start:end] * random.randint(1, 3) + steps[end:]
+        return self._variation.with_steps(scenario, again) or scenario
 
     def _fired_at(
         self, scenario: Scenario, timeline: Timeline, moments: list[Moment], kept: float, most: int
     ) -> Scenario:
         volley = Volley(self.aim, scenario, timeline, kept, self._random)
         for moment in moments:
-            most -= most > 0 and volley.fire(moment)
+            if most and volley.fire(moment):
+                most -= 1
         return volley.scenario()
 
-    def _shaken(self, scenario: Scenario, step: int) -> Scenario:
-        """Other values in the steps about the moment, and in a few draws of the whole test."""
+    def _shaken(self, scenario: Scenario, step: int, time: float) -> Scenario:
+        """Other values in the steps and disturbances about the moment, and a few elsewhere."""
         random, changes = self._random, dict[tuple[int, str], Value]()
-        share = random.uniform(0.15, 0.6)
+        share, near = random.uniform(0.15, 0.6), self.aim.switched_on_near(scenario, time)
         for at, name, domain in slots_of(self._variation, scenario.actions):
             chance = share / 4 if at < 0 else share if at >= step - 1 else share / (step - at)
+            if at < 0 and name.removesuffix(".at").removesuffix(".lasts") in self.aim.switches:
+                chance = 0.6 if name.rpartition(".")[0] in near else share / 8
             if random.random() < chance:
                 changes[at, name] = self._other(name, domain, scenario.drawn(at, name))
         return self._variation.assign(scenario, changes)
@@ -130,11 +196,11 @@ class Sequels:
         random = self._random
         if isinstance(domain, Sometimes) and value == domain.simplest:
             return switched_on(domain, random.random()) if random.random() < 0.5 else value
-        if name.endswith(".at") and isinstance(value, float):
-            return domain.nearest(round(value + random.gauss(0, 0.3), 3))
-        if (chance := random.random()) < 0.3:
-            return domain.at(random.choice((0.0, 1.0)))
-        return domain.near(value, random, 0.05 if chance < 0.6 else 0.3)
+        if name.endswith(".at") and isinstance(value, float) and random.random() < 0.6:
+            return domain.nearest(round(value + random.gauss(0, 0.5), 3))
+        if (chance := random.random()) < 0.4:
+            return domain.at(random.choice((0.0, 1.0, 1.0)))
+        return domain.near(value, random, 0.05 if chance < 0.65 else 0.3)
 
     def _round(self, steps: Sequence[Step], step: int) -> tuple[int, int]:
         """A round starts each time that the first repeated action comes; or else it is one step."""
@@ -153,24 +219,24 @@ class Sequels:
 
     def _moments(self, timeline: Timeline, start: float, end: float, count: int) -> list[Moment]:
         """Some between two times: by kind and not by time, so brief ones have a turn."""
-        times = {label: list(turns) for label, turns in timeline.turns.items()}
-        for spell in timeline.stimuli:
-            times.setdefault(spell.label, []).append(spell.start)
-        within = {
-            label: inside
-            for label, turns in times.items()
-            if (inside := [time for time in turns if start <= time <= end and time > 0])
-        }
+        spells = [*timeline.modes, *timeline.stimuli]
+        moments = [Moment(label, began, ended - began) for label, began, ended in spells]
+        moments += [Moment(way, time) for way, turns in timeline.turns.items() for time in turns]
+        within: dict[Hashable, list[Moment]] = {}
+        for moment in moments:
+            if start <= moment.time <= end:
+                within.setdefault(moment.label, []).append(moment)
         if not within:
             return []
         # Many conditions turn at one instant, and they share that instant's weight.
-        crowd = Counter(time for inside in within.values() for time in inside)
+        crowd = Counter(moment.time for moment in moments)
+        modes = {own.label: _TIMED if self.aim.patience(own.label) else 1 for own in timeline.modes}
         weights = [
-            sum(1 / crowd[time] for time in inside)
-            / len(inside)
-            / (1 + self.aim.tried[label] / 4)
+            (modes[label] if label in modes else fmean(1 / crowd[own.time] for own in alike) / 2)
+            / (1 + self.aim.tried[label] / 16)
             / self._seen[label] ** 0.5
-            for label, inside in within.items()
+            for label, alike in within.items()
         ]
-        labels = self._random.choices(list(within), weights, k=count)
-        return [Moment(label, self._random.choice(within[label])) for label in labels]
+        random = self._random
+        kinds = random.choices([*within.values()], weights, k=count)
+        return [alike[0] if random.random() < _FIRST else random.choice(alike) for alike in kinds]

@@ -3,14 +3,16 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from math import log2
 from typing import Literal, NamedTuple
 
 from cdv_bench.cover.conditions import Outcome
 from cdv_bench.cover.situations import Feedback, Spell
 from cdv_bench.run.result import TestResult
 
-Kind = Literal["branch", "count", "context", "situation", "goal"]
+Kind = Literal["branch", "duration", "count", "context", "situation", "goal"]
 _COUNTS = (1, 2, 3, 4, 6, 9, 16, 32)  # a second or third time differs more than a tenth does
+_OCTAVE = 3  # classes of a mode's duration for each doubling: steps on the way to a time-out
 _HITS = (4, 16, 64, 256, 1024)  # coarser, since most conditions are tested at every reading
 
 
@@ -21,12 +23,19 @@ class Way(NamedTuple):
     outcome: bool
 
 
+class Duration(NamedTuple):
+    """A mode, and the class of how long it lasted."""
+
+    mode: str
+    size: int
+
+
 class Trait(NamedTuple):
     """Something that a test did.
 
     A `branch` is a way that the code went, a `count` how often it or a mode came, and a `context`
-    the mode in which a condition turned. A `situation` is a stimulus in a mode, and a `goal` is a
-    bin or a requirement that was exercised.
+    the mode in which a condition turned. A `duration` is how long a mode lasted, a `situation` is
+    a stimulus in a mode, and a `goal` is a bin or a requirement that was exercised.
     """
 
     kind: Kind
@@ -36,12 +45,12 @@ class Trait(NamedTuple):
 class Timeline(NamedTuple):
     """Times are in simulated seconds. A trait's is that of its first showing, if it has one.
 
-    `turns` has the times at which the controller entered each mode, or a condition changed.
+    `turns` has the times at which each condition changed.
     `gaps` has, for each way that a comparison went, how nearly it went the other way, and when.
     """
 
     traits: Mapping[Trait, float | None] = {}
-    turns: Mapping[Hashable, Sequence[float]] = {}
+    turns: Mapping[Way, Sequence[float]] = {}
     gaps: Mapping[Way, tuple[float, float]] = {}
     modes: Sequence[Spell] = ()
     stimuli: Sequence[Spell] = ()
@@ -73,10 +82,10 @@ def timeline_of(result: TestResult, covered: Iterable[Trait] = ()) -> Timeline:
         for time, name in samples
     ]
     traits |= dict(sorted(found, key=lambda pair: -pair[1]))
-    entries.update((way, outcome.onsets) for way, outcome in outcomes.items())
+    turns = {way: outcome.onsets for way, outcome in outcomes.items()}
     gaps = {way: (o.gap, o.gap_at) for way, o in outcomes.items() if o.gap is not None}
     spells = feedback.modes, feedback.stimuli
-    return Timeline(traits, entries, gaps, *spells, result.step_starts, result.simulated_s)
+    return Timeline(traits, turns, gaps, *spells, result.step_starts, result.simulated_s)
 
 
 def _in_code(
@@ -97,6 +106,8 @@ def _in_modes(
 ) -> Iterator[tuple[Trait, float]]:
     for label, times in entries.items():
         yield from _counted(label, times)
+    for label, start, end in feedback.modes:
+        yield Trait("duration", Duration(label, int(_OCTAVE * log2(1 + end - start)))), end
     for before, mode in pairwise(feedback.modes):
         yield Trait("context", (before.label, mode.label)), mode.start
     for label, start, end in feedback.stimuli:
