@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -131,6 +131,12 @@ class Types:
             dtype = dtype_of(item[0])
             return lambda items: np.ascontiguousarray(absent if items is None else items, dtype)
         return lambda items: absent if items is None else list(map(build, items))
+
+
+@lru_cache(maxsize=8)  # a fleet records with a few versions of its software
+def types_defined_by(texts: frozenset[tuple[str, MessageDefinition]]) -> Types:
+    """Bags with the same definitions share them: compiling those takes longer than a short bag."""
+    return Types(dict(texts))
 
 
 def _nested(fields: Any) -> Iterator[str]:

@@ -15,7 +15,7 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.core.trace import Times
-from cdv_bench.ros.bags.definitions import Types
+from cdv_bench.ros.bags.definitions import types_defined_by
 from cdv_bench.ros.bags.finding import BagFiles, find_bags
 from cdv_bench.ros.bags.storage.compression import ZSTD_MAGIC, unzstd
 from cdv_bench.ros.bags.storage.contents import CUT_OFF, Contents, Stream
@@ -106,7 +106,8 @@ class Bag:
         # A topic's type is that of a stream with messages, if it has one.
         self._streams = sorted(streams, key=lambda stream: stream.messages > 0)
         self.topics = {absolute(stream.topic): stream.type for stream in self._streams}
-        self.types = Types({s.type: s.definition for s in self._streams if s.definition})
+        texts = {s.type: s.definition for s in self._streams if s.definition}
+        self.types = types_defined_by(frozenset(texts.items()))
         self.counts: Counter[str] = Counter()
         for stream in streams:
             self.counts[absolute(stream.topic)] += stream.messages
