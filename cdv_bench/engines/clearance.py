@@ -12,6 +12,8 @@ Joints = Mapping[str, float]
 Poses = Mapping[str, Sequence[float]]
 Gaps = dict[tuple[int, int], float]  # in metres, by pair of geoms
 
+_FLOOR = -1  # in a pair, stands for every geom of a floor
+_BEARING = 0.01  # m: a shape that is this near to the floor stands on it
 _ROUNDING = 1e-4  # m by which the gap of a pair that has not moved may differ
 
 
@@ -26,8 +28,11 @@ class Clearance:
         self._all = np.flatnonzero([STAND_IN not in geom for geom in names])
         self._own = {geom for geom in self._all.tolist() if link_of(names[geom]) in links}
 
-    def gaps(self, joints: Joints, poses: Poses, wanted: float) -> Gaps:
-        """Those that are under `wanted` metres, between its shapes and any on another body."""
+    def gaps(self, joints: Joints, poses: Poses, wanted: float, floor: float = -np.inf) -> Gaps:
+        """Those that are under `wanted` metres, between its shapes and any on another body.
+
+        What lies wholly below the height `floor` is its floor, in however many tiles or pieces.
+        """
         geometry, model, data = self._geometry, self._geometry.model, self._geometry.data
         geometry.restart(joints, poses, geometry.scales)
         mujoco.mj_kinematics(model, data)
@@ -38,15 +43,25 @@ class Clearance:
             for other in self._all[apart < radii[self._all] + radii[geom] + wanted].tolist():
                 if bodies[other] != bodies[geom] and not (other in self._own and other < geom):
                     gap = mujoco.mj_geomDistance(model, data, geom, other, wanted, None)
-                    found |= {(geom, other): gap} if gap < wanted else {}
+                    is_floor = gap < wanted and other not in self._own and self._top(other) < floor
+                    if gap < found.get(pair := (geom, _FLOOR if is_floor else other), wanted):
+                        found[pair] = gap
         return found
 
     def is_no_worse(self, gaps: Gaps, usual: Gaps) -> bool:
         """Whether no pair is nearer than at the `usual` start, as a foot and its floor are not.
 
         Two of its own shapes that are near even then meet at a joint, and may slide closer.
+        Whatever stood on the floor must still do so.
         """
-        return all(
+        standing = (pair for pair, gap in usual.items() if pair[1] == _FLOOR and gap < _BEARING)
+        return all(gaps.get(pair, np.inf) < _BEARING for pair in standing) and all(
             pair in usual and (pair[1] in self._own or gap >= usual[pair] - _ROUNDING)
             for pair, gap in gaps.items()
         )
+
+    def _top(self, geom: int) -> float:
+        """The height of the highest corner of the box that bounds a shape."""
+        model, data = self._geometry.model, self._geometry.data
+        (middle, half), up = model.geom_aabb[geom].reshape(2, 3), data.geom_xmat[geom, 6:]
+        return float(data.geom_xpos[geom, 2] + up @ middle + abs(up) @ half)

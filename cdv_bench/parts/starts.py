@@ -20,6 +20,8 @@ _PLACES = 50  # that are tried for a base; most of any floor is free
 
 
 class _Start(Part[None]):
+    floor = -inf  # m: all that lies below this height is one floor, to stand on
+
     def __init__(self, name: str, chance: float, clearance: float) -> None:
         if not (isinstance(clearance, int | float) and 0 < clearance < inf):
             raise InputError(f"clearance= is in metres, above 0, not {clearance!r}", self.where)
@@ -39,9 +41,9 @@ class _Start(Part[None]):
     ) -> None:
         """Make the first of the `changes` that leaves the `model` clear, if any does."""
         check = world.instrument((Clearance, model), partial(Clearance, name=model))
-        usual = check.gaps(joints, poses, self.clearance)
+        usual = check.gaps(joints, poses, self.clearance, self.floor)
         for moved, placed in changes:
-            gaps = check.gaps({**joints, **moved}, {**poses, **placed}, self.clearance)
+            gaps = check.gaps({**joints, **moved}, {**poses, **placed}, self.clearance, self.floor)
             if check.is_no_worse(gaps, usual):
                 joints.update(moved)
                 poses.update(placed)
@@ -110,6 +112,8 @@ class BaseStart(_Start):
     That is on the floor to which one can walk from its usual start, `clearance` m from everything.
     The draws are `ROBOT.starts_anywhere`, `ROBOT.start` and `ROBOT.yaw`.
     """
+
+    floor = 0.02  # people walk at height zero, and a carpet or a sill is no higher than this
 
     def __init__(self, robot: str = "robot", *, chance: float = 0.5, clearance: float = 0.3):
         super().__init__(robot, chance, clearance)

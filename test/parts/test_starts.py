@@ -1,9 +1,20 @@
 import numpy as np
 import pytest
 from rehearsal import rehearse
+from sensor_yard import block
 from table_operator import ENGINES
 
-from cdv_bench import ArmStart, Channel, Crowd, ForwardPositionServo, Person, frame, joint
+from cdv_bench import (
+    ArmStart,
+    BaseStart,
+    Channel,
+    Crowd,
+    DiffDrive,
+    ForwardPositionServo,
+    Person,
+    frame,
+    joint,
+)
 from cdv_bench.core.errors import InputError
 
 CHANNELS = [Channel("go", "/go", "std_msgs/Float64MultiArray", "output")]
@@ -69,3 +80,25 @@ def test_an_arm_starts_clear_of_a_person_at_the_height_that_they_have_in_the_tes
     world = WORLD.partition("<model")[0] + f"<include>{person}</include></world></sdf>"
     options = {"world": world, "others": [Person("wall", height=2.4)], "clearance": 0.05}
     assert start_of(tmp_path, 0.5, 0, **options)[2] >= 0.05
+
+
+def test_a_base_starts_on_any_tile_of_its_floor_and_never_beyond_them(tmp_path):
+    tiles = "".join(block(f"tile{x}", "2 2 0.1", f"{x} 0 -0.05") for x in (-2, 0, 2))
+    robot = "<include><uri>model://courier</uri><name>robot</name><pose>0 0 0.1 0 0 0</pose>"
+    (world := tmp_path / "w.sdf").write_text(
+        f'<sdf version="1.9"><world name="w">{robot}</include>{tiles}</world></sdf>'
+    )
+    parts = BaseStart(), DiffDrive("v", "left_wheel", "right_wheel", radius=0.1, separation=0.4)
+    channels, reads = [Channel("v", "/v", "geometry_msgs/Twist", "output")], frame("robot").position
+
+    def place(share):
+        draws = {"robot.starts_anywhere": True, "robot.start": share, "robot.yaw": 1.0}
+        stage, trace = rehearse(
+            *parts, channels=channels, reads=reads, draws=draws, scene=world, seconds=0.3
+        )
+        assert stage.error is None
+        return [abs(read.evaluate(trace)[0]) for read in reads[:2]]
+
+    x, y = np.max([place(share) for share in np.linspace(0, 0.99, 8)], axis=0)
+    assert 1.2 < x < 3  # the tile that it usually stands on ends at 1
+    assert y < 1
