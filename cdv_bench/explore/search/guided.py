@@ -9,6 +9,7 @@ import numpy as np
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
+from cdv_bench.explore.pipeline import under_way
 from cdv_bench.explore.search.aiming import Moment
 from cdv_bench.explore.search.archive import RECENT, Archive, Entry, Target
 from cdv_bench.explore.search.objective import MEASURES, Case
@@ -27,8 +28,6 @@ _ROWS, _CLIMBS = 32, 2  # with the drafts, some 250 candidates for one simulatio
 _MOST_CLIMBING = 0.4  # of the cases, since most faults give no slope
 _MOST_FOCUSED = 0.7  # the same, where a few margins were asked for
 _NEW, _DISTURBED, _FOLLOWED = 0.25, 0.35, 0.4  # of the other cases
-# Later on a result can wait. With more cases than workers under way, none waits for a slow test.
-_LAG, _WIDEST = 8, 4  # an eighth of the cases so far, up to so many populations
 _RIVALS = 4  # recent cases, of which the richest is disturbed
 
 Candidates = tuple[Draft, Floats]
@@ -55,7 +54,7 @@ class Guided(Overlapping):
         guide = _Guide(variation, random)
         proposed = list(map(guide.note, start))
         while True:
-            wanted = max(self.population, min(guide.cases // _LAG, _WIDEST * self.population))
+            wanted = under_way(guide.cases, self.population)
             proposed += [guide.propose() for _ in range(wanted - len(guide.pending))]
             for case in (yield proposed):
                 guide.learn(case)
