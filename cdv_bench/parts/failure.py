@@ -166,7 +166,8 @@ class _Failing:
         self._send(reading, self._clock.now - taken)
 
     def _release(self) -> None:
-        if self._held:
+        """The reading that this alarm was for may have gone already, at a recovery."""
+        if self._held and self._held[0][1] + nanos(self._failure.late) <= self._clock.now:
             self._send_old(*self._held.popleft())
 
     def _begin(self, kind: str, lasts: Drawn) -> None:
@@ -183,4 +184,4 @@ class _Failing:
         self._injection.mark(False, self._kind)
         self._kind = None
         while self._held:
-            self._release()
+            self._send_old(*self._held.popleft())

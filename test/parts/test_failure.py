@@ -178,6 +178,20 @@ def test_an_action_begins_a_failure_and_a_later_one_takes_over():
     assert got == pytest.approx([0.1, 0.1, 0.1, 0.1, 0.1, 0.8, 0.9])
 
 
+def test_a_second_spell_of_lateness_is_as_late_as_the_first():
+    failure, ages = Failure(chance=0, late=0.5), {}
+    sensor = Sensor("s", now, rate=10, faults=[failure])
+
+    def script(stage):
+        stage.subscribe("s", lambda taken: ages.update({round(taken, 1): stage.now - taken}))
+        failure.begin(stage, "late", 0.2, after=0.05)
+        failure.begin(stage, "late", "forever", after=0.35)
+
+    channels = [Channel("s", "/s", "std_msgs/msg/Float64", "input")]
+    rehearse(sensor, channels=channels, script=script, draws={"s.seed": 0}, seconds=1.15)
+    assert [ages[taken] for taken in (0.4, 0.5, 0.6)] == pytest.approx([0.5] * 3)
+
+
 def test_an_action_fails_every_sensor_that_shares_the_failure():
     failure = Failure(chance=0)
     sensors = [Sensor(name, now, rate=10, faults=[failure]) for name in "ab"]
