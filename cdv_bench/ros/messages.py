@@ -7,6 +7,7 @@ type's own constructor, would cost more than the physics between two messages.
 import reprlib
 from array import array
 from collections.abc import Callable, Mapping, Sequence
+from ctypes import c_float
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -32,9 +33,14 @@ TYPECODES = {
     **{"float": "f", "double": "d", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H"},
     **{"int32": "i", "uint32": "I", "int64": "q", "uint64": "Q"},
 }
-# Each checks a value, and gives it as it is after the wire. An array checks a number's range.
+# An array checks a number's range. Making one calls every audit hook, so a small int, which fits
+# any type, does without.
+_INTEGER = "({{0}} if type({{0}}) is int and 0 <= {{0}} < 128 else array({!r}, ({{0}},))[0])"
+_ROUNDED = "c_float({}).value"
+# Each checks a variable's value, and gives it as it is after the wire.
 _SCALARS = {
-    **{kind: f"array({code!r}, ({{}},))[0]" for kind, code in TYPECODES.items()},
+    **{kind: _INTEGER.format(code) for kind, code in TYPECODES.items() if "int" in kind},
+    "float": _ROUNDED,
     **{"double": "float({})", "string": "str.__str__({})", "octet": "bytes(({},))"},
     "boolean": "booleans[{}]",
 }
@@ -51,7 +57,7 @@ Convert = Callable[[RosMessage], Plain]
 
 # As it is after the wire, where a float is rounded and an integer wraps round.
 _READ = {
-    **{"octet": "ord({})", "float": "array('f', ({},))[0]"},
+    **{"octet": "ord({})", "float": _ROUNDED},
     **{f"uint{bits}": f"{{}} % {2**bits}" for bits in (8, 16, 32)},
     **{f"int{n + 1}": f"({{}} + {2**n}) % {2 * 2**n} - {2**n}" for n in (7, 15, 31)},
 }
@@ -92,7 +98,7 @@ def decoder(cls: RosType, field: str | None = None) -> Convert:
             found, source = Field(found.item), f"{_listed(found, source)}[{int(key)}]"
         else:
             found, source = fields(found.item)[key], f"{source}._{key}"
-    names = {"array": array, "copied_bytes": _copied_bytes}
+    names = {"c_float": c_float, "copied_bytes": _copied_bytes}
     return eval(f"lambda message: {_reading(found, source)}", names)
 
 
@@ -166,7 +172,7 @@ class _EncoderSource:
     def __init__(self, where: Where | None) -> None:
         self._where = where
         self._lines: list[_Line] = []
-        self._globals: dict[str, Any] = {"array": array, "new": object.__new__}
+        self._globals: dict[str, Any] = {"array": array, "c_float": c_float, "new": object.__new__}
         self._globals |= {"booleans": _Booleans({0: False, 1: True}), "refuse": self._refuse}
 
     def compiled(self, cls: RosType, path: Sequence[str] = (), stamped: bool = True) -> Encoder:
@@ -221,7 +227,12 @@ class _EncoderSource:
     def _field(self, field: Field, value: str, path: Sequence[str], label: str) -> str:
         if field.many:
             items = f"{self._name(_nested)}({self._name(path)}, {value})" if path else value
-            return f"{self._name(partial(_list, field, self._items(field)))}({items})"
+            convert = partial(_list, field, self._items(field))
+            built = f"{self._name(convert)}({items})"
+            if path or field.size:
+                return built
+            is_empty = f"type({value}) is list and not {value}"  # as most of a Marker's lists are
+            return f"({self._name(convert([]))}[:] if {is_empty} else {built})"
         if isinstance(field.item, str):
             return _SCALARS[field.item].format(value)
         if type_name(field.item) not in TIMES:
