@@ -80,6 +80,11 @@ class Wiring:
             place = f" at {found.failed_at}" if found.failed_at else ""
             self.loose.append(f"The node failed{place}: {' '.join(found.failure.split())}")
 
+    def connects_as(self, other: "Wiring") -> bool:
+        """Whether a node would meet the same topics and servers in both."""
+        ours = self.channels, self.servos, self.parts
+        return ours == (other.channels, other.servos, other.parts)
+
     def _of(self, *roles: str) -> list[Connection]:
         return [connection for connection in self._found.connections if connection.role in roles]
 
@@ -177,22 +182,30 @@ class Wiring:
         requests = (Request(it, self._robot, base, inputs) for it in inputs if it.type in SENSORS)
         sensors = {request.topic: SENSORS[request.topic.type](request) for request in requests}
         shared = [topic for it in sensors.values() if it for topic in it.companions.values()]
-        fed = [topic for topic, sensor in sensors.items() if sensor and topic not in shared]
+        # A node may know where it is from /tf alone, which then stops when the odometry fails.
+        is_on_tf_alone = "input" in on_tf and all(it.type != ODOMETRY.type for it in inputs)
+        odometry = SENSORS[ODOMETRY.type](Request(ODOMETRY, self._robot, base))
+        behind_tf = odometry if is_on_tf_alone else None
+        fed = sum(bool(it) for topic, it in sensors.items() if topic not in shared) + bool(
+            behind_tf
+        )
         for topic in (topic for topic in inputs if topic not in shared):
             if sensor := sensors.get(topic):
-                self._add_sensor(sensor, topic, len(fed))
+                self._add_sensor(sensor, topic, fed)
             elif topic.name.endswith("/robot_description") and self._robot.model.urdf:
                 self.parts.append(call("RobotDescription", model, topic.name))
             elif topic.name == "/tf":
                 self.parts.append(call("Transforms", Code("JOINTS"), model))
-                if base and all(it.type != ODOMETRY.type for it in self._of("input")):
-                    channel = self._channel(ODOMETRY, sampled=True, required=False)
-                    self.parts.append(call("Odometry", channel, Code("base"), **base.odometry))
+                if behind_tf:
+                    self._add_sensor(behind_tf, ODOMETRY, fed, required=False)
             elif topic.name != "/tf_static":
                 yield topic
 
-    def _add_sensor(self, sensor: Sensor, topic: Connection, among: int) -> None:
-        channel = self._channel(topic, sampled=True, is_whole=sensor.kind != "Sensor")
+    def _add_sensor(
+        self, sensor: Sensor, topic: Connection, among: int, required: bool = True
+    ) -> None:
+        is_whole = sensor.kind != "Sensor"
+        channel = self._channel(topic, sampled=True, required=required, is_whole=is_whole)
         others = {key: self._channel(it, sampled=True) for key, it in sensor.companions.items()}
         options = {**others, **sensor.options}
         if not self._is_draft:

@@ -10,9 +10,15 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.runner import Runner
+from cdv_bench.scaffold.controllers import Controllers
 from cdv_bench.scaffold.orders import Vocabulary
+from cdv_bench.scaffold.robot import Robot
+from cdv_bench.scaffold.servos import USUAL
 from cdv_bench.scaffold.start import start
+from cdv_bench.scaffold.survey import Connection, Survey
+from cdv_bench.scaffold.wiring import ODOMETRY, Wiring
 from cdv_bench.scene.scene import load_scene
+from cdv_bench.scene.sdf import read_model
 
 COURIER = shipped("models/courier/courier.urdf")
 HEAD = """
@@ -233,3 +239,12 @@ def test_a_bench_in_a_shipped_world_can_be_moved(tmp_path):
     (tmp_path / "deeper").mkdir()
     moved = (tmp_path / "rover").rename(tmp_path / "deeper" / "rover")
     assert {"house", "robot"} <= set(load_scene(moved / "world.sdf").models)
+
+
+@pytest.mark.parametrize("topics", [[], [ODOMETRY]])
+def test_the_odometry_behind_tf_can_fail_whether_or_not_its_topic_is_read(topics):
+    inputs = [Connection("input", "/tf", "tf2_msgs/TFMessage"), *topics]
+    robot = Robot(read_model(COURIER, "robot", {}))
+    wiring = Wiring(robot, Survey([USUAL["base"], *inputs]), Controllers())
+    (odometry,) = (part for part in wiring.parts if part.startswith("cdv.Odometry"))
+    assert (wiring.sensors, "faults=FAILURES" in odometry) == (["odom"], True)
