@@ -39,7 +39,8 @@ class Death(NamedTuple):
 
     def as_error(self) -> ControllerError:
         error = ControllerError(self.cause)
-        error.add_note(self.traceback)
+        if self.traceback:
+            error.add_note(self.traceback)
         return error
 
 

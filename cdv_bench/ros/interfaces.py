@@ -14,6 +14,8 @@ RosType: TypeAlias = Any  # the class of a message, a service or an action
 RosMessage: TypeAlias = Any  # an instance of one
 Kind = Literal["msg", "srv", "action"]
 TIMES = ("builtin_interfaces/msg/Time", "builtin_interfaces/msg/Duration")
+BENCH_NODE = "cdv_bench"  # the name under which the bench itself is on the graph
+SEND_GOAL = "/_action/send_goal"  # after an action's name, the service by which it is known
 LIST, TEXT, NUMBER, MESSAGE = "a list", "text", "a number", "a whole message"
 _NOUNS = {"msg": "message", "srv": "service", "action": "action"}
 

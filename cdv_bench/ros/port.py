@@ -16,6 +16,9 @@ from cdv_bench.ros.interfaces import RosMessage, channel_type
 from cdv_bench.ros.messages import channel_decoder, channel_encoder
 from cdv_bench.ros.qos import profile
 
+# Counted beside the channels: what a sleep waits for, which never comes, and the end of a timeout.
+_NO_CHANNEL, _ALARM = "", None
+
 
 class NodePort(Port):
     """`channels` as topics of the rclpy `node`, and time from its clock. Waiting spins the node."""
@@ -33,7 +36,7 @@ class NodePort(Port):
             for channel in channels
             if channel.direction == "output"
         }
-        self._arrivals: dict[str | None, int] = dict.fromkeys([*self._inputs, "", None], 0)
+        self._arrivals = dict.fromkeys([*self._inputs, _NO_CHANNEL, _ALARM], 0)  # how many so far
         # A timer on the node's clock, since a spin's own timeout is in wall time.
         self._alarm = node.create_timer(1.0, self._ring, autostart=False)
 
@@ -84,15 +87,15 @@ class NodePort(Port):
 
     def wait(self, channel: str | None, timeout: float) -> bool:
         arrivals, spin_once = self._arrivals, self._executor.spin_once
-        before, rung = arrivals[channel or ""], arrivals[None]
+        before, rung = arrivals[channel or _NO_CHANNEL], arrivals[_ALARM]
         if timeout < inf:
             self._alarm.timer_period_ns = max(nanos(timeout), 0)
             self._alarm.reset()
-        while arrivals[channel or ""] == before and arrivals[None] == rung:
+        while arrivals[channel or _NO_CHANNEL] == before and arrivals[_ALARM] == rung:
             spin_once()
         self._alarm.cancel()
         self._catch_up()
-        return arrivals[channel or ""] != before
+        return arrivals[channel or _NO_CHANNEL] != before
 
     def _catch_up(self) -> None:
         """Take what arrived with the message awaited, so that none of it seems new later."""
@@ -103,7 +106,7 @@ class NodePort(Port):
                 return
 
     def _ring(self) -> None:
-        self._arrivals[None] += 1
+        self._arrivals[_ALARM] += 1
 
 
 def run_as_node(

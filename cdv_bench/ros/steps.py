@@ -1,6 +1,6 @@
 """Abstract actions that call a service, send a goal or set a parameter.
 
-They work when the controller is attached as `rclpy` or as `process`. Each takes a value, or a
+They work whenever the controller is attached over ROS. Each takes a value, or a
 function of the action's own `values` and `draws` that gives one.
 """
 
@@ -24,7 +24,7 @@ _UNDECLARED = re.compile("undeclared parameter|was not declared")
 def peer_of(stage: Stage, where: Where | None = None) -> "Peer":
     """The bench's own node in a running test."""
     if stage.open_peer is None:
-        cause = "this needs a ROS graph; run with --attach rclpy or --attach process"
+        cause = "this needs a ROS graph; run with --attach rclpy, stepped or process"
         raise InputError(cause, where or caller())
     return stage.open_peer()
 

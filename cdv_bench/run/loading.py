@@ -1,7 +1,6 @@
 """From the names on a command line to the bench and the controller that they mean."""
 
 import logging
-import os
 import runpy
 import shlex
 import shutil
@@ -28,6 +27,7 @@ from cdv_bench.core.blame import blaming
 from cdv_bench.core.errors import InputError, Where, unknown
 from cdv_bench.engines import ENGINES
 from cdv_bench.generate.scenario import Setup
+from cdv_bench.ros.workspaces import sourced_prefixes
 from cdv_bench.run.input_states import Inputs
 from cdv_bench.run.inputs import watching
 
@@ -122,8 +122,8 @@ def _installed(words: list[str]) -> Iterator[Path]:
     verb, package, name = words[1:4]
     if not package.isidentifier():  # a launch file's path, or an option
         return
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        programs, share = Path(prefix, "lib", package), Path(prefix, "share", package)
+    for prefix in sourced_prefixes():
+        programs, share = prefix / "lib" / package, prefix / "share" / package
         if programs.is_dir() or share.is_dir():
             yield from (file for file in programs.rglob("*") if verb != "run" or file.name == name)
             yield from (file for file in share.rglob("*") if file.name == name)

@@ -80,17 +80,21 @@ class _Cell(NamedTuple):
     scenery: Scenery | None
     program: Program | None
 
+    @property
+    def is_in_world(self) -> bool:
+        """Whether the robot is one of the models of the user's world."""
+        return self.scenery is not None and self.scenery.robot is self.robot.model
+
     def texts(
         self, folder: Path, names: Iterable[str], wiring: Wiring, site: Site, is_draft: bool = False
     ) -> dict[Path, str]:
         scenery = self.scenery
-        is_in_world = scenery and scenery.robot is self.robot.model
         facts = {
             "name": _package_name(folder),
             "robot": self.robot,
             "wiring": wiring,
             "arguments": self.arguments,
-            "urdf": not is_in_world and (_uri(self.urdf, folder) if self.urdf else _SAMPLE),
+            "urdf": not self.is_in_world and (_uri(self.urdf, folder) if self.urdf else _SAMPLE),
             "scenery": scenery,
             "world": scenery and _uri(scenery.file, folder),
             "site": site,
@@ -128,20 +132,15 @@ def _drafted(cell: _Cell, controllers: Controllers) -> Survey:
     So each draft of the bench has all that the one before it found."""
     assert cell.program
     option = cell.program.option
-    is_in_world = cell.scenery and cell.scenery.robot is cell.robot.model
-    cell = cell if is_in_world else cell._replace(scenery=None)
-    names = ["bench.py", "world.sdf", *[_SAMPLE] * (not (cell.urdf or is_in_world))]
+    cell = cell if cell.is_in_world else cell._replace(scenery=None)
+    names = ["bench.py", "world.sdf", *[_SAMPLE] * (not (cell.urdf or cell.is_in_world))]
     wiring = Wiring(cell.robot, Survey(), controllers, is_draft=True)
     for _ in range(_DRAFTS):
         with TemporaryDirectory() as scratch:
             _write(cell.texts(Path(scratch), names, wiring, Site(), is_draft=True))
             found = survey(Path(scratch, "bench.py"), option)
         tried, wiring = wiring, Wiring(cell.robot, found, controllers, is_draft=True)
-        if (wiring.channels, wiring.servos, wiring.parts) == (
-            tried.channels,
-            tried.servos,
-            tried.parts,
-        ):
+        if wiring.connects_as(tried):
             break
     return found
 

@@ -13,6 +13,7 @@ from cdv_bench.core.channel import Channel, Plain
 from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import BenchError, InputError, Where, is_framework
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.ros.interfaces import BENCH_NODE, SEND_GOAL, RosType, fields, interface
 from cdv_bench.ros.keyboard import Keyboard, Typist
 from cdv_bench.run.loading import complete
 from cdv_bench.sim.part import Part
@@ -21,7 +22,6 @@ from cdv_bench.workers.jobs import Limits
 from cdv_bench.workers.pool import LocalPool
 
 if TYPE_CHECKING:
-    from cdv_bench.ros.interfaces import RosType
     from cdv_bench.ros.lockstep.graph import Endpoint, Graph, Role
     from cdv_bench.run.runner import Runner
 
@@ -31,7 +31,7 @@ _EVERY_NODES = (
     *("rcl_interfaces/", "type_description_interfaces/", "lifecycle_msgs/"),
     "composition_interfaces/",
 )
-_SEND_GOAL, _CHANGE_STATE = "/_action/send_goal", "lifecycle_msgs/ChangeState"
+_CHANGE_STATE = "lifecycle_msgs/ChangeState"
 _ROLES: dict["Role", str] = {
     "subscription": "input",
     "publisher": "output",
@@ -168,7 +168,7 @@ class _Surveyor(Part[None]):
 
 
 def _is_the_nodes(end: "Endpoint") -> bool:
-    return end.owner[0] != "cdv_bench"
+    return end.owner[0] != BENCH_NODE
 
 
 def _has_motion(twist: Plain) -> bool:
@@ -182,24 +182,20 @@ def _is_plumbing(connection: Connection) -> bool:
 
 
 def _connection(end: "Endpoint") -> Connection:
-    from cdv_bench.ros.interfaces import interface
-
     kind = f"{end.type.__module__.partition('.')[0]}/{end.type.__name__}"
     role = _ROLES[end.role]
-    if end.name.endswith(_SEND_GOAL):
-        name, kind = end.name.removesuffix(_SEND_GOAL), kind.removesuffix("_SendGoal")
-        fields = tuple(_single_values(interface(kind, "action").Goal))
-        return Connection(role.replace("service", "action"), name, kind, fields=fields)
+    if end.name.endswith(SEND_GOAL):
+        name, kind = end.name.removesuffix(SEND_GOAL), kind.removesuffix("_SendGoal")
+        values = tuple(_single_values(interface(kind, "action").Goal))
+        return Connection(role.replace("service", "action"), name, kind, fields=values)
     latched = role == "input" and end.qos.durability.name == "TRANSIENT_LOCAL"
     reliable = role != "output" or end.qos.reliability.name != "BEST_EFFORT"
-    fields = tuple(_single_values(end.type.Request if "service" in role else end.type))
-    return Connection(role, end.name, kind, latched, reliable, fields)
+    values = tuple(_single_values(end.type.Request if "service" in role else end.type))
+    return Connection(role, end.name, kind, latched, reliable, values)
 
 
-def _single_values(message: "RosType", prefix: str = "") -> Iterator[tuple[str, str]]:
+def _single_values(message: RosType, prefix: str = "") -> Iterator[tuple[str, str]]:
     """A list is given as the type `list`. Headers are left out, as the bench fills them in."""
-    from cdv_bench.ros.interfaces import fields
-
     for name, member in fields(message).items():
         if member.many or isinstance(member.item, str):
             yield prefix + name, "list" if member.many else member.item

@@ -9,15 +9,13 @@ from cdv_bench.core.channel import Plain
 from cdv_bench.core.clock import SECOND, Wakeup
 from cdv_bench.core.errors import caller, unknown
 from cdv_bench.ros.arguments import command_line
-from cdv_bench.ros.interfaces import is_built_in, type_name
+from cdv_bench.ros.interfaces import BENCH_NODE, is_built_in, type_name
 from cdv_bench.ros.lockstep.graph import Endpoint, Role
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.messages import encoder, to_plain
 from cdv_bench.testing.conversation import RESPONSE
 from cdv_bench.testing.sandbox import Sandbox
 from cdv_bench.testing.subject import Description, Subject
-
-_OWN_NODE = "cdv_bench"
 
 
 def _is_own(cls: type) -> bool:
@@ -46,7 +44,7 @@ class Network:
 
             tap = Endpoint("subscription", topic, type, endpoint.qos, None, receive)
             tap.peers.append(endpoint)
-            endpoint.peers += [tap] * (sender != _OWN_NODE)
+            endpoint.peers += [tap] * (sender != BENCH_NODE)
         return endpoint
 
     def publish(self, sender: str, topic: str, value: Plain, type: str | None) -> None:

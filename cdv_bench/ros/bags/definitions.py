@@ -1,6 +1,5 @@
 """ROS message types without ROS: their definitions, and plain values to and from CDR bytes."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -26,6 +25,7 @@ from cdv_bench.core.clock import SECOND
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.files import read_text
 from cdv_bench.ros.interfaces import TIMES, type_words
+from cdv_bench.ros.workspaces import sourced_prefixes
 
 Convert = Callable[[Any], Any]
 
@@ -157,8 +157,8 @@ def _parsed(name: str, text: MessageDefinition) -> Typesdict:
 
 
 def _definition(name: str) -> Any:
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    for file in (Path(prefix, "share", f"{name}.msg") for prefix in prefixes if prefix):
+    prefixes = [*sourced_prefixes(), Path(sys.prefix)]
+    for file in (prefix / "share" / f"{name}.msg" for prefix in prefixes):
         if file.is_file():
             return get_types_from_msg(read_text(file), name)[name]
     if standard := get_typestore(Stores.ROS2_JAZZY).fielddefs.get(name):

@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSPolicyKind, QoSProfile
 
 from cdv_bench.core.clock import Clock, Phase, Wakeup
 from cdv_bench.ros.cdr import from_cdr
-from cdv_bench.ros.interfaces import RosMessage, RosType, type_name
+from cdv_bench.ros.interfaces import BENCH_NODE, RosMessage, RosType, type_name
 from cdv_bench.ros.qos import mismatch
 
 Role = Literal["publisher", "subscription", "service", "client"]
@@ -19,6 +19,11 @@ Role = Literal["publisher", "subscription", "service", "client"]
 Sample = Callable[[], RosMessage]
 NamesAndTypes = list[tuple[str, list[str]]]
 
+TYPES_DIFFER = "the types differ"
+_OFFERS = ("publisher", "service")
+_CATCHING_UP = (DurabilityPolicy.TRANSIENT_LOCAL, DurabilityPolicy.BEST_AVAILABLE)
+# Fast DDS's own default for a writer is transient local.
+_KEEPING = (*_CATCHING_UP, DurabilityPolicy.SYSTEM_DEFAULT)
 _POLICIES = {"volatile": "DURABILITY", "deadline": "DEADLINE", "liveliness": "LIVELINESS"}
 _OPPOSITE: dict[Role, Role] = {
     "publisher": "subscription",
@@ -72,9 +77,7 @@ class Endpoint:
     qos: QoSProfile
     node: Any = None
     receive: Callable[[RosMessage], None] = _ignore
-    withdraw: Callable[[list[RosMessage]], None] = (
-        _ignore  # those of some messages that are still unread
-    )
+    withdraw: Callable[[list[RosMessage]], None] = _ignore  # drops them, if they are still unread
     on_match: Callable[[int], None] = _ignore
     on_clash: Callable[["Endpoint", str], None] = _ignore
     peers: list["Endpoint"] = field(default_factory=list)
@@ -87,7 +90,7 @@ class Endpoint:
     def owner(self) -> tuple[str, str]:
         """Its node's name and namespace."""
         node = self.node
-        return (node.get_node_name(), node.get_namespace()) if node else ("cdv_bench", "/")
+        return (node.get_node_name(), node.get_namespace()) if node else (BENCH_NODE, "/")
 
     def accept(self, sample: Sample) -> None:
         message = sample()
@@ -198,10 +201,3 @@ class Graph:
         if offer.kept and request.qos.durability in _CATCHING_UP:
             for sample in offer.kept:
                 request.accept(sample)
-
-
-TYPES_DIFFER = "the types differ"
-_OFFERS = ("publisher", "service")
-_CATCHING_UP = (DurabilityPolicy.TRANSIENT_LOCAL, DurabilityPolicy.BEST_AVAILABLE)
-# Fast DDS's own default for a writer is transient local.
-_KEEPING = (*_CATCHING_UP, DurabilityPolicy.SYSTEM_DEFAULT)

@@ -16,7 +16,7 @@ from cdv_bench.attach.patching import Patch
 from cdv_bench.core.clock import Wakeup
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.ros.arguments import command_line
-from cdv_bench.ros.interfaces import type_name
+from cdv_bench.ros.interfaces import SEND_GOAL, type_name
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.lockstep.endpoints import EndpointHandle, Service
 from cdv_bench.ros.lockstep.graph import Graph, NamesAndTypes, Role, names_and_types
@@ -25,7 +25,6 @@ from cdv_bench.ros.lockstep.process import current
 
 _RclContext, _RclNode, _RclLifecycle = _rclpy.Context, _rclpy.Node, _rclpy.LifecycleStateMachine
 _resolve_name, _remap_topic_name = _rclpy.rclpy_resolve_name, _rclpy.rclpy_remap_topic_name
-_SEND_GOAL = "/_action/send_goal"
 _LIFECYCLE_SERVICES = {
     "change_state": srv.ChangeState,
     "get_state": srv.GetState,
@@ -145,10 +144,10 @@ class Node(Handle):
         return len(self.graph.find(service, "service"))
 
     def get_count_action_clients(self, action: str) -> int:
-        return self.get_count_clients(action + _SEND_GOAL)
+        return self.get_count_clients(action + SEND_GOAL)
 
     def get_count_action_servers(self, action: str) -> int:
-        return self.get_count_services(action + _SEND_GOAL)
+        return self.get_count_services(action + SEND_GOAL)
 
     def get_action_names_and_types(self) -> NamesAndTypes:
         return _actions(_listed(("service", "client"), self))
@@ -174,9 +173,9 @@ def _listed_for(role: Role, asker: Node, *args: object) -> NamesAndTypes:
 
 def _actions(services: NamesAndTypes) -> NamesAndTypes:
     return [
-        (name.removesuffix(_SEND_GOAL), [kind.removesuffix("_SendGoal") for kind in types])
+        (name.removesuffix(SEND_GOAL), [kind.removesuffix("_SendGoal") for kind in types])
         for name, types in services
-        if name.endswith(_SEND_GOAL)
+        if name.endswith(SEND_GOAL)
     ]
 
 

@@ -20,6 +20,7 @@ from cdv_bench.attach.seeding import seeded
 from cdv_bench.core.clock import SECOND, Clock, Task, Wakeup, nanos
 from cdv_bench.core.trace import BENCH, CONTROLLER
 from cdv_bench.ros.arguments import command_line
+from cdv_bench.ros.interfaces import BENCH_NODE
 from cdv_bench.ros.lockstep.graph import Graph
 from cdv_bench.ros.lockstep.patches import patches
 from cdv_bench.ros.lockstep.process import Host, Process
@@ -89,7 +90,7 @@ class Simulation:
         return [
             node.python
             for node in self.graph.nodes
-            if node.python and node.get_node_name() != "cdv_bench"
+            if node.python and node.get_node_name() != BENCH_NODE
         ]
 
     def start(self, target: Callable[..., object], arguments: Sequence[str] = ()) -> Process:
@@ -123,7 +124,7 @@ class Simulation:
         """A node of the bench's own, made when it is first wanted."""
         context = rclpy.Context()
         context.init(args=[])
-        node = rclpy.create_node("cdv_bench", context=context, start_parameter_services=False)
+        node = rclpy.create_node(BENCH_NODE, context=context, start_parameter_services=False)
         executor = SingleThreadedExecutor(context=context)
         executor.add_node(node)
         Process(self.host, [None, None, [BENCH]], (), traced=False).spawn(executor.spin, BENCH)

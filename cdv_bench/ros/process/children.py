@@ -15,12 +15,18 @@ from cdv_bench.ros.isolation import LAUNCH_PID
 from cdv_bench.ros.process import supervisor
 
 _OUTPUT_BYTES = 32 * 1024  # room for a long traceback, but not for a chatty node's whole log
+_LINES_SHOWN = 12  # with an error; the rest is in the test's log
 
 
 def last_output(file: IO[bytes]) -> str:
     """The end of what processes have printed to a file."""
     start = max(0, os.fstat(file.fileno()).st_size - _OUTPUT_BYTES)
     return os.pread(file.fileno(), _OUTPUT_BYTES, start).decode(errors="replace")
+
+
+def last_lines(output: str) -> list[str]:
+    """Those that are shown with an error."""
+    return output.splitlines()[-_LINES_SHOWN:]
 
 
 class Children:

@@ -16,6 +16,7 @@ from cdv_bench.attach.source import Source
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.arguments import ros_arguments
 from cdv_bench.ros.isolation import LAUNCH_PID
+from cdv_bench.ros.workspaces import sourced_prefixes
 
 _LAUNCH_FILE = re.compile(r".*(launch\.py|\.xml|\.yaml|\.yml|\.launch)")
 _LAUNCHABLE = ("-p", "--param", "-r", "--remap", "--params-file")
@@ -106,8 +107,7 @@ def _launch_file(controller: Controller, place: list[str]) -> Path:
         case [file] if Path(file).is_file():
             return Path(file).absolute()
         case [package, name]:
-            prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-            shares = (Path(prefix, "share", package) for prefix in prefixes if prefix)
+            shares = (prefix / "share" / package for prefix in sourced_prefixes())
             for found in (file for share in shares for file in sorted(share.rglob(name))):
                 return found
     cause = f"no launch file {' '.join(place)!r}; give FILE, or PACKAGE FILE of a sourced workspace"

@@ -15,12 +15,11 @@ from cdv_bench.core.bus import Bus, Line
 from cdv_bench.core.channel import Channel, Plain, Qos
 from cdv_bench.core.clock import SECOND
 from cdv_bench.ros.dds import close_node, drain, open_node, subscribe
-from cdv_bench.ros.interfaces import RosMessage, channel_type, type_name
+from cdv_bench.ros.interfaces import BENCH_NODE, RosMessage, channel_type, type_name
 from cdv_bench.ros.messages import Encoder, channel_decoder, channel_encoder
 from cdv_bench.ros.peer import Peer
 from cdv_bench.ros.qos import mismatch, profile
 
-NODE = "cdv_bench"
 CLOCK = Channel("/clock", "/clock", "rosgraph_msgs/Clock", "input", field="clock", qos=Qos(depth=1))
 _SPINS = 4  # a spin runs one callback, and a goal or a service call needs several
 _FOR_EVER = (2**31 - 1) * SECOND
@@ -32,7 +31,7 @@ class Graph:
     def __init__(
         self, bus: Bus, channels: Sequence[Channel], before_input: Callable[[], None]
     ) -> None:
-        self.node = open_node(NODE)
+        self.node = open_node(BENCH_NODE)
         self.peer: Peer | None = None
         self._ros_clock: Any = self.node.get_clock()  # a ROSClock, which rclpy's types do not say
         self._executor = SingleThreadedExecutor(context=self.node.context)
@@ -149,7 +148,7 @@ class Graph:
 
     @staticmethod
     def _others(endpoints: Sequence[Any]) -> list[Any]:
-        return [endpoint for endpoint in endpoints if endpoint.node_name != NODE]
+        return [endpoint for endpoint in endpoints if endpoint.node_name != BENCH_NODE]
 
 
 def _stamps(message: RosMessage) -> list[RosMessage]:

@@ -12,10 +12,11 @@ from cdv_bench.attach.attachment import record_attribute
 from cdv_bench.attach.controller import Controller
 from cdv_bench.core.channel import Channel
 from cdv_bench.core.clock import SECOND, Phase, nanos
-from cdv_bench.core.errors import ControllerError, InputError, Overloaded
+from cdv_bench.core.errors import InputError, Overloaded
 from cdv_bench.core.trace import CONTROLLER
+from cdv_bench.ros.escapes import Death
 from cdv_bench.ros.interfaces import absolute
-from cdv_bench.ros.process.children import Children
+from cdv_bench.ros.process.children import Children, last_lines
 from cdv_bench.ros.process.commands import is_python_script
 from cdv_bench.ros.process.graph import CLOCK, Graph
 from cdv_bench.ros.process.pacing import MOST_LAG, Activity, Pacer
@@ -32,7 +33,6 @@ _HANDSHAKE = 0.15
 _INSPECT_EVERY = SECOND  # asking DDS about every endpoint is too slow for each tick
 _DYING = 1.0  # seconds for a process that has left the graph to give its exit code
 _GLANCE = 0.001  # seconds of computing; several times what a node takes over a /clock message
-_LINES_SHOWN = 12
 
 
 class Session:
@@ -232,7 +232,7 @@ class Session:
     def _check_alive(self) -> None:
         if (code := self._children.exit_code()) and not self._stage.error:
             how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"code {code}"
-            last = self._children.output().splitlines()[-_LINES_SHOWN:]
+            last = last_lines(self._children.output())
             self._fail(f"the controller exited with {how}", "\n".join(last))
 
     def _obstacle(self) -> str | None:
@@ -259,7 +259,4 @@ class Session:
         return f" (it listens to {', '.join(others)})" if others else ""
 
     def _fail(self, cause: str, detail: str = "") -> None:
-        error = ControllerError(cause)
-        if detail:
-            error.add_note(detail)
-        self._stage.finish(error)
+        self._stage.finish(Death(cause, detail).as_error())

@@ -10,6 +10,7 @@ import rclpy
 from cdv_bench.core.errors import InputError
 from cdv_bench.ros.native import compiled_library
 from cdv_bench.ros.stepped.protocol import macros
+from cdv_bench.ros.workspaces import sourced_prefixes
 
 _SOURCE = Path(__file__).with_name("library")
 _PACKAGES = (
@@ -32,9 +33,8 @@ def library() -> Path:
 
 
 def _headers(package: str) -> Path:
-    sourced = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    for prefix in (*sourced, *map(str, Path(rclpy.__file__).parents), sys.prefix):
-        if (folder := Path(prefix, "include", package)).is_dir():
+    for prefix in (*sourced_prefixes(), *Path(rclpy.__file__).parents, Path(sys.prefix)):
+        if (folder := prefix / "include" / package).is_dir():
             return folder
     name = f"ros-{os.environ.get('ROS_DISTRO', 'jazzy')}-{package.replace('_', '-')}"
     cause = f"--attach stepped needs the C headers of {package}"

@@ -14,16 +14,16 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from cdv_bench.core.errors import ControllerError, InputError
+from cdv_bench.core.errors import InputError
+from cdv_bench.ros.escapes import Death
 from cdv_bench.ros.lockstep.graph import Graph
-from cdv_bench.ros.process.children import last_output
+from cdv_bench.ros.process.children import last_lines, last_output
 from cdv_bench.ros.stepped.forks import ForkServer
 from cdv_bench.ros.stepped.linux import fixed_addresses
 from cdv_bench.ros.stepped.process import Process
 from cdv_bench.ros.stepped.protocol import ADDRESS
 
 _CREDENTIALS = struct.Struct("iII")  # process, user and group
-_LINES_SHOWN = 12
 
 
 class Family:
@@ -133,10 +133,8 @@ class Family:
             process.wake(self.graph.clock.now)
 
     def fail(self, cause: str, backtrace: str = "") -> None:
-        error = ControllerError(cause)
-        last = last_output(self._output).splitlines()[-_LINES_SHOWN:]
-        error.add_note("\n".join(filter(None, [*last, backtrace])))
-        self._on_error(error)
+        lines = [*last_lines(last_output(self._output)), backtrace]
+        self._on_error(Death(cause, "\n".join(filter(None, lines))).as_error())
 
     def conclude(self) -> None:
         if not self.is_over:
