@@ -1,6 +1,6 @@
 """Replacing attributes for the length of a test, many times quicker than `unittest.mock` does.
 
-These are all the modules that patch the standard library, smach or rclpy. A test keeps the list.
+These are all the modules that patch the standard library, smach or ROS. A test keeps the list.
 
 - attach/imports.py: importlib's loading of a module, so that an import marks no test.
 - attach/interpreter_state.py: `Logger.addHandler`, so that a handler ends with its test.
@@ -16,6 +16,7 @@ These are all the modules that patch the standard library, smach or rclpy. A tes
 - ros/lockstep/system.py: exits and signals; sockets and child processes, which are refused.
 - ros/lockstep/terminal.py: `sys.stdin`, `input`, `select` and `termios`, for the bench's keyboard.
 - ros/lockstep/threads.py: `threading`, `queue` and `concurrent.futures`, which run as tasks.
+- ros/process/launcher.py: in a launch's own process, its nodes, which get the bench's parameters.
 - ros/process/reporter.py: in the controller's own processes, thread starts, exits and new nodes.
 - ros/process/wall_time_patches.py: there too, clocks, sleeps and timers, to see wall time in use.
 - ros/stepped/reporter.py: in a controller's own processes, the order of nodes, and polled futures.

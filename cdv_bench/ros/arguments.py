@@ -35,10 +35,10 @@ def command_line(
 
     What follows `--` in `extra` is for the program itself, and comes first, as with `ros2 run`.
     """
-    values = dict(flattened({**parameters, "use_sim_time": True}))
+    values = parameter_values(parameters)
     cut = extra.index("--") if "--" in extra else len(extra)
     if any(b"/**" in Path(file).read_bytes() for file in files):
-        files = [*files, f"/proc/{os.getpid()}/fd/{_overriding(_json(values)).fileno()}"]
+        files = [*files, overriding_file(values)]
     return [
         *extra[cut + 1 :],
         "--ros-args",
@@ -49,9 +49,21 @@ def command_line(
     ]
 
 
+def parameter_values(parameters: Mapping[str, object]) -> dict[str, object]:
+    """By their dotted names, with simulated time turned on."""
+    return dict(flattened({**parameters, "use_sim_time": True}))
+
+
+def overriding_file(values: Mapping[str, object]) -> str:
+    """The path of a parameter file that beats all before it, for as long as this process lives.
+
+    rcl puts `-p` values in a file's `/**` section, which that file's later sections beat.
+    """
+    return f"/proc/{os.getpid()}/fd/{_overriding(_json(values)).fileno()}"
+
+
 @cache
 def _overriding(values: str) -> IO[str]:
-    """rcl puts `-p` values in a file's `/**` section, which that file's later sections beat."""
     file = TemporaryFile("w", encoding="utf-8")  # noqa: SIM115 (nameless, as a worker may be killed)
     print(f"/**/**:\n  ros__parameters: {values}", file=file, flush=True)
     return file

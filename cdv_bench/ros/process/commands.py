@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cdv_bench.attach.controller import Controller
 from cdv_bench.attach.source import Source
 from cdv_bench.core.errors import InputError
-from cdv_bench.ros.arguments import ros_arguments
+from cdv_bench.ros.arguments import parameter_values, ros_arguments
 from cdv_bench.ros.isolation import LAUNCH_PID
 from cdv_bench.ros.workspaces import sourced_prefixes
 
@@ -35,7 +35,7 @@ def program_of(controller: Controller) -> Program:
         return _nodes(controller, arguments)
     words = _words(controller, controller.process)
     if words[:2] == ["ros2", "launch"] or _LAUNCH_FILE.fullmatch(words[0]):
-        command = _launch(controller, words[2:] if words[0] == "ros2" else words, arguments)
+        command = _launch(controller, words[2:] if words[0] == "ros2" else words)
     else:
         command = [*_executable(controller, words[0]), *words[1:], *arguments]
     measured = controller.cover or _python_in(controller, words)
@@ -84,18 +84,22 @@ def _executable(controller: Controller, name: str) -> list[str]:
     raise InputError(f"the controller's program {name!r} {problem}", controller.where)
 
 
-def _launch(controller: Controller, words: list[str], arguments: list[str]) -> list[str]:
+def _launch(controller: Controller, words: list[str]) -> list[str]:
     if not find_spec("launch_ros"):
         cause = "a launch file needs ROS 2's launch_ros package; is ROS sourced?"
         raise InputError(cause, controller.where)
-    settings = list(zip(arguments[1::2], arguments[2::2], strict=False))
-    if len(arguments) % 2 == 0 or any(flag not in _LAUNCHABLE for flag, _ in settings):
+    extra = controller.ros_args
+    settings = [("-r", f"{old}:={new}") for old, new in controller.remap.items()]
+    settings += zip(extra[::2], extra[1::2], strict=False)
+    if len(extra) % 2 or any(flag not in _LAUNCHABLE for flag, _ in settings):
         cause = f"only {', '.join(_LAUNCHABLE)} in ros_args can reach the nodes of a launch file"
         raise InputError(cause, controller.where)
     job = {
         "file": str(_launch_file(controller, [word for word in words if ":=" not in word])),
         "arguments": dict(word.split(":=", 1) for word in words if ":=" in word),
         "settings": settings,
+        "parameter_files": [str(controller.folder / file) for file in controller.parameter_files],
+        "parameters": parameter_values(controller.parameters),
     }
     return _module("launcher", json.dumps(job))
 
