@@ -60,7 +60,7 @@ def main(
     ]
     service = LaunchService()
     service.include_launch_description(LaunchDescription(actions))
-    patches = [
+    patches: list[Patch] = [
         _given_last(Node, [*parameter_files, overriding_file(parameters)]),
         _given_last(ComposableNode, [*parameter_files, parameters]),  # it is sent them as values
     ]
