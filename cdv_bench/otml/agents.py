@@ -186,12 +186,12 @@ class RosAgents:
 
     def serve(self, name: str, solve: Callable[[Term], Term]) -> None:
         """Answer a node's client of that name, if it has one, with `solve(request)`."""
+        if name in self._served or not (kind := self.offers.clients.get(f"/{name}")):
+            return
+        response = interface(kind, "srv").Response
 
         def answer(request: Plain) -> Plain:
-            return _wrapped(
-                interface(kind, "srv").Response, plain(solve(to_term(unwrapped(request))))
-            )
+            return _wrapped(response, plain(solve(to_term(unwrapped(request)))))
 
-        if (kind := self.offers.clients.get(f"/{name}")) and name not in self._served:
-            self._served.add(name)
-            self.peer.offer(f"/{name}", kind, answer)
+        self._served.add(name)
+        self.peer.offer(f"/{name}", kind, answer)

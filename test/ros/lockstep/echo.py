@@ -35,7 +35,7 @@ class Echo(Node):
 BENCH = """\
 from cdv_bench import Action, Bench, Channel, Controller, Qos, Requirement, after, event, shipped
 from cdv_bench import CallService, DiscoveryDelay, Latency, Range, SendGoal, SetParameter
-from cdv_bench import ComputingTime, Delay, Sensor, now, peer_of
+from cdv_bench import ComputingTime, Delay, Failure, Sensor, now, peer_of
 
 bench = Bench(
     "echo",

@@ -146,3 +146,21 @@ def test_a_mistake_in_a_parameter_file_is_refused_with_its_line(stepped, tmp_pat
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(InputError, match=r"bad\.yaml:3"):
         stepped(controller="parameter_files=['bad.yaml']")
+
+
+@pytest.mark.parametrize(("kind", "ages"), [("stale", [0, 0.5, 0]), ("late", [0, 0.25, 0])])
+def test_a_failed_sensors_messages_arrive_with_their_old_stamps(stepped, kind, ages):
+    body = """
+        def tell_age(state):
+            self.say((self.get_clock().now() - Time.from_msg(state.header.stamp)).nanoseconds / 1e9)
+        self.create_subscription(String, "in", lambda _: None, 10)
+        self.create_subscription(JointState, "js", tell_age, 10)
+    """
+    failure = f"Failure('{kind}', chance=1, at=0.75, lasts=0.5)"
+    runner = stepped(
+        body=body,
+        imports="from rclpy.time import Time",
+        channels='Channel("js", "/js", "sensor_msgs/JointState", "input", sampled=True)',
+        parts=f"Sensor('js', now, rate=2, message=lambda _: {{}}, faults=[{failure}])",
+    )
+    assert [float(age) for _, age in events(play(runner))[:3]] == ages
