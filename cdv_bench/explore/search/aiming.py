@@ -25,6 +25,7 @@ _TICK = 0.051  # s by which a wait may overrun, since people look about 20 times
 _EARLY = 0.002  # s by which it may seem to end too soon, since draws are rounded
 _AT_START = 2  # tries of each kind of failure from the very start
 _TAIL = 0.15  # of a test's steps, that may be cut off to keep to the declared length
+_OVERLAP = 0.3  # of the later shots, aimed at an earlier one: some faults need two things at once
 _MET = 0.2  # of an action's delays that a stimulus must meet: far above chance, and some show none
 _BLOCKING = 0.15  # of the actions put in; the others take no time, so all else stays as it was
 
@@ -122,9 +123,12 @@ class Volley:
         self._space = aim.variation.space
         self._changes: dict[tuple[int, str], Value] = {}
         self._added: list[tuple[int, Step]] = []
+        self._placed: list[Moment] = []  # its own disturbances that last
 
     def fire(self, moment: Moment) -> bool:
         """Aim something at a moment. False if nothing can reach it."""
+        if self._placed and self._random.random() < _OVERLAP:
+            moment = self._random.choice(self._placed)
         ways = [self._switch, self._interject, self._retime]
         if self._random.random() < 0.3 and not self._aim.patience(moment.label):
             self._random.shuffle(ways)
@@ -208,6 +212,11 @@ class Volley:
         if domain and (span := self._span(moment)) and span[1] in domain:
             time, changes[_WHOLE_TEST, f"{name}.lasts"] = span
         changes[_WHOLE_TEST, f"{name}.at"] = round(time, 3)
+        self._place(name, time, changes.get((_WHOLE_TEST, f"{name}.lasts")))
+
+    def _place(self, label: str, time: float, lasts: Value | None) -> None:
+        if isinstance(lasts, float):
+            self._placed.append(Moment(label, max(time, 0.0), lasts))
 
     def _interject(self, moment: Moment) -> bool:
         """Put in an action, at the last step from which its delay reaches the moment."""
@@ -233,6 +242,7 @@ class Volley:
         draws |= {delay[0]: wait} if (delay := delays[text]) else {}
         draws |= {"lasts": span[1]} if span and "lasts" in draws else {}
         self._added.append((at, Step(action=text, draws=draws)))
+        self._place(text, time, draws.get("lasts"))
         return True
 
     def _retime(self, moment: Moment) -> bool:

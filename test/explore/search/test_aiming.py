@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from kitchen import SETUP, SPACE
 
-from cdv_bench import Guided
+from cdv_bench import Guided, Range, Sometimes
 from cdv_bench.cover.situations import Spell
 from cdv_bench.explore.search.aiming import Aim, Moment, Volley
 from cdv_bench.explore.search.loop import Limits, Search
 from cdv_bench.explore.search.objective import Margins, Trial
 from cdv_bench.explore.search.timeline import Timeline, Trait, Way
+from cdv_bench.generate.actions import Alphabet
+from cdv_bench.generate.space import Space
 from cdv_bench.generate.variation import Variation, variation_of
 from cdv_bench.run.loading import load_bench
 
@@ -82,3 +84,17 @@ def test_whatever_the_feedback_every_test_is_legal(seed):
 
     search.run(lambda tests: map(trial, tests), seed)
     assert search.report().simulations == 80
+
+
+def test_a_later_shot_sometimes_meets_an_earlier_one_in_place_of_its_own_moment():
+    draws = {"latch.failure": Sometimes(["silent"]), "latch.failure.lasts": Range(2, 3)}
+    draws |= {"remark": Sometimes(), "latch.failure.at": Range(0, 99), "remark.at": Range(0, 99)}
+    variation = Variation(Space(Alphabet([]), draws), SETUP)
+    overlaps = 0
+    for random in map(Random, range(60)):
+        volley = Volley(Aim(variation), variation.fresh(random), Timeline(), -1.0, random)
+        volley.fire(Moment("first", 10.0))
+        volley.fire(Moment("second", 80.0))
+        start, end = outage(test := volley.scenario())
+        overlaps += start < test.draws["remark.at"] < end
+    assert 2 <= overlaps < 30
