@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.campaign.campaign import Campaign, Progress, was_lost
 from cdv_bench.core.errors import InputError, Where
-from cdv_bench.run.input_states import UNSEEN, Inputs, add_inputs, doubt
+from cdv_bench.run.input_states import UNSEEN, Inputs, doubt
 from cdv_bench.run.inputs import changed
 from cdv_bench.run.loading import bench_inputs, controller_files, load_bench, sources
 from cdv_bench.store.description import Description, describe, describe_simulation
@@ -52,20 +51,25 @@ def open_campaign(
         controller = list(controller_files(bench, header.setup)) if pool else []
         run = provenance(bench.folder, files, controller)
         header = header.model_copy(update={"sources": fingerprint_of(files), "provenance": [run]})
-        inputs = {} if pool else dict(bench_inputs(header.setup))
         if pool:
-            pool.fingerprint, pool.on_inputs = header.sources, partial(add_inputs, inputs)
+            pool.hold_to(header.sources)
         description = pool.call(describe_simulation) if pool else describe(bench)
-        if pool and not attachment_kind(header.setup.attach).in_process:
-            inputs[f"{UNSEEN}:a controller in its own process"] = ""
         if resume and out and (out / DATABASE).exists():
             store = stack.enter_context(_resumed(out, header, description, pool))
         else:
             store = stack.enter_context(created(out, header, description))
-        store.add_inputs(inputs)
-        if pool:
-            pool.on_inputs = store.add_inputs
+        _record_inputs(store, pool)
         yield Campaign(bench, store, pool, progress)
+
+
+def _record_inputs(store: Store, pool: Pool | None) -> None:
+    setup = store.header.setup
+    if pool is None:
+        store.add_inputs(bench_inputs(setup))
+        return
+    if not attachment_kind(setup.attach).in_process:
+        store.add_inputs({f"{UNSEEN}:a controller in its own process": ""})
+    pool.report_inputs(store.add_inputs)
 
 
 def _pool(header: Header, workers: Workers) -> Pool:

@@ -32,6 +32,7 @@ class ClusterPool(Pool):
     """Each thread of a Dask worker drives a local pool of one, with the usual watchdog."""
 
     def __init__(self, address: str, setup: Setup, limits: Limits) -> None:
+        super().__init__()
         self._plugin = CampaignPlugin(BenchArchive.pack(setup), limits)
         self._address = address
         self._client = _connect(address)
@@ -54,6 +55,9 @@ class ClusterPool(Pool):
     @property
     def capacity(self) -> int:
         return _TASKS_PER_THREAD * max(1, self._threads) * self._batch
+
+    def hold_to(self, fingerprint: dict[str, str]) -> None:
+        """Every worker is held to that of the archive already."""
 
     def submit(self, ticket: int, job: Job) -> None:
         self._unsent.append((ticket, job))

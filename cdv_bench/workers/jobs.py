@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cdv_bench.core.errors import BenchError, CdvError
+from cdv_bench.run.input_states import Inputs, add_inputs
 
 if TYPE_CHECKING:
     from cdv_bench.run.runner import Runner
@@ -37,13 +39,13 @@ class Reply(NamedTuple):
 
     value: Any
     output: str = ""
-    inputs: dict[str, str] | None = None
+    inputs: Inputs | None = None
 
 
 class Met(NamedTuple):
     """A worker's word, at any time, that the user's code has met these inputs."""
 
-    inputs: dict[str, str]
+    inputs: Inputs
 
 
 class Limits(NamedTuple):
@@ -54,13 +56,20 @@ class Limits(NamedTuple):
 
 
 class Pool(ABC):
-    """Workers, each with a Runner for the same setup.
+    """Workers, each with a Runner for the same setup."""
 
-    `on_inputs` is told what a job has read before its answer is given out.
-    """
+    def __init__(self) -> None:
+        self._unreported: Inputs = {}
+        self._report: Callable[[Inputs], object] = partial(add_inputs, self._unreported)
 
-    fingerprint: dict[str, str] | None = None
-    on_inputs: Callable[[dict[str, str]], object] | None = None
+    def report_inputs(self, report: Callable[[Inputs], object]) -> None:
+        """Tell `report` what jobs have read so far, and from now on before each one's answer."""
+        report(self._unreported)
+        self._report = report
+
+    @abstractmethod
+    def hold_to(self, fingerprint: dict[str, str]) -> None:
+        """From now on, a worker that starts with other files than these is an error."""
 
     @property
     @abstractmethod
@@ -103,10 +112,10 @@ class Pool(ABC):
                 yield ticket, reply
 
     def replies(self) -> Iterator[tuple[int, Reply]]:
-        """As `collect`, but `on_inputs` is told, and a CdvError in a job is raised."""
+        """As `collect`, but inputs are reported, and a CdvError in a job is raised."""
         for ticket, reply in self.collect():
-            if reply.inputs and self.on_inputs:
-                self.on_inputs(reply.inputs)
+            if reply.inputs:
+                self._report(reply.inputs)
             if isinstance(reply.value, CdvError):
                 raise reply.value
             yield ticket, reply

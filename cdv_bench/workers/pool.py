@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.core.errors import BenchError, CdvError, ControllerError
-from cdv_bench.run.input_states import add_inputs
+from cdv_bench.run.input_states import Inputs, add_inputs
 from cdv_bench.workers.child import Child, take_or_start
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Job, Limits, Lost, Met, Pool, Reply
 from cdv_bench.workers.watchdog import TICK_S, Watchdog, cause_of_death, memory_share_mb
@@ -39,7 +39,7 @@ class _Worker:
     watchdog: Watchdog
     loading: bool = True
     task: _Task | None = None
-    inputs: dict[str, str] = field(default_factory=dict)
+    inputs: Inputs = field(default_factory=dict)
 
     def reply(self, value: object, output: str) -> Reply:
         inputs, self.inputs = self.inputs, {}
@@ -57,7 +57,7 @@ def usable_cores() -> int:
 class LocalPool(Pool):
     """A worker has one job at a time, so a crash and a print belong to exactly that job.
 
-    Once `fingerprint` is set, a worker that starts with other files is an error.
+    A `fingerprint` is as for `hold_to`, but binds the first workers too.
     """
 
     def __init__(
@@ -67,7 +67,8 @@ class LocalPool(Pool):
         limits: Limits | None = None,
         fingerprint: dict[str, str] | None = None,
     ) -> None:
-        self.fingerprint = fingerprint
+        super().__init__()
+        self._fingerprint = fingerprint
         limits = limits or Limits()
         self._setup = setup
         self._launches = bool(setup.attach) and not attachment_kind(setup.attach).in_process
@@ -84,6 +85,9 @@ class LocalPool(Pool):
     @property
     def capacity(self) -> int:
         return 2 * len(self._workers)
+
+    def hold_to(self, fingerprint: dict[str, str]) -> None:
+        self._fingerprint = fingerprint
 
     def submit(self, ticket: int, job: Job) -> None:
         self._queue.append(_Task(ticket, job))
@@ -108,7 +112,7 @@ class LocalPool(Pool):
         child = take_or_start(confine=self._launches)
         worker = _Worker(child, Watchdog(child, self._memory_mb))
         worker.watchdog.start(max(_LOADING_S, self._patience_s))
-        child.send((self._setup, self.fingerprint, self._hang_s))
+        child.send((self._setup, self._fingerprint, self._hang_s))
         self._selector.register(child.connection, selectors.EVENT_READ, worker)
         self._selector.register(child.output, selectors.EVENT_READ, worker)
         return worker
