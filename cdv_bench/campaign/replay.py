@@ -43,7 +43,7 @@ def checked(saved: Scenario, setup: Setup, file: Path | None) -> Scenario:
 
 
 def left_out(saved: Scenario, whole: Scenario) -> Iterator[str]:
-    """Each value that a file did not give, and what was drawn for it."""
+    """Each value that a file did not give, and what was filled in for it."""
     steps = enumerate(zip(saved.steps, whole.steps, strict=True), 1)
     groups = [("", saved.draws, whole.draws)]
     groups += [(f"step {number} ", given.draws, drawn.draws) for number, (given, drawn) in steps]

@@ -31,11 +31,8 @@ class Stopping(Invariant):
         super().__init__(still, due, due.rises, f" while {due}", countdown=(demand & ~due, within))
         self.count_only_after(~still)
         self.demand, self.demanded = demand, demand.rises
-        self.within, self.speed, self.distance_unit = (
-            duration(within, "within"),
-            maximum(travel),
-            unit,
-        )
+        self.within = duration(within, "within")
+        self.speed, self.distance_unit = maximum(travel), unit
 
     def monitor(self) -> "StopMonitor":
         return StopMonitor(self)

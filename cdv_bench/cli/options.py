@@ -42,6 +42,22 @@ Seed = Annotated[int, Option("--seed", metavar="S", min=0, max=2**63 - 1, help="
 Tests = Annotated[
     int | None, Option("--tests", metavar="N", min=1, max=10**9, help="How many tests.")
 ]
+Abstract = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="Take abstract tests from a file or a folder of .txt files."),
+]
+Beliefs = Annotated[
+    list[str] | None,
+    Option(metavar="TERM", help="A belief that every bdi test must hold. Repeatable."),
+]
+Shrink = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        min=0,
+        help="Simulations to spend on shrinking each kind of failure.  [default: 50; Gazebo 15]",
+    ),
+]
 Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="The results folder.  [default: a new one under results/]"),
@@ -109,7 +125,7 @@ class SetupOptions:
         except InputError as error:
             raise InputError(error.cause, error.where or Where(file)) from None
         if drawn := list(left_out(saved, scenario)):
-            print(f"Not in {file}, so drawn from its seed: {some(drawn, _DRAWS_NAMED)}")
+            print(f"Not in {file}, so left off or drawn from its seed: {some(drawn, _DRAWS_NAMED)}")
         return scenario
 
     def over(self, saved: "Setup") -> "Setup":
@@ -138,17 +154,11 @@ class GeneratorOptions:
         str | None,
         Option(metavar="NAME", help="suite, bdi, random or directed.  [default: suite]"),
     ] = None
-    abstract: Annotated[
-        Path | None,
-        Option(metavar="PATH", help="Take abstract tests from a file or a folder of .txt files."),
-    ] = None
+    abstract: Abstract = None
     regression: Annotated[
         Path | None, Option(metavar="PATH", help="Take saved scenarios from a file or a folder.")
     ] = None
-    belief: Annotated[
-        list[str] | None,
-        Option(metavar="TERM", help="A belief that every bdi test must hold. Repeatable."),
-    ] = None
+    belief: Beliefs = None
     tests: Tests = None
     seed: Seed = 0
 

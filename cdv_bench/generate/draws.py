@@ -124,7 +124,7 @@ class Draws:
     def _check_declarations(self, readable: Sequence[str], where: Where | None) -> None:
         for name, domain in self.domains.items():
             if not isinstance(domain, Domain):
-                cause = f"{name!r} must be a Range, Integers, Choice or Seed, not {domain!r}"
+                cause = f"{name!r} must be a Range, a Choice or another Domain, not {domain!r}"
                 raise InputError(cause, where)
         for constraint in self.constraints:
             if not isinstance(constraint, Constraint):

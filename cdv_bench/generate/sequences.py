@@ -74,7 +74,7 @@ class RandomSequences:
 
 
 class Grammar:
-    """The sequences that a declaration allows over one alphabet."""
+    """The sequences that a declaration allows over one alphabet. `rules` word its shape."""
 
     def __init__(self, declared: RandomSequences, alphabet: Alphabet) -> None:
         self._declared, self.length = declared, declared.length
@@ -90,9 +90,10 @@ class Grammar:
             for first, then in declared.order
         )
         self._next = lru_cache(self._options)
-        rules = [f"{first} comes before {then}" for first, then in declared.order]
-        rules += [f"action {at} is {pattern}" for at, pattern in declared.fixed.items()]
-        self._shape = Constraint(", ".join(rules) or "some action has a weight", self._is_shaped)
+        self.rules = [f"{first} comes before {then}" for first, then in declared.order]
+        self.rules += [f"action {at} is {pattern}" for at, pattern in declared.fixed.items()]
+        wording = ", ".join(self.rules) or "some action has a weight"
+        self._shape = Constraint(wording, self._is_shaped)
         self._shape.where = declared.where
         self._constraints = (self._shape, *declared.constraints)
 

@@ -119,6 +119,7 @@ class Space:
 
 
 def _or_off(given: Values, domains: Mapping[str, Domain]) -> dict[str, Value]:
+    """So that a scenario which was stored before some misbehaviour was added replays without it."""
     off = {name: kind.simplest for name, kind in domains.items() if isinstance(kind, Sometimes)}
     return {**off, **given}
 

@@ -6,12 +6,14 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from cdv_bench.cli.commands.run import Shrink
 from cdv_bench.cli.options import (
+    Abstract,
+    Beliefs,
     BenchName,
     OutputOptions,
     Seed,
     SetupOptions,
+    Shrink,
     WorkerOptions,
     grouped,
 )
@@ -68,14 +70,8 @@ class EstimateOptions:
         str | None,
         Option(metavar="NAME", help="bdi, random or suite.  [default: the first that is declared]"),
     ] = None
-    abstract: Annotated[
-        Path | None,
-        Option(metavar="PATH", help="Take abstract tests from a file or a folder of .txt files."),
-    ] = None
-    belief: Annotated[
-        list[str] | None,
-        Option(metavar="TERM", help="A belief that every bdi test must hold. Repeatable."),
-    ] = None
+    abstract: Abstract = None
+    belief: Beliefs = None
 
 
 @grouped

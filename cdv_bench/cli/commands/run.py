@@ -10,19 +10,12 @@ from cdv_bench.cli.options import (
     GeneratorOptions,
     OutputOptions,
     SetupOptions,
+    Shrink,
     WorkerOptions,
     grouped,
 )
 
 Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Run one slice, I from 1 to N.")]
-Shrink = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        min=0,
-        help="Simulations to spend on shrinking each kind of failure.  [default: 50; Gazebo 15]",
-    ),
-]
 
 
 @grouped

@@ -18,6 +18,7 @@ from cdv_bench.generate.streams import agents_of
 from cdv_bench.report.wording import counted, some
 from cdv_bench.store.sections.estimate import Assumed
 
+PLAIN_PREFIX = "sample_"  # of the names of tests that are drawn as declared
 _GENERATORS = ("bdi", "random", "suite")
 _ACTIONS_NAMED = 40
 
@@ -83,7 +84,7 @@ class Population:
 
     def test(self, seed: int, number: int) -> Scenario:
         """It depends on the campaign's seed and on its own number alone."""
-        name = f"sample_{number}"
+        name = plain_name(number)
         return self.compose(name, derive(seed, name), Chances(stream(seed, f"{name}/actions")))
 
     def compose(self, name: str, seed: int, chances: Chances) -> Scenario:
@@ -103,6 +104,11 @@ class Population:
         for action in self._space.alphabet.actions:
             assumed += _drawn(f"{action.template}: ", action.draws, action.constraints)
         return assumed
+
+
+def plain_name(number: int) -> str:
+    """Numbers start at 1."""
+    return f"{PLAIN_PREFIX}{number}"
 
 
 def _default(bench: Bench, beliefs: Sequence[str]) -> str:
@@ -154,9 +160,7 @@ def _by_weights(bench: Bench) -> _Actions:
     declared.length = declared.length.unbiased()
     grammar = Grammar(declared, bench.space.alphabet)
     weights = [f"{text} ({weight:g})" for text, weight in grammar.weights.items() if weight]
-    rules = [f"action {at} is {pattern}" for at, pattern in declared.fixed.items()]
-    rules += [f"{first} comes before {then}" for first, then in declared.order]
-    text = "; ".join([f"by weight: {some(weights, _ACTIONS_NAMED) or 'none'}", *rules])
+    text = "; ".join([f"by weight: {some(weights, _ACTIONS_NAMED) or 'none'}", *grammar.rules])
     length = _drawn("", {"number of actions": declared.length}, declared.constraints)
     return _Actions(
         lambda chances: AbstractTest("", chances.sequence(grammar), origin="random"),

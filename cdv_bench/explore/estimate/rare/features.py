@@ -113,9 +113,8 @@ class Features:
         if self._coordinates.positions:
             chosen = self._sequences(points)
         else:
-            chosen = (np.zeros((len(points), 1)) if column is None else points[:, [column]]).astype(
-                int
-            )
+            listed = np.zeros((len(points), 1)) if column is None else points[:, [column]]
+            chosen = listed.astype(int)
         return {
             template: (brings[chosen] * (chosen >= 0)).sum(axis=1)
             for template, brings in self._brings.items()

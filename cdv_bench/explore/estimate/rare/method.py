@@ -4,11 +4,11 @@ from threadpoolctl import threadpool_limits
 
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.explore.estimate.plain import count_failures, finished_tests, with_rates
-from cdv_bench.explore.estimate.population import Population
+from cdv_bench.explore.estimate.population import PLAIN_PREFIX, Population, plain_name
 from cdv_bench.explore.estimate.question import Question
 from cdv_bench.explore.estimate.rare.coordinates import Coordinates
 from cdv_bench.explore.estimate.rare.inquiry import Inquiry
-from cdv_bench.explore.estimate.rare.trials import Trials, plain_name
+from cdv_bench.explore.estimate.rare.trials import Trials
 from cdv_bench.store.sections.estimate import Estimate, Steering
 from cdv_bench.store.store import Store
 
@@ -37,7 +37,9 @@ class Rare:
 
     def estimates(self, store: Store) -> dict[str, Estimate]:
         """A requirement that was not concluded has only its plain tests to go by."""
-        plain = (test for test in finished_tests(store) if test.result.name.startswith("sample_"))
+        plain = (
+            test for test in finished_tests(store) if test.result.name.startswith(PLAIN_PREFIX)
+        )
         waiting = [name for name in self._question.requirements if name not in self._concluded]
         question = self._question._replace(requirements=waiting)
         found = count_failures(question, store.description, plain, "interrupted") if waiting else {}
@@ -51,7 +53,7 @@ class Rare:
             tests = (test for test in store.tests() if test.result.name in names)
             return count_failures(question, store.description, tests, "complete")[name]
 
-        names = set(map(plain_name, range(inquiry.plain)))
+        names = set(map(plain_name, range(1, inquiry.plain + 1)))
         plain, interval = count(names), inquiry.interval
         likeliest = inquiry.likeliest_failure()
         steering = Steering(

@@ -10,6 +10,7 @@ import numpy as np
 from cdv_bench.campaign.campaign import Campaign
 from cdv_bench.core.trace import Floats
 from cdv_bench.explore.estimate.plain import against
+from cdv_bench.explore.estimate.population import plain_name
 from cdv_bench.explore.estimate.rare.coordinates import Coordinates
 from cdv_bench.explore.estimate.rare.proposal import Pick
 from cdv_bench.explore.estimate.rare.steering import Steered, steered, unsteered
@@ -52,7 +53,7 @@ class Trials:
 
     def run_plain(self, total: int) -> list[Trial]:
         """The first `total` plain tests, which all requirements share."""
-        names = (plain_name(number) for number in range(len(self.plain), total))
+        names = map(plain_name, range(len(self.plain) + 1, total + 1))
         tests = (unsteered(self.coordinates, name, derive(self.seed, name)) for name in names)
         self.plain += self.run(tests)
         return self.plain[:total]
@@ -88,10 +89,6 @@ class Trials:
                 trials.append(Trial(result.name, scenario.seed, point, read, tries, margins))
         self.all += trials
         return trials
-
-
-def plain_name(index: int) -> str:
-    return f"sample_{index + 1}"
 
 
 def points_of(trials: Sequence[Trial]) -> Floats:
