@@ -35,7 +35,7 @@ from cdv_bench.run.loading import complete, controller_of, load_bench
 from cdv_bench.run.lookout import Lookout
 from cdv_bench.run.message_checks import MessageChecks, check_senders
 from cdv_bench.run.result import MISTAKE, Error, TestResult
-from cdv_bench.run.sent_nans import SentNans, left_unknown
+from cdv_bench.run.sent_nans import blamed_for_nans
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import WATCH_PERIOD, Rig, Stage
@@ -68,6 +68,7 @@ class Runner:
         self.kind = attachment_kind(self.setup.attach)
         self.attachment = self._attach()
         self.clock: Clock | None = None
+        self._has_begun = False  # whether the latest test's controller became ready
         wiring.check_channels(bench)
         check_senders(bench)
         wiring.check_events(bench, [self.attachment])
@@ -129,7 +130,7 @@ class Runner:
             measures=measures,
             unheard=Hearing(self._words).feed(trace.events, run.states).unheard,
         )
-        return SentNans(self.bench).feed(trace).blame(result) if left_unknown(result) else result
+        return blamed_for_nans(result, self.bench, trace)
 
     def simulate(
         self,

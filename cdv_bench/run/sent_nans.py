@@ -37,7 +37,7 @@ class SentNans:
 
     def blame(self, result: TestResult) -> TestResult:
         """The result as an error, if a requirement that read such a NaN was left undecided."""
-        for id in left_unknown(result):
+        for id in _left_unknown(result):
             needs = self._needs.get(id)
             read = [*needs.columns, *needs.events] if needs else []
             if sent := [(self._first[name], name) for name in read if name in self._first]:
@@ -53,10 +53,10 @@ class SentNans:
 
 def blamed_for_nans(result: TestResult, bench: Bench, trace: Trace) -> TestResult:
     """`SentNans.blame` for a whole trace, which is searched only if something was undecided."""
-    return SentNans(bench).feed(trace).blame(result) if left_unknown(result) else result
+    return SentNans(bench).feed(trace).blame(result) if _left_unknown(result) else result
 
 
-def left_unknown(result: TestResult) -> list[str]:
+def _left_unknown(result: TestResult) -> list[str]:
     """The requirements that an unknown value left inconclusive, in a test with no other error."""
     judged = () if result.error else result.judgements.items()
     return [id for id, found in judged if found.verdict == "inconclusive" and found.met_unknown]
