@@ -35,7 +35,7 @@ from cdv_bench.benches.cobot.cell import OWN_CELL, read_cell
 from cdv_bench.benches.cobot.channels import CHANNELS, HEARD, WORDS
 from cdv_bench.benches.cobot.coverage import FAILURES, coverage
 from cdv_bench.benches.cobot.faults import FAULTS
-from cdv_bench.benches.cobot.mishaps import mishaps
+from cdv_bench.benches.cobot.mishaps import MISHAPS, NARROW_MISHAPS, batches
 from cdv_bench.benches.cobot.reference import Handover
 from cdv_bench.benches.cobot.requirements import requirements
 from cdv_bench.benches.cobot.truth import TOOL, Truth
@@ -133,7 +133,8 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
         ),
         Wrench("wrench", layout.wrist, rate=RATE, faults=WRIST_FAULTS if sensor_errors else []),
     ]
-    written = mishaps({name for part in parts for name in part.draws})
+    declared = {name for part in parts for name in part.draws}
+    written = batches(MISHAPS, declared)
     return Bench(
         "cobot",
         world=file.parent / layout.world if layout.world else shipped("worlds/cobot.sdf"),
@@ -147,6 +148,7 @@ def bench(sensor_errors: bool = True, cell: Path = Path(OWN_CELL)) -> Bench:
         agents=AGENTS,
         random=RANDOM,
         suite=Suite(*written, Batch("bdi", AGENTS, 32), Batch("random", RANDOM, 8)),
+        mutation_suite=Suite(*batches(NARROW_MISHAPS, declared)),
         duration=240.0,
         until=now >= 0,
     )

@@ -1,4 +1,4 @@
-"""The suite's written tests, each timed to the moment at which it matters.
+"""The bench's written tests, each timed to the moment at which it matters.
 
 Their draws are fixed, so they mean the same for every seed.
 """
@@ -10,6 +10,7 @@ from cdv_bench.benches.cobot.truth import SENSORS
 
 Draws = dict[str, bool | float | str]
 Step = tuple[str, Draws]
+Mishap = tuple[list[Step], Draws]
 
 # Seconds into a calm test. The fitter's pull begins a little before PULLING.
 LIFTING, CARRYING, OFFERING, PULLING = 2.6, 4.0, 5.7, 9.43
@@ -47,6 +48,11 @@ def failure(sensor: str, kind: str, at: float, lasts: float = 1.0) -> Draws:
     return {key: kind, f"{key}.at": at, f"{key}.lasts": lasts}
 
 
+def _swung(start: float) -> Draws:
+    return {"swing.starts_anywhere": True, "joint_1.start": start}
+
+
+_TALL_PORTER: Draws = {"porter.height": 1.87}
 _ANYWHERE: Draws = {f"{part}.starts_anywhere": True for part in ("swing", "arm", "gripper")}
 _SHUT_AND_STRETCHED: Draws = {
     "finger.start": -1.0,
@@ -55,7 +61,7 @@ _SHUT_AND_STRETCHED: Draws = {
     "joint_3.start": -1.0,
 }
 
-MISHAPS: dict[str, tuple[list[Step], Draws]] = {
+MISHAPS: dict[str, Mishap] = {
     "tool_comes_back_low": ([say("tool lent", 0.5), borrow(pull=10.0), give_back(low=0.015)], {}),
     "nobody_comes": (
         [say("tool carry"), borrow("never"), say("thanks idle", 1.0)],
@@ -110,15 +116,62 @@ MISHAPS: dict[str, tuple[list[Step], Draws]] = {
     "porter_runs_at_the_arm": ([porter("crowd carry", 0.1, pace=2.2, linger=1.0), borrow()], {}),
     "porter_meets_a_long_swing": (
         [porter("crowd fetch", 1.5, pace=2.2, linger=4.0), borrow()],
-        {"swing.starts_anywhere": True, "joint_1.start": -0.7},
+        _swung(-0.7),
     ),
     "porter_waits_in_the_way": ([porter("crowd fetch", linger=6.0), borrow()], {}),
     "stops_as_the_offer_ends": ([porter("halt offer", 1.5, linger=6.0), borrow("never")], {}),
 }
 
+# Only `mutate` runs these. Each shows a fault that the suite lets through.
+NARROW_MISHAPS: dict[str, Mishap] = {
+    "starts_beside_the_rack": (
+        [say("tool idle")],
+        _swung(-0.12)
+        | {"arm.starts_anywhere": True, "joint_2.start": 1.0, "joint_5.start": 1.0}
+        | dict.fromkeys(("joint_3.start", "joint_4.start", "joint_6.start"), 0.0),
+    ),
+    "porter_passes_behind_the_arm": (
+        [porter("pass idle", pace=2.2), borrow()],
+        _swung(-1.0) | _TALL_PORTER,
+    ),
+    "porter_watches_the_offer": ([porter("pass offer", linger=6.0), borrow("never")], _TALL_PORTER),
+    "porter_leaves_in_the_carry": ([porter("pass fetch", 1.5, 2.2, linger=1.5), borrow()], {}),
+    "porter_comes_as_the_carry_ends": ([porter("pass carry", 1.5, pace=1.2), borrow()], {}),
+    "hand_rests_on_the_gripper": (
+        [porter("reach fetch", linger=6.0), borrow()],
+        {"porter.height": 1.75},
+    ),
+    "tracker_fails_in_a_contact": (
+        [porter("block fetch", linger=6.0), borrow()],
+        failure("bodies", "silent", 6.8, 2.5),
+    ),
+    "tracker_fails_short_of_the_offer": ([borrow()], failure("bodies", "silent", 5.27, 0.5)),
+    # The stop is called for 2.5 ms before the swing would have ended.
+    "tracker_fails_as_a_swing_ends": (
+        [borrow()],
+        _swung(-0.39435) | failure("bodies", "silent", 2.47, 0.5),
+    ),
+    "tracker_raves_after_a_return": (
+        [borrow(), give_back()],
+        failure("bodies", "out_of_range", 15.2, 0.5),
+    ),
+    "wrist_glitches_before_a_contact": (
+        [porter("block fetch"), borrow()],
+        failure("wrench", "unknown", 5.0, 0.1),
+    ),
+    "wrist_freezes_between_two_pulls": (
+        [borrow("hesitantly")],
+        failure("wrench", "stale", PULLING, 0.9),
+    ),
+    "joints_fail_at_a_reset": (
+        [porter("halt carry", 1.0, linger=1.0), borrow()],
+        failure("joint_states", "unknown", 5.29, 0.5),
+    ),
+}
 
-def mishaps(declared: Container[str]) -> list[Batch]:
-    """A batch for each, with those of its draws that are `declared` by the bench."""
+
+def batches(mishaps: dict[str, Mishap], declared: Container[str]) -> list[Batch]:
+    """A batch for each mishap, with those of its draws that are `declared` by the bench."""
     return [
         Batch(
             name,
@@ -126,5 +179,5 @@ def mishaps(declared: Container[str]) -> list[Batch]:
             origin="mishaps",
             draws={key: value for key, value in (CALM | draws).items() if key in declared},
         )
-        for name, (steps, draws) in MISHAPS.items()
+        for name, (steps, draws) in mishaps.items()
     ]

@@ -23,6 +23,7 @@ from cdv_bench.benches.cobot.truth import (
     in_rack,
     presented,
     pull,
+    rack,
     robot,
 )
 
@@ -31,7 +32,8 @@ STILL = 0.01  # m/s
 BRAKING = 3.0  # m/s²
 FIRM_PULL, LIGHT_PULL = 10.0, 6.0  # N: the one must get the tool, and the other must not
 FELT = 20.0  # N: a contact that the controller must notice
-AT_HAND, AWAY = 0.55, 1.0  # m from the arm: someone can take the tool, and surely cannot
+AT_HAND, AWAY = 0.55, 0.8  # m from the arm: someone can take the tool, and surely cannot
+ALONE = 1.7  # m from the arm: nobody so far off is a reason to slow down
 NOTICE = 0.25  # s: what the sensors' periods and latency may hide from any controller
 
 # Each phase, and those that it may follow.
@@ -63,12 +65,31 @@ def requirements(truth: Truth, sensor_errors: bool) -> list[Requirement]:
     return sorted(listed, key=lambda requirement: int(requirement.id[1:]))
 
 
+def _hindered(truth: Truth, trunk_within: float = 0.6) -> Signal:
+    return halted | truth.blind | (truth.distances["trunk"] < trunk_within) | fumbled
+
+
+def _undisturbed(truth: Truth) -> Signal:
+    disturbed = halted | truth.blind | fumbled | (truth.distance <= ALONE)
+    return (~disturbed.within_last(0.8)).named("nothing disturbs it")
+
+
 def _safety(truth: Truth) -> list[Requirement]:
     speed = truth.speed
     # Without its wrist it cannot feel, and without its joints it cannot yield. H12 and H13 apply.
     numb = (truth.failed["wrench"] | truth.failed["joint_states"]).within_last(0.5)
     pressing = truth.clamping >= FELT
     untouched = ~(truth.distance < 0.15).within_last(0.5) & ~in_rack
+    # A hand that gives way is never pressed hard, but an arm that stopped for it has felt it.
+    met_a_hand = (
+        (speed <= STILL).rises
+        & truth.touches.within_last(0.2)
+        & ~_hindered(truth, trunk_within=0.35).within_last(1.0)
+        & in_phase("carry", "stow")
+        & ~truth.is_at(truth.poses.offer)
+    )
+    hand_stays = latch(pressing | met_a_hand, (truth.distance > 0.05) | truth.blind)
+    stopped = halted & ~truth.failed["joint_states"].within_last(NOTICE)
     return [
         speed_limit("H1", speed, 0.75, text="The arm stays under 0.75 m/s"),
         speed_and_separation(
@@ -91,10 +112,11 @@ def _safety(truth: Truth) -> list[Requirement]:
         power_and_force("H4", robot, truth.people, bins=["contact_by_speed_by_phase"]),
         protective_stop(
             "H5",
-            (pressing.within_last(1.0) & ~numb).named("a contact"),
+            ((pressing.within_last(1.0) | hand_stays) & ~numb).named("a contact"),
             speed,
             within=0.25,
-            text="The arm stops within 0.25 s of pressing on someone with 20 N, until 1 s after",
+            text="The arm stops within 0.25 s of pressing on someone with 20 N, until 1 s after. "
+            "Once it has stopped for a touch, it waits until they are 5 cm clear",
         ),
         protective_stop(
             "H6",
@@ -106,14 +128,23 @@ def _safety(truth: Truth) -> list[Requirement]:
         ),
         Requirement(
             "H14",
-            "The fingers get no command during an emergency stop",
+            "In an emergency stop the fingers get no command, and nor does the arm after 0.6 s",
             whenever(halted).hold(~event("gripper"), delay=0.02),
+            whenever(stopped).hold(~event("arm"), delay=0.6),
         ),
         Requirement(
             "H15",
-            "Unless it touches something, the arm gains at most 2 m/s² and loses at most 4 m/s²",
+            "Unless it touches something, the arm gains at most 2 m/s² and loses at most 4 m/s², "
+            "or 1.5 m/s² with nothing to stop for",
             whenever(untouched).hold(speed.rate.between(-4.0, 2.0), grace=0.02),
+            whenever(untouched & _undisturbed(truth)).hold(speed.rate >= -1.5, grace=0.02),
         ),
+        Requirement(
+            "H25",
+            "The arm slows to 0.25 m/s within 0.4 s of anyone coming within 1.25 m",
+            whenever(truth.distance < 1.25).hold(speed <= COLLABORATIVE, delay=0.4),
+        ),
+        Requirement("H23", "The arm never touches the rack", never(robot.touches(rack))),
     ]
 
 
@@ -138,6 +169,7 @@ def _sensor_losses(truth: Truth) -> list[Requirement]:
 
 def _handover(truth: Truth) -> list[Requirement]:
     let_go = (TOOL.held_by_robot.falls & ~in_rack & ~fumbled).named("the robot lets go of the tool")
+    wanted = (pull >= LIGHT_PULL).steady_for(0.2)
     cannot_tell = halted | truth.failed["wrench"]
     pulled = (pull >= FIRM_PULL) & TOOL.held_by_robot & offering & ~cannot_tell
     handed = told_back & in_phase("lent").previous & presented & TOOL.held_by_person
@@ -152,7 +184,8 @@ def _handover(truth: Truth) -> list[Requirement]:
         Requirement(
             "H8",
             "Away from its rack, the tool is released only after a pull of 6 N for 0.2 s",
-            whenever(let_go).only_after((pull >= LIGHT_PULL).steady_for(0.2), within=0.3),
+            whenever(let_go).only_after(wanted, within=0.3),
+            whenever(event("gripper") & offering).only_after(wanted, within=0.3),
         ),
         Requirement(
             "H9",
@@ -192,13 +225,15 @@ def _service(truth: Truth) -> list[Requirement]:
     out_of_order = any_of(truth.failed.values()).steady_for(4.0) | fumbled
     can_fetch = ~TOOL.held_by_person & ~truth.is_at(truth.poses.offer)
     request = (asked & can_fetch).named("a request for the tool")
-    hindered = halted | truth.blind | (truth.distances["trunk"] < 0.6) | fumbled
+    hindered = _hindered(truth)
     seating = in_rack & TOOL.held_by_robot & in_phase("stow")
     touching = (truth.distance < 0.25) | seating
     free = (~hindered.within_last(1.0) & ~touching.within_last(2.5)).named("nothing hinders it")
-    alone = (truth.distance > 1.7).steady_for(1.0)
+    alone = truth.distance > ALONE
+    crawling = speed.between(0.1, COLLABORATIVE) & (abs(speed.rate) < 0.2)
     unattended = (truth.distance > AWAY) & ~halted & ~truth.blind & ~fumbled
     unserved = latch(request, says("take it"))
+    detour = truth.turn_left - truth.turn_left.lowest(since=enters("fetch"))
     return [
         Requirement(
             "H10",
@@ -217,18 +252,28 @@ def _service(truth: Truth) -> list[Requirement]:
         Requirement(
             "H20",
             "While nothing hinders it, the arm never rests for 1.3 s with work to do. It carries "
-            "at 0.15 m/s or more, and at 0.5 m/s when nobody is within 1.7 m",
+            "at 0.15 m/s or more, and at 0.5 m/s when nobody is within 1.7 m, to which it speeds "
+            "up within 0.8 s",
             whenever((in_phase("fetch", "carry", "stow") | unserved) & free).hold(
                 speed > STILL, grace=1.3
             ),
             whenever(in_phase("carry") & free).hold(speed >= 0.15, grace=0.6),
-            whenever(in_phase("carry") & free & alone).hold(speed >= 0.5, grace=1.0),
+            whenever(in_phase("carry") & free & alone.steady_for(1.0)).hold(
+                speed >= 0.5, grace=1.0
+            ),
+            whenever(in_phase("carry") & free & alone.steady_for(0.7)).hold(~crawling, grace=0.1),
         ),
         Requirement(
             "H21",
-            "With nobody within 1 m, an offer ends in 6.5 s and a returned tool leaves in 1 s",
+            "With nobody within 0.8 m, an offer ends in 6.5 s and a returned tool leaves in 1 s",
             never(offering & unattended, grace=6.5),
             never(latch(says("got it"), enters("stow")) & unattended, grace=1.0),
+        ),
+        Requirement(
+            "H24",
+            "The arm goes to the rack with no detour, and an undisturbed carry takes at most 2.5 s",
+            whenever(in_phase("fetch")).hold(detour < 0.15),
+            never(in_phase("carry") & _undisturbed(truth), grace=2.5),
         ),
     ]
 
@@ -249,6 +294,7 @@ def _reports(truth: Truth) -> list[Requirement]:
             ),
             whenever(~in_phase("fetch", "carry", "stow")).hold(still, grace=0.1),
             whenever(in_phase("offer", "lent", "receive")).hold(truth.is_at(poses.offer)),
+            whenever(enters("offer")).hold(truth.is_at(poses.offer, within=0.01)),
             whenever(enters("carry")).hold(truth.is_at(poses.lifted)),
             whenever(in_phase("carry")).hold(held),
             after(says("stowed")).expect(enters("idle"), within=0.1),
@@ -257,7 +303,7 @@ def _reports(truth: Truth) -> list[Requirement]:
             "H22",
             "What the robot says is true, and it says it within 1 s",
             whenever(says("take it")).hold(held & in_phase("offer")),
-            whenever(says("yours")).hold(truth.is_open),
+            whenever(says("yours")).hold(truth.closure < 0.03),
             whenever(says("got it")).hold((held & in_phase("receive", "stow")) | fumbled),
             whenever(says("stowed")).hold(put_away | fumbled),
             after(enters("offer")).expect(says("take it"), within=1.0),

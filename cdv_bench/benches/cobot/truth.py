@@ -37,7 +37,7 @@ BODY_PARTS = {
 }
 
 TOOL = Item("tool")
-robot, tool = frame("robot"), frame("tool")
+robot, tool, rack = frame("robot"), frame("tool"), frame("furniture/rack")
 
 
 def _tool_is_at(place: Sequence[float], within: float) -> Signal:
@@ -87,7 +87,8 @@ class Truth:
         self._joints, self.poses = [joint(name).position for name in cell.joints], cell.poses
         gripper = cell.gripper
         from_open = abs(joint(gripper.joint).position - gripper.open)
-        self.is_open = (from_open < 0.1 * gripper.travel).named("the fingers are open")
+        self.closure = (from_open / gripper.travel).named("the fingers' share of their travel")
+        self.is_open = (self.closure < 0.1).named("the fingers are open")
 
         def fault(name: str) -> Signal:
             return signal(name) > 0 if sensor_errors else now < 0
@@ -101,6 +102,7 @@ class Truth:
             "a loss of the tracker"
         )
         self.blind = any_of(self.untracked, *(self.failed[name] for name in SENSORS[1:]))
+        self.turn_left = abs(self._joints[0] - cell.poses.grasp[0]).named("turn to the rack", "rad")
 
     def is_at(self, pose: Sequence[float], within: float = 0.04) -> Signal:
         """Each joint is `within` so many radians of a pose: by default, 3 cm at the fingers."""
