@@ -7,6 +7,7 @@ import pytest
 from cdv_bench import shipped
 from cdv_bench.benches.cobot.cell import OWN_CELL
 from cdv_bench.benches.cobot.faults import FAULTS
+from cdv_bench.benches.cobot.mishaps import NARROW_MISHAPS
 from cdv_bench.generate.scenario import Scenario, Setup, Step
 from cdv_bench.run.runner import Runner
 
@@ -184,7 +185,28 @@ class Unasked(Handover):
 
 class Crawls(Handover):
     full_speed = 0.2
+
+class CutsCorners(Handover):
+    def move(self, goal):
+        if goal[0] != self.measured[0]:
+            super().move(goal)
+
+class Wanders(Handover):
+    def hear(self, word):
+        super().hear(word)
+        self.enter("fetch")
+        self.move([1.0, *self.cell.poses.home[1:]])
+
+class Bold(Handover):
+    slow_within = 0.7
+
+class Pushy(Handover):
+    def on_bodies(self, bodies):
+        touched_at = self.touched_at
+        super().on_bodies(bodies)
+        self.touched_at = touched_at
 """
+BESIDE_THE_RACK = NARROW_MISHAPS["starts_beside_the_rack"][1]
 CARRYING = 4.8  # s into a calm test, when the arm is at full speed
 
 # For each wrong controller, the requirement that it breaks, and a test that shows it.
@@ -202,6 +224,10 @@ BREAKS = {
     "Unasked": ("H19", [borrow(), GIVE_BACK], {}),
     "Crawls": ("H20", [borrow()], {}),
     "Stays": ("H21", [borrow(), GIVE_BACK], {}),
+    "CutsCorners": ("H23", [say("tool idle")], BESIDE_THE_RACK),
+    "Wanders": ("H24", [say("tool idle")], {}),
+    "Bold": ("H25", [porter("pass fetch", linger=6.0), borrow()], {}),
+    "Pushy": ("H5", [porter("reach fetch", linger=6.0), borrow()], {"porter.height": 1.75}),
 }
 
 
@@ -223,6 +249,12 @@ def test_the_reference_copes_with_people_and_sensors_that_misbehave():
     assert {result.status for result in results} == {"passed"}
     assert all("H9" in with_verdict("passed", result) for result in results)
     assert {"H12", "H13"} <= set().union(*(with_verdict("passed", result) for result in results))
+
+
+def test_the_reference_can_wedge_a_braced_hand_as_the_tutorial_says():
+    steps = [porter("block fetch", delay=1.5, pace=0.68), borrow()]
+    (result,) = play((steps, {"porter.height": 1.525}))
+    assert "H4" in with_verdict("failed", result)
 
 
 def test_a_tool_that_is_let_go_too_soon_for_any_robot_falls_without_blame():
