@@ -9,6 +9,8 @@ KINDS = (SILENT, STALE, LATE, OUT_OF_RANGE, UNKNOWN)
 LATE_AFTER = 0.1  # s: more than a healthy network takes, and about the shortest usual timeout
 FAR_OUT = 1e6  # beyond every range in SI units, and still finite when it is squared
 
+Payload = Literal["flag", "whole", "number", "text", "picture", "message"]
+
 
 class Delivered(BaseModel):
     """What reached the controller on one channel in one test.
@@ -45,7 +47,7 @@ class InputInfo(BaseModel):
 
     name: str
     topic: str
-    payload: Literal["flag", "whole", "number", "text", "picture", "message"]
+    payload: Payload
     sampled: bool
     prospects: dict[str, Prospect]
     vocabulary: list[str] | None = None

@@ -18,6 +18,13 @@ def most_of(amount: object, signed: bool = False) -> float:
     return amount
 
 
+def least_of(amount: object) -> float:
+    """The least value of a number or a domain."""
+    if isinstance(amount, Choice):
+        return min(map(least_of, amount.classes))
+    return most_of(amount.low if isinstance(amount, Range) else amount, signed=True)
+
+
 def amount_text(amount: Amount) -> str:
     """For the report's assumptions."""
     if isinstance(amount, Range):

@@ -7,7 +7,7 @@ Classes are matched exactly, since a subclass may do anything.
 import re
 from collections.abc import Iterator
 from math import isnan
-from typing import Any, Literal
+from typing import Literal
 
 from cdv_bench.attach.attachment import Attachment
 from cdv_bench.bench import Bench
@@ -22,21 +22,21 @@ from cdv_bench.cover.deliveries import (
     STALE,
     UNKNOWN,
     InputInfo,
+    Payload,
     Prospect,
     Surroundings,
 )
-from cdv_bench.generate.domains import Choice, Range
 from cdv_bench.parts.actions import Publish, Ramp
-from cdv_bench.parts.amounts import most_of
+from cdv_bench.parts.amounts import least_of, most_of
 from cdv_bench.parts.chatter import Chatter
 from cdv_bench.parts.failure import Failure
 from cdv_bench.parts.faults import Fault, Mishear, Stuck
+from cdv_bench.parts.live_agent import LiveAgent
 from cdv_bench.parts.sensors import Feed, Latency, Periodic, Sensor, Voice
 from cdv_bench.ros.interfaces import check_channel, field_at, type_words
 from cdv_bench.run.own_code import LONGEST_WORD, OwnCode, is_library
 from cdv_bench.run.words import texts_in
 
-Payload = Literal["flag", "whole", "number", "text", "picture", "message"]
 Cause = tuple[str, Literal["declared", "open"], str]  # a kind, how sure it is, and what does it
 
 _CONTENT = (OUT_OF_RANGE, UNKNOWN)
@@ -69,6 +69,7 @@ _MEANINGLESS: dict[Payload, tuple[str, ...]] = {
 }
 _MAY_BE_NO_NUMBER = re.compile(r" / (?![1-9]|0\.\d)| \*\* ")  # in an expression's wording
 _SPEAKERS = {"speak", "say"}
+_PEERS = {"peer_of", "open_peer", "create_publisher"}
 _STANDARD_DEVIATIONS = 10  # that noise never reaches
 
 
@@ -89,9 +90,9 @@ def surroundings(bench: Bench, attachment: Attachment, in_process: bool) -> Surr
         return None if is_told else sorted(spelt) or None
 
     inputs = [channel for channel in bench.channels if channel.direction == "input"]
-    declared: list[object] = [*bench.parts, *bench.actions]
-    has_peers = any(type(one).__module__.startswith("cdv_bench.ros.") for one in declared)
-    has_peers |= not own.names.isdisjoint({"peer_of", "open_peer"}) or own.can_do_anything
+    classes = (base for one in (*bench.parts, *bench.actions) for base in type(one).__mro__)
+    has_peers = any(base.__module__.startswith("cdv_bench.ros.") for base in classes)
+    has_peers |= not own.names.isdisjoint(_PEERS) or own.can_do_anything
     is_whole = in_process and not controller.cover
     return Surroundings(
         inputs=[Senders(bench, channel).info(own, vocabulary(channel)) for channel in inputs],
@@ -211,7 +212,7 @@ class Senders:
         """Why it can never act, if it cannot."""
         if not failure.chance:
             return "" if "begin" in own.names else "has chance=0, and no action begins it"
-        is_beyond = _least_of(failure.at) >= self._bench.duration
+        is_beyond = least_of(failure.at) >= self._bench.duration
         return f"begins after the bench's {self._bench.duration:g} s" if is_beyond else ""
 
     def _of_faults(self, own: OwnCode) -> Iterator[Cause]:
@@ -231,7 +232,7 @@ class Senders:
                 yield kind
             is_lost = kind in _CONTENT and self.payload not in ("number", "text")
             is_lost &= not (self.payload == "message" and all(map(_is_sound, self.feeds)))
-            has_no_last = kind == STALE and _least_of(failure.at) <= (self.period or 0) + 1e-9
+            has_no_last = kind == STALE and least_of(failure.at) <= (self.period or 0) + 1e-9
             if kind == LATE or is_lost or has_no_last or (kind == STALE and not failure.chance):
                 yield SILENT
             if kind in _CONTENT:
@@ -247,7 +248,7 @@ class Senders:
             yield from [OUT_OF_RANGE] if has_limits and fault.at is not None else ()
         elif name == "BadBeams":
             yield UNKNOWN if isnan(vars(fault)["value"]) else OUT_OF_RANGE
-        elif name in _SHIFTS and (size := max(fault.most, -_least_of(fault.amount))):
+        elif name in _SHIFTS and (size := max(fault.most, -least_of(fault.amount))):
             yield from [OUT_OF_RANGE] if has_limits or size * _STANDARD_DEVIATIONS > FAR_OUT else ()
 
     @property
@@ -290,7 +291,7 @@ class Senders:
                 yield from ((kind, "open", by) for kind in kinds)
 
     def _sayable(self, own: OwnCode) -> list[str] | None:
-        has_agents = any(type(part).__name__ == "LiveAgent" for part in self._bench.parts)
+        has_agents = any(isinstance(part, LiveAgent) for part in self._bench.parts)
         may_speak = has_agents or own.may_use_feeds or not own.names.isdisjoint(_SPEAKERS)
         if self.feeds and (may_speak or any(type(feed) is not Voice for feed in self.feeds)):
             return None
@@ -339,12 +340,6 @@ def _spoilt_by(value: object) -> Iterator[str]:
         yield UNKNOWN
     elif isinstance(value, int | float) and abs(value) >= FAR_OUT:
         yield OUT_OF_RANGE
-
-
-def _least_of(amount: Any) -> float:
-    if isinstance(amount, Choice):
-        return min(map(_least_of, amount.classes))
-    return amount.low if isinstance(amount, Range) else amount
 
 
 def _failure_within(bench: Bench) -> str:

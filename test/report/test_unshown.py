@@ -65,7 +65,7 @@ def campaign(tmp_path):
     def run(controller=TRUSTING, steps=("start",), form="plain", **pieces):
         folder = tmp_path / (module := f"press{next(NUMBERS)}")
         folder.mkdir()
-        (folder / f"{module}.py").write_text(dedent(controller))
+        (folder / f"{module}.py").write_text(dedent(controller).replace("MODULE", module))
         blanks = dict.fromkeys(("more", "parts", "actions", "options", "channels"), "")
         blanks |= dict.fromkeys(("faults", "flags", "voice"), "[]")
         world = str(doorbells.BENCH.with_name("world.sdf"))
@@ -239,6 +239,21 @@ if __name__ == "__main__":
 """
 
 
+SHARED_VARIABLE = WARY.replace("def run(port):", "def run(port):\n    global gap") + (
+    "def spoil():\n    global gap\n    gap = float('nan')\n"
+)
+OWN_DISPATCHER = WARY.replace("port.listen", "events.listen") + dedent("""
+    class Events(dict):
+        def listen(self, name, callback):
+            self[name] = callback
+            if name == "order":
+                callback("start")
+
+    events = Events()
+""")
+NAMED = "import os\nNAME = os.environ.get('PRESS')\nif __name__ == NAME:\n    print()\n"
+
+
 def test_code_that_cannot_be_reached_is_told_from_code_that_was_missed(campaign):
     assert findings(campaign(WARY)) == {
         "if word == 'abort'": "proof",
@@ -268,10 +283,21 @@ def test_code_that_cannot_be_reached_is_told_from_code_that_was_missed(campaign)
             {"controller": WARY.replace("if isnan", "gap *= 1e999\n        if isnan")},
             "if isnan(gap)",
         ),
+        ({"controller": SHARED_VARIABLE}, "if isnan(gap)"),
+        ({"controller": OWN_DISPATCHER}, "if word == 'abort'"),
+        ({"controller": OWN_DISPATCHER}, "on_spare()"),
+        ({"controller": WARY + NAMED}, "if __name__ == NAME"),
     ],
 )
 def test_nothing_is_proved_where_there_is_a_way_in(campaign, pieces, unproved):
     assert findings(campaign(**{"controller": WARY} | pieces))[unproved] != "proof"
+
+
+def test_an_agent_of_ones_own_class_may_say_anything(campaign, tmp_path):
+    (tmp_path / "nurse.asl").write_text("ready.")
+    more = "class Nurse(LiveAgent): pass"
+    assert statuses(campaign(), "voice").endswith("cannot")
+    assert statuses(campaign(more=more, parts='Nurse("../nurse.asl")'), "voice").endswith("never")
 
 
 NODE = """
@@ -313,6 +339,22 @@ def test_a_nodes_unfed_callback_is_proved_so_unless_topics_are_remapped(campaign
     assert list(found)[:2] == ["if message.data == 'abort'", "on_curtain()"]
 
 
+@pytest.mark.ros
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        {"controller": NODE + "def arm(node): node.create_lifecycle_publisher(String, NAME, 1)"},
+        {"controller": NODE.replace("light_curtain", "ram/transition_event")},
+        {"controller": NODE.replace("light_curtain", "stroke/_action/feedback")},
+        {"controller": NODE + "def arm(): import guarding.MODULE"},
+        {"more": "class Keys(Keyboard): pass", "parts": "Keys()"},
+    ],
+)
+def test_a_topic_on_which_something_else_may_publish_is_not_called_unfed(campaign, pieces):
+    found = findings(campaign(**{"controller": NODE} | pieces, form="rclpy"))
+    assert found["on_curtain()"] != "proof"
+
+
 def surroundings(name="gap"):
     prospects = dict.fromkeys(KINDS, Prospect(status="impossible", add=name))
     info = InputInfo(name=name, topic="/gap", payload="number", sampled=True, prospects=prospects)
@@ -324,6 +366,14 @@ def test_a_state_that_no_transition_leads_to_cannot_be_reached(tmp_path):
     tested = result("a", delivered={}, states={"Door": machine})
     summary = reported(tmp_path, [tested], bench=description(surroundings=surroundings()))
     assert findings(summary) == {"the state Lost": "proof", "unless near": "missed"}
+
+
+def test_a_machine_whose_first_state_is_set_as_it_runs_may_begin_anywhere(tmp_path):
+    machine = MachineCoverage(initial="Shut", states=["Shut", "Lost"], transitions=[OPENS])
+    tested = result("a", delivered={}, states={"Door": machine})
+    source = "def act(door, state):\n    door.set_initial_state([state])\n"
+    bench = description(surroundings=surroundings(), sources={FILE: source})
+    assert findings(reported(tmp_path, [tested], bench=bench))["the state Lost"] == "hint"
 
 
 @pytest.mark.parametrize(("gaps", "finding"), [([2] * 5, "hint"), ([2, 2, 2, 2, 1], "missed")])

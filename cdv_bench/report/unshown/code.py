@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cdv_bench.cover.compiled import CompiledFile
 from cdv_bench.cover.conditions import Condition
 from cdv_bench.cover.deliveries import UNKNOWN, Surroundings
+from cdv_bench.cover.source import FileCoverage
 from cdv_bench.cover.states import Machines
 from cdv_bench.report.code import CodeTally, FileTally
 from cdv_bench.report.unshown.guards import Guards, Reason, never, strongest, weakest
@@ -26,7 +28,10 @@ from cdv_bench.report.unshown.program import (
 Finding = Literal["proof", "hint", "missed"]
 
 # The graph itself, rclpy or a sensor's transforms feed these, with no channel.
-_ALWAYS_FED = ("/clock", "/rosout", "/parameter_events", "/tf", "/tf_static")
+_ALWAYS_FED = (
+    *("/clock", "/rosout", "/parameter_events", "/transition_event", "/tf", "/tf_static"),
+    *("/_action/feedback", "/_action/status", "/_service_event"),
+)
 _TESTS_TO_SEE_IT_VARY = 5  # fewer may agree by chance, since a search starts with alike tests
 _LEAVES = ast.Return | ast.Raise | ast.Continue | ast.Break
 _CPP_IF = re.compile(r"\bif\s*\(")
@@ -89,9 +94,10 @@ def unrun(
     """Proofs first, then hints, and then what was merely missed."""
     files = code.by_use
     python = [file for file in files if not isinstance(file.parsed, CompiledFile)]
-    found = [*_orphan_states(machines)]
+    is_moved = any("set_initial_state" in file.text for file in python)
+    found = [*_orphan_states(machines, is_sure=around.is_whole and not is_moved)]
     if any(file.coverage.missing for file in python):
-        found += _Python(python, inputs, around).stretches(gaps)
+        found += _Python(code.root, python, inputs, around).stretches(gaps)
     for file in files:
         found += _compiled(file, inputs) if file not in python else ()
     return sorted(found, key=lambda stretch: ("proof", "hint", "missed").index(stretch.finding))
@@ -102,14 +108,15 @@ def _stretch(file: str, lines: list[int], what: str, reason: Reason | None, why:
     return Stretch(finding, file, lines, what, reason.text if reason else why)
 
 
-def _orphan_states(machines: Machines) -> Iterator[Stretch]:
+def _orphan_states(machines: Machines, is_sure: bool) -> Iterator[Stretch]:
+    """It `is_sure` unless code may have a machine begin in another state."""
     for name, machine in machines.items():
         reached = {machine.initial, *machine.entered}
         while new := {to for state, _, to in machine.transitions if state in reached} - reached:
             reached |= new
         for state in (state for state in machine.states if state not in reached):
             why = f"No chain of transitions leads to it from {machine.initial}."
-            yield Stretch("proof", name, [], f"the state {state}", why)
+            yield _stretch(name, [], f"the state {state}", Reason(why, is_sure), "")
 
 
 def _compiled(file: FileTally, inputs: Mapping[str, InputTally]) -> Iterator[Stretch]:
@@ -140,22 +147,29 @@ def _of_cpp_guard(guard: str, inputs: Mapping[str, InputTally]) -> Reason | None
 
 class _Python:
     def __init__(
-        self, files: list[FileTally], inputs: Mapping[str, InputTally], around: Surroundings
+        self,
+        root: Path,
+        files: list[FileTally],
+        inputs: Mapping[str, InputTally],
+        around: Surroundings,
     ) -> None:
-        self._files, self._inputs, self._around = files, inputs, around
-        sources = {file.name: file.text for file in files}
+        self._inputs, self._around = inputs, around
+        sources = {root / file.name: file.text for file in files}
         self._program = program = Program(sources, [tally.info for tally in inputs.values()])
         self._guards = Guards(program, inputs, around)
-        self._coverage = {program.trees[file.name]: file.coverage for file in files}
+        self._trees = {file: program.trees[root / file.name] for file in files}
+        self._coverage: dict[ast.AST, FileCoverage] = {
+            tree: file.coverage for file, tree in self._trees.items()
+        }
         self._reasons: dict[ast.AST, Reason | None] = {}
 
     def stretches(self, gaps: Gaps) -> Iterator[Stretch]:
-        for file in (file for file in self._files if file.coverage.missing):
+        for file in (file for file in self._trees if file.coverage.missing):
             if not file.coverage.executed:
                 reason = Reason("Nothing that ran imports it.")
                 yield _stretch(file.name, file.coverage.missing, "the whole file", reason, "")
                 continue
-            for block in self._unrun_blocks(self._program.trees[file.name]):
+            for block in self._unrun_blocks(self._trees[file]):
                 first, last = _first_line(block[0]), block[-1].end_lineno or 0
                 lines = [line for line in file.coverage.missing if first <= line <= last]
                 what = self._heading(block[0])
@@ -163,15 +177,13 @@ class _Python:
                 hint, nearness = gaps.of(file.name, guard[0]) if guard else (None, "")
                 yield _stretch(file.name, lines, what, self._reason(block[0]) or hint, nearness)
 
-    def _coverage_of(self, node: ast.AST) -> tuple[frozenset[int], frozenset[int]]:
+    def _coverage_of(self, node: ast.AST) -> FileCoverage:
         *_, tree = self._program.ancestors(node)
-        coverage = self._coverage[tree]  # type: ignore[index]
-        return coverage.statements, coverage.executed
+        return self._coverage[tree]
 
-    def _is_unrun(self, statement: ast.stmt) -> bool:
-        statements, executed = self._coverage_of(statement)
-        line = _first_line(statement)
-        return line in statements and line not in executed
+    def _is_unrun(self, statement: ast.AST) -> bool:
+        coverage, line = self._coverage_of(statement), _first_line(statement)
+        return line in coverage.statements and line not in coverage.executed
 
     def _unrun_blocks(self, node: ast.AST) -> Iterator[list[ast.stmt]]:
         """Each run of statements that were not run, in code that was."""
@@ -182,7 +194,7 @@ class _Python:
                     break
                 yield from self._unrun_blocks(statement)
         for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
-            if isinstance(clause, ast.ExceptHandler) and self._is_unrun(clause):  # type: ignore[arg-type]
+            if isinstance(clause, ast.ExceptHandler) and self._is_unrun(clause):
                 yield [clause]  # type: ignore[list-item]
             else:
                 yield from self._unrun_blocks(clause)
@@ -204,7 +216,7 @@ class _Python:
         """Whether nothing in its block ran before it."""
         body = next((body for body in _bodies(parent) if first in body), [])
         earlier = body[: body.index(first)] if body else []  # type: ignore[arg-type]
-        return not any(_first_line(one) in self._coverage_of(one)[1] for one in earlier)
+        return not any(_first_line(one) in self._coverage_of(one).executed for one in earlier)
 
     def _conditions(self, first: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
         """The test that was made last before a block, with what it had to be."""

@@ -65,7 +65,9 @@ class Guards:
             ) == ("any" if wanted else "all"):
                 found = self.obstacle(getattr(inner, "elt", inner), wanted)
                 return found and Reason(found.text)
-            case ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()]) if wanted:
+            case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]) if (
+                wanted
+            ):
                 why = "It runs only in a script, and the bench imports this file."
                 return Reason(why, self._around.is_whole)
             case ast.Compare(left=left, ops=[op], comparators=[right]):

@@ -8,7 +8,7 @@ import ast
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from cdv_bench.cover.deliveries import InputInfo
@@ -22,6 +22,8 @@ _REFLECTION = {
     *("getattr", "setattr", "globals", "locals", "vars", "eval", "exec", "__dict__"),
     *("getmembers", "attrgetter", "methodcaller", "__subclasses__", "import_module", "__import__"),
 }
+_SUBSCRIBING = ("listen", "subscribe", "create_subscription")
+_PUBLISHING = ("create_publisher", "create_lifecycle_publisher")
 # Libraries that start no publisher of their own. So do those of messages, services and actions.
 _QUIET = {*sys.stdlib_module_names, "rclpy", "numpy", "scipy", "smach", "yaml", "cdv_bench"}
 
@@ -60,20 +62,26 @@ def may_be_same(topic: str, other: str) -> bool:
 
 
 class Program:
-    """`mentions` has every use of each name, and `stores` every assignment to it."""
+    """`mentions` has every use of each name, and `stores` every assignment to it.
 
-    def __init__(self, sources: Mapping[str, str], inputs: Sequence[InputInfo]) -> None:
+    It `is_reflective` if code may reach what it does not spell, or if it has a way of subscribing
+    of its own, which may deliver anything. `sources` has each file's text by its whole path.
+    """
+
+    def __init__(self, sources: Mapping[Path, str], inputs: Sequence[InputInfo]) -> None:
         self.trees = {file: ast.parse(text) for file, text in sources.items()}
         self._inputs = {info.name: info for info in inputs}
         self.parents: dict[ast.AST, ast.AST] = {}
         self.mentions: dict[str, list[ast.AST]] = defaultdict(list)
         self.stores: dict[str, list[ast.AST]] = defaultdict(list)
         self.definitions: dict[str, list[Definition]] = defaultdict(list)
+        self._shared: set[str] = set()  # declared `global` or `nonlocal` somewhere
         self._nodes = [node for tree in self.trees.values() for node in ast.walk(tree)]
         for node in self._nodes:
             self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
             self._index(node)
         self.is_reflective = not _REFLECTION.isdisjoint(self.mentions)
+        self.is_reflective |= any(name in self.definitions for name in _SUBSCRIBING)
         self._calls = [node for node in self._nodes if isinstance(node, ast.Call)]
         self.subscriptions = [found for call in self._calls if (found := self._subscribing(call))]
         self._flows: dict[Variable, set[str]] = defaultdict(set)
@@ -91,9 +99,10 @@ class Program:
     @property
     def shows_its_topics(self) -> bool:
         """False if it remaps topics itself, or uses a library that might publish for it."""
-        own = {
-            part.removesuffix(".py") for file in self.trees for part in PurePosixPath(file).parts
-        }
+        modules = [
+            (file.parent if file.stem == "__init__" else file.with_suffix("")).parts
+            for file in self.trees
+        ]
         imported: list[str] = []
         for node in self._nodes:
             imported += [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
@@ -103,13 +112,15 @@ class Program:
             if text_of(node) == "--ros-args":
                 return False
         return all(
-            words[0] in _QUIET or words[0] in own or words[-1] in (*own, "msg", "srv", "action")
-            for words in (name.split(".") for name in imported)
+            words[0] in _QUIET
+            or words[-1] in ("msg", "srv", "action")
+            or any(module[-len(words) :] == words for module in modules)
+            for words in (tuple(name.split(".")) for name in imported)
         )
 
     def may_publish(self, topic: str) -> bool:
         """Whether the controller's own nodes might send on a topic."""
-        for use in self.mentions.get("create_publisher", ()):
+        for use in (use for name in _PUBLISHING for use in self.mentions.get(name, ())):
             call = self.parents[use]
             named = text_of(argument(call, 1, "topic")) if isinstance(call, ast.Call) else None
             if named is None or may_be_same(named, topic):
@@ -139,6 +150,9 @@ class Program:
         stores = [one for one in self.stores[variable.id] if function in self.ancestors(one)]
         if len(stores) != 1 or (is_field and self.stores.get("data")):
             return None
+        is_own = isinstance(stores[0], ast.Name | ast.arg) and variable.id not in self._shared
+        if not is_own or self.function_of(stores[0]) is not function:
+            return None
         found = self._as_argument(function, stores[0]) or self._as_taken(stores[0])
         return found if found and found.is_ros == is_field else None
 
@@ -160,9 +174,11 @@ class Program:
             case ast.Name(ctx=context) | ast.Attribute(ctx=context):
                 uses = self.mentions if isinstance(context, ast.Load) else self.stores
                 uses[name_of(node)].append(node)
-            case ast.arg(arg=name) | ast.MatchAs(name=str(name)):
+            case ast.arg(arg=name) | ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
                 self.stores[name].append(node)
-            case ast.alias(name=name) | ast.MatchStar(name=str(name)):
+            case ast.Global(names=names) | ast.Nonlocal(names=names):
+                self._shared.update(names)
+            case ast.alias(name=name):
                 self.mentions[name].append(node)
             case ast.Constant(value=str(name)) if name.isidentifier():
                 self.mentions[name].append(node)
