@@ -57,7 +57,9 @@ class _Plan:
 
     def __init__(self, bench: Bench, senders: Senders) -> None:
         self.channel, self.period = senders.channel, senders.period
-        name, faults = self.channel.name, senders.faults
+        faults = senders.faults
+        # A camera sends on several channels, and its faults' signals are named after the first.
+        name = next((feed.channel for feed in senders.feeds if feed.faults), "")
         self.faulty = signal(f"{name}.faulty") if faults else None
         self.has_own_fault = not all(is_library(type(fault)) for fault in faults.values())
         self.reads_all = not (self.channel.sampled and senders.spoils_only_in_bursts)

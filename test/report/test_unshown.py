@@ -158,6 +158,18 @@ def test_a_scan_is_judged_by_its_beams_and_its_own_limits(campaign, faults, expe
     assert statuses(campaign(channels=SCAN, parts=scanner), "scan") == expected
 
 
+def test_each_channel_of_a_camera_goes_wrong_with_its_faults(campaign):
+    types = {"depth": "Image", "cloud": "PointCloud2", "info": "CameraInfo"}
+    channels = "".join(
+        f'Channel("{name}", "/{name}", "sensor_msgs/{kind}", "input", required=False),'
+        for name, kind in types.items()
+    )
+    camera = 'DepthCamera("depth", "slab", points="cloud", info="info", width=4, height=3, faults='
+    faults = "[Failure(['silent', 'unknown'], chance=0), Dropout(0.5)]"
+    summary = campaign(channels=channels, parts=f"{camera}{faults})")
+    assert [statuses(summary, name).split()[0] for name in types] == ["happened"] * 3
+
+
 def test_an_old_stamp_that_an_action_sends_is_late_and_then_stale(campaign):
     old = """Action("old", lambda stage: [
         (stage.sleep(0.5), stage.publish("scan", {"header": {"stamp": 0.1}})) for _ in "ab"])"""
