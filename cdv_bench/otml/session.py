@@ -5,7 +5,7 @@ import os
 import select
 from math import inf
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -22,19 +22,9 @@ from cdv_bench.run.result import Sketch, TestResult
 from cdv_bench.run.runner import Runner
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import Stage
+from cdv_bench.store.sections.scripts import ScriptRun
 
 _START_UP, _DISCOVERY = 20.0, 1.0  # seconds, for nodes in other processes
-
-
-class ScriptRun(BaseModel):
-    """One run of one script. `where` is the file and line of the step that it stopped at."""
-
-    name: str
-    outcome: Literal["passed", "failure", "error"] = "error"
-    where: str = ""
-    message: str = "the test ended before this step did"
-    details: list[str] = []
-    seconds: float = 0.0
 
 
 class SessionResult(BaseModel):

@@ -18,10 +18,10 @@ from cdv_bench.otml.session import SessionResult, run_session
 from cdv_bench.run.result import Error, TestResult
 from cdv_bench.store.provenance import with_given_files
 from cdv_bench.store.sections.evidence import MOST_PASSES
+from cdv_bench.store.sections.scripts import SECTION
 from cdv_bench.terms.terms import Struct, Term, text_of
 from cdv_bench.workers.jobs import Lost
 
-SECTION = "scripts"
 BARE = "cdv_bench.otml.bare:bench"
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cdv_bench.generate.domains import Value
 from cdv_bench.report.wording import moment, printable, quantity
+from cdv_bench.store.sections.scripts import SECTION as SCRIPTS, ScriptRun, script_runs
 from cdv_bench.store.store import Store, StoredTest
 
 _MOST_BYTES = 600_000  # compressed: what a page of 10 MB has left beside its plots and pictures
@@ -19,7 +20,7 @@ _LONGEST_TEXT = 1000
 def packed(store: Store, names: Iterable[str]) -> str:
     """As many of these tests as fit, one JSON line each, gzipped and in base 64."""
     units = {requirement.id: requirement.unit for requirement in store.description.requirements}
-    scripts = store.section("scripts") or {}
+    scripts = script_runs(store.section(SCRIPTS))
     with gzip.GzipFile(fileobj=(kept := BytesIO()), mode="wb", compresslevel=6, mtime=0) as lines:
         for name in names:
             if kept.tell() > _MOST_BYTES:
@@ -30,12 +31,12 @@ def packed(store: Store, names: Iterable[str]) -> str:
 
 
 def _dossier(
-    test: StoredTest, units: Mapping[str, str], scripts: Sequence[Mapping[str, str]]
+    test: StoredTest, units: Mapping[str, str], scripts: Sequence[ScriptRun]
 ) -> dict[str, object]:
     scenario, result = test.scenario, test.result
     starts = [f"{start:.2f} s" for start in result.step_starts]
     tables = {
-        "Scripts": [[run["name"], run["outcome"], run["where"], run["message"]] for run in scripts],
+        "Scripts": [[run.name, run.outcome, run.where, run.message] for run in scripts],
         "Notes": [[note] for note in result.notes],
         "Requirements": [
             [

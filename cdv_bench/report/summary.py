@@ -22,6 +22,7 @@ from cdv_bench.report.unshown.view import Unshown
 from cdv_bench.report.wording import counted, percent, replay_command, share, some
 from cdv_bench.store.provenance import with_files_read
 from cdv_bench.store.sections.evidence import PASSES, SECTION as EVIDENCE
+from cdv_bench.store.sections.plans import SECTION as PLANS
 from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
 from cdv_bench.store.store import Store
 from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS
@@ -59,9 +60,7 @@ class Summary:
         self.passes = self.stored.pop(PASSES, {})
         self.unrepeated: list[str] = self.stored.get(UNREPEATED, [])
         if plans := self.description.plans:
-            self.stored["plans"] = with_live(
-                self.stored.get("plans"), plans, self.tally.plans_chosen
-            )
+            self.stored[PLANS] = with_live(self.stored.get(PLANS), plans, self.tally.plans_chosen)
         self.sections = read_sections(self.stored, store)
         if ranked := influences.ranked():
             self.stored["influence"] = influence_json(ranked)

@@ -4,11 +4,12 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cdv_bench.core.errors import InputError, Where
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.store.causes import Cause, examples
+from cdv_bench.store.description import PlanInfo
 from cdv_bench.store.fingerprint import changed_files
 from cdv_bench.store.folder import write_whole
 from cdv_bench.store.header import Header, differences, lacking_from
@@ -23,11 +24,11 @@ from cdv_bench.store.sections.evidence import (
     fitted,
 )
 from cdv_bench.store.sections.mutation import SECTION as MUTATION
+from cdv_bench.store.sections.plans import SECTION as PLANS, PlanCoverage
+from cdv_bench.store.sections.scripts import SECTION as SCRIPTS
 from cdv_bench.store.sections.shrunk import SECTION as SHRUNK, Shrunk, shrunk_file, shrunk_in
 from cdv_bench.store.sections.unrepeated import SECTION as UNREPEATED
 from cdv_bench.store.store import Store, StoredTest
-
-_SCRIPTS, _PLANS = "scripts", "plans"
 
 
 def merged_header(parts: Sequence[Store], fail_under: float | None = None) -> Header:
@@ -169,9 +170,9 @@ def _merge_sections(parts: Sequence[Store], whole: Store) -> None:
     if unrepeated := {test for part in parts for test in part.section(UNREPEATED) or ()}:
         whole.put_section(UNREPEATED, sorted(unrepeated))
     if scripts := dict(_scripts(parts, whole)):
-        whole.put_section(_SCRIPTS, scripts)
-    if tallies := [plans for part in parts if (plans := part.section(_PLANS))]:
-        whole.put_section(_PLANS, _plans(tallies))
+        whole.put_section(SCRIPTS, scripts)
+    if tallies := [plans for part in parts if (plans := part.section(PLANS))]:
+        whole.put_section(PLANS, _plans([*map(PlanCoverage.model_validate, tallies)]))
     if shrunk := _shrunk(parts, whole):
         whole.put_section(SHRUNK, [carried.after.model_dump(mode="json") for carried in shrunk])
     failed = dict(islice(_evidence(parts, whole, shrunk), MOST_REPLAYS))
@@ -185,7 +186,7 @@ def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, object
     cases = {
         (test.key, test.result.status): outcomes
         for part in parts
-        for name, outcomes in (part.section(_SCRIPTS) or {}).items()
+        for name, outcomes in (part.section(SCRIPTS) or {}).items()
         for test in [part.test(name)]
     }
     for _, key, _, result in whole.tests() if cases else ():
@@ -193,15 +194,15 @@ def _scripts(parts: Sequence[Store], whole: Store) -> Iterator[tuple[str, object
             yield result.name, cases[key, result.status]
 
 
-def _plans(tallies: Sequence[Any]) -> dict[str, object]:
+def _plans(tallies: Sequence[PlanCoverage]) -> dict[str, object]:
     """The agents' plans that every part missed. The parts' files may be in other folders."""
 
-    def place(plan: Any) -> tuple[str, int]:
-        return Path(plan["file"]).name, plan["line"]
+    def place(plan: PlanInfo) -> tuple[str, int | None]:
+        return Path(plan.file).name, plan.line
 
-    everywhere = set.intersection(*(set(map(place, tally["missed"])) for tally in tallies))
-    missed = [plan for plan in tallies[0]["missed"] if place(plan) in everywhere]
-    return tallies[0] | {"covered": tallies[0]["total"] - len(missed), "missed": missed}
+    everywhere = set.intersection(*(set(map(place, tally.missed)) for tally in tallies))
+    missed = [plan for plan in tallies[0].missed if place(plan) in everywhere]
+    return PlanCoverage.of(tallies[0].total, missed).model_dump()
 
 
 def _shrunk(parts: Sequence[Store], whole: Store) -> list[_Carried]:

@@ -56,7 +56,7 @@ class Stretch(NamedTuple):
         return f"{self.file}:{first}" + (f"–{last}" if last > first else "")
 
 
-class Gaps:
+class Nearness:
     """How near each comparison came to going the other way, in the tests that recorded it."""
 
     def __init__(self) -> None:
@@ -89,7 +89,7 @@ def unrun(
     machines: Machines,
     inputs: Mapping[str, InputTally],
     around: Surroundings,
-    gaps: Gaps,
+    nearness: Nearness,
 ) -> list[Stretch]:
     """Proofs first, then hints, and then what was merely missed."""
     files = code.by_use
@@ -97,7 +97,7 @@ def unrun(
     is_moved = any("set_initial_state" in file.text for file in python)
     found = [*_orphan_states(machines, is_sure=around.is_whole and not is_moved)]
     if any(file.coverage.missing for file in python):
-        found += _Python(code.root, python, inputs, around).stretches(gaps)
+        found += _Python(code.root, python, inputs, around).stretches(nearness)
     for file in files:
         found += _compiled(file, inputs) if file not in python else ()
     return sorted(found, key=lambda stretch: ("proof", "hint", "missed").index(stretch.finding))
@@ -163,7 +163,7 @@ class _Python:
         }
         self._reasons: dict[ast.AST, Reason | None] = {}
 
-    def stretches(self, gaps: Gaps) -> Iterator[Stretch]:
+    def stretches(self, nearness: Nearness) -> Iterator[Stretch]:
         for file in (file for file in self._trees if file.coverage.missing):
             if not file.coverage.executed:
                 reason = Reason("Nothing that ran imports it.")
@@ -174,8 +174,8 @@ class _Python:
                 lines = [line for line in file.coverage.missing if first <= line <= last]
                 what = self._heading(block[0])
                 guard = next(self._conditions(block[0]), None)
-                hint, nearness = gaps.of(file.name, guard[0]) if guard else (None, "")
-                yield _stretch(file.name, lines, what, self._reason(block[0]) or hint, nearness)
+                hint, how_near = nearness.of(file.name, guard[0]) if guard else (None, "")
+                yield _stretch(file.name, lines, what, self._reason(block[0]) or hint, how_near)
 
     def _coverage_of(self, node: ast.AST) -> FileCoverage:
         *_, tree = self._program.ancestors(node)
@@ -208,21 +208,26 @@ class _Python:
             return f"{'if' if guard[1] else 'unless'} {ast.unparse(guard[0])}"
         if isinstance(parent, ast.match_case):
             return f"case {ast.unparse(parent.pattern)}"
-        if isinstance(parent, Function) and self._opens(parent, first):
+        if isinstance(parent, Function) and self._opens(first):
             return f"{parent.name}()"
         return ast.unparse(first).partition("\n")[0]
 
-    def _opens(self, parent: ast.AST, first: ast.AST) -> bool:
+    def _block_of(self, node: ast.AST) -> list[ast.AST]:
+        """The statements that it is one of. An `except` clause stands alone."""
+        bodies = _bodies(self._program.parents[node])
+        return next(([*body] for body in bodies if node in body), [node])
+
+    def _opens(self, first: ast.AST) -> bool:
         """Whether nothing in its block ran before it."""
-        body = next((body for body in _bodies(parent) if first in body), [])
-        earlier = body[: body.index(first)] if body else []  # type: ignore[arg-type]
+        body = self._block_of(first)
+        earlier = body[: body.index(first)]
         return not any(_first_line(one) in self._coverage_of(one).executed for one in earlier)
 
     def _conditions(self, first: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
         """The test that was made last before a block, with what it had to be."""
         parent = self._program.parents[first]
-        body: list[ast.AST] = next(([*body] for body in _bodies(parent) if first in body), [])
-        if not self._opens(parent, first):
+        if not self._opens(first):
+            body = self._block_of(first)
             before = body[body.index(first) - 1]
             if isinstance(before, ast.If) and isinstance(before.body[-1], _LEAVES):
                 yield before.test, False
@@ -242,7 +247,7 @@ class _Python:
             subject = getattr(self._program.parents[parent], "subject")  # noqa: B009
             word = text_of(parent.pattern.value)
             reasons += [self._guards.word(subject, [word])] if word is not None else []
-        if isinstance(parent, Function) and self._opens(parent, first):
+        if isinstance(parent, Function) and self._opens(first):
             reasons += [self._uncalled(parent)]
         return strongest(reasons)
 
@@ -280,11 +285,10 @@ class _Python:
     def _barred(self, use: ast.AST, name: str) -> Reason | None:
         """Why the code that mentions a name was not run, if it was not."""
         around = self._program.ancestors(use)
-        unrun = [node for node in around if isinstance(node, ast.stmt) and self._is_unrun(node)]
-        if not unrun:
+        missed = [node for node in around if isinstance(node, ast.stmt) and self._is_unrun(node)]
+        if not missed:
             return None
-        body = next(body for body in _bodies(self._program.parents[unrun[-1]]) if unrun[-1] in body)
-        reason = self._reason(next(filter(self._is_unrun, body)))
+        reason = self._reason(next(filter(self._is_unrun, self._block_of(missed[-1]))))
         text = reason and re.sub(r"^\w+ is used only by code with this obstacle: ", "", reason.text)
         return reason and Reason(
             f"{name} is used only by code with this obstacle: {text}", reason.is_proof

@@ -8,7 +8,7 @@ from cdv_bench.cover.deliveries import KINDS
 from cdv_bench.report.blocks import Block, Cell, Listing, Table, Tone
 from cdv_bench.report.code import CodeTally
 from cdv_bench.report.machines import MachineTally
-from cdv_bench.report.unshown.code import Gaps, Stretch, unrun
+from cdv_bench.report.unshown.code import Nearness, Stretch, unrun
 from cdv_bench.report.unshown.inputs import Exposure, InputTally, spoken
 from cdv_bench.report.wording import counted, some
 from cdv_bench.run.result import TestResult
@@ -38,14 +38,14 @@ class Unshown:
         infos = self._around.inputs if self._around else []
         self.inputs = {info.name: InputTally(info) for info in infos}
         self.tests = self._unwatched = 0
-        self._gaps = Gaps()
+        self._nearness = Nearness()
 
     def add(self, result: TestResult) -> None:
         if result.delivered is None:
             self._unwatched += 1
             return
         self.tests += 1
-        self._gaps.add(result.feedback.conditions.values() if result.feedback else ())
+        self._nearness.add(result.feedback.conditions.values() if result.feedback else ())
         for name in result.delivered.keys() & self.inputs.keys():
             self.inputs[name].add(result.delivered[name])
 
@@ -57,7 +57,7 @@ class Unshown:
     def stretches(self) -> list[Stretch]:
         if not (self._around and self.is_known):
             return []
-        return unrun(self._code, self._machines.machines, self.inputs, self._around, self._gaps)
+        return unrun(self._code, self._machines.machines, self.inputs, self._around, self._nearness)
 
     @property
     def preface(self) -> str:
