@@ -2,18 +2,19 @@
 
     python benchmarks/commands.py [CASE ...] [--keep DIR]
 
-A time is the CPU time of the command and its one worker, from start-up to the reports. Memory is
+A time is the CPU time of all the command's processes, from start-up to the reports. Memory is
 the peak of the largest process. Python's bytecode is cached first, as pip does when it installs.
 A case is a function below, which makes its inputs in the current folder and yields its commands.
 """
 
 import argparse
+import ctypes
 import os
 import re
 import shutil
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -25,6 +26,7 @@ from cdv_bench.ros.isolation import isolate
 
 COMMAND = [sys.executable, "-P", "-m", "cdv_bench"]
 RANDOM = "--generator random --jobs 1"
+SET_CHILD_SUBREAPER = 36  # Linux's prctl, by which orphans become our children
 
 
 class Cost(NamedTuple):
@@ -36,13 +38,20 @@ class Cost(NamedTuple):
 def call(line):
     """Run `cdv-bench LINE`, once however many cases need what it writes."""
     with TemporaryFile("w+") as said:
-        process = subprocess.Popen([*COMMAND, *line.split()], stdout=said, stderr=said)
+        process = subprocess.Popen(
+            [*COMMAND, *line.split()], stdout=said, stderr=said, process_group=0
+        )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in (0, 1):
             said.seek(0)
             sys.exit(f"cdv-bench {line}\n{said.read()}")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    usages = [usage]
+    with suppress(ChildProcessError):  # a fork server outlives its command by a moment
+        while True:
+            usages.append(os.wait4(-process.pid, 0)[2])
+    seconds = sum(used.ru_utime + used.ru_stime for used in usages)
+    return Cost(seconds, max(used.ru_maxrss for used in usages) / 1024)
 
 
 def running(tests, options=""):
@@ -145,7 +154,7 @@ def monitor():
         with subprocess.Popen([sys.executable, "-c", inputs.PUBLISHER, str(rate)]) as publisher:
             try:
                 yield (
-                    f"3 topics at {rate} Hz, 5 s",
+                    f"3 topics at up to {rate} Hz, 5 s",
                     f"monitor {bench} --duration 5 --out live{rate}",
                 )
             finally:
@@ -237,6 +246,7 @@ def main():
     options = parser.parse_args()
     if missing := untimed_commands():
         sys.exit(f"there is no case for {', '.join(sorted(missing))}")
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     isolate()  # `monitor` joins whatever ROS network its environment names
     with TemporaryDirectory() as scratch:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
