@@ -1,1 +1,1 @@
-"""The loops that choose tests from results: closure, search, shrinking and mutation."""
+"""The loops that choose tests from results: closure, search, estimates, shrinking and mutation."""

@@ -1,5 +1,6 @@
 """A scenario's draws as positions from 0 to 1, from which `directed` and `search` both learn."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -23,6 +24,11 @@ def slots_of(variation: Variation, actions: Sequence[str]) -> list[Slot]:
 
 def positions_in(scenario: Scenario, slots: Iterable[Slot]) -> Floats:
     return np.array([domain.position(scenario.drawn(at, name)) for at, name, domain in slots])
+
+
+def rounds(actions: Sequence[str]) -> int:
+    """How often the commonest action comes."""
+    return max(Counter(actions).values(), default=0)
 
 
 def snapped(domain: Domain, positions: Floats) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from random import Random
 
+from cdv_bench.explore.slots import rounds
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.domains import Sometimes
 from cdv_bench.generate.scenario import Scenario
@@ -133,8 +134,8 @@ def _traits(test: AbstractTest) -> list[object]:
 
 def _outcomes(test: AbstractTest) -> list[object]:
     """Each plan that is chosen in every round of a test of so many, and each count of a plan."""
-    rounds = max(Counter(test.actions).values(), default=0)
-    always = [("always", plan, rounds) for plan, count in test.plans.items() if count == rounds]
+    most = rounds(test.actions)
+    always = [("always", plan, most) for plan, count in test.plans.items() if count == most]
     return [*always, *always, *test.plans.items()] if test.plans else list(test.actions)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
-from cdv_bench.explore.pipeline import under_way
+from cdv_bench.explore.pipeline import WIDTH, under_way
 from cdv_bench.explore.search.aiming import Moment
 from cdv_bench.explore.search.archive import RECENT, Archive, Entry, Target
 from cdv_bench.explore.search.objective import MEASURES, Case
@@ -42,7 +42,7 @@ class Guided(Overlapping):
     many cases it has under way at once, and in a long search up to four times as many.
     """
 
-    population: int = 16
+    population: int = WIDTH
 
     def __post_init__(self) -> None:
         if self.population < 1:

@@ -1,13 +1,12 @@
 """A scenario of any length as one row of numbers, and variations of a row."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from cdv_bench.core.trace import Floats
-from cdv_bench.explore.slots import ordered, positions_in, slots_of, snapped
+from cdv_bench.explore.slots import ordered, positions_in, rounds, slots_of, snapped
 from cdv_bench.generate.domains import Domain
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
@@ -91,11 +90,6 @@ class Draft:
         moved = zip(self._slots, row.tolist(), row != self.positions, strict=True)
         values = {(at, name): domain.at(to) for (at, name, domain), to, new in moved if new}
         return self._columns.variation.assign(self._scenario, values)
-
-
-def rounds(actions: Sequence[str]) -> int:
-    """How often the commonest action comes."""
-    return max(Counter(actions).values(), default=0)
 
 
 @lru_cache(maxsize=1024)
