@@ -2,11 +2,12 @@
 
     cdv-bench run benchmarks/faults/bench.py --set fault=tuning/NAME
 
-The faults are model-written, and blind: their writer saw the benches and the reference controllers,
-but neither saw nor ran the search. Ten were written for each of `corridor`, `table` and `cobot`.
-Each bench's names were sorted and shuffled by `random.Random(18)`. The first five are in tuning/,
-and the others, in held_out/, were kept from view while the search was tuned. One of the cobot's for
-tuning is left out, as no witness of it is known against today's reference.
+The faults are model-written, and blind: their writers saw the benches and the reference
+controllers, but neither saw nor ran the search. There are ten for each of `corridor`, `table` and
+`cobot`. Each bench's names were sorted and shuffled by `random.Random(18)`. The first five went to
+tuning/, and the others, in held_out/, were kept from view while the search was tuned. The exception
+is tuning/cobot_stale_fingers, which was not shuffled: it was written later, also blind, in place of
+one of the cobot's for tuning that had no witness.
 
 A fault is a module with `BENCH`, the name of its bench, `BREAKS`, the id of a requirement, and
 `controller(port)`. The scenario beside it is a witness: the fault breaks that requirement in it,
