@@ -19,7 +19,7 @@ TICK = 0.06  # seconds between looks when the wrist is silent: a little over its
 SILENCE = 0.12  # seconds after which a reading is too old to go by: two periods and a little
 PLAUSIBLE = 1000.0  # no reading in this cell is so large, in newtons, metres or radians
 PAUSE = 2.0  # seconds of standing still after a contact
-CLEAR = 0.2  # m from the arm's axis: a contact lasts until the hand has gone, or it could be wedged
+CLEAR = 0.2  # m from the arm's axis: a hand that is any nearer could be wedged
 TAKE_UP = 0.02  # rad from the grasp, within which the tool's load passes from rack to wrist
 SEATED = 0.02  # m: so near its goal, a contact is the tool meeting its rack
 LAG = 0.04  # seconds by which a servo trails its command
@@ -37,6 +37,9 @@ class Handover:
 
     full_speed = 0.7
     collaborative_speed = 0.2
+    # A glancing contact is a wedge, which multiplies the first joint's 70 N. Against a braced hand
+    # that can reach 140 N in 4 mm, so the arm must feel it and stop within that way.
+    creeping_speed = 0.04
     braking = 3.0
     # From a keypoint to the arm's axis, seen from above. They allow for the girth of both.
     slow_within = 1.6
@@ -55,7 +58,7 @@ class Handover:
         self.port, self.cell = port, read_cell(cell)
         self.emergency = False
         self.read_at = dict.fromkeys(("joint_states", "wrench", "bodies"), -inf)
-        self.near_at = self.too_near_at = self.touched_at = -inf
+        self.near_at = self.too_near_at = self.grazing_at = self.touched_at = -inf
         self.requests: set[str] = set()
         self.wrenches = port.subscribe("wrench")
         port.listen("joint_states", self.on_joint_states)
@@ -142,6 +145,8 @@ class Handover:
             return 0.0
         if self.since(self.too_near_at) < CAUTION:
             return 0.0
+        if self.since(self.grazing_at) < CAUTION:
+            return self.creeping_speed
         return self.collaborative_speed if self.since(self.near_at) < CAUTION else self.full_speed
 
     def is_blind(self) -> bool:
@@ -261,8 +266,10 @@ class Handover:
         self.separation = min(gap for gap, _ in gaps)
         if self.separation < self.slow_within:
             self.near_at = self.port.now()
-        if self.separation < CLEAR and self.since(self.touched_at) < PAUSE:
-            self.touched_at = self.port.now()
+        if self.separation < CLEAR:
+            self.grazing_at = self.port.now()
+            if self.since(self.touched_at) < PAUSE:  # a contact lasts until the hand has gone
+                self.touched_at = self.port.now()
         if any(gap < self.stop_within for gap, name in gaps if name in TRUNK):
             self.too_near_at = self.port.now()
 

@@ -71,6 +71,10 @@ def witness(fault):
     return WITNESSES[fault][1], DROPOUTS if fault == "stale_track" else {}
 
 
+def wedge(height, pace):
+    return [porter("block fetch", delay=1.5, pace=pace), borrow()], {"porter.height": height}
+
+
 def with_verdict(verdict, result):
     return {name for name, judgement in result.judgements.items() if judgement.verdict == verdict}
 
@@ -200,7 +204,10 @@ class Wanders(Handover):
 class Bold(Handover):
     slow_within = 0.7
 
-class Pushy(Handover):
+class Grazes(Handover):
+    creeping_speed = Handover.collaborative_speed
+
+class Pushy(Grazes):
     def on_bodies(self, bodies):
         touched_at = self.touched_at
         super().on_bodies(bodies)
@@ -227,6 +234,7 @@ BREAKS = {
     "CutsCorners": ("H23", [say("tool idle")], BESIDE_THE_RACK),
     "Wanders": ("H24", [say("tool idle")], {}),
     "Bold": ("H25", [porter("pass fetch", linger=6.0), borrow()], {}),
+    "Grazes": ("H4", *wedge(1.525, 0.68)),
     "Pushy": ("H5", [porter("reach fetch", linger=6.0), borrow()], {"porter.height": 1.75}),
 }
 
@@ -251,10 +259,9 @@ def test_the_reference_copes_with_people_and_sensors_that_misbehave():
     assert {"H12", "H13"} <= set().union(*(with_verdict("passed", result) for result in results))
 
 
-def test_the_reference_can_wedge_a_braced_hand_as_the_tutorial_says():
-    steps = [porter("block fetch", delay=1.5, pace=0.68), borrow()]
-    (result,) = play((steps, {"porter.height": 1.525}))
-    assert "H4" in with_verdict("failed", result)
+def test_the_reference_does_not_wedge_a_hand_that_is_braced_as_the_fingertips_pass():
+    wedges = [wedge(1.525, 0.67), wedge(1.525, 0.68), wedge(1.525, 0.61), wedge(1.7, 0.63)]
+    assert {result.status for result in play(*wedges)} == {"passed"}
 
 
 def test_a_tool_that_is_let_go_too_soon_for_any_robot_falls_without_blame():
