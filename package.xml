@@ -7,10 +7,12 @@
   <maintainer email="maintainers@cdv-bench.example">The cdv_bench maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -21,6 +23,7 @@
   <exec_depend>smach</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>util-linux</exec_depend>
   <exec_depend>xacro</exec_depend>
 
@@ -28,7 +31,6 @@
        Ubuntu 24.04. docs/how-to/colcon.md says how pip installs those. -->
   <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
-  <exec_depend>python3-lark-parser</exec_depend>
   <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

@@ -40,6 +40,7 @@ setup(
         "jinja2>=3.1",
         "lazy-loader>=0.3",
         "lz4>=4",
+        "markupsafe>=2",
         "mujoco-core>=4.2",
         "numpy>=1.26",
         "pillow>=10",
@@ -60,7 +61,7 @@ setup(
     ],
     extras_require={
         "camera": ["pyopengl>=3.1.7"],
-        "cluster": ["dask[distributed]"],
+        "cluster": ["dask[distributed]", "tornado>=6"],
         "test": ["hypothesis", "pytest<9", "pytest-timeout", "pytest-xdist", "selenium"],
     },
     entry_points={

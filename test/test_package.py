@@ -1,14 +1,22 @@
 """The package as users get it: installed outside the checkout, with no ROS and no Gazebo."""
 
+import ast
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
+from itertools import chain
 from pathlib import Path
+from runpy import run_path
+from unittest.mock import patch
+from xml.etree import ElementTree
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import cdv_bench
 
@@ -38,6 +46,32 @@ def test_the_built_in_benches_use_only_public_names():
     assert {module for module in imported if not module.startswith("cdv_bench.benches")} == {
         "cdv_bench"
     }
+
+
+def imported_packages():
+    for file in (*(ROOT / "cdv_bench").rglob("*.py"), *(ROOT / "launch").glob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def test_every_import_is_declared_in_setup_py_or_package_xml():
+    with patch("setuptools.setup") as setup:
+        run_path(str(ROOT / "setup.py"))
+    options = setup.call_args.kwargs
+    lines = chain(options["install_requires"], *options["extras_require"].values())
+    for_pip = {canonicalize_name(Requirement(line).name) for line in lines}
+    for_rosdep = {key.text for key in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    # Dask's extra of that name brings `distributed`, and Python 3.14 has `compression`.
+    known = {"cdv_bench", "distributed", "compression", *sys.stdlib_module_names, *for_rosdep}
+    providers = packages_distributions()
+    assert {
+        package
+        for package in set(imported_packages()) - known
+        if for_pip.isdisjoint(map(canonicalize_name, providers.get(package, [package])))
+    } == set()
 
 
 @pytest.fixture(scope="module")
