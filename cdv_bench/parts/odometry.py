@@ -2,20 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable
-from math import cos, sin
+from math import atan2, cos, sin
 from operator import sub
 from typing import Unpack
 
 from cdv_bench.check.geometry import joint
-from cdv_bench.check.sources import signal
 from cdv_bench.core.channel import Plain
 from cdv_bench.core.errors import InputError
 from cdv_bench.generate.domains import Range
 from cdv_bench.parts.faults import Send, guarded
 from cdv_bench.parts.sensors import Feed, Periodic, Sampling
-from cdv_bench.parts.tf import has_tf, tf_sender, transform
+from cdv_bench.parts.tf import has_tf, latest_stamp, tf_sender, transform
 from cdv_bench.parts.wheeled_base import WheeledBase
-from cdv_bench.scene.pose import Pose
+from cdv_bench.scene.pose import ORIGIN, Pose
 from cdv_bench.sim.stage import Stage
 
 _DRIFTS = ("distance", "turn", "veer")
@@ -31,7 +30,8 @@ class Odometry(Periodic):
 
     With `enable_odom_tf`, the pose is also on `/tf`, from `frame_id` to `child_frame_id`, which is
     the model's root link unless it is given. With a `map_frame_id`, so is the transform from that
-    frame to `frame_id` which puts the robot where it truly is in the world.
+    frame to `frame_id` which puts the robot where it truly is in the world. Both are sent with
+    each message that arrives, so they have its faults and its stamp.
     """
 
     def __init__(
@@ -72,7 +72,10 @@ class Odometry(Periodic):
             *self.assumptions,
         ]
         if map_frame_id:
-            self.assumptions += [f"/tf puts the robot exactly where it is in {map_frame_id}."]
+            self.assumptions += [
+                f"/tf puts the robot exactly where it is in {map_frame_id}, but for the faults "
+                f"of {channel}."
+            ]
         if (map_frame_id or enable_odom_tf) and not has_tf():
             self.assumptions += ["/tf is not published, as tf2_msgs is not installed."]
 
@@ -80,39 +83,32 @@ class Odometry(Periodic):
         publish = tf_sender(stage) if self.has_odom_tf or self.map_frame_id else None
         if not publish:
             return super().start(stage)
-        send, measure, transforms = Feed.start(self, stage), self.measurer(stage), self.tf(stage)
-        # The controller that sends the one sends the other, so they fail together.
-        failure = f"{self.channel}.failure"
-        has_failed = stage.reader(signal(failure)) if failure in self.faults else None
-
-        def report() -> None:
-            odometry = measure()
-            if not (has_failed and has_failed(stage.values) > 0):
-                publish(transforms(odometry))
-            send(odometry)
-
-        stage.every(1 / self.rate, guarded(stage, report))
-        return send
-
-    def tf(self, stage: Stage) -> Callable[[Plain], Plain]:
-        """The function that gives the `tf2_msgs/TFMessage` for a reading that was just taken."""
-        child = self._child(stage)
+        send, measure, child = Feed.start(self, stage), self.measurer(stage), self._child(stage)
         scene = stage.world.scene
         model = scene.model_of(scene.joint(self.base.drive.wheels[0]))
         link = f"{model.name}/{child}"
         link = link if link in scene.links else model.root.name
+        correction = ORIGIN
 
-        def transforms(odometry: Plain) -> Plain:
-            place, turn = (odometry["pose"]["pose"][key] for key in ("position", "orientation"))
-            pose, found = Pose(place["x"], place["y"], qw=turn["w"], qz=turn["z"]), []
+        def report() -> None:
+            nonlocal correction
+            odometry = measure()
+            if self.map_frame_id:  # from the faultless reading, or it would cancel the faults
+                correction = stage.world.pose_of(link) @ _pose_in(odometry).inverse()
+            send(odometry)
+
+        def relay(odometry: Plain) -> None:
+            """The controller that sends the odometry makes the transform of the same numbers."""
+            stamp, found = latest_stamp(stage.bus[self.channel]), []
             if self.has_odom_tf:
-                found.append(transform(self.frame_id, child, pose, stage.now))
+                found.append(transform(self.frame_id, child, _pose_in(odometry), stamp))
             if self.map_frame_id:
-                correction = stage.world.pose_of(link) @ pose.inverse()
-                found.append(transform(self.map_frame_id, self.frame_id, correction, stage.now))
-            return {"transforms": found}
+                found.append(transform(self.map_frame_id, self.frame_id, correction, stamp))
+            publish({"transforms": found})
 
-        return transforms
+        stage.subscribe(self.channel, relay)
+        stage.every(1 / self.rate, guarded(stage, report))
+        return send
 
     def measurer(self, stage: Stage) -> Callable[[], Plain]:
         read, child = stage.columns(self._columns), self._child(stage)
@@ -152,3 +148,11 @@ class Odometry(Periodic):
         """The root, by default: on `/tf`, any other link has a parent already."""
         root = stage.world.chassis(self.base.drive.wheels[0]).model.root
         return self.child_frame_id or root.name.partition("/")[2]
+
+
+def _pose_in(odometry: Plain) -> Pose:
+    """On the floor, with a unit quaternion whatever a fault has done."""
+    pose = odometry.get("pose", {}).get("pose", {})
+    place, turn = pose.get("position", {}), pose.get("orientation", {})
+    half = atan2(turn.get("z", 0.0), turn.get("w", 1.0))
+    return Pose(place.get("x", 0.0), place.get("y", 0.0), qw=cos(half), qz=sin(half))

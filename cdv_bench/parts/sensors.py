@@ -202,7 +202,7 @@ class JointStates(Periodic):
         **options: Unpack[Sampling],
     ) -> None:
         super().__init__(channel, **options)
-        joints = joint_names(joints)
+        self.joints = joints = joint_names(joints)
         self.names = [name.rpartition("/")[2] for name in joints]
         self.measured = ("position", "velocity", "effort") if efforts else ("position", "velocity")
         self.reads = [getattr(joint(name), part) for part in self.measured for name in joints]

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from importlib.util import find_spec
 
+from cdv_bench.core.bus import Line
 from cdv_bench.core.channel import Plain, Qos
+from cdv_bench.core.clock import SECOND
 from cdv_bench.scene.pose import Pose
 from cdv_bench.sim.stage import Stage
 
@@ -21,10 +23,17 @@ def tf_sender(stage: Stage) -> Callable[[Plain], None] | None:
     return send
 
 
-def transform(parent: str, child: str, pose: Pose, now: float) -> Plain:
+def latest_stamp(line: Line) -> float:
+    """In seconds, the stamp that the controller finds on a channel's latest message."""
+    taken = (line.bus.clock.now - line.age) / SECOND
+    stamp = line.latest.get("header", {}).get("stamp")
+    return stamp if isinstance(stamp, int | float) else taken
+
+
+def transform(parent: str, child: str, pose: Pose, stamp: float) -> Plain:
     """A `geometry_msgs/TransformStamped`."""
     return {
-        "header": {"stamp": now, "frame_id": parent},
+        "header": {"stamp": stamp, "frame_id": parent},
         "child_frame_id": child,
         "transform": {
             "translation": dict(zip("xyz", pose[:3], strict=True)),

@@ -182,13 +182,8 @@ class Wiring:
         requests = (Request(it, self._robot, base, inputs) for it in inputs if it.type in SENSORS)
         sensors = {request.topic: SENSORS[request.topic.type](request) for request in requests}
         shared = [topic for it in sensors.values() if it for topic in it.companions.values()]
-        # A node may know where it is from /tf alone, which then stops when the odometry fails.
-        is_on_tf_alone = "input" in on_tf and all(it.type != ODOMETRY.type for it in inputs)
-        odometry = SENSORS[ODOMETRY.type](Request(ODOMETRY, self._robot, base))
-        behind_tf = odometry if is_on_tf_alone else None
-        fed = sum(bool(it) for topic, it in sensors.items() if topic not in shared) + bool(
-            behind_tf
-        )
+        behind_tf = self._sensors_behind_tf(base) if "input" in on_tf else {}
+        fed = sum(bool(it) for topic, it in sensors.items() if topic not in shared) + len(behind_tf)
         for topic in (topic for topic in inputs if topic not in shared):
             if sensor := sensors.get(topic):
                 self._add_sensor(sensor, topic, fed)
@@ -196,10 +191,21 @@ class Wiring:
                 self.parts.append(call("RobotDescription", model, topic.name))
             elif topic.name == "/tf":
                 self.parts.append(call("Transforms", Code("JOINTS"), model))
-                if behind_tf:
-                    self._add_sensor(behind_tf, ODOMETRY, fed, required=False)
+                for source, behind in behind_tf.items():
+                    self._add_sensor(behind, source, fed, required=False)
             elif topic.name != "/tf_static":
                 yield topic
+
+    def _sensors_behind_tf(self, base: Servo | None) -> dict[Connection, Sensor]:
+        """A node may know its base's or its arm's pose from /tf alone, which fails with these."""
+        sources = [ODOMETRY, STATES] if "arm" in self.commanded else [ODOMETRY]
+        read = {topic.type for topic in self._of("input")}
+        return {
+            topic: sensor
+            for topic in sources
+            if topic.type not in read
+            and (sensor := SENSORS[topic.type](Request(topic, self._robot, base)))
+        }
 
     def _add_sensor(
         self, sensor: Sensor, topic: Connection, among: int, required: bool = True

@@ -121,6 +121,11 @@ class Stage:
         return self._running[part]
 
     @property
+    def parts(self) -> Sequence[Part[Any]]:
+        """All of this test's, started or not."""
+        return self._parts
+
+    @property
     def now(self) -> float:
         """The simulated seconds since the test began."""
         return self.clock.now / SECOND

@@ -8,8 +8,10 @@ from rehearsal import messages, rehearse
 from table_operator import ENGINES
 
 from cdv_bench import (
+    Bias,
     Channel,
     DiffDrive,
+    Failure,
     ForwardPositionServo,
     ForwardVelocityServo,
     Odometry,
@@ -206,26 +208,47 @@ def test_a_robot_with_no_base_drive_rolls_on_its_own_wheels(tmp_path):
     assert robot.speed.evaluate(trace)[-1] == pytest.approx(0.5, abs=0.02)
 
 
-def test_odometry_drifts_by_what_is_drawn_and_the_map_frame_makes_up_for_it(tmp_path):
+@pytest.fixture
+def on_tf(monkeypatch):
+    """The transforms of each message that an `Odometry` would publish. CI has no tf2_msgs."""
+    sent = []
+    send = lambda message: sent.append(message["transforms"])  # noqa: E731
+    monkeypatch.setattr("cdv_bench.parts.odometry.tf_sender", lambda stage: send)
+    return sent
+
+
+@pytest.mark.parametrize("kind", ["silent", "stale", "late", "unknown", "out_of_range"])
+def test_the_odometrys_transform_has_the_faults_of_its_messages(tmp_path, on_tf, kind):
+    base = drive_of("skid")
+    faults = [Bias(0.5, fields="pose.pose.position.x"), Failure(at=0.5, lasts=0.5, late=0.2)]
+    odometry = Odometry("odom", base, faults=faults, map_frame_id="map")
+    draws = {"odom.seed": 0, "odom.failure": kind}
+    _, trace = drive(yard(tmp_path, "skid"), [base, odometry], twist(1), draws=draws)
+    heard = [
+        (reading["header"]["stamp"], reading["pose"]["pose"]["position"]["x"])
+        for _, reading in messages(trace, "odom")
+    ]
+    sent = [(it["header"]["stamp"], it["transform"]["translation"]["x"]) for it, _ in on_tf]
+    np.testing.assert_equal(sent, heard)
+    corrections = [it["transform"]["translation"]["x"] for _, it in on_tf]
+    assert np.ptp(corrections) < 0.05
+
+
+def test_odometry_drifts_by_what_is_drawn_and_the_map_frame_makes_up_for_it(tmp_path, on_tf):
     base = drive_of("skid")
     odometry = Odometry("odom", base, drift=0.1, map_frame_id="map")
     draws = dict(zip(odometry.draws, (0.1, 0.0, -0.05), strict=True))
-    world, found = yard(tmp_path, "skid", pose="1 2 0.1 0 0 1"), []
-
-    def script(stage):
-        transforms = odometry.tf(stage)
-        stage.subscribe("odom", lambda reading: found.append(transforms(reading)["transforms"]))
-
-    _, trace = drive(world, [base, odometry], twist(1), draws=draws, script=script)
+    world = yard(tmp_path, "skid", pose="1 2 0.1 0 0 1")
+    _, trace = drive(world, [base, odometry], twist(1), draws=draws)
     time, reading = messages(trace, "odom")[-1]
     x, y, yaw = (part[round(time * 100)] for part in path_of(trace))
     assert reading["twist"]["twist"]["linear"]["x"] == pytest.approx(1.1, abs=1e-3)
     assert reading["twist"]["twist"]["angular"]["z"] == pytest.approx(-0.05, abs=1e-3)
-    frames = [(it["header"]["frame_id"], it["child_frame_id"]) for it in found[-1]]
+    frames = [(it["header"]["frame_id"], it["child_frame_id"]) for it in on_tf[-1]]
     assert frames == [("odom", "base_link"), ("map", "odom")]
     reckoned, correction = (
         Pose(*it["transform"]["translation"].values(), *it["transform"]["rotation"].values())
-        for it in found[-1]
+        for it in on_tf[-1]
     )
     assert reckoned.x == reading["pose"]["pose"]["position"]["x"]
     truth = correction @ reckoned

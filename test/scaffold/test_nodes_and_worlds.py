@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from movers import arm, written
 
 from cdv_bench import shipped
 from cdv_bench.core.errors import InputError
@@ -16,7 +17,7 @@ from cdv_bench.scaffold.robot import Robot
 from cdv_bench.scaffold.servos import USUAL
 from cdv_bench.scaffold.start import start
 from cdv_bench.scaffold.survey import Connection, Survey
-from cdv_bench.scaffold.wiring import ODOMETRY, Wiring
+from cdv_bench.scaffold.wiring import ODOMETRY, STATES, Wiring
 from cdv_bench.scene.scene import load_scene
 from cdv_bench.scene.sdf import read_model
 
@@ -248,3 +249,12 @@ def test_the_odometry_behind_tf_can_fail_whether_or_not_its_topic_is_read(topics
     wiring = Wiring(robot, Survey([USUAL["base"], *inputs]), Controllers())
     (odometry,) = (part for part in wiring.parts if part.startswith("cdv.Odometry"))
     assert (wiring.sensors, "faults=FAILURES" in odometry) == (["odom"], True)
+
+
+@pytest.mark.parametrize("topics", [[], [STATES]])
+def test_the_joint_states_behind_tf_can_fail_whether_or_not_their_topic_is_read(tmp_path, topics):
+    inputs = [Connection("input", "/tf", "tf2_msgs/TFMessage"), *topics]
+    robot = Robot(read_model(written(tmp_path, arm()), "robot", {}))
+    wiring = Wiring(robot, Survey([USUAL["arm"], *inputs]), Controllers())
+    (states,) = (part for part in wiring.parts if part.startswith("cdv.JointStates"))
+    assert (wiring.sensors, "faults=FAILURES" in states) == (["joint_states"], True)

@@ -25,10 +25,11 @@ class Ending(Part):
     events = ("transforms",)
 
     def start(self, stage):
-        fixed, moving = transforms.measurers(stage)
+        fixed, moving = transforms.fixed(stage), []
+        transforms.follow(stage, moving.append)
 
         def end(_):
-            stage.record("transforms", fixed["transforms"] + moving()["transforms"])
+            stage.record("transforms", fixed["transforms"] + moving[-1]["transforms"])
             stage.finish()
 
         stage.bus["done"].subscribers.append(end)
