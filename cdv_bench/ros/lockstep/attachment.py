@@ -12,9 +12,9 @@ from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import unknown
 from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.ros.arguments import ros_arguments
+from cdv_bench.ros.given_parameters import GivenParameters
 from cdv_bench.ros.lockstep.channels import GraphAttachment
 from cdv_bench.ros.lockstep.nodes import check_arguments
-from cdv_bench.ros.lockstep.parameters import GivenParameters
 from cdv_bench.ros.lockstep.process import running
 from cdv_bench.ros.lockstep.simulation import Simulation
 from cdv_bench.ros.programs import NodeAttributes

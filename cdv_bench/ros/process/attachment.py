@@ -9,9 +9,11 @@ from cdv_bench.core.channel import Channel
 from cdv_bench.core.errors import InputError
 from cdv_bench.cover.calls import resolve_calls
 from cdv_bench.cover.states import Machines
+from cdv_bench.ros.given_parameters import GivenParameters
 from cdv_bench.ros.interfaces import channel_type
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.process.commands import program_of
+from cdv_bench.ros.process.declarations import Declarations
 from cdv_bench.ros.process.pacing import MOST_LAG
 from cdv_bench.ros.process.reports import Reports
 from cdv_bench.ros.process.session import Session
@@ -28,6 +30,7 @@ class ProcessAttachment(Attachment):
         for channel in channels:
             channel_type(channel)
         self._commands, self.source = program_of(controller)
+        self._parameters = GivenParameters(controller)
         self._session: Session | None = None
         self.signals = self.events = controller.watched
         self.assumptions = (
@@ -50,16 +53,20 @@ class ProcessAttachment(Attachment):
         self._session = Session(
             stage, self.controller, self.channels, self._commands, self._reports, variables
         )
+        self._declared = Declarations(self._session.graph.node)
 
     def wait_ready(self, stage: Stage) -> None:
         if self._session:
-            self._session.wait_ready()
+            self._session.wait_ready(self._ask_for_parameters)
 
     def settle(self, stage: Stage) -> None:
         if self._session:
             self._session.settle()
+            if not stage.error:
+                self._ask_for_parameters()
 
     def subscribed(self) -> Collection[str]:
+        self._parameters.check_announced(self._declared.parameters, self._declared.nodes)
         return self._session.matched if self._session else ()
 
     def published(self) -> Mapping[str, str]:
@@ -78,3 +85,8 @@ class ProcessAttachment(Attachment):
 
     def states(self) -> Machines:
         return self._reports.machines
+
+    def _ask_for_parameters(self) -> None:
+        """Before the scenario, since a node may end early, and after, since it may declare late."""
+        if self._parameters:
+            self._declared.ask()

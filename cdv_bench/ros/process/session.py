@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from operator import itemgetter
 
@@ -73,7 +73,8 @@ class Session:
         stage.clock.call_every(nanos(self._tick), self._on_tick, Phase.TELL_TIME)
         stage.clock.call_every(_INSPECT_EVERY, self._inspect, Phase.SENSE)
 
-    def wait_ready(self) -> None:
+    def wait_ready(self, once_connected: Callable[[], None]) -> None:
+        """`once_connected` may take wall time: it is called before the bench keeps to that."""
         while obstacle := self._obstacle():
             if self._children.exit_code() == 0:
                 self._fail(f"the controller ended before the test began: {obstacle}")
@@ -83,6 +84,7 @@ class Session:
             self._stage.sleep(self._tick)
         self._stage.sleep(_SETTLE)
         self._inspect()
+        once_connected()
         if self._ignores_clock():
             self._wall_time.use = "does not subscribe to /clock"
             self.graph.stamp_by_wall()

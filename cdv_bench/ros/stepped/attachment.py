@@ -20,10 +20,10 @@ from cdv_bench.core.trace import CONTROLLER
 from cdv_bench.cover.calls import resolve_calls
 from cdv_bench.cover.states import Machines
 from cdv_bench.ros.escapes import Death
+from cdv_bench.ros.given_parameters import GivenParameters
 from cdv_bench.ros.isolation import isolate
 from cdv_bench.ros.lockstep.channels import GraphAttachment
 from cdv_bench.ros.lockstep.graph import Endpoint, Graph
-from cdv_bench.ros.lockstep.parameters import GivenParameters
 from cdv_bench.ros.parts import COMPUTING
 from cdv_bench.ros.process.commands import program_of
 from cdv_bench.ros.process.reports import BLIND, CRASHED, FINDINGS, WATCHED, Findings
@@ -74,7 +74,7 @@ class SteppedAttachment(GraphAttachment):
         self._is_heard = False
         self.connect(stage, Graph(stage.clock))
         self._declared: set[str] = set()
-        if self.controller.parameters or self.controller.parameter_files:
+        if self._parameters:
             self._listen_for_parameters()
         stage.open_peer = cache(self._open_peer)
         computing = nanos(stage.draws.get(COMPUTING, 0.0))

@@ -19,6 +19,7 @@ class Echo(Node):
     def __init__(self):
         super().__init__("echo")
         self.quirk = quirk = self.declare_parameter("quirk", "").value
+        self.declare_parameter("max_speed", 1)
         self.heard = 0
         qos = qos_profile_sensor_data if quirk == "best_effort" else 10
         self.echo = self.create_publisher(String, "echo", qos)
@@ -48,6 +49,8 @@ class Echo(Node):
 
     def answer(self, message):
         self.heard += 1
+        if self.quirk == "late_gain" and self.heard == 1:
+            self.declare_parameter("max_gain", 1)
         if self.quirk == "crash":
             crash()
         if self.quirk == "thread":

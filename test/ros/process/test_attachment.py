@@ -126,6 +126,35 @@ def test_calls_that_nobody_could_watch_are_an_error(monkeypatch):
     assert "can import cdv_bench" in simulate(controller=isolated, inside=True).error.message
 
 
+@pytest.mark.parametrize(
+    ("controller", "expected"),
+    [
+        ({"parameters": {"max_sped": 2}}, "'max_sped'. Did you mean 'max_speed'"),
+        ({"parameters": {"quirk": "quit", "max_sped": 2}}, "'max_sped'"),
+        ({"parameters": {"quirk": "late_gain", "max_gian": 2}}, "'max_gian'"),
+        ({"parameters": {}, "ros_args": ["-p", "echo:max_sped:=2"]}, "'max_sped'"),
+    ],
+)
+def test_a_misspelt_parameter_is_refused(controller, expected):
+    with pytest.raises(InputError, match=expected):
+        simulate(controller=controller)
+
+
+@pytest.mark.parametrize(
+    ("section", "expected"), [("/**/echo", "'max_sped'"), ("echo_node", "sets no node's")]
+)
+def test_a_parameter_file_that_misses_the_node_is_refused(tmp_path, section, expected):
+    (file := tmp_path / "robot.yaml").write_text(f"{section}: {{ros__parameters: {{max_sped: 2}}}}")
+    with pytest.raises(InputError, match=expected):
+        simulate(controller={"parameter_files": [str(file)]})
+
+
+def test_a_parameter_file_may_also_serve_other_programs(tmp_path):
+    text = "/*/echo: {ros__parameters: {max_sped: 2}}\necho: {ros__parameters: {colour: red}}"
+    (file := tmp_path / "robot.yaml").write_text(text)
+    assert simulate(controller={"parameter_files": [str(file)]}).status == "passed"
+
+
 def test_a_remapping_reaches_the_child():
     assert simulate(quirk="typo", controller={"remap": {"wrod": "word"}}).status == "passed"
 
