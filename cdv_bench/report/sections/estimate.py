@@ -21,6 +21,7 @@ _MEANING = (
     "plain tests had. Their intervals leave out the error of that mean, so the confidence is that "
     "of the rate for each test alone."
 )
+_PROVISO = ", if the margin foretells every failure"
 _STEERED = (
     "Most tests were steered towards failure and then weighted, so the counts of failed tests in "
     "this report are not rates."
@@ -42,8 +43,11 @@ def section(content: object, store: Store) -> Section:
     claimed = bool(first.below) and store.finished and store.header.command == "estimate"
     objections = {name: _objection(name, found) for name, found in estimates.items()}
     problems = list(filter(None, objections.values()))
-    if claimed and (shown := [name for name, objection in objections.items() if not objection]):
-        blocks.append(Listing(f"Shown to be under {first.below:g} a test", [", ".join(shown)]))
+    provisos = {name: _proviso(found) for name, found in estimates.items() if not objections[name]}
+    for proviso in sorted(set(provisos.values())) if claimed else ():
+        shown = ", ".join(name for name in provisos if provisos[name] == proviso)
+        how = "Estimated" if proviso else "Shown"
+        blocks.append(Listing(f"{how} to be under {first.below:g} a test{proviso}", [shown]))
     if problems and not claimed:
         blocks.append(Listing("Not shown", problems))
     assumed = TypeAdapter(list[Assumed]).validate_python(store.section(DISTRIBUTIONS) or [])
@@ -52,18 +56,24 @@ def section(content: object, store: Store) -> Section:
     if not claimed:
         return Section("Estimate", headline, blocks)
     cases = [
-        JunitCase(f"{name} under {first.below:g}", "failure" if why else "passed", why)
+        JunitCase(
+            f"{name} under {first.below:g}{_proviso(estimates[name])}",
+            "failure" if why else "passed",
+            why,
+        )
         for name, why in objections.items()
     ]
     claim = f"Under {first.below:g} at {confidence}"
-    if any(
-        found.method == "rare"
-        and found.steering
-        and found.steering.plain_upper >= (found.below or 0)
-        for found in estimates.values()
-    ):
-        claim += ", if the margin foretells every failure"
+    if doubted := [found.steering for found in estimates.values() if _proviso(found)]:
+        plain_upper = max(steering.plain_upper for steering in doubted if steering)
+        claim += f"{_PROVISO} (otherwise only under {_up(plain_upper)})"
     return Section("Estimate", headline, blocks, [], problems, [("estimate", cases)], claim=claim)
+
+
+def _proviso(found: Estimate) -> str:
+    """What a steered bound rests on, unless the plain tests alone would give it too."""
+    plain_upper = found.steering.plain_upper if found.steering else 0.0
+    return _PROVISO if found.method == "rare" and plain_upper >= (found.below or 0) else ""
 
 
 def _steering(estimates: dict[str, Estimate], store: Store) -> Iterator[Block]:

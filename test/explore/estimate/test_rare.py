@@ -21,6 +21,7 @@ from cdv_bench.explore.estimate.rare.coordinates import Coordinates
 from cdv_bench.explore.estimate.rare.mixture import Component, Mixture, around, wide
 from cdv_bench.explore.estimate.rare.steering import steered, unsteered
 from cdv_bench.generate.scenario import Scenario, Setup
+from cdv_bench.report.junit import junit
 from cdv_bench.report.summary import Summary
 from cdv_bench.run.loading import complete, load_bench
 from cdv_bench.run.result import Error, TestResult
@@ -245,10 +246,16 @@ def test_with_no_lead_it_says_so_and_gives_the_plain_bound(estimated, margin, te
 
 
 def test_a_cliff_that_no_test_meets_is_only_within_the_plain_bound(estimated):
-    """No method can see it in so few tests, so the verdict must own up to that."""
+    """No method can see it in so few tests, so every claim must own up to that."""
     summary, found = estimated(lambda a, c, **_: -1 if 0.5 < c < 0.5002 else 4.8 - a, below=1e-4)
     assert found.upper < 2e-4 < found.steering["plain_upper"]
-    assert "if the margin foretells every failure" in summary.verdict
+    proviso = "if the margin foretells every failure"
+    assert f"{proviso} (otherwise only under 0.05816)" in summary.verdict
+    assert f'name="R1 under 0.0001, {proviso}"' in junit(summary)
+    titles = [block.title for section in summary.sections for block in section.blocks]
+    assert [title for title in titles if "under" in title] == [
+        f"Estimated to be under 0.0001 a test, {proviso}"
+    ]
 
 
 def test_errors_raise_the_estimate_but_not_its_lower_end(estimated):
