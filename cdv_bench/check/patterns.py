@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from cdv_bench.check.automata import SmachAutomaton, Table, TableAutomaton, quiet_smach
-from cdv_bench.check.invariant import Invariant, opposite
+from cdv_bench.check.invariant import Invariant
 from cdv_bench.check.response import Response
 from cdv_bench.check.signals import Condition, Signal, Value, condition, latch
+from cdv_bench.check.slips import follows_from, refuse_absence, refuse_quantities
 from cdv_bench.check.watch import TraceCursor, Watched
 from cdv_bench.core.errors import InputError, caller
 
@@ -17,11 +18,7 @@ def _varying(value: Signal) -> Condition:
 
 
 def _demanded(value: Signal) -> Condition:
-    """A quantity is hardly ever zero, so as a demand it would all but always be met."""
-    demand = _varying(value)
-    if value.unit and not isinstance(value, Condition):
-        cause = f"'{value}' is in {value.unit}, not true or false; compare it with a limit"
-        raise InputError(cause, caller())
+    refuse_quantities(demand := _varying(value))
     return demand
 
 
@@ -48,13 +45,15 @@ class Whenever:
         With `delay`, it need not be until the condition has lasted so many seconds.
         """
         active, countdown = self._active, None
+        if follows_from(required := _demanded(required), active):
+            raise InputError(f"'{required}' is true whenever '{active}' is", caller())
         if delay is not None:
             if active.instant:
                 raise InputError(f"'{active}' lasts one sample, so it outlasts no delay", caller())
             active = active.steady_for(delay)
             countdown = self._active & ~active, delay
         scope = f" {'at' if active.instant else 'while'} {active}"
-        return Invariant(_demanded(required), active, active.rises, scope, grace, False, countdown)
+        return Invariant(required, active, active.rises, scope, grace, False, countdown)
 
     def only_after(
         self, cause: Signal, within: float | None = None, since: Signal | None = None
@@ -62,7 +61,8 @@ class Whenever:
         """It becomes true only once `cause` has been: at most `within` seconds before, and
         later than the last `since`. With itself as `since`, each time needs a new cause.
         """
-        cause = _varying(cause)
+        if follows_from(cause := _demanded(cause), self._active):
+            raise InputError(f"'{self._active}' would always be its own cause", caller())
         preceded = latch(cause, False if since is None else _varying(since).previous & ~cause)
         if within is not None:
             preceded &= cause.within_last(within)
@@ -83,11 +83,14 @@ class After:
 
     def expect(self, expected: Signal, within: float, unless: Value = False) -> Response:
         """`expected` is true at most `within` seconds later. `unless` withdraws the demand."""
-        expected, withdrawn = _demanded(expected), condition(unless)
-        if within and isinstance(absent := opposite(expected), Condition) and absent.instant:
-            advice = f"to forbid it, write after(e).hold(~x, during={within})"
-            raise InputError(f"'{absent}' lasts one sample, so is soon absent; {advice}", caller())
-        if self.trigger.key in (expected.key, withdrawn.key):
+        expected = _demanded(expected)
+        withdrawn = _demanded(unless) if isinstance(unless, Signal) else condition(unless)
+        if not isinstance(unless, Signal) and unless:
+            raise InputError("unless=True would withdraw every demand", caller())
+        if within:
+            refuse_absence(expected, f"to forbid it, write after(e).hold(~x, during={within})")
+            refuse_absence(withdrawn, "as unless= it would withdraw every demand")
+        if follows_from(expected | withdrawn, self.trigger):
             advice = f"for a heartbeat, write after(e).hold(time_since(e) <= {within})"
             raise InputError(f"'{self.trigger}' would always answer itself; {advice}", caller())
         return Response(self.trigger.title, self.start, expected, within, withdrawn)
@@ -100,7 +103,9 @@ class After:
         during: float | None = None,
     ) -> Invariant:
         """`required` holds until `until` is true or `during` seconds pass, or else for good."""
-        active = latch(self.start, False if until is None else _varying(until))
+        if until is not None:
+            refuse_absence(until := _demanded(until), "as until= it would end every demand at once")
+        active = latch(self.start, False if until is None else until)
         if during is not None:
             active &= self.start.within_last(during)
             if grace > during:

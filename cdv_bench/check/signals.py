@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from numbers import Real
 from typing import Any, TypeAlias, cast
@@ -76,7 +76,7 @@ class Signal(Node):
         for side, against in ((self, other), (other, self)):
             if isinstance(side, Condition) and not _may_be_flag(against):
                 raise _not_a_number(side)
-            if isinstance(against, Real) and side.unit == "m" and _is_measure(side):
+            if isinstance(against, Real) and side.unit == "m" and is_measure(side):
                 cause = f"'{side}' passes {against} between samples, and hardly ever equals it"
                 raise InputError(f"{cause}; write <=, between or a.touches(b)", caller())
         sides = (number(self), number(other))
@@ -186,6 +186,7 @@ class Condition(Signal):
     compares: tuple[Signal, ...] = ()
     conjuncts: tuple["Condition", ...] = ()
     disjuncts: tuple["Condition", ...] = ()
+    flag: Signal | None = None  # the number that stands as a condition here, if one does
 
     @property
     def previous(self) -> "Condition":
@@ -198,7 +199,7 @@ class _Previous(Signal):
     """A number's `previous`. In logic it is a flag's, and so false at the first sample."""
 
 
-def _is_measure(signal: Signal) -> bool:
+def is_measure(signal: Signal) -> bool:
     """Whether it is worked out from the world's joints and frames, and so is no flag."""
     seen, pending = set(), list[Node]([signal])
     while pending:
@@ -211,7 +212,7 @@ def _is_measure(signal: Signal) -> bool:
 
 
 def _may_be_flag(value: Value) -> bool:
-    return not _is_measure(value) if isinstance(value, Signal) else value in (0, 1)
+    return not is_measure(value) if isinstance(value, Signal) else value in (0, 1)
 
 
 def _not_a_number(side: Condition) -> InputError:
@@ -240,10 +241,10 @@ def condition(value: Value) -> Condition:
     if isinstance(value, _Previous):
         return condition(cast(Signal, value.inputs[0])).previous.named(value.name)
     if isinstance(value, Signal):
-        if _is_measure(value):
+        if is_measure(value):
             advice = "compare it with something, in brackets, as in (x > 0.01) & c"
             raise InputError(f"'{value}' is a measure, not true or false; {advice}", caller())
-        return (~Signal.__eq__(value, 0)).named(value.label)
+        return replace(~Signal.__eq__(value, 0), name=value.label, flag=value)
     if not isinstance(value, bool | np.bool_):
         advice = "put each comparison in brackets, as in (a < 1) & (b > 2)"
         raise InputError(f"expected a condition, not {value!r}; {advice}", caller())

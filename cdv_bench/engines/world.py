@@ -180,6 +180,13 @@ class World:
         """The driven base that has this wheel."""
         return self._plant.bases[self.scene.model_of(self.scene.joint(wheel)).name]
 
+    def is_fixed(self, link: str) -> bool:
+        """Whether a link, by its full name, is static or bolted down with no joint above it."""
+        body = self._plant.placed[link][0]
+        while body.parent and not body.joint:
+            body = body.parent
+        return body.kind == "fixed"
+
     def pose_of(self, link: str) -> Pose:
         """Where a link is in the world now."""
         return self._geometry.link_pose(link)

@@ -52,6 +52,7 @@ class Fault(ABC):
     """
 
     signed = False  # whether the amount may be below zero
+    is_occasional = False  # whether the amount says how often or where, so that 0 means never
     signals: Sequence[str] = ()  # any further ones, each `CHANNEL.SIGNAL`
     wraps_last = False  # if so, its `send` also takes the nanoseconds that it held a reading back
 
@@ -168,6 +169,7 @@ class Burst(Fault):
     """
 
     effect = "is corrupted"
+    is_occasional = True
     takes_fields = False
 
     def __init__(
@@ -295,6 +297,8 @@ class Garble(Burst):
 
 class Mishear(Fault):
     """Each word is heard as another of the `words`, with a `chance`: a number or a domain."""
+
+    is_occasional = True
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ from cdv_bench.core.errors import InputError
 from cdv_bench.engines.load_probes import SupportProbe
 from cdv_bench.generate.domains import Domain, Seed
 from cdv_bench.parts.amounts import amount_text, most_of
-from cdv_bench.parts.faults import Burst, Fault, Injection, Mishear, Send, guarded
+from cdv_bench.parts.faults import Fault, Injection, Send, guarded
 from cdv_bench.sim.part import Amount, Part, joint_names
 from cdv_bench.sim.stage import Stage, check_rate
 
@@ -48,7 +48,7 @@ class Feed(Part[Send]):
         if not (isinstance(faults, Sequence) and all(isinstance(f, Fault) for f in faults)):
             raise InputError("faults= takes a list of faults, such as [Noise(0.01)]", self.where)
         for fault in faults:
-            if isinstance(fault, Burst | Mishear) and not fault.most:
+            if fault.is_occasional and not fault.most:
                 cause = f"a {type(fault).__name__} of 0 never happens; give it more, or remove it"
                 raise InputError(cause, fault.where)
         self.channel = channel

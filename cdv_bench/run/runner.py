@@ -36,6 +36,7 @@ from cdv_bench.run.lookout import Lookout
 from cdv_bench.run.message_checks import MessageChecks, check_senders
 from cdv_bench.run.result import MISTAKE, Error, TestResult
 from cdv_bench.run.sent_nans import blamed_for_nans
+from cdv_bench.run.vacuity import check_can_fail
 from cdv_bench.run.words import Hearing, doubtful_words
 from cdv_bench.sim.part import Part
 from cdv_bench.sim.stage import WATCH_PERIOD, Rig, Stage
@@ -93,6 +94,7 @@ class Runner:
         self._rigged_for: object = None
         wiring.check_readable(bench, self.attachment.controller, self._rig_for(()))
         self.world.check_plugins()
+        check_can_fail(bench, self.world)
 
     @property
     def world(self) -> World:

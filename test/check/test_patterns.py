@@ -262,6 +262,21 @@ def test_memory_is_flat_while_streaming():
         (lambda: after(ready).expect(~event("a"), within=1), "is soon absent"),
         (lambda: always(signal("gap", unit="m")), "is in m, not true or false"),
         (lambda: after(ready).hold(gap.rate), "is in m/s, not true or false"),
+        (lambda: always(signal("room") - 0.5), "is a number, not true or false"),
+        (lambda: always(signal("room").lowest()), "is a number, not true or false"),
+        (lambda: always(ready | signal("gap", unit="m")), "is in m, not true or false"),
+        (lambda: never(ready & ~signal("gap", unit="m")), "is in m, not true or false"),
+        (lambda: after(ready).expect(released, 1, unless=gap.rate), "not true or false"),
+        (lambda: after(ready).hold(released, until=gap.rate), "not true or false"),
+        (lambda: whenever(ready).only_after(gap.rate), "not true or false"),
+        (lambda: after(ready).expect(~event("a") & ~event("b"), within=1), "is soon absent"),
+        (lambda: after(ready).expect(~event("a") | released, within=1), "is soon absent"),
+        (lambda: after(ready).expect(released, 1, unless=~event("a")), "is soon absent"),
+        (lambda: after(ready).hold(released, until=~event("a")), "is soon absent"),
+        (lambda: after(ready).expect(released, 1, unless=True), "withdraw every demand"),
+        (lambda: after(event("a")).expect(event("a") | event("b"), 1), "answer itself"),
+        (lambda: whenever(ready).hold(ready | released), "is true whenever"),
+        (lambda: whenever(ready).only_after(ready), "its own cause"),
         (lambda: never(ready & (gap in {1, 2})), "cannot be looked up"),
         (lambda: after(ready).follow({"a": [(True, "failed")]}), "not True"),
         (lambda: signal("gap", initial="far"), "must be a number"),
@@ -278,3 +293,15 @@ def test_a_mistake_is_refused_at_its_line(mistake, message):
     with pytest.raises(InputError, match=message) as raised:
         mistake()
     assert raised.value.where.file == __file__
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        never(signal("gap", unit="m")),
+        always(~signal("gap", unit="m") | signal("off")),
+        after(signal("gap")).expect(~event("a") & signal("off"), within=0.1),
+    ],
+)
+def test_what_only_looks_like_such_a_mistake_is_accepted_and_can_fail(claim):
+    assert judge(claim, trace(gap=[1] * 50, off=[0] * 50)).verdict == "failed"

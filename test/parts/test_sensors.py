@@ -12,6 +12,7 @@ from cdv_bench import (
     Delay,
     Dropout,
     Garble,
+    Ghosts,
     Latency,
     Noise,
     Part,
@@ -69,6 +70,7 @@ def test_a_sensor_quicker_than_the_physics_keeps_its_rate():
     [
         (lambda: Sensor("s", leg.z, faults=[Dropout(0)]), "a Dropout of 0 never happens"),
         (lambda: Sensor("s", leg.z, faults=[Stuck(Range(0, 0))]), "never happens"),
+        (lambda: Sensor("s", leg.z, faults=[Ghosts(0)]), "never happens"),
         (lambda: Dropout(5), "from 0 to 1, not 5"),
         (lambda: Dropout(Choice([0, Range(0.1, 0.5)]), gap=2), "make it 0.3 or less"),
         (lambda: Delay(Range(-1, 1)), "from 0 up"),

@@ -71,6 +71,8 @@ class DepthNoise(_OnArray):
 class Holes(_OnArray):
     """A `share` of each reading's pixels or beams is NaN, in squares that are `size` wide."""
 
+    is_occasional = True
+
     def __init__(self, share: Amount, *, size: int = 1, name: str | None = None) -> None:
         super().__init__(share, name)
         self.require_share()
@@ -96,6 +98,8 @@ class Holes(_OnArray):
 
 class Ghosts(_OnArray):
     """Dust or rain: a `share` of the rays come back early, from `between` two ranges in metres."""
+
+    is_occasional = True
 
     def __init__(
         self, share: Amount, *, between: tuple[float, float] = (0.3, 3.0), name: str | None = None
@@ -167,6 +171,8 @@ class Smudge(Fault):
 
     It is black in a colour picture, and NaN in a depth image.
     """
+
+    is_occasional = True
 
     def __init__(self, share: Amount, *, name: str | None = None) -> None:
         super().__init__(share, name)
