@@ -32,6 +32,9 @@ THREADS = 4
 
 Turn = tuple[int, Any, Any, Any]  # rank, handle, entity, node
 
+_NO_ROUND = object()
+_SPENT: Iterator[object] = iter(())  # for rclpy's round, so that it begins another when asked
+
 _rclpy_spin_once = SingleThreadedExecutor.spin_once
 rclpy_round = Executor._wait_for_ready_callbacks
 _wake_executor = rclpy.node.Node._wake_executor
@@ -83,7 +86,7 @@ class Lane:
         self.wakeup = Wakeup()
         self.signalled: set[Handle] = set()
         self.batch: list[Turn] = []  # what is left of this round, last first
-        self.timeout: object = None  # that the round was begun with
+        self.timeout: object = _NO_ROUND  # that the round under way was begun with
         self.is_endless = False  # whether the round is being served, and may wait for ever
         self._executor = executor
         self._context = executor.context.handle
@@ -96,6 +99,7 @@ class Lane:
         self._nodes: set[object] = set()
         self._guards: list[Any] = []
         self._quick: dict[Handle, Turn] = {}
+        self._is_simple = False  # whether `_spin_once` can serve all of those itself
 
     def _survey(self) -> None:
         nodes = self._executor.get_nodes()
@@ -107,6 +111,8 @@ class Lane:
             for rank, (entity, node) in enumerate(turns)
             if _is_ordinary(entity)
         }
+        groups = {type(entity.callback_group) for _, _, entity, _ in self._quick.values()}
+        self._is_simple = self._is_stock and groups == {MutuallyExclusiveCallbackGroup}
         self.signalled = {handle for node in nodes for handle in self._handles(node)}
         self._graph.version += any(handle.lane not in (self, None) for handle in self.signalled)
         for handle in self.signalled:
@@ -144,6 +150,7 @@ class Lane:
         """As rclpy's generator: wait, then yield each callback that is ready, once."""
         process, executor, clock = running(), self._executor, self._graph.clock
         seconds, self.batch, self.is_endless = getattr(timeout, "timeout", timeout), [], False
+        self.timeout = timeout
         deadline = NEVER if seconds is None or seconds < 0 else clock.now + at_least(seconds)
         while not executor._is_shutdown and not condition():
             if not self._context.running:
@@ -154,16 +161,18 @@ class Lane:
                 return
             if deadline == NEVER and not (clock.now or self._quick):
                 deadline = SLICE  # for /clock's first message, all that such a node can be awaiting
-            served, self.batch, self.timeout = False, due if self._is_stock else [], timeout
+            served, self.batch = False, due if self._is_stock else []
             self.is_endless = self._is_stock and deadline == NEVER
+            is_late = clock.now >= deadline  # rclpy asks this before the callbacks, not after
             while due:
                 _, handle, entity, node = due.pop()
                 if not entity._executor_event and entity.callback_group.can_execute(entity):
                     served = True
                     yield Call(handle, entity, self._stir), entity, node
             self.is_endless = False
-            if clock.now >= deadline:
+            if is_late:
                 process.spend(EMPTY_SPIN if seconds == 0 and not served else POLL)
+                self.timeout = _NO_ROUND
                 raise TimeoutException
             if served:
                 process.spend(POLL)
@@ -171,18 +180,47 @@ class Lane:
             process.wait(self.wakeup, timeout=NEVER if deadline == NEVER else deadline - clock.now)
         raise ShutdownException if executor._is_shutdown else ConditionReachedException
 
-    def refill(self) -> None:
-        """In place of ending a spent round and beginning the next: wait, and make its batch this
-        one's. The batch stays empty if anything but an ordinary callback needs attention."""
-        process, batch = running(), self.batch
-        if process.escapes.has_any:
-            return
-        process.spend(POLL)
-        while self._context.running and not self._executor._is_shutdown:
+    def prepare(self, timeout: float | None) -> bool:
+        """Have the next turn in `batch` where that needs no generator, which is if the spin waits
+        for ever or not at all. True if the spin is over instead, with nothing to serve."""
+        process, executor = running(), self._executor
+        if timeout == self.timeout and executor._cb_iter:
+            if self.is_endless and not process.escapes.has_any:
+                process.spend(POLL)
+                self._refill()
+            elif timeout == 0 and executor._cb_iter is _SPENT:
+                self.timeout = _NO_ROUND
+                process.spend(POLL)
+                return True
+            return False
+        self.batch = []
+        if timeout or process.escapes.has_any or not (self._is_simple and self._is_alive()):
+            return False
+        if (due := self._due()) is None or not self._is_simple:
+            return False
+        executor._cb_iter, self.batch = _SPENT, due
+        self.timeout, self.is_endless = timeout, timeout is None
+        if timeout is None and not due:
+            process.wait(self.wakeup)
+            self._refill()
+        elif not due:
+            self.timeout = _NO_ROUND
+            process.spend(EMPTY_SPIN)
+            return True
+        return False
+
+    def _refill(self) -> None:
+        """Wait, and make the next round's batch this one's. It stays empty if anything but an
+        ordinary callback needs attention."""
+        batch = self.batch
+        while self._is_alive():
             if (due := self._due()) != []:
                 batch += due or ()
                 return
-            process.wait(self.wakeup)
+            running().wait(self.wakeup)
+
+    def _is_alive(self) -> bool:
+        return self._context.running and not self._executor._is_shutdown
 
 
 def _is_ordinary(entity: Any) -> bool:
@@ -219,12 +257,12 @@ def _round(
 
 
 def _spin_once(executor: Any, timeout_sec: float | None = None) -> None:
-    """Go on with the round under way, without the six calls that rclpy takes to get to it."""
+    """Serve the lane's next turn, without the six calls that rclpy takes to get to it."""
     lane = executor._lane
-    goes_on = lane and lane.timeout == timeout_sec and executor._cb_iter
-    if goes_on and lane.is_endless and not lane.batch:
-        lane.refill()
-    if goes_on and lane.batch:
+    has_turn = lane and lane.batch and lane.timeout == timeout_sec and executor._cb_iter
+    if lane and not has_turn and lane.prepare(timeout_sec):
+        return None
+    if lane and lane.batch:
         _, handle, entity, _ = lane.batch[-1]
         group = entity.callback_group
         if type(group) is MutuallyExclusiveCallbackGroup and group._active_entity is None:

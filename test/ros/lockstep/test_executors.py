@@ -1,9 +1,10 @@
 import time
 from functools import partial
+from itertools import cycle
 
 import pytest
 import rclpy
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup, ReentrantCallbackGroup
 from rclpy.duration import Duration
 from rclpy.executors import Executor, MultiThreadedExecutor, SingleThreadedExecutor
@@ -191,7 +192,7 @@ ENTITIES = st.lists(
 )
 
 
-def order_of_callbacks(entities, timeout, quick):
+def order_of_callbacks(entities, timeouts, quick):
     order = []
 
     def add(node, number, kind, size, seconds):
@@ -219,7 +220,7 @@ def order_of_callbacks(entities, timeout, quick):
             add(nodes[node], number, kind, *rest)
         for node in nodes:
             executor.add_node(node)
-        while True:
+        for timeout in cycle(timeouts):
             executor.spin_once(timeout_sec=timeout)
 
     with Simulation() as sim:
@@ -237,9 +238,15 @@ def order_of_callbacks(entities, timeout, quick):
     return order
 
 
-@settings(max_examples=40)
-@given(ENTITIES, st.sampled_from([None, 0.03125]))
-def test_the_quick_lane_calls_back_in_the_order_of_rclpys_own_executor(entities, timeout):
-    expected = order_of_callbacks(entities, timeout, quick=False)
+TIMEOUTS = st.lists(st.sampled_from([None, 0, 0, 0.03125]), min_size=1, max_size=4).filter(
+    lambda timeouts: set(timeouts) != {0}
+)
+
+
+@settings(max_examples=60)
+@given(ENTITIES, TIMEOUTS)
+@example([("timer", 0, 1, 0.125), ("subscription", 0, 1, 0)], [None, 0.03125, 0.03125])
+def test_the_quick_lane_calls_back_in_the_order_of_rclpys_own_executor(entities, timeouts):
+    expected = order_of_callbacks(entities, timeouts, quick=False)
     assert expected
-    assert order_of_callbacks(entities, timeout, quick=True) == expected
+    assert order_of_callbacks(entities, timeouts, quick=True) == expected
