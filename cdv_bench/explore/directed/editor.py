@@ -92,7 +92,10 @@ class Editor:
         target: Target,
         goal: Target,
     ) -> tuple[Passage, Target]:
-        """The test with a better round, and what is left to fill."""
+        """The test with a better round, and what is then left to fill.
+
+        `target` is what the earlier rounds have left of the whole test's `goal`.
+        """
         predictor, actions = self._predictor, test.layout.actions
         before, following = predictor.after(test, start), self._features.next
 
@@ -115,7 +118,7 @@ class Editor:
         placed = np.minimum(before[sources] + offsets, self._features.ceiling)
         placed[:, following] = test.layout.offset[end, following]
         promise = target.gains([placed[:, None]])[0]
-        if start:
+        if start:  # the tiny share keeps the rounds in order if all of them spoil too much
             promise = np.maximum(promise - self._spoilt(test, start, options, goal), 1e-9 * promise)
         promise *= _STEP_COST ** np.array([len(s.steps.layout.actions) for s in options])
         promise *= np.exp(self._random.normal(0, _WHIM, len(options)))
@@ -147,7 +150,7 @@ class Editor:
         kinds, kind_of, counts = np.unique(self._labels, False, True, True, axis=0)
         differing = (kinds[:, None] != target.labels) & (target.labels != ANY)
         likeness = _OTHER_LABEL ** differing.sum(axis=2) @ target.worth + 1e-12
-        # A rare set of labels is recalled about as often as a common one.
+        # A rare set of labels is recalled more often than its share.
         weights = (likeness**2 / counts**0.5)[kind_of.ravel()]
         order = np.argsort(self._random.exponential(size=len(rounds)) / weights, kind="stable")
         chosen = order[:_RECALLED].tolist()
