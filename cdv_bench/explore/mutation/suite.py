@@ -38,12 +38,12 @@ _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib")), str(Path(__file__
 
 
 class Request(NamedTuple):
-    """With no `turns`, the sources are the originals and are probed. `first` tests run first."""
+    """With no `turns`, the sources are the originals and are probed. Tests run in this `order`."""
 
     arguments: Sequence[str]
     sources: Mapping[str, str]
     turns: int | None = None
-    first: Sequence[str] = ()
+    order: Sequence[str] = ()
     seconds: int = 0
 
 
@@ -72,7 +72,7 @@ def _run_suite(request: Request, reply: Connection) -> None:
     build = probed if request.turns is None else metered
     substitute({file: build(file, text) for file, text in request.sources.items()})
     meter, output = Meter(request.turns), io.StringIO()
-    observer = _Observer(meter, request.first)
+    observer = _Observer(meter, request.order)
     with meter.installed(), redirect_stdout(output), redirect_stderr(output):
         options = ["--tb=short" if request.turns is None else "--tb=no", *_OPTIONS]
         status = pytest.main([*request.arguments, *options], [observer])
@@ -95,14 +95,15 @@ def _libraries(sources: Mapping[str, str]) -> Iterator[str]:
 class _Observer:
     """A pytest plugin."""
 
-    def __init__(self, meter: Meter, first: Sequence[str]) -> None:
+    def __init__(self, meter: Meter, order: Sequence[str]) -> None:
         self.failed: str | None = None
         self.differing: dict[str, set[Key]] = {}
-        self._meter, self._first = meter, set(first)
+        self._meter, self._places = meter, {test: place for place, test in enumerate(order)}
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items.sort(key=lambda item: item.nodeid not in self._first)
+        # A plugin may shuffle them anew in every run.
+        items.sort(key=lambda item: self._places.get(item.nodeid, len(self._places)))
         self.pytest_runtest_logfinish("")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
@@ -131,6 +132,7 @@ def score_suite(
         for mutant, kill in zip(tried, threads.map(suite.attempt, tried), strict=True):
             kills |= {mutant: kill} if kill else {}
             progress("mutants", len(tried), False)
+    suite.require_repeatable()  # a run that was cut short may have left a file behind
     reach = {mutant: len(suite.reaching(mutant)) for mutant in mutants}
     return score(reach, kills, equivalents, minimum=how.minimum)
 
@@ -170,28 +172,45 @@ class _Suite:
         began = time.monotonic()
         self._found = _accepted(_run(multiprocessing.get_context("spawn"), original))
         seconds = _TIME_ALLOWANCE_S + round(_TIME_FACTOR * (time.monotonic() - began))
-        self._request = original._replace(turns=self._found.turns, seconds=seconds)
+        self._order = [test for test in self._found.differing if test]
+        self._request = original._replace(
+            turns=self._found.turns, order=self._order, seconds=seconds
+        )
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload(self._found.libraries)
-        _require_same(_run(self._context, self._request))
+        self.require_repeatable()
+
+    def require_repeatable(self) -> None:
+        """The original must also pass as a mutant is run, or every mutant would count as killed."""
+        control = _run(self._context, self._request)
+        if isinstance(control, int) or control.status:
+            raise _unrepeatable(control)
 
     def reaching(self, mutant: Mutant) -> list[str]:
         found = self._found.differing
         key = mutant.file, mutant.index
-        return [test for test in found if test and (key in found[test] or key in found[""])]
+        return [test for test in self._order if key in found[test] or key in found[""]]
 
     def attempt(self, mutant: Mutant) -> Kill | None:
-        """Tests that miss its line run too, last: a shared fixture may carry the fault to them."""
-        if not (first := self.reaching(mutant)):
+        """The whole suite runs, in its own order: any test may rely on those before it."""
+        if not (reaching := self.reaching(mutant)):
             return None
-        run = _run(
-            self._context, self._request._replace(sources={mutant.file: mutant.text}, first=first)
-        )
-        if isinstance(run, int):
-            return Kill("", ["hang" if run == -SIGALRM else "crash"])
-        if run.ran_away:
-            return Kill(run.failed or "", ["hang"])
-        return Kill(run.failed or "", ["test"]) if run.status else None
+        request = self._request._replace(sources={mutant.file: mutant.text})
+        earlier = self._order[: self._order.index(reaching[0])]
+        # Until the mutant is reached it is the original, so a failure there is not its doing.
+        for _ in range(2):
+            run = _run(self._context, request)
+            if isinstance(run, int) or run.failed not in earlier:
+                return _kill(run)
+        raise _unrepeatable(run)
+
+
+def _kill(run: SuiteRun | int) -> Kill | None:
+    if isinstance(run, int):
+        return Kill("", ["hang" if run == -SIGALRM else "crash"])
+    if run.ran_away:
+        return Kill(run.failed or "", ["hang"])
+    return Kill(run.failed or "", ["test"]) if run.status else None
 
 
 def _run(context: SpawnContext | ForkServerContext, request: Request) -> SuiteRun | int:
@@ -221,11 +240,10 @@ def _accepted(run: SuiteRun | int) -> SuiteRun:
     return run
 
 
-def _require_same(control: SuiteRun | int) -> None:
-    """The original must also pass as a mutant is run, or every mutant would count as killed."""
-    if isinstance(control, int) or control.status:
-        ending = f"code {control}" if isinstance(control, int) else control.output.strip()
-        raise InputError(
-            "the suite failed when run again, so no kill could be trusted; does it pass every "
-            f"time, in a forked process, and within {_MEMORY_BYTES // 2**30} GB?\n{ending}"
-        )
+def _unrepeatable(run: SuiteRun | int) -> InputError:
+    ending = f"code {run}" if isinstance(run, int) else run.output.strip()
+    return InputError(
+        "the suite failed when run again, so no kill could be trusted; does it pass every time, "
+        "in a forked process, after a run that ended at a failure, "
+        f"and within {_MEMORY_BYTES // 2**30} GB?\n{ending}"
+    )

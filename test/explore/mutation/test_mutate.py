@@ -232,3 +232,69 @@ def test_a_failing_or_idle_suite_gets_no_score(cli, tmp_path, test, code, messag
     done = score_shop(cli, tmp_path, test)
     assert done.returncode == code
     assert message in done.stderr
+
+
+TILL = """\
+def price(count):
+    return count + 1
+
+def change(paid):
+    return paid - 1
+"""
+IMPORTS = "import till\nfrom pathlib import Path\nseen, lock = [], Path('lock')\n"
+
+
+def score_till(cli, folder, *tests):
+    (folder / "till.py").write_text(TILL)
+    functions = [f"def test_{number}(): {test}\n" for number, test in enumerate(tests)]
+    (folder / "test_till.py").write_text(IMPORTS + "".join(functions))
+    options = ("--operator", "math", "--jobs", 1, "--json", "score.json")
+    return cli("mutate-pytest", "till.py", *options, cwd=folder)
+
+
+def killed_in(folder):
+    mutants = json.loads((folder / "score.json").read_text())["mutants"]
+    return [fate["killed_in"] and fate["killed_in"].partition("::")[2] for fate in mutants]
+
+
+@pytest.mark.parametrize(
+    ("tests", "killers"),
+    [
+        (["seen.append(1)", "till.price(1); assert seen"], [None, None]),
+        # Alone, the second test would pass on the original and fail on the mutant.
+        (["seen.append(1)", "assert till.price(1) == 2 or seen"], [None, None]),
+        (["seen.append(1)", "assert till.price(1) == 2 or not seen"], ["test_1", None]),
+        # The run of the first mutant ends with the file in place, which fails the next run once.
+        (
+            [
+                "assert not (lock.exists() and [lock.unlink()])",
+                "lock.touch(); assert till.price(1) == 2",
+                "lock.unlink(); till.change(1)",
+            ],
+            ["test_1", None],
+        ),
+    ],
+)
+def test_tests_that_rely_on_earlier_ones_kill_as_they_would_in_a_plain_run(
+    cli, tmp_path, tests, killers
+):
+    assert score_till(cli, tmp_path, *tests).returncode == 0
+    assert killed_in(tmp_path) == killers
+
+
+def test_a_plugin_that_shuffles_the_tests_kills_nothing(cli, tmp_path):
+    (tmp_path / "conftest.py").write_text(
+        "from pathlib import Path\n"
+        "def pytest_collection_modifyitems(items):\n"
+        "    if Path('ran').exists(): items.reverse()\n"
+        "    Path('ran').touch()\n"
+    )
+    score_till(cli, tmp_path, "seen.append(till.price(1))", "till.change(1); assert seen")
+    assert killed_in(tmp_path) == [None, None]
+
+
+@pytest.mark.parametrize("first", ["pass", "till.change(1)"])
+def test_a_suite_that_one_mutants_failure_spoils_for_the_next_gets_no_score(cli, tmp_path, first):
+    tests = f"{first}; assert not lock.exists()", "lock.touch(); assert till.price(1) == 2"
+    done = score_till(cli, tmp_path, *tests, "lock.unlink(); till.change(1)")
+    assert (done.returncode, "no kill could be trusted" in done.stderr) == (2, True)
