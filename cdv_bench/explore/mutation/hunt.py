@@ -1,6 +1,8 @@
 """Scores a campaign: run its tests, see where each mutant could differ, and try it only there."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, update_wrapper
 
 from cdv_bench.attach.kinds import attachment_kind
 from cdv_bench.campaign.campaign import Campaign, Simulate
@@ -8,6 +10,7 @@ from cdv_bench.core.errors import BenchError, InputError
 from cdv_bench.explore.mutation.mutants import Mutant
 from cdv_bench.explore.mutation.ranking import Ranking
 from cdv_bench.explore.mutation.score import Kill, Scoring, score
+from cdv_bench.explore.mutation.transcript_folder import TranscriptFolder, temporary_folder
 from cdv_bench.explore.mutation.trials import (
     UNKNOWN,
     Attempt,
@@ -24,9 +27,9 @@ from cdv_bench.workers.jobs import NOT_THE_CONTROLLERS, Lost
 # teaches is used only after it, so that the outcome does not depend on the number of workers.
 _ROUNDS = (1, 2, 4, 8, 16, 32)
 # These rounds, of four tests in all, kill most mutants. In them it pays to look out for a failure
-# as a test runs. After them it pays to screen the few mutants left in all their tests.
+# as a test runs.
 _OPENING_ROUNDS = 3
-_WORTH_SCREENING = 3  # mutants in a test: screening costs one more simulation of the original
+_SCREENED_PER_TRY = 8  # tests, since many are ruled out and screening one costs little
 _REPEATED = 8  # tests run twice: enough to show a controller that does not repeat, at little cost
 
 
@@ -39,12 +42,13 @@ def score_campaign(
     if not (repeats and (sources := store.description.sources)):
         raise InputError("mutation needs a Python controller, attached as plain, rclpy or stepped")
     mutants, tried, equivalents = how.choose(sources)
-    run_tests(campaign, run_probed)
-    if next(store.results(only_failing=True), None):
-        return False
-    hunt = Hunt(campaign, mutants)
-    hunt.require_repeatable()
-    kills = hunt.kill(tried)
+    with temporary_folder() as transcripts:
+        run_tests(campaign, partial(run_probed, transcripts))
+        if next(store.results(only_failing=True), None):
+            return False
+        hunt = Hunt(campaign, mutants, transcripts)
+        hunt.require_repeatable()
+        kills = hunt.kill(tried)
     reach = {mutant: len(tests) for mutant, tests in hunt.reach.items()}
     requirements = (requirement.id for requirement in campaign.bench.requirements)
     scored = score(reach, kills, equivalents, requirements, how.minimum)
@@ -55,10 +59,14 @@ def score_campaign(
 class Hunt:
     """`reach` has, for each mutant, the tests in which it could differ from the original."""
 
-    def __init__(self, campaign: Campaign, mutants: Sequence[Mutant]) -> None:
+    def __init__(
+        self, campaign: Campaign, mutants: Sequence[Mutant], transcripts: TranscriptFolder
+    ) -> None:
         self._campaign = campaign
+        # The folder is no part of the job's key, or a resumed campaign would know no answer.
+        self._screen_job = update_wrapper(partial(screen, transcripts), screen)
         self._has_port = not attachment_kind(campaign.setup.attach).over_ros
-        self._ranking = Ranking(campaign.store.results())
+        self._ranking = Ranking(campaign.store.tests())
         self._tests: list[str] = []
         self._digests: dict[str, str] = {}
         self._turns = 0
@@ -101,41 +109,49 @@ class Hunt:
         kills: dict[Mutant, Kill] = {}
         batches = {mutant: [self._ranking.shortest(tests)] for mutant, tests in untried.items()}
         sizes, rounds = iter(_ROUNDS), 0
-        while batches:
+        while untried:
             kills |= self._round(batches, stop_early=rounds < _OPENING_ROUNDS)
             size, rounds = next(sizes, _ROUNDS[-1]), rounds + 1
-            untried = {m: untried[m] - set(tests) for m, tests in batches.items() if m not in kills}
-            if rounds == _OPENING_ROUNDS and self._has_port:
-                self._screen(untried)
-                untried = {m: left.intersection(self.reach[m]) for m, left in untried.items()}
+            for mutant, tests in batches.items():
+                untried[mutant].difference_update(tests)
+            untried = {m: left for m, left in untried.items() if left and m not in kills}
+            ready = self._screened(untried, size * _SCREENED_PER_TRY) if self._has_port else untried
             batches = {
-                m: self._ranking.likeliest(m, left, size) for m, left in untried.items() if left
+                m: self._ranking.likeliest(m, tests, size) for m, tests in ready.items() if tests
             }
+        if self._has_port:  # in its first test too, or it could not be said to differ in none
+            self._screened({m: set(self.reach[m]) for m in mutants if m not in kills}, 1)
         return kills
 
-    def _screen(self, alive: Collection[Mutant]) -> None:
-        """Take the tests in which a mutant does just as the original does out of its `reach`."""
-        reached: dict[int, list[Mutant]] = {test: [] for test in range(len(self._tests))}
-        for mutant in alive:
-            for test in self.reach[mutant]:
-                reached[test].append(mutant)
-        met = {test: some for test, some in reached.items() if len(some) >= _WORTH_SCREENING}
-        sources = {mutant: (mutant.file, mutant.text) for mutant in alive}
+    def _screened(self, untried: Mapping[Mutant, set[int]], count: int) -> dict[Mutant, set[int]]:
+        """Screen each mutant in so many more of its untried tests. Gives those where it departs.
+
+        A test in which it does just as the original does is taken out of those, and of its `reach`.
+        """
+        departures = self._ranking.departures
+        met: dict[int, list[Mutant]] = defaultdict(list)
+        for mutant, tests in untried.items():
+            unscreened = tests.difference(departures[mutant])
+            for test in self._ranking.likeliest(mutant, unscreened, count):
+                met[test].append(mutant)
+        sources = {mutant: (mutant.file, mutant.text) for mutant in untried}
         jobs = (
             Screening(
                 test=self._tests[test], mutants=[sources[m] for m in mutants], turns=self._turns
             )
             for test, mutants in met.items()
         )
-        answers = self._campaign.compute(screen, jobs, "screening")
+        answers = self._campaign.compute(self._screen_job, jobs, "screening")
         for (test, mutants), answer in zip(met.items(), answers, strict=True):
             # One mutant that hangs or crashes leaves all of them to be simulated.
-            departures = [UNKNOWN] * len(mutants) if isinstance(answer, Lost) else answer
-            for mutant, departure in zip(mutants, departures, strict=True):
-                if departure is None:
+            ways = [UNKNOWN] * len(mutants) if isinstance(answer, Lost) else answer
+            for mutant, way in zip(mutants, ways, strict=True):
+                if way is None:
                     self.reach[mutant].remove(test)
+                    untried[mutant].remove(test)
                 else:
-                    self._ranking.departures[mutant][test] = departure
+                    departures[mutant][test] = way
+        return {mutant: tests.intersection(departures[mutant]) for mutant, tests in untried.items()}
 
     def _round(self, batches: dict[Mutant, list[int]], stop_early: bool) -> dict[Mutant, Kill]:
         jobs = [

@@ -2,32 +2,38 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 
 from cdv_bench.explore.mutation.mutants import Mutant
+from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import TestResult
+from cdv_bench.store.store import StoredTest
+
+_START_UP_S = 5.0  # starting and judging a test cost about as much as simulating this long
 
 
 class Ranking:
     """Tests that killed a mutant in the same function come first, then those that killed any.
 
-    The rest are ordered so that each does something that those before it did not.
+    The rest are ordered by how much they do that few others do, for the time that they take.
     Where `departures` says how a mutant leaves the original's path, each way gets its turn.
     """
 
-    def __init__(self, results: Iterable[TestResult]) -> None:
+    def __init__(self, tests: Iterable[StoredTest]) -> None:
         self._seconds: list[float] = []
-        self._novelty = _novelty_order(self._feats(results))
+        self._rarity = _rarities(self._feats(tests))
         self._kills = Counter[int]()
         self.departures: dict[Mutant, dict[int, str]] = defaultdict(dict)
         self._nearby: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
 
-    def _feats(self, results: Iterable[TestResult]) -> list[list[int]]:
+    def _feats(self, tests: Iterable[StoredTest]) -> list[list[int]]:
         numbers: dict[Hashable, int] = {}
         feats, closest = [], dict[str, tuple[float, int]]()
-        for test, result in enumerate(results):
+        for test, (_, _, scenario, result) in enumerate(tests):
+            assert scenario
             self._seconds.append(result.simulated_s)
-            feats.append([numbers.setdefault(feat, len(numbers)) for feat in _done_in(result)])
+            done = dict.fromkeys([*_asked_in(scenario), *_done_in(result)])
+            feats.append([numbers.setdefault(feat, len(numbers)) for feat in done])
             for name, judgement in result.judgements.items():
                 if (margin := judgement.margin) is not None:
                     closest[name] = min(closest.get(name, (margin, test)), (margin, test))
@@ -40,11 +46,11 @@ class Ranking:
         return min(tests, key=lambda test: (self._seconds[test], test))
 
     def most_varied(self, count: int) -> list[int]:
-        return nsmallest(count, self._novelty, key=self._novelty.__getitem__)
+        return nlargest(count, range(len(self._rarity)), key=self._rarity.__getitem__)
 
     def likeliest(self, mutant: Mutant, tests: Iterable[int], count: int) -> list[int]:
         nearby = self._nearby[mutant.file, mutant.site.scope]
-        ranked = sorted(tests, key=lambda t: (-nearby[t], -self._kills[t], self._novelty[t]))
+        ranked = sorted(tests, key=lambda t: (-nearby[t], -self._kills[t], -self._worth(t), t))
         ways, seen, place = self.departures[mutant], Counter[str | None](), {}
         for test in ranked:
             place[test] = seen[ways.get(test)]
@@ -55,6 +61,17 @@ class Ranking:
         self._kills[test] += 1
         self._nearby[mutant.file, mutant.site.scope][test] += 1
 
+    def _worth(self, test: int) -> float:
+        return self._rarity[test] / (self._seconds[test] + _START_UP_S)
+
+
+def _asked_in(scenario: Scenario) -> Iterator[Hashable]:
+    """Its actions, and its draws that are choices and not amounts."""
+    yield from ((action,) for action in scenario.actions)
+    drawers = [("", scenario.draws), *((step.action, step.draws) for step in scenario.steps)]
+    for action, draws in drawers:
+        yield from ((action, *draw) for draw in draws.items() if isinstance(draw[1], str | bool))
+
 
 def _done_in(result: TestResult) -> Iterator[Hashable]:
     yield from ((point, name) for point, names in result.bins.items() for name in names)
@@ -64,10 +81,7 @@ def _done_in(result: TestResult) -> Iterator[Hashable]:
     )
 
 
-def _novelty_order(feats: Sequence[Sequence[int]]) -> dict[int, tuple[int, int]]:
-    """For each test, how many richer tests did its rarest feat, and its place by riches."""
-    seen, order = Counter[int](), {}
-    for place, test in enumerate(sorted(range(len(feats)), key=lambda test: -len(feats[test]))):
-        order[test] = min((seen[feat] for feat in feats[test]), default=place), place
-        seen.update(feats[test])
-    return order
+def _rarities(feats: Sequence[Sequence[int]]) -> list[float]:
+    """Each feat is worth one, which the tests that did it share."""
+    doers = Counter(feat for done in feats for feat in done)
+    return [sum(1 / doers[feat] for feat in done) for done in feats]

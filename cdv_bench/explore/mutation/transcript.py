@@ -15,7 +15,7 @@ from typing import NamedTuple, NoReturn
 from cdv_bench.attach.bus_port import BusPort, copied
 from cdv_bench.core.bus import Bus, Line
 from cdv_bench.core.channel import Plain
-from cdv_bench.core.clock import NEVER, Halt, Task, Wakeup, nanos
+from cdv_bench.core.clock import NEVER, Halt, Task, Wakeup, nanos, refuse
 from cdv_bench.core.trace import Event
 
 _MOST_BYTES = 64 * 2**20  # of messages: a camera's images would fill a worker's memory
@@ -71,8 +71,14 @@ class _Witness(BusPort):
 
     def _publishing(self, channel: str, value: Plain) -> Request:
         is_bulky = self._line(channel, "output").is_bulky
-        # Pickles tell 1 from 1.0 and True, and take one NaN for another.
-        return self._request("publish", channel, pickle.dumps(copied(value, is_bulky)))
+        try:
+            return self._request("publish", channel, self._frozen(copied(value, is_bulky)))
+        except Exception as error:  # as on the real port, the controller cannot catch it
+            refuse(error)
+
+    def _frozen(self, message: Plain) -> bytes:
+        """Pickles tell 1 from 1.0 and True, and take one NaN for another."""
+        return pickle.dumps(message)
 
     def _waiting(self, channel: str | None, timeout: float) -> Request:
         deadline = min(self._clock.now + max(nanos(timeout), 0), NEVER)
@@ -172,7 +178,10 @@ class Scribe(_Witness):
         self._events_seen = len(self._bus.events)
 
     def _frozen(self, message: Plain) -> bytes:
-        frozen = pickle.dumps(message) if self._is_whole else b""
+        try:
+            frozen = super()._frozen(message) if self._is_whole else b""
+        except Exception:  # the test must go as it would on the real port
+            frozen, self._is_whole = b"", False
         self._bytes += len(frozen)
         self._is_whole &= self._bytes <= _MOST_BYTES
         return frozen

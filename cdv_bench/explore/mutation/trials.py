@@ -22,7 +22,8 @@ from cdv_bench.cover.judge import Judge
 from cdv_bench.explore.mutation.instrument import Meter, metered, probed
 from cdv_bench.explore.mutation.score import Kill
 from cdv_bench.explore.mutation.substitution import in_processes
-from cdv_bench.explore.mutation.transcript import Prompter, Scribe, Transcript
+from cdv_bench.explore.mutation.transcript import Prompter, Scribe
+from cdv_bench.explore.mutation.transcript_folder import Transcribed, TranscriptFolder
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.run.result import Probed, TestResult
 from cdv_bench.run.sent_nans import blamed_for_nans
@@ -53,11 +54,13 @@ class Attempt(TypedDict):
     stop_early: bool
 
 
-def run_probed(runner: "Runner", scenario: Scenario) -> TestResult:
+def run_probed(folder: TranscriptFolder, runner: "Runner", scenario: Scenario) -> TestResult:
     """A test of the original, which also notes the mutants that could differ in it."""
     code = {str(file): _probed(str(file)) for file in _source(runner).files}
-    with _running(runner, code, None) as meter:
+    with _running(runner, code, None) as meter, _ports(runner, Scribe) as scribes:
         result = run_test(runner, scenario)
+    if scribes:
+        folder.save(scenario, _transcribed(scribes[0]))
     differing = {file: sorted(at for name, at in meter.differing if name == file) for file in code}
     return result.model_copy(update={"probed": Probed(turns=meter.turns, differing=differing)})
 
@@ -66,16 +69,17 @@ def digest_of(runner: "Runner", test: str) -> str:
     return runner.simulate(Scenario.model_validate_json(test)).trace.digest()
 
 
-def screen(runner: "Runner", job: Screening) -> list[str | None]:
+def screen(folder: TranscriptFolder, runner: "Runner", job: Screening) -> list[str | None]:
     """How each mutant first departs from the original in one test, or None if it never does."""
     scenario = Scenario.model_validate_json(job["test"])
-    with _ports(runner, Scribe) as scribes:
-        runner.simulate(scenario, measure_code=False)
-    if (transcript := scribes[0].transcript()) is not None:
-        departure = partial(_departure, runner, scenario, transcript, _generators(), job["turns"])
-        if not departure({}):
-            return [departure(_mutated(*mutant)) for mutant in job["mutants"]]
-    return [UNKNOWN] * len(job["mutants"])
+    if not (original := folder.load(scenario)):
+        with _ports(runner, Scribe) as scribes:
+            runner.simulate(scenario, measure_code=False)
+        folder.save(scenario, original := _transcribed(scribes[0]))
+    departure = partial(_departure, runner, scenario, original, job["turns"])
+    ways = [departure(_mutated(*mutant)) for mutant in job["mutants"]]
+    # Keeping to a transcript shows nothing unless the original does so too.
+    return [way or UNKNOWN for way in ways] if None in ways and departure({}) else ways
 
 
 def attempt(runner: "Runner", job: Attempt) -> Kill | Lost | None:
@@ -108,16 +112,21 @@ def _objections(runner: "Runner", run: "Run") -> list[str]:
 def _departure(
     runner: "Runner",
     scenario: Scenario,
-    transcript: Transcript,
-    generators: bytes,
+    original: Transcribed,
     turns: int,
     code: Mapping[str, CodeType],
 ) -> str | None:
-    ports = _ports(runner, partial(Prompter, transcript))
+    if original.transcript is None:
+        return UNKNOWN
+    ports = _ports(runner, partial(Prompter, original.transcript))
     with _running(runner, code, turns) as meter, ports as prompters:
         runner.run_controller_alone(scenario)
-    is_doubtful = meter.ran_away or _generators() != generators
+    is_doubtful = meter.ran_away or _generators() != original.generators
     return prompters[0].departure or (UNKNOWN if is_doubtful else None)
+
+
+def _transcribed(scribe: Scribe) -> Transcribed:
+    return Transcribed(scribe.transcript(), _generators())
 
 
 def _generators() -> bytes:
@@ -161,9 +170,11 @@ def _in_this_process(
 
 @contextmanager
 def _ports(runner: "Runner", build: Callable[[Bus], Port]) -> Iterator[list[Port]]:
-    """Have the controller use ports of another kind meanwhile. Gives those that are opened."""
+    """Have a plain controller use ports of another kind meanwhile. Gives those that are opened."""
     attachment, opened = runner.attachment, list[Port]()
-    assert isinstance(attachment, PlainAttachment)
+    if not isinstance(attachment, PlainAttachment):
+        yield opened
+        return
 
     def open_port(bus: Bus) -> Port:
         opened.append(build(bus))

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import doorbells
 import pytest
@@ -10,10 +11,14 @@ from cdv_bench.core.errors import BenchError
 from cdv_bench.explore.mutation.hunt import score_campaign
 from cdv_bench.explore.mutation.instrument import Meter, metered
 from cdv_bench.explore.mutation.mutants import mutants_of
+from cdv_bench.explore.mutation.ranking import Ranking
 from cdv_bench.explore.mutation.score import Scoring
-from cdv_bench.explore.mutation.trials import UNKNOWN, attempt, digest_of, screen
+from cdv_bench.explore.mutation.transcript_folder import TranscriptFolder, temporary_folder
+from cdv_bench.explore.mutation.trials import UNKNOWN, attempt, digest_of, run_probed, screen
 from cdv_bench.explore.selection import select
+from cdv_bench.run.result import TestResult as Result
 from cdv_bench.run.runner import Runner
+from cdv_bench.store.store import StoredTest
 from cdv_bench.workers.jobs import Lost, Reply
 
 PORTER = """\
@@ -55,9 +60,15 @@ def whole_run(runner, scenario, file, text):
         return runner.run(scenario)
 
 
-def screened(runner, scenario, file, texts):
+def screening(scenario, file, texts):
     mutants = [(file, text) for text in texts]
-    return screen(runner, {"test": scenario.model_dump_json(), "mutants": mutants, "turns": 0})
+    return {"test": scenario.model_dump_json(), "mutants": mutants, "turns": 0}
+
+
+def screened(runner, scenario, file, texts):
+    with temporary_folder() as folder:
+        run_probed(folder, runner, scenario)
+        return screen(folder, runner, screening(scenario, file, texts))
 
 
 def test_a_mutant_is_screened_out_only_if_its_trace_is_the_originals(tmp_path):
@@ -75,7 +86,10 @@ def test_a_mutant_is_screened_out_only_if_its_trace_is_the_originals(tmp_path):
 
 
 ANSWERS = """\
-import random, threading
+import enum, random, threading
+from contextlib import suppress
+
+Channel = enum.StrEnum("Channel", "answer")
 
 def answer(port):
     bell = port.subscribe("bell")
@@ -99,6 +113,7 @@ RETRIES = """while True:
         ("port.listen('bell', lambda force: 1 / force)", "1 / force", "1 / 0", False),
         ("port.listen('bell', lambda force: 1 / force)", "1 / force", "2 / force", True),
         (RETRIES, "bell.take()", "bell.take(60.0)", True),
+        ("pass", "pass", "with suppress(Exception): port.publish('answer', None)", False),
         # What no transcript can hold is left to the simulation, even for the original itself.
         ("threading.Event().wait(0.01)", "", "", False),
         ("port.listen('bell', lambda force: port.sleep(0.2))", "", "", False),
@@ -110,6 +125,71 @@ def test_screening_tells_what_could_matter_to_the_bench(tmp_path, line, old, new
         scenario = doorbells.scenario(setup, "ring", "ring")
         (departure,) = screened(runner, scenario, file, [text.replace(old, new)])
     assert (departure is None) == is_same
+
+
+@pytest.mark.parametrize(
+    ("place", "spare_bytes", "channel", "simulations"),
+    [
+        (".", 0, '"answer"', 0),
+        ("elsewhere", 0, '"answer"', 1),
+        (".", 2**62, '"answer"', 1),
+        (".", 0, "Channel.answer", 1),
+    ],
+)
+def test_screening_simulates_again_only_if_the_first_runs_transcript_was_not_kept(
+    tmp_path, monkeypatch, place, spare_bytes, channel, simulations
+):
+    setup, file = setup_of(
+        tmp_path, text := ANSWERS.format("").replace('"answer", "c', f'{channel}, "c')
+    )
+    scenario = doorbells.scenario(setup, "ring", "ring")
+    folder = TranscriptFolder(tmp_path / place, spare_bytes)
+    job = screening(scenario, file, [text.replace("50.0", "40.0"), text.replace("50.0", "0.01")])
+    with closing(Runner(setup)) as runner:
+        assert run_probed(folder, runner, scenario).status == "passed"
+        monkeypatch.setattr(runner, "simulate", Mock(wraps=runner.simulate))
+        assert screen(folder, runner, job) == [None, "wait bell for wait bell"]
+        assert runner.simulate.call_count == simulations
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("class Word(str): pass\n    port.publish('answer', Word('coming'))", "passed"),
+        ("with suppress(Exception): port.publish('answer', None)", "error"),
+    ],
+)
+def test_keeping_a_transcript_changes_no_test(tmp_path, line, status):
+    setup, _ = setup_of(tmp_path, ANSWERS.format(line))
+    scenario = doorbells.scenario(setup, "ring")
+    with closing(Runner(setup)) as runner, temporary_folder() as folder:
+        kept, plain = run_probed(folder, runner, scenario), runner.run(scenario)
+    assert (kept.status, kept.digest) == (plain.status, plain.digest) == (status, plain.digest)
+
+
+def test_a_resumed_campaign_screens_nothing_again(tmp_path):
+    setup, _ = setup_of(tmp_path, ANSWERS.format("port.sleep(0.01)"))
+    how, counts = Scoring(names=["port.sleep(0.01) -> pass"]), []
+    for resume in (False, True):
+        with doorbells.opened(setup, tmp_path / "out", resume, **TESTS) as campaign:
+            campaign.pool.submit = submit = Mock(wraps=campaign.pool.submit)
+            score_campaign(campaign, select(setup, **TESTS).run, how)
+        counts.append(sum("screen" in repr(call.args[1].function) for call in submit.mock_calls))
+    assert counts[0] > counts[1] == 0
+
+
+def test_unusual_and_short_tests_are_tried_first():
+    plans = [("ring", 9.0), ("ring", 9.0), ("ring", 3.0), ("ask spin", 9.0)]
+    ranking = Ranking(
+        StoredTest(
+            position,
+            "",
+            doorbells.scenario(doorbells.setup(), action),
+            Result(name=action, status="passed", simulated_s=seconds),
+        )
+        for position, (action, seconds) in enumerate(plans)
+    )
+    assert ranking.likeliest(mutants_of("mine.py", PORTER)[0], range(4), 3) == [3, 2, 0]
 
 
 def test_the_same_mutants_are_killed_as_by_every_test_run_whole(tmp_path):
