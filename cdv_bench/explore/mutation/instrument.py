@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from types import CodeType
-from typing import Any
+from typing import Any, get_args
 
 from cdv_bench.explore.mutation.mutants import Mutant, mutants_of
 
@@ -19,6 +19,7 @@ _ORDERINGS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": o
 # A mutant may loop this many times more than the original did in its longest test.
 _LOOP_FACTOR, _LOOP_ALLOWANCE = 20, 200_000
 
+Loop = ast.While | ast.For | ast.AsyncFor
 Key = tuple[str, int]  # a mutant's file and index
 
 
@@ -88,6 +89,14 @@ def metered(file: str, text: str) -> CodeType:
     return _compiled(file, ast.parse(text))
 
 
+def guarded(file: str, text: str) -> CodeType:
+    """An unchanged module, in whose loops a mutant of another may be caught.
+
+    Its `for` loops are not counted: they seldom run away, and may be where the time goes.
+    """
+    return _compiled(file, ast.parse(text), (ast.While,))
+
+
 def probed(file: str, text: str) -> CodeType:
     """The original, metered, and noting each mutant that could have behaved differently."""
     mutants = mutants_of.__wrapped__(file, text)  # a tree of our own, since it is rewritten
@@ -97,9 +106,11 @@ def probed(file: str, text: str) -> CodeType:
     return _compiled(file, _Probes(mutants).visit(module))
 
 
-def _compiled(file: str, module: ast.Module) -> CodeType:
+def _compiled(
+    file: str, module: ast.Module, loops: tuple[type[Loop], ...] = get_args(Loop)
+) -> CodeType:
     for node in list(ast.walk(module)):
-        if isinstance(node, ast.While | ast.For | ast.AsyncFor):
+        if isinstance(node, loops):
             node.body.insert(0, _at(node.body[0], ast.Expr(_call("turn"))))
     return compile(ast.fix_missing_locations(module), file, "exec", dont_inherit=True)
 

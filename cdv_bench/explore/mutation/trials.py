@@ -19,7 +19,7 @@ from cdv_bench.campaign.campaign import run_test
 from cdv_bench.core.bus import Bus
 from cdv_bench.core.errors import BenchError, CdvError
 from cdv_bench.cover.judge import Judge
-from cdv_bench.explore.mutation.instrument import Meter, metered, probed
+from cdv_bench.explore.mutation.instrument import Meter, guarded, metered, probed
 from cdv_bench.explore.mutation.score import Kill
 from cdv_bench.explore.mutation.substitution import in_processes
 from cdv_bench.explore.mutation.transcript import Prompter, Scribe
@@ -34,7 +34,9 @@ if TYPE_CHECKING:
     from cdv_bench.run.runner import Run, Runner
 
 Port = TypeVar("Port", bound=BusPort)
+Build = Callable[[str, str], CodeType]  # from a file's name and text
 UNKNOWN = "unknown"  # a departure from the original that could not be ruled out
+_metered = lru_cache(maxsize=1024)(metered)  # screening meets the same mutants in test after test
 
 
 class Screening(TypedDict):
@@ -56,7 +58,7 @@ class Attempt(TypedDict):
 
 def run_probed(folder: TranscriptFolder, runner: "Runner", scenario: Scenario) -> TestResult:
     """A test of the original, which also notes the mutants that could differ in it."""
-    code = {str(file): _probed(str(file)) for file in _source(runner).files}
+    code = _originals(runner, probed)
     with _running(runner, code, None) as meter, _ports(runner, Scribe) as scribes:
         result = run_test(runner, scenario)
     if scribes:
@@ -77,7 +79,7 @@ def screen(folder: TranscriptFolder, runner: "Runner", job: Screening) -> list[s
             runner.simulate(scenario, measure_code=False)
         folder.save(scenario, original := _transcribed(scribes[0]))
     departure = partial(_departure, runner, scenario, original, job["turns"])
-    ways = [departure(_mutated(*mutant)) for mutant in job["mutants"]]
+    ways = [departure(_mutated(runner, *mutant)) for mutant in job["mutants"]]
     # Keeping to a transcript shows nothing unless the original does so too.
     return [way or UNKNOWN for way in ways] if None in ways and departure({}) else ways
 
@@ -85,7 +87,7 @@ def screen(folder: TranscriptFolder, runner: "Runner", job: Screening) -> list[s
 def attempt(runner: "Runner", job: Attempt) -> Kill | Lost | None:
     """The first of the tests that kills the mutant."""
     stop_on = [requirement.id for requirement in runner.bench.requirements if job["stop_early"]]
-    code = _mutated(*job["mutant"])
+    code = _mutated(runner, *job["mutant"])
     try:
         for scenario in map(Scenario.model_validate_json, job["tests"]):
             with _running(runner, code, job["turns"]) as meter:
@@ -148,14 +150,17 @@ def _source(runner: "Runner") -> Source:
     return runner.attachment.source
 
 
+def _originals(runner: "Runner", build: Build) -> dict[str, CodeType]:
+    return {str(file): _built(file, build) for file in _source(runner).files}
+
+
 @cache
-def _probed(file: str) -> CodeType:
-    return probed(file, decode_source(Path(file).read_bytes()))
+def _built(file: Path, build: Build) -> CodeType:
+    return build(str(file), decode_source(file.read_bytes()))
 
 
-@lru_cache(maxsize=1024)  # screening meets the same mutants in test after test
-def _mutated(file: str, text: str) -> dict[str, CodeType]:
-    return {file: metered(file, text)}
+def _mutated(runner: "Runner", file: str, text: str) -> dict[str, CodeType]:
+    return _originals(runner, guarded) | {file: _metered(file, text)}
 
 
 @contextmanager

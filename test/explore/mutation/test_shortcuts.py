@@ -209,6 +209,20 @@ def test_the_same_mutants_are_killed_as_by_every_test_run_whole(tmp_path):
     assert [fate["tests"] for fate in fates if "len(heard) -> 0" in fate["id"]] == [0]
 
 
+def test_a_loop_that_runs_away_in_another_file_than_the_mutants_is_ended(tmp_path):
+    # It ends by itself in the end, so that this test fails rather than hangs.
+    loop = "turns = 0\n    while not helper.is_done() and turns < 10**6: turns += 1"
+    (helper := tmp_path / "helper.py").write_text(text := "def is_done():\n    return True\n")
+    setup, _ = setup_of(tmp_path, "import helper\n" + ANSWERS.format(loop))
+    job = {"tests": [doorbells.scenario(setup, "ring").model_dump_json()], "turns": 0}
+    with closing(Runner(setup)) as runner:
+        kills = [
+            attempt(runner, job | {"mutant": (str(helper), text), "stop_early": False})
+            for text in (text, text.replace("True", "False"))
+        ]
+    assert kills == [None, ("test", ["hang"])]
+
+
 def score_with_losses(folder, losses):
     """Of a harmless mutant. The bench loses the jobs of these kinds, in turn, once it is tried."""
     setup, _ = setup_of(folder, ANSWERS.format("port.sleep(0.01)"))
