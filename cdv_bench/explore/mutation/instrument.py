@@ -7,7 +7,7 @@ one run of the original, noting where that happens, rules out every other mutant
 import ast
 import builtins
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import CodeType
 from typing import Any, get_args
@@ -36,6 +36,7 @@ class Meter:
 
     def __init__(self, original_turns: int | None = None, progress: Callable[[], object] = int):
         self.differing: set[Key] = set()
+        self.reach = self.differing.update  # it runs at most expressions, so it is no Python call
         self.turns = 0
         self.ran_away = False
         self._limit = (
@@ -64,9 +65,6 @@ class Meter:
             if self.ran_away:
                 raise RunawayError("this loop does not end")
 
-    def reach(self, keys: Iterable[Key]) -> None:
-        self.differing.update(keys)
-
     def force(self, key: Key, forced: bool, value: object) -> bool:
         if (truth := bool(value)) != forced:
             self.differing.add(key)
@@ -74,14 +72,18 @@ class Meter:
 
     def order(self, key: Key, name: str, left: Any, right: Any) -> Any:
         """Moving a boundary matters only between equal numbers, NumPy's and its arrays' too."""
-        numbers = all(isinstance(x, int | float) or hasattr(x, "dtype") for x in (left, right))
-        if not numbers or _any(left == right):
+        if _may_tie(left, right):
             self.differing.add(key)
         return _ORDERINGS[name](left, right)
 
 
-def _any(truth: Any) -> bool:
-    return bool(truth.any() if hasattr(truth, "any") else truth)
+def _may_tie(left: Any, right: Any) -> bool:
+    if type(left) is float is type(right):
+        return left == right
+    if not all(isinstance(side, int | float) or hasattr(side, "dtype") for side in (left, right)):
+        return True
+    equal = left == right
+    return bool(equal.any() if hasattr(equal, "any") else equal)
 
 
 def metered(file: str, text: str) -> CodeType:
@@ -148,7 +150,7 @@ class _Probes(ast.NodeTransformer):
                 reached.append(key)
         if not reached:
             return probe
-        note = _call("reach", tuple(reached))
+        note = _call("reach", frozenset(reached))  # which keeps its members' hashes
         if isinstance(node, ast.stmt):
             return [_at(node, ast.Expr(note)), probe]
         return _at(node, ast.BoolOp(ast.Or(), [note, probe]))

@@ -107,7 +107,8 @@ class _Observer:
         self.pytest_runtest_logfinish("")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        self.differing[nodeid], self._meter.differing = self._meter.differing, set()
+        self.differing[nodeid] = self._meter.differing.copy()
+        self._meter.differing.clear()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if report.failed:
