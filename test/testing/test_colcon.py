@@ -75,10 +75,11 @@ def test_this_package_passes_and_a_users_gets_a_result_per_requirement_and_scrip
     assert (colcon.workspace / "install/cdv_bench/bin/cdv-bench").is_file()
 
     both = colcon("test-result")
-    assert (both.returncode, "0 errors, 2 failures," in both.stdout.splitlines()[-1]) == (1, True)
+    assert (both.returncode, "0 errors, 3 failures," in both.stdout.splitlines()[-1]) == (1, True)
     theirs = outcomes(colcon.workspace / "build/cell/pytest.xml")
     ((tag, text),) = theirs["test_requirement[R4]"]
     assert (tag, "cdv-bench replay" in text) == ("failure", True)
+    assert theirs["test_requirement[R15]"][0][0] == "failure"  # a faster move starts harder, too
     assert theirs["test_requirement[R1]"][0][0] == "skipped"
     assert theirs["test_requirement[R5]"] == theirs["test_requirement[campaign]"] == []
     assert theirs["test_the_colcon_install_is_in_use"] == theirs["looks_away"] == []
