@@ -41,12 +41,17 @@ def modes_in(trace: Trace) -> list[Spell]:
     own = [event for event in trace.events if event.sender == CONTROLLER]
     told = [event for event in own if event.name == STATE]
     told = told or [event for event in own if isinstance(event.value, str | bool)]
-    spells, later = [], dict[str, float]()
-    for event, label in reversed(_labelled(told)):
-        end = later.get(event.name, _seconds(trace.times[-1]))
-        spells.append(Spell(label, _seconds(event.time), end))
-        later[event.name] = _seconds(event.time)
-    return _thinned(_joined(reversed(spells)))
+    spells: list[Spell] = []
+    current: dict[str, int] = {}  # the place of each output's latest spell
+    for event, label in _labelled(told):
+        at, time = current.get(event.name), _seconds(event.time)
+        if at is not None:
+            if spells[at].label == label:  # a mode that is published again and again is one spell
+                continue
+            spells[at] = spells[at]._replace(end=time)
+        current[event.name] = len(spells)
+        spells.append(Spell(label, time, _seconds(trace.times[-1])))
+    return _thinned(spells)
 
 
 def stimuli_in(trace: Trace, signals: Iterable[str]) -> list[Spell]:
@@ -67,20 +72,6 @@ def _labelled(events: list[Event]) -> list[tuple[Event, str]]:
         (event, f"{event.name}={word}" if word and sizes[event.name] <= _MOST_WORDS else event.name)
         for event, word in pairs
     ]
-
-
-def _joined(spells: Iterable[Spell]) -> list[Spell]:
-    """A mode that is published again and again is one spell."""
-    joined: list[Spell] = []
-    latest: dict[str, int] = {}
-    for spell in spells:
-        at = latest.get(spell.label)
-        if at is not None and joined[at].end == spell.start:
-            joined[at] = joined[at]._replace(end=spell.end)
-        else:
-            latest[spell.label] = len(joined)
-            joined.append(spell)
-    return joined
 
 
 def _while_true(trace: Trace, name: str) -> Iterator[Spell]:

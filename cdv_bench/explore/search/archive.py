@@ -16,22 +16,27 @@ Target = str | Way  # one of the objective's, or the `Way` of a comparison that 
 RECENT = 128  # so that a proposal costs the same however long a search runs
 _ELITE = 6  # few, so that the worst cases breed often
 _HOLDERS = 4  # cases kept for a trait: the broadest, or its line would dwindle to short tests
+_RIVALS, _USES = 4, 3  # cases that vie to be a parent, and the uses that halve one's claim
 _GAIN = 0.1  # of a score, for it to count as better
 _STALE = 16  # cases without a better score, by which a target is mostly left alone
-_PATIENCE = 0.9  # what is left of a target's promise after each try that gains nothing
-_MARGIN = 0.12  # against a comparison: a sound controller's margins move a good deal too
+_PATIENCE = 0.85  # what is left of a target's promise after each try that gains nothing
+_COMPARISON = 0.5  # the weight of a comparison's promise
+_MARGIN = 0.08  # the same, for a margin: a sound controller's margins move a good deal too
 _ASKED_FOR = 3.0  # the same, for a margin whose worst case is what the user wants
-_RARE = 0.2  # the share of the tests that may have a trait, for it still to be a lead
-_FRONTIER = 0.7  # for a condition that has only gone one way, so that code lies untried behind it
+_RARE = 0.4  # the share of the tests that may have a trait, for it still to be a lead
+_FRONTIER = 0.25  # for a condition that has only gone one way, so that code lies untried behind it
+_LONG_WAIT = 10  # the class of a duration of some ten seconds
 _SHORTER = 0.6  # what is left of a duration's interest for each class below the longest
 # How much a rare trait says. Code that seldom runs is where faults last longest.
 _WORTH: Mapping[Kind, float] = {
     "branch": 4.0,
-    "duration": 3.0,
-    "count": 1.0,
-    "context": 1.0,
-    "situation": 0.5,
-    "goal": 0.5,
+    "transition": 3.0,
+    "duration": 2.0,
+    "arc": 0.7,  # in Python most only repeat a branch, and without its time
+    "count": 0.5,
+    "context": 0.7,
+    "situation": 0.3,
+    "goal": 0.3,
 }
 
 
@@ -58,6 +63,7 @@ class Archive:
         self.seen: Counter[Hashable] = Counter()
         self._improved: dict[Target, int] = {}
         self._tries: Counter[Hashable] = Counter()
+        self._uses: Counter[str] = Counter()  # as a parent, by name
         self._longest: Counter[str] = Counter()
         self._counts: Counter[Trait] = Counter()
         self._holders: dict[Kind, dict[Trait, list[Entry]]] = {kind: {} for kind in _WORTH}
@@ -102,7 +108,7 @@ class Archive:
         usual = median([score for score in self.scores(target) if score > -inf] or [best])
         moved = min(3.0, (best - usual) / -best) * _PATIENCE ** self._tries[target]
         if isinstance(target, Way):
-            return 0.002 + moved
+            return 0.002 + moved * _COMPARISON
         return 0.002 + moved * (_ASKED_FOR if self.is_focused else _MARGIN)
 
     @property
@@ -127,9 +133,11 @@ class Archive:
         self.tried(trait)
         return trait, random.choice(self._holders[kind][trait])
 
-    def richness(self, entry: Entry) -> float:
-        """How much of the controller's behaviour a case showed, counting rare traits for more."""
-        return sum(_WORTH[trait.kind] / self._counts[trait] for trait in entry.timeline.traits)
+    def parent(self, random: Random) -> Entry:
+        """Of a few recent cases, the one that showed most of the controller and is least used."""
+        parent = max(random.choices(self.recent, k=_RIVALS), key=self._richness)
+        self._uses[parent.scenario.name] += 1
+        return parent
 
     def time_of(self, trait: Trait, entry: Entry) -> float | None:
         """An arc has no time of its own. The case's rarest timed branch most likely led to it."""
@@ -139,22 +147,30 @@ class Archive:
             trait = min(timed, key=self._counts.__getitem__, default=trait)
         return traits[trait]
 
+    def _richness(self, entry: Entry) -> float:
+        """Not by rarity: a test that came to a halt has rare traits, and nothing to aim at."""
+        worth = sum(
+            trait.kind in ("branch", "arc", "transition") for trait in entry.timeline.traits
+        )
+        return worth / (1 + self._uses[entry.scenario.name] / _USES)
+
     def _interest(self, trait: Trait) -> float:
         tries = self._tries[trait]
         untried = _FRONTIER / (1 + tries / 2) if self._is_frontier(trait) else 0.0
-        return untried + self._length(trait) / (self._counts[trait] + tries / 2)
+        return untried + self._length(trait) / (self._counts[trait] ** 0.5 * (1 + tries / 2))
 
     def _length(self, trait: Trait) -> float:
-        """The weight of a duration: the nearer to its mode's longest, the nearer a time-out is."""
+        """The weight of a duration: a long one, near its mode's longest, is near a time-out."""
         if not isinstance(trait.what, Duration):
             return 1.0
-        return _SHORTER ** (self._longest[trait.what.mode] - trait.what.size)
+        longest = self._longest[trait.what.mode]
+        return _SHORTER ** (longest - trait.what.size) * (1 + longest) / _LONG_WAIT
 
     def _is_frontier(self, trait: Trait) -> bool:
         return isinstance(trait.what, Way) and self._is_one_way(trait.what)
 
     def _is_one_way(self, way: Way) -> bool:
-        return not self.seen[Way(way.condition, not way.outcome)]
+        return not self.seen[way.other]
 
     def _rank(self, entry: Entry, target: Target) -> None:
         elite, score = self.elites.get(target, []), entry.scores[target]

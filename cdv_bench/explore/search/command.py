@@ -113,7 +113,7 @@ def _keep(report: SearchReport, store: Store) -> None:
 def _covered(result: TestResult) -> Iterator[Trait]:
     """Arcs show what conditions do not, such as a handler that ran, and are all that C++ gives."""
     for file, arcs in (result.code or {}).items():
-        yield from (Trait("branch", (file, arc)) for arc in arcs)
+        yield from (Trait("arc", (file, arc)) for arc in arcs)
     for id, judgement in result.judgements.items():
         if judgement.verdict in ("passed", "failed"):
             yield from (Trait("goal", (id, part)) for part in ("", *judgement.covered))

@@ -10,7 +10,6 @@ import numpy as np
 from cdv_bench.core.errors import InputError
 from cdv_bench.core.trace import Floats
 from cdv_bench.explore.pipeline import WIDTH, under_way
-from cdv_bench.explore.search.aiming import Moment
 from cdv_bench.explore.search.archive import RECENT, Archive, Entry, Target
 from cdv_bench.explore.search.objective import MEASURES, Case
 from cdv_bench.explore.search.prior import Prior
@@ -19,16 +18,17 @@ from cdv_bench.explore.search.sequels import Sequels
 from cdv_bench.explore.search.strategies import Generations, Overlapping
 from cdv_bench.explore.search.surrogate import Surrogate
 from cdv_bench.explore.search.timeline import Trait, Way
+from cdv_bench.explore.search.volley import Moment
 from cdv_bench.generate.scenario import Scenario
 from cdv_bench.generate.variation import Variation
 
 OPENING = 16  # cases that are drawn from the prior before anything is followed up
 _NEW_DRAFTS, _BRED_DRAFTS = 3, 4  # few: a draft is dear, and a row cheap
 _ROWS, _CLIMBS = 32, 2  # with the drafts, some 250 candidates for one simulation
-_MOST_CLIMBING = 0.4  # of the cases, since most faults give no slope
+_MOST_CLIMBING = 0.25  # of the cases, since most faults give no slope
 _MOST_FOCUSED = 0.7  # the same, where a few margins were asked for
-_NEW, _DISTURBED, _FOLLOWED = 0.25, 0.35, 0.4  # of the other cases
-_RIVALS = 4  # recent cases, of which the richest is disturbed
+_NEW, _DISTURBED, _FOLLOWED = 0.22, 0.48, 0.3  # of the other cases
+_ON_CALM = 0.3  # of the disturbed cases: there every shot is on time, and nothing masks it
 
 Candidates = tuple[Draft, Floats]
 
@@ -66,6 +66,8 @@ class _Guide:
         self._variation, self._random = variation, random
         self._prior = prior = Prior(variation, random)
         self._opening = deque(test for _, test in prior.opening(OPENING, random))
+        self._calm_test = self._opening[0].content
+        self._calm: Entry | None = None
         self._numbers = np.random.default_rng(random.getrandbits(64))
         self._columns, self._archive = Columns(variation), Archive()
         self._sequels = Sequels(variation, prior, self._archive.seen, random)
@@ -79,6 +81,8 @@ class _Guide:
 
     def learn(self, case: Case) -> None:
         self._archive.add(case)
+        if case.scenario.content == self._calm_test:
+            self._calm = self._archive.recent[-1]
         self._sequels.aim.learn(case.scenario, case.outcomes[0].timeline)
         self._simulated.append(self.pending.popleft())
 
@@ -120,12 +124,12 @@ class _Guide:
         drafts = [self._draft() for _ in range(_NEW_DRAFTS)]
         surrogate = self._surrogate([entry.breadth for entry in self._archive.recent])
         guess, doubt = surrogate.predict(np.array([draft.profile for draft in drafts]))
-        chosen = drafts[int(np.argmax((guess / 2 + doubt).round(6)))]
+        chosen = drafts[int(np.argmax((guess + doubt).round(6)))]
         return self._sequels.failing_at_start(chosen.scenario(chosen.positions))
 
     def _disturb(self) -> Scenario:
-        rivals = self._random.choices(self._archive.recent, k=_RIVALS)
-        scenario, timeline, _ = max(rivals, key=self._archive.richness)
+        calm = self._calm if self._random.random() < _ON_CALM else None
+        scenario, timeline, _ = calm or self._archive.parent(self._random)
         return self._sequels.disturbed(scenario, timeline)
 
     def _follow(self) -> Scenario:
@@ -137,20 +141,24 @@ class _Guide:
         return self._sequel(entry, trait, self._archive.time_of(trait, entry))
 
     def _sequel(self, entry: Entry, label: Hashable, time: float | None) -> Scenario:
-        scenario, timeline, _ = entry
+        timeline = entry.timeline
         time = self._random.uniform(0, timeline.end) if time is None else time
         ended = (mode for mode in timeline.modes if mode.end == time)
-        is_wait = isinstance(label, Trait) and label.kind == "duration"
+        kind = label.kind if isinstance(label, Trait) else None
+        is_wait = kind == "duration" or (kind == "transition" and self._random.random() < 0.3)
         lasts = max((mode.end - mode.start for mode in ended), default=0.0) if is_wait else 0.0
-        return self._sequels.following(scenario, timeline, Moment(label, time, lasts))
+        return self._sequels.following(entry, Moment(label, time, lasts))
 
     def _approach(self, way: Way) -> Scenario:
         """Unlike a margin, a comparison tells when it came nearest, and so which draws to move."""
         chance, (nearest, *others) = self._random.random(), self._archive.elites[way]
-        if chance < 0.25 and others:
-            return self._sequels.closing(way, nearest, self._random.choice(others))
-        if chance < 0.7:
-            return self._sequels.nudged(*nearest[:2], nearest.timeline.gaps[way][1])
+        if chance < 0.6:
+            (scenario, timeline, _), time = nearest, nearest.timeline.gaps[way][1]
+            if chance < 0.2 and others:
+                child = self._sequels.closing(way, nearest, self._random.choice(others))
+            else:
+                child = self._sequels.nudged(scenario, timeline, time)
+            return self._sequels.filled(child, nearest, time)
         parent = self._elite(way)
         return self._sequel(parent, way, parent.timeline.gaps[way][1])
 

@@ -27,6 +27,8 @@ _LONGER, _SURE = 1.2, 3.0  # such a belief's mean length over the usual, and in 
 _DECLARED, _SCATTERED = 0.3, 0.6  # a pattern below the first keeps the weights; above both is level
 # The share of the kinds of misbehaviour that a test has. With them all, it would get nowhere.
 _LEAST_UNRULY, _MOST_UNRULY = 0.15, 0.75
+_CALM = 1 / 16  # of tests have none, so one in the opening: it shows the whole task undisturbed
+_AT_ONCE = 0.15  # of the whole-test disturbances begin at the very start
 _MOST_FAILURES = 6  # whole-test misbehaviours in the unruliest test, were its share 1
 # Positions are stretched about the middle: 17% of values are then at each bound, and 25% of levels.
 _STRETCH, _LEVEL_STRETCH = 1.5, 2.0
@@ -63,6 +65,7 @@ class Prior:
             {name: (order[at] + random.random()) / size for name, order in strata.items()}
             for at in range(size)
         ]
+        rows.sort(key=lambda genes: not _is_calm(genes))  # its result is wanted soonest
         return [(genes, self.scenario(genes, random)) for genes in rows]
 
     def scenario(self, genes: Genes, random: Random) -> Scenario:
@@ -71,12 +74,21 @@ class Prior:
         values = {
             (at, name): _grouped(domain, f"step {name}", genes, random)
             if at >= 0
-            else self._whole(domain, genes[f"test {name}"], genes)
+            else self._whole(name, domain, genes)
             for at, name, domain in slots_of(variation, scenario.actions)
         }
         return variation.assign(scenario, values)
 
-    def _whole(self, domain: Domain, gene: float, genes: Genes) -> Value:
+    def calm(self, random: Random) -> Scenario:
+        """A long test in which everything behaves as plainly as it can."""
+        return self.scenario({**self.sample(random), "unruly": 0.0}, random)
+
+    def _whole(self, name: str, domain: Domain, genes: Genes) -> Value:
+        gene = genes[f"test {name}"]
+        if _is_calm(genes):
+            return domain.simplest
+        if name.endswith(".at"):
+            return domain.at(max(gene - _AT_ONCE, 0.0) / (1 - _AT_ONCE))
         if isinstance(domain, Sometimes):
             share = _unruly(genes) * self._failure_share
             return (
@@ -90,6 +102,11 @@ class Prior:
         variation = self._variation
         if not variation.space.alphabet.actions:
             return variation.abstract(random)
+        if variation.agents and _is_calm(genes):
+            plain = {name: domain.simplest for name, domain in self._beliefs.items()}
+            return variation.believing(
+                variation.agents.choose(random, plain | self._lengthening), random
+            )
         is_long, source = genes["long"] < _LONG, genes["source"]
         if variation.agents and (source < _BY_AGENTS + _INTERRUPTED or not variation.is_free):
             beliefs = {
@@ -153,6 +170,10 @@ def _family(belief: str) -> str:
     return f"belief {belief.split('(')[0]}"
 
 
+def _is_calm(genes: Genes) -> bool:
+    return genes["unruly"] < _CALM
+
+
 def _unruly(genes: Genes) -> float:
     return _LEAST_UNRULY + (_MOST_UNRULY - _LEAST_UNRULY) * genes["unruly"]
 
@@ -161,7 +182,7 @@ def _grouped(domain: Domain, group: str, genes: Genes, random: Random) -> Value:
     pattern, level = genes[f"{group} pattern"], genes[f"{group} level"]
     if (usual := _usual(domain)) is not None:
         depth = (1 - pattern) / _unruly(genes)  # below 1 the test departs from it, below 0.5 always
-        if depth >= 1 or (depth >= 0.5 and random.random() < 0.5):
+        if _is_calm(genes) or depth >= 1 or (depth >= 0.5 and random.random() < 0.5):
             return usual
         position = random.gauss(level, _BLUR) if depth < 0.5 else random.random()
         if isinstance(domain, Sometimes):

@@ -5,19 +5,25 @@ from collections.abc import Callable, Hashable, Sequence
 from random import Random
 from statistics import fmean
 
-from cdv_bench.explore.search.aiming import Aim, Moment, Volley
+from cdv_bench.cover.situations import Spell
+from cdv_bench.explore.search.aiming import Aim
 from cdv_bench.explore.search.archive import Entry
 from cdv_bench.explore.search.prior import Prior, switched_on
 from cdv_bench.explore.search.timeline import Timeline, Way
+from cdv_bench.explore.search.volley import Moment, Volley
 from cdv_bench.explore.slots import slots_of
 from cdv_bench.generate.domains import Domain, Sometimes, Value
 from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.generate.variation import Variation
 
 _NEAR = 3.0  # s after a moment in which what it began is likely still to matter
-_TIMED = 4  # the weight of a mode that has a time-out, against another mode
+_TIMED = 2  # the weight of a mode that has a time-out, against another mode
+_MODES, _TURNS, _NEAR_MISSES, _STIMULI = 0.45, 0.3, 0.15, 0.1  # of the moments that are aimed at
+_CHATTY = 12  # turns in a test, from which a condition only follows the ticks of a loop
+_STRAINED = 0.6  # of the disturbed tests, whose last steps go to extremes
+_EXACT = 0.4  # of the disturbed tests, in which no shot comes before the first and upsets its aim
 _FIRST = 0.3  # of the moments of a kind, the first: much is still unset then
-_SHOTS = 5  # disturbances aimed in one test; each upsets the timing of the next a little
+_SHOTS = 8  # disturbances aimed in one test; each upsets the timing of the next a little
 _OVERSHOOT = 1.1  # of a stride, at most: at the very limit, a strict comparison does not turn
 _FINEST, _COARSEST = 0.01, 0.2  # of a domain, for a nudge
 _TRIES = 6  # at an edit, which the bench's declaration may refuse
@@ -32,9 +38,16 @@ class Sequels:
         self._variation, self._prior, self._seen, self._random = variation, prior, seen, random
         self.aim = Aim(variation)
 
-    def disturbed(self, scenario: Scenario, timeline: Timeline, most: int = _SHOTS) -> Scenario:
+    def disturbed(
+        self,
+        scenario: Scenario,
+        timeline: Timeline,
+    ) -> Scenario:
         """The test with disturbances aimed at a few of its moments."""
         moments = self._moments(timeline, 0.0, timeline.end, 2 * _SHOTS)
+        if moments and self._random.random() < _EXACT:
+            moments[1:] = self._moments(timeline, moments[0].time, timeline.end, 2 * _SHOTS)
+        most = self._random.randint(_SHOTS // 2, _SHOTS)
         kept = min((moment.time for moment in moments[:most]), default=0.0)
         # Moving the test's own disturbances upsets its timing, but those have had their try.
         kept = kept if self._random.random() < 0.5 else -1.0
@@ -46,31 +59,40 @@ class Sequels:
         volley.fail_at_start()
         return volley.scenario()
 
-    def following(self, scenario: Scenario, timeline: Timeline, moment: Moment) -> Scenario:
+    def following(self, parent: Entry, moment: Moment) -> Scenario:
         """The test with another go at what it did at a moment, or at what came of that.
 
         Here a moment that `lasts` is given by its end.
         """
+        scenario, timeline, _ = parent
         random, step = self._random, timeline.step_at(moment.time)
         # A wait is drawn out by what was done as it began, as much as by what came last.
         cause = timeline.step_at(moment.time - moment.lasts * random.choice((0, 0.5, 1)))
+        began = timeline.step_at(moment.time - moment.lasts)
         # Each edit has one weight for following up an instant, and one for a wait.
         edits: dict[Callable[[], Scenario], tuple[float, float]] = {
-            lambda: self._harassed(scenario, timeline, moment): (4, 1.5),
-            lambda: self._shaken(scenario, cause, moment.time): (2, 1.5),
-            lambda: self.nudged(scenario, timeline, moment.time): (1, 0.5),
-            lambda: self._repeated(scenario, step): (1, 0.3),
-            lambda: self._stuttered(scenario, cause): (0.5, 1.5),
-            lambda: self._continued(scenario, step): (2, 1),
-            lambda: self._released(scenario, timeline, moment): (2, 2),
-            lambda: self._prolonged(scenario, timeline, moment): (1, 4),
-            lambda: self.disturbed(scenario, timeline, most=1): (2, 0.5),
+            lambda: self._harassed(scenario, timeline, moment): (5, 1.5),
+            lambda: self._shaken(scenario, cause, moment.time): (1.5, 1),
+            lambda: self._repeated(scenario, step): (1.5, 0.5),
+            lambda: self._isolated(scenario, step): (2, 0.5),
+            lambda: self._stuttered(scenario, began, step): (0.3, 3),
+            lambda: self._continued(scenario, step): (1, 0.5),
+            lambda: self._released(scenario, timeline, moment): (3, 3),
+            lambda: self._prolonged(scenario, timeline, moment): (1, 3),
         }
         weights = [wait if moment.lasts else instant for instant, wait in edits.values()]
         for edit in random.choices(list(edits), weights, k=_TRIES):
             if (child := edit()).content != scenario.content:
-                return child
+                return self.filled(child, parent, moment.time)
         return self.disturbed(scenario, timeline)
+
+    def filled(self, child: Scenario, parent: Entry, time: float) -> Scenario:
+        """A child whose end would only be its parent's again has disturbances aimed at that."""
+        scenario, timeline, _ = parent
+        if child.actions != scenario.actions or self._random.random() < 0.25:
+            return child
+        moments = self._moments(timeline, time + _NEAR, timeline.end, _SHOTS)
+        return self._fired_at(child, timeline, moments, time + _NEAR, _SHOTS // 2)
 
     def closing(self, way: Way, nearer: Entry, farther: Entry) -> Scenario:
         """The values at which a comparison would turn, if its gap were linear in them."""
@@ -120,8 +142,8 @@ class Sequels:
         time = moment.time - moment.lasts
         moments = [moment._replace(time=time)] * self._random.randint(1, 3)
         moments += self._moments(timeline, time, time + _NEAR, 1)
-        moments += self._moments(timeline, time, timeline.end, 3)
-        return self._fired_at(scenario, timeline, moments, time, self._random.randint(2, 4))
+        moments += self._moments(timeline, time + _NEAR, timeline.end, _SHOTS)
+        return self._fired_at(scenario, timeline, moments, time, _SHOTS - 2)
 
     def _released(self, scenario: Scenario, timeline: Timeline, moment: Moment) -> Scenario:
         """Whatever held the controller up lets go at the last instant."""
@@ -134,11 +156,13 @@ class Sequels:
         volley.prolong(moment)
         return volley.scenario()
 
-    def _stuttered(self, scenario: Scenario, step: int) -> Scenario:
-        """A step or three about the moment come again at once."""
+    def _stuttered(self, scenario: Scenario, first: int, last: int) -> Scenario:
+        """The steps in a wait, or a step or three about the moment, come again at once."""
         random, steps = self._random, scenario.steps
-        start = max(step - random.randint(0, 1), 0)
-        end = max(step + 1, start + random.randint(1, 3))
+        start, end = first + random.randint(0, 1), last
+        if start >= end or random.random() < 0.25:
+            start = max(random.randint(first, max(first, last)) - random.randint(0, 1), 0)
+            end = start + random.randint(1, 3)
         again = steps[:end] + steps[start:end] * random.randint(1, 3) + steps[end:]
         return self._variation.with_steps(scenario, again) or scenario
 
@@ -149,6 +173,8 @@ class Sequels:
         for moment in moments:
             if most and volley.fire(moment):
                 most -= 1
+        if self._random.random() < _STRAINED:
+            volley.strain()
         return volley.scenario()
 
     def _shaken(self, scenario: Scenario, step: int, time: float) -> Scenario:
@@ -182,6 +208,14 @@ class Sequels:
         }
         return variation.assign(child, changes)
 
+    def _isolated(self, scenario: Scenario, step: int) -> Scenario:
+        """The moment's round takes the place of one in a calm test, where what it leaves shows."""
+        random, calm = self._random, self._prior.calm(self._random).steps
+        start, end = self._round(scenario.steps, step)
+        first, last = self._round(calm, random.choice((0, random.randint(0, len(calm)))))
+        steps = calm[:first] + scenario.steps[start:end] + calm[last:]
+        return self._variation.with_steps(scenario, steps) or scenario
+
     def _continued(self, scenario: Scenario, step: int) -> Scenario:
         """After the moment's step comes the rest of a new test, from where that did the same."""
         random, head = self._random, scenario.steps[: step + 1]
@@ -203,40 +237,67 @@ class Sequels:
         return domain.near(value, random, 0.05 if chance < 0.65 else 0.3)
 
     def _round(self, steps: Sequence[Step], step: int) -> tuple[int, int]:
-        """A round starts each time that the first repeated action comes; or else it is one step."""
-        kinds = self._templates(steps)
-        counts = Counter(kinds)
+        """A round starts each time that the first repeated action comes; or else it is one step.
+
+        Actions that only set something going do not count, and belong to the round after them.
+        """
+        kinds, is_instant = self._templates(steps), self.aim.is_instant
+        counts = Counter(
+            kind for kind, own in zip(kinds, steps, strict=True) if not is_instant(own.action)
+        )
         opener = next((kind for kind in kinds if counts[kind] > 1), None)
-        starts = [at for at, kind in enumerate(kinds) if kind == opener]
-        if not starts or step < starts[0]:
+        if opener is None:
             return min(step, len(steps)), min(step + 1, len(steps))
+        starts = [0]
+        for at in [at for at, kind in enumerate(kinds) if kind == opener][1:]:
+            while is_instant(steps[at - 1].action):
+                at -= 1
+            starts.append(at)
         end = min((at for at in starts if at > step), default=len(steps))
         return max(at for at in starts if at <= step), end
 
     def _templates(self, steps: Sequence[Step]) -> list[str]:
-        calls = self._variation.space.alphabet.calls
-        return [calls[step.action].action.template for step in steps]
+        return [self.aim.template(step.action) for step in steps]
 
     def _moments(self, timeline: Timeline, start: float, end: float, count: int) -> list[Moment]:
         """Some between two times: by kind and not by time, so brief ones have a turn."""
-        spells = [*timeline.modes, *timeline.stimuli]
-        moments = [Moment(label, began, ended - began) for label, began, ended in spells]
-        moments += [Moment(way, time) for way, turns in timeline.turns.items() for time in turns]
-        within: dict[Hashable, list[Moment]] = {}
-        for moment in moments:
-            if start <= moment.time <= end:
-                within.setdefault(moment.label, []).append(moment)
-        if not within:
-            return []
-        # Many conditions turn at one instant, and they share that instant's weight.
-        crowd = Counter(moment.time for moment in moments)
-        modes = {own.label: _TIMED if self.aim.patience(own.label) else 1 for own in timeline.modes}
-        weights = [
-            (modes[label] if label in modes else fmean(1 / crowd[own.time] for own in alike) / 2)
-            / (1 + self.aim.tried[label] / 16)
-            / self._seen[label] ** 0.5
-            for label, alike in within.items()
+        turns = [
+            Moment(way, time)
+            for way, times in timeline.turns.items()
+            if len(times) < _CHATTY
+            for time in times
         ]
+        gaps = timeline.gaps.items()
+        misses = [Moment(way, time) for way, (_, time) in gaps if not self._seen[way.other]]
+        groups = (
+            (_MODES, _spanned(timeline.modes)),
+            (_TURNS, turns),
+            (_NEAR_MISSES, misses),
+            (_STIMULI, _spanned(timeline.stimuli)),
+        )
+        kinds: list[list[Moment]] = []
+        weights: list[float] = []
+        for share, moments in groups:
+            within: dict[Hashable, list[Moment]] = {}
+            for moment in moments:
+                if start <= moment.time <= end:
+                    within.setdefault(moment.label, []).append(moment)
+            # Many conditions turn at one instant, and they share that instant's weight.
+            crowd = Counter(moment.time for moment in moments)
+            own = [
+                self._appeal(label) * fmean(1 / crowd[moment.time] for moment in alike)
+                for label, alike in within.items()
+            ]
+            kinds += within.values()
+            weights += [share * weight / sum(own) for weight in own]
         random = self._random
-        kinds = random.choices([*within.values()], weights, k=count)
-        return [alike[0] if random.random() < _FIRST else random.choice(alike) for alike in kinds]
+        chosen = random.choices(kinds, weights, k=count) if kinds else []
+        return [alike[0] if random.random() < _FIRST else random.choice(alike) for alike in chosen]
+
+    def _appeal(self, label: Hashable) -> float:
+        timed = _TIMED if self.aim.patience(label) else 1
+        return float(timed / (1 + self.aim.tried[label] / 16) / self._seen[label] ** 0.5)
+
+
+def _spanned(spells: Sequence[Spell]) -> list[Moment]:
+    return [Moment(label, start, end - start) for label, start, end in spells]

@@ -10,7 +10,7 @@ from cdv_bench.cover.conditions import Outcome
 from cdv_bench.cover.situations import Feedback, Spell
 from cdv_bench.run.result import TestResult
 
-Kind = Literal["branch", "duration", "count", "context", "situation", "goal"]
+Kind = Literal["branch", "arc", "transition", "duration", "count", "context", "situation", "goal"]
 _COUNTS = (1, 2, 3, 4, 6, 9, 16, 32)  # a second or third time differs more than a tenth does
 _OCTAVE = 3  # classes of a mode's duration for each doubling: steps on the way to a time-out
 _HITS = (4, 16, 64, 256, 1024)  # coarser, since most conditions are tested at every reading
@@ -21,6 +21,10 @@ class Way(NamedTuple):
 
     condition: int
     outcome: bool
+
+    @property
+    def other(self) -> "Way":
+        return Way(self.condition, not self.outcome)
 
 
 class Duration(NamedTuple):
@@ -33,9 +37,11 @@ class Duration(NamedTuple):
 class Trait(NamedTuple):
     """Something that a test did.
 
-    A `branch` is a way that the code went, a `count` how often it or a mode came, and a `context`
-    the mode in which a condition turned. A `duration` is how long a mode lasted, a `situation` is
-    a stimulus in a mode, and a `goal` is a bin or a requirement that was exercised.
+    A `branch` is a way that a condition went, a `count` how often it or a mode came, and a
+    `context` the mode in which it turned. An `arc` is a step from one line of code to another.
+    A `duration` is how long a mode lasted, a `transition` is
+    one mode after another, a `situation` is a stimulus in a mode, and a `goal` is a bin or a
+    requirement that was exercised.
     """
 
     kind: Kind
@@ -60,6 +66,11 @@ class Timeline(NamedTuple):
     def step_at(self, time: float) -> int:
         """The step that was being acted out, or the first if none had begun."""
         return max(bisect_right(self.step_starts, time) - 1, 0)
+
+
+def word_of(label: str) -> str:
+    """A mode's own name, without that of its output."""
+    return label.rpartition("=")[2].casefold()
 
 
 def timeline_of(result: TestResult, covered: Iterable[Trait] = ()) -> Timeline:
@@ -106,10 +117,11 @@ def _in_modes(
 ) -> Iterator[tuple[Trait, float]]:
     for label, times in entries.items():
         yield from _counted(label, times)
-    for label, start, end in feedback.modes:
+    last = max((mode.end for mode in feedback.modes), default=0.0)
+    for label, start, end in (mode for mode in feedback.modes if mode.end < last):
         yield Trait("duration", Duration(label, int(_OCTAVE * log2(1 + end - start)))), end
     for before, mode in pairwise(feedback.modes):
-        yield Trait("context", (before.label, mode.label)), mode.start
+        yield Trait("transition", (before.label, mode.label)), mode.start
     for label, start, end in feedback.stimuli:
         for mode in feedback.modes:
             if mode.start > end:

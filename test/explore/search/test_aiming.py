@@ -7,13 +7,16 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from kitchen import SETUP, SPACE
 
-from cdv_bench import Guided, Range, Sometimes
+from cdv_bench import Action, Guided, RandomSequences, Range, Sometimes
 from cdv_bench.cover.situations import Spell
-from cdv_bench.explore.search.aiming import Aim, Moment, Volley
+from cdv_bench.explore.search.aiming import Aim
 from cdv_bench.explore.search.loop import Limits, Search
 from cdv_bench.explore.search.objective import Margins, Trial
 from cdv_bench.explore.search.timeline import Timeline, Trait, Way
+from cdv_bench.explore.search.volley import Moment, Volley
+from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.actions import Alphabet
+from cdv_bench.generate.scenario import Step
 from cdv_bench.generate.space import Space
 from cdv_bench.generate.variation import Variation, variation_of
 from cdv_bench.run.loading import load_bench
@@ -98,3 +101,68 @@ def test_a_later_shot_sometimes_meets_an_earlier_one_in_place_of_its_own_moment(
         start, end = outage(test := volley.scenario())
         overlaps += start < test.draws["remark.at"] < end
     assert 2 <= overlaps < 30
+
+
+PHASES = [Spell("phase=idle", 0, 5), Spell("phase=carry", 5, 30), Spell("phase=offer", 30, 40)]
+
+
+def errands():
+    """A test of three steps, which is all that is allowed, and what it has taught."""
+
+    def perform(stage, **_):
+        pass
+
+    draws = {"delay": Range(0, 2), "linger": Range(1, 6)}
+    halt = Action("halt {cue}", perform, values={"cue": ["idle", "carry", "offer"]}, draws=draws)
+    work = Action("work", perform, draws={"pace": Range(1, 2)})
+    space = Space(Alphabet([halt, work]), {})
+    variation = Variation(space, SETUP, sequences=RandomSequences(3))
+    test = variation.concretise(AbstractTest("errands", ["work"] * 3), Random(0))
+    test = test.but(
+        steps=[Step(action="halt carry", draws={"delay": 1.5, "linger": 3.0}), *test.steps[1:]]
+    )
+    timeline = Timeline(
+        modes=PHASES, stimuli=[Spell("halted", 6.5, 9.5)], step_starts=[0, 0, 20], end=40
+    )
+    aim = Aim(variation)
+    aim.learn(test, timeline)
+    return aim, test, timeline
+
+
+def test_an_actions_cue_delay_and_length_are_learnt_from_one_test():
+    aim, _, _ = errands()
+    learnt = aim.cue_of, aim.delay_of, aim.length_of
+    assert [of("halt offer") for of in learnt] == ["offer", "delay", "linger"]
+    assert [of("work") for of in learnt] == [None] * 3
+
+
+@pytest.mark.parametrize("kept", [-1.0, 10.0])
+def test_a_cued_action_meets_a_moment_in_place_of_a_spare_step_but_not_of_one_that_led_there(kept):
+    aim, test, timeline = errands()
+    children = []
+    for random in map(Random, range(20)):
+        volley = Volley(aim, test, timeline, kept, random)
+        volley.fire(Moment("rare", 31.0))
+        children.append(volley.scenario())
+    met = [child for child in children if child.actions == ("work", "halt offer", "work")]
+    assert sum(abs(child.steps[1].draws["delay"] - 1) < 0.3 for child in met) >= 5 * (kept < 0)
+    assert all(child.steps[0] == test.steps[0] for child in children) == (kept > 0)
+
+
+def test_only_the_steps_after_what_is_kept_are_strained():
+    aim, test, timeline = errands()
+    paces = []
+    for random in map(Random, range(20)):
+        volley = Volley(aim, test, timeline, 10.0, random)
+        volley.strain()
+        *head, last = volley.scenario().steps
+        assert head == list(test.steps[:2])
+        paces.append(last.draws["pace"])
+    assert paces.count(1) > 3 < paces.count(2)
+
+
+def test_a_word_that_changes_the_mode_is_worth_more_than_one_that_does_not():
+    aim, test, timeline = errands()
+    said = [Spell("voice=go", 4.95, 4.95), Spell("voice=thanks", 12, 12)]
+    aim.learn(test, timeline._replace(stimuli=said))
+    assert aim.weight_of("go") > aim.weight_of("never said") > aim.weight_of("thanks")

@@ -54,7 +54,7 @@ def gentle_throughout(test):
 
 @pytest.mark.parametrize("margin", [slow_throughout, gentle_throughout])
 def test_it_finds_in_60_tests_what_sampling_misses_in_200(margin):
-    assert sum(searched(margin, Guided(), seed, 60)[0] < inf for seed in range(6)) >= 3
+    assert sum(searched(margin, Guided(), seed, 60)[0] < inf for seed in range(10)) >= 5
     assert searched(margin, Sampling(), 0, budget=200)[0] == inf
 
 
@@ -107,6 +107,13 @@ def test_long_tests_hold_a_rare_belief_in_every_round_but_never_against_a_pinned
 
     assert {0, 4} <= boredoms()
     assert boredoms("not bored(*)") == {0}
+
+
+def test_the_opening_begins_with_the_whole_task_undisturbed():
+    calm = from_prior(variation_of(bench(), SETUP), 16)[0]
+    assert calm.actions == calm.actions[:6] * 4
+    assert calm.actions[0::5][:2] == ("tell leg", "tell humanReady")
+    assert calm.draws["pressure.wobble"] == 0
 
 
 def test_the_surrogate_follows_a_trend_and_doubts_less_where_a_test_is_pending():
