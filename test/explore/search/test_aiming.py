@@ -62,10 +62,13 @@ def test_failures_last_until_about_when_a_mode_times_out():
 
 def test_an_outage_that_caused_a_time_out_is_ended_just_before_it():
     test, timeline = failing(at=5.0, lasts=1.0), Timeline(stimuli=[Spell("silent", 5.0, 6.0)])
-    volley = Volley(Aim(VARIATION), test, timeline, 5.8, Random(1))
-    volley.release(Moment("time-out", 5.8))
-    start, end = outage(volley.scenario())
-    assert start == 5.0 < end < 5.8
+    outages = []
+    for random in map(Random, range(20)):
+        volley = Volley(Aim(VARIATION), test, timeline, 5.8, random)
+        if volley.release(Moment("time-out", 5.8)):
+            outages.append(outage(volley.scenario()))
+    assert len(outages) > 10
+    assert all(start == 5.0 < end < 5.8 for start, end in outages)
 
 
 @settings(max_examples=4)
