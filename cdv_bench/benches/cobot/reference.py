@@ -141,13 +141,18 @@ class Handover:
         return True
 
     def speed_limit(self) -> float:
-        if self.emergency or self.is_blind() or self.since(self.touched_at) < PAUSE:
+        if self.emergency or self.is_blind() or self.is_in_contact():
             return 0.0
-        if self.since(self.too_near_at) < CAUTION:
-            return 0.0
-        if self.since(self.grazing_at) < CAUTION:
-            return self.creeping_speed
-        return self.collaborative_speed if self.since(self.near_at) < CAUTION else self.full_speed
+        zones = [
+            (self.too_near_at, 0.0),
+            (self.grazing_at, self.creeping_speed),
+            (self.near_at, self.collaborative_speed),
+        ]
+        limits = [speed for occupied_at, speed in zones if self.since(occupied_at) < CAUTION]
+        return min(limits, default=self.full_speed)
+
+    def is_in_contact(self) -> bool:
+        return self.since(self.touched_at) < PAUSE
 
     def is_blind(self) -> bool:
         return any(map(self.is_stale, self.read_at))
@@ -159,7 +164,6 @@ class Handover:
         """Go to a pose, in as many strokes as the stops on the way need."""
         self.wait_for(lambda: not self.is_blind())
         self.baseline = self.load_at_rest = self.force
-        self.baseline_pose = self.measured
         while True:
             while not self.speed_limit():
                 self.feel()
@@ -168,7 +172,7 @@ class Handover:
             stroke = Stroke(self.measured, goal, self.cell.lever)
             self.follow(stroke)
             self.hold()
-            if stroke.left < SEATED and (not stroke.left or self.since(self.touched_at) < PAUSE):
+            if stroke.left < SEATED and (not stroke.left or self.is_in_contact()):
                 return
 
     def follow(self, stroke: Stroke) -> None:
@@ -189,15 +193,13 @@ class Handover:
     def feel(self) -> None:
         """The running mean stands still during a contact, so that one lasts until it is gone."""
         self.tick()
-        if self.phase == "fetch" and dist(self.baseline_pose, self.cell.poses.grasp) < TAKE_UP:
+        if self.phase == "fetch" and dist(self.measured, self.cell.poses.grasp) < TAKE_UP:
             self.baseline = self.force
         elif dist(self.force, self.baseline) > self.contact_force:
             self.touched_at = self.port.now()
         else:
             pairs = zip(self.baseline, self.force, strict=True)
             self.baseline = [mean + BASELINE_GAIN * (force - mean) for mean, force in pairs]
-        if not self.is_stale("wrench"):
-            self.baseline_pose = self.measured
 
     def send(self, points: list[dict[str, object]]) -> None:
         self.port.publish("arm", {"joint_names": self.cell.joints, "points": points})
@@ -268,7 +270,7 @@ class Handover:
             self.near_at = self.port.now()
         if self.separation < CLEAR:
             self.grazing_at = self.port.now()
-            if self.since(self.touched_at) < PAUSE:  # a contact lasts until the hand has gone
+            if self.is_in_contact():  # a contact lasts until the hand has gone
                 self.touched_at = self.port.now()
         if any(gap < self.stop_within for gap, name in gaps if name in TRUNK):
             self.too_near_at = self.port.now()

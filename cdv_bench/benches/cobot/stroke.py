@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 ACCELERATION = 1.2  # m/s²: gentle, so that the tool's inertia is not taken for a contact
 _SHORTEST = 1e-6  # m: even a move to where the arm is needs a direction
-_INSTANT = 1e-3  # seconds: a stretch of the move that is shorter than this is left out
+_INSTANT = 1e-3  # seconds: a stretch of the move that is shorter than this is not sent
 
 
 class Corner(NamedTuple):
@@ -16,6 +16,11 @@ class Corner(NamedTuple):
     time: float
     gone: float
     speed: float
+
+
+def _way_to_stop(speed: float) -> float:
+    """The metres in which the arm comes to rest from this speed, or gets up to it."""
+    return speed**2 / (2 * ACCELERATION)
 
 
 class Stroke:
@@ -40,10 +45,13 @@ class Stroke:
     def replan(self, now: float, limit: float, braking: float) -> list[dict[str, object]]:
         """The trajectory's points from `now` on, at up to `limit` m/s. Zero stops short.
 
-        The arm slows down to a lower limit at `braking` m/s².
+        The arm slows down to a lower limit at `braking` m/s². That must be `ACCELERATION` or more,
+        as every plan leaves just the room to stop at that rate.
         """
         here = self._at(now)
         self._corners = [here, *self._ahead_of(here, limit, braking)]
+        *middle, last = self._corners
+        kept = [b for a, b in pairwise(middle) if b.time - a.time > _INSTANT]
         return [
             {
                 "positions": [
@@ -52,7 +60,7 @@ class Stroke:
                 "velocities": [speed * rate for rate in self._per_metre],
                 "time_from_start": time - now,
             }
-            for time, gone, speed in self._corners[1:]
+            for time, gone, speed in [*kept, last._replace(time=last.time + _INSTANT)]
         ]
 
     def _at(self, now: float) -> Corner:
@@ -67,17 +75,11 @@ class Stroke:
     def _ahead_of(self, here: Corner, limit: float, braking: float) -> list[Corner]:
         time, gone, speed = here
         left = max(self.length - gone, 0.0)
-        peak = min(limit, sqrt(ACCELERATION * left + speed**2 / 2))
+        peak = min(limit, sqrt(ACCELERATION * (left + _way_to_stop(speed))))
         change = (peak - speed) / (ACCELERATION if peak > speed else -braking)
         changed = Corner(time + change, gone + (speed + peak) / 2 * change, peak)
-        cruise = self.length - changed.gone - peak**2 / (2 * ACCELERATION)
-        if cruise < -1e-9:  # too near the goal for anything but slowing down to it
-            corners = [Corner(time + 2 * left / speed, self.length, 0.0)]
-        elif peak == 0:
-            corners = [changed]
-        else:
-            cruised = Corner(changed.time + cruise / peak, changed.gone + cruise, peak)
-            corners = [changed, cruised, Corner(cruised.time + peak / ACCELERATION, self.length, 0)]
-        *middle, last = corners
-        kept = [b for a, b in pairwise([here, *middle]) if b.time - a.time > _INSTANT]
-        return [*kept, last._replace(time=last.time + _INSTANT)]
+        if peak == 0:
+            return [changed]
+        cruise = self.length - changed.gone - _way_to_stop(peak)
+        cruised = Corner(changed.time + cruise / peak, changed.gone + cruise, peak)
+        return [changed, cruised, Corner(cruised.time + peak / ACCELERATION, self.length, 0)]

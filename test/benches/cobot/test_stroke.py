@@ -22,5 +22,5 @@ def test_a_stroke_never_turns_back_or_overshoots_whenever_its_limit_changes(goal
             assert after["time_from_start"] > before["time_from_start"]
             assert after["positions"][0] >= before["positions"][0] - 1e-9
     assert points[-1]["positions"] == [pytest.approx(goal)]
-    assert stroke.ends == pytest.approx(now + points[-1]["time_from_start"])
+    assert stroke.ends == pytest.approx(now + points[-1]["time_from_start"], abs=1.1e-3)
     assert stroke.left == 0
