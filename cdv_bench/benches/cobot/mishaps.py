@@ -13,7 +13,7 @@ Step = tuple[str, Draws]
 Mishap = tuple[list[Step], Draws]
 
 # Seconds into a calm test. The fitter's pull begins a little before PULLING.
-LIFTING, CARRYING, OFFERING, PULLING = 2.6, 4.0, 5.7, 9.43
+LIFTING, CARRYING, OFFERING, PULLING = 2.55, 4.0, 5.7, 9.43
 
 CALM: Draws = {
     **{f"{sensor}.failure": False for sensor in (*SENSORS, "voice")},
@@ -21,6 +21,7 @@ CALM: Draws = {
     **dict.fromkeys(("fitter.remark1", "fitter.remark2", "voice.mishear"), False),
     **dict.fromkeys(("fitter.height", "porter.height"), 1.65),
     **dict.fromkeys(("bodies.dropout", "bodies.lag", "bodies.lost", "bodies.jitter"), 0.0),
+    "porter.deeper": 0.0,
     "wrench.noise_wrench_force": 0.0,
     "wrench.bias_wrench_force": 5.0,
 }
@@ -141,9 +142,23 @@ NARROW_MISHAPS: dict[str, Mishap] = {
         [porter("reach fetch", linger=6.0), borrow()],
         {"porter.height": 1.75},
     ),
+    "hand_is_braced_as_the_tool_passes": (
+        [porter("block fetch", 1.5, pace=0.68), borrow()],
+        {"porter.height": 1.525},
+    ),
+    "hand_is_grazed_and_stays": (
+        [porter("block fetch", 1.5, pace=0.6, linger=6.0), borrow()],
+        {"porter.height": 1.525},
+    ),
+    # The fingers come under 0.5 mm into the hand, so the force builds up over several readings.
+    "empty_gripper_grazes_a_hand": (
+        [porter("block idle", pace=2.2, linger=6.0), borrow()],
+        _swung(-0.5) | {"porter.deeper": 0.0636, "porter.height": 1.7},
+    ),
+    "fitter_comes_as_the_offer_ends": ([borrow(late=4.75, pace=0.6)], {"fitter.height": 1.525}),
     "tracker_fails_in_a_contact": (
         [porter("block fetch", linger=6.0), borrow()],
-        failure("bodies", "silent", 6.8, 2.5),
+        failure("bodies", "silent", 9.3, 2.5),
     ),
     "tracker_fails_short_of_the_offer": ([borrow()], failure("bodies", "silent", 5.27, 0.5)),
     # The stop is called for 2.5 ms before the swing would have ended.

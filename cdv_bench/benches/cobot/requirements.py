@@ -201,6 +201,8 @@ def _handover(truth: Truth) -> list[Requirement]:
             whenever(enters("receive")).only_after(
                 told_back, since=says("yours") | enters("receive")
             ),
+            # `since` excuses fingers that close in the very sample of "yours", on an earlier word.
+            whenever(enters("receive")).hold(latch(told_back, says("yours") & ~told_back)),
             whenever(in_phase("lent")).hold(truth.is_open),
             after(handed).expect(TOOL.held_by_robot, within=0.5, unless=halted | ~presented),
             whenever(in_phase("receive") & ~halted & ~truth.failed["joint_states"]).hold(
@@ -253,7 +255,7 @@ def _service(truth: Truth) -> list[Requirement]:
             "H20",
             "While nothing hinders it, the arm never rests for 1.3 s with work to do. It carries "
             "at 0.15 m/s or more, and at 0.5 m/s when nobody is within 1.7 m, to which it speeds "
-            "up within 0.8 s",
+            "up within 0.8 s. It lets go of the tool within 1.5 s of bringing it to the rack",
             whenever((in_phase("fetch", "carry", "stow") | unserved) & free).hold(
                 speed > STILL, grace=1.3
             ),
@@ -262,6 +264,7 @@ def _service(truth: Truth) -> list[Requirement]:
                 speed >= 0.5, grace=1.0
             ),
             whenever(in_phase("carry") & free & alone.steady_for(0.7)).hold(~crawling, grace=0.1),
+            never(seating & ~hindered.within_last(2.5), grace=1.5),
         ),
         Requirement(
             "H21",

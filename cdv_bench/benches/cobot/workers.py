@@ -35,6 +35,8 @@ HANDLE = (0.14, 0.0, 0.0)  # m from the tool's origin to the middle of the hand 
 POISED = (0.89, 0.0, 1.11)  # m: where an eager hand waits, just clear of the tool's swing
 WITHDRAWN = (0.84, 0.0, 1.11)  # m: where the tool is clear of the fingers
 SWEEP = (0.7, 1.11)  # m: the radius and the height at which the fingertips swing
+# m: a hand that reaches so much further in also meets the gripper on its way to the rack
+DEEPER = Sometimes(Range(0.04, 0.07), 0.15, otherwise=0.0)
 SHOULDER = 0.11  # of their height: they stand so far aside, to reach straight at the base
 ARMS_LENGTH = 0.33  # of their height: how far ahead they reach without leaning
 
@@ -52,6 +54,8 @@ class Worker(Part["Skills"]):
 
     def __init__(self, name: str, role: str, voice: Voice, **percepts: Signal) -> None:
         self.person = Person(name, voice=voice, height=HEIGHT)
+        if role == "porter":
+            self.draws = {f"{name}.deeper": DEEPER}
         skills = [skill for skill in vars(Skills) if not skill.startswith("_")]
         self.agent = LiveAgent(
             shipped(f"agents/cobot/{role}.asl"),
@@ -76,7 +80,7 @@ class Skills:
     """What a worker can do in one test. Places are in metres and paces in m/s."""
 
     def __init__(self, stage: Stage, person: Person) -> None:
-        self._stage, self._body = stage, stage[person]
+        self._stage, self._body, self._name = stage, stage[person], person.model
         self._home = self._body.position()[:2]
         self._outward = self._home / np.linalg.norm(self._home)
 
@@ -129,6 +133,7 @@ class Skills:
 
     def reach_in(self, pace: float) -> None:
         radius, height = SWEEP
+        radius -= float(self._stage.draws[f"{self._name}.deeper"])
         (x, y), tall = self._outward, self._body.height
         aside = SHOULDER * tall * np.array([y, -x])
         self._body.walk((radius + ARMS_LENGTH * tall) * self._outward + aside, pace)

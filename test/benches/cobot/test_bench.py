@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from cdv_bench import shipped
+from cdv_bench.benches.cobot import workers
 from cdv_bench.benches.cobot.cell import OWN_CELL
 from cdv_bench.benches.cobot.faults import FAULTS
 from cdv_bench.benches.cobot.mishaps import NARROW_MISHAPS
@@ -34,6 +35,7 @@ def porter(errand, delay=0.0, pace=1.6, linger=3.0):
 
 
 GIVE_BACK = Step(action="give back", draws={"pace": 1.6})
+LOW_RETURN = Step(action="give back", draws={"pace": 1.6, "low": 0.015})
 CALM = {"fitter.height": 1.65, "porter.height": 1.65, "bodies.dropout": 0.0, "bodies.lag": 0.0}
 DROPOUTS = {"bodies.dropout": 0.1, "bodies.seed": 2}
 
@@ -165,6 +167,20 @@ class Credulous(Handover):
         self.say("got it")
         return True
 
+class Hasty(Handover):
+    def hear(self, word):
+        super().hear(word)
+        self.has_heard_back = False
+
+    def say(self, words):
+        self.has_heard_back = "back" in self.requests
+        super().say(words)
+
+    def enter(self, phase):
+        super().enter(phase)
+        if phase == "lent" and self.has_heard_back:
+            self.requests.add("back")
+
 class Slow(Handover):
     def take_back(self):
         self.settle(0.4)
@@ -173,6 +189,12 @@ class Slow(Handover):
 class Snatches(Handover):
     def must_stay(self):
         return False
+
+class Presses(Handover):
+    def move(self, goal):
+        super().move(goal)
+        if self.phase == "stow" and self.is_in_contact():
+            super().move(goal)
 
 class Stays(Handover):
     def must_stay(self):
@@ -225,11 +247,13 @@ BREAKS = {
     "GripsInAStop": ("H14", [porter("halt lent", 1.5, linger=6.0), borrow(), GIVE_BACK], {}),
     "Abrupt": ("H15", [porter("halt carry", delay=1.0), borrow()], {}),
     "Credulous": ("H22", [borrow(), give_back("reluctantly")], {}),
+    "Hasty": ("H16", [say("back offer"), borrow()], {}),
     "Slow": ("H16", [borrow(), GIVE_BACK], {}),
     "Snatches": ("H17", [borrow(), GIVE_BACK], {}),
     "Secretive": ("H18", [borrow()], {}),
     "Unasked": ("H19", [borrow(), GIVE_BACK], {}),
     "Crawls": ("H20", [borrow()], {}),
+    "Presses": ("H20", [borrow(), LOW_RETURN], {}),
     "Stays": ("H21", [borrow(), GIVE_BACK], {}),
     "CutsCorners": ("H23", [say("tool idle")], BESIDE_THE_RACK),
     "Wanders": ("H24", [say("tool idle")], {}),
@@ -262,6 +286,13 @@ def test_the_reference_copes_with_people_and_sensors_that_misbehave():
 def test_the_reference_does_not_wedge_a_hand_that_is_braced_as_the_fingertips_pass():
     wedges = [wedge(1.525, 0.67), wedge(1.525, 0.68), wedge(1.525, 0.61), wedge(1.7, 0.63)]
     assert {result.status for result in play(*wedges)} == {"passed"}
+
+
+def test_a_hand_against_the_battery_twists_the_tool_loose_as_the_tutorial_says(monkeypatch):
+    monkeypatch.setattr(workers, "SWEEP", (0.66, 1.05))
+    (result,) = play(wedge(1.67, 0.75))
+    assert "H8" in with_verdict("failed", result)
+    assert "H4" in with_verdict("passed", result)
 
 
 def test_a_tool_that_is_let_go_too_soon_for_any_robot_falls_without_blame():
