@@ -31,6 +31,7 @@ _ELSEWHERE = 0.3  # what a try at another moment counts for, so that each kind o
 _RETIMED = 0.1  # of the shots, which move what the test already does
 # The weights of the kinds of shot. One that lasts can cover a moment, and so reaches most code.
 _LASTING, _BRIEF = 1.0, 0.4
+_QUEUED = 0.12  # a brief one that takes the only place there is for its like
 _BLOCKING = 0.7  # of all the actions together that take time, since those upset what follows
 _BLOCKED = 0.6  # of the tests, that may have one of those
 _MOST_ACTIONS = 128  # considered for one shot: an alphabet may have thousands
@@ -117,7 +118,12 @@ class Volley:
         ]
         if options:
             weights = [_weight(aim.switches[name], kind, True) ** 2 for name, kind in options]
-            self._turn_on(*options[self._least(_START, options, weights)], _START)
+            name, kind = options[self._least(_START, options, weights)]
+            self._turn_on(name, kind, _START)
+            # It must outlast the start-up, to be met at all.
+            lengths = [stretched(domains[f"{name}.lasts"], self._random.random()) for _ in range(5)]
+            if finite := [length for length in lengths if isinstance(length, float)]:
+                self._changes[_WHOLE_TEST, f"{name}.lasts"] = max(finite)
 
     def strain(self) -> None:
         """Take the steps that no shot rests on to extremes, rather than play them again."""
@@ -190,7 +196,8 @@ class Volley:
             if not calls[alike[0]].action.draws:
                 continue  # most likely a way of skipping something
             if aim.is_instant(alike[0]):
-                weight = _LASTING if aim.length_of(alike[0]) else _BRIEF
+                brief = _QUEUED if aim.queues(alike[0]) else _BRIEF
+                weight = _LASTING if aim.length_of(alike[0]) else brief
                 weight *= prod(map(aim.weight_of, calls[alike[0]].arguments.values()))
                 yield _Shot(kind, weight, partial(self._interject, alike))
             else:
