@@ -110,9 +110,9 @@ def campaign_of(estimation, folder, margin):
 
 @pytest.fixture
 def estimated(setup_for, tmp_path):
-    def estimate(margin, kind="fixed", tests=500, **question):
+    def estimate(margin, kind="fixed", tests=500, folder=tmp_path, **question):
         estimation = Estimation(setup_for(kind), Question(["R1"], tests=tests, **question), "rare")
-        with campaign_of(estimation, tmp_path, margin) as campaign:
+        with campaign_of(estimation, folder, margin) as campaign:
             estimation.run(campaign)
             campaign.store.mark(finished=True)
             summary = Summary(campaign.store)
@@ -121,21 +121,38 @@ def estimated(setup_for, tmp_path):
     return estimate
 
 
-def assert_close(found, truth):
-    assert found.method == "rare", found.steering
-    assert truth / 3 < found.lower <= truth <= found.upper < 3 * truth
+@pytest.fixture
+def close_estimate(estimated, tmp_path):
+    """Gives an estimate that is close to the truth, and its folder, if two of three seeds are.
+
+    One seed is not enough. An interval may miss, and which seeds do so varies with the processor,
+    whose last digits in a fit decide the later tests.
+    """
+
+    def estimate(margin, truth, kind="fixed"):
+        close, missed = [], []
+        for seed in range(3):
+            folder = tmp_path / str(seed)
+            _, found = estimated(margin, kind, folder=folder, confidence=0.99, seed=seed)
+            holds = truth / 3 < found.lower <= truth <= found.upper < 3 * truth
+            (close if holds and found.method == "rare" else missed).append((found, folder))
+            if len(close) == 2:
+                return close[0]
+        pytest.fail(f"far from {truth}: {missed}")
+
+    return estimate
 
 
-def test_two_regions_are_both_counted_and_the_likeliest_failure_is_saved(estimated, tmp_path):
-    _, found = estimated(lambda a, b, **_: min(4.3 - a, 50 * (4.4 + b)), confidence=0.99)
-    assert_close(found, tail(4.3) + tail(4.4))
+def test_two_regions_are_both_counted_and_the_likeliest_failure_is_saved(close_estimate):
+    truth = tail(4.3) + tail(4.4)
+    found, folder = close_estimate(lambda a, b, **_: min(4.3 - a, 50 * (4.4 + b)), truth)
     assert found.simulations <= 500
     assert found.per_hour["upper"] == pytest.approx(100 * found.upper)
-    saved = Scenario.load(tmp_path / "failures" / f"{found.steering['likeliest_failure']}.json")
+    saved = Scenario.load(folder / "failures" / f"{found.steering['likeliest_failure']}.json")
     assert 4.3 < saved.draws["a"] < 4.6
 
 
-def test_a_failure_that_takes_a_long_unlikely_sequence_is_estimated(estimated):
+def test_a_failure_that_takes_a_long_unlikely_sequence_is_estimated(close_estimate):
     def margin(test, a, **_):
         return 7 - test.actions.count("knock") - a
 
@@ -144,26 +161,23 @@ def test_a_failure_that_takes_a_long_unlikely_sequence_is_estimated(estimated):
         for length in range(1, 7)
         for knocks in range(length + 1)
     )
-    assert_close(estimated(margin, "sequences", confidence=0.99)[1], truth)
+    close_estimate(margin, truth, "sequences")
 
 
-def test_a_failure_behind_an_unlikely_belief_is_estimated(estimated):
-    _, found = estimated(
-        lambda test, a, **_: 7 - 2.5 * len(test.steps) - a, "agents", confidence=0.99
-    )
-    assert_close(found, 0.999 * tail(4.5) + 0.001 * tail(2))
+def test_a_failure_behind_an_unlikely_belief_is_estimated(close_estimate):
+    truth = 0.999 * tail(4.5) + 0.001 * tail(2)
+    close_estimate(lambda test, a, **_: 7 - 2.5 * len(test.steps) - a, truth, "agents")
 
 
-def test_a_class_that_is_never_drawn_is_not_steered_to(estimated):
-    _, found = estimated(lambda a, late, **_: 4 - a if late else -1, "certain", confidence=0.99)
-    assert_close(found, tail(4))
+def test_a_class_that_is_never_drawn_is_not_steered_to(close_estimate):
+    close_estimate(lambda a, late, **_: 4 - a if late else -1, tail(4), "certain")
 
 
-def test_noise_from_a_seed_is_part_of_the_probability(estimated):
+def test_noise_from_a_seed_is_part_of_the_probability(close_estimate):
     def margin(a, noise, **_):
         return 4 - a - 0.25 * stats.norm.ppf((noise + 0.5) / 2**31)
 
-    assert_close(estimated(margin, confidence=0.99)[1], tail(4 / sqrt(1 + 0.25**2)))
+    close_estimate(margin, tail(4 / sqrt(1 + 0.25**2)))
 
 
 def test_weights_undo_any_steering_even_under_constraints(setup_for):

@@ -25,8 +25,10 @@ def first_failure(controller, job, seed):
 
 @pytest.mark.parametrize("controller", ["interrupted", "resonant"])
 def test_feedback_leads_to_a_fault_that_no_margin_does(controller):
-    assert sum(first_failure(controller, run_with_feedback, seed) < inf for seed in range(3)) >= 2
-    assert first_failure(controller, Runner.run, 0) == inf
+    def finds(job):
+        return sum(first_failure(controller, job, seed) < inf for seed in range(3))
+
+    assert finds(run_with_feedback) >= 2 > finds(Runner.run)  # luck finds it now and then
 
 
 def test_feedback_tells_of_modes_stimuli_and_conditions_and_changes_nothing_else():
