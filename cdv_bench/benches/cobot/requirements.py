@@ -173,6 +173,8 @@ def _handover(truth: Truth) -> list[Requirement]:
     cannot_tell = halted | truth.failed["wrench"]
     pulled = (pull >= FIRM_PULL) & TOOL.held_by_robot & offering & ~cannot_tell
     handed = told_back & in_phase("lent").previous & presented & TOOL.held_by_person
+    # One try may follow another within a sample, and each has its own time.
+    trying = in_phase("receive") & ~enters("lent")
     attended = (truth.distance < AT_HAND) | halted | truth.blind
     return [
         Requirement(
@@ -198,14 +200,12 @@ def _handover(truth: Truth) -> list[Requirement]:
             "H16",
             'The fingers close only on hearing "back": within 0.5 s on a tool that is between '
             "them, and they open again within 1.5 s if there was none",
-            whenever(enters("receive")).only_after(
-                told_back, since=says("yours") | enters("receive")
-            ),
-            # `since` excuses fingers that close in the very sample of "yours", on an earlier word.
+            whenever(enters("receive")).only_after(told_back, since=enters("receive")),
+            # A word from before "yours" does not count, but one in the very same sample does.
             whenever(enters("receive")).hold(latch(told_back, says("yours") & ~told_back)),
             whenever(in_phase("lent")).hold(truth.is_open),
             after(handed).expect(TOOL.held_by_robot, within=0.5, unless=halted | ~presented),
-            whenever(in_phase("receive") & ~halted & ~truth.failed["joint_states"]).hold(
+            whenever(trying & ~halted & ~truth.failed["joint_states"]).hold(
                 TOOL.held_by_robot | fumbled, grace=1.5
             ),
             bins=["words_by_phase"],

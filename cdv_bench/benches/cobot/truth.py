@@ -85,7 +85,7 @@ class Truth:
         self.clamping = clamping_force(robot, self.people).named("clamping force", "N")
         self.touches = (impact_force(robot, self.people) > 0) | (self.clamping > 0)
         self._joints, self.poses = [joint(name).position for name in cell.joints], cell.poses
-        gripper = cell.gripper
+        self.swing, gripper = joint(cell.joints[0]), cell.gripper
         from_open = abs(joint(gripper.joint).position - gripper.open)
         self.closure = (from_open / gripper.travel).named("the fingers' share of their travel")
         self.is_open = (self.closure < 0.1).named("the fingers are open")

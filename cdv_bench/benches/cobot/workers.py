@@ -1,6 +1,7 @@
 """The fitter and the porters: the skills of their agents, and the goals that tests set."""
 
 from functools import partial
+from math import atan2
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,21 +40,25 @@ SWEEP = (0.7, 1.11)  # m: the radius and the height at which the fingertips swin
 DEEPER = Sometimes(Range(0.04, 0.07), 0.15, otherwise=0.0)
 SHOULDER = 0.11  # of their height: they stand so far aside, to reach straight at the base
 ARMS_LENGTH = 0.33  # of their height: how far ahead they reach without leaning
+BESIDE = 0.15  # rad about the arm's base: half the gripper's width, and half a hand's
 
 
 class Worker(Part["Skills"]):
     """A `person` and their `agent`, whose actions are the methods of `Skills`."""
 
     signals = ("pull", "halted", "fitter_height")
-    reads = truth.tool.position
     assumptions = (
         "Workers stay in the cell, go at up to 2.2 m/s, and put only an arm in the robot's way.",
+        "Nobody forces a hand into a gripper that stands still.",
         "A tool that has fallen stays where it is.",
         "The emergency stop is wired safely: each press and each reset arrives at once.",
     )
 
-    def __init__(self, name: str, role: str, voice: Voice, **percepts: Signal) -> None:
-        self.person = Person(name, voice=voice, height=HEIGHT)
+    def __init__(
+        self, name: str, role: str, voice: Voice, facts: truth.Truth, **percepts: Signal
+    ) -> None:
+        self.person, self._facts = Person(name, voice=voice, height=HEIGHT), facts
+        self.reads = (*truth.tool.position, facts.swing.position, facts.swing.velocity)
         if role == "porter":
             self.draws = {f"{name}.deeper": DEEPER}
         skills = [skill for skill in vars(Skills) if not skill.startswith("_")]
@@ -73,14 +78,15 @@ class Worker(Part["Skills"]):
             stage.set("pull", 0)
             stage.set("halted", False)
             stage.set("fitter_height", stage[self.person].height)
-        return Skills(stage, self.person)
+        return Skills(stage, self.person, self._facts)
 
 
 class Skills:
     """What a worker can do in one test. Places are in metres and paces in m/s."""
 
-    def __init__(self, stage: Stage, person: Person) -> None:
+    def __init__(self, stage: Stage, person: Person, facts: truth.Truth) -> None:
         self._stage, self._body, self._name = stage, stage[person], person.model
+        self._facts = facts
         self._home = self._body.position()[:2]
         self._outward = self._home / np.linalg.norm(self._home)
 
@@ -137,7 +143,9 @@ class Skills:
         (x, y), tall = self._outward, self._body.height
         aside = SHOULDER * tall * np.array([y, -x])
         self._body.walk((radius + ARMS_LENGTH * tall) * self._outward + aside, pace)
-        self._body.reach(HAND, (*radius * self._outward, height), HAND_SPEED)
+        # A hand that is forced into a parked gripper jams, and then drags the arm away with it.
+        if not self._gripper_stands_at(atan2(y, x)):
+            self._body.reach(HAND, (*radius * self._outward, height), HAND_SPEED)
 
     def brace(self) -> None:
         self._body.braced = True
@@ -154,6 +162,12 @@ class Skills:
     def _set_stop(self, pressed: bool) -> None:
         self._stage.set("halted", pressed)
         self._stage.publish("emergency_stop", pressed)
+
+    def _gripper_stands_at(self, bearing: float) -> bool:
+        """At the offer, the arm points along the world's x."""
+        swing, read = self._facts.swing, self._stage.read
+        turned = read(swing.position) - self._facts.poses.offer[0]
+        return abs(turned - bearing) < BESIDE and abs(read(swing.velocity)) < 0.01
 
     def _tool(self) -> NDArray[np.float64]:
         return np.array([self._stage.read(axis) for axis in truth.tool.position])
@@ -173,8 +187,9 @@ def workers(porters: list[str], voice: Voice, facts: truth.Truth) -> list[Worker
         "arrived": facts.is_at(facts.poses.offer, within=0.015),
         "faulty": any_of(facts.failed.values()),
     }
-    fitter = Worker("fitter", "fitter", voice, **senses)
-    return [fitter, *(Worker(name, "porter", voice, touched=facts.touches) for name in porters)]
+    fitter = Worker("fitter", "fitter", voice, facts, **senses)
+    others = (Worker(name, "porter", voice, facts, touched=facts.touches) for name in porters)
+    return [fitter, *others]
 
 
 def actions(fitter: Worker, *porters: Worker) -> list[Action]:

@@ -283,6 +283,21 @@ def test_the_reference_copes_with_people_and_sensors_that_misbehave():
     assert {"H12", "H13"} <= set().union(*(with_verdict("passed", result) for result in results))
 
 
+def test_fingers_that_close_on_a_prompt_or_a_repeated_word_are_not_blamed():
+    results = play(
+        ([say("back lent"), borrow()], {}),
+        ([borrow(), say("back receive", delay=0.2), give_back("reluctantly")], {}),
+    )
+    assert all("H16" in with_verdict("passed", result) for result in results)
+
+
+def test_the_porter_does_not_drag_an_arm_that_is_parked_where_they_reach():
+    parked = failure("joint_states", "silent", 4.2, lasts="forever")  # halfway through its swing
+    porters = {"porter.height": 1.57, "porter.deeper": 0.068}
+    (result,) = play(([porter("reach offer", pace=0.6), borrow()], parked | porters))
+    assert result.status == "passed"
+
+
 def test_the_reference_does_not_wedge_a_hand_that_is_braced_as_the_fingertips_pass():
     wedges = [wedge(1.525, 0.67), wedge(1.525, 0.68), wedge(1.525, 0.61), wedge(1.7, 0.63)]
     assert {result.status for result in play(*wedges)} == {"passed"}
