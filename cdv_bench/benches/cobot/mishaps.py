@@ -126,7 +126,7 @@ MISHAPS: dict[str, Mishap] = {
 # Only `mutate` runs these. Each shows a fault that the suite lets through.
 NARROW_MISHAPS: dict[str, Mishap] = {
     "starts_beside_the_rack": (
-        [say("tool idle")],
+        [say("tool idle"), say("thanks stow")],  # which keeps the test open until the offer ends
         _swung(-0.12)
         | {"arm.starts_anywhere": True, "joint_2.start": 1.0, "joint_5.start": 1.0}
         | dict.fromkeys(("joint_3.start", "joint_4.start", "joint_6.start"), 0.0),
