@@ -38,6 +38,8 @@ FAULTS = {
     "starts_over": ("R1", 1),
     "backlog": ("R1", 1),
 }
+# Causes that take more than their fault's fewest. A report can be missed only after the last leg.
+LATER_CAUSES = {"expected robot_voice 'table_done'": 4}
 # What makes the person show a rare fault sooner.
 BELIEFS = {
     "miscount": ["attentive", "not bored(*)"],
@@ -66,14 +68,15 @@ def failures(runner, requirement, options):
     return found
 
 
-def shrunk(runner, test, requirement):
-    """The attempts, actions and simulations after shrinking."""
+def shrunk(runner, test, requirement, fewest):
+    """The attempts, whether they are the fewest, the actions and the simulations."""
     case = Shrinking(cause_in(runner.run(test), requirement), test, runner.bench.space, BUDGET)
     while case.proposal:
         case.tell(runner.run(case.proposal, case.stop_on))
     small, _ = case.seen
     attempts = int(nanmax(truth.attempt.evaluate(runner.simulate(small).trace)))
-    return attempts, len(small.steps), case.shrinker.simulations
+    later = (count for text, count in LATER_CAUSES.items() if case.cause.text.startswith(text))
+    return attempts, attempts <= next(later, fewest), len(small.steps), case.shrinker.simulations
 
 
 def main():
@@ -90,10 +93,10 @@ def main():
         if not (tests := failures(runner, requirement, options)):
             print(f"{fault:14} no failure in {MOST_TESTS} tests")
             continue
-        attempts, actions, spent = zip(
-            *(shrunk(runner, t, requirement) for t in tests), strict=True
+        attempts, are_fewest, actions, spent = zip(
+            *(shrunk(runner, t, requirement, fewest) for t in tests), strict=True
         )
-        reached = f"{sum(count <= fewest for count in attempts)}/{len(tests)}"
+        reached = f"{sum(are_fewest)}/{len(tests)}"
         length = f"{median(len(test.steps) for test in tests):g} -> {median(actions):g}"
         digits = "".join(map(str, attempts))
         row = f"{fault:14} {fewest:6}  {reached:7}  {digits:8}  {length:16}"

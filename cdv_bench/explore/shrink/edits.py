@@ -12,6 +12,7 @@ from cdv_bench.generate.scenario import Scenario, Step
 from cdv_bench.generate.space import Space
 
 _ROUNDS_COMBINED = 5  # from this many, every subset would take too much of the budget
+_OPENERS = 3  # each costs a simulation
 
 
 class Draw(NamedTuple):
@@ -62,17 +63,24 @@ def latest_only(scenario: Scenario) -> Scenario:
     return scenario.but(steps=[scenario.steps[index] for index in sorted(last.values())])
 
 
-def rounds(scenario: Scenario) -> list[list[Step]]:
-    """The steps, split wherever the earliest action that comes again does so."""
-    counts = Counter(scenario.actions)
-    anchor = next((action for action in scenario.actions if counts[action] > 1), None)
-    starts = [index for index, action in enumerate(scenario.actions) if action == anchor]
+def openers(scenario: Scenario) -> list[str]:
+    """The earliest actions that come again. A stray word may come before what opens a round."""
+    return [action for action, count in Counter(scenario.actions).items() if count > 1][:_OPENERS]
+
+
+def rounds(scenario: Scenario, opener: str) -> list[list[Step]]:
+    """The steps, split wherever `opener` comes again."""
+    starts = [index for index, action in enumerate(scenario.actions) if action == opener]
     return [scenario.steps[a:b] for a, b in pairwise([0, *starts[1:], len(scenario.steps)])]
 
 
-def fewer_rounds(scenario: Scenario) -> Iterator[Scenario]:
+def last_round(scenario: Scenario, opener: str) -> Scenario:
+    return scenario.but(steps=rounds(scenario, opener)[-1])
+
+
+def fewer_rounds(scenario: Scenario, opener: str) -> Iterator[Scenario]:
     """The last round, where the failure is, with ever more of the others before it."""
-    *earlier, last = rounds(scenario)
+    *earlier, last = rounds(scenario, opener)
     if len(earlier) < _ROUNDS_COMBINED:
         kept = (c for n in range(len(earlier)) for c in reversed(list(combinations(earlier, n))))
     else:

@@ -88,16 +88,27 @@ class Shrinker:
             whole = [draw for draw in self._draws() if draw.step is None]
             yield from self._try(edits.plainly(self.best, whole))
 
+    def _opener(self) -> Proposals[str | None]:
+        """The action whose last round, alone, comes nearest to failing. None if one does fail."""
+        margins = {}
+        for opener in edits.openers(self.best):
+            sighting = yield from self._try(edits.last_round(self.best, opener))
+            if sighting.shown:
+                return None
+            margins[opener] = inf if sighting.margin is None else sighting.margin
+        return min(margins, key=margins.__getitem__, default=None)
+
     def _drop_rounds(self) -> Proposals[None]:
-        for candidate in edits.fewer_rounds(self.best):
-            if (yield from self._holds(candidate)):
-                break
+        if opener := (yield from self._opener()):
+            for candidate in edits.fewer_rounds(self.best, opener):
+                if (yield from self._holds(candidate)):
+                    break
         yield from self._try(edits.latest_only(self.best))
 
     def _retime(self) -> Proposals[None]:
         """The last round alone: as it is, or else with other noise or nearby values."""
-        short = next(edits.fewer_rounds(self.best), None)
-        if short and not (yield from self._holds(short)):
+        if opener := (yield from self._opener()):
+            short = edits.last_round(self.best, opener)
             tries, margin = _retimings(short, self._space, self._random), None
             for _ in range(int(self._budget * _RETIMING_SHARE) - self.simulations):
                 sighting = yield from self._try(tries.send(margin))

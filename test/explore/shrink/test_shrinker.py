@@ -1,5 +1,6 @@
 """The shrinker against made-up failures, with no simulation."""
 
+from contextlib import suppress
 from random import Random
 
 import kitchen
@@ -90,3 +91,32 @@ def test_errors_that_differ_only_in_numbers_have_one_cause():
 
     assert crash("ValueError: 0.31 at 0x7f00") == crash("ValueError: -12 at 0x7fab")
     assert crash("node.py:12: it hung") != crash("node.py:40: it hung")
+
+
+def test_a_stray_action_that_comes_again_does_not_cut_the_last_round_in_two():
+    def margin(test):
+        """There is none until a reach follows "Ready". Then it is a matter of luck and timing."""
+        noise = test.draws["noise"]
+        margins = (
+            Random(f"{noise}/{at}").random() - 0.1 if noise else 1
+            for at, action in enumerate(test.actions)
+            if action == "reach" and "tell Ready" in test.actions[:at]
+        )
+        return min(margins, default=None)
+
+    def shrink(start):
+        shrinker = Shrinker(start, kitchen.SPACE, 100)
+        proposals, sighting = shrinker.proposals(), None
+        with suppress(StopIteration):
+            while True:
+                near = margin(proposals.send(sighting))
+                sighting = Sighting(near is not None and near < 0, near)
+        return shrinker.best
+
+    whole = ("tell Ready", "set gaze = 1", "reach")
+    actions = ("leave", *whole * 3, "tell Ready", "set gaze = 1", "leave", "reach")
+    starts = (kitchen.scenario(*actions, seed=seed) for seed in range(200))
+    # Those that fail only in their last round, since deleting any action moves that moment.
+    late = [s for s in starts if margin(s) < 0 <= margin(s.but(steps=s.steps[:-1]))]
+    assert len(late) > 3
+    assert all(len(shrink(start).steps) <= 4 for start in late)
