@@ -175,7 +175,12 @@ def _handover(truth: Truth) -> list[Requirement]:
     handed = told_back & in_phase("lent").previous & presented & TOOL.held_by_person
     # One try may follow another within a sample, and each has its own time.
     trying = in_phase("receive") & ~enters("lent")
-    attended = (truth.distance < AT_HAND) | halted | truth.blind
+    # If an earlier word began this try, one in its first sample is left over for the next.
+    unanswered = latch(told_back, enters("receive") | says("yours")).previous
+    word_is_spent = enters("receive") & ~(told_back & unanswered)
+    # One reason to stay may end just as another begins, and each takes its own time to show.
+    reasons = (truth.distance < AT_HAND, halted, *truth.losses)
+    attended = any_of(reason.steady_for(NOTICE) for reason in reasons)
     return [
         Requirement(
             "H7",
@@ -200,7 +205,7 @@ def _handover(truth: Truth) -> list[Requirement]:
             "H16",
             'The fingers close only on hearing "back": within 0.5 s on a tool that is between '
             "them, and they open again within 1.5 s if there was none",
-            whenever(enters("receive")).only_after(told_back, since=enters("receive")),
+            whenever(enters("receive")).only_after(told_back, since=word_is_spent),
             # A word from before "yours" does not count, but one in the very same sample does.
             whenever(enters("receive")).hold(latch(told_back, says("yours") & ~told_back)),
             whenever(in_phase("lent")).hold(truth.is_open),
@@ -215,7 +220,7 @@ def _handover(truth: Truth) -> list[Requirement]:
             "An offer lasts 6 s, and the arm takes the tool away only when it can see that nobody "
             "is at hand",
             whenever(enters("stow") & offering.previous).hold(~says("take it").within_last(5.9)),
-            whenever(enters("stow")).hold(~attended.steady_for(NOTICE)),
+            whenever(enters("stow")).hold(~attended),
             whenever(TOOL.held_by_person).hold(truth.speed <= 5 * STILL, grace=NOTICE),
         ),
     ]

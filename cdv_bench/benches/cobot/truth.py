@@ -101,7 +101,8 @@ class Truth:
         self.untracked = (self.failed["bodies"] | fault("bodies.dropout") | missing).named(
             "a loss of the tracker"
         )
-        self.blind = any_of(self.untracked, *(self.failed[name] for name in SENSORS[1:]))
+        self.losses = (self.untracked, *(self.failed[name] for name in SENSORS[1:]))
+        self.blind = any_of(self.losses)
         self.turn_left = abs(self._joints[0] - cell.poses.grasp[0]).named("turn to the rack", "rad")
 
     def is_at(self, pose: Sequence[float], within: float = 0.04) -> Signal:

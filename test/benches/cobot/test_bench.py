@@ -190,6 +190,20 @@ class Snatches(Handover):
     def must_stay(self):
         return False
 
+class LeavesBlind(Handover):
+    def must_stay(self):
+        return self.separation < 0.8 and not self.is_blind()
+
+class TriesTwice(Handover):
+    has_tried = False
+
+    def take_back(self):
+        has_tool = super().take_back()
+        if not self.has_tried:
+            self.requests.add("back")
+        self.has_tried = True
+        return has_tool
+
 class Presses(Handover):
     def move(self, goal):
         super().move(goal)
@@ -250,6 +264,8 @@ BREAKS = {
     "Hasty": ("H16", [say("back offer"), borrow()], {}),
     "Slow": ("H16", [borrow(), GIVE_BACK], {}),
     "Snatches": ("H17", [borrow(), GIVE_BACK], {}),
+    "LeavesBlind": ("H17", [borrow("never")], failure("bodies", "silent", 10.5, 3.0)),
+    "TriesTwice": ("H16", [say("back lent"), borrow()], {}),
     "Secretive": ("H18", [borrow()], {}),
     "Unasked": ("H19", [borrow(), GIVE_BACK], {}),
     "Crawls": ("H20", [borrow()], {}),
@@ -287,8 +303,15 @@ def test_fingers_that_close_on_a_prompt_or_a_repeated_word_are_not_blamed():
     results = play(
         ([say("back lent"), borrow()], {}),
         ([borrow(), say("back receive", delay=0.2), give_back("reluctantly")], {}),
+        ([borrow(), say("back receive"), give_back("reluctantly")], {}),
     )
     assert all("H16" in with_verdict("passed", result) for result in results)
+
+
+def test_leaving_is_not_blamed_on_a_sensor_that_fails_just_as_another_recovers():
+    in_turn = failure("bodies", "silent", 15.0, 2.52) | failure("joint_states", "stale", 17.5, 0.25)
+    (result,) = play(([borrow(), GIVE_BACK], in_turn))
+    assert "H17" in with_verdict("passed", result)
 
 
 def test_the_porter_does_not_drag_an_arm_that_is_parked_where_they_reach():
