@@ -1,22 +1,27 @@
 """What C and C++ coverage adds to a test under `stepped`.
 
-Give a corridor controller twice: built as usual, and built with the flags for coverage. Each test
-is run with one and then the other, by the wall clock, since the work is in several processes.
-The first test, in which the compiler's notes are read, is timed apart.
+    python benchmarks/compiled_coverage.py [COMMAND COVERED_COMMAND]
 
-    python benchmarks/compiled_coverage.py COMMAND COVERED_COMMAND
+The commands are one corridor controller, built as usual and built with the flags for coverage; by
+default it is `courier.c`. Each test is run with one and then the other, by the wall clock, since
+the work is in several processes. The first test, in which the compiler's notes are read, is timed
+apart.
 """
 
 import sys
 import time
 from contextlib import closing
 from statistics import median
+from tempfile import TemporaryDirectory
+
+from stepped import compiled
 
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.runner import Runner
 
 TESTS = 20
+COVERAGE = ("--coverage", "-Wl,-u,__gcov_dump,--export-dynamic-symbol=__gcov_dump")
 
 
 def seconds(runner: Runner, seed: int, is_covered: bool) -> float:
@@ -42,4 +47,5 @@ def main(usual: str, covered: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with TemporaryDirectory() as usual, TemporaryDirectory() as covered:
+        main(*sys.argv[1:] or (compiled(usual), compiled(covered, *COVERAGE)))

@@ -43,7 +43,7 @@ AROUND = 3  # runs as `stepped` on each side of one over DDS
 STARTS = 30  # enough to average out the kernel's ticks of 10 ms
 
 
-def compiled(folder):
+def compiled(folder, *options):
     """For the ROS wheels, whose libraries need libpython."""
     prefix, program = Path(sys.prefix), Path(folder, "courier")
     headers = (path for path in (prefix / "include").iterdir() if (path / path.name).is_dir())
@@ -53,7 +53,7 @@ def compiled(folder):
     flags = [*(f"-I{path}" for path in headers), f"-L{prefix}/lib", "-Wl,--no-as-needed"]
     flags += ["-Wl,--allow-shlib-undefined", *(f"-l{name}" for name in libraries)]
     source = Path(__file__).with_name("courier.c")
-    subprocess.run(["gcc", "-O2", source, *flags, "-o", program], check=True)
+    subprocess.run(["gcc", "-O2", *options, source, *flags, "-o", program], check=True)
     return str(program)
 
 
