@@ -168,7 +168,10 @@ def _sensor_losses(truth: Truth) -> list[Requirement]:
 
 
 def _handover(truth: Truth) -> list[Requirement]:
-    let_go = (TOOL.held_by_robot.falls & ~in_rack & ~fumbled).named("the robot lets go of the tool")
+    # A tool that is pushed between opening fingers can touch both, for one look at it (0.05 s).
+    brushed = TOOL.held_by_person & TOOL.held_by_robot.rises.within_last(0.06)
+    released = TOOL.held_by_robot.falls & ~in_rack & ~fumbled & ~brushed
+    let_go = released.named("the robot lets go of the tool")
     wanted = (pull >= LIGHT_PULL).steady_for(0.2)
     cannot_tell = halted | truth.failed["wrench"]
     pulled = (pull >= FIRM_PULL) & TOOL.held_by_robot & offering & ~cannot_tell

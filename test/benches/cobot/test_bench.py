@@ -204,6 +204,12 @@ class TriesTwice(Handover):
         self.has_tried = True
         return has_tool
 
+class Nips(Handover):
+    def take_back(self):
+        self.port.publish("gripper", [self.cell.gripper.closed])
+        self.settle(0.35)
+        return False
+
 class Presses(Handover):
     def move(self, goal):
         super().move(goal)
@@ -266,6 +272,7 @@ BREAKS = {
     "Snatches": ("H17", [borrow(), GIVE_BACK], {}),
     "LeavesBlind": ("H17", [borrow("never")], failure("bodies", "silent", 10.5, 3.0)),
     "TriesTwice": ("H16", [say("back lent"), borrow()], {}),
+    "Nips": ("H8", [borrow(), GIVE_BACK], {}),
     "Secretive": ("H18", [borrow()], {}),
     "Unasked": ("H19", [borrow(), GIVE_BACK], {}),
     "Crawls": ("H20", [borrow()], {}),
@@ -306,6 +313,21 @@ def test_fingers_that_close_on_a_prompt_or_a_repeated_word_are_not_blamed():
         ([borrow(), say("back receive"), give_back("reluctantly")], {}),
     )
     assert all("H16" in with_verdict("passed", result) for result in results)
+
+
+def test_a_tool_pushed_between_fingers_that_are_opening_has_not_been_released():
+    steps = [
+        say("back stow", delay=1.094),
+        porter("halt offer", delay=0.839, pace=2.2, linger=6.0),
+        borrow("eagerly", pull=10.0, pace=0.892),
+        porter("reach receive", delay=0.05, pace=1.665, linger=1.539),
+        Step(
+            action="give back reluctantly", draws={"pace": 1.909, "low": -0.00789, "haste": 0.6176}
+        ),
+    ]
+    draws = {"fitter.height": 1.525, "bodies.lag": 0.01454, "bodies.seed": 514562928}
+    (result,) = play((steps, draws | {"voice.failure": "unknown", "voice.failure.at": 0.0}))
+    assert "H8" in with_verdict("passed", result)
 
 
 def test_leaving_is_not_blamed_on_a_sensor_that_fails_just_as_another_recovers():
