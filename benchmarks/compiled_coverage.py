@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 
 from stepped import compiled
 
+from cdv_bench.cover.gcov.counters import FLAGS
 from cdv_bench.generate.abstract import AbstractTest
 from cdv_bench.generate.scenario import Setup
 from cdv_bench.run.runner import Runner
 
 TESTS = 20
-COVERAGE = ("--coverage", "-Wl,-u,__gcov_dump,--export-dynamic-symbol=__gcov_dump")
 
 
 def seconds(runner: Runner, seed: int, is_covered: bool) -> float:
@@ -48,4 +48,4 @@ def main(usual: str, covered: str) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as usual, TemporaryDirectory() as covered:
-        main(*sys.argv[1:] or (compiled(usual), compiled(covered, *COVERAGE)))
+        main(*sys.argv[1:] or (compiled(usual), compiled(covered, *FLAGS.split())))

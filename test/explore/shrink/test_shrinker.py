@@ -1,6 +1,5 @@
 """The shrinker against made-up failures, with no simulation."""
 
-from contextlib import suppress
 from random import Random
 
 import kitchen
@@ -14,13 +13,13 @@ from cdv_bench.store.causes import causes
 ROUND = ("tell Ready", "set gaze = 1", "reach", "leave")
 
 
-def shrunk(scenario, fails, budget=100):
+def shrunk(scenario, fails, budget=100, margin=lambda _: None):
     shrinker, tried = Shrinker(scenario, kitchen.SPACE, budget), []
     proposals, sighting = shrinker.proposals(), None
     with pytest.raises(StopIteration):  # noqa: PT012
         while True:
             tried.append(proposals.send(sighting))
-            sighting = Sighting(fails(tried[-1]))
+            sighting = Sighting(fails(tried[-1]), margin(tried[-1]))
     assert len(tried) == shrinker.simulations <= budget
     assert all(kitchen.SPACE.check(test) == test for test in tried)
     return shrinker.best
@@ -104,14 +103,8 @@ def test_a_stray_action_that_comes_again_does_not_cut_the_last_round_in_two():
         )
         return min(margins, default=None)
 
-    def shrink(start):
-        shrinker = Shrinker(start, kitchen.SPACE, 100)
-        proposals, sighting = shrinker.proposals(), None
-        with suppress(StopIteration):
-            while True:
-                near = margin(proposals.send(sighting))
-                sighting = Sighting(near is not None and near < 0, near)
-        return shrinker.best
+    def fails(test):
+        return (near := margin(test)) is not None and near < 0
 
     whole = ("tell Ready", "set gaze = 1", "reach")
     actions = ("leave", *whole * 3, "tell Ready", "set gaze = 1", "leave", "reach")
@@ -119,4 +112,4 @@ def test_a_stray_action_that_comes_again_does_not_cut_the_last_round_in_two():
     # Those that fail only in their last round, since deleting any action moves that moment.
     late = [s for s in starts if margin(s) < 0 <= margin(s.but(steps=s.steps[:-1]))]
     assert len(late) > 3
-    assert all(len(shrink(start).steps) <= 4 for start in late)
+    assert all(len(shrunk(start, fails, margin=margin).steps) <= 4 for start in late)
