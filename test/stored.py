@@ -1,6 +1,7 @@
 """Results folders made from chosen results, for testing what reads them."""
 
 from cdv_bench.check.verdict import Failure, Judgement
+from cdv_bench.cover.deliveries import KINDS, InputInfo, Prospect, Surroundings
 from cdv_bench.cover.states import MachineCoverage
 from cdv_bench.generate.scenario import Scenario, Setup
 from cdv_bench.report.write import write_reports
@@ -43,6 +44,12 @@ def description(**changes):
         "repeatable": True,
     }
     return Description(**fields | changes)
+
+
+def surroundings(name="gap"):
+    prospects = dict.fromkeys(KINDS, Prospect(status="impossible", add=name))
+    info = InputInfo(name=name, topic="/gap", payload="number", sampled=True, prospects=prospects)
+    return Surroundings(inputs=[info], entries=["act"], is_whole=True)
 
 
 def judged(verdict, margin=None, cause="too close"):
